@@ -1,0 +1,1 @@
+//! Dataset readers, the catalogue and generated graphs.

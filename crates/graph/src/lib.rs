@@ -1,0 +1,39 @@
+//! Events, exact times and the past-only view of a temporal graph. No I/O and no tensors.
+//!
+//! A [`Graph`] holds [`Event`]s in time order, with the nodes' names and all [`Texts`]. [`Chains`] holds each node's
+//! summaries. Models, features and prompts get neither: they get a [`Past`], a view of both that ends at a [`Time`],
+//! and that can be rewound but never advanced.
+//!
+//! ```
+//! use cross_graph::{GraphBuilder, Time};
+//!
+//! let mut builder = GraphBuilder::default();
+//! builder.event("ann", "bob", Time::from(1), "lunch?");
+//! builder.event("ann", "cy", Time::from(5), "budget");
+//! let graph = builder.build();
+//!
+//! let ann = graph.nodes().find("ann").unwrap();
+//! assert_eq!(graph.before(Time::from(5)).history(ann).len(), 1);
+//! ```
+
+mod builder;
+mod chains;
+mod graph;
+mod index;
+mod nodes;
+mod past;
+mod random;
+mod stats;
+mod texts;
+mod time;
+
+pub use builder::GraphBuilder;
+pub use chains::{Chains, Summary};
+pub use graph::{Event, EventId, Graph, MAX_EVENTS, NO_LABEL};
+pub use index::Link;
+pub use nodes::{NodeId, Nodes};
+pub use past::Past;
+pub use random::{Random, mix};
+pub use stats::Stats;
+pub use texts::{NO_TEXT, TextId, TextInterner, Texts};
+pub use time::{Clock, ParseTimeError, Time};

@@ -1,0 +1,96 @@
+//! The view that makes the future unreachable.
+
+use crate::{Clock, Event, EventId, Graph, Link, NodeId, Summary, TextId, Time};
+
+/// A graph and its summaries up to a moment. No method reveals anything later, not even a count.
+#[derive(Clone, Copy)]
+pub struct Past<'a> {
+    graph: &'a Graph,
+    events: &'a [Event],
+    now: Time,
+}
+
+impl<'a> Past<'a> {
+    pub(crate) fn new(graph: &'a Graph, now: Time, visible: usize) -> Past<'a> {
+        Past { graph, events: &graph.events()[..visible], now }
+    }
+
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    pub fn clock(&self) -> &'a Clock {
+        self.graph.clock()
+    }
+
+    /// The view strictly before `time`, or before [`Past::now`] if that is earlier.
+    pub fn rewind(&self, time: Time) -> Past<'a> {
+        let now = time.min(self.now);
+        let visible = self.events.partition_point(|event| event.time < now);
+        Past { graph: self.graph, events: &self.events[..visible], now }
+    }
+
+    /// The visible events, oldest first. An [`EventId`] indexes this slice.
+    #[inline]
+    pub fn events(&self) -> &'a [Event] {
+        self.events
+    }
+
+    #[inline]
+    pub fn event(&self, link: Link) -> &'a Event {
+        &self.events[link.event() as usize]
+    }
+
+    /// How long ago the link's event happened.
+    #[inline]
+    pub fn age(&self, link: Link) -> f64 {
+        self.now.since(self.event(link).time)
+    }
+
+    /// The visible events of `node` in either direction, oldest first.
+    #[inline]
+    pub fn history(&self, node: NodeId) -> &'a [Link] {
+        self.graph.index().history(node, self.events.len() as EventId)
+    }
+
+    /// The last `most` of [`Past::history`].
+    #[inline]
+    pub fn recent(&self, node: NodeId, most: usize) -> &'a [Link] {
+        let history = self.history(node);
+        &history[history.len().saturating_sub(most)..]
+    }
+
+    /// The part of `node`'s history that it shares with `partner`.
+    #[inline]
+    pub fn between(&self, node: NodeId, partner: NodeId) -> &'a [Link] {
+        self.graph.index().between(node, partner, self.events.len() as EventId)
+    }
+
+    /// Whether an event has gone from `source` to `destination`.
+    pub fn has_met(&self, source: NodeId, destination: NodeId) -> bool {
+        self.between(source, destination).iter().any(|link| link.outgoing())
+    }
+
+    /// The summaries of `node` written strictly before now, oldest first.
+    pub fn chain(&self, node: NodeId) -> &'a [Summary] {
+        let chain = self.graph.chains().of(node);
+        &chain[..chain.partition_point(|summary| summary.time < self.now)]
+    }
+
+    pub fn name(&self, node: NodeId) -> &'a str {
+        self.graph.nodes().name(node)
+    }
+
+    #[inline]
+    pub fn node_text_id(&self, node: NodeId) -> TextId {
+        self.graph.nodes().text(node)
+    }
+
+    pub fn node_text(&self, node: NodeId) -> &'a str {
+        self.graph.texts().get(self.node_text_id(node))
+    }
+
+    pub fn event_text(&self, link: Link) -> &'a str {
+        self.graph.texts().get(self.event(link).text)
+    }
+}

@@ -1,0 +1,109 @@
+//! Many strings in one buffer.
+
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use rustc_hash::FxBuildHasher;
+
+pub type TextId = u32;
+
+/// The empty text, which every table made by a [`TextInterner`] starts with.
+pub const NO_TEXT: TextId = 0;
+
+/// Strings numbered from 0, at eight bytes of overhead each.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Texts {
+    joined: String,
+    ends: Vec<u64>,
+}
+
+impl Texts {
+    /// The inverse of [`Texts::parts`]; `None` if `ends` does not cut `joined` into strings.
+    pub fn from_parts(joined: String, ends: Vec<u64>) -> Option<Texts> {
+        let cuts = ends.is_sorted() && ends.iter().all(|&end| joined.is_char_boundary(end as usize));
+        cuts.then_some(Texts { joined, ends })
+    }
+
+    /// All strings joined, and the offset at which each ends.
+    pub fn parts(&self) -> (&str, &[u64]) {
+        (&self.joined, &self.ends)
+    }
+
+    pub fn push(&mut self, text: &str) -> TextId {
+        self.joined.push_str(text);
+        self.ends.push(self.joined.len() as u64);
+        (self.ends.len() - 1) as TextId
+    }
+
+    pub fn get(&self, id: TextId) -> &str {
+        let id = id as usize;
+        let start = id.checked_sub(1).map_or(0, |previous| self.ends[previous]);
+        &self.joined[start as usize..self.ends[id] as usize]
+    }
+
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
+        (0..self.len() as TextId).map(|id| self.get(id))
+    }
+}
+
+/// Finds a string's number in a [`Texts`] without keeping a second copy of the strings.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Lookup(HashTable<TextId>);
+
+impl Lookup {
+    pub fn of(texts: &Texts) -> Lookup {
+        let mut lookup = Lookup(HashTable::with_capacity(texts.len()));
+        (0..texts.len() as TextId).for_each(|id| lookup.insert(texts, id));
+        lookup
+    }
+
+    pub fn find(&self, texts: &Texts, text: &str) -> Option<TextId> {
+        self.0.find(FxBuildHasher.hash_one(text), |&id| texts.get(id) == text).copied()
+    }
+
+    pub fn intern(&mut self, texts: &mut Texts, text: &str) -> TextId {
+        self.find(texts, text).unwrap_or_else(|| {
+            let id = texts.push(text);
+            self.insert(texts, id);
+            id
+        })
+    }
+
+    fn insert(&mut self, texts: &Texts, id: TextId) {
+        let hash = |&id: &TextId| FxBuildHasher.hash_one(texts.get(id));
+        self.0.insert_unique(hash(&id), id, hash);
+    }
+}
+
+/// Builds a [`Texts`] in which each distinct string stands once.
+#[derive(Clone, Debug)]
+pub struct TextInterner {
+    texts: Texts,
+    lookup: Lookup,
+}
+
+impl Default for TextInterner {
+    fn default() -> TextInterner {
+        let mut interner = TextInterner { texts: Texts::default(), lookup: Lookup::default() };
+        interner.intern("");
+        interner
+    }
+}
+
+impl TextInterner {
+    pub fn intern(&mut self, text: &str) -> TextId {
+        self.lookup.intern(&mut self.texts, text)
+    }
+
+    pub fn finish(self) -> Texts {
+        self.texts
+    }
+}

@@ -1,0 +1,1 @@
+//! The CROSS co-encoder, its backbones and the baselines.

@@ -1,0 +1,1 @@
+//! Layers, fused kernels and optimisers on candle.

@@ -1,0 +1,1 @@
+//! Summaries by language models, text vectors and their cache.

@@ -1,0 +1,1 @@
+//! Protocols, metrics, the training loop and run folders.
