@@ -1,0 +1,69 @@
+//! The SQLite file that holds everything expensive to make.
+
+use std::{fs, path::Path, time::Duration};
+
+use anyhow::{Context, Result, bail};
+use sqlx::{
+    SqlitePool,
+    migrate::{MigrateError, Migrator},
+    sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
+};
+use tokio::runtime::Runtime;
+
+/// How long to wait for another process's write.
+const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// Summaries and text vectors, addressed by content. Several processes may share one file.
+pub struct Cache {
+    pool: SqlitePool,
+    runtime: Runtime,
+}
+
+impl Cache {
+    /// Creates the file and its folder if need be, and brings its schema up to date.
+    pub fn open(path: &Path, migrations: &Migrator) -> Result<Cache> {
+        Cache::connect(path, migrations).with_context(|| format!("cannot open the cache {}", path.display()))
+    }
+
+    fn connect(path: &Path, migrations: &Migrator) -> Result<Cache> {
+        if let Some(folder) = path.parent() {
+            fs::create_dir_all(folder)?;
+        }
+        // sqlx takes no lock on SQLite, so two first runs would both create the tables.
+        let migrating = fs::File::create(path.with_extension("lock"))?;
+        migrating.lock()?;
+
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let options = SqliteConnectOptions::new()
+            .filename(path)
+            .create_if_missing(true)
+            .journal_mode(SqliteJournalMode::Wal)
+            .synchronous(SqliteSynchronous::Normal)
+            .busy_timeout(BUSY_TIMEOUT);
+        let pool = SqlitePoolOptions::new().max_connections(1).acquire_timeout(2 * BUSY_TIMEOUT);
+        let cache = Cache { pool: runtime.block_on(pool.connect_with(options))?, runtime };
+        match cache.block_on(migrations.run(cache.pool())) {
+            Err(MigrateError::VersionMissing(version)) => {
+                bail!("a newer release of cross wrote it (schema {version}): upgrade, or choose another workspace")
+            }
+            outcome => outcome?,
+        }
+        Ok(cache)
+    }
+
+    pub(crate) fn pool(&self) -> &SqlitePool {
+        &self.pool
+    }
+
+    /// Runs async work to its end. It must not be called from async code.
+    pub(crate) fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
+        self.runtime.block_on(work)
+    }
+}
+
+impl Drop for Cache {
+    /// Closing folds the write-ahead log into the file, so that the file alone can be copied.
+    fn drop(&mut self) {
+        self.block_on(self.pool.close());
+    }
+}
