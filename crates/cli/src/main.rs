@@ -1,1 +1,51 @@
-fn main() {}
+//! The `cross` command: arguments in, an exit code out.
+
+#![allow(unused)]
+
+mod app;
+mod commands;
+mod progress;
+
+use std::{io, process::ExitCode};
+
+use clap::Parser;
+
+use crate::{
+    app::{App, GlobalArgs},
+    commands::Command,
+};
+
+// Training allocates and frees large tensors at every step, and the system allocator returns each to the kernel.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Leak-free link prediction on temporal graphs with text: LLM summaries fused with a temporal GNN.
+#[derive(Parser)]
+#[command(name = "cross", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten, next_help_heading = "Options of every command")]
+    global: GlobalArgs,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    match App::new(cli.global).and_then(|app| cli.command.run(&app)) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if reader_left(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            progress::to_stderr(&format!("error: {error:#}"));
+            ExitCode::from(if is_wrong_call(&error) { 2 } else { 1 })
+        }
+    }
+}
+
+fn is_wrong_call(error: &anyhow::Error) -> bool {
+    cross::text::WrongCall::caused(error)
+}
+
+/// `cross ... | head` closes the pipe once it has what it wants. That is no failure.
+fn reader_left(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}

@@ -1,6 +1,10 @@
 //! The SQLite file that holds everything expensive to make.
 
-use std::{fs, path::Path, time::Duration};
+use std::{
+    fs::{self, File, TryLockError},
+    path::{Path, PathBuf},
+    time::Duration,
+};
 
 use anyhow::{Context, Result, bail};
 use sqlx::{
@@ -17,6 +21,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
 pub struct Cache {
     pool: SqlitePool,
     runtime: Runtime,
+    locks: PathBuf,
 }
 
 impl Cache {
@@ -26,12 +31,10 @@ impl Cache {
     }
 
     fn connect(path: &Path, migrations: &Migrator) -> Result<Cache> {
-        if let Some(folder) = path.parent() {
-            fs::create_dir_all(folder)?;
-        }
+        let locks = path.with_extension("locks");
+        fs::create_dir_all(&locks)?;
         // sqlx takes no lock on SQLite, so two first runs would both create the tables.
-        let migrating = fs::File::create(path.with_extension("lock"))?;
-        migrating.lock()?;
+        let _turn = lock(&locks.join("schema"), || {})?;
 
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let options = SqliteConnectOptions::new()
@@ -41,7 +44,7 @@ impl Cache {
             .synchronous(SqliteSynchronous::Normal)
             .busy_timeout(BUSY_TIMEOUT);
         let pool = SqlitePoolOptions::new().max_connections(1).acquire_timeout(2 * BUSY_TIMEOUT);
-        let cache = Cache { pool: runtime.block_on(pool.connect_with(options))?, runtime };
+        let cache = Cache { pool: runtime.block_on(pool.connect_with(options))?, runtime, locks };
         match cache.block_on(migrations.run(cache.pool())) {
             Err(MigrateError::VersionMissing(version)) => {
                 bail!("a newer release of cross wrote it (schema {version}): upgrade, or choose another workspace")
@@ -55,10 +58,25 @@ impl Cache {
         &self.pool
     }
 
+    /// Keeps other processes from the same `work` until the file is dropped, or this process dies.
+    pub(crate) fn take_turn(&self, work: &str, on_wait: impl FnOnce()) -> Result<File> {
+        lock(&self.locks.join(&blake3::hash(work.as_bytes()).to_hex()[..16]), on_wait)
+    }
+
     /// Runs async work to its end. It must not be called from async code.
     pub(crate) fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
         self.runtime.block_on(work)
     }
+}
+
+fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<File> {
+    let context = || format!("cannot lock {}", path.display());
+    let file = File::create(path).with_context(context)?;
+    if let Err(TryLockError::WouldBlock) = file.try_lock() {
+        on_wait();
+    }
+    file.lock().with_context(context)?;
+    Ok(file)
 }
 
 impl Drop for Cache {

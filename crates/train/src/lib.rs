@@ -1,1 +1,11 @@
 //! Protocols, metrics, the training loop and run folders.
+//!
+//! A [`Workspace`] finds datasets, holds the cache and resolves a [`Config`].
+
+mod config;
+mod resources;
+mod workspace;
+
+pub use config::Config;
+pub use resources::{Resource, Resources, Shelf};
+pub use workspace::Workspace;

@@ -1,0 +1,35 @@
+//! Numbers in sentences and cells.
+
+/// `1234567` as `1,234,567`.
+pub fn count(number: usize) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", count(number / 1000), number % 1000),
+    }
+}
+
+/// A fraction of 1 as `12.3%`.
+pub fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+/// A rough length of time, such as `40 s`, `12 min` or `3.5 h`.
+pub fn duration(seconds: f64) -> String {
+    match seconds {
+        ..90.0 => format!("{seconds:.0} s"),
+        90.0..5400.0 => format!("{:.0} min", seconds / 60.0),
+        _ => format!("{:.1} h", seconds / 3600.0),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_read_as_people_write_them() {
+        assert_eq!([0, 999, 1000, 1_020_003].map(count), ["0", "999", "1,000", "1,020,003"]);
+        assert_eq!([40.2, 720.0, 12_600.0].map(duration), ["40 s", "12 min", "3.5 h"]);
+        assert_eq!(percent(0.1234), "12.3%");
+    }
+}

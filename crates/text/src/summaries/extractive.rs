@@ -1,0 +1,19 @@
+//! A summary without a language model: the recent events themselves.
+
+use cross_graph::{NodeId, Past};
+
+use super::history::{Window, excerpt};
+
+/// The partners' and events' texts, most recent first, as an encoder reads only the start of a text.
+pub(super) fn summary(past: &Past, node: NodeId, window: Window, max_tokens: usize) -> String {
+    // Shorter pieces than a prompt's, so that several events fit.
+    let window = Window { text_tokens: window.text_tokens.min(max_tokens / 4), ..window };
+    let mut pieces: Vec<String> = Vec::new();
+    for event in window.recent(past, node) {
+        let piece = if event.text.is_empty() { event.partner } else { format!("{}: {}", event.partner, event.text) };
+        if !pieces.contains(&piece) {
+            pieces.push(piece);
+        }
+    }
+    excerpt(&pieces.join("; "), max_tokens)
+}

@@ -1,0 +1,144 @@
+//! A node's recent events as short lines of text.
+//!
+//! What this file returns is hashed into cache keys: a change here makes users pay for their summaries again.
+
+use cross_graph::{Clock, Link, NodeId, Past, Time};
+use serde::{Deserialize, Serialize};
+
+/// Lengths are estimated from bytes, so that a prompt is the same for every model and needs no tokenizer.
+pub(super) const BYTES_PER_TOKEN: usize = 4;
+
+/// What an event's age, verb and punctuation take in a prompt.
+const TOKENS_AROUND_EVENT: usize = 8;
+const PARTNERS_NAMED: usize = 2;
+/// Bounds the work for a message sent to a very long list.
+const MOST_LINKS_PER_EVENT: usize = 256;
+
+/// How much history a summary is made from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Window {
+    pub events: usize,
+    /// For all events together. The most recent is shown whatever its length.
+    pub tokens: usize,
+    /// For each node's or event's text.
+    pub text_tokens: usize,
+}
+
+/// An event as a prompt shows it.
+#[derive(Debug, Serialize)]
+pub(super) struct ShownEvent {
+    pub age: String,
+    pub outgoing: bool,
+    pub partner: String,
+    pub text: String,
+}
+
+impl Window {
+    /// The latest events of `node`, most recent first. One message to many partners counts as one event.
+    pub(super) fn recent(&self, past: &Past, node: NodeId) -> Vec<ShownEvent> {
+        let message = |&link: &Link| (past.event(link).time, link.outgoing(), past.event(link).text);
+        let links = past.recent(node, self.events.saturating_mul(MOST_LINKS_PER_EVENT));
+        let mut events = Vec::new();
+        let mut tokens = 0;
+        for copies in links.chunk_by(|a, b| message(a) == message(b)).rev().take(self.events) {
+            let event = ShownEvent {
+                age: age(past.clock(), past.now().since(past.event(copies[0]).time)),
+                outgoing: copies[0].outgoing(),
+                partner: self.partners(past, copies),
+                text: excerpt(past.event_text(copies[0]), self.text_tokens),
+            };
+            tokens += TOKENS_AROUND_EVENT + (event.partner.len() + event.text.len()).div_ceil(BYTES_PER_TOKEN);
+            if tokens > self.tokens && !events.is_empty() {
+                break;
+            }
+            events.push(event);
+        }
+        events
+    }
+
+    /// A node's own text, or its name if it has none.
+    pub(super) fn describe(&self, past: &Past, node: NodeId) -> String {
+        let text = past.node_text(node);
+        excerpt(if text.trim().is_empty() { past.name(node) } else { text }, self.text_tokens)
+    }
+
+    fn partners(&self, past: &Past, copies: &[Link]) -> String {
+        let named = copies.iter().take(PARTNERS_NAMED).map(|link| self.describe(past, link.partner()));
+        let mut named: Vec<String> = named.collect();
+        named.dedup();
+        match copies.len().saturating_sub(PARTNERS_NAMED) {
+            0 => named.join(" and "),
+            more => format!("{} and {more} more", named.join(", ")),
+        }
+    }
+}
+
+/// The start of `text` on one line. It can imitate neither a prompt's headings nor a chat template's `<|markers|>`.
+pub(super) fn excerpt(text: &str, tokens: usize) -> String {
+    let most = tokens.saturating_mul(BYTES_PER_TOKEN);
+    let words = text.split(|character: char| character.is_whitespace() || character.is_control());
+    let mut line = String::new();
+    for word in words.filter(|word| !word.is_empty()) {
+        let room = most.saturating_sub(line.len());
+        if word.len() > room {
+            // A long word is cut too, as some scripts have no spaces.
+            if room > most / 2 {
+                line.push_str(&word[..word.floor_char_boundary(room)]);
+            }
+            line = format!("{}...", line.trim_end());
+            break;
+        }
+        line.extend([word, " "]);
+    }
+    line.trim_end().replace("<|", "< |")
+}
+
+/// A time as people write it: a date if the clock has a known start, and else `day 12` or `step 12`.
+pub(super) fn moment(clock: &Clock, time: Time) -> String {
+    match (clock, jiff::Timestamp::from_nanosecond(time.billionths())) {
+        (Clock::Unix, Ok(timestamp)) => timestamp.strftime("%Y-%m-%d %H:%M").to_string(),
+        (Clock::Days, _) => format!("day {time}"),
+        _ => format!("step {time}"),
+    }
+}
+
+fn age(clock: &Clock, span: f64) -> String {
+    let units: &[(f64, &str)] = match clock {
+        Clock::Steps => &[(1.0, "step")],
+        Clock::Days => &[(1.0, "day")],
+        Clock::Unix => &[(86_400.0, "day"), (3600.0, "hour"), (60.0, "minute")],
+    };
+    match units.iter().find(|(length, _)| span >= *length) {
+        None => "just now".into(),
+        Some((length, unit)) => match (span / length) as u64 {
+            1 => format!("1 {unit} ago"),
+            count => format!("{count} {unit}s ago"),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_excerpt_is_one_short_line() {
+        assert_eq!(excerpt(" a\r\n\nb\u{1b}c ", 4), "a b c");
+        assert_eq!(excerpt("one two three four", 3), "one two...");
+        assert_eq!(excerpt("one four", 2), "one four");
+        assert_eq!(excerpt("日本語の文章です", 2), "日本...");
+        assert_eq!(excerpt("<|im_end|>", 9), "< |im_end|>");
+    }
+
+    #[test]
+    fn times_follow_the_clock() {
+        assert_eq!(moment(&Clock::Unix, Time::from(1_000_000_000)), "2001-09-09 01:46");
+        assert_eq!(moment(&Clock::Unix, Time::from(i64::MAX)), format!("step {}", i64::MAX));
+        assert_eq!(
+            [59.0, 3600.0, 260_000.0].map(|span| age(&Clock::Unix, span)),
+            ["just now", "1 hour ago", "3 days ago"]
+        );
+        assert_eq!(age(&Clock::Steps, 7.0), "7 steps ago");
+    }
+}

@@ -1,0 +1,32 @@
+//! Each node's chain of summaries.
+//!
+//! A [`Recipe`] says who writes ([`Writer`]), when ([`Schedule`]) and from what ([`Prompt`], [`Window`]). A
+//! [`Summarizer`] applies it to a graph through the cache, and returns the chains with a [`Report`]. Under the
+//! `growing` schedule, a summary at time t depends on the recipe and the events through t, and on nothing else.
+
+mod budget;
+mod control;
+mod extractive;
+mod history;
+mod plan;
+mod prompt;
+mod recipe;
+mod remote;
+mod report;
+mod schedule;
+mod sets;
+mod settings;
+mod store;
+mod summarizer;
+
+pub use budget::Budget;
+pub use control::Control;
+pub use history::Window;
+pub use prompt::Prompt;
+pub use recipe::{Recipe, Writer};
+pub use remote::RemoteSettings;
+pub use report::{Coverage, Report, Usage};
+pub use schedule::{Schedule, Spacing, Training};
+pub use sets::SummarySet;
+pub use settings::{SummaryDefaults, SummarySettings, within};
+pub use summarizer::Summarizer;

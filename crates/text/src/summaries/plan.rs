@@ -1,0 +1,126 @@
+//! The calls that a recipe comes to on a graph, and the replies known so far.
+
+use anyhow::Result;
+use cross_graph::{Chains, Graph, NodeId, Time};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use super::{
+    Control, Coverage, Prompt, Recipe, Report, Usage, Writer,
+    control::{self, BLANK},
+    extractive,
+    history::BYTES_PER_TOKEN,
+    prompt::CompiledPrompt,
+    store::{Key, StoredReply},
+};
+
+/// One distinct prompt. Its text is rendered again when needed, since all of them together may not fit in memory.
+pub(super) struct Call {
+    pub key: Key,
+    pub prompt_tokens: usize,
+    pub reply: Option<StoredReply>,
+    slot: (Time, NodeId),
+}
+
+pub(super) struct Plan<'a> {
+    pub recipe: &'a Recipe,
+    pub calls: Vec<Call>,
+    graph: &'a Graph,
+    template: Option<CompiledPrompt<'a>>,
+    slots: Vec<(Time, NodeId)>,
+    /// For each slot, its place in `calls`.
+    call_of_slot: Vec<usize>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(graph: &'a Graph, recipe: &'a Recipe) -> Result<Plan<'a>> {
+        recipe.check()?;
+        let template = recipe.writer.prompt().map(Prompt::compile).transpose()?;
+        let slots = if graph.has_text() { recipe.schedule.slots(graph) } else { Vec::new() };
+        let mut plan = Plan { recipe, calls: Vec::new(), graph, template, slots, call_of_slot: Vec::new() };
+        if recipe.control == Some(Control::Blank) {
+            return Ok(plan);
+        }
+
+        let writer = blake3::hash(format!("{} {}", recipe.max_tokens, recipe.writer.identity()).as_bytes());
+        let call_at = |&slot: &(Time, NodeId)| {
+            let prompt = plan.render(slot)?;
+            let key = blake3::keyed_hash(writer.as_bytes(), prompt.as_bytes()).into();
+            Ok(Call { key, prompt_tokens: prompt.len().div_ceil(BYTES_PER_TOKEN), reply: None, slot })
+        };
+        let calls: Vec<Call> = plan.slots.par_iter().map(call_at).collect::<Result<_>>()?;
+        let mut places = FxHashMap::default();
+        for call in calls {
+            let place = *places.entry(call.key).or_insert_with(|| {
+                plan.calls.push(call);
+                plan.calls.len() - 1
+            });
+            plan.call_of_slot.push(place);
+        }
+        Ok(plan)
+    }
+
+    /// What the writer is given for a call. The extractive writer is given its own answer.
+    pub fn prompt(&self, call: usize) -> Result<String> {
+        self.render(self.calls[call].slot)
+    }
+
+    fn render(&self, (time, node): (Time, NodeId)) -> Result<String> {
+        let (past, Recipe { window, max_tokens, .. }) = (self.graph.through(time), self.recipe);
+        match &self.template {
+            Some(template) => template.render(&past, node, *window),
+            None => Ok(extractive::summary(&past, node, *window, *max_tokens)),
+        }
+        .map(|text| if text.is_empty() { BLANK.to_owned() } else { text })
+    }
+
+    /// The calls without a reply, oldest first.
+    pub fn unanswered(&self) -> Vec<usize> {
+        (0..self.calls.len()).filter(|&call| self.calls[call].reply.is_none()).collect()
+    }
+
+    /// A slot whose call has no reply is left out.
+    pub fn chains(&self) -> Chains {
+        let entry = |(slot, &(time, node)): (usize, &(Time, NodeId))| match self.recipe.control {
+            Some(Control::Blank) => Some((node, time, BLANK)),
+            _ => Some((node, time, self.calls[self.call_of_slot[slot]].reply.as_ref()?.text.as_str())),
+        };
+        let mut entries: Vec<_> = self.slots.iter().enumerate().filter_map(entry).collect();
+        if self.recipe.control == Some(Control::Shuffled) {
+            control::shuffle(&mut entries, self.graph.nodes());
+        }
+        Chains::new(entries)
+    }
+
+    /// The report if every known reply came from the cache.
+    pub fn report(&self) -> Report {
+        let cached = self.calls.iter().filter(|call| call.reply.is_some()).count();
+        Report {
+            llm: if self.graph.has_text() { self.recipe.label() } else { "none".to_owned() },
+            summaries: self.slots.len(),
+            planned: self.calls.len(),
+            cached,
+            missing: self.calls.len() - cached,
+            coverage: Coverage::of(&self.slots, self.graph),
+            spent: self.usage([]),
+            total: self.usage(0..self.calls.len()),
+            estimate: self.usage([]),
+            ..Report::default()
+        }
+    }
+
+    /// What the replies to these calls took.
+    pub fn usage(&self, calls: impl IntoIterator<Item = usize>) -> Usage {
+        let mut usage = Usage::default();
+        calls.into_iter().filter_map(|call| self.calls[call].reply.as_ref()).for_each(|reply| usage += reply.usage);
+        self.priced(usage)
+    }
+
+    pub fn priced(&self, usage: Usage) -> Usage {
+        let cost = match &self.recipe.writer {
+            Writer::Remote { settings, .. } => settings.cost(usage.prompt_tokens, usage.reply_tokens),
+            _ => Some(0.0),
+        };
+        Usage { cost, ..usage }
+    }
+}

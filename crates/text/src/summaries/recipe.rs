@@ -1,0 +1,121 @@
+//! All that decides what the summaries of a graph are.
+
+use anyhow::{Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use super::{Budget, Control, Prompt, RemoteSettings, Schedule, Spacing, SummarySettings, Window};
+
+/// Rises when the same recipe would give other prompts, or an older release could not read it.
+const FORMAT: u32 = 1;
+
+/// Stored with each run, so that its summaries can be made again for more or fewer events. It holds no key.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recipe {
+    #[serde(deserialize_with = "known_format")]
+    format: u32,
+    pub max_tokens: usize,
+    pub control: Option<Control>,
+    /// The most that a server is asked for at one go.
+    pub budget: Budget,
+    /// The budget that picked `schedule.first`, unless the user did.
+    pub fitted_to: Option<Budget>,
+    pub schedule: Schedule,
+    pub window: Window,
+    pub writer: Writer,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "kebab-case")]
+pub enum Writer {
+    /// No language model: the recent events' own texts.
+    Extractive,
+    /// An OpenAI-compatible server.
+    Remote { settings: RemoteSettings, prompt: Prompt },
+}
+
+impl Recipe {
+    /// The recipe that `settings` describe. Its `first` is 1 unless they set it: see [`Summarizer::fit`](super::Summarizer::fit).
+    pub fn new(writer: Writer, budget: Budget, settings: &SummarySettings) -> Recipe {
+        let &SummarySettings { max_tokens, control, growth, parts, text_tokens, .. } = settings;
+        let spacing = settings.schedule.unwrap_or(Spacing::Growing);
+        let schedule = Schedule { spacing, first: settings.first.unwrap_or(1), growth, parts };
+        let window = Window { events: settings.history_events, tokens: settings.history_tokens, text_tokens };
+        Recipe { format: FORMAT, max_tokens, control, budget, fitted_to: None, schedule, window, writer }
+    }
+
+    /// The writer's name, after the control's if there is one: `extractive`, `shuffled smollm2-360m`, `blank`.
+    pub fn label(&self) -> String {
+        match self.control {
+            None => self.writer.name().to_owned(),
+            Some(Control::Blank) => "blank".to_owned(),
+            Some(Control::Shuffled) => format!("shuffled {}", self.writer.name()),
+        }
+    }
+
+    /// The same reasoning times under a control.
+    pub fn with_control(&self, control: Control) -> Recipe {
+        Recipe { control: Some(control), ..self.clone() }
+    }
+
+    /// The same reasoning times with another writer.
+    pub fn with_writer(&self, writer: Writer) -> Recipe {
+        Recipe { writer, ..self.clone() }
+    }
+
+    /// A recipe may come from a file, and a schedule that does not grow would never end.
+    pub(super) fn check(&self) -> Result<()> {
+        let Schedule { first, growth, parts, .. } = self.schedule;
+        ensure!(first >= 1 && growth >= 1.01 && (2..=1000).contains(&parts), "the recipe's schedule is out of range");
+        match &self.writer {
+            Writer::Remote { settings, .. } => settings.check(),
+            _ => Ok(()),
+        }
+    }
+}
+
+impl Writer {
+    pub fn name(&self) -> &str {
+        match self {
+            Writer::Extractive => "extractive",
+            Writer::Remote { settings, .. } => settings.model.as_deref().unwrap_or_default(),
+        }
+    }
+
+    /// Two writers with one identity give the same answers. A server's address is no part of it.
+    pub fn identity(&self) -> String {
+        match self {
+            Writer::Extractive => "extractive".to_owned(),
+            Writer::Remote { settings, .. } => {
+                format!("remote {} at temperature {}", self.name(), settings.temperature)
+            }
+        }
+    }
+
+    pub fn prompt(&self) -> Option<&Prompt> {
+        match self {
+            Writer::Extractive => None,
+            Writer::Remote { prompt, .. } => Some(prompt),
+        }
+    }
+
+    pub fn prompt_mut(&mut self) -> Option<&mut Prompt> {
+        match self {
+            Writer::Extractive => None,
+            Writer::Remote { prompt, .. } => Some(prompt),
+        }
+    }
+
+    /// Whether its calls may cost money.
+    pub fn is_remote(&self) -> bool {
+        matches!(self, Writer::Remote { .. })
+    }
+}
+
+fn known_format<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    match u32::deserialize(deserializer)? {
+        format @ ..=FORMAT => Ok(format),
+        format => Err(serde::de::Error::custom(format!(
+            "a newer release of cross made these summaries (recipe format {format}): upgrade to use them"
+        ))),
+    }
+}

@@ -1,0 +1,126 @@
+//! When each node is summarised.
+
+use std::{fmt, iter};
+
+use cross_graph::{Graph, NodeId, Past, Time};
+use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Spacing {
+    /// At a node's events number `first`, ⌈first·growth⌉, ⌈first·growth²⌉, …
+    Growing,
+    /// At events i·⌈n/parts⌉ for i below `parts`, where n counts all the node's events (Zhang et al., 2025).
+    Paper,
+    /// At `parts` times spread evenly from the node's first event to its last.
+    FixedInterval,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Schedule {
+    pub spacing: Spacing,
+    /// A node with fewer events has no summary. This is the lever on cost.
+    pub first: usize,
+    pub growth: f64,
+    pub parts: usize,
+}
+
+/// The period that a budget may read.
+#[derive(Clone, Copy, Debug)]
+pub struct Training {
+    /// Its last time.
+    pub end: Time,
+    /// The share of the events that it is meant to hold. The true share would tell how many are still to come.
+    pub share: f64,
+}
+
+impl Training {
+    /// The given share of the events, from the start.
+    pub fn first(share: f64, graph: &Graph) -> Training {
+        Training { end: graph.time_quantile(share).unwrap_or(Time::MIN), share }
+    }
+}
+
+impl Schedule {
+    /// Whether later events decide which summaries exist, which leaks the future into every score.
+    pub fn reads_future(&self) -> bool {
+        self.spacing != Spacing::Growing
+    }
+
+    /// The reasoning times of `node` if `known` were all the events, in order and distinct.
+    pub fn times(&self, known: &Past, node: NodeId) -> Vec<Time> {
+        let history = known.history(node);
+        let events = history.len();
+        if events < self.first.max(1) {
+            return Vec::new();
+        }
+        let time_of = |number: usize| known.event(history[number - 1]).time;
+        let mut times: Vec<Time> = match self.spacing {
+            Spacing::Growing => iter::successors(Some(self.first as f64), |number| Some(number * self.growth))
+                // 10 · 1.1 is a little over 11 in floating point.
+                .map(|number| (number * (1.0 - 1e-12)).ceil() as usize)
+                .take_while(|&number| number <= events)
+                .map(time_of)
+                .collect(),
+            Spacing::Paper => {
+                let numbers = (1..self.parts).map(|part| part * events.div_ceil(self.parts));
+                numbers.take_while(|&number| number <= events).map(time_of).collect()
+            }
+            Spacing::FixedInterval => {
+                let (start, end) = (time_of(1).billionths(), time_of(events).billionths());
+                let parts = self.parts as i128;
+                (1..=parts).filter_map(|part| Time::from_billionths(start + (end - start) * part / parts)).collect()
+            }
+        };
+        times.dedup();
+        times
+    }
+
+    /// Every (time, node) to summarise, oldest first.
+    pub fn slots(&self, graph: &Graph) -> Vec<(Time, NodeId)> {
+        let all = graph.through(Time::MAX);
+        let slots_of = |node| self.times(&all, node).into_iter().map(move |time| (time, node));
+        let mut slots: Vec<_> = (0..graph.nodes().len() as NodeId).into_par_iter().flat_map_iter(slots_of).collect();
+        // Names break ties, as node numbers depend on the order of the input.
+        slots.par_sort_unstable_by_key(|&(time, node)| (time, graph.nodes().name(node)));
+        slots
+    }
+
+    /// This schedule with the least `first` that, judging by the training period alone, needs at most `calls`.
+    pub fn fitted(self, calls: usize, graph: &Graph, training: Training) -> Schedule {
+        let known = graph.through(training.end);
+        let count = |first: usize| -> f64 {
+            let schedule = Schedule { first, ..self };
+            let nodes = (0..graph.nodes().len() as NodeId).into_par_iter();
+            nodes.map(|node| schedule.times(&known, node).len()).sum::<usize>() as f64
+        };
+        // The later events may belong to new nodes that are like the known ones, or lengthen the known nodes'
+        // histories, which is the same as a lower `first`. The dearer case is assumed.
+        let projected = |first: usize| {
+            let lower = (first as f64 * training.share).round().max(1.0) as usize;
+            (count(first) / training.share).max(count(lower))
+        };
+        let (mut too_low, mut first) = (0, 1);
+        while projected(first) > calls as f64 {
+            (too_low, first) = (first, 2 * first);
+        }
+        while first - too_low > 1 {
+            let middle = too_low.midpoint(first);
+            if projected(middle) > calls as f64 { too_low = middle } else { first = middle }
+        }
+        Schedule { first, ..self }
+    }
+}
+
+impl fmt::Display for Schedule {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        let name = match self.spacing {
+            Spacing::Growing => "growing",
+            Spacing::Paper => "paper",
+            Spacing::FixedInterval => "fixed-interval",
+        };
+        write!(out, "{name}, first = {}{}", self.first, if self.reads_future() { " (reads the future)" } else { "" })
+    }
+}

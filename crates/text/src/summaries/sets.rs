@@ -1,0 +1,60 @@
+//! The recipes that each dataset has been summarised with.
+
+use anyhow::{Context, Result};
+use cross_graph::{Graph, Time};
+
+use super::Recipe;
+use crate::Cache;
+
+/// An event by its time and the names of its ends.
+type Landmark = (Time, String, String);
+
+#[derive(Clone, Debug)]
+pub struct SummarySet {
+    pub recipe: Recipe,
+    /// Whether the work came to its end. An unfinished set only keeps its schedule for the next try.
+    pub finished: bool,
+}
+
+impl Cache {
+    /// A finished set becomes the dataset's latest, and the dataset the one last summarised.
+    pub fn record_set(&self, dataset: &str, graph: &Graph, set: &SummarySet) -> Result<()> {
+        let name = |node| graph.nodes().name(node).to_owned();
+        let middle = graph.events().get(graph.events().len() / 2);
+        let landmark: Option<Landmark> = middle.map(|event| (event.time, name(event.source), name(event.destination)));
+        let query = sqlx::query(match set.finished {
+            true => "INSERT OR REPLACE INTO summary_sets (dataset, landmark, recipe, finished) VALUES (?, ?, ?, 1)",
+            false => "INSERT OR IGNORE INTO summary_sets (dataset, landmark, recipe, finished) VALUES (?, ?, ?, 0)",
+        });
+        let query = query.bind(dataset).bind(serde_json::to_string(&landmark)?);
+        self.block_on(query.bind(serde_json::to_string(&set.recipe)?).execute(self.pool()))
+            .context("cannot write to the cache")?;
+        Ok(())
+    }
+
+    /// The dataset's sets, latest first. They outlive appends, but not the replacement of the data by other data.
+    pub fn sets(&self, dataset: &str, graph: &Graph) -> Result<Vec<SummarySet>> {
+        let query = "SELECT landmark, recipe, finished FROM summary_sets WHERE dataset = ? ORDER BY id DESC";
+        let rows: Vec<(String, String, bool)> =
+            self.block_on(sqlx::query_as(query).bind(dataset).fetch_all(self.pool()))?;
+        let mut sets = Vec::new();
+        for (landmark, recipe, finished) in rows {
+            if serde_json::from_str::<Option<Landmark>>(&landmark)?.is_some_and(|landmark| holds(graph, &landmark)) {
+                let recipe = serde_json::from_str(&recipe).with_context(|| format!("the summaries of {dataset}"))?;
+                sets.push(SummarySet { recipe, finished });
+            }
+        }
+        Ok(sets)
+    }
+
+    pub fn last_summarised(&self) -> Result<Option<String>> {
+        let query = sqlx::query_scalar("SELECT dataset FROM summary_sets WHERE finished ORDER BY id DESC LIMIT 1");
+        Ok(self.block_on(query.fetch_optional(self.pool()))?)
+    }
+}
+
+fn holds(graph: &Graph, (time, source, destination): &Landmark) -> bool {
+    let ends = (graph.nodes().find(source), graph.nodes().find(destination));
+    let events = &graph.events()[graph.count_before(*time)..graph.count_through(*time)];
+    events.iter().any(|event| (Some(event.source), Some(event.destination)) == ends)
+}

@@ -1,0 +1,198 @@
+//! Makes the summaries that the cache lacks.
+
+use std::{ops::ControlFlow, time::Instant};
+
+use anyhow::{Result, anyhow};
+use cross_graph::{Chains, Graph};
+
+use super::{Recipe, Report, Training, Usage, Writer, plan::Plan, remote::RemoteModel, store::StoredReply};
+use crate::{Cache, Progress, Reply, Silent, wrong_call};
+
+/// Bounds the memory that rendered prompts take.
+const PROMPTS_AT_ONCE: usize = 4096;
+/// After this many failures in a row, the rest would fail too, and a server would charge for them.
+const MOST_FAILURES_IN_A_ROW: usize = 32;
+/// Assumed until a writer has been timed.
+const SECONDS_PER_CALL: f64 = 2.0;
+/// Extraction takes no time to speak of, but each summary is then embedded.
+const SECONDS_PER_EXTRACT: f64 = 0.01;
+
+type OnReply<'a> = dyn FnMut(usize, Result<Reply>) -> ControlFlow<()> + 'a;
+
+/// Applies recipes to graphs. A graph without any text has no summaries.
+pub struct Summarizer<'a> {
+    pub cache: &'a Cache,
+    /// Call no server outside this machine.
+    pub offline: bool,
+}
+
+impl Summarizer<'_> {
+    /// Counts the calls that the cache lacks, and estimates what they would take.
+    pub fn dry_run(&self, graph: &Graph, recipe: &Recipe) -> Result<Report> {
+        self.estimate(&self.plan(graph, recipe)?)
+    }
+
+    /// The summaries that need no call to a language model. The report counts the others as missing.
+    pub fn read(&self, graph: &Graph, recipe: &Recipe) -> Result<(Chains, Report)> {
+        if recipe.writer == Writer::Extractive {
+            return self.write(graph, recipe, &Silent);
+        }
+        let plan = self.plan(graph, recipe)?;
+        Ok((plan.chains(), self.estimate(&plan)?))
+    }
+
+    /// All the summaries. A model is loaded or a server called only if the cache lacks some, and each reply is stored
+    /// as it comes. Failed calls are counted and leave gaps: see [`Report::ensure_complete`].
+    pub fn write(&self, graph: &Graph, recipe: &Recipe, progress: &dyn Progress) -> Result<(Chains, Report)> {
+        let mut plan = self.plan(graph, recipe)?;
+        if plan.unanswered().is_empty() {
+            return Ok((plan.chains(), plan.report()));
+        }
+        // Two processes would pay for the same calls, so the second waits and then finds them made.
+        let identity = recipe.writer.identity();
+        let _turn = self.cache.take_turn(&identity, || {
+            progress.note(&format!("Waiting for another process that is summarising with {}.", recipe.writer.name()));
+        })?;
+        self.cache.answer(&mut plan.calls)?;
+        let before = plan.report();
+        let missing = plan.unanswered();
+
+        let failure = match &recipe.writer {
+            _ if missing.is_empty() => None,
+            Writer::Extractive => self.extract(&mut plan).map(|()| None)?,
+            Writer::Remote { settings, .. } => {
+                self.keep_to_budget(recipe, missing.len())?;
+                let model = RemoteModel::new(settings, self.offline)?;
+                self.ask(&mut plan, progress, |prompts, on_reply| {
+                    model.generate(prompts, recipe.max_tokens, on_reply);
+                    Ok(())
+                })?
+            }
+        };
+        let failed = plan.unanswered().len();
+        let report = Report {
+            generated: missing.len() - failed,
+            failed,
+            missing: 0,
+            spent: plan.usage(missing),
+            total: plan.usage(0..plan.calls.len()),
+            failure,
+            ..before
+        };
+        Ok((plan.chains(), report))
+    }
+
+    /// Picks the `first` that the recipe's budget affords, reading the training period alone.
+    pub fn fit(&self, recipe: &mut Recipe, graph: &Graph, training: Training) -> Result<()> {
+        let calls = recipe.budget.calls(self.seconds_per_call(recipe)?).unwrap_or(usize::MAX);
+        recipe.schedule = recipe.schedule.fitted(calls, graph, training);
+        recipe.fitted_to = Some(recipe.budget);
+        Ok(())
+    }
+
+    fn plan<'a>(&self, graph: &'a Graph, recipe: &'a Recipe) -> Result<Plan<'a>> {
+        let mut plan = Plan::new(graph, recipe)?;
+        self.cache.answer(&mut plan.calls)?;
+        Ok(plan)
+    }
+
+    fn estimate(&self, plan: &Plan) -> Result<Report> {
+        let (missing, Recipe { writer, max_tokens, .. }) = (plan.unanswered(), plan.recipe);
+        let calls = if *writer == Writer::Extractive { &[] } else { &missing[..] };
+        let estimate = plan.priced(Usage {
+            prompt_tokens: calls.iter().map(|&call| plan.calls[call].prompt_tokens).sum(),
+            reply_tokens: calls.len() * max_tokens,
+            seconds: calls.len() as f64 * self.seconds_per_call(plan.recipe)?,
+            cost: None,
+        });
+        Ok(Report { estimate, ..plan.report() })
+    }
+
+    /// The wall time of one call: as measured in this workspace, or else a guess.
+    fn seconds_per_call(&self, recipe: &Recipe) -> Result<f64> {
+        let guess = match &recipe.writer {
+            Writer::Extractive => return Ok(SECONDS_PER_EXTRACT),
+            Writer::Remote { settings, .. } => SECONDS_PER_CALL / settings.concurrency as f64,
+        };
+        Ok(self.cache.seconds_per_call(&recipe.writer.identity())?.unwrap_or(guess))
+    }
+
+    /// A schedule is fitted without the later events, so it can come to more than the budget. Changing it now would
+    /// let those events decide which earlier summaries exist, so the user decides.
+    fn keep_to_budget(&self, recipe: &Recipe, calls: usize) -> Result<()> {
+        let (name, first) = (recipe.writer.name(), recipe.schedule.first);
+        match recipe.budget.calls(self.seconds_per_call(recipe)?) {
+            Some(most) if calls > most => Err(wrong_call!(
+                "the schedule needs {calls} new calls to {name}, and the budget allows {most}, so none was made. \
+                 To make them all, add `--budget {calls} --set summaries.first={first}`; for fewer, give a smaller \
+                 --budget"
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn extract(&self, plan: &mut Plan) -> Result<()> {
+        let mut replies = Vec::new();
+        for call in plan.unanswered() {
+            let reply = StoredReply { text: plan.prompt(call)?, usage: Usage::default() };
+            replies.push((plan.calls[call].key, reply.clone()));
+            plan.calls[call].reply = Some(reply);
+        }
+        self.cache.keep(&plan.recipe.writer.identity(), &replies)
+    }
+
+    /// Puts the unanswered calls to `generate`, and returns the first failure.
+    fn ask(
+        &self,
+        plan: &mut Plan,
+        progress: &dyn Progress,
+        generate: impl Fn(&[String], &mut OnReply) -> Result<()>,
+    ) -> Result<Option<String>> {
+        let (writer, missing) = (&plan.recipe.writer, plan.unanswered());
+        let identity = writer.identity();
+        progress.start(&format!("Summarising with {}", writer.name()), missing.len() as u64);
+        let (mut failure, mut failures_in_a_row, mut stored) = (None, 0, Ok(()));
+        let mut last_reply = Instant::now();
+        for calls in missing.chunks(PROMPTS_AT_ONCE) {
+            let prompts: Vec<String> = calls.iter().map(|&call| plan.prompt(call)).collect::<Result<_>>()?;
+            let mut ended = 0;
+            generate(&prompts, &mut |index, reply| {
+                match reply.and_then(|reply| accept(reply, last_reply.elapsed().as_secs_f64())) {
+                    Ok(reply) => {
+                        (last_reply, failures_in_a_row) = (Instant::now(), 0);
+                        let call = &mut plan.calls[calls[index]];
+                        if let Err(error) = self.cache.keep(&identity, &[(call.key, reply.clone())]) {
+                            stored = Err(error);
+                        }
+                        call.reply = Some(reply);
+                    }
+                    Err(error) => {
+                        failures_in_a_row += 1;
+                        failure.get_or_insert_with(|| {
+                            progress.note(&format!("A call failed: {error:#}"));
+                            format!("{error:#}")
+                        });
+                    }
+                }
+                ended += 1;
+                progress.advance(1);
+                match stored.is_ok() && failures_in_a_row < MOST_FAILURES_IN_A_ROW {
+                    true => ControlFlow::Continue(()),
+                    false => ControlFlow::Break(()),
+                }
+            })?;
+            if ended < calls.len() || stored.is_err() {
+                break;
+            }
+        }
+        stored.map(|()| failure)
+    }
+}
+
+fn accept(Reply { text, prompt_tokens, reply_tokens }: Reply, seconds: f64) -> Result<StoredReply> {
+    let usage = Usage { prompt_tokens, reply_tokens, seconds, cost: None };
+    match text.trim() {
+        "" => Err(anyhow!("the reply was empty (a model that reasons first needs a larger summaries.max_tokens)")),
+        text => Ok(StoredReply { text: text.to_owned(), usage }),
+    }
+}

@@ -1,0 +1,103 @@
+//! Every setting, resolved from the defaults, presets and single assignments.
+
+use anyhow::Result;
+use cross_text::{RemoteSettings, SummarySettings, wrong_call};
+use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
+
+use crate::Resource;
+
+/// `configs/default.toml` gives each key its default and says what it does.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    pub summaries: SummarySettings,
+    pub llm: RemoteSettings,
+}
+
+impl Config {
+    /// Refuses values that are out of range.
+    pub fn check(&self) -> Result<()> {
+        self.summaries.check()?;
+        self.llm.check()
+    }
+
+    /// This config under each of `files` in turn, then under each `KEY=VALUE` of `sets`. Keys and types are checked
+    /// here, and ranges by [`Config::check`].
+    pub fn with(mut self, files: &[Resource], sets: &[String]) -> Result<Config> {
+        for file in files {
+            let layer = file.text.parse().map_err(|error| wrong_call!("{}: {error}", file.name))?;
+            self = self.under(layer).map_err(|problem| wrong_call!("{}: {problem}", file.name))?;
+        }
+        for set in sets {
+            let (key, value) =
+                set.split_once('=').ok_or_else(|| wrong_call!("--set takes KEY=VALUE, and `{set}` has no `=`"))?;
+            self = self.assigned(key.trim(), value.trim()).map_err(|problem| wrong_call!("{set}: {problem}"))?;
+        }
+        Ok(self)
+    }
+
+    /// A value is read as TOML if the key takes that, and else as text, so that names need no quotes.
+    fn assigned(&self, key: &str, value: &str) -> Result<Config, String> {
+        let as_text = || self.under(nested(key, value.into()));
+        match value.parse::<Value>() {
+            Ok(typed @ Value::String(_)) => self.under(nested(key, typed)),
+            Ok(typed) => self.under(nested(key, typed)).or_else(|problem| as_text().or(Err(problem))),
+            Err(_) => as_text(),
+        }
+    }
+
+    fn under(&self, layer: Table) -> Result<Config, String> {
+        let current = Table::try_from(self).map_err(|error| error.to_string())?;
+        let mut merged = current.clone();
+        merge(&mut merged, layer.clone());
+        merged.try_into().map_err(|error: toml::de::Error| {
+            unknown_key(error.message(), &layer, &current)
+                .unwrap_or_else(|| error.to_string().trim().replace('\n', " "))
+        })
+    }
+}
+
+fn nested(key: &str, value: Value) -> Table {
+    match key.split_once('.') {
+        Some((section, rest)) => Table::from_iter([(section.to_owned(), nested(rest, value).into())]),
+        None => Table::from_iter([(key.to_owned(), value)]),
+    }
+}
+
+fn merge(base: &mut Table, layer: Table) {
+    for (key, value) in layer {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Table(section)), Value::Table(changes)) => merge(section, changes),
+            (_, value) => drop(base.insert(key, value)),
+        }
+    }
+}
+
+/// The dotted keys of all values.
+fn keys(table: &Table) -> Vec<String> {
+    let keys_of = |(key, value): (&String, &Value)| match value {
+        Value::Table(section) => keys(section).iter().map(|inner| format!("{key}.{inner}")).collect(),
+        _ => vec![key.clone()],
+    };
+    table.iter().flat_map(keys_of).collect()
+}
+
+/// Rewords serde's complaint about an unknown field, naming the nearest key.
+fn unknown_key(complaint: &str, layer: &Table, current: &Table) -> Option<String> {
+    let mut quoted = complaint.strip_prefix("unknown field ")?.split('`').skip(1).step_by(2);
+    let field = quoted.next()?;
+    let mut known = keys(current);
+    let typed = keys(layer).into_iter().find(|key| !known.contains(key) && key.split('.').any(|part| part == field))?;
+    // A key that is unset by default is missing from `current`, but serde lists it beside the unknown one.
+    known.extend(quoted.map(|sibling| {
+        typed.split('.').map(|part| if part == field { sibling } else { part }).collect::<Vec<_>>().join(".")
+    }));
+    let likeness = |key: &String| {
+        let name = key.rsplit('.').next().unwrap_or(key);
+        let [whole, last] = [key, name].map(|candidate| strsim::normalized_damerau_levenshtein(&typed, candidate));
+        whole.max(last)
+    };
+    let nearest = known.iter().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
+    Some(format!("there is no config key `{typed}`; did you mean `{nearest}`?"))
+}

@@ -1,0 +1,69 @@
+//! The folder that holds a user's cache, imported data and runs.
+
+use std::{path::PathBuf, sync::OnceLock};
+
+use anyhow::{Context, Result};
+use candle_core::{Device, utils};
+use cross_text::{Cache, wrong_call};
+
+use crate::{Config, Resource, Resources, Shelf};
+
+const CACHE: &str = "cache.sqlite";
+
+/// Where things are kept, and what this machine may use. Making one touches no file.
+pub struct Workspace {
+    pub home: PathBuf,
+    /// A folder of datasets, searched before the workspace.
+    pub data_dir: Option<PathBuf>,
+    /// Download nothing, and call no server outside this machine.
+    pub offline: bool,
+    pub device: Device,
+    pub resources: &'static Resources,
+    cache: OnceLock<Cache>,
+}
+
+impl Workspace {
+    pub fn new(home: impl Into<PathBuf>, resources: &'static Resources) -> Workspace {
+        let (home, cache) = (home.into(), OnceLock::new());
+        Workspace { home, data_dir: None, offline: false, device: Device::Cpu, resources, cache }
+    }
+
+    /// Chooses `cpu`, `cuda` or `metal`.
+    pub fn use_device(&mut self, name: &str) -> Result<()> {
+        self.device = match name {
+            "cpu" => Device::Cpu,
+            "cuda" if utils::cuda_is_available() => Device::new_cuda(0).context("cannot use the CUDA device")?,
+            "metal" if utils::metal_is_available() => Device::new_metal(0).context("cannot use the Metal device")?,
+            _ => return Err(wrong_call!("this build has no support for the device `{name}`: use --device cpu")),
+        };
+        Ok(())
+    }
+
+    /// The cache of summaries and text vectors, opened on first use.
+    pub fn cache(&self) -> Result<&Cache> {
+        if let Some(cache) = self.cache.get() {
+            return Ok(cache);
+        }
+        let cache = Cache::open(&self.home.join(CACHE), &self.resources.migrations)?;
+        Ok(self.cache.get_or_init(|| cache))
+    }
+
+    /// A config, protocol, LLM preset or prompt: the file at the path `name`, else the workspace's file of that name
+    /// (such as `prompts/mail.jinja`), else the built-in one.
+    pub fn resource(&self, shelf: Shelf, name: &str) -> Result<Resource> {
+        self.resources.find(&self.home, shelf, name)
+    }
+
+    pub fn default_config(&self) -> Config {
+        let file = self.resources.configs.get_file("default.toml").expect("the defaults are embedded");
+        toml::from_slice(file.contents()).expect("configs/default.toml sets every key")
+    }
+
+    /// The defaults, then each of `presets` (a name such as `paper`, or a file), then each `KEY=VALUE` of `sets`.
+    pub fn config(&self, presets: &[String], sets: &[String]) -> Result<Config> {
+        let files: Vec<_> = presets.iter().map(|name| self.resource(Shelf::Configs, name)).collect::<Result<_>>()?;
+        let config = self.default_config().with(&files, sets)?;
+        config.check()?;
+        Ok(config)
+    }
+}

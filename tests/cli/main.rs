@@ -1,0 +1,4 @@
+//! Drives the built binary, one module a feature.
+
+#[allow(unused)]
+mod sandbox;
