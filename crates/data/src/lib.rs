@@ -1,1 +1,40 @@
 //! Dataset readers, the catalogue and generated graphs.
+//!
+//! A [`Library`] opens a [`Dataset`] by name or path: a folder or zip in the DTGB layout, a user's own table, or a
+//! built-in generated graph. [`Library::import`] keeps a table in the workspace, read as a [`Mapping`] says, and
+//! [`Library::append`] adds to it. [`read_pairs`], [`find_node`] and [`parse_time`] turn what a user writes about a
+//! dataset into its nodes and times. [`HeavyTailed`] generates graphs of any size.
+//!
+//! ```
+//! use cross_data::{End, Library, find_node};
+//!
+//! let demo = Library::new(".cross".as_ref(), None).open("demo")?;
+//! let ada = find_node(&demo.graph, "Ada", End::Source)?;
+//! assert_eq!(demo.id(ada), "Ada");
+//! # anyhow::Ok(())
+//! ```
+
+mod catalogue;
+mod columns;
+mod dataset;
+mod dtgb;
+mod error;
+mod generated;
+mod ids;
+mod import;
+mod library;
+mod pairs;
+mod snapshot;
+mod store;
+mod table;
+mod time;
+
+pub use dataset::{Dataset, LabelOf, Labels, Split};
+pub use error::WrongCall;
+pub use generated::HeavyTailed;
+pub use ids::{End, MAX_ID_BYTES, find_node};
+pub use import::{Appended, Import, Kinds, Mapping};
+pub use library::{Entry, Library, Origin};
+pub use pairs::{Pair, read_pairs};
+pub use table::{MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES};
+pub use time::{DateOrder, TimeUnit, format_time, parse_time};

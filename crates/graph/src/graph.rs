@@ -92,6 +92,10 @@ impl Graph {
         Graph { chains: Arc::new(chains), ..self.clone() }
     }
 
+    pub fn with_clock(&self, clock: Clock) -> Graph {
+        Graph { clock, ..self.clone() }
+    }
+
     /// The same nodes and texts with only some of the events. It has no summaries, as they may have read the others.
     pub fn filter(&self, keep: impl FnMut(&Event) -> bool) -> Graph {
         let events = self.events().iter().copied().filter(keep).collect();

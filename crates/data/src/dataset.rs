@@ -1,0 +1,102 @@
+//! A graph with what is known about it.
+
+use std::collections::HashMap;
+
+use cross_graph::{Event, Graph, NO_LABEL, NodeId, Time};
+use serde::{Deserialize, Serialize};
+
+use crate::{End, Mapping};
+
+#[derive(Clone, Debug)]
+pub struct Dataset {
+    pub name: String,
+    /// What [`Library::open`](crate::Library::open) takes to open this dataset again, from any working directory.
+    pub reference: String,
+    pub graph: Graph,
+    /// The prompt that suits it: `mail`, `events` or `reviews`.
+    pub domain: Option<String>,
+    /// What the user should be told, such as that this copy differs from the published one.
+    pub notes: Vec<String>,
+    /// The dataset's own split, which replaces a protocol's quantiles.
+    pub split: Option<Split>,
+    /// The dataset's own negative destination for each of `graph.events()`, which replaces a protocol's draws.
+    pub negatives: Option<Vec<NodeId>>,
+    pub labels: Option<Labels>,
+    /// Whether sources and destinations are different things, whose names then start with `user:` and `item:`.
+    pub two_kinds: bool,
+    /// How its table was read, if it came from one.
+    pub mapping: Option<Mapping>,
+}
+
+/// The last times of the training and validation periods, both inclusive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Split {
+    pub training_end: Time,
+    pub validation_end: Time,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Labels {
+    pub of: LabelOf,
+    /// The labels as written, sorted. An event's `label` is a place in this list.
+    pub names: Vec<String>,
+}
+
+/// What an event's label describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum LabelOf {
+    Edge,
+    Source,
+    Destination,
+}
+
+impl Dataset {
+    pub(crate) fn new(graph: Graph) -> Dataset {
+        Dataset {
+            name: String::new(),
+            reference: String::new(),
+            graph,
+            domain: None,
+            notes: Vec::new(),
+            split: None,
+            negatives: None,
+            labels: None,
+            two_kinds: false,
+            mapping: None,
+        }
+    }
+
+    /// A node's id as the user wrote it: its name without the prefix of its kind.
+    pub fn id(&self, node: NodeId) -> &str {
+        let name = self.graph.nodes().name(node);
+        let bare = [End::Source, End::Destination].into_iter().find_map(|end| name.strip_prefix(end.prefix()));
+        bare.filter(|_| self.two_kinds).unwrap_or(name)
+    }
+}
+
+/// Numbers labels as they are met.
+#[derive(Default)]
+pub(crate) struct LabelNumbers(HashMap<String, i32>);
+
+impl LabelNumbers {
+    pub fn number(&mut self, label: &str) -> i32 {
+        if label.is_empty() {
+            return NO_LABEL;
+        }
+        let (label, next) = (crate::ids::without_zero_decimal(label), self.0.len() as i32);
+        self.0.get(label).copied().unwrap_or_else(|| *self.0.entry(label.to_owned()).or_insert(next))
+    }
+
+    /// Renumbers the events' labels in sorted order, numbers by value, so that the order of rows does not matter.
+    pub fn finish(self, of: LabelOf, events: &mut [Event]) -> Option<Labels> {
+        let mut labels: Vec<(String, i32)> = self.0.into_iter().collect();
+        labels.sort_by_cached_key(|(name, _)| (name.parse::<Time>().ok(), name.clone()));
+        let mut places = vec![0; labels.len()];
+        (0..).zip(&labels).for_each(|(place, &(_, number))| places[number as usize] = place);
+        for event in events.iter_mut().filter(|event| event.label != NO_LABEL) {
+            event.label = places[event.label as usize];
+        }
+        (!labels.is_empty()).then(|| Labels { of, names: labels.into_iter().map(|(name, _)| name).collect() })
+    }
+}

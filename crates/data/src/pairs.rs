@@ -1,0 +1,41 @@
+//! The pairs that a user wants scored.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use cross_graph::{Graph, NodeId, Time};
+
+use crate::{End, find_node, import::guess, table::Table, time::TimeColumn};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pair {
+    pub source: NodeId,
+    pub destination: NodeId,
+    pub time: Time,
+    /// The time as the file has it.
+    pub time_text: String,
+}
+
+/// Reads a table of `source,destination,time` in file order. The columns may have any of the names that an import
+/// finds unaided; three columns without a header are taken in that order.
+pub fn read_pairs(path: &Path, graph: &Graph) -> Result<Vec<Pair>> {
+    let table = Table::open(path, None)?;
+    let (source, destination, time) = match (guess::ends(&table), guess::time(&table)) {
+        _ if !table.has_header && table.columns.len() == 3 => (0, 1, vec![2]),
+        ([Some(source), Some(destination)], Some(time)) => (source, destination, time),
+        _ => (table.column("source")?, table.column("destination")?, vec![table.column("time")?]),
+    };
+    let (mut pairs, mut times) = (Vec::new(), TimeColumn::on_clock(graph.clock()));
+    table.for_each(|row| {
+        let source = find_node(graph, row.get(source), End::Source)?;
+        let destination = find_node(graph, row.get(destination), End::Destination)?;
+        let time_text = row.joined(&time, " ").into_owned();
+        let reading = times.read(&time_text)?;
+        times.keep(reading);
+        pairs.push(Pair { source, destination, time: Time::default(), time_text });
+        Ok(())
+    })?;
+    let times = times.finish().with_context(|| path.display().to_string())?.times;
+    pairs.iter_mut().zip(times).for_each(|(pair, time)| pair.time = time);
+    Ok(pairs)
+}

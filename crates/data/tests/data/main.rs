@@ -1,0 +1,64 @@
+//! Drives the crate through its public calls, on files in a temporary folder.
+
+mod dtgb;
+mod generated;
+mod library;
+mod pairs;
+mod times;
+
+use std::{fs, path::PathBuf};
+
+use cross_data::{Dataset, Library, format_time};
+
+struct Folder(tempfile::TempDir);
+
+impl Folder {
+    fn new() -> Folder {
+        let folder = Folder(tempfile::tempdir().unwrap());
+        fs::create_dir(folder.path("datasets")).unwrap();
+        folder
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn write(&self, name: &str, bytes: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, bytes).unwrap();
+        path
+    }
+
+    /// With the workspace `home` and the data folder `datasets`.
+    fn library(&self) -> Library {
+        Library::new(&self.path("home"), Some(&self.path("datasets")))
+    }
+
+    fn open(&self, name: &str) -> anyhow::Result<Dataset> {
+        self.library().open(self.path(name).to_str().unwrap())
+    }
+}
+
+/// Each event as `source>destination@time:text`.
+fn events(dataset: &Dataset) -> Vec<String> {
+    let graph = &dataset.graph;
+    let show = |event: &cross_graph::Event| {
+        let [source, destination] = [event.source, event.destination].map(|node| graph.nodes().name(node));
+        format!("{source}>{destination}@{}:{}", format_time(event.time, graph.clock()), graph.texts().get(event.text))
+    };
+    graph.events().iter().map(show).collect()
+}
+
+fn node_text<'a>(dataset: &'a Dataset, name: &str) -> &'a str {
+    let nodes = dataset.graph.nodes();
+    dataset.graph.texts().get(nodes.text(nodes.find(name).unwrap()))
+}
+
+#[track_caller]
+fn assert_fails<T>(result: anyhow::Result<T>, parts: &[&str]) {
+    let message = format!("{:#}", result.err().expect("this should fail"));
+    for part in parts {
+        assert!(message.contains(part), "{part:?} is not in {message:?}");
+    }
+}
