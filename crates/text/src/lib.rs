@@ -5,12 +5,14 @@
 //! [`Progress`]. Every function blocks: the async code stays inside.
 
 mod cache;
+mod hub;
 mod progress;
 mod reply;
 mod summaries;
 mod wrong_call;
 
 pub use cache::Cache;
+pub use hub::Hub;
 pub use progress::{Progress, Silent};
 pub use reply::Reply;
 pub use sqlx::migrate::Migrator;
