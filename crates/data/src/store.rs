@@ -122,7 +122,8 @@ impl Sections {
     fn next<T: Pod>(&mut self) -> Option<Vec<T>> {
         let mut count = [0; 8];
         self.file.read_exact(&mut count).ok()?;
-        let bytes = Some(u64::from_le_bytes(count)).filter(|&bytes| bytes <= self.size)?;
+        let bytes = Some(u64::from_le_bytes(count))
+            .filter(|&bytes| bytes <= self.size && bytes % size_of::<T>() as u64 == 0)?;
         let mut items = vec![T::zeroed(); bytes as usize / size_of::<T>()];
         self.file.read_exact(bytemuck::cast_slice_mut(&mut items)).ok()?;
         self.hasher.update(bytemuck::cast_slice(&items));

@@ -76,10 +76,13 @@ fn place_among(names: &str, word: &str) -> Option<i16> {
 fn spelled(text: &str, order: Option<DateOrder>) -> Option<Date> {
     // Mail repeats the zone in brackets after the offset.
     let (text, comment) = text.split_once('(').unwrap_or((text, ""));
-    let (before, time, after) = match text.find(':') {
+    let digits_before =
+        |colon: usize| (text[..colon].trim_end_matches(|letter: char| letter.is_ascii_digit()).len(), colon);
+    // Web servers' logs have a colon after the year too.
+    let hour = text.match_indices(':').map(|(colon, _)| digits_before(colon)).find(|(start, colon)| colon - start <= 2);
+    let (before, time, after) = match hour {
         None => (text, "0:0", ""),
-        Some(colon) => {
-            let start = text[..colon].trim_end_matches(|letter: char| letter.is_ascii_digit()).len();
+        Some((start, colon)) => {
             let rest =
                 text[colon..].trim_start_matches(|letter: char| letter.is_ascii_digit() || ":.,".contains(letter));
             (&text[..start], &text[start..text.len() - rest.len()], rest)

@@ -6,7 +6,7 @@ use crate::Folder;
 #[test]
 fn built_in_graphs_never_change() {
     let fingerprint = |name| Folder::new().library().open(name).unwrap().graph.fingerprint().to_owned();
-    assert_eq!([fingerprint("demo"), fingerprint("toy-seq")], ["DEMO", "TOY"]);
+    assert_eq!([fingerprint("demo"), fingerprint("toy-seq")], ["6971e27b7dd04d03", "9c992426a7dcd249"]);
 }
 
 #[test]
