@@ -1,0 +1,104 @@
+//! Element-wise functions, with dropout in the same sweep.
+
+use candle_core::{Result, Tensor};
+
+use super::{Dropout, Kernel, Sums};
+use crate::{
+    Matrix,
+    matmul::View,
+    simd::{normal, sigmoid},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activation {
+    Identity,
+    Relu,
+    /// The exact form, x·Φ(x).
+    Gelu,
+    Sigmoid,
+    Tanh,
+}
+
+impl Activation {
+    /// The value and the slope at `x`.
+    #[inline(always)]
+    fn at(self, x: f32) -> (f32, f32) {
+        match self {
+            Activation::Identity => (x, 1.0),
+            // Written so that NaN stays NaN, and a diverged model is noticed.
+            Activation::Relu => (if x < 0.0 { 0.0 } else { x }, if x > 0.0 { 1.0 } else { 0.0 }),
+            Activation::Gelu => {
+                let (below, density) = normal(x);
+                (x * below, below + x * density)
+            }
+            Activation::Sigmoid => (sigmoid(x), sigmoid(x) * (1.0 - sigmoid(x))),
+            Activation::Tanh => {
+                let y = 2.0 * sigmoid(2.0 * x) - 1.0;
+                (y, 1.0 - y * y)
+            }
+        }
+    }
+}
+
+/// Repeats `$body` with `$name` as each constant, so that no loop has to branch on the function.
+macro_rules! specialised {
+    ($function:expr, $name:ident => $body:expr) => {
+        specialised!($function, $name => $body; Identity Relu Gelu Sigmoid Tanh)
+    };
+    ($function:expr, $name:ident => $body:expr; $($variant:ident)*) => {
+        match $function {
+            $(Activation::$variant => {
+                const $name: Activation = Activation::$variant;
+                wide! { $body }
+            })*
+        }
+    };
+}
+
+struct Activate(Activation, Dropout);
+
+impl Kernel for Activate {
+    fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
+        let x = &inputs[0];
+        let y = match self.0 {
+            Activation::Identity => x.clone(),
+            // candle's own has slope 1 at 0, where rows without a history lie.
+            Activation::Relu => (x * x.gt(0f32)?.to_dtype(x.dtype())?)?,
+            Activation::Gelu => x.gelu_erf()?,
+            Activation::Sigmoid => candle_nn::ops::sigmoid(x)?,
+            Activation::Tanh => x.tanh()?,
+        };
+        self.1.composed(&y, 0..)
+    }
+
+    fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
+        let (x, dropout) = (inputs[0].data, self.1);
+        out.resize(x.len(), 0.0);
+        specialised!(self.0, FUNCTION => for (index, (y, &x)) in out.iter_mut().zip(x).enumerate() {
+            *y = FUNCTION.at(x).0 * dropout.factor(index);
+        });
+    }
+
+    fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
+        let (Some(sum), dropout) = (&mut sums[0], self.1) else { return };
+        let pairs = inputs[0].data.iter().zip(gradient.data);
+        specialised!(self.0, FUNCTION => for (index, (sum, (&x, gradient))) in sum.iter_mut().zip(pairs).enumerate() {
+            *sum += gradient * FUNCTION.at(x).1 * dropout.factor(index);
+        });
+    }
+}
+
+impl Matrix {
+    pub fn activate(&self, function: Activation) -> Result<Matrix> {
+        Matrix::apply(Activate(function, Dropout::NONE), &[self], (self.rows(), self.cols()))
+    }
+
+    /// The function, then dropout at the pass's rate.
+    pub fn activate_and_drop(&self, function: Activation) -> Result<Matrix> {
+        Matrix::apply(Activate(function, self.pass().dropout()), &[self], (self.rows(), self.cols()))
+    }
+
+    pub fn dropout(&self) -> Result<Matrix> {
+        if self.pass().dropout().is_active() { self.activate_and_drop(Activation::Identity) } else { Ok(self.clone()) }
+    }
+}

@@ -1,0 +1,127 @@
+//! Rows made from other rows: gathers, sums and means.
+
+use std::{ops::Range, rc::Rc};
+
+use candle_core::{Result, Tensor};
+
+use super::{Kernel, Sums, indices};
+use crate::{Matrix, matmul::View, simd::add_scaled};
+
+/// For each output row, the input rows that it sums and their weights. A row with no terms is zero.
+#[derive(Clone, Debug, Default)]
+pub struct Blend {
+    rows: usize,
+    /// Output row, input row, weight. Shared, since one blend is often applied to several matrices.
+    terms: Rc<Vec<(u32, u32, f32)>>,
+}
+
+impl Blend {
+    /// One output row for each index.
+    pub fn gather(rows: impl IntoIterator<Item = u32>) -> Blend {
+        let terms: Vec<_> = rows.into_iter().zip(0..).map(|(from, to)| (to, from, 1.0)).collect();
+        Blend { rows: terms.len(), terms: Rc::new(terms) }
+    }
+
+    /// One output row for each range: the mean of its rows.
+    pub fn means(ranges: impl IntoIterator<Item = Range<usize>>) -> Blend {
+        let mut blend = Blend::default();
+        for range in ranges {
+            let share = 1.0 / range.len() as f32;
+            blend.push(range.map(|row| (row as u32, share)));
+        }
+        blend
+    }
+
+    /// Adds an output row.
+    pub fn push(&mut self, terms: impl IntoIterator<Item = (u32, f32)>) {
+        let to = self.rows as u32;
+        Rc::make_mut(&mut self.terms).extend(terms.into_iter().map(|(from, weight)| (to, from, weight)));
+        self.rows += 1;
+    }
+}
+
+impl Kernel for Blend {
+    fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
+        let x = &inputs[0];
+        let zeros = Tensor::zeros((self.rows, x.dim(1)?), x.dtype(), x.device())?;
+        if self.terms.is_empty() {
+            return Ok(zeros);
+        }
+        let weights = Tensor::from_iter(self.terms.iter().map(|term| term.2), x.device())?.unsqueeze(1)?;
+        let terms = x.index_select(&indices(self.terms.iter().map(|term| term.1 as usize), x)?, 0)?;
+        zeros.index_add(&indices(self.terms.iter().map(|term| term.0 as usize), x)?, &terms.broadcast_mul(&weights)?, 0)
+    }
+
+    fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
+        let x = inputs[0];
+        out.resize(self.rows * x.cols, 0.0);
+        wide! {
+            for &(to, from, weight) in self.terms.iter() {
+                add_scaled(&mut out[to as usize * x.cols..], weight, x.row(from as usize));
+            }
+        }
+    }
+
+    fn backward(&self, _: &[View], gradient: View, sums: &mut Sums) {
+        let Some(sum) = &mut sums[0] else { return };
+        wide! {
+            for &(to, from, weight) in self.terms.iter() {
+                add_scaled(&mut sum[from as usize * gradient.cols..], weight, gradient.row(to as usize));
+            }
+        }
+    }
+}
+
+struct Stack;
+
+impl Kernel for Stack {
+    fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
+        Tensor::cat(inputs, 0)
+    }
+
+    fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
+        inputs.iter().for_each(|input| out.extend_from_slice(input.data));
+    }
+
+    fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
+        let mut start = 0;
+        for (input, sum) in inputs.iter().zip(sums) {
+            if let Some(sum) = sum {
+                wide! { add_scaled(sum, 1.0, &gradient.data[start..]) }
+            }
+            start += input.data.len();
+        }
+    }
+}
+
+impl Matrix {
+    pub fn blend(&self, blend: &Blend) -> Result<Matrix> {
+        require!(blend.terms.iter().all(|term| (term.1 as usize) < self.rows()));
+        Matrix::apply(blend.clone(), &[self], (blend.rows, self.cols()))
+    }
+
+    pub fn gather(&self, rows: impl IntoIterator<Item = u32>) -> Result<Matrix> {
+        self.blend(&Blend::gather(rows))
+    }
+
+    pub fn slice_rows(&self, rows: Range<usize>) -> Result<Matrix> {
+        if rows == (0..self.rows()) { Ok(self.clone()) } else { self.gather(rows.start as u32..rows.end as u32) }
+    }
+
+    /// A copy in which the rows at `places` are those of `new`, in order.
+    pub fn replace_rows(&self, places: impl IntoIterator<Item = usize>, new: &Matrix) -> Result<Matrix> {
+        let mut rows: Vec<u32> = (0..self.rows() as u32).collect();
+        places.into_iter().zip(self.rows() as u32..).for_each(|(place, row)| rows[place] = row);
+        self.stack(new)?.gather(rows)
+    }
+
+    /// These rows, then those of `below`.
+    pub fn stack(&self, below: &Matrix) -> Result<Matrix> {
+        require!(self.cols() == below.cols());
+        match (self.rows(), below.rows()) {
+            (0, _) => Ok(below.clone()),
+            (_, 0) => Ok(self.clone()),
+            (upper, lower) => Matrix::apply(Stack, &[self, below], (upper + lower, self.cols())),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Dropout masks that are computed, never stored.
+
+use candle_core::{Result, Tensor};
+
+/// The finaliser of MurmurHash3: cheap enough to run on every element, in vector registers.
+#[inline(always)]
+pub(crate) fn hash(x: u32) -> u32 {
+    let x = (x ^ (x >> 16)).wrapping_mul(0x85eb_ca6b);
+    let x = (x ^ (x >> 13)).wrapping_mul(0xc2b2_ae35);
+    x ^ (x >> 16)
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Dropout {
+    seed: u32,
+    threshold: u32,
+    scale: f32,
+}
+
+impl Dropout {
+    pub const NONE: Dropout = Dropout { seed: 0, threshold: 0, scale: 1.0 };
+
+    pub fn new(rate: f32, seed: u64, site: u32) -> Dropout {
+        let seed = hash(hash(hash(site) ^ seed as u32) ^ (seed >> 32) as u32);
+        Dropout { seed, threshold: (f64::from(rate) * f64::from(u32::MAX)) as u32, scale: 1.0 / (1.0 - rate) }
+    }
+
+    #[inline(always)]
+    pub fn is_active(self) -> bool {
+        self.threshold > 0
+    }
+
+    /// What the element at `index` is multiplied by.
+    #[inline(always)]
+    pub fn factor(self, index: usize) -> f32 {
+        if !self.is_active() || hash(self.seed.wrapping_add(index as u32)) >= self.threshold { self.scale } else { 0.0 }
+    }
+
+    /// Multiplies values that stand at `first` and after by their factors.
+    #[inline(always)]
+    pub fn apply(self, values: &mut [f32], first: usize) {
+        if self.is_active() {
+            for (index, value) in values.iter_mut().enumerate() {
+                *value *= self.factor(first + index);
+            }
+        }
+    }
+
+    /// The composed twin of [`Dropout::apply`]; `places` gives each element's index.
+    pub fn composed(self, x: &Tensor, places: impl Iterator<Item = usize>) -> Result<Tensor> {
+        if !self.is_active() {
+            return Ok(x.clone());
+        }
+        let factors = places.take(x.elem_count()).map(|index| self.factor(index)).collect();
+        x * Tensor::from_vec(factors, x.shape(), x.device())?
+    }
+}

@@ -1,0 +1,80 @@
+//! Layer normalisation. candle's fused one has no backward pass.
+
+use candle_core::{Result, Tensor};
+
+use super::{Kernel, Sums};
+use crate::{
+    Matrix,
+    matmul::View,
+    simd::{add_scaled, dot, sum_pairs},
+};
+
+struct Normalise {
+    epsilon: f32,
+    /// Each row's mean and inverse deviation.
+    moments: Vec<(f32, f32)>,
+}
+
+impl Kernel for Normalise {
+    fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
+        candle_nn::ops::layer_norm_slow(&inputs[0], &inputs[1], &inputs[2], self.epsilon)
+    }
+
+    fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
+        let (x, gain, bias) = (inputs[0], inputs[1].data, inputs[2].data);
+        let share = 1.0 / x.cols as f32;
+        out.resize(x.data.len(), 0.0);
+        self.moments.resize(x.rows, (0.0, 0.0));
+        wide! {
+            for (row, moments) in x.data.chunks_exact(x.cols).zip(&mut self.moments) {
+                let mean = sum_pairs(row, row, |x, _| x) * share;
+                let variance = sum_pairs(row, row, |x, _| (x - mean) * (x - mean)) * share;
+                *moments = (mean, 1.0 / (variance + self.epsilon).sqrt());
+            }
+            for (row, (out, &(mean, scale))) in out.chunks_exact_mut(x.cols).zip(&self.moments).enumerate() {
+                for ((out, x), (gain, bias)) in out.iter_mut().zip(x.row(row)).zip(gain.iter().zip(bias)) {
+                    *out = (x - mean) * scale * gain + bias;
+                }
+            }
+        }
+    }
+
+    fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
+        let (x, gain) = (inputs[0], inputs[1].data);
+        let [x_sum, gain_sum, bias_sum] = sums else { return };
+        let (mut normed, mut scaled) = (vec![0.0; x.cols], vec![0.0; x.cols]);
+        let share = 1.0 / x.cols as f32;
+        wide! {
+            for (row, &(mean, scale)) in self.moments.iter().enumerate() {
+                let gradient = gradient.row(row);
+                for (normed, x) in normed.iter_mut().zip(x.row(row)) {
+                    *normed = (x - mean) * scale;
+                }
+                if let Some(sum) = gain_sum {
+                    for (sum, (gradient, normed)) in sum.iter_mut().zip(gradient.iter().zip(&normed)) {
+                        *sum += gradient * normed;
+                    }
+                }
+                if let Some(sum) = bias_sum {
+                    add_scaled(sum, 1.0, gradient);
+                }
+                let Some(sum) = x_sum else { continue };
+                for (scaled, (gradient, gain)) in scaled.iter_mut().zip(gradient.iter().zip(gain)) {
+                    *scaled = gradient * gain;
+                }
+                let (shift, tilt) = (dot(gradient, gain) * share, dot(&scaled, &normed) * share);
+                for (sum, (scaled, normed)) in sum[row * x.cols..].iter_mut().zip(scaled.iter().zip(&normed)) {
+                    *sum += scale * (scaled - shift - normed * tilt);
+                }
+            }
+        }
+    }
+}
+
+impl Matrix {
+    /// Gives each row mean 0 and variance 1, then applies the single rows `gain` and `bias`.
+    pub fn layer_norm(&self, gain: &Matrix, bias: &Matrix, epsilon: f32) -> Result<Matrix> {
+        require!([gain, bias].iter().all(|row| (row.rows(), row.cols()) == (1, self.cols())));
+        Matrix::apply(Normalise { epsilon, moments: Vec::new() }, &[self, gain, bias], (self.rows(), self.cols()))
+    }
+}

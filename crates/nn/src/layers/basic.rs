@@ -1,0 +1,100 @@
+//! Linear maps, normalisation and the time encoding.
+
+use crate::{Activation, Init, Matrix, Pass, Result, Scope, Weight};
+
+/// x·W + b, with W stored as inputs × outputs.
+pub struct Linear {
+    weight: Weight,
+    bias: Option<Weight>,
+}
+
+impl Linear {
+    pub fn new(scope: &Scope, inputs: usize, outputs: usize) -> Result<Linear> {
+        let bias = scope.weight("bias", (1, outputs), Linear::spread(inputs))?;
+        Ok(Linear { bias: Some(bias), ..Linear::without_bias(scope, inputs, outputs)? })
+    }
+
+    pub fn without_bias(scope: &Scope, inputs: usize, outputs: usize) -> Result<Linear> {
+        Ok(Linear { weight: scope.weight("weight", (inputs, outputs), Linear::spread(inputs))?, bias: None })
+    }
+
+    /// A map that gives zeros until it is trained, for a correction to something that already works.
+    pub fn from_zero(scope: &Scope, inputs: usize, outputs: usize) -> Result<Linear> {
+        Ok(Linear { weight: scope.weight("weight", (inputs, outputs), Init::Constant(0.0))?, bias: None })
+    }
+
+    fn spread(inputs: usize) -> Init {
+        Init::Uniform((inputs as f32).sqrt().recip())
+    }
+
+    pub fn weight(&self) -> &Weight {
+        &self.weight
+    }
+
+    pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
+        let pass = x.pass();
+        x.affine(&pass.weight(&self.weight), self.bias.as_ref().map(|bias| pass.weight(bias)).as_ref())
+    }
+}
+
+/// Linear, ReLU, linear.
+pub struct Mlp {
+    hidden: Linear,
+    output: Linear,
+}
+
+impl Mlp {
+    pub fn new(scope: &Scope, inputs: usize, hidden: usize, outputs: usize) -> Result<Mlp> {
+        Ok(Mlp {
+            hidden: Linear::new(&scope.at("hidden"), inputs, hidden)?,
+            output: Linear::new(&scope.at("output"), hidden, outputs)?,
+        })
+    }
+
+    pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
+        self.output.forward(&self.hidden.forward(x)?.activate(Activation::Relu)?)
+    }
+}
+
+pub struct LayerNorm {
+    gain: Weight,
+    bias: Weight,
+}
+
+impl LayerNorm {
+    pub fn new(scope: &Scope, width: usize) -> Result<LayerNorm> {
+        Ok(LayerNorm {
+            gain: scope.weight("gain", (1, width), Init::Constant(1.0))?,
+            bias: scope.weight("bias", (1, width), Init::Constant(0.0))?,
+        })
+    }
+
+    pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
+        x.layer_norm(&x.pass().weight(&self.gain), &x.pass().weight(&self.bias), 1e-5)
+    }
+}
+
+/// φ(Δ) = cos(ωΔ + b) (Xu et al., 2020), with ω falling from 1 to 10⁻⁹.
+///
+/// What is learned is a factor on each initial frequency. Adam moves every weight by about the learning rate, so
+/// learning ω itself would turn the slow waves into noise at the first step.
+pub struct TimeEncoder {
+    frequencies: Vec<f32>,
+    factors: Weight,
+    phases: Weight,
+}
+
+impl TimeEncoder {
+    pub fn new(scope: &Scope, width: usize) -> Result<TimeEncoder> {
+        Ok(TimeEncoder {
+            frequencies: (0..width).map(|i| 10f64.powf(-9.0 * i as f64 / (width - 1).max(1) as f64) as f32).collect(),
+            factors: scope.weight("factors", (1, width), Init::Constant(1.0))?,
+            phases: scope.weight("phases", (1, width), Init::Constant(0.0))?,
+        })
+    }
+
+    pub fn forward(&self, pass: &Pass, ages: Vec<f32>) -> Result<Matrix> {
+        let initial = pass.constant(self.frequencies.clone(), 1, self.frequencies.len())?;
+        Matrix::waves(ages, &initial.multiply(&pass.weight(&self.factors))?, &pass.weight(&self.phases))
+    }
+}

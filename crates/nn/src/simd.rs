@@ -1,0 +1,95 @@
+//! Scalar code that the compiler turns into the widest vector instructions of the machine that runs it.
+
+/// Runs `work` with this CPU's vector instructions. Only code inlined into it gains, so mark it `#[inline(always)]`.
+#[inline(always)]
+pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
+    pulp::Arch::new().dispatch(work)
+}
+
+const LANES: usize = 16;
+
+/// Σ term(aᵢ, bᵢ), in sixteen running sums: a compiler may not reorder one.
+#[inline(always)]
+pub fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<LANES>(), b.as_chunks::<LANES>());
+    let mut sums = [0.0; LANES];
+    for (a, b) in a_chunks.iter().zip(b_chunks) {
+        for lane in 0..LANES {
+            sums[lane] += term(a[lane], b[lane]);
+        }
+    }
+    let rest: f32 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
+    rest + total(&sums)
+}
+
+/// Out of line, or the compiler narrows the loop that feeds it to suit this sum.
+#[inline(never)]
+fn total(sums: &[f32; LANES]) -> f32 {
+    let quarter: [f32; 4] = std::array::from_fn(|i| (sums[i] + sums[i + 4]) + (sums[i + 8] + sums[i + 12]));
+    (quarter[0] + quarter[2]) + (quarter[1] + quarter[3])
+}
+
+#[inline(always)]
+pub fn dot(a: &[f32], b: &[f32]) -> f32 {
+    sum_pairs(a, b, |a, b| a * b)
+}
+
+#[inline(always)]
+pub fn add_scaled(sum: &mut [f32], scale: f32, values: &[f32]) {
+    for (sum, value) in sum.iter_mut().zip(values) {
+        *sum += scale * value;
+    }
+}
+
+/// Adding this leaves a small float's nearest integer in the low bits.
+const ROUNDER: f32 = 12_582_912.0;
+
+/// eˣ to a relative 2·10⁻⁷, saturating near e^±87.
+#[inline(always)]
+pub fn exp(x: f32) -> f32 {
+    let x = x.clamp(-87.0, 87.0);
+    let rounded = x * std::f32::consts::LOG2_E + ROUNDER;
+    let twos = rounded - ROUNDER;
+    let r = (x - twos * 0.693_359_4) + twos * 2.121_944_4e-4;
+    let series = 1.0 / 24.0 + r * (1.0 / 120.0 + r * (1.0 / 720.0));
+    let series = 1.0 + r * (1.0 + r * (0.5 + r * (1.0 / 6.0 + r * series)));
+    series * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23)
+}
+
+#[inline(always)]
+pub(crate) fn sigmoid(x: f32) -> f32 {
+    1.0 / (1.0 + exp(-x))
+}
+
+/// The standard normal distribution function and density (Abramowitz and Stegun, 7.1.26; error under 2·10⁻⁷).
+#[inline(always)]
+pub(crate) fn normal(x: f32) -> (f32, f32) {
+    let t = 1.0 / (1.0 + 0.231_641_9 * x.abs());
+    let bell = exp(-0.5 * x * x);
+    let tail = bell * t * (0.127_414_8 + t * (-0.142_248_37 + t * (0.710_706_9 + t * (-0.726_576 + t * 0.530_702_7))));
+    (if x < 0.0 { tail } else { 1.0 - tail }, bell * 0.398_942_3)
+}
+
+/// cos(x + quarter_turns·π/2). The angle is reduced in 64 bits, since ages in seconds reach 10⁹.
+#[inline(always)]
+pub(crate) fn cos(x: f32, quarter_turns: f64) -> f32 {
+    let turns = f64::from(x) * (0.5 / std::f64::consts::PI) + 0.25 * quarter_turns;
+    let fraction = (turns - turns.round_ties_even()) as f32;
+    let y = (0.25 - fraction.abs()) * std::f32::consts::TAU;
+    let s = y * y;
+    let series = -1.0 / 5040.0 + s * (1.0 / 362_880.0 - s * (1.0 / 39_916_800.0));
+    y * (1.0 + s * (-1.0 / 6.0 + s * (1.0 / 120.0 + s * series)))
+}
+
+/// Replaces scores by their softmax.
+#[inline(always)]
+pub fn softmax(scores: &mut [f32]) {
+    let top = scores.iter().fold(f32::MIN, |top, &score| top.max(score));
+    for score in scores.iter_mut() {
+        *score = exp(*score - top);
+    }
+    let scale = 1.0 / sum_pairs(scores, scores, |score, _| score);
+    for score in scores.iter_mut() {
+        *score *= scale;
+    }
+}

@@ -1,0 +1,129 @@
+//! Each fused kernel against its twin composed from candle's operations, in value and in gradient.
+
+use cross_nn::{Activation, Blend, Device, Group, Init, KeyPart, Matrix, Pass, Result, Weights, layers::*};
+use proptest::{prelude::*, test_runner::RngSeed};
+
+fn assert_close(fused: &[f32], composed: &[f32], what: &str) {
+    assert_eq!(fused.len(), composed.len(), "{what}");
+    let size = composed.iter().fold(1f32, |size, x| size.max(x.abs()));
+    for (a, b) in fused.iter().zip(composed) {
+        assert!((a - b).abs() <= 1e-4 * size, "{what}: fused {a}, composed {b}");
+    }
+}
+
+/// Runs `operation` both ways, with dropout, on random inputs of the given shapes.
+fn check(shapes: &[(usize, usize)], operation: impl Fn(&[Matrix]) -> Result<Matrix>) {
+    let weights = Weights::new(shapes.iter().map(|shape| (shape.0 * 131 + shape.1) as u64).sum(), &Device::Cpu);
+    let input =
+        |(index, &shape)| weights.scope("input").weight(&format!("{index}"), shape, Init::Uniform(2.0)).unwrap();
+    let inputs: Vec<_> = shapes.iter().enumerate().map(input).collect();
+    let fused = Pass::training(&Device::Cpu, 0.25, 7);
+    let [fused, composed] = [fused.clone(), fused.composed()].map(|pass| {
+        let output = operation(&inputs.iter().map(|input| pass.weight(input)).collect::<Vec<_>>()).unwrap();
+        let slopes: Vec<f32> = (0..output.rows() * output.cols()).map(|i| (i as f32 * 0.7 + 1.0).sin()).collect();
+        (output.to_vec().unwrap(), output.backward(&slopes).unwrap())
+    });
+    assert_close(&fused.0, &composed.0, "output");
+    for (name, weight) in weights.named() {
+        assert_close(&fused.1.whole(&weight), &composed.1.whole(&weight), &name);
+    }
+}
+
+fn ranges(lengths: &[usize]) -> Vec<std::ops::Range<usize>> {
+    lengths.iter().scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect()
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn affine(rows in 1..30usize, inputs in 1..300usize, outputs in 1..150usize) {
+        check(&[(rows, inputs), (inputs, outputs), (1, outputs)], |x| x[0].affine(&x[1], Some(&x[2])));
+        check(&[(inputs, rows), (rows, outputs)], |x| x[0].affine(&x[1], None));
+    }
+
+    #[test]
+    fn element_wise(rows in 1..9usize, cols in 2..70usize) {
+        use Activation::*;
+        for function in [Identity, Relu, Gelu, Sigmoid, Tanh] {
+            check(&[(rows, cols)], |x| x[0].activate_and_drop(function));
+        }
+        check(&[(rows, cols); 2], |x| x[0].add_dropped(&x[1])?.multiply(&x[0])?.subtract(&x[1].multiply(&x[1])?));
+        check(&[(rows, cols + 2), (1, cols + 2), (1, cols + 2)], |x| x[0].layer_norm(&x[1], &x[2], 1e-5));
+        check(&[(1, cols); 2], |x| Matrix::waves((0..rows).map(|i| i as f32 * 37.5).collect(), &x[0], &x[1]));
+    }
+
+    #[test]
+    fn rows_and_columns(lengths in prop::collection::vec(0..5usize, 1..6), cols in 2..40usize) {
+        let rows = 1 + lengths.iter().sum::<usize>();
+        check(&[(rows, cols)], |x| x[0].blend(&Blend::means(ranges(&lengths)))?.stack(&x[0].gather([0, 0])?));
+        check(&[(rows, cols), (rows, 3)], |x| Matrix::join(&[&x[0], &x[1], &x[0]])?.slice_cols(1..cols + 4));
+    }
+
+    #[test]
+    fn attention(sizes in prop::collection::vec((1..20usize, 0..40usize), 1..5), heads in 1..4usize, width in 1..20usize) {
+        let (queries, keys): (Vec<_>, Vec<_>) = sizes.into_iter().unzip();
+        let groups: Vec<_> = ranges(&queries).into_iter().zip(ranges(&keys)).map(|(queries, keys)| Group { queries, keys }).collect();
+        let [queries, keys] = [queries, keys].map(|side| (1 + side.iter().sum::<usize>(), heads * width));
+        check(&[queries, keys, keys], |x| x[0].attend(&x[1], &x[2], heads, &groups));
+    }
+
+    #[test]
+    fn pooling(lengths in prop::collection::vec(0..20usize, 1..6), width in 1..40usize) {
+        let rows = |table: usize| (0..lengths.iter().sum()).map(|key: usize| (key * 3 % table) as u32).collect::<Vec<_>>();
+        check(&[(lengths.len(), width + 5), (7, width), (4, 5)], |x| {
+            x[0].pool(&[KeyPart { table: &x[1], rows: &rows(7) }, KeyPart { table: &x[2], rows: &rows(4) }], &ranges(&lengths), 0.3)
+        });
+    }
+
+    #[test]
+    fn a_row_of_a_product_does_not_depend_on_the_others(rows in 1..40usize, inputs in 1..300usize, outputs in 1..90usize) {
+        let (weights, pass) = (Weights::new(3, &Device::Cpu), Pass::inference(&Device::Cpu));
+        let x = pass.weight(&weights.scope("x").weight("x", (rows, inputs), Init::Uniform(1.0)).unwrap());
+        let layer = Linear::new(&weights.scope("layer"), inputs, outputs).unwrap();
+        let alone = layer.forward(&x.slice_rows(rows - 1..rows).unwrap()).unwrap().to_vec().unwrap();
+        prop_assert_eq!(&layer.forward(&x).unwrap().to_vec().unwrap()[(rows - 1) * outputs..], alone);
+    }
+}
+
+#[test]
+fn a_block_has_the_gradient_that_finite_differences_give() -> Result<()> {
+    let weights = Weights::new(5, &Device::Cpu);
+    let block = PreBlock::new(&weights.scope("block"), 4, 2)?;
+    let gru = Gru::new(&weights.scope("gru"), 4, 4)?;
+    let x = weights.scope("input").weight("x", (5, 4), Init::Uniform(1.0))?;
+    let run = || {
+        let x = Pass::training(&Device::Cpu, 0.2, 1).weight(&x);
+        gru.forward(&block.forward(&x, &[Group::within(0..2), Group::within(2..5)], None)?, &x)
+    };
+    let gradients = run()?.backward(&[1.0; 20])?;
+    for (name, weight) in weights.named() {
+        let total_after = |change: f32| -> Result<f32> {
+            weight.edit(|values| values[1] += change)?;
+            Ok(run()?.to_vec()?.iter().sum())
+        };
+        let slope = (total_after(0.01)? - total_after(-0.02)?) / 0.02;
+        total_after(0.01)?;
+        assert!((slope - gradients.whole(&weight)[1]).abs() < 2e-3, "{name}: {slope}");
+    }
+    Ok(())
+}
+
+#[test]
+fn pooling_before_the_last_map_gives_the_mean_of_the_outputs() -> Result<()> {
+    let weights = Weights::new(5, &Device::Cpu);
+    let block = PreBlock::new(&weights.scope("block"), 6, 2)?;
+    let x = Pass::inference(&Device::Cpu).weight(&weights.scope("input").weight("x", (5, 6), Init::Uniform(1.0))?);
+    let (groups, means) = ([Group::within(0..5)], Blend::means([0..2, 2..5]));
+    let late = block.forward(&x, &groups, None)?.blend(&means)?;
+    assert_close(&block.forward(&x, &groups, Some(&means))?.to_vec()?, &late.to_vec()?, "means");
+    Ok(())
+}
+
+#[test]
+fn dropout_keeps_the_mean_and_drops_its_share() -> Result<()> {
+    let kept = Pass::training(&Device::Cpu, 0.25, 9).constant(vec![1.0; 40_000], 200, 200)?.dropout()?.to_vec()?;
+    assert!((9_600..10_400).contains(&kept.iter().filter(|&&x| x == 0.0).count()));
+    assert!((kept.iter().map(|&x| f64::from(x)).sum::<f64>() / 40_000.0 - 1.0).abs() < 0.02);
+    Ok(())
+}
