@@ -1,1 +1,23 @@
-//! The CROSS co-encoder, its backbones and the baselines.
+//! The CROSS co-encoder, its backbones and the baselines. No I/O.
+//!
+//! Every [`Model`] answers one question: it scores a [`Batch`] of [`Query`]s, each a source, a
+//! [`Past`](cross_graph::Past) and some candidates, without being told which is true. [`build`] makes one from a
+//! [`ModelConfig`], which names an [`Entry`] of the [`REGISTRY`], and from the [`Facts`] of the training period. A
+//! [`Backbone`] is a network that the co-encoder can join after each layer. Text arrives through [`TextVectors`].
+
+mod backbones;
+mod baselines;
+mod blocks;
+mod co_encoder;
+mod config;
+mod evidence;
+mod facts;
+mod model;
+mod network;
+mod registry;
+
+pub use co_encoder::{Fusion, Subject};
+pub use config::ModelConfig;
+pub use facts::Facts;
+pub use model::{Backbone, Batch, Inputs, Model, NO_ID, Query, Shape, State, Stateful, TextKind, TextVectors};
+pub use registry::{Entry, REGISTRY, build, find};

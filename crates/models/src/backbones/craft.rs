@@ -1,0 +1,134 @@
+//! CRAFT-R: Yi et al., *Future Link Prediction Without Memory or Aggregation* (2025).
+//!
+//! A node is its text plus a learned identity, so one that training never saw still has a vector. Under the co-encoder
+//! the source asks too, with its own vector, which gives its chain a state to be mixed with.
+
+use cross_graph::{NodeId, Past};
+use cross_nn::{
+    Activation, Blend, Group, Init, Matrix, Result, Scope, Weight,
+    layers::{Attention, FeedForward, LayerNorm, Linear},
+};
+
+use crate::{
+    Backbone, Batch, Facts, Fusion, ModelConfig, NO_ID, Shape, Subject, TextKind,
+    blocks::{Distinct, TextMap},
+};
+
+pub struct Craft {
+    identities: Weight,
+    texts: TextMap,
+    positions: Weight,
+    norm: LayerNorm,
+    layers: Vec<Layer>,
+    /// Of the time since the candidate's last event, and of its count among the source's recent partners.
+    scalars: [(Linear, LayerNorm); 2],
+    config: ModelConfig,
+    facts: Facts,
+}
+
+struct Layer {
+    attention: Attention,
+    attention_norm: LayerNorm,
+    feed: FeedForward,
+    feed_norm: LayerNorm,
+}
+
+impl Craft {
+    pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<Craft> {
+        let width = config.width;
+        let layer = |layer| {
+            let scope = scope.at(layer);
+            Ok(Layer {
+                attention: Attention::new(&scope.at("attention"), width, config.heads)?,
+                attention_norm: LayerNorm::new(&scope.at("attention_norm"), width)?,
+                feed: FeedForward::new(&scope.at("feed"), width, 4 * width, Activation::Gelu)?,
+                feed_norm: LayerNorm::new(&scope.at("feed_norm"), width)?,
+            })
+        };
+        let scalar = |name| -> Result<_> {
+            Ok((Linear::new(&scope.at(name), 1, width)?, LayerNorm::new(&scope.at(name).at("norm"), width)?))
+        };
+        Ok(Craft {
+            identities: scope.weight("identities", (facts.identities.max(1), width), Init::Uniform(0.035))?,
+            texts: TextMap::new(&scope.at("texts"), facts, width)?,
+            positions: scope.weight("positions", (config.neighbours, width), Init::Uniform(0.035))?,
+            norm: LayerNorm::new(&scope.at("norm"), width)?,
+            layers: (0..config.layers).map(layer).collect::<Result<_>>()?,
+            scalars: [scalar("age")?, scalar("repeats")?],
+            config: config.clone(),
+            facts: facts.clone(),
+        })
+    }
+
+    /// A row for each node given.
+    fn embed(&self, batch: &Batch, nodes: impl Iterator<Item = NodeId>) -> Result<Matrix> {
+        let ((nodes, rows), past) = (Distinct::of(nodes), batch.queries[0].past);
+        let (mut known, mut spread) = (Vec::new(), Blend::default());
+        for &node in &nodes {
+            let id = Some(batch.inputs.ids[node as usize]).filter(|&id| id != NO_ID);
+            spread.push(id.map(|_| (known.len() as u32, 1.0)));
+            known.extend(id);
+        }
+        let texts = nodes.iter().map(|&node| past.node_text_id(node));
+        let (texts, text_rows) = self.texts.forward(&batch.pass, batch.inputs, TextKind::Node, texts)?;
+        texts.gather(text_rows)?.add(&batch.pass.table_rows(&self.identities, known)?.blend(&spread)?)?.gather(rows)
+    }
+
+    /// ln(1 + age) of the node's last event, from 0 to about 1 over the training period; −1 if it has none.
+    fn age(&self, past: Past, node: NodeId) -> f32 {
+        let in_ticks = |time: f64| (time / self.facts.tick).ln_1p() as f32;
+        past.history(node).last().map_or(-1.0, |&link| in_ticks(past.age(link)) / in_ticks(self.facts.span))
+    }
+}
+
+impl Backbone for Craft {
+    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Matrix> {
+        let (mut subjects, mut groups, mut partners, mut slots) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let (mut sources, mut candidates, mut ages, mut repeats) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for query in batch.queries {
+            let (past, first_subject, first_partner) = (query.past, subjects.len(), partners.len());
+            let links = past.recent(query.source, self.config.neighbours);
+            partners.extend(links.iter().map(|link| link.partner()));
+            slots.extend((0..links.len() as u32).rev());
+            subjects.extend(fusion.is_active().then_some(Subject { node: query.source, past }));
+            for &node in &query.candidates {
+                sources.push(first_subject as u32);
+                candidates.push(subjects.len() as u32);
+                subjects.push(Subject { node, past });
+                ages.push(self.age(past, node));
+                repeats.push((links.iter().filter(|link| link.partner() == node).count() as f32).ln_1p());
+            }
+            groups.push(Group { queries: first_subject..subjects.len(), keys: first_partner..partners.len() });
+        }
+        fusion.start(batch, &subjects)?;
+
+        let vectors = self.embed(batch, subjects.iter().map(|subject| subject.node).chain(partners))?;
+        let positions = batch.pass.weight(&self.positions).gather(slots)?;
+        let history =
+            self.norm.forward(&vectors.slice_rows(subjects.len()..vectors.rows())?.add(&positions)?)?.dropout()?;
+        let mut states = self.norm.forward(&vectors.slice_rows(0..subjects.len())?)?.dropout()?;
+        let mut structural = states.clone();
+        for layer in &self.layers {
+            let attended = layer.attention.forward(&states, &history, &groups)?.dropout()?;
+            let y = states.add(&layer.attention_norm.forward(&attended)?)?;
+            structural = y.add(&layer.feed_norm.forward(&layer.feed.forward(&y)?.dropout()?)?)?;
+            states = fusion.mix(&structural)?;
+        }
+        let z = fusion.finish(&structural)?;
+
+        let mut parts = vec![z.gather(candidates)?];
+        for (values, (linear, norm)) in [ages, repeats].into_iter().zip(&self.scalars) {
+            parts.push(norm.forward(&linear.forward(&batch.pass.constant(values, sources.len(), 1)?)?)?.dropout()?);
+        }
+        if fusion.is_active() {
+            let source = z.gather(sources)?;
+            parts.extend([source.multiply(&parts[0])?, source]);
+        }
+        Matrix::join(&parts.iter().collect::<Vec<_>>())
+    }
+
+    fn shape(&self) -> Shape {
+        let width = self.config.width;
+        Shape { state: width, pair: width * if self.config.cross { 5 } else { 3 }, micro_batch: 512 }
+    }
+}

@@ -1,0 +1,11 @@
+//! Networks that run alone or under the co-encoder.
+
+mod craft;
+mod dygformer;
+mod tgat;
+mod tgn;
+
+pub use craft::Craft;
+pub use dygformer::DyGFormer;
+pub use tgat::Tgat;
+pub use tgn::Tgn;

@@ -1,0 +1,23 @@
+//! TGAT: Xu et al., *Inductive Representation Learning on Temporal Graphs* (2020).
+
+use cross_nn::{Matrix, Result, Scope};
+
+use crate::{Backbone, Batch, Facts, Fusion, ModelConfig, Shape, blocks::AttentionStack};
+
+pub struct Tgat(AttentionStack);
+
+impl Tgat {
+    pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<Tgat> {
+        AttentionStack::new(scope, config, facts).map(Tgat)
+    }
+}
+
+impl Backbone for Tgat {
+    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Matrix> {
+        self.0.encode(batch, fusion, |_| Ok(None))
+    }
+
+    fn shape(&self) -> Shape {
+        self.0.shape()
+    }
+}

@@ -1,0 +1,177 @@
+//! Layers of attention over past neighbours, each embedded at the time of its event (Xu et al., 2020).
+
+use std::ops::Range;
+
+use cross_graph::{NodeId, Past, TextId, Time};
+use cross_nn::{
+    KeyPart, Matrix, Result, Scope,
+    layers::{LayerNorm, Linear, Mlp, TimeEncoder},
+};
+
+use super::{Distinct, TextMap, encode_ages};
+use crate::{Batch, Facts, Fusion, ModelConfig, Shape, Subject, TextKind};
+
+pub struct AttentionStack {
+    nodes: TextMap,
+    pub events: TextMap,
+    pub time: TimeEncoder,
+    layers: Vec<Layer>,
+    neighbours: usize,
+    width: usize,
+}
+
+struct Layer {
+    heads: Vec<Head>,
+    output: Linear,
+    norm: LayerNorm,
+    merge: Mlp,
+}
+
+/// There is one query, so the key map is applied to it, transposed, and the value map to the weighted sum of the keys.
+struct Head {
+    query: Linear,
+    key: Linear,
+    value: Linear,
+}
+
+/// The (node, time)s whose states are needed, and their recent events. Those that a layer needs come before those that
+/// only the layers below it need.
+#[derive(Default)]
+struct Tree<'a> {
+    subjects: Vec<Subject<'a>>,
+    places: Distinct<(NodeId, Time)>,
+    /// How many subjects each layer embeds, the last layer first.
+    sizes: Vec<usize>,
+    /// For each subject, its part of the columns below.
+    sets: Vec<Range<usize>>,
+    partners: Vec<NodeId>,
+    texts: Vec<TextId>,
+    ages: Vec<f64>,
+    /// The subject that each partner is. The first layer reads plain node features, so its own links have none.
+    partner_subjects: Vec<u32>,
+}
+
+impl<'a> Tree<'a> {
+    fn place(&mut self, node: NodeId, past: Past<'a>, time: Time) -> u32 {
+        let place = self.places.place((node, time));
+        if place as usize == self.subjects.len() {
+            self.subjects.push(Subject { node, past: if time == past.now() { past } else { past.rewind(time) } });
+        }
+        place
+    }
+
+    fn grow(&mut self, layers: usize, neighbours: usize) {
+        for layer in (0..layers).rev() {
+            self.sizes.push(self.subjects.len());
+            for subject in self.sets.len()..self.subjects.len() {
+                let (Subject { node, past }, start) = (self.subjects[subject], self.partners.len());
+                for &link in past.recent(node, neighbours) {
+                    self.partners.push(link.partner());
+                    self.texts.push(past.event(link).text);
+                    self.ages.push(past.age(link));
+                    if layer > 0 {
+                        let place = self.place(link.partner(), past, past.event(link).time);
+                        self.partner_subjects.push(place);
+                    }
+                }
+                self.sets.push(start..self.partners.len());
+            }
+        }
+    }
+}
+
+impl AttentionStack {
+    pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<AttentionStack> {
+        Ok(AttentionStack {
+            nodes: TextMap::new(&scope.at("nodes"), facts, config.width)?,
+            events: TextMap::new(&scope.at("events"), facts, config.width)?,
+            time: TimeEncoder::new(&scope.at("time"), config.time_width)?,
+            layers: (0..config.layers).map(|layer| Layer::new(&scope.at(layer), config)).collect::<Result<_>>()?,
+            neighbours: config.neighbours,
+            width: config.width,
+        })
+    }
+
+    pub fn shape(&self) -> Shape {
+        let states_per_candidate = (self.neighbours + 1).saturating_pow(self.layers.len() as u32 - 1);
+        let micro_batch = (400_000 / self.width / states_per_candidate).clamp(2, 128);
+        Shape { state: self.width, pair: 2 * self.width, micro_batch }
+    }
+
+    /// [z_source ‖ z_candidate] for each pair. `memory` may give a row for each node, to add to its features.
+    pub fn encode(
+        &self,
+        batch: &Batch,
+        fusion: &mut Fusion,
+        memory: impl FnOnce(&[NodeId]) -> Result<Option<Matrix>>,
+    ) -> Result<Matrix> {
+        let mut tree = Tree::default();
+        let ends = batch.pairs().map(|(query, candidate)| {
+            [query.source, candidate].map(|node| tree.place(node, query.past, query.past.now())).into()
+        });
+        let (sources, candidates): (Vec<u32>, Vec<u32>) = ends.unzip::<u32, u32, _, _>();
+        tree.grow(self.layers.len(), self.neighbours);
+        fusion.start(batch, &tree.subjects)?;
+
+        let (pass, past) = (&batch.pass, tree.subjects[0].past);
+        let (nodes, node_rows) = Distinct::of(tree.subjects.iter().map(|subject| subject.node).chain(tree.partners));
+        let (own_rows, partner_rows) = node_rows.split_at(tree.subjects.len());
+        let texts = nodes.iter().map(|&node| past.node_text_id(node));
+        let (table, rows) = self.nodes.forward(pass, batch.inputs, TextKind::Node, texts)?;
+        let features = table.gather(rows)?;
+        let features = memory(&nodes)?.map_or(Ok(features.clone()), |memory| features.add(&memory))?;
+        let (events, event_rows) = self.events.forward(pass, batch.inputs, TextKind::Event, tree.texts)?;
+        let (ages, age_rows) = encode_ages(&self.time, pass, tree.ages)?;
+        let now = self.time.forward(pass, vec![0.0])?;
+
+        let (mut states, mut below, mut structural) = (features.clone(), partner_rows, features.clone());
+        for (depth, (layer, &size)) in self.layers.iter().zip(tree.sizes.iter().rev()).enumerate() {
+            // A first-layer query depends on the node and not on the time, so it is mapped once for each node.
+            let own: Vec<u32> = if depth == 0 { own_rows[..size].to_vec() } else { (0..size as u32).collect() };
+            let askers = own.iter().max().map_or(0, |&last| last as usize + 1);
+            let queries = Matrix::join(&[&states.slice_rows(0..askers)?, &now.gather(vec![0; askers])?])?;
+            let links = tree.sets[size - 1].end;
+            let keys = [(&states, below), (&events, &event_rows), (&ages, &age_rows)];
+            let keys = keys.map(|(table, rows)| KeyPart { table, rows: &rows[..links] });
+            let attended = layer.attend(&queries, &own, &keys, &tree.sets[..size])?;
+            let skip = features.gather(own_rows[..size].iter().copied())?;
+            structural = layer.merge.forward(&Matrix::join(&[&attended, &skip])?)?;
+            (states, below) = (fusion.mix(&structural)?, &tree.partner_subjects);
+        }
+        let z = fusion.finish(&structural)?;
+        Matrix::join(&[&z.gather(sources)?, &z.gather(candidates)?])
+    }
+}
+
+impl Layer {
+    fn new(scope: &Scope, config: &ModelConfig) -> Result<Layer> {
+        let (query, key) = (config.width + config.time_width, 2 * config.width + config.time_width);
+        let head = |head| {
+            let (scope, width) = (scope.at(format_args!("head{head}")), query / config.heads);
+            Ok(Head {
+                query: Linear::without_bias(&scope.at("query"), query, width)?,
+                key: Linear::without_bias(&scope.at("key"), width, key)?,
+                value: Linear::without_bias(&scope.at("value"), key, width)?,
+            })
+        };
+        Ok(Layer {
+            heads: (0..config.heads).map(head).collect::<Result<_>>()?,
+            output: Linear::new(&scope.at("output"), query, query)?,
+            norm: LayerNorm::new(&scope.at("norm"), query)?,
+            merge: Mlp::new(&scope.at("merge"), query + config.width, config.width, config.width)?,
+        })
+    }
+
+    /// Subject `i` asks with row `own[i]` of `queries`.
+    fn attend(&self, queries: &Matrix, own: &[u32], keys: &[KeyPart], sets: &[Range<usize>]) -> Result<Matrix> {
+        let spread = |x: &Matrix| if x.rows() == own.len() { Ok(x.clone()) } else { x.gather(own.iter().copied()) };
+        let scale = ((queries.cols() / self.heads.len()) as f32).sqrt().recip();
+        let head = |head: &Head| {
+            let folded = spread(&head.key.forward(&head.query.forward(queries)?)?)?;
+            head.value.forward(&folded.pool(keys, sets, scale)?)
+        };
+        let heads = self.heads.iter().map(head).collect::<Result<Vec<_>>>()?;
+        let attended = self.output.forward(&Matrix::join(&heads.iter().collect::<Vec<_>>())?)?;
+        self.norm.forward(&spread(queries)?.add_dropped(&attended)?)
+    }
+}

@@ -1,0 +1,67 @@
+//! Where others went around their visits to the places that a source has just been.
+
+use cross_graph::{Link, NodeId, Past};
+use cross_nn::simd::exp;
+use rustc_hash::FxHashMap;
+
+/// The source's latest destinations that serve as contexts, and the steps within which two visits co-occur.
+pub const CONTEXTS: usize = 5;
+
+/// The latest visits to a context that are followed. With the scans below, this bounds the cost for a hub.
+const VISITS: usize = 64;
+const LONG_SCAN: usize = 256;
+const SHORT_SCAN: usize = 16;
+
+/// Decayed counts of one destination, or their totals.
+#[derive(Clone, Copy, Default)]
+pub struct Visits {
+    /// Straight after each context, the latest first.
+    pub next: [f32; CONTEXTS],
+    /// Within [`CONTEXTS`] steps after any of them, and before.
+    pub after: f32,
+    pub before: f32,
+}
+
+#[derive(Default)]
+pub struct Transitions {
+    counts: FxHashMap<NodeId, Visits>,
+    pub totals: Visits,
+}
+
+fn destinations<'a>(links: impl Iterator<Item = &'a Link>, scan: usize) -> impl Iterator<Item = NodeId> {
+    links.take(scan).filter(|link| link.outgoing()).map(|link| link.partner()).take(CONTEXTS)
+}
+
+impl Transitions {
+    /// A visit's weight falls to 1/e over `memory` events of the stream.
+    pub fn of(past: Past, source: NodeId, memory: f32) -> Transitions {
+        let mut found = Transitions::default();
+        found.counts.reserve(512);
+        for (context, place) in destinations(past.history(source).iter().rev(), LONG_SCAN).enumerate() {
+            for visit in past.recent(place, LONG_SCAN).iter().rev().filter(|link| !link.outgoing()).take(VISITS) {
+                let weight = exp(-((past.events().len() as u32 - visit.event()) as f32) / memory);
+                let history = past.history(visit.partner());
+                let (earlier, later) = history.split_at(history.partition_point(|link| link.event() < visit.event()));
+                for (step, node) in destinations(later[1..].iter(), SHORT_SCAN).enumerate() {
+                    found.add(node, |visits| {
+                        visits.next[context] += if step == 0 { weight } else { 0.0 };
+                        visits.after += weight;
+                    });
+                }
+                for node in destinations(earlier.iter().rev(), SHORT_SCAN) {
+                    found.add(node, |visits| visits.before += weight);
+                }
+            }
+        }
+        found
+    }
+
+    fn add(&mut self, node: NodeId, count: impl Fn(&mut Visits)) {
+        count(self.counts.entry(node).or_default());
+        count(&mut self.totals);
+    }
+
+    pub fn to(&self, node: NodeId) -> Visits {
+        self.counts.get(&node).copied().unwrap_or_default()
+    }
+}

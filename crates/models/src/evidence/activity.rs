@@ -1,0 +1,110 @@
+//! How often and how lately the source, the candidate and the pair were active.
+
+use cross_graph::{EventId, Link, NodeId, Past};
+use cross_nn::simd::exp;
+
+use super::{amount, ln_1p, share};
+use crate::Facts;
+
+/// Ages are given for the events this far back.
+const STEPS_BACK: [usize; 5] = [1, 2, 5, 20, 100];
+/// Recent activity is counted over these shares of the training period, and of its events.
+const WINDOWS: [f64; 3] = [0.003, 0.03, 0.3];
+const RECENT: usize = 32;
+const PAIR_WINDOW: usize = 128;
+
+const NODE: usize = 7 + STEPS_BACK.len() + 2 * WINDOWS.len();
+const DIRECTION: usize = 9 + WINDOWS.len();
+pub const FEATURES: usize = 2 * NODE + 2 * DIRECTION + 1;
+
+pub struct Activity<'a> {
+    past: Past<'a>,
+    source: NodeId,
+    history: &'a [Link],
+    source_features: Vec<f32>,
+    /// The first event of each window.
+    starts: [[EventId; 2]; WINDOWS.len()],
+    per_tick: f32,
+    per_span: f32,
+    age_scale: f32,
+}
+
+/// The links of `history` from event `first` on.
+fn since(history: &[Link], first: EventId) -> f32 {
+    (history.len() - history.partition_point(|link| link.event() < first)) as f32
+}
+
+impl<'a> Activity<'a> {
+    pub fn of(past: Past<'a>, source: NodeId, facts: &Facts) -> Activity<'a> {
+        let starts = WINDOWS.map(|window| {
+            let by_time = past.rewind(past.now().shifted(-(window * facts.span).max(facts.tick))).events().len();
+            [by_time, past.events().len().saturating_sub((window * facts.events as f64 / 3.0) as usize)]
+                .map(|first| first as EventId)
+        });
+        let mut activity = Activity {
+            past,
+            source,
+            history: past.history(source),
+            source_features: Vec::new(),
+            starts,
+            per_tick: facts.tick.recip() as f32,
+            per_span: facts.span.recip() as f32,
+            age_scale: 3.0 / ln_1p((facts.span / facts.tick) as f32),
+        };
+        let mut features = Vec::with_capacity(NODE);
+        activity.node(activity.history, &mut features);
+        activity.source_features = features;
+        activity
+    }
+
+    pub fn describe(&self, candidate: NodeId, out: &mut Vec<f32>) {
+        let history = self.past.history(candidate);
+        out.extend_from_slice(&self.source_features);
+        self.node(history, out);
+        let links = self.past.between(self.source, candidate);
+        for outgoing in [true, false] {
+            self.pair(links, outgoing, history, out);
+        }
+        out.push(f32::from(candidate == self.source));
+    }
+
+    /// 3.5 for this instant, falling to 0.5 over the training period; 0 for what never happened.
+    fn freshness(&self, link: Option<&Link>) -> f32 {
+        link.map_or(0.0, |&link| (3.5 - self.age_scale * ln_1p(self.past.age(link) as f32 * self.per_tick)).max(0.25))
+    }
+
+    fn node(&self, history: &[Link], out: &mut Vec<f32>) {
+        let recent = &history[history.len().saturating_sub(RECENT)..];
+        let sent = recent.iter().filter(|link| link.outgoing()).count();
+        let mut partners = [NodeId::MAX; RECENT];
+        let mut variety = 0;
+        for (slot, link) in recent.iter().enumerate() {
+            variety += usize::from(!partners.contains(&link.partner()));
+            partners[slot] = link.partner();
+        }
+        let among_recent = |count: usize| 2.0 * count as f32 / (recent.len() + 1) as f32;
+        let latest = |outgoing| self.freshness(recent.iter().rfind(|link| link.outgoing() == outgoing));
+        out.extend([f32::from(history.is_empty()), amount(history.len() as f32), self.freshness(history.first())]);
+        out.extend([among_recent(sent), among_recent(variety), latest(true), latest(false)]);
+        out.extend(STEPS_BACK.map(|back| self.freshness(history.len().checked_sub(back).map(|place| &history[place]))));
+        out.extend(self.starts.as_flattened().iter().map(|&first| amount(since(history, first))));
+    }
+
+    fn pair(&self, links: &[Link], outgoing: bool, candidate: &[Link], out: &mut Vec<f32>) {
+        let mut matching = links.iter().rev().take(PAIR_WINDOW).filter(|link| link.outgoing() == outgoing);
+        let Some(last) = matching.clone().next() else { return out.extend([0.0; DIRECTION]) };
+        let (mut count, mut decayed) = (0.0, [0.0; WINDOWS.len()]);
+        for &link in matching.clone() {
+            count += 1.0;
+            let age = self.past.age(link) as f32 * self.per_span;
+            decayed.iter_mut().zip(WINDOWS).for_each(|(sum, window)| *sum += exp(-age / window as f32));
+        }
+        let count = count * (links.len() as f32 / PAIR_WINDOW as f32).max(1.0);
+        out.extend([1.0, amount(count)]);
+        out.extend(decayed.map(|sum| amount(10.0 * sum)));
+        out.extend([0, 0, 2].map(|skipped| self.freshness(matching.nth(skipped))));
+        for history in [self.history, candidate] {
+            out.extend([share(count / history.len() as f32), (3.5 - amount(since(history, last.event()))).max(0.0)]);
+        }
+    }
+}

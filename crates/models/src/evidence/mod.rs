@@ -1,0 +1,84 @@
+//! Exact, past-only evidence about each candidate, and the small network that weighs it.
+//!
+//! Every part reads a bounded number of the latest events of a node or a pair, so the cost of a query does not grow
+//! with the graph, and there is no state to keep. What concerns the source is worked out once for all its candidates.
+
+mod activity;
+mod similarity;
+mod walks;
+
+use cross_nn::{Activation, Matrix, Pass, Result, Scope, layers::Linear, simd::vectorised};
+
+use self::{activity::Activity, similarity::Similarity, walks::Walks};
+use crate::{Batch, Facts, Inputs, ModelConfig, Query};
+
+const FEATURES: usize = activity::FEATURES + walks::FEATURES + similarity::FEATURES;
+
+pub struct EvidenceScorer {
+    layers: [Linear; 2],
+    output: Linear,
+    facts: Facts,
+}
+
+pub struct Weighed {
+    pub logits: Matrix,
+    pub hidden: Matrix,
+}
+
+impl EvidenceScorer {
+    pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<EvidenceScorer> {
+        let width = config.evidence_width;
+        Ok(EvidenceScorer {
+            layers: [Linear::new(&scope.at(0), FEATURES, 2 * width)?, Linear::new(&scope.at(1), 2 * width, width)?],
+            output: Linear::new(&scope.at("output"), width, 1)?,
+            facts: facts.clone(),
+        })
+    }
+
+    pub fn score(&self, batch: &Batch, pass: &Pass) -> Result<Weighed> {
+        let rows = batch.pairs().count();
+        let mut features = Vec::with_capacity(rows * FEATURES);
+        batch.queries.iter().for_each(|query| self.gather(query, batch.inputs, &mut features));
+        let mut hidden = pass.constant(features, rows, FEATURES)?;
+        for layer in &self.layers {
+            hidden = layer.forward(&hidden)?.activate(Activation::Gelu)?;
+        }
+        Ok(Weighed { logits: self.output.forward(&hidden)?, hidden })
+    }
+
+    fn gather(&self, query: &Query, inputs: Inputs, out: &mut Vec<f32>) {
+        let activity = Activity::of(query.past, query.source, &self.facts);
+        let mut walks = Walks::from(query.past, query.source, &self.facts);
+        let mut similarity = Similarity::to(query.past, query.source, inputs.vectors, &self.facts);
+        for &candidate in &query.candidates {
+            activity.describe(candidate, out);
+            walks.describe(candidate, out);
+            vectorised(
+                #[inline(always)]
+                || similarity.describe(candidate, out),
+            );
+        }
+    }
+}
+
+/// ln(1 + x) to about three digits. The exact one would be most of the cost of a candidate.
+#[inline(always)]
+fn ln_1p(x: f32) -> f32 {
+    let bits = (1.0 + x).to_bits();
+    let fraction = f32::from_bits(bits & 0x007f_ffff | 0x3f80_0000) - 1.0;
+    let log2 = ((bits >> 23) as i32 - 127) as f32
+        + fraction * (1.420_864_5 + fraction * (-0.577_250_6 + fraction * 0.156_386_1));
+    log2 * std::f32::consts::LN_2
+}
+
+/// A count on a scale of about 0 to 3.
+#[inline(always)]
+fn amount(count: f32) -> f32 {
+    0.5 * ln_1p(count)
+}
+
+/// A share of 0 to 1 on the same scale, on which 1 in 1,000 is well clear of none.
+#[inline(always)]
+fn share(part: f32) -> f32 {
+    0.3 * ln_1p(1e4 * part)
+}

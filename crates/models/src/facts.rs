@@ -1,0 +1,89 @@
+//! The scales of a dataset, measured once on the training period and stored with the weights.
+
+use cross_graph::{NO_TEXT, Past, TextId};
+use serde::{Deserialize, Serialize};
+
+use crate::{TextKind, TextVectors};
+
+/// Scales are measured on this many of the latest events.
+const SAMPLE: usize = 20_000;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Facts {
+    pub events: usize,
+    /// The rows of a table of learned identities.
+    pub identities: usize,
+    /// The time from the first event to the last.
+    pub span: f64,
+    /// A short gap between successive timestamps, so that nothing depends on the unit of time.
+    pub tick: f64,
+    /// By [`TextKind`].
+    centres: [Centre; 3],
+}
+
+/// Texts of one kind share much of their vector. Taking that away leaves what tells them apart.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Centre {
+    pub mean: Vec<f32>,
+    /// Brings the differences from the mean to unit variance.
+    pub scale: f32,
+}
+
+impl Facts {
+    pub fn learn(training: Past, vectors: &dyn TextVectors, identities: usize) -> Facts {
+        let events = training.events();
+        let sample = &events[events.len().saturating_sub(SAMPLE)..];
+        let mut gaps: Vec<f64> =
+            sample.windows(2).map(|two| two[1].time.since(two[0].time)).filter(|&gap| gap > 0.0).collect();
+        gaps.sort_by(f64::total_cmp);
+        let tick = gaps.get(gaps.len() / 4).copied().unwrap_or(1.0);
+        let span = events.first().zip(events.last()).map_or(0.0, |(first, last)| last.time.since(first.time));
+        let nodes = || sample.iter().flat_map(|event| [event.source, event.destination]);
+        let summaries = nodes().filter_map(|node| training.chain(node).last()).map(|summary| summary.text);
+        let centres = [
+            Centre::of(vectors, TextKind::Node, nodes().map(|node| training.node_text_id(node))),
+            Centre::of(vectors, TextKind::Event, sample.iter().map(|event| event.text)),
+            Centre::of(vectors, TextKind::Summary, summaries),
+        ];
+        Facts { events: events.len(), identities, span: span.max(tick), tick, centres }
+    }
+
+    pub fn text_width(&self) -> usize {
+        self.centres[0].mean.len()
+    }
+
+    pub(crate) fn centre(&self, kind: TextKind) -> &Centre {
+        &self.centres[kind as usize]
+    }
+}
+
+impl Centre {
+    fn of(vectors: &dyn TextVectors, kind: TextKind, texts: impl Iterator<Item = TextId>) -> Centre {
+        let (mut sums, mut squares, mut count) = (vec![0f64; vectors.width()], 0.0, 0.0);
+        let mut seen = rustc_hash::FxHashSet::default();
+        for text in texts.filter(|&text| vectors.width() > 0 && text != NO_TEXT && seen.insert(text)) {
+            for (sum, &value) in sums.iter_mut().zip(vectors.vector(kind, text)) {
+                *sum += f64::from(value);
+                squares += f64::from(value).powi(2);
+            }
+            count += 1.0;
+        }
+        let mean: Vec<f64> = sums.iter().map(|sum| sum / f64::max(count, 1.0)).collect();
+        let spread = squares / f64::max(count, 1.0) - mean.iter().map(|mean| mean * mean).sum::<f64>();
+        // Texts that were all alike in training must not make a later, different one huge.
+        let spread = spread.max((0.3 * f64::from(i16::MAX)).powi(2));
+        Centre {
+            scale: (mean.len() as f64 / spread).sqrt() as f32,
+            mean: mean.iter().map(|&mean| mean as f32).collect(),
+        }
+    }
+
+    /// Adds `weight` times the standardised vector to `sum`.
+    #[inline(always)]
+    pub fn add_to(&self, sum: &mut [f32], weight: f32, vector: &[i16]) {
+        let weight = weight * self.scale;
+        for (sum, (&value, mean)) in sum.iter_mut().zip(vector.iter().zip(&self.mean)) {
+            *sum += weight * (f32::from(value) - mean);
+        }
+    }
+}

@@ -1,0 +1,65 @@
+//! A backbone made into a model: with or without the co-encoder, with or without the evidence.
+
+use cross_nn::{Activation, Matrix, Pass, Result, Weights, layers::Linear};
+
+use crate::{
+    Backbone, Batch, Facts, Fusion, Model, ModelConfig, Stateful, co_encoder::CoEncoder, evidence::EvidenceScorer,
+};
+
+pub struct Network {
+    backbone: Box<dyn Backbone>,
+    co_encoder: Option<CoEncoder>,
+    evidence: Option<EvidenceScorer>,
+    hidden: Linear,
+    output: Linear,
+}
+
+impl Network {
+    pub fn new(backbone: Box<dyn Backbone>, weights: &Weights, config: &ModelConfig, facts: &Facts) -> Result<Network> {
+        let (shape, head) = (backbone.shape(), weights.scope("head"));
+        let co_encoder = config.cross.then(|| CoEncoder::new(&weights.scope("cross"), config, facts, shape.state));
+        let evidence = config.evidence.then(|| EvidenceScorer::new(&weights.scope("evidence"), config, facts));
+        let inputs = shape.pair + if config.evidence { config.evidence_width } else { 0 };
+        let output = if config.evidence { Linear::from_zero } else { Linear::new };
+        Ok(Network {
+            backbone,
+            co_encoder: co_encoder.transpose()?,
+            evidence: evidence.transpose()?,
+            hidden: Linear::new(&head.at("hidden"), inputs, config.width)?,
+            output: output(&head.at("output"), config.width, 1)?,
+        })
+    }
+
+    fn encode(&self, batch: &Batch) -> Result<Matrix> {
+        self.backbone.encode(batch, &mut Fusion::new(self.co_encoder.as_ref()))
+    }
+
+    fn head(&self, pairs: &Matrix) -> Result<Matrix> {
+        self.output.forward(&self.hidden.forward(pairs)?.activate(Activation::Relu)?)
+    }
+}
+
+impl Model for Network {
+    /// The evidence is fitted first and then held still, while the encoder learns a correction that starts at zero.
+    fn score(&self, batch: &Batch) -> Result<Matrix> {
+        let Some(evidence) = &self.evidence else { return self.head(&self.encode(batch)?) };
+        if batch.stage == 0 {
+            return Ok(evidence.score(batch, &batch.pass)?.logits);
+        }
+        let fitted = evidence.score(batch, &Pass::inference(batch.pass.device()))?;
+        let pairs = Matrix::join(&[&self.encode(batch)?, &fitted.hidden.frozen_in(&batch.pass)])?;
+        self.head(&pairs)?.add(&fitted.logits.frozen_in(&batch.pass))
+    }
+
+    fn micro_batch(&self) -> usize {
+        self.backbone.shape().micro_batch
+    }
+
+    fn stages(&self) -> &[&'static str] {
+        if self.evidence.is_some() { &["evidence", "encoder"] } else { &["model"] }
+    }
+
+    fn stateful(&self) -> Option<&dyn Stateful> {
+        self.backbone.stateful()
+    }
+}
