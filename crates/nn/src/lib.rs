@@ -26,6 +26,7 @@ mod kernels;
 pub mod layers;
 mod matmul;
 mod matrix;
+pub mod quantized;
 pub mod simd;
 mod weights;
 
