@@ -6,6 +6,7 @@
 
 mod cache;
 mod hub;
+pub mod local;
 mod progress;
 mod reply;
 mod summaries;

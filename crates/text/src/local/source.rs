@@ -1,0 +1,213 @@
+//! From a model's name to its identity and its files.
+
+use std::collections::{BTreeSet, HashMap};
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tempfile::NamedTempFile;
+
+use super::LocalSettings;
+use super::convert::{self, Checkpoint, Config};
+use crate::{Hub, Progress, ensure_call};
+
+const CONFIG: &str = "config.json";
+const TOKENIZER: &str = "tokenizer.json";
+const TOKENIZER_CONFIG: &str = "tokenizer_config.json";
+const TEMPLATE: &str = "chat_template.jinja";
+const WEIGHTS: &str = "model.safetensors";
+const WEIGHTS_INDEX: &str = "model.safetensors.index.json";
+
+pub struct Files {
+    pub gguf: PathBuf,
+    /// Takes the place of the vocabulary in the GGUF.
+    pub tokenizer: Option<PathBuf>,
+}
+
+pub struct Source<'a> {
+    hub: &'a Hub,
+    /// A folder, or a repository if there is a `commit`.
+    place: String,
+    commit: Option<String>,
+    /// The name of a GGUF file there; `None` for safetensors.
+    gguf: Option<String>,
+}
+
+impl<'a> Source<'a> {
+    pub fn find(settings: &LocalSettings, hub: &'a Hub) -> Result<Self> {
+        let (model, path) = (settings.model.as_str(), Path::new(&settings.model));
+        if path.exists() {
+            ensure_call!(settings.revision.is_none(), "{model} is on this machine, so it has no revision to choose");
+            let file = if path.is_file() { Some(path.to_owned()) } else { only_gguf(path)? };
+            let folder = if path.is_file() { path.parent().unwrap_or(path) } else { path };
+            let gguf = file.and_then(|file| Some(file.file_name()?.to_string_lossy().into_owned()));
+            return Ok(Self { hub, place: Path::new(".").join(folder).display().to_string(), commit: None, gguf });
+        }
+        let (repository, gguf) = match model.match_indices('/').nth(1) {
+            Some((at, _)) => (&model[..at], Some(&model[at + 1..])),
+            None => (model, None),
+        };
+        ensure_call!(
+            !is_gguf(repository) && gguf.is_none_or(is_gguf) && !Path::new(repository).exists() && !path.has_root(),
+            "there is no file or folder {model}; a model on the hub is named owner/name, or owner/name/file.gguf"
+        );
+        let commit = Some(commit(hub, repository, settings.revision.as_deref(), gguf)?);
+        Ok(Self { hub, place: repository.to_owned(), commit, gguf: gguf.map(str::to_owned) })
+    }
+
+    pub fn identity(&self) -> Result<String> {
+        let quantized = format!("q8_0-v{}", convert::VERSION);
+        if let Some(commit) = &self.commit {
+            return Ok(format!("{}@{commit}/{}", self.place, self.gguf.as_ref().unwrap_or(&quantized)));
+        }
+        if let Some(name) = &self.gguf {
+            return Ok(format!("gguf:{}", self.content_hash(&self.file(name)?)?));
+        }
+        let Checkpoint { config, tokenizer, tokenizer_config, template, weights } = self.checkpoint()?;
+        let mut hasher = blake3::Hasher::new();
+        for path in [config, tokenizer, tokenizer_config].iter().chain(&template).chain(&weights) {
+            hasher.update(self.content_hash(path)?.as_bytes());
+        }
+        Ok(format!("safetensors:{}/{quantized}", hasher.finalize()))
+    }
+
+    /// Downloads and quantizes what is missing.
+    pub fn files(&self, progress: &dyn Progress) -> Result<Files> {
+        if let Some(name) = &self.gguf {
+            return Ok(Files { gguf: self.file(name)?, tokenizer: None });
+        }
+        let name = Path::new(&self.place).file_name().filter(|_| self.commit.is_some()).unwrap_or("local".as_ref());
+        let hash = blake3::hash(self.identity()?.as_bytes()).to_hex();
+        let gguf = self.cache().join(format!("{}-{}-Q8_0.gguf", name.display(), &hash[..16]));
+        if !gguf.exists() {
+            let checkpoint = self.checkpoint()?;
+            let quantize = || {
+                fs::create_dir_all(self.cache())?;
+                // One process at a time, so that the next can overwrite what a killed one left behind.
+                let lock = File::create(gguf.with_extension("lock"))?;
+                lock.lock()?;
+                if !gguf.exists() {
+                    let partial = gguf.with_extension("partial");
+                    convert::write_gguf(&checkpoint, &partial, progress).inspect_err(|_| {
+                        fs::remove_file(&partial).ok();
+                    })?;
+                    fs::rename(partial, &gguf)?;
+                    progress.note(&format!("Kept the quantized model in {}", gguf.display()));
+                }
+                anyhow::Ok(())
+            };
+            quantize().with_context(|| format!("cannot quantize {} into {}", self.place, self.cache().display()))?;
+        }
+        Ok(Files { gguf, tokenizer: Some(self.file(TOKENIZER)?) })
+    }
+
+    /// Inside the hub's cache, so that it is shared by workspaces and moves with `HF_HOME`.
+    fn cache(&self) -> PathBuf {
+        self.hub.cache.join(".cross")
+    }
+
+    fn file(&self, name: &str) -> Result<PathBuf> {
+        self.hub.file(&self.place, self.commit.as_deref(), name)
+    }
+
+    fn optional_file(&self, name: &str) -> Result<Option<PathBuf>> {
+        self.hub.optional_file(&self.place, self.commit.as_deref(), name)
+    }
+
+    fn checkpoint(&self) -> Result<Checkpoint> {
+        #[derive(Deserialize)]
+        struct Index {
+            weight_map: HashMap<String, String>,
+        }
+        // Another architecture is refused before its weights are downloaded.
+        let config = self.file(CONFIG)?;
+        Config::read(&config)?;
+        let (tokenizer, tokenizer_config) = (self.file(TOKENIZER)?, self.file(TOKENIZER_CONFIG)?);
+        let template = self.optional_file(TEMPLATE)?;
+        let weights = match self.optional_file(WEIGHTS)? {
+            Some(whole) => vec![whole],
+            None => {
+                let index = self.optional_file(WEIGHTS_INDEX)?;
+                let index = index.with_context(|| format!("found no {WEIGHTS} in {}", self.place))?;
+                let shards: BTreeSet<_> = read_json::<Index>(&index)?.weight_map.into_values().collect();
+                shards.iter().map(|shard| self.file(shard)).collect::<Result<_>>()?
+            }
+        };
+        Ok(Checkpoint { config, tokenizer, tokenizer_config, template, weights })
+    }
+
+    /// Remembered for large files under their path, size and time, since reading gigabytes takes seconds.
+    fn content_hash(&self, path: &Path) -> Result<String> {
+        let hash = || {
+            let file = File::open(path)?;
+            let metadata = file.metadata()?;
+            let stamp = format!("{:?}", (path.canonicalize()?, metadata.len(), metadata.modified()?));
+            let folder = self.cache().join("hashes");
+            let memo = folder.join(blake3::hash(stamp.as_bytes()).to_string());
+            if let Some(hash) = fs::read(&memo).ok().and_then(|hex| blake3::Hash::from_hex(hex).ok()) {
+                return Ok(hash.to_string());
+            }
+            let hash = blake3::Hasher::new().update_reader(file)?.finalize().to_string();
+            let remember = || {
+                fs::create_dir_all(&folder)?;
+                let mut file = NamedTempFile::new_in(&folder)?;
+                file.write_all(hash.as_bytes())?;
+                anyhow::Ok(file.persist(&memo)?)
+            };
+            if metadata.len() > 64 << 20 {
+                // A cache that cannot be written only costs time.
+                remember().ok();
+            }
+            anyhow::Ok(hash)
+        };
+        hash().with_context(|| format!("cannot read {}", path.display()))
+    }
+}
+
+pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+fn is_gguf(name: &str) -> bool {
+    name.to_lowercase().ends_with(".gguf")
+}
+
+/// The GGUF that a folder stands for, or `None` if it holds safetensors.
+fn only_gguf(folder: &Path) -> Result<Option<PathBuf>> {
+    if [WEIGHTS, WEIGHTS_INDEX].iter().any(|name| folder.join(name).exists()) {
+        return Ok(None);
+    }
+    let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
+    let mut found: Vec<_> =
+        entries.flatten().map(|entry| entry.path()).filter(|path| is_gguf(&path.to_string_lossy())).collect();
+    ensure!(!found.is_empty(), "found neither {WEIGHTS} nor a GGUF file in {}", folder.display());
+    ensure_call!(found.len() == 1, "{} holds {} GGUF files; name one of them", folder.display(), found.len());
+    Ok(found.pop())
+}
+
+/// The commit that `revision` stands for, read from where the hub's cache puts one small file.
+fn commit(hub: &Hub, repository: &str, revision: Option<&str>, gguf: Option<&str>) -> Result<String> {
+    let is_commit = |name: &&str| name.len() == 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    if let Some(commit) = revision.filter(is_commit) {
+        return Ok(commit.to_owned());
+    }
+    let path = match gguf {
+        Some(name) => match hub.optional_file(repository, revision, "README.md") {
+            Ok(Some(card)) => card,
+            Err(error) if !hub.offline => return Err(error),
+            _ => hub.file(repository, revision, name)?,
+        },
+        None => match hub.optional_file(repository, revision, CONFIG)? {
+            Some(config) => config,
+            None => {
+                bail!("found no {CONFIG} in {repository}; if it holds GGUF files, name one: {repository}/FILE.gguf")
+            }
+        },
+    };
+    let commit = path.ancestors().filter_map(|folder| folder.file_name()?.to_str()).find(is_commit);
+    Ok(commit.with_context(|| format!("the hub named no commit for {repository}"))?.to_owned())
+}
