@@ -1,4 +1,7 @@
 //! Drives the built binary, one module a feature.
 
-#[allow(unused)]
+mod general;
+mod remote;
 mod sandbox;
+mod server;
+mod summarize;

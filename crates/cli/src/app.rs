@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
-use cross::{Config, Workspace, text::Progress};
+use cross::{Config, Workspace, data::Dataset, report::count, text::Progress};
 use serde::Serialize;
 
 use crate::progress::Terminal;
@@ -62,6 +62,15 @@ impl App {
     /// The defaults, then `presets` (names or files), then a command's `flags` as `KEY=VALUE`, then `--set`.
     pub fn config(&self, presets: &[String], flags: &[String]) -> Result<Config> {
         self.workspace.config(presets, &[flags, &self.sets].concat())
+    }
+
+    /// Opens `--dataset`, or the default one, and says which that is.
+    pub fn dataset(&self, name: Option<&str>) -> Result<Dataset> {
+        let dataset = self.workspace.dataset(name)?;
+        let (nodes, events) = (count(dataset.graph.nodes().len()), count(dataset.graph.events().len()));
+        self.note(format!("Dataset: {} ({nodes} nodes, {events} events)", dataset.name));
+        dataset.notes.iter().for_each(|note| self.note(note));
+        Ok(dataset)
     }
 
     /// Prints a result and a line feed. A user's text goes in a `Table`, or through `printable`.

@@ -1,10 +1,9 @@
 //! The `cross` command: arguments in, an exit code out.
 
-#![allow(unused)]
-
 mod app;
 mod commands;
 mod progress;
+mod summary_args;
 
 use std::{io, process::ExitCode};
 
@@ -42,7 +41,7 @@ fn main() -> ExitCode {
 }
 
 fn is_wrong_call(error: &anyhow::Error) -> bool {
-    cross::text::WrongCall::caused(error)
+    cross::text::WrongCall::caused(error) || error.is::<cross::data::WrongCall>()
 }
 
 /// `cross ... | head` closes the pipe once it has what it wants. That is no failure.

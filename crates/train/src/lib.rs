@@ -4,8 +4,10 @@
 
 mod config;
 mod resources;
+mod summaries;
 mod workspace;
 
 pub use config::Config;
 pub use resources::{Resource, Resources, Shelf};
+pub use summaries::default_training;
 pub use workspace::Workspace;

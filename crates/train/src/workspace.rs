@@ -4,6 +4,7 @@ use std::{path::PathBuf, sync::OnceLock};
 
 use anyhow::{Context, Result};
 use candle_core::{Device, utils};
+use cross_data::{Dataset, Library};
 use cross_text::{Cache, wrong_call};
 
 use crate::{Config, Resource, Resources, Shelf};
@@ -37,6 +38,24 @@ impl Workspace {
             _ => return Err(wrong_call!("this build has no support for the device `{name}`: use --device cpu")),
         };
         Ok(())
+    }
+
+    pub fn library(&self) -> Library {
+        Library::new(&self.home, self.data_dir.as_deref())
+    }
+
+    /// The dataset of this name or path. Without one: the dataset last summarised here, and else `demo`.
+    pub fn dataset(&self, name: Option<&str>) -> Result<Dataset> {
+        if name.is_none()
+            && self.home.join(CACHE).exists()
+            && let Some(last) = self.cache()?.last_summarised()?
+        {
+            return self
+                .library()
+                .open(&last)
+                .context("cannot open the dataset last summarised; name one with --dataset");
+        }
+        self.library().open(name.unwrap_or("demo"))
     }
 
     /// The cache of summaries and text vectors, opened on first use.

@@ -85,7 +85,9 @@ impl Summarizer<'_> {
     /// Picks the `first` that the recipe's budget affords, reading the training period alone.
     pub fn fit(&self, recipe: &mut Recipe, graph: &Graph, training: Training) -> Result<()> {
         let calls = recipe.budget.calls(self.seconds_per_call(recipe)?).unwrap_or(usize::MAX);
-        recipe.schedule = recipe.schedule.fitted(calls, graph, training);
+        // A server's budget is a hard limit, so room is left for the projection's error, which goes as its root.
+        let room = if recipe.writer.is_remote() { calls.isqrt() * 3 / 2 } else { 0 };
+        recipe.schedule = recipe.schedule.fitted((calls - room).max(1), graph, training);
         recipe.fitted_to = Some(recipe.budget);
         Ok(())
     }

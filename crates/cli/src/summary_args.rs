@@ -1,0 +1,81 @@
+//! The options that choose summaries, and the lines that describe them, for every command that has them.
+
+use cross::{
+    report::{count, duration, percent},
+    text::{Recipe, Report, Usage},
+};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Summaries")]
+pub struct SummaryArgs {
+    /// Who writes: a preset, a GGUF file, a hub repository, `extractive` (no LLM) or `openai`
+    #[arg(long)]
+    llm: Option<String>,
+    /// With `--llm openai`: the address of any OpenAI-compatible server, such as http://localhost:8080/v1
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    /// With `--llm openai`: the server's name for the model
+    #[arg(long, value_name = "NAME")]
+    llm_model: Option<String>,
+    /// general, mail, events, reviews, or a template file [default: the one that suits the dataset]
+    #[arg(long)]
+    prompt: Option<String>,
+    /// When nodes are summarised; all but `growing`, the default, read the future
+    #[arg(long, value_parser = ["growing", "paper", "fixed-interval"])]
+    schedule: Option<String>,
+    /// What the schedule is fitted to: calls (2000), a time (30m) or `all`
+    #[arg(long)]
+    budget: Option<String>,
+}
+
+impl SummaryArgs {
+    /// The options given, as `KEY=VALUE` for `App::config`.
+    pub fn flags(&self) -> Vec<String> {
+        let keys = [
+            ("summaries.llm", &self.llm),
+            ("llm.base_url", &self.base_url),
+            ("llm.model", &self.llm_model),
+            ("summaries.prompt", &self.prompt),
+            ("summaries.schedule", &self.schedule),
+            ("summaries.budget", &self.budget),
+        ];
+        let flag =
+            |(key, value): (&str, &Option<String>)| Some(format!("{key}={}", toml::Value::from(value.as_deref()?)));
+        keys.into_iter().filter_map(flag).collect()
+    }
+}
+
+/// Such as `smollm2-360m, prompt mail, schedule growing, first = 64`.
+pub fn describe(recipe: &Recipe) -> String {
+    let prompt = recipe.writer.prompt().map(|prompt| format!(", prompt {}", prompt.name)).unwrap_or_default();
+    format!("{}{prompt}, schedule {}", recipe.label(), recipe.schedule)
+}
+
+/// What share of the graph the summaries reach, and how to get more.
+pub fn coverage(recipe: &Recipe, report: &Report) -> String {
+    let mut line = format!(
+        "{} summaries cover {} nodes ({}); {} of the events have an endpoint with an earlier summary.",
+        count(report.summaries),
+        count(report.coverage.nodes),
+        percent(report.coverage.node_share),
+        percent(report.coverage.event_share),
+    );
+    if recipe.schedule.first > 1 {
+        let first = recipe.schedule.first;
+        line += &format!(
+            "\nA node needs {first} events for a summary. For more, raise --budget: calls, a time such as 1h, or all."
+        );
+    }
+    line
+}
+
+/// Such as `30,000 tokens in and 4,800 out, 2 min, costing 0.0074`.
+pub fn usage(recipe: &Recipe, usage: &Usage) -> String {
+    let cost = match usage.cost {
+        _ if !recipe.writer.is_remote() => "at no cost".to_owned(),
+        Some(cost) => format!("costing {cost:.4}"),
+        None => "cost unknown (set llm.input_price and llm.output_price)".to_owned(),
+    };
+    let (read, written) = (count(usage.prompt_tokens), count(usage.reply_tokens));
+    format!("{read} tokens in and {written} out, {}, {cost}", duration(usage.seconds))
+}

@@ -1,0 +1,187 @@
+//! Which summaries a command gets: from a config and a dataset's past to a [`Recipe`], and from that to chains.
+
+use anyhow::Result;
+use cross_data::Dataset;
+use cross_graph::{Chains, Graph};
+use cross_text::{
+    Budget, Progress, Prompt, Recipe, Report, Schedule, Spacing, Summarizer, SummarySet, SummarySettings, Training,
+    Writer, ensure_call,
+};
+
+use crate::{Config, Shelf, Workspace};
+
+const DEMO: &str = "generated/demo";
+
+/// The default protocol's training share.
+const TRAINING_SHARE: f64 = 0.70;
+
+/// The period that a budget reads when no protocol is named.
+pub fn default_training(dataset: &Dataset) -> Training {
+    let period = Training::first(TRAINING_SHARE, &dataset.graph);
+    Training { end: dataset.split.map_or(period.end, |split| split.training_end.min(period.end)), ..period }
+}
+
+impl Workspace {
+    /// The chains of `graph`, making what the cache lacks. See [`Summarizer::write`].
+    pub fn summarize(&self, graph: &Graph, recipe: &Recipe, progress: &dyn Progress) -> Result<(Chains, Report)> {
+        self.summarizer()?.write(graph, recipe, progress)
+    }
+
+    /// The chains of `graph` without any call to a language model; the report counts the missing ones.
+    pub fn cached_summaries(&self, graph: &Graph, recipe: &Recipe) -> Result<(Chains, Report)> {
+        self.summarizer()?.read(graph, recipe)
+    }
+
+    /// What [`Workspace::summarize`] would have to make, and what that would take.
+    pub fn dry_run(&self, graph: &Graph, recipe: &Recipe) -> Result<Report> {
+        self.summarizer()?.dry_run(graph, recipe)
+    }
+
+    /// [`Workspace::summarize`], after which these are the dataset's latest summaries, unless every call failed.
+    pub fn summarize_dataset(
+        &self,
+        dataset: &Dataset,
+        recipe: &Recipe,
+        progress: &dyn Progress,
+    ) -> Result<(Chains, Report)> {
+        let record = |finished| {
+            self.cache()?.record_set(
+                &dataset.reference,
+                &dataset.graph,
+                &SummarySet { recipe: recipe.clone(), finished },
+            )
+        };
+        record(false)?;
+        let (chains, report) = self.summarize(&dataset.graph, recipe, progress)?;
+        if report.failed == 0 || !chains.is_empty() {
+            record(true)?;
+        }
+        Ok((chains, report))
+    }
+
+    pub fn latest_recipe(&self, dataset: &Dataset) -> Result<Option<Recipe>> {
+        Ok(self
+            .cache()?
+            .sets(&dataset.reference, &dataset.graph)?
+            .into_iter()
+            .find(|set| set.finished)
+            .map(|set| set.recipe))
+    }
+
+    /// The recipe that `config` asks for, with the default local model if it names no writer.
+    pub fn recipe(&self, dataset: &Dataset, training: Training, config: &Config) -> Result<Recipe> {
+        let defaults = &config.summaries.default;
+        let default = if dataset.reference == DEMO { &defaults.demo_llm } else { &defaults.llm };
+        let name = config.summaries.llm.as_ref().unwrap_or(default);
+        let writer = if dataset.graph.has_text() { self.writer(name, dataset, config)? } else { Writer::Extractive };
+        self.recipe_with(writer, dataset, training, config)
+    }
+
+    /// The recipe to train on. Unless `config` names a writer, that is the dataset's latest, or `extractive` if there
+    /// is none; other `[summaries]` keys then keep the writer and change the rest.
+    ///
+    /// A server that `config` does not name has not been asked for: use [`Workspace::cached_summaries`] with it.
+    pub fn training_recipe(&self, dataset: &Dataset, training: Training, config: &Config) -> Result<Recipe> {
+        let settings = &config.summaries;
+        if settings.llm.is_some() {
+            return self.recipe(dataset, training, config);
+        }
+        let Some(latest) = self.latest_recipe(dataset)? else {
+            return self.recipe_with(self.writer("extractive", dataset, config)?, dataset, training, config);
+        };
+        self.refuse_server_settings(config)?;
+        if (SummarySettings { control: None, ..settings.clone() }) == self.default_config().summaries {
+            return Ok(match settings.control {
+                Some(control) => latest.with_control(control),
+                None => latest,
+            });
+        }
+        let mut writer = latest.writer;
+        match writer.prompt_mut() {
+            Some(prompt) if settings.prompt.is_some() => *prompt = self.prompt(dataset, config)?,
+            Some(_) => {}
+            None => writer = self.writer("extractive", dataset, config)?,
+        }
+        self.recipe_with(writer, dataset, training, config)
+    }
+
+    fn summarizer(&self) -> Result<Summarizer<'_>> {
+        Ok(Summarizer { cache: self.cache()?, offline: self.offline })
+    }
+
+    fn writer(&self, name: &str, dataset: &Dataset, config: &Config) -> Result<Writer> {
+        if name.eq_ignore_ascii_case("openai") {
+            let named = config.llm.base_url.is_some() && config.llm.model.as_ref().is_some_and(|name| !name.is_empty());
+            ensure_call!(named, "--llm openai needs --base-url URL and --llm-model NAME");
+            return Ok(Writer::Remote { settings: config.llm.clone(), prompt: self.prompt(dataset, config)? });
+        }
+        self.refuse_server_settings(config)?;
+        if name.eq_ignore_ascii_case("extractive") {
+            ensure_call!(
+                config.summaries.prompt.is_none(),
+                "extractive summaries have no prompt: choose a model with --llm"
+            );
+            return Ok(Writer::Extractive);
+        }
+        Err(cross_text::wrong_call!("`{name}` is no writer: choose extractive or openai"))
+    }
+
+    fn prompt(&self, dataset: &Dataset, config: &Config) -> Result<Prompt> {
+        let name = config.summaries.prompt.as_deref().or(dataset.domain.as_deref()).unwrap_or("general");
+        let file = self.resource(Shelf::Prompts, name)?;
+        Ok(Prompt { name: file.name, source: file.text })
+    }
+
+    fn refuse_server_settings(&self, config: &Config) -> Result<()> {
+        let unchanged = config.llm == self.default_config().llm;
+        ensure_call!(unchanged, "--base-url, --llm-model and the llm.* keys describe a server: add --llm openai");
+        Ok(())
+    }
+
+    fn recipe_with(&self, writer: Writer, dataset: &Dataset, training: Training, config: &Config) -> Result<Recipe> {
+        let settings = &config.summaries;
+        self.refuse_idle_settings(settings, &writer)?;
+        let default_budget = match (&writer, dataset.reference.as_str()) {
+            (Writer::Extractive, _) => settings.default.extractive_budget,
+            (_, DEMO) => settings.default.demo_budget,
+            _ => settings.default.budget,
+        };
+        let mut recipe = Recipe::new(writer, settings.budget.unwrap_or(default_budget), settings);
+        if settings.first.is_none() {
+            match self.kept_recipe(dataset, &recipe, settings.budget)? {
+                Some(kept) => (recipe.schedule, recipe.fitted_to) = (kept.schedule, kept.fitted_to),
+                None => self.summarizer()?.fit(&mut recipe, &dataset.graph, training)?,
+            }
+        }
+        Ok(recipe)
+    }
+
+    /// `first` is picked once for a dataset, writer and budget: picking again after an append would move every
+    /// reasoning time. With no budget given, the writer's latest schedule stays.
+    fn kept_recipe(&self, dataset: &Dataset, wanted: &Recipe, budget: Option<Budget>) -> Result<Option<Recipe>> {
+        let fits = |SummarySet { recipe, finished }: &SummarySet| {
+            recipe.writer.identity() == wanted.writer.identity()
+                && Schedule { first: wanted.schedule.first, ..recipe.schedule } == wanted.schedule
+                && (recipe.fitted_to == Some(wanted.budget) || budget.is_none() && *finished)
+        };
+        Ok(self.cache()?.sets(&dataset.reference, &dataset.graph)?.into_iter().find(fits).map(|set| set.recipe))
+    }
+
+    fn refuse_idle_settings(&self, settings: &SummarySettings, writer: &Writer) -> Result<()> {
+        let defaults = self.default_config().summaries;
+        let growing = matches!(settings.schedule, None | Some(Spacing::Growing));
+        ensure_call!(
+            growing || settings.growth == defaults.growth,
+            "summaries.growth applies only to --schedule growing"
+        );
+        ensure_call!(
+            !growing || settings.parts == defaults.parts,
+            "summaries.parts does not apply to --schedule growing"
+        );
+        ensure_call!(
+            settings.first.is_none() || settings.budget.is_none() || writer.is_remote(),
+            "a budget picks summaries.first, so give only one of the two"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,57 @@
+//! A mock of an OpenAI-compatible server, on loopback.
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use serde_json::{Value, json};
+use tokio::runtime::Runtime;
+use wiremock::{Mock, MockServer, Request, ResponseTemplate, matchers::path};
+
+pub struct Server {
+    mock: MockServer,
+    runtime: Runtime,
+}
+
+/// A completion with none of the fields that some servers leave out.
+pub fn completion(text: &str) -> ResponseTemplate {
+    let usage = json!({"prompt_tokens": 100, "completion_tokens": 10});
+    ResponseTemplate::new(200).set_body_json(json!({"choices": [{"message": {"content": text}}], "usage": usage}))
+}
+
+/// Answers with the prompt's last line.
+pub fn echo(body: &Value) -> ResponseTemplate {
+    completion(body["messages"][0]["content"].as_str().unwrap().lines().last().unwrap())
+}
+
+impl Server {
+    /// `respond` gets the number of earlier requests, and the request's body.
+    pub fn new(respond: impl Fn(usize, &Value) -> ResponseTemplate + Send + Sync + 'static) -> Server {
+        let (runtime, requests) = (Runtime::new().unwrap(), AtomicUsize::new(0));
+        let mock = runtime.block_on(MockServer::builder().start());
+        let respond =
+            move |request: &Request| respond(requests.fetch_add(1, Ordering::SeqCst), &request.body_json().unwrap());
+        runtime.block_on(Mock::given(path("/v1/chat/completions")).respond_with(respond).mount(&mock));
+        Server { mock, runtime }
+    }
+
+    pub fn echoing() -> Server {
+        Server::new(|_, body| echo(body))
+    }
+
+    /// The options that choose this server.
+    pub fn options(&self) -> String {
+        options(&self.mock.uri())
+    }
+
+    pub fn requests(&self) -> Vec<Request> {
+        self.runtime.block_on(self.mock.received_requests()).unwrap()
+    }
+
+    pub fn prompts(&self) -> Vec<String> {
+        let prompt = |request: &Request| request.body_json::<Value>().unwrap()["messages"][0]["content"].take();
+        self.requests().iter().map(|request| prompt(request).as_str().unwrap().to_owned()).collect()
+    }
+}
+
+pub fn options(address: &str) -> String {
+    format!("--llm openai --base-url {address}/v1 --llm-model mock --set llm.backoff=0.001")
+}

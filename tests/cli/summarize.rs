@@ -1,0 +1,67 @@
+//! `cross summarize` and `cross summaries`, without a server.
+
+use crate::sandbox::{Sandbox, assert_says};
+
+/// A table in which `events` messages, each with its own text, go among 12 people.
+pub fn mail(events: usize) -> String {
+    let row = |event| format!("p{},p{},{event},note {event}\n", event % 3, 3 + event * event % 17 % 9);
+    format!("source,destination,time,text\n{}", (0..events).map(row).collect::<String>())
+}
+
+#[test]
+fn a_chain_is_shown_from_the_dataset_last_summarised() {
+    let sandbox = Sandbox::new();
+    sandbox.write("few.csv", "source,destination,time,text\nann,bob,1,hi\nbob,ann,2,\u{202e}yes\nann,cy,3,bye\n");
+    assert_says(&sandbox.fails(1, "summaries show --dataset few.csv"), "no summaries yet");
+    let report = sandbox.json("summarize --dataset few.csv --llm extractive");
+    assert_eq!((&report["llm"], &report["summaries"]), (&"extractive".into(), &5.into()));
+    assert_eq!(report["coverage"]["event_share"], 2.0 / 3.0);
+
+    assert_eq!(sandbox.json("summaries show cy")["summaries"][0]["text"], "ann: bye");
+    assert_says(&sandbox.ok("summaries show --node ann").stdout, "bob: \\u{202e}yes; bob: hi");
+    assert_says(&sandbox.fails(2, "summaries show anne"), "ann");
+}
+
+#[test]
+fn first_is_kept_when_events_are_appended() {
+    let sandbox = Sandbox::new();
+    sandbox.write("mail.csv", mail(200));
+    let line = "summarize --dataset mail.csv --llm extractive";
+    let before = sandbox.json(&format!("{line} --budget 20"));
+    assert!(before["schedule"]["first"].as_u64() > Some(1));
+
+    sandbox.write("mail.csv", mail(600));
+    let after = sandbox.json(&format!("{line} --budget 20"));
+    assert_eq!((&after["schedule"], &after["cached"]), (&before["schedule"], &before["planned"]));
+    assert!(after["generated"].as_u64() > Some(0));
+    assert_eq!(sandbox.json(line)["schedule"], before["schedule"]);
+    assert_eq!(sandbox.json(&format!("{line} --budget all"))["schedule"]["first"], 1);
+}
+
+#[test]
+fn a_graph_without_text_needs_no_model() {
+    let sandbox = Sandbox::new();
+    sandbox.write("bare.csv", "source,destination,time\na,b,1\nb,a,2\n");
+    let report = sandbox.json("summarize --dataset bare.csv --offline");
+    assert_eq!((&report["llm"], &report["planned"]), (&"none".into(), &0.into()));
+}
+
+#[test]
+fn a_schedule_that_reads_the_future_says_so() {
+    let output = Sandbox::new().ok("summarize --llm extractive --schedule paper --dry-run");
+    assert_says(&output.stderr, "reads the future");
+}
+
+#[test]
+fn an_option_that_would_do_nothing_is_refused() {
+    let sandbox = Sandbox::new();
+    for (options, reason) in [
+        ("--llm extractive --prompt mail", "have no prompt"),
+        ("--llm extractive --llm-model big", "add --llm openai"),
+        ("--llm extractive --set summaries.parts=4", "does not apply"),
+        ("--llm extractive --budget 9 --set summaries.first=4", "only one of the two"),
+        ("--llm openai --llm-model big", "needs --base-url"),
+    ] {
+        assert_says(&sandbox.fails(2, &format!("summarize {options}")), reason);
+    }
+}
