@@ -1,5 +1,6 @@
 //! Drives the built binary, one module a feature.
 
+mod data;
 mod general;
 mod remote;
 mod sandbox;

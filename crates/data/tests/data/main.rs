@@ -1,7 +1,10 @@
 //! Drives the crate through its public calls, on files in a temporary folder.
 
+mod append;
 mod dtgb;
+mod formats;
 mod generated;
+mod import;
 mod library;
 mod pairs;
 mod times;
@@ -61,4 +64,9 @@ fn assert_fails<T>(result: anyhow::Result<T>, parts: &[&str]) {
     for part in parts {
         assert!(message.contains(part), "{part:?} is not in {message:?}");
     }
+}
+
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
 }

@@ -52,7 +52,7 @@ fn what_is_unclear_or_impossible_is_refused() {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(crate::seeded())]
 
     #[test]
     fn a_formatted_time_reads_back(nanoseconds in -4_000_000_000_000_000_000i64..9_000_000_000_000_000_000) {

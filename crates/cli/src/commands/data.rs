@@ -1,0 +1,135 @@
+//! `cross data`: the datasets within reach, and what they hold.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use cross::{
+    data::{Dataset, HeavyTailed, Origin, format_time},
+    graph::Stats,
+    report::{Table, count},
+};
+use serde_json::{Value, json};
+
+use super::data_import::{self, AppendArgs, ImportArgs};
+use crate::app::App;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// List the datasets that can be named
+    List,
+    /// Count a dataset's nodes, events and repeats
+    Stats {
+        /// A name or a path
+        dataset: String,
+    },
+    /// Keep a table of events, or a DTGB download, in the workspace under a name
+    Import(ImportArgs),
+    /// Add events or nodes to an imported dataset
+    Append(AppendArgs),
+    /// Write a generated, heavy-tailed graph in the DTGB layout, to measure how costs grow
+    Generate(GenerateArgs),
+}
+
+#[derive(clap::Args)]
+struct GenerateArgs {
+    /// The folder to write
+    folder: PathBuf,
+    /// How many events
+    #[arg(long, value_name = "N")]
+    events: usize,
+    /// How many nodes [default: one for every ten events]
+    #[arg(long, value_name = "N")]
+    nodes: Option<usize>,
+    /// How many distinct texts the events have, and the nodes too
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    texts: usize,
+    /// The same seed gives the same graph
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+pub fn run(args: Args, app: &App) -> Result<()> {
+    match args.action {
+        Action::List => list(app),
+        Action::Stats { dataset } => show(&app.workspace.library().open(&dataset)?, json!({}), app),
+        Action::Import(args) => data_import::import(args, app),
+        Action::Append(args) => data_import::append(args, app),
+        Action::Generate(args) => generate(args, app),
+    }
+}
+
+fn list(app: &App) -> Result<()> {
+    let entries = app.workspace.library().list()?;
+    if app.json {
+        return app.print_json(&entries);
+    }
+    let mut table = Table::new(["dataset", "nodes", "events", "where"]);
+    for entry in entries {
+        let place = match (entry.origin, entry.path) {
+            (Origin::Workspace, _) => "imported".to_owned(),
+            (_, Some(path)) => path.display().to_string(),
+            (Origin::Generated, _) => "built in, generated".to_owned(),
+            _ => format!("not installed; `cross data stats {}` says how to get it", entry.name),
+        };
+        let [nodes, events] = [entry.nodes, entry.events].map(|known| known.map(count).unwrap_or_default());
+        table.row([entry.name, nodes, events, place]);
+    }
+    app.print(table)
+}
+
+/// Prints a dataset's notes and statistics. `more` holds further keys for `--json`.
+pub(super) fn show(dataset: &Dataset, more: Value, app: &App) -> Result<()> {
+    dataset.notes.iter().for_each(|note| app.note(note));
+    let (graph, stats) = (&dataset.graph, Stats::of(&dataset.graph));
+    let [first, last] = [graph.events().first(), graph.events().last()]
+        .map(|event| event.map(|event| format_time(event.time, graph.clock())).unwrap_or_default());
+    if app.json {
+        let about = json!({
+            "first": first,
+            "last": last,
+            "has_text": graph.has_text(),
+            "labels": dataset.labels,
+            "mapping": dataset.mapping,
+        });
+        let parts = [json!({ "name": dataset.name }), serde_json::to_value(stats)?, about, more];
+        let keys = parts.iter().filter_map(Value::as_object).flat_map(Clone::clone);
+        return app.print_json(&Value::Object(keys.collect()));
+    }
+    let mut nodes = count(stats.nodes);
+    if stats.bipartite {
+        nodes += &format!(" ({} sources, {} destinations)", count(stats.sources), count(stats.destinations));
+    }
+    if graph.nodes().len() > stats.nodes {
+        nodes += &format!(", and {} without events", count(graph.nodes().len() - stats.nodes));
+    }
+    let mut table = Table::default();
+    table.row(["dataset", &dataset.name]);
+    if let Some(mapping) = &dataset.mapping {
+        table.row(["columns", &mapping.to_string()]);
+    }
+    table.row(["nodes", &nodes]).row(["events", &count(stats.events)]);
+    table.row(["timestamps", &format!("{}, from {first} to {last}", count(stats.timestamps))]);
+    table.row(["repeat ratio", &format!("{:.2}%", 100.0 * stats.repeat_ratio)]);
+    let decimals = (2.0 - (100.0 * stats.density).log10().floor()).clamp(0.0, 12.0) as usize;
+    table.row(["density", &format!("{:.decimals$}%", 100.0 * stats.density)]);
+    table.row(["distinct texts", &count(graph.texts().len().saturating_sub(1))]);
+    if let Some(labels) = &dataset.labels {
+        table.row(["classes", &count(labels.names.len())]);
+    }
+    app.print(table.row(["fingerprint", &stats.fingerprint]))
+}
+
+fn generate(GenerateArgs { folder, events, nodes, texts, seed }: GenerateArgs, app: &App) -> Result<()> {
+    let nodes = nodes.unwrap_or(HeavyTailed::with_events(events).nodes);
+    HeavyTailed { nodes, events, texts, seed }.write_dtgb(&folder)?;
+    if app.json {
+        return app.print_json(&json!({ "folder": folder.display().to_string(), "nodes": nodes, "events": events }));
+    }
+    app.print(format!("generated {} events among {} nodes in {folder:?}", count(events), count(nodes)))
+}
