@@ -5,6 +5,7 @@
 //! [`Progress`]. Every function blocks: the async code stays inside.
 
 mod cache;
+mod encoder;
 mod hub;
 pub mod local;
 mod progress;
@@ -13,6 +14,7 @@ mod summaries;
 mod wrong_call;
 
 pub use cache::Cache;
+pub use encoder::{Encoder, EncoderSettings, VectorStore, Vectors};
 pub use hub::Hub;
 pub use progress::{Progress, Silent};
 pub use reply::Reply;

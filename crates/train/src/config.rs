@@ -1,7 +1,7 @@
 //! Every setting, resolved from the defaults, presets and single assignments.
 
 use anyhow::Result;
-use cross_text::{RemoteSettings, SummarySettings, wrong_call};
+use cross_text::{EncoderSettings, RemoteSettings, SummarySettings, wrong_call};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
@@ -13,12 +13,14 @@ use crate::Resource;
 pub struct Config {
     pub summaries: SummarySettings,
     pub llm: RemoteSettings,
+    pub encoder: EncoderSettings,
 }
 
 impl Config {
     /// Refuses values that are out of range.
     pub fn check(&self) -> Result<()> {
         self.summaries.check()?;
+        self.encoder.check()?;
         self.llm.check()
     }
 

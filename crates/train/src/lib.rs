@@ -5,6 +5,7 @@
 mod config;
 mod resources;
 mod summaries;
+mod vectors;
 mod workspace;
 
 pub use config::Config;

@@ -1,0 +1,176 @@
+//! Text vectors through the cache: each distinct text is embedded once for each encoder and token cap.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use candle_core::Device;
+use cross_graph::{TextId, Texts};
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+use sqlx::{QueryBuilder, Sqlite};
+
+use super::checkpoint::{Checkpoint, Identity};
+use super::table::{Draft, TableFile};
+use super::tokens::readable_part;
+use super::{Encoder, EncoderSettings, Vectors};
+use crate::{Cache, Hub, Progress};
+
+/// Part of every key and of every table's name, so that a release that stores vectors otherwise never meets these.
+const FORMAT: &str = "cross text vectors 1";
+const KEYS_PER_QUERY: usize = 2048;
+/// Texts embedded between two commits, which is all that an interruption loses.
+const TEXTS_PER_THREAD: usize = 256;
+
+type Key = [u8; 32];
+
+/// Where vectors are kept, and how the missing ones are made.
+pub struct VectorStore<'a> {
+    pub cache: &'a Cache,
+    /// Holds the mapped tables.
+    pub folder: PathBuf,
+    pub hub: Hub,
+    pub device: Device,
+}
+
+impl VectorStore<'_> {
+    /// The vector of each of `texts`. The model is downloaded and loaded only if the cache lacks one of them.
+    pub fn vectors(&self, texts: &Texts, settings: &EncoderSettings, progress: &dyn Progress) -> Result<Vectors> {
+        settings.check()?;
+        if texts.parts().0.is_empty() {
+            return Ok(Vectors::default());
+        }
+        let model = settings.model.as_str();
+        // A folder's files may have been edited, so they are always looked at.
+        let is_folder = Path::new(model).is_dir();
+        let remembered = if is_folder { None } else { self.remembered(model)? };
+        let job = |encoder| Job { store: self, texts, settings, encoder, progress };
+        if let Some(encoder) = remembered
+            && let Some(vectors) = job(encoder).run(None)?
+        {
+            return Ok(vectors);
+        }
+
+        let checkpoint = Checkpoint::find(model, &self.hub)?;
+        let encoder = checkpoint.identity()?;
+        if !is_folder && remembered != Some(encoder) {
+            if remembered.is_some() {
+                progress.note(&format!("{model} has changed since it was last used, so texts are embedded anew"));
+            }
+            self.remember(model, encoder)?;
+        }
+        job(encoder).run(Some(&checkpoint))?.context("some texts were not embedded")
+    }
+
+    fn remembered(&self, repository: &str) -> Result<Option<Identity>> {
+        let query = sqlx::query_as("SELECT digest, width FROM encoders WHERE repository = ?").bind(repository);
+        let row: Option<(Vec<u8>, u32)> = self.cache.block_on(query.fetch_optional(self.cache.pool()))?;
+        Ok(row.and_then(|(digest, width)| Some(Identity { digest: digest.try_into().ok()?, width: width as usize })))
+    }
+
+    fn remember(&self, repository: &str, encoder: Identity) -> Result<()> {
+        let query = sqlx::query("INSERT OR REPLACE INTO encoders (repository, digest, width) VALUES (?, ?, ?)");
+        let query = query.bind(repository).bind(&encoder.digest[..]).bind(encoder.width as u32);
+        self.cache.block_on(query.execute(self.cache.pool()))?;
+        Ok(())
+    }
+
+    fn read(&self, keys: &[Key]) -> Result<FxHashMap<Vec<u8>, Vec<u8>>> {
+        let mut query = QueryBuilder::<Sqlite>::new("SELECT key, vector FROM vectors WHERE key IN (");
+        let mut list = query.separated(",");
+        for key in keys {
+            list.push_bind(&key[..]);
+        }
+        let rows = self.cache.block_on(query.push(")").build_query_as().fetch_all(self.cache.pool()));
+        Ok(rows.context("cannot read text vectors from the cache")?.into_iter().collect())
+    }
+
+    fn write(&self, keys: &[Key], vectors: &[i16]) -> Result<()> {
+        let mut query = QueryBuilder::<Sqlite>::new("INSERT OR REPLACE INTO vectors (key, vector) ");
+        query.push_values(keys.iter().zip(vectors.chunks(vectors.len() / keys.len())), |mut row, (key, vector)| {
+            row.push_bind(&key[..]).push_bind(vector.iter().flat_map(|x| x.to_le_bytes()).collect::<Vec<u8>>());
+        });
+        let written = self.cache.block_on(query.build().persistent(false).execute(self.cache.pool()));
+        written.map(drop).context("cannot write text vectors to the cache")
+    }
+}
+
+/// One table of texts under one encoder.
+struct Job<'a> {
+    store: &'a VectorStore<'a>,
+    texts: &'a Texts,
+    settings: &'a EncoderSettings,
+    encoder: Identity,
+    progress: &'a dyn Progress,
+}
+
+impl Job<'_> {
+    /// Without a checkpoint, `None` as soon as a text turns out not to be in the cache.
+    fn run(&self, checkpoint: Option<&Checkpoint>) -> Result<Option<Vectors>> {
+        let (joined, ends) = self.texts.parts();
+        let mut contents = self.hasher();
+        contents.update(blake3::hash(bytemuck::cast_slice(ends)).as_bytes()).update(joined.as_bytes());
+        let table = TableFile::new(&self.store.folder, contents.finalize(), self.encoder, self.texts.len());
+        if let Some(vectors) = table.open() {
+            return Ok(Some(vectors));
+        }
+
+        let unwritable = || format!("cannot write text vectors in {}", self.store.folder.display());
+        let mut draft = table.draft().with_context(unwritable)?;
+        let mut missing = Vec::new();
+        for first in (0..self.texts.len()).step_by(KEYS_PER_QUERY) {
+            let ids: Vec<TextId> = (first..self.texts.len()).take(KEYS_PER_QUERY).map(|id| id as TextId).collect();
+            let rows = self.cached_rows(&ids, &mut missing)?;
+            if checkpoint.is_none() && !missing.is_empty() {
+                return Ok(None);
+            }
+            draft.write(first as TextId, &rows).with_context(unwritable)?;
+        }
+        if let Some(checkpoint) = checkpoint.filter(|_| !missing.is_empty()) {
+            self.embed(&Encoder::of(checkpoint, self.settings, &self.store.device)?, &missing, &mut draft)?;
+        }
+        draft.finish().map(Some).with_context(unwritable)
+    }
+
+    fn hasher(&self) -> blake3::Hasher {
+        let mut hasher = blake3::Hasher::new_derive_key(FORMAT);
+        hasher.update(&self.encoder.digest).update(&(self.settings.max_tokens as u64).to_le_bytes());
+        hasher
+    }
+
+    fn keys(&self, ids: &[TextId]) -> Vec<Key> {
+        let hasher = self.hasher();
+        let text = |id| readable_part(self.texts.get(id), self.settings.max_tokens);
+        ids.par_iter().map(|&id| hasher.clone().update(text(id).as_bytes()).finalize().into()).collect()
+    }
+
+    /// A text that the cache lacks gets a row of zeros, and is added to `missing` unless it is empty.
+    fn cached_rows(&self, ids: &[TextId], missing: &mut Vec<TextId>) -> Result<Vec<i16>> {
+        let keys = self.keys(ids);
+        let found = self.store.read(&keys)?;
+        let mut rows = vec![0; ids.len() * self.encoder.width];
+        for ((&id, key), row) in ids.iter().zip(&keys).zip(rows.chunks_mut(self.encoder.width)) {
+            match found.get(&key[..]).filter(|bytes| bytes.len() == size_of_val(row)) {
+                Some(bytes) => {
+                    row.iter_mut().zip(bytes.as_chunks().0).for_each(|(x, &pair)| *x = i16::from_le_bytes(pair))
+                }
+                None if self.texts.get(id).is_empty() => {}
+                None => missing.push(id),
+            }
+        }
+        Ok(rows)
+    }
+
+    fn embed(&self, encoder: &Encoder, missing: &[TextId], draft: &mut Draft) -> Result<()> {
+        self.progress.start("Embedding texts", missing.len() as u64);
+        for ids in missing.chunks((TEXTS_PER_THREAD * rayon::current_num_threads()).min(KEYS_PER_QUERY)) {
+            let texts: Vec<&str> = ids.iter().map(|&id| self.texts.get(id)).collect();
+            let rows: Vec<i16> = encoder.embed(&texts)?.iter().map(|x| (x * Vectors::SCALE).round() as i16).collect();
+            self.store.write(&self.keys(ids), &rows)?;
+            for (&id, row) in ids.iter().zip(rows.chunks(encoder.width())) {
+                draft.write(id, row)?;
+            }
+            self.progress.advance(ids.len() as u64);
+        }
+        Ok(())
+    }
+}
