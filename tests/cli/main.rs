@@ -1,8 +1,13 @@
 //! Drives the built binary, one module a feature.
 
+mod audit;
 mod data;
+mod every_model;
 mod general;
 mod remote;
 mod sandbox;
+mod saved_runs;
 mod server;
+mod small;
 mod summarize;
+mod train;

@@ -3,7 +3,10 @@
 mod app;
 mod commands;
 mod progress;
+mod results;
+mod run_args;
 mod summary_args;
+mod train_args;
 
 use std::{io, process::ExitCode};
 

@@ -11,6 +11,7 @@ pub struct ModelConfig {
     pub cross: bool,
     /// Whether it is also given counts, walks and text similarities of each candidate.
     pub evidence: bool,
+    pub text: TextUse,
     pub width: usize,
     pub layers: usize,
     pub heads: usize,
@@ -26,6 +27,17 @@ pub struct ModelConfig {
     /// The events between two commits of a stateful model.
     pub commit_every: usize,
     pub evidence_width: usize,
+}
+
+/// What a model may read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TextUse {
+    None,
+    /// The nodes' and events' own texts.
+    Raw,
+    /// Those, and the summaries if it has the co-encoder.
+    Summaries,
 }
 
 impl ModelConfig {
@@ -61,7 +73,8 @@ impl ModelConfig {
     pub fn reads(&self, key: &str) -> bool {
         match key {
             "name" | "cross" | "evidence" => true,
-            "chain" => self.cross,
+            "text" => self.is_backbone(),
+            "chain" => self.reads_summaries(),
             "time_width" if self.cross => true,
             "evidence_width" => self.evidence,
             _ => crate::find(&self.name).is_some_and(|entry| entry.keys.contains(&key)),
@@ -69,6 +82,14 @@ impl ModelConfig {
     }
 
     pub fn reads_text(&self) -> bool {
+        self.is_backbone() && self.text != TextUse::None
+    }
+
+    pub fn reads_summaries(&self) -> bool {
+        self.cross && self.text == TextUse::Summaries
+    }
+
+    fn is_backbone(&self) -> bool {
         crate::find(&self.name).is_some_and(crate::Entry::is_backbone)
     }
 

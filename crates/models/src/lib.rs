@@ -17,7 +17,7 @@ mod network;
 mod registry;
 
 pub use co_encoder::{Fusion, Subject};
-pub use config::ModelConfig;
+pub use config::{ModelConfig, TextUse};
 pub use facts::Facts;
 pub use model::{Backbone, Batch, Inputs, Model, NO_ID, Query, Shape, State, Stateful, TextKind, TextVectors};
 pub use registry::{Entry, REGISTRY, build, find};

@@ -1,16 +1,26 @@
 //! Every setting, resolved from the defaults, presets and single assignments.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
+<<<<<<< HEAD
 use cross_text::{EncoderSettings, RemoteSettings, SummarySettings, wrong_call};
+=======
+use cross_models::ModelConfig;
+use cross_text::{RemoteSettings, SummarySettings, wrong_call};
+>>>>>>> dba0d44 (Train, test, save, audit and ablate models)
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
-use crate::Resource;
+use crate::{Protocol, Resource, TrainSettings};
 
 /// `configs/default.toml` gives each key its default and says what it does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
+    pub model: ModelConfig,
+    pub train: TrainSettings,
+    pub protocol: Protocol,
     pub summaries: SummarySettings,
     pub llm: RemoteSettings,
     pub encoder: EncoderSettings,
@@ -19,6 +29,9 @@ pub struct Config {
 impl Config {
     /// Refuses values that are out of range.
     pub fn check(&self) -> Result<()> {
+        self.model.check().map_err(|problem| wrong_call!("{problem}"))?;
+        self.train.check()?;
+        self.protocol.check()?;
         self.summaries.check()?;
         self.encoder.check()?;
         self.llm.check()
@@ -26,10 +39,16 @@ impl Config {
 
     /// This config under each of `files` in turn, then under each `KEY=VALUE` of `sets`. Keys and types are checked
     /// here, and ranges by [`Config::check`].
-    pub fn with(mut self, files: &[Resource], sets: &[String]) -> Result<Config> {
+    pub fn with(self, files: &[Resource], sets: &[String]) -> Result<Config> {
+        // A file's `only.NAME` tables depend on the model, which a later file or assignment may choose.
+        let model = self.clone().with_for("", files, sets)?.model.name;
+        self.with_for(&model, files, sets)
+    }
+
+    fn with_for(mut self, model: &str, files: &[Resource], sets: &[String]) -> Result<Config> {
         for file in files {
             let layer = file.text.parse().map_err(|error| wrong_call!("{}: {error}", file.name))?;
-            self = self.under(layer).map_err(|problem| wrong_call!("{}: {problem}", file.name))?;
+            self = self.under_file(layer, model).map_err(|problem| wrong_call!("{}: {problem}", file.name))?;
         }
         for set in sets {
             let (key, value) =
@@ -37,6 +56,20 @@ impl Config {
             self = self.assigned(key.trim(), value.trim()).map_err(|problem| wrong_call!("{set}: {problem}"))?;
         }
         Ok(self)
+    }
+
+    fn under_file(&self, mut layer: Table, model: &str) -> Result<Config, String> {
+        let only: BTreeMap<String, Table> =
+            layer.remove("only").map_or(Ok(BTreeMap::new()), Value::try_into).map_err(|error| error.to_string())?;
+        let mut config = self.under(layer)?;
+        for (name, layer) in only {
+            cross_models::find(&name).ok_or_else(|| format!("only.{name}: there is no such model"))?;
+            let changed = config.under(layer)?;
+            if name == model {
+                config = changed;
+            }
+        }
+        Ok(config)
     }
 
     /// A value is read as TOML if the key takes that, and else as text, so that names need no quotes.

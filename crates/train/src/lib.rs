@@ -1,14 +1,48 @@
 //! Protocols, metrics, the training loop and run folders.
 //!
-//! A [`Workspace`] finds datasets, holds the cache and resolves a [`Config`].
+//! A [`Workspace`] finds datasets, holds the cache and resolves a [`Config`]. An [`Experiment`] trains a model on a
+//! dataset and leaves a folder, which opens as a [`Run`]. Whether it trains, tests or predicts, a model is asked through
+//! a [`Scorer`], on a [`Scene`]: a graph with its summaries and text vectors.
 
+mod ablation;
+mod audit;
+mod choice;
 mod config;
+mod epoch;
+mod exam;
+mod experiment;
+mod files;
+mod fit;
+mod loss;
+mod metrics;
+mod negatives;
+mod protocol;
 mod resources;
+mod results;
+mod run;
+mod run_folder;
+mod scene;
+mod scorer;
 mod summaries;
 mod vectors;
 mod workspace;
 
+pub use ablation::{Ablation, Difference, Variant};
+pub use audit::{Audit, Audited, Check, audit};
+pub use choice::{Choice, ModelChoice};
 pub use config::Config;
+pub use epoch::{Lessons, TrainSettings};
+pub use exam::Exam;
+pub use experiment::{Experiment, Setup};
+pub use fit::Epoch;
+pub use loss::Loss;
+pub use metrics::{Breakdown, Metrics, Outcome};
+pub use protocol::{Periods, Protocol};
 pub use resources::{Resource, Resources, Shelf};
+pub use results::Results;
+pub use run::{Learned, Run};
+pub use run_folder::{Claim, Destination, Manifest};
+pub use scene::Scene;
+pub use scorer::{Request, Scorer};
 pub use summaries::default_training;
 pub use workspace::Workspace;

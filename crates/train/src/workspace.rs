@@ -74,8 +74,9 @@ impl Workspace {
     }
 
     pub fn default_config(&self) -> Config {
-        let file = self.resources.configs.get_file("default.toml").expect("the defaults are embedded");
-        toml::from_slice(file.contents()).expect("configs/default.toml sets every key")
+        let read = |path| self.resources.configs.get_file(path).expect("the defaults are embedded").contents();
+        toml::from_slice(&["default.toml", "protocols/default.toml"].map(read).concat())
+            .expect("the defaults set every key")
     }
 
     /// The defaults, then each of `presets` (a name such as `paper`, or a file), then each `KEY=VALUE` of `sets`.

@@ -1,9 +1,15 @@
 //! One thin file a command: its `Args`, and a `run` that calls the library and prints.
 
+mod audit;
 mod data;
 mod data_import;
+mod evaluate;
+mod models;
+mod predict;
+mod run;
 mod summaries;
 mod summarize;
+mod train;
 
 use anyhow::Result;
 
@@ -11,6 +17,18 @@ use crate::app::App;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Summarise, train and test, in one go
+    Run(run::Args),
+    /// Train a model, test it and save the run
+    Train(crate::train_args::TrainArgs),
+    /// Test a saved run again
+    Evaluate(evaluate::Args),
+    /// Score links with a saved run
+    Predict(predict::Args),
+    /// Check by experiment that a run's scores do not depend on the future
+    Audit(audit::Args),
+    /// List the models
+    Models,
     /// Have a language model summarise each node over time, into the cache
     Summarize(summarize::Args),
     /// List, describe, import and extend datasets
@@ -22,6 +40,12 @@ pub enum Command {
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
+            Command::Run(args) => run::run(args, app),
+            Command::Train(args) => train::run(args, app),
+            Command::Evaluate(args) => evaluate::run(args, app),
+            Command::Predict(args) => predict::run(args, app),
+            Command::Audit(args) => audit::run(args, app),
+            Command::Models => models::run(app),
             Command::Summarize(args) => summarize::run(args, app),
             Command::Data(args) => data::run(args, app),
             Command::Summaries(args) => summaries::run(args, app),

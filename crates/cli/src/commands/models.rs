@@ -1,0 +1,22 @@
+//! `cross models`
+
+use anyhow::Result;
+use cross::{models::REGISTRY, report::Table};
+use serde_json::json;
+
+use crate::app::App;
+
+pub fn run(app: &App) -> Result<()> {
+    if app.json {
+        let entries =
+            REGISTRY.iter().map(|entry| json!({"name": entry.name, "kind": entry.kind(), "about": entry.about}));
+        return app.print_json(&entries.collect::<Vec<_>>());
+    }
+    let mut table = Table::new(["name", "kind", "about"]);
+    for entry in REGISTRY {
+        table.row([entry.name, entry.kind(), entry.about]);
+    }
+    app.print(format!(
+        "{table}\n\n`cross train --model NAME` trains one alone, and `--backbone NAME` trains CROSS over it."
+    ))
+}

@@ -1,0 +1,70 @@
+//! `cross run`
+
+use anyhow::Result;
+use cross::{
+    report::{Table, count, printable},
+    train::{Ablation, Experiment},
+};
+
+use crate::{
+    app::App,
+    results, summary_args,
+    train_args::{TrainArgs, announce},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also train with no text, raw text and control summaries, and say whether the summaries were worth it
+    #[arg(long)]
+    ablate: bool,
+    #[command(flatten)]
+    train: TrainArgs,
+}
+
+pub fn run(args: Args, app: &App) -> Result<()> {
+    let config = args.train.config(app)?;
+    let dataset = app.dataset(args.train.dataset.as_deref())?;
+    let experiment = Experiment::with_llm(&app.workspace, &dataset, config)?;
+    if args.ablate {
+        experiment.check_ablation()?;
+    }
+    announce(&experiment, app);
+    let claim = experiment.claim(&args.train.destination())?;
+    if let Some(recipe) = &experiment.recipe {
+        let report = app.workspace.summarize_dataset(&dataset, recipe, &app.progress)?.1;
+        report.ensure_complete()?;
+        app.note(summary_args::coverage(recipe, &report));
+    }
+    let results = experiment.train_in(claim, &app.progress)?;
+    if !args.ablate {
+        return results::print(&results, app);
+    }
+    let ablation = experiment.ablate(&results, &app.progress)?;
+    if app.json {
+        let mut json = serde_json::to_value(&results)?;
+        json["ablation"] = serde_json::to_value(&ablation)?;
+        return app.print_json(&json);
+    }
+    results::print(&results, app)?;
+    app.print(printable(&describe(&ablation, &experiment, &results.llm)))
+}
+
+fn describe(ablation: &Ablation, experiment: &Experiment, llm: &str) -> String {
+    let mut table = Table::new(["reads", "MRR", &format!("gain of {llm}"), "95% interval"]);
+    for variant in &ablation.variants {
+        let gain = variant.gain;
+        let compared = [format!("{:+.4}", gain.mean), format!("{:+.4} to {:+.4}", gain.low, gain.high)];
+        table.row(
+            [variant.name.clone(), format!("{:.4}", variant.mrr)]
+                .into_iter()
+                .chain(compared.into_iter().filter(|_| variant.name != llm)),
+        );
+    }
+    let cost = match &experiment.recipe {
+        Some(recipe) if ablation.calls > 0 => {
+            format!("{} calls, {}", count(ablation.calls), summary_args::usage(recipe, &ablation.cost))
+        }
+        _ => "no call to a language model".to_owned(),
+    };
+    format!("\n{table}\n\nThe summaries took {cost}.\n{}", ablation.verdict)
+}

@@ -1,0 +1,68 @@
+//! The options of the commands that train.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use cross::{
+    Config,
+    train::{Choice, Destination, Experiment, ModelChoice},
+};
+
+use crate::{
+    app::App,
+    summary_args::{self, SummaryArgs},
+};
+
+#[derive(clap::Args)]
+pub struct TrainArgs {
+    /// A name or a path [default: the one last summarised, else demo]
+    #[arg(long)]
+    pub dataset: Option<String>,
+    /// Train CROSS over this backbone, without the evidence; `cross models` lists them
+    #[arg(long, conflicts_with = "model")]
+    backbone: Option<String>,
+    /// Train this model alone
+    #[arg(long)]
+    model: Option<String>,
+    /// A config preset, such as `paper`, or a file; may be repeated
+    #[arg(long)]
+    config: Vec<String>,
+    /// How to split and rank: `default`, `cross` or a file
+    #[arg(long)]
+    protocol: Option<String>,
+    /// The same seed gives the same result
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..))]
+    seed: Option<i64>,
+    /// The run's folder [default: a new one in the workspace]
+    #[arg(long, value_name = "RUN")]
+    out: Option<PathBuf>,
+    /// Replace the run that --out holds
+    #[arg(long, requires = "out")]
+    overwrite: bool,
+    #[command(flatten)]
+    summaries: SummaryArgs,
+}
+
+impl TrainArgs {
+    pub fn config(&self, app: &App) -> Result<Config> {
+        let model = self.backbone.clone().map(ModelChoice::Backbone).or(self.model.clone().map(ModelChoice::Plain));
+        let seed = self.seed.map(|seed| format!("train.seed={seed}"));
+        app.workspace.choose(&Choice {
+            model: model.unwrap_or_default(),
+            presets: self.config.clone(),
+            protocol: self.protocol.clone(),
+            sets: self.summaries.flags().into_iter().chain(seed).chain(app.sets.iter().cloned()).collect(),
+        })
+    }
+
+    pub fn destination(&self) -> Destination {
+        let folder = if self.overwrite { Destination::Overwrite } else { Destination::Folder };
+        self.out.clone().map(folder).unwrap_or_default()
+    }
+}
+
+/// Says which summaries and model a run will use, before the long work starts.
+pub fn announce(experiment: &Experiment, app: &App) {
+    app.note(format!("Summaries: {}", experiment.recipe.as_ref().map_or("none".to_owned(), summary_args::describe)));
+    app.note(format!("Model: {}", experiment.config.model.label()));
+}

@@ -1,0 +1,59 @@
+use cross_graph::{Chains, Graph, GraphBuilder, Link, Stats, Time};
+use proptest::{prelude::*, test_runner::RngSeed};
+
+fn graph(events: &[(u8, u8, i64)]) -> Graph {
+    let mut builder = GraphBuilder::default();
+    (0..6).for_each(|node| _ = builder.node(&node.to_string(), ""));
+    for (row, (source, destination, time)) in events.iter().enumerate() {
+        builder.event(&source.to_string(), &destination.to_string(), (*time).into(), &format!("row {row}"));
+    }
+    builder.build()
+}
+
+fn time(text: &str) -> Time {
+    text.parse().unwrap()
+}
+
+#[test]
+fn times_are_exact_where_floats_are_not() {
+    assert_eq!(time("9007199254740993").since(time("9007199254740992")), 1.0);
+    assert_eq!(["12.0", "1.5e3", "-0.25", "1e-12"].map(|text| time(text).to_string()), ["12", "1500", "-0.25", "0"]);
+    assert!(time("-0.25") < time("0") && time("0.1") < time("0.100000001"));
+    for text in ["", "nan", "inf", "1e99", "1.2.3", "1.-2", "."] {
+        assert!(text.parse::<Time>().is_err(), "{text}");
+    }
+}
+
+#[test]
+fn a_query_sees_neither_events_nor_summaries_of_its_own_time() {
+    let graph = graph(&[(0, 1, 5), (0, 2, 5)]).with_chains(Chains::new(vec![(0, Time::from(5), "busy")]));
+    let at = |time: i64| (graph.before(time.into()).history(0).len(), graph.before(time.into()).chain(0).len());
+    assert_eq!([at(6), at(5)], [(2, 1), (0, 0)]);
+    assert_eq!(graph.before(5.into()).rewind(9.into()).events().len(), 0);
+}
+
+#[test]
+fn statistics_match_a_hand_worked_case() {
+    let stats = Stats::of(&graph(&[(0, 1, 1), (0, 1, 1), (0, 1, 2), (1, 0, 3)]));
+    assert_eq!((stats.nodes, stats.timestamps, stats.repeat_ratio, stats.density), (2, 3, 0.25, 1.0));
+    assert_ne!(stats.fingerprint, Stats::of(&graph(&[(0, 1, 1), (0, 1, 1), (0, 1, 2), (1, 0, 4)])).fingerprint);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn the_index_agrees_with_a_scan(events in prop::collection::vec((0..6u8, 0..6u8, 0..8i64), 0..40), now in 0..9i64) {
+        let graph = graph(&events);
+        let past = graph.before(9.into()).rewind(now.into());
+        let mut rows: Vec<usize> = (0..events.len()).filter(|&row| events[row].2 < now).collect();
+        rows.sort_by_key(|&row| events[row].2);
+        let scan = |keep: &dyn Fn(u8, u8) -> bool| -> Vec<String> {
+            rows.iter().filter(|&&row| keep(events[row].0, events[row].1)).map(|row| format!("row {row}")).collect()
+        };
+        let read = |links: &[Link]| links.iter().map(|&link| past.event_text(link).to_owned()).collect::<Vec<_>>();
+        prop_assert_eq!(read(past.history(0)), scan(&|a, b| a == 0 || b == 0));
+        prop_assert_eq!(read(past.between(0, 1)), scan(&|a, b| a + b == 1));
+        prop_assert_eq!(past.has_met(0, 1), !scan(&|a, b| (a, b) == (0, 1)).is_empty());
+    }
+}

@@ -1,0 +1,149 @@
+//! One pass over the training events.
+
+use anyhow::{Result, ensure};
+use cross_graph::{Random, mix};
+use cross_models::Model;
+use cross_nn::{Adam, Device, Gradients, Pass};
+use cross_text::{Progress, ensure_call};
+use serde::{Deserialize, Serialize};
+
+use crate::{Loss, Request, Scene, Scorer, negatives::Pool, protocol::sample};
+
+/// The `[train]` section of a configuration; `configs/default.toml` explains the keys.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TrainSettings {
+    pub seed: u64,
+    pub epochs: usize,
+    pub patience: usize,
+    pub events_per_epoch: usize,
+    pub batch: usize,
+    pub learning_rate: f64,
+    pub dropout: f64,
+    pub averaging: f64,
+    pub loss: Loss,
+    pub negatives: usize,
+    pub hard_negatives: f64,
+}
+
+impl TrainSettings {
+    pub(crate) fn check(&self) -> Result<()> {
+        let counts = [
+            ("epochs", self.epochs),
+            ("patience", self.patience),
+            ("events_per_epoch", self.events_per_epoch),
+            ("batch", self.batch),
+        ];
+        for (key, count) in counts {
+            ensure_call!(count > 0, "train.{key} must be at least 1");
+        }
+        for (key, share) in
+            [("dropout", self.dropout), ("averaging", self.averaging), ("hard_negatives", self.hard_negatives)]
+        {
+            ensure_call!((0.0..1.0).contains(&share), "train.{key} must be at least 0 and less than 1");
+        }
+        ensure_call!((1..=10_000).contains(&self.negatives), "train.negatives must lie between 1 and 10,000");
+        ensure_call!(self.learning_rate > 0.0 && self.learning_rate.is_finite(), "train.learning_rate must be above 0");
+        Ok(())
+    }
+}
+
+/// A model with the events that it learns from.
+pub struct Lessons<'a> {
+    pub(crate) model: &'a dyn Model,
+    pub(crate) settings: &'a TrainSettings,
+    scene: &'a Scene,
+    device: &'a Device,
+    events: usize,
+    pool: Pool,
+}
+
+impl<'a> Lessons<'a> {
+    /// Learns from the first `events` of the scene.
+    pub fn new(
+        model: &'a dyn Model,
+        scene: &'a Scene,
+        events: usize,
+        settings: &'a TrainSettings,
+        device: &'a Device,
+    ) -> Lessons<'a> {
+        Lessons { model, settings, scene, device, events, pool: Pool::of(&scene.graph, events) }
+    }
+
+    pub fn events_per_epoch(&self) -> usize {
+        self.events.min(self.settings.events_per_epoch)
+    }
+
+    /// Returns the mean loss. The result depends on the seed, the stage and the epoch, and not on the thread count.
+    pub fn epoch(&self, adam: &mut Adam, stage: usize, epoch: usize, progress: &dyn Progress) -> Result<f64> {
+        let seed = mix(mix(self.settings.seed, stage as u64), epoch as u64);
+        let mut scorer = Scorer::new(self.model, self.scene, self.device).at_stage(stage);
+        let (events, mut total) = (self.order(&mut Random::new(seed)), 0.0);
+        for batch in events.chunks(self.settings.batch) {
+            let (mut rest, mut gradients) = (batch, Gradients::default());
+            while !rest.is_empty() {
+                let (now, later) =
+                    rest.split_at(scorer.advance(rest.iter().map(|&event| self.scene.graph.events()[event].time))?);
+                let (loss, found) = self.gradients(&scorer, now, seed, 1.0 / batch.len() as f32)?;
+                gradients.add(found);
+                (rest, total) = (later, total + loss);
+            }
+            ensure!(total.is_finite(), "the loss is no longer a number: lower train.learning_rate");
+            adam.step(&gradients, self.settings.learning_rate as f32)?;
+            progress.advance(batch.len() as u64);
+        }
+        Ok(total / events.len() as f64)
+    }
+
+    /// A stateful model has to follow the stream, and takes its end. Others learn faster from a shuffled sample.
+    fn order(&self, random: &mut Random) -> Vec<usize> {
+        if self.model.stateful().is_some() {
+            return (self.events - self.events_per_epoch()..self.events).collect();
+        }
+        let mut events = sample(0..self.events, self.events_per_epoch(), random);
+        random.shuffle(&mut events);
+        events
+    }
+
+    /// Halves the events until a part fits a core's cache. The halves are summed in a fixed order.
+    fn gradients(&self, scorer: &Scorer, events: &[usize], seed: u64, scale: f32) -> Result<(f64, Gradients)> {
+        let at_once = (scorer.micro_batch() / (1 + self.settings.negatives)).max(1);
+        if events.len() <= at_once {
+            return self.micro_batch(scorer, events, seed, scale);
+        }
+        let (left, right) = events.split_at(events.len() / 2);
+        let (left, right) =
+            rayon::join(|| self.gradients(scorer, left, seed, scale), || self.gradients(scorer, right, seed, scale));
+        let ((left_loss, mut gradients), (right_loss, more)) = (left?, right?);
+        gradients.add(more);
+        Ok((left_loss + right_loss, gradients))
+    }
+
+    fn micro_batch(&self, scorer: &Scorer, events: &[usize], seed: u64, scale: f32) -> Result<(f64, Gradients)> {
+        let (graph, settings) = (&self.scene.graph, self.settings);
+        let (mut queries, mut lessons) = (Vec::new(), Vec::new());
+        for &place in events {
+            let (event, mut random) = (&graph.events()[place], Random::new(mix(seed, place as u64)));
+            let drawn = self.pool.for_training(graph, event, settings.negatives, settings.hard_negatives, &mut random);
+            let request = Request {
+                source: event.source,
+                time: event.time,
+                candidates: drawn.iter().map(|drawn| drawn.node).collect(),
+            };
+            queries.push(scorer.query(&request, request.distinct()));
+            lessons.push((request, drawn));
+        }
+        let pass = Pass::training(self.device, settings.dropout as f32, mix(seed, !(events[0] as u64)));
+        let output = scorer.forward(pass, &queries)?;
+        let logits = output.to_vec()?;
+        let (mut total, mut slopes, mut start) = (0.0, vec![0.0; logits.len()], 0);
+        for (query, (request, drawn)) in queries.iter().zip(&lessons) {
+            let rows: Vec<usize> = request.places(&query.candidates).map(|place| start + place).collect();
+            let unbiased: Vec<f32> = rows.iter().zip(drawn).map(|(&row, drawn)| logits[row] - drawn.bias).collect();
+            let (loss, gradient) = settings.loss.of(&unbiased);
+            rows.iter().zip(gradient).for_each(|(&row, slope)| slopes[row] += scale * slope);
+            (total, start) = (total + f64::from(loss), start + query.candidates.len());
+        }
+        Ok((total, output.backward(&slopes)?))
+    }
+}

@@ -1,0 +1,113 @@
+//! From scores to MRR, Hits@k, AP and AUC.
+
+use serde::{Deserialize, Serialize};
+
+/// How one event fared against its negatives.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Outcome {
+    pub rank: f64,
+    pub positive: f32,
+    /// The first negative's score. AP and AUC take one negative an event, as the field does.
+    pub negative: f32,
+    /// Whether the source had gone to this destination before.
+    pub repeated: bool,
+    /// Whether training never saw one of the endpoints.
+    pub inductive: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Metrics {
+    pub queries: usize,
+    pub mrr: f64,
+    pub hits_at_1: f64,
+    pub hits_at_3: f64,
+    pub hits_at_10: f64,
+    pub ap: f64,
+    pub auc: f64,
+}
+
+/// Metrics of all events, and of those of each kind; `None` for a kind without events.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Breakdown {
+    #[serde(flatten)]
+    pub all: Metrics,
+    pub repeated_pairs: Option<Metrics>,
+    pub new_pairs: Option<Metrics>,
+    pub transductive: Option<Metrics>,
+    pub inductive: Option<Metrics>,
+}
+
+/// 1 + the negatives scored higher + half of those tied, so that a constant scorer lands in the middle.
+pub fn rank(positive: f32, negatives: &[f32]) -> f64 {
+    let halves: usize =
+        negatives.iter().map(|&negative| usize::from(negative > positive) + usize::from(negative >= positive)).sum();
+    1.0 + halves as f64 / 2.0
+}
+
+impl Metrics {
+    pub fn of<'a>(outcomes: impl Iterator<Item = &'a Outcome> + Clone) -> Option<Metrics> {
+        let queries = Some(outcomes.clone().count()).filter(|&queries| queries > 0)?;
+        let mean = |value: &dyn Fn(f64) -> f64| {
+            outcomes.clone().map(|outcome| value(outcome.rank)).sum::<f64>() / queries as f64
+        };
+        let hits = |k: f64| mean(&|rank| f64::from(rank <= k));
+        let (ap, auc) = ap_and_auc(
+            outcomes.clone().flat_map(|outcome| [(outcome.positive, true), (outcome.negative, false)]).collect(),
+        );
+        Some(Metrics {
+            queries,
+            mrr: mean(&f64::recip),
+            hits_at_1: hits(1.0),
+            hits_at_3: hits(3.0),
+            hits_at_10: hits(10.0),
+            ap,
+            auc,
+        })
+    }
+}
+
+impl Breakdown {
+    pub fn of(outcomes: &[Outcome]) -> Option<Breakdown> {
+        let part = |keep: fn(&Outcome) -> bool| Metrics::of(outcomes.iter().filter(move |outcome| keep(outcome)));
+        Some(Breakdown {
+            all: part(|_| true)?,
+            repeated_pairs: part(|outcome| outcome.repeated),
+            new_pairs: part(|outcome| !outcome.repeated),
+            transductive: part(|outcome| !outcome.inductive),
+            inductive: part(|outcome| outcome.inductive),
+        })
+    }
+}
+
+/// Equal scores form one threshold, and count as half in the AUC.
+fn ap_and_auc(mut scored: Vec<(f32, bool)>) -> (f64, f64) {
+    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let (mut positives, mut negatives, mut precision, mut pairs) = (0.0, 0.0, 0.0, 0.0);
+    for tied in scored.chunk_by(|a, b| a.0 == b.0) {
+        let right = tied.iter().filter(|(_, is_positive)| *is_positive).count() as f64;
+        let wrong = tied.len() as f64 - right;
+        pairs += wrong * (positives + right / 2.0);
+        (positives, negatives) = (positives + right, negatives + wrong);
+        precision += right * positives / (positives + negatives);
+    }
+    (precision / positives, pairs / (positives * negatives))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn ties_count_as_half() {
+        assert_eq!(rank(0.0, &[0.0; 100]), 51.0);
+        assert_eq!(rank(2.0, &[3.0, 2.0, 1.0]), 2.5);
+    }
+
+    #[test]
+    fn ap_and_auc_match_a_hand_worked_case() {
+        // Precision is 1, 2/3 and 3/5 at the positives; they beat 3, 2.5 and 1 of the 3 negatives.
+        let scored = vec![(0.9, true), (0.7, false), (0.7, true), (0.4, false), (0.3, true), (0.1, false)];
+        let (ap, auc) = ap_and_auc(scored);
+        assert!((ap - (1.0 + 2.0 / 3.0 + 0.6) / 3.0).abs() < 1e-12 && (auc - 6.5 / 9.0).abs() < 1e-12);
+    }
+}

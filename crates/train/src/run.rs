@@ -1,0 +1,115 @@
+//! A trained model, read back from its folder.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use cross_data::Dataset;
+use cross_graph::Graph;
+use cross_models::{Facts, Model};
+use cross_nn::Weights;
+use cross_text::{Progress, Recipe};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Config, Manifest, Scene, Scorer, Workspace, files,
+    run_folder::{CONFIG, LEARNED, METRICS, WEIGHTS},
+};
+
+/// What training found out, beside the weights.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Learned {
+    /// The identity of the text encoder whose vectors the weights expect.
+    pub encoder: Option<String>,
+    pub facts: Facts,
+    /// The nodes that training saw, in the order of their rows.
+    pub identities: Vec<String>,
+}
+
+pub struct Run {
+    pub folder: PathBuf,
+    pub manifest: Manifest,
+    pub config: Config,
+    pub learned: Learned,
+    pub weights: Weights,
+    pub model: Box<dyn Model>,
+}
+
+impl Run {
+    pub fn open(workspace: &Workspace, folder: &Path) -> Result<Run> {
+        let manifest = Manifest::read(folder)?;
+        ensure!(
+            folder.join(METRICS).exists(),
+            "{} is unfinished: the command that began it resumes it",
+            folder.display()
+        );
+        let load = || -> Result<Run> {
+            let config: Config = toml::from_str(&files::read_text(&folder.join(CONFIG))?).context(CONFIG)?;
+            let learned: Learned = files::read_json(&folder.join(LEARNED))?;
+            ensure!(learned.identities.len() == learned.facts.identities, "{LEARNED} does not list every node");
+            let weights = Weights::new(config.train.seed, &workspace.device);
+            let model = cross_models::build(&config.model, &learned.facts, &weights)?;
+            weights.restore(&files::read_tensors(&folder.join(WEIGHTS))?).context(WEIGHTS)?;
+            Ok(Run { folder: folder.to_owned(), manifest, config, learned, weights, model })
+        };
+        load().with_context(|| format!("the run in {} is damaged; copy it again, or train a new one", folder.display()))
+    }
+
+    /// The dataset of this name or path, or else the one that the run was trained on, as it is now.
+    pub fn dataset(&self, workspace: &Workspace, name: Option<&str>) -> Result<Dataset> {
+        let library = workspace.library();
+        let Some(name) = name else {
+            // On another machine the path is gone, but the name may still be found.
+            let moved = |error| library.open(&self.manifest.dataset).map_err(|_| error);
+            let dataset = library.open(&self.manifest.reference).or_else(moved);
+            return dataset.context("cannot open the run's dataset; say where it is with --dataset");
+        };
+        library.open(name)
+    }
+
+    /// `graph` as the run's history, with summaries on the run's own schedule.
+    pub fn scene(&self, workspace: &Workspace, graph: &Graph, progress: &dyn Progress) -> Result<Scene> {
+        self.embed(
+            workspace,
+            workspace.with_summaries(graph, self.manifest.recipe.as_ref(), false, progress)?,
+            progress,
+        )
+    }
+
+    pub(crate) fn embed(&self, workspace: &Workspace, graph: Graph, progress: &dyn Progress) -> Result<Scene> {
+        let mut config = self.config.clone();
+        if self.learned.facts.text_width() == 0 {
+            config.model.text = cross_models::TextUse::None;
+        }
+        let scene = Scene::new(workspace, graph, &config, &self.learned.identities, progress)?;
+        let same_encoder = scene.encoder().is_none_or(|found| Some(found) == self.learned.encoder);
+        ensure!(
+            same_encoder,
+            "{} is no longer the text encoder that the run was trained with: restore it, or train again",
+            config.encoder.model
+        );
+        Ok(scene)
+    }
+
+    pub fn scorer<'a>(&'a self, scene: &'a Scene) -> Scorer<'a> {
+        Scorer::new(&*self.model, scene, self.weights.device())
+    }
+}
+
+impl Workspace {
+    /// `graph` with its chains. What the cache lacks is made, but by a server only if `may_pay`.
+    pub(crate) fn with_summaries(
+        &self,
+        graph: &Graph,
+        recipe: Option<&Recipe>,
+        may_pay: bool,
+        progress: &dyn Progress,
+    ) -> Result<Graph> {
+        let Some(recipe) = recipe else { return Ok(graph.clone()) };
+        let (chains, report) = match recipe.writer.is_remote() && !may_pay {
+            true => self.cached_summaries(graph, recipe)?,
+            false => self.summarize(graph, recipe, progress)?,
+        };
+        report.ensure_complete()?;
+        Ok(graph.with_chains(chains))
+    }
+}

@@ -1,0 +1,148 @@
+//! Where a run is kept, and who may write there.
+
+use std::{
+    fs::{self, File, TryLockError},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use cross_text::{Recipe, wrong_call};
+use serde::{Deserialize, Serialize};
+
+use crate::{Config, Periods, files};
+
+/// Rises whenever an older release could not read a run, or would score it differently.
+pub(crate) const FORMAT: u32 = 1;
+
+pub(crate) const MANIFEST: &str = "run.json";
+pub(crate) const CONFIG: &str = "config.toml";
+pub(crate) const LEARNED: &str = "learned.json";
+pub(crate) const WEIGHTS: &str = "weights.safetensors";
+/// Written last: a run is finished once it is there.
+pub(crate) const METRICS: &str = "metrics.json";
+pub(crate) const CHECKPOINT: &str = "checkpoint.safetensors";
+const LOCK: &str = ".lock";
+
+/// What a run was made from, beside its config.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    pub format: u32,
+    pub dataset: String,
+    /// What opens the dataset again.
+    pub reference: String,
+    pub fingerprint: String,
+    pub periods: Periods,
+    /// `None` for a model that reads no summaries.
+    pub recipe: Option<Recipe>,
+}
+
+impl Manifest {
+    pub(crate) fn read(folder: &Path) -> Result<Manifest> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let path = folder.join(MANIFEST);
+        ensure!(
+            path.is_file(),
+            "{} is not a run: it has no {MANIFEST}. `cross train` prints the folder of each run",
+            folder.display()
+        );
+        let Versioned { format } = files::read_json(&path)?;
+        ensure!(
+            format <= FORMAT,
+            "a newer release of cross made {} (run format {format}): upgrade to open it",
+            folder.display()
+        );
+        files::read_json(&path)
+    }
+}
+
+/// Where to keep a new run.
+#[derive(Clone, Debug, Default)]
+pub enum Destination {
+    /// A numbered folder in the workspace.
+    #[default]
+    Workspace,
+    /// This folder, which must be free or hold this very run, unfinished.
+    Folder(PathBuf),
+    /// This folder, in place of any run that it holds.
+    Overwrite(PathBuf),
+}
+
+/// A folder that this process alone may write to.
+pub struct Claim {
+    pub(crate) folder: PathBuf,
+    _lock: File,
+}
+
+impl Claim {
+    pub(crate) fn new(destination: &Destination, home: &Path, manifest: &Manifest, config: &Config) -> Result<Claim> {
+        let config_text = toml::to_string(config)?;
+        let attempt = |folder: &Path, overwrite| {
+            Claim::attempt(folder, manifest, &config_text, overwrite)
+                .with_context(|| format!("cannot keep a run in {}", folder.display()))
+        };
+        let (Destination::Folder(folder) | Destination::Overwrite(folder)) = destination else {
+            let name = format!("{} {}", manifest.dataset, config.model.label());
+            let words: Vec<_> =
+                name.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+            for number in 1.. {
+                if let Ok(claim) = attempt(&home.join("runs").join(format!("{}-{number}", words.join("-"))), false)? {
+                    return Ok(claim);
+                }
+            }
+            bail!("the workspace has no free name for a run");
+        };
+        let claim = attempt(folder, matches!(destination, Destination::Overwrite(_)))?;
+        claim.map_err(|reason| wrong_call!("{} {reason}", folder.display()))
+    }
+
+    /// The inner error says why the folder is not to be had.
+    fn attempt(
+        folder: &Path,
+        manifest: &Manifest,
+        config: &str,
+        overwrite: bool,
+    ) -> Result<Result<Claim, &'static str>> {
+        let finished = || folder.join(METRICS).exists() && !overwrite;
+        const FINISHED: &str = "holds a finished run: choose another --out, or add --overwrite";
+        fs::create_dir_all(folder)?;
+        if !folder.join(MANIFEST).exists() && !folder.join(LOCK).exists() && fs::read_dir(folder)?.next().is_some() {
+            return Ok(Err("holds files that are not a run's: choose another --out"));
+        }
+        if finished() {
+            return Ok(Err(FINISHED));
+        }
+        let lock = File::create(folder.join(LOCK))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                return Ok(Err("is being written by another process: choose another --out"));
+            }
+            locked => locked?,
+        }
+        // Another process may have finished between the look and the lock.
+        if finished() {
+            return Ok(Err(FINISHED));
+        }
+        let is_this_run = Manifest::read(folder).is_ok_and(|found| found == *manifest)
+            && files::read_text(&folder.join(CONFIG)).is_ok_and(|found| found == config);
+        if folder.join(CHECKPOINT).exists() && !is_this_run && !overwrite {
+            return Ok(Err(
+                "holds an unfinished run with other data or settings: repeat its command, or add --overwrite",
+            ));
+        }
+        if folder.join(METRICS).exists() || !is_this_run {
+            for path in [METRICS, CHECKPOINT, WEIGHTS, LEARNED]
+                .map(|name| folder.join(name))
+                .iter()
+                .filter(|path| path.exists())
+            {
+                fs::remove_file(path)?;
+            }
+            files::write_text(&folder.join(CONFIG), config)?;
+            files::write_json(&folder.join(MANIFEST), manifest)?;
+        }
+        Ok(Ok(Claim { folder: folder.to_owned(), _lock: lock }))
+    }
+}

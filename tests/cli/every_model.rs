@@ -1,0 +1,133 @@
+//! What must hold for every registered model, alone and under the co-encoder. These tests call the library.
+
+use anyhow::Result;
+use cross::{
+    Workspace,
+    data::Dataset,
+    graph::{Graph, Time},
+    models::{Batch, Query, REGISTRY},
+    nn::{Adam, Device, Pass},
+    text::Silent,
+    train::{Choice, Destination, Experiment, ModelChoice, Run, Setup},
+};
+
+use crate::{sandbox::Sandbox, small};
+
+/// Each registry entry, CROSS over each backbone, patched DyGFormer, and the default.
+fn choices() -> Vec<Choice> {
+    let choice = |model, extra: &[&str]| {
+        let sets = ["train.epochs=1", "train.events_per_epoch=64", "train.batch=32", "protocol.negatives=10"];
+        Choice { model, sets: sets.iter().chain(extra).map(|set| set.to_string()).collect(), ..Choice::default() }
+    };
+    let mut choices = vec![
+        choice(ModelChoice::Configured, &[]),
+        choice(ModelChoice::Backbone("dygformer".into()), &["model.patch=3"]),
+    ];
+    for entry in REGISTRY {
+        let extra =
+            if entry.keys.contains(&"commit_every") { &["model.commit_every=7", "model.layers=2"][..] } else { &[] };
+        choices.push(choice(ModelChoice::Plain(entry.name.into()), extra));
+        choices.extend(entry.is_backbone().then(|| choice(ModelChoice::Backbone(entry.name.into()), extra)));
+    }
+    choices
+}
+
+fn for_every_model(check: impl Fn(&Workspace, &Dataset, Experiment, &str) -> Result<()>) {
+    let sandbox = Sandbox::new();
+    small::write(&sandbox, "mail");
+    let workspace = cross::workspace(sandbox.path(".cross"));
+    let dataset = workspace.dataset(sandbox.path("mail").to_str()).unwrap();
+    for choice in choices() {
+        let experiment = Experiment::new(&workspace, &dataset, workspace.choose(&choice).unwrap()).unwrap();
+        let label = experiment.config.model.label();
+        check(&workspace, &dataset, experiment, &label).expect(&label);
+    }
+}
+
+#[test]
+fn obeys_the_rule_of_time_and_scores_the_same_once_reloaded() {
+    for_every_model(|workspace, dataset, experiment, label| {
+        let trained = experiment.train(&Destination::Workspace, &Silent)?;
+        let run = Run::open(workspace, &trained.run)?;
+        assert_eq!(
+            run.evaluate(workspace, dataset, &run.config.protocol, &Silent)?.outcomes,
+            trained.outcomes,
+            "{label}"
+        );
+        let audit = run.audit(workspace, dataset, 5, &Silent)?;
+        assert!(audit.passed && audit.checks[1..].iter().all(|check| check.compared > 0), "{label}: {audit:?}");
+        Ok(())
+    });
+}
+
+#[test]
+fn learns_nothing_from_the_test_period() {
+    for_every_model(|workspace, dataset, experiment, label| {
+        let test = experiment.config.protocol.periods(dataset)?.test(&dataset.graph);
+        let mut events = dataset.graph.events().to_vec();
+        events[test]
+            .iter_mut()
+            .for_each(|event| (event.source, event.destination, event.text) = (event.destination, 0, 1));
+        let (nodes, texts) = (dataset.graph.nodes().clone(), dataset.graph.texts().clone());
+        let changed = Dataset { graph: Graph::new(nodes, texts, events, Default::default()), ..dataset.clone() };
+        let [ours, theirs] = [dataset, &changed].map(|dataset| -> Result<_> {
+            let experiment = Experiment::new(workspace, dataset, experiment.config.clone())?;
+            let setup = experiment.setup(&Silent)?;
+            experiment.fit(&setup, None, &Silent)?;
+            Ok(setup.weights.named().iter().map(|(_, weight)| weight.to_vec()).collect::<Result<Vec<_>, _>>()?)
+        });
+        assert!(ours? == theirs?, "{label}");
+        Ok(())
+    });
+}
+
+/// Scores and each weight's gradient for a few late queries, with dropout, at one stage.
+fn step(setup: &Setup, pass: Pass, stage: usize) -> Result<(Vec<f32>, Vec<Vec<f32>>)> {
+    let (graph, inputs) = (&setup.scene.graph, setup.scene.inputs());
+    let mut state = setup.model.stateful().map(|stateful| stateful.start());
+    if let Some((stateful, state)) = setup.model.stateful().zip(state.as_mut()) {
+        let early = graph.before(Time::from(20));
+        stateful.commit(state, &Pass::inference(&Device::Cpu), inputs, early, 0)?;
+        stateful.commit(
+            state,
+            &Pass::inference(&Device::Cpu),
+            inputs,
+            graph.before(Time::from(40)),
+            early.events().len(),
+        )?;
+    }
+    let query = |source: u32| Query {
+        past: graph.before(Time::from(41 + i64::from(source))),
+        source,
+        candidates: (3..12).collect(),
+    };
+    let queries: Vec<_> = (0..6).map(query).collect();
+    let logits = setup.model.score(&Batch { pass, queries: &queries, inputs, state: state.as_ref(), stage })?;
+    let gradients = logits.backward(&(0..logits.rows()).map(|row| (row as f32).cos()).collect::<Vec<_>>())?;
+    Ok((logits.to_vec()?, setup.weights.named().iter().map(|(_, weight)| gradients.whole(weight)).collect()))
+}
+
+#[test]
+fn gives_every_weight_the_gradient_that_candle_gives() {
+    for_every_model(|_, _, experiment, label| {
+        let (setup, pass) = (experiment.setup(&Silent)?, || Pass::training(&Device::Cpu, 0.1, 3));
+        let mut reached = vec![false; setup.weights.named().len()];
+        for stage in 0..setup.model.stages().len() {
+            // A correction that starts at zero passes no gradient back until it has moved.
+            setup.lessons(&experiment.config).epoch(&mut Adam::new(&setup.weights, 0.0)?, stage, 1, &Silent)?;
+            let (fused, composed) = (step(&setup, pass(), stage)?, step(&setup, pass().composed(), stage)?);
+            for (fused, composed) in fused.1.iter().zip(&composed.1).chain([(&fused.0, &composed.0)]) {
+                let size = composed.iter().fold(0.1f32, |size, value| size.max(value.abs()));
+                assert!(fused.iter().zip(composed).all(|(a, b)| (a - b).abs() < 2e-3 * size), "{label}");
+            }
+            reached
+                .iter_mut()
+                .zip(fused.1)
+                .for_each(|(reached, gradient)| *reached |= gradient.iter().any(|value| value.abs() > 1e-7));
+        }
+        for ((name, _), reached) in setup.weights.named().iter().zip(reached) {
+            assert!(reached, "{label}: {name} gets no gradient");
+        }
+        Ok(())
+    });
+}
