@@ -58,6 +58,30 @@ fn questions_exit_with_two_and_bad_rows_with_one() {
 }
 
 #[test]
+fn named_columns_and_node_tables_reach_the_dataset() {
+    let sandbox = Sandbox::new();
+    sandbox.write("log.csv", "a,b,c,text\n1,1/2,5,hello\n");
+    sandbox.write("people.csv", "code,about\n1,Ann\n");
+    let import = "data import log.csv --name d --replace --source a --destination b --time 3 --no-text";
+    let counts = |options: &str| {
+        let stats = sandbox.json(&format!("{import} {options}"));
+        (stats["nodes"].as_u64().unwrap(), stats["events"].as_u64().unwrap(), stats["has_text"] == true)
+    };
+    assert_eq!(counts("--split none"), (2, 1, false));
+    assert_eq!(counts("--split /"), (2, 2, false));
+    assert_eq!(counts("--split / --kinds two"), (3, 2, false));
+    assert_eq!(
+        counts("--split / --source-nodes people.csv --node-id code --node-text about --domain mail"),
+        (3, 2, true)
+    );
+    let dataset = cross::workspace(sandbox.path(".cross")).library().open("d").unwrap();
+    assert_eq!(dataset.domain.as_deref(), Some("mail"));
+    for wrong in ["--node-id code", "--sheet one", "--domain mial", "--kinds one --source-nodes people.csv"] {
+        sandbox.fails(2, &format!("{import} {wrong}"));
+    }
+}
+
+#[test]
 fn every_time_unit_takes_effect() {
     let sandbox = Sandbox::new();
     sandbox.write("in.csv", "src,dst,time\na,b,2000000\n");

@@ -4,11 +4,12 @@ use std::{
     collections::HashMap,
     fs::{self, File},
     io::BufReader,
+    ops::Range,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail, ensure};
-use cross_graph::{Event, GraphBuilder, MAX_EVENTS, NO_LABEL, NO_TEXT, NodeId, TextId, TextInterner};
+use cross_graph::{Event, GraphBuilder, MAX_EVENTS, NO_LABEL, NO_TEXT, TextId, TextInterner};
 use zip::ZipArchive;
 
 use crate::{
@@ -93,7 +94,7 @@ impl Layout {
 
     pub fn read(&self) -> Result<Dataset> {
         let (mut builder, mut labels) = (GraphBuilder::default(), LabelNumbers::default());
-        let (mut nodes, mut texts) = (ById::<NodeId>::default(), ById::<TextId>::default());
+        let (mut nodes, mut texts) = (ById::default(), ById::default());
         // Id 0 is padding, and becomes a node only if an event uses it.
         let mut text_of_zero = NO_TEXT;
         let has_node_texts = self.with_table(NODE_TEXTS, |table| {
@@ -162,30 +163,44 @@ fn read_texts(table: Table, texts: &mut TextInterner, mut keep: impl FnMut(&str,
     })
 }
 
-/// Ids here ascend without gaps, and an array finds them with one cache miss where a hash table takes three.
+/// Our numbers for the file's ids. Those usually ascend from 1 in step with ours, and then no table is needed. Otherwise
+/// an array finds them with one cache miss, where a hash table takes three.
 #[derive(Default)]
-struct ById<T> {
-    dense: Vec<Option<T>>,
-    other: HashMap<String, T>,
+struct ById {
+    /// The numbers of the ids from 1.
+    in_step: Range<u32>,
+    dense: Vec<Option<u32>>,
+    other: HashMap<String, u32>,
 }
 
-impl<T: Copy> ById<T> {
+impl ById {
     /// Only a number in its shortest form, so that `07` and `7` stay two ids.
     fn place(id: &str) -> Option<usize> {
-        id.parse().ok().filter(|&place: &usize| place < 1 << 25 && !id.starts_with(['0', '+']))
+        id.parse::<usize>()
+            .ok()
+            .filter(|&id_number| id_number < 1 << 25 && !id.starts_with(['0', '+']))
+            .map(|id| id - 1)
     }
 
-    fn get(&self, id: &str) -> Option<T> {
-        match Self::place(id) {
-            Some(place) => *self.dense.get(place)?,
+    fn get(&self, id: &str) -> Option<u32> {
+        match ById::place(id) {
+            Some(place) => self.in_step.clone().nth(place).or_else(|| *self.dense.get(place)?),
             None => self.other.get(id).copied(),
         }
     }
 
     /// Whether the id was new.
-    fn insert(&mut self, id: &str, value: T) -> bool {
-        let Some(place) = Self::place(id) else { return self.other.insert(id.to_owned(), value).is_none() };
-        self.dense.resize(self.dense.len().max(place + 1), None);
-        self.dense[place].replace(value).is_none()
+    fn insert(&mut self, id: &str, number: u32) -> bool {
+        let is_new = self.get(id).is_none();
+        match ById::place(id) {
+            Some(0) if self.in_step.is_empty() => self.in_step = number..number + 1,
+            Some(place) if place == self.in_step.len() && number == self.in_step.end => self.in_step.end += 1,
+            Some(place) => {
+                self.dense.resize(self.dense.len().max(place + 1), None);
+                self.dense[place] = Some(number);
+            }
+            None => drop(self.other.insert(id.to_owned(), number)),
+        }
+        is_new
     }
 }

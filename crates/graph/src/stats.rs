@@ -27,6 +27,7 @@ impl Stats {
         let events = graph.events();
         let all = graph.through(Time::MAX);
         let (mut nodes, mut sources, mut destinations, mut repeats) = (0, 0, 0, 0);
+        let most_at_once = events.chunk_by(|a, b| a.time == b.time).map(<[_]>::len).max().unwrap_or(0);
         let mut first_met = rustc_hash::FxHashMap::default();
         for node in 0..graph.nodes().len() as NodeId {
             let history = all.history(node);
@@ -37,8 +38,11 @@ impl Stats {
             first_met.clear();
             first_met.shrink_to(history.len());
             for &link in history.iter().filter(|link| link.outgoing()) {
-                let time = all.event(link).time;
-                repeats += usize::from(*first_met.entry(link.partner()).or_insert(time) < time);
+                let (first, this) =
+                    (*first_met.entry(link.partner()).or_insert(link.event()) as usize, link.event() as usize);
+                // Events this far apart cannot be simultaneous, which saves a cache miss for nearly every link.
+                repeats +=
+                    usize::from(this - first >= most_at_once || this > first && events[first].time < events[this].time);
             }
         }
         let bipartite = sources + destinations == nodes;

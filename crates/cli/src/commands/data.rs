@@ -103,7 +103,7 @@ pub(super) fn show(dataset: &Dataset, more: Value, app: &App) -> Result<()> {
     }
     let mut nodes = count(stats.nodes);
     if stats.bipartite {
-        nodes += &format!(" ({} sources, {} destinations)", count(stats.sources), count(stats.destinations));
+        nodes += &format!(" (sources {}, destinations {})", count(stats.sources), count(stats.destinations));
     }
     if graph.nodes().len() > stats.nodes {
         nodes += &format!(", and {} without events", count(graph.nodes().len() - stats.nodes));

@@ -12,17 +12,34 @@ pub(crate) fn only<T>(candidates: impl IntoIterator<Item = T>) -> Option<T> {
     candidates.next().filter(|_| candidates.next().is_none())
 }
 
-/// A bare list of timed edges, as SNAP publishes them: two ids and something that can only be a time.
-fn is_edge_list(table: &Table) -> bool {
-    let holds_times = |column| table.examples(column).next().is_some_and(time::is_calendar_time);
-    !table.has_header && table.columns.len() == 3 && !holds_times(0) && !holds_times(1) && holds_times(2)
+/// A table without a header whose columns can be told from their values.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Bare {
+    /// Source, destination and time, as SNAP publishes them.
+    Edges,
+    /// Head, relation, tail and time, as temporal knowledge graphs are published.
+    Facts,
+}
+
+pub(crate) fn bare(table: &Table) -> Option<Bare> {
+    let holds_times = |&column: &usize| table.examples(column).next().is_some_and(time::is_calendar_time);
+    if table.has_header || only((0..table.columns.len()).filter(holds_times))? + 1 != table.columns.len() {
+        return None;
+    }
+    let overlap = |a, b| table.examples(a).any(|cell| table.examples(b).any(|other| other == cell));
+    let is_relation = || !overlap(1, 0) && !overlap(1, 2) && !table.examples(1).any(time::is_time);
+    match table.columns.len() {
+        3 => Some(Bare::Edges),
+        4 if overlap(0, 2) && is_relation() => Some(Bare::Facts),
+        _ => None,
+    }
 }
 
 /// The source and the destination. Names that belong together win over stray ones: beside `user` and `item`, a column
 /// `source` is something else.
 pub(crate) fn ends(table: &Table) -> [Option<usize>; 2] {
-    if is_edge_list(table) {
-        return [Some(0), Some(1)];
+    if bare(table).is_some() {
+        return [Some(0), Some(table.columns.len() - 2)];
     }
     let mut found: Vec<[Vec<usize>; 2]> =
         FAMILIES.iter().map(|family| [table.among(family.sources), table.among(family.destinations)]).collect();
@@ -38,8 +55,8 @@ pub(crate) fn ends(table: &Table) -> [Option<usize>; 2] {
 
 /// The time's column, or those of its date and its time of day.
 pub(crate) fn time(table: &Table) -> Option<Vec<usize>> {
-    if is_edge_list(table) {
-        return Some(vec![2]);
+    if bare(table).is_some() {
+        return Some(vec![table.columns.len() - 1]);
     }
     let (exact, loose) = (table.among(EXACT_TIMES), table.among(LOOSE_TIMES));
     let is_time_of_day =

@@ -2,7 +2,10 @@
 
 use anyhow::{Result, ensure};
 
-use super::{Kinds, Mapping, guess};
+use super::{
+    Kinds, Mapping,
+    guess::{self, Bare},
+};
 use crate::{
     columns::{self, COPIES, EVENT_TEXTS, MAIL, TWO_KINDS},
     error::{quote, wrong_call},
@@ -55,6 +58,7 @@ impl Plan {
         taken.extend(label);
         let texts = match &mapping.text {
             Some(names) => columns_named(table, names)?,
+            None if guess::bare(table) == Some(Bare::Facts) && !taken.contains(&1) => vec![1],
             None => guess::texts(table, EVENT_TEXTS, &taken),
         };
         let plan = Plan { source: source[0], destinations, time, texts, label };
@@ -70,6 +74,9 @@ impl Plan {
         };
         mapping.source = Some(name(&self.source));
         mapping.destination = self.destinations.iter().map(name).collect();
+        if let Some(((label, _), column)) = mapping.label.as_mut().zip(self.label) {
+            *label = name(&column);
+        }
         mapping.time = self.time.iter().map(name).collect();
         if !self.texts.is_empty() {
             mapping.text = Some(self.texts.iter().map(name).collect());
@@ -84,7 +91,11 @@ impl Plan {
         let has_text = |list| self.texts.iter().any(|&column| columns::is_among(&table.columns[column], list));
         let addressed = table.examples(self.source).next().and_then(ids::address).is_some();
         let mailed = columns::is_among(&table.columns[self.source], MAIL.sources) && (addressed || has_text("subject"));
-        let domains = [(mailed, "mail"), (has_text("review reviewtext"), "reviews"), (has_text("relation"), "events")];
+        let domains = [
+            (mailed, "mail"),
+            (has_text("review reviewtext"), "reviews"),
+            (has_text("relation") || guess::bare(table) == Some(Bare::Facts), "events"),
+        ];
         domains.into_iter().find(|&(fits, _)| fits).map(|(_, domain)| domain)
     }
 

@@ -81,7 +81,11 @@ struct Reader {
 
 impl Reader {
     fn read_events(&mut self, table: Table, bad_rows: &mut BadRows) -> Result<()> {
-        let plan = Plan::new(&table, &mut self.mapping)?;
+        let is_nodes = guess::time(&table).is_none() && node_columns(&table, &self.mapping).is_ok();
+        let plan = Plan::new(&table, &mut self.mapping).map_err(|error| match is_nodes {
+            true => wrong_call!("{error:#}\nIf it is a table of nodes, give it as --nodes {}", table.name),
+            false => error,
+        })?;
         self.domain = self.domain.or(plan.domain(&table));
         self.times.named_date = columns::key(&table.columns[plan.time[0]]).contains("date");
         let unused = plan.unused(&table);

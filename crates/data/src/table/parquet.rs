@@ -3,7 +3,6 @@
 use std::fs::File;
 
 use anyhow::{Context, Result, ensure};
-use jiff::Timestamp;
 use parquet::{
     basic::{ConvertedType, LogicalType},
     file::reader::{FileReader, SerializedFileReader},
@@ -37,8 +36,8 @@ pub(super) fn open(file: File) -> Result<Box<dyn Rows>> {
 
 fn cell(field: &Field, is_timestamp: bool) -> String {
     let moment = |count: i64, nanoseconds_each: i128| {
-        let moment = Timestamp::from_nanosecond(i128::from(count) * nanoseconds_each);
-        moment.map_or_else(|_| "a date out of range".to_owned(), |moment| moment.to_string())
+        let moment = crate::time::calendar(i128::from(count) * nanoseconds_each);
+        moment.map_or_else(|| "a date out of range".to_owned(), |moment| moment.to_string())
     };
     match field {
         Field::Null => String::new(),
@@ -49,7 +48,7 @@ fn cell(field: &Field, is_timestamp: bool) -> String {
         },
         Field::Float(number) => number.to_string(),
         Field::Double(number) => number.to_string(),
-        Field::Date(days) => moment((*days).into(), 86_400_000_000_000),
+        Field::Date(days) => moment((*days).into(), 86_400_000_000_000).replace("T00:00:00Z", ""),
         Field::TimestampMillis(count) => moment(*count, 1_000_000),
         Field::TimestampMicros(count) => moment(*count, 1_000),
         Field::Long(count) if is_timestamp => moment(*count, 1),

@@ -27,7 +27,7 @@ pub(super) fn open(mut file: File, wanted: Option<&str>) -> Result<Box<dyn Rows>
     let listed = names.iter().map(|name| quote(name)).collect::<Vec<_>>().join(", ");
     let mut tables = Vec::new();
     for name in names.iter().filter(|name| wanted.is_none_or(|wanted| wanted.to_lowercase() == name.to_lowercase())) {
-        let cells = workbook.worksheet_range(name).with_context(|| format!("sheet {} is damaged", quote(name)))?;
+        let cells = workbook.worksheet_range(name).with_context(|| format!("sheet {}", quote(name)))?;
         let (mut sheet, mut sample) = (Sheet { cells, next: 0 }, Vec::new());
         read_sample(&mut sheet, &mut sample)?;
         if let Some((known_names, ..)) = header::fit(&sample) {
@@ -50,7 +50,12 @@ fn cell(data: &Data) -> String {
         Data::DateTime(moment) if moment.is_datetime() => {
             let (year, month, day, hour, minute, second, milli) = moment.to_ymd_hms_milli();
             let time = format!("{hour:02}:{minute:02}:{second:02}.{milli:03}");
-            if moment.as_f64() < 1.0 { time } else { format!("{year:04}-{month:02}-{day:02} {time}") }
+            // A date and its time of day may be in two columns, which are joined later.
+            match moment.as_f64() {
+                ..1.0 => time,
+                days if days.fract() == 0.0 => format!("{year:04}-{month:02}-{day:02}"),
+                _ => format!("{year:04}-{month:02}-{day:02} {time}"),
+            }
         }
         Data::String(text) => text.replace("\r\n", "\n"),
         other => other.to_string(),

@@ -55,7 +55,8 @@ pub(super) fn unix(moment: Timestamp) -> Option<Time> {
 
 /// A date without a zone is in UTC.
 pub(super) fn parse(text: &str, order: Option<DateOrder>) -> Option<Date> {
-    if text.len() > 100 {
+    // 0001-01-01 is what some databases write for a missing date.
+    if text.len() > 100 || text.starts_with("000") {
         return None;
     }
     iso(text).and_then(unix).map(Date::Certain).or_else(|| spelled(&text.to_ascii_lowercase(), order))
@@ -110,10 +111,14 @@ fn spelled(text: &str, order: Option<DateOrder>) -> Option<Date> {
         zone = Some(zone_seconds(comment.trim_end_matches(')'))?);
     }
     let (time, offset) = (time_of_day(time, afternoon)?, Offset::from_seconds(zone.unwrap_or(0)).ok()?);
+    let named_month = month.is_some();
     let on = |year: &str, month: i16, day: &str| {
         let year = match (year.len(), year.parse::<i16>().ok()?) {
-            (4, year) => year,
-            (2, year) => year + if year < 69 { 2000 } else { 1900 },
+            (4, year @ 1000..) => year,
+            // Old mail programs wrote 2001 as 0001.
+            (length, year @ ..100) if length == 2 || length == 4 && named_month => {
+                year + if year < 69 { 2000 } else { 1900 }
+            }
             _ => return None,
         };
         let date = civil::Date::new(year, month.try_into().ok()?, day.parse().ok()?).ok()?;

@@ -29,6 +29,18 @@ fn a_folder_keeps_its_ids_and_drops_the_padding() {
 }
 
 #[test]
+fn ids_may_have_gaps_and_any_order_and_texts_may_repeat() {
+    let folder = Folder::new();
+    folder.write("d/entity_text.csv", "i,text\n3,c\n1,a\n2,b\n07,z\n7,g\n");
+    folder.write("d/relation_text.csv", "i,text\n1,x\n2,y\n3,x\n4,w\n99999999999,v\n");
+    folder.write("d/edge_list.csv", "u,i,r,ts\n1,2,3,0\n3,4,4,1\n07,7,2,2\n4,1,99999999999,3\n");
+    let dataset = folder.open("d").unwrap();
+    assert_eq!(events(&dataset), ["1>2@0:x", "3>4@1:w", "07>7@2:y", "4>1@3:v"]);
+    assert_eq!(["3", "4", "07", "7"].map(|name| node_text(&dataset, name)), ["c", "", "z", "g"]);
+    assert_eq!(dataset.notes, ["entity_text.csv lacks 1 of the nodes"]);
+}
+
+#[test]
 fn a_zip_is_read_in_place_or_installed() {
     let folder = Folder::new();
     let mut zip = zip::ZipWriter::new(File::create(folder.path("download.zip")).unwrap());

@@ -61,6 +61,16 @@ fn parquet_and_xlsx_give_the_same_events() {
 }
 
 #[test]
+fn typed_dates_join_their_times_of_day_and_sheets_are_chosen_by_name() {
+    assert_eq!(read(include_bytes!("files/date-and-time.parquet")).unwrap(), ["a>b@2024-01-02T09:30:00Z:"]);
+    let folder = Folder::new();
+    let workbook = Import::file(folder.write("in.xlsx", include_bytes!("files/date-and-time.xlsx")));
+    assert_fails(workbook.read(), &["\"January\", \"February\"", "--sheet"]);
+    let february = Import { sheet: Some("february".into()), ..workbook }.read().unwrap();
+    assert_eq!(events(&february), ["a>b@2024-02-02T09:30:00Z:"]);
+}
+
+#[test]
 fn a_stray_quote_never_swallows_rows() {
     assert_fails(read("u,i,ts,text\na,b,1,\"oh\na,c,2,no\n"), &["line 2", "never closed"]);
     assert_fails(read("u,i,ts,text\na,b,1,\"oh\na,c,2,say \"no\"\n"), &["line 2", "on line 3"]);

@@ -65,3 +65,18 @@ fn a_damaged_or_newer_import_is_refused() {
         assert_fails(folder.open("copy.graph"), &[if (8..12).contains(&at) { "update cross" } else { "is damaged" }]);
     }
 }
+
+/// Never write this file again: it stands for the data that users already have.
+#[test]
+fn the_first_stored_format_still_opens_and_takes_appends() {
+    let folder = Folder::new();
+    folder.write("home/data/old.graph", include_bytes!("files/format-1.graph"));
+    let more = Import::file(folder.write("more.csv", "user,item,date,review,stars\n1,2,02/03/2024,fair,3\n"));
+    let dataset = folder.library().append("old", &more, false).unwrap().dataset;
+    assert_eq!(
+        events(&dataset)[1..],
+        ["user:2>item:1@2024-02-01T00:00:00Z:bad", "user:1>item:2@2024-02-03T00:00:00Z:fair"]
+    );
+    assert_eq!((crate::node_text(&dataset, "item:1"), dataset.domain.as_deref()), ("Lamp", Some("reviews")));
+    assert_eq!(dataset.labels.unwrap().names, ["1", "3", "5"]);
+}

@@ -18,6 +18,7 @@ fn one_moment_in_many_spellings() {
         "2024-01-31T22:30[Europe/Paris]",
         "Wed, 31 Jan 2024 13:30:00 -0800 (PST)",
         "31 Jan 2024 16:30 EST",
+        "Wed, 31 Jan 0024 13:30:00 -0800",
         "Wed Jan 31 21:30:00 +0000 2024",
         "Wed Jan 31 2024 22:30:00 GMT+0100 (Central European Standard Time)",
         "January 31st, 2024 at 9:30 PM",
@@ -46,7 +47,17 @@ fn what_is_unclear_or_impossible_is_refused() {
     assert_fails(parse_time("24/01/02", &Clock::Unix), &["two-digit year"]);
     assert_fails(parse_time("2024", &Clock::Unix), &["no date"]);
     assert_fails(parse_time("2024-01-31", &Clock::Steps), &["not a number"]);
-    for text in ["2024-02-30", "2024-01-31 25:00", "2024-01-31 10:00 IST", "yesterday", "10:30", "NaN", "March 2024"] {
+    for text in [
+        "2024-02-30",
+        "0001-01-01",
+        "1/1/0001",
+        "2024-01-31 25:00",
+        "2024-01-31 10:00 IST",
+        "yesterday",
+        "10:30",
+        "NaN",
+        "March 2024",
+    ] {
         assert_fails(parse_time(text, &Clock::Unix), &["is not a time"]);
     }
 }
