@@ -15,7 +15,9 @@ CREATE INDEX replies_by_writer ON replies (writer);
 -- replies, so those are not listed.
 CREATE TABLE summary_sets (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
-    dataset TEXT NOT NULL,
+    dataset TEXT NOT NULL COLLATE NOCASE,
+    -- Where the dataset was found. Sets are looked up by name, so that they outlive a move.
+    reference TEXT NOT NULL,
     -- One event of the dataset, as JSON. It tells appended data from other data under the same name.
     landmark TEXT NOT NULL,
     recipe TEXT NOT NULL,

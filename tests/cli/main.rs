@@ -4,6 +4,7 @@ mod audit;
 mod data;
 mod every_model;
 mod general;
+mod recipes;
 mod remote;
 mod sandbox;
 mod saved_runs;

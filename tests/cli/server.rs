@@ -37,9 +37,13 @@ impl Server {
         Server::new(|_, body| echo(body))
     }
 
+    pub fn address(&self) -> String {
+        self.mock.uri()
+    }
+
     /// The options that choose this server.
     pub fn options(&self) -> String {
-        options(&self.mock.uri())
+        options(&self.address())
     }
 
     pub fn requests(&self) -> Vec<Request> {

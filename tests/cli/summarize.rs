@@ -1,6 +1,9 @@
 //! `cross summarize` and `cross summaries`, without a server.
 
-use crate::sandbox::{Sandbox, assert_says};
+use crate::{
+    sandbox::{Sandbox, assert_says, expect},
+    server::Server,
+};
 
 /// A table in which `events` messages, each with its own text, go among 12 people.
 pub fn mail(events: usize) -> String {
@@ -60,8 +63,29 @@ fn an_option_that_would_do_nothing_is_refused() {
         ("--llm extractive --llm-model big", "add --llm openai"),
         ("--llm extractive --set summaries.parts=4", "does not apply"),
         ("--llm extractive --budget 9 --set summaries.first=4", "only one of the two"),
+        ("--llm smollm2-135m --set llm.temperature=1", "add --llm openai"),
+        ("--llm smolm2", "smollm2-135m"),
         ("--llm openai --llm-model big", "needs --base-url"),
     ] {
         assert_says(&sandbox.fails(2, &format!("summarize {options}")), reason);
     }
+}
+
+#[test]
+fn the_latest_summaries_outlive_a_move_of_the_data() {
+    let sandbox = Sandbox::new();
+    sandbox.write("old/mail.csv", mail(50));
+    sandbox.ok("summarize --dataset mail --data-dir old --llm extractive");
+    let before = sandbox.json("summaries show p1");
+    std::fs::rename(sandbox.path("old"), sandbox.path("new")).unwrap();
+    assert_eq!(sandbox.json("summaries show p1 --data-dir new"), before);
+}
+
+#[test]
+fn offline_a_model_that_is_not_there_is_named_and_not_asked_for() {
+    let (sandbox, hub) = (Sandbox::new(), Server::echoing());
+    let mut command = sandbox.command("summarize --offline");
+    command.env("HF_HUB_CACHE", sandbox.path("hub")).env("HF_ENDPOINT", hub.address());
+    assert_says(&expect(1, &mut command).stderr, "SmolLM2-135M-Instruct");
+    assert!(hub.requests().is_empty());
 }

@@ -1,11 +1,14 @@
 //! Which summaries a command gets: from a config and a dataset's past to a [`Recipe`], and from that to chains.
 
-use anyhow::Result;
+use std::path::{self, Path};
+
+use anyhow::{Context, Result};
 use cross_data::Dataset;
 use cross_graph::{Chains, Graph};
 use cross_text::{
-    Budget, Progress, Prompt, Recipe, Report, Schedule, Spacing, Summarizer, SummarySet, SummarySettings, Training,
-    Writer, ensure_call,
+    Budget, Hub, Progress, Prompt, Recipe, Report, Schedule, Spacing, Summarizer, SummarySet, SummarySettings,
+    Training, Writer, ensure_call,
+    local::{LocalModel, LocalSettings},
 };
 
 use crate::{Config, Shelf, Workspace};
@@ -46,6 +49,7 @@ impl Workspace {
     ) -> Result<(Chains, Report)> {
         let record = |finished| {
             self.cache()?.record_set(
+                &dataset.name,
                 &dataset.reference,
                 &dataset.graph,
                 &SummarySet { recipe: recipe.clone(), finished },
@@ -62,7 +66,7 @@ impl Workspace {
     pub fn latest_recipe(&self, dataset: &Dataset) -> Result<Option<Recipe>> {
         Ok(self
             .cache()?
-            .sets(&dataset.reference, &dataset.graph)?
+            .sets(&dataset.name, &dataset.graph)?
             .into_iter()
             .find(|set| set.finished)
             .map(|set| set.recipe))
@@ -106,7 +110,12 @@ impl Workspace {
     }
 
     fn summarizer(&self) -> Result<Summarizer<'_>> {
-        Ok(Summarizer { cache: self.cache()?, offline: self.offline })
+        Ok(Summarizer {
+            cache: self.cache()?,
+            hub: Hub::new(self.offline),
+            device: self.device.clone(),
+            offline: self.offline,
+        })
     }
 
     fn writer(&self, name: &str, dataset: &Dataset, config: &Config) -> Result<Writer> {
@@ -123,7 +132,27 @@ impl Workspace {
             );
             return Ok(Writer::Extractive);
         }
-        Err(cross_text::wrong_call!("`{name}` is no writer: choose extractive or openai"))
+        let (settings, prompt) = (self.local_settings(name)?, self.prompt(dataset, config)?);
+        let identity = LocalModel::identity(&settings, &Hub::new(self.offline))?;
+        Ok(Writer::Local { name: name.to_owned(), identity, settings, prompt })
+    }
+
+    /// `name` is a preset, a preset's file, or what a preset's `model` may be.
+    fn local_settings(&self, name: &str) -> Result<LocalSettings> {
+        let is_model = name.contains('/') || name.ends_with(".gguf") || Path::new(name).exists();
+        let mut settings = if is_model && !name.ends_with(".toml") {
+            LocalSettings::new(name)
+        } else {
+            let preset = self.resource(Shelf::Llms, name).context(
+                "--llm takes a preset, a GGUF file, a folder, a hub repository (owner/name), extractive or openai",
+            )?;
+            toml::from_str(&preset.text).map_err(|error| cross_text::wrong_call!("{name}: {error}"))?
+        };
+        // A recipe is used again from other working directories.
+        if Path::new(&settings.model).exists() {
+            settings.model = path::absolute(&settings.model)?.display().to_string();
+        }
+        Ok(settings)
     }
 
     fn prompt(&self, dataset: &Dataset, config: &Config) -> Result<Prompt> {
@@ -164,7 +193,7 @@ impl Workspace {
                 && Schedule { first: wanted.schedule.first, ..recipe.schedule } == wanted.schedule
                 && (recipe.fitted_to == Some(wanted.budget) || budget.is_none() && *finished)
         };
-        Ok(self.cache()?.sets(&dataset.reference, &dataset.graph)?.into_iter().find(fits).map(|set| set.recipe))
+        Ok(self.cache()?.sets(&dataset.name, &dataset.graph)?.into_iter().find(fits).map(|set| set.recipe))
     }
 
     fn refuse_idle_settings(&self, settings: &SummarySettings, writer: &Writer) -> Result<()> {

@@ -48,12 +48,11 @@ impl Workspace {
     pub fn dataset(&self, name: Option<&str>) -> Result<Dataset> {
         if name.is_none()
             && self.home.join(CACHE).exists()
-            && let Some(last) = self.cache()?.last_summarised()?
+            && let Some((last, reference)) = self.cache()?.last_summarised()?
         {
-            return self
-                .library()
-                .open(&last)
-                .context("cannot open the dataset last summarised; name one with --dataset");
+            // The workspace or the data folder may have moved since.
+            let found = self.library().open(&reference).or_else(|error| self.library().open(&last).or(Err(error)));
+            return found.context("cannot open the dataset last summarised; name one with --dataset");
         }
         self.library().open(name.unwrap_or("demo"))
     }

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use super::{Budget, Control, Prompt, RemoteSettings, Schedule, Spacing, SummarySettings, Window};
+use crate::local::LocalSettings;
 
 /// Rises when the same recipe would give other prompts, or an older release could not read it.
 const FORMAT: u32 = 1;
@@ -29,6 +30,8 @@ pub struct Recipe {
 pub enum Writer {
     /// No language model: the recent events' own texts.
     Extractive,
+    /// A model on this machine, with the [`LocalModel::identity`](crate::local::LocalModel::identity) of its weights.
+    Local { name: String, identity: String, settings: LocalSettings, prompt: Prompt },
     /// An OpenAI-compatible server.
     Remote { settings: RemoteSettings, prompt: Prompt },
 }
@@ -77,6 +80,7 @@ impl Writer {
     pub fn name(&self) -> &str {
         match self {
             Writer::Extractive => "extractive",
+            Writer::Local { name, .. } => name,
             Writer::Remote { settings, .. } => settings.model.as_deref().unwrap_or_default(),
         }
     }
@@ -85,6 +89,7 @@ impl Writer {
     pub fn identity(&self) -> String {
         match self {
             Writer::Extractive => "extractive".to_owned(),
+            Writer::Local { identity, .. } => format!("local {identity}"),
             Writer::Remote { settings, .. } => {
                 format!("remote {} at temperature {}", self.name(), settings.temperature)
             }
@@ -94,14 +99,14 @@ impl Writer {
     pub fn prompt(&self) -> Option<&Prompt> {
         match self {
             Writer::Extractive => None,
-            Writer::Remote { prompt, .. } => Some(prompt),
+            Writer::Local { prompt, .. } | Writer::Remote { prompt, .. } => Some(prompt),
         }
     }
 
     pub fn prompt_mut(&mut self) -> Option<&mut Prompt> {
         match self {
             Writer::Extractive => None,
-            Writer::Remote { prompt, .. } => Some(prompt),
+            Writer::Local { prompt, .. } | Writer::Remote { prompt, .. } => Some(prompt),
         }
     }
 

@@ -18,15 +18,19 @@ pub struct SummarySet {
 
 impl Cache {
     /// A finished set becomes the dataset's latest, and the dataset the one last summarised.
-    pub fn record_set(&self, dataset: &str, graph: &Graph, set: &SummarySet) -> Result<()> {
+    pub fn record_set(&self, dataset: &str, reference: &str, graph: &Graph, set: &SummarySet) -> Result<()> {
         let name = |node| graph.nodes().name(node).to_owned();
         let middle = graph.events().get(graph.events().len() / 2);
         let landmark: Option<Landmark> = middle.map(|event| (event.time, name(event.source), name(event.destination)));
         let query = sqlx::query(match set.finished {
-            true => "INSERT OR REPLACE INTO summary_sets (dataset, landmark, recipe, finished) VALUES (?, ?, ?, 1)",
-            false => "INSERT OR IGNORE INTO summary_sets (dataset, landmark, recipe, finished) VALUES (?, ?, ?, 0)",
+            true => {
+                "INSERT OR REPLACE INTO summary_sets (dataset, reference, landmark, recipe, finished) VALUES (?, ?, ?, ?, 1)"
+            }
+            false => {
+                "INSERT OR IGNORE INTO summary_sets (dataset, reference, landmark, recipe, finished) VALUES (?, ?, ?, ?, 0)"
+            }
         });
-        let query = query.bind(dataset).bind(serde_json::to_string(&landmark)?);
+        let query = query.bind(dataset).bind(reference).bind(serde_json::to_string(&landmark)?);
         self.block_on(query.bind(serde_json::to_string(&set.recipe)?).execute(self.pool()))
             .context("cannot write to the cache")?;
         Ok(())
@@ -47,8 +51,10 @@ impl Cache {
         Ok(sets)
     }
 
-    pub fn last_summarised(&self) -> Result<Option<String>> {
-        let query = sqlx::query_scalar("SELECT dataset FROM summary_sets WHERE finished ORDER BY id DESC LIMIT 1");
+    /// The name and the reference of the dataset last summarised.
+    pub fn last_summarised(&self) -> Result<Option<(String, String)>> {
+        let query =
+            sqlx::query_as("SELECT dataset, reference FROM summary_sets WHERE finished ORDER BY id DESC LIMIT 1");
         Ok(self.block_on(query.fetch_optional(self.pool()))?)
     }
 }

@@ -2,11 +2,12 @@
 
 use std::{ops::ControlFlow, time::Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
+use candle_core::Device;
 use cross_graph::{Chains, Graph};
 
 use super::{Recipe, Report, Training, Usage, Writer, plan::Plan, remote::RemoteModel, store::StoredReply};
-use crate::{Cache, Progress, Reply, Silent, wrong_call};
+use crate::{Cache, Hub, Progress, Reply, Silent, local::LocalModel, wrong_call};
 
 /// Bounds the memory that rendered prompts take.
 const PROMPTS_AT_ONCE: usize = 4096;
@@ -22,6 +23,8 @@ type OnReply<'a> = dyn FnMut(usize, Result<Reply>) -> ControlFlow<()> + 'a;
 /// Applies recipes to graphs. A graph without any text has no summaries.
 pub struct Summarizer<'a> {
     pub cache: &'a Cache,
+    pub hub: Hub,
+    pub device: Device,
     /// Call no server outside this machine.
     pub offline: bool,
 }
@@ -60,6 +63,12 @@ impl Summarizer<'_> {
         let failure = match &recipe.writer {
             _ if missing.is_empty() => None,
             Writer::Extractive => self.extract(&mut plan).map(|()| None)?,
+            Writer::Local { name, identity, settings, .. } => {
+                let unchanged = LocalModel::identity(settings, &self.hub)? == *identity;
+                ensure!(unchanged, "the weights of {name} are not those that these summaries were begun with");
+                let model = LocalModel::load(settings, &self.hub, &self.device, progress)?;
+                self.ask(&mut plan, progress, |prompts, on_reply| model.generate(prompts, recipe.max_tokens, on_reply))?
+            }
             Writer::Remote { settings, .. } => {
                 self.keep_to_budget(recipe, missing.len())?;
                 let model = RemoteModel::new(settings, self.offline)?;
@@ -114,6 +123,9 @@ impl Summarizer<'_> {
     fn seconds_per_call(&self, recipe: &Recipe) -> Result<f64> {
         let guess = match &recipe.writer {
             Writer::Extractive => return Ok(SECONDS_PER_EXTRACT),
+            Writer::Local { settings, .. } => {
+                settings.seconds(recipe.window.tokens as u64, recipe.max_tokens as u64).unwrap_or(SECONDS_PER_CALL)
+            }
             Writer::Remote { settings, .. } => SECONDS_PER_CALL / settings.concurrency as f64,
         };
         Ok(self.cache.seconds_per_call(&recipe.writer.identity())?.unwrap_or(guess))

@@ -1,7 +1,8 @@
 //! Chains made without a language model, and the rule of time.
 
+use candle_core::Device;
 use cross_graph::{Graph, GraphBuilder, Time};
-use cross_text::{Budget, Cache, Control, Migrator, Recipe, Silent, Spacing, Summarizer, SummarySet, Writer};
+use cross_text::{Budget, Cache, Control, Hub, Migrator, Recipe, Silent, Spacing, Summarizer, SummarySet, Writer};
 use tempfile::TempDir;
 
 use crate::schedule::random_graph;
@@ -20,7 +21,9 @@ fn new_cache() -> (Cache, TempDir) {
 
 /// (time, node's name, text) through `end`, sorted.
 fn summaries(cache: &Cache, graph: &Graph, recipe: &Recipe, end: Time) -> Vec<(Time, String, String)> {
-    let (chains, _) = Summarizer { cache, offline: true }.write(graph, recipe, &Silent).unwrap();
+    let (chains, _) = Summarizer { cache, hub: Hub::new(true), device: Device::Cpu, offline: true }
+        .write(graph, recipe, &Silent)
+        .unwrap();
     let visible = chains.iter().filter(|&(_, time, _)| time <= end);
     let mut all: Vec<_> =
         visible.map(|(node, time, text)| (time, graph.nodes().name(node).into(), text.into())).collect();
@@ -87,7 +90,7 @@ fn sets_outlive_an_append_but_not_other_data() {
     let (cache, _folder) = new_cache();
     let graph = random_graph(1, 200);
     let set = SummarySet { recipe: extractive(), finished: true };
-    cache.record_set("mail", &graph.filter(|event| event.time < 30.into()), &set).unwrap();
+    cache.record_set("Mail", "mail.csv", &graph.filter(|event| event.time < 30.into()), &set).unwrap();
     assert_eq!(cache.sets("mail", &graph).unwrap()[0].recipe, set.recipe);
     assert!(cache.sets("mail", &random_graph(2, 200)).unwrap().is_empty());
     assert!(cache.sets("other", &graph).unwrap().is_empty());

@@ -1,0 +1,35 @@
+//! Which summaries training gets, through the library.
+
+use cross::{
+    text::{Recipe, Silent},
+    train::default_training,
+};
+
+use crate::{sandbox::Sandbox, server::Server, summarize::mail};
+
+#[test]
+fn training_keeps_to_the_latest_summaries_unless_told_otherwise() {
+    let (sandbox, server) = (Sandbox::new(), Server::echoing());
+    sandbox.write("mail.csv", mail(200));
+    let workspace = cross::workspace(sandbox.path(".cross"));
+    let dataset = workspace.dataset(sandbox.path("mail.csv").to_str()).unwrap();
+    let recipe = |sets: &[&str]| -> Recipe {
+        let config = workspace.config(&[], &sets.iter().map(|&set| set.to_owned()).collect::<Vec<_>>()).unwrap();
+        workspace.training_recipe(&dataset, default_training(&dataset), &config).unwrap()
+    };
+    assert_eq!(recipe(&[]).label(), "extractive");
+
+    sandbox.ok(&format!("summarize --dataset mail.csv {} --prompt mail --budget 25", server.options()));
+    let (latest, paid) = (recipe(&[]), server.requests().len());
+    assert_eq!(latest.label(), "mock");
+    assert_eq!(recipe(&["summaries.llm=extractive"]).label(), "extractive");
+    let wider = recipe(&["summaries.budget=all"]);
+    assert_eq!((&wider.writer, wider.schedule.first), (&latest.writer, 1));
+    assert!(workspace.cached_summaries(&dataset.graph, &wider).unwrap().1.ensure_complete().is_err());
+
+    for control in ["summaries.control=shuffled", "summaries.control=blank"] {
+        let (chains, report) = workspace.summarize(&dataset.graph, &recipe(&[control]), &Silent).unwrap();
+        assert_eq!((chains.len(), report.generated), (paid, 0));
+    }
+    assert_eq!(server.requests().len(), paid);
+}
