@@ -34,5 +34,6 @@ pub use adam::Adam;
 pub use backward::Gradients;
 pub use candle_core::{Device, Error, Result, Tensor};
 pub use kernels::{Activation, Blend, Group, KeyPart};
+pub use matmul::matmul_flops;
 pub use matrix::{Matrix, Pass};
 pub use weights::{Init, Scope, Weight, Weights};

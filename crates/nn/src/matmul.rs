@@ -4,7 +4,7 @@
 //! the rows beside it, bit for bit, which general libraries do not promise and the rule of time asks for.
 #![allow(unsafe_code)]
 
-use std::mem::MaybeUninit;
+use std::{cell::Cell, mem::MaybeUninit};
 
 use pulp::{Simd, WithSimd};
 
@@ -44,11 +44,21 @@ impl<'a> View<'a> {
     }
 }
 
+thread_local! {
+    static FLOPS: Cell<u64> = const { Cell::new(0) };
+}
+
+/// The operations of all matrix products that this thread has done, to set against a machine's peak.
+pub fn matmul_flops() -> u64 {
+    FLOPS.get()
+}
+
 /// `out += a · b`, where the rows of `out` start `step` apart.
 pub(crate) fn multiply_add(out: &mut [f32], step: usize, a: View, b: View) {
     assert_eq!(a.cols, b.rows);
     if a.rows > 0 && a.cols > 0 && b.cols > 0 {
         assert!(a.fits() && b.fits() && (a.rows - 1) * step + b.cols <= out.len());
+        FLOPS.set(FLOPS.get() + 2 * (a.rows * a.cols * b.cols) as u64);
         pulp::Arch::new().dispatch(Product { out, step, a, b });
     }
 }

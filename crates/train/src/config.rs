@@ -3,12 +3,8 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-<<<<<<< HEAD
-use cross_text::{EncoderSettings, RemoteSettings, SummarySettings, wrong_call};
-=======
 use cross_models::ModelConfig;
-use cross_text::{RemoteSettings, SummarySettings, wrong_call};
->>>>>>> dba0d44 (Train, test, save, audit and ablate models)
+use cross_text::{EncoderSettings, RemoteSettings, SummarySettings, wrong_call};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 

@@ -1,9 +1,10 @@
 //! All that decides what the summaries of a graph are.
 
 use anyhow::{Result, ensure};
+use cross_graph::Graph;
 use serde::{Deserialize, Serialize};
 
-use super::{Budget, Control, Prompt, RemoteSettings, Schedule, Spacing, SummarySettings, Window};
+use super::{Budget, Control, Prompt, RemoteSettings, Schedule, Spacing, SummarySettings, Window, plan::Plan};
 use crate::local::LocalSettings;
 
 /// Rises when the same recipe would give other prompts, or an older release could not read it.
@@ -63,6 +64,12 @@ impl Recipe {
     /// The same reasoning times with another writer.
     pub fn with_writer(&self, writer: Writer) -> Recipe {
         Recipe { writer, ..self.clone() }
+    }
+
+    /// Each distinct prompt that the writer would be given, oldest first.
+    pub fn prompts(&self, graph: &Graph) -> Result<Vec<String>> {
+        let plan = Plan::new(graph, self)?;
+        (0..plan.calls.len()).map(|call| plan.prompt(call)).collect()
     }
 
     /// A recipe may come from a file, and a schedule that does not grow would never end.

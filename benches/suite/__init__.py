@@ -1,0 +1,1 @@
+"""The benchmarks: one module each, and the harness that they share. Needs only the standard library."""
