@@ -8,7 +8,7 @@ use cross::text::{Encoder, Hub};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::{Round, open, serve};
+use crate::{Round, serve};
 
 #[derive(Deserialize)]
 pub struct Task {
@@ -21,7 +21,7 @@ pub struct Task {
 }
 
 pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
-    let graph = open(workspace, &task.dataset)?;
+    let graph = workspace.dataset(Some(&task.dataset))?.graph;
     let all: Vec<&str> = graph.texts().iter().filter(|text| !text.is_empty()).collect();
     let texts: Vec<&str> = (0..task.texts).map(|place| all[place * all.len() / task.texts]).collect();
     fs::write(task.sample, json!(texts).to_string())?;

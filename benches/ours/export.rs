@@ -9,8 +9,6 @@ use cross::text::{Silent, Vectors};
 use serde::Deserialize;
 use serde_json::json;
 
-use crate::open;
-
 #[derive(Deserialize)]
 pub struct Task {
     dataset: String,
@@ -18,7 +16,7 @@ pub struct Task {
 }
 
 pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
-    let graph = open(workspace, &task.dataset)?;
+    let graph = workspace.dataset(Some(&task.dataset))?.graph;
     let vectors = workspace.vectors(graph.texts(), &workspace.default_config().encoder, &Silent)?;
     let rows = (0..graph.texts().len() as u32).flat_map(|text| vectors.row(text));
     let rows = Tensor::from_iter(rows.map(|&x| f32::from(x) / Vectors::SCALE), &Device::Cpu)?;

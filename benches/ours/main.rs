@@ -2,11 +2,13 @@
 
 mod embed;
 mod export;
+mod link;
+mod stock_llama;
+mod summarize;
 
 use std::io;
 
 use anyhow::{Result, bail};
-use cross::{Workspace, data::Library, graph::Graph};
 use serde_json::{Value, from_value, json};
 
 #[global_allocator]
@@ -21,12 +23,11 @@ fn main() -> Result<()> {
     match task["task"].as_str().unwrap_or_default() {
         "embed" => embed::run(&workspace, from_value(task)?),
         "export" => export::run(&workspace, from_value(task)?),
+        "link" => link::run(&workspace, from_value(task)?),
+        "stock-llama" => stock_llama::run(from_value(task)?),
+        "summarize" => summarize::run(&workspace, from_value(task)?),
         other => bail!("there is no task named {other}"),
     }
-}
-
-fn open(workspace: &Workspace, dataset: &str) -> Result<Graph> {
-    Ok(Library::new(&workspace.home, None).open(dataset)?.graph)
 }
 
 /// What one round did.

@@ -5,13 +5,20 @@ import os
 import subprocess
 import sys
 from collections.abc import Callable
+from functools import partial
 
-from suite import embed, report
+from suite import embed, link, report, scale, summarize
 from suite.bench import Bench, Result
 from suite.workers import BenchmarkError
 
 BENCHMARKS: dict[str, Callable[[Bench], list[Result]]] = {
+    **{f"{work}-{model}": partial(link.against_tgm, work, model) for work, model in link.PLANS},
     "embed": embed.run,
+    "summarize": summarize.against_candle,
+    "summarize-server": summarize.against_server,
+    "threads": link.threads,
+    "default-vs-epoch": link.default_against_epoch,
+    "scale": scale.run,
 }
 #: Run only when named.
 SLOW = ["scale"]

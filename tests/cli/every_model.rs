@@ -5,10 +5,10 @@ use cross::{
     Workspace,
     data::Dataset,
     graph::{Graph, Time},
-    models::{Batch, Query, REGISTRY},
+    models::{Batch, Query, registry},
     nn::{Adam, Device, Pass},
     text::Silent,
-    train::{Choice, Destination, Experiment, ModelChoice, Run, Setup},
+    train::{Choice, Destination, Experiment, ModelChoice, Run, Search, Setup},
 };
 
 use crate::{sandbox::Sandbox, small};
@@ -23,7 +23,7 @@ fn choices() -> Vec<Choice> {
         choice(ModelChoice::Configured, &[]),
         choice(ModelChoice::Backbone("dygformer".into()), &["model.patch=3"]),
     ];
-    for entry in REGISTRY {
+    for entry in registry() {
         let extra =
             if entry.keys.contains(&"commit_every") { &["model.commit_every=7", "model.layers=2"][..] } else { &[] };
         choices.push(choice(ModelChoice::Plain(entry.name.into()), extra));
@@ -56,6 +56,26 @@ fn obeys_the_rule_of_time_and_scores_the_same_once_reloaded() {
         );
         let audit = run.audit(workspace, dataset, 5, &Silent)?;
         assert!(audit.passed && audit.checks[1..].iter().all(|check| check.compared > 0), "{label}: {audit:?}");
+        Ok(())
+    });
+}
+
+#[test]
+fn explains_its_own_score_by_past_events() {
+    for_every_model(|workspace, dataset, experiment, label| {
+        let run = Run::open(workspace, &experiment.train(&Destination::Workspace, &Silent)?.run)?;
+        let predictor = run.predictor(workspace, dataset, Some(Time::from(50)), &Silent)?;
+        let best = predictor.rank(&[2], &Search::top(1))?.predictions[0];
+        let why = predictor.explain(2, best.destination)?;
+        assert_eq!((why.score, why.rank), (best.score, Some(1)), "{label}");
+        let effects: f32 = why.reasons.iter().map(|reason| reason.effect).sum();
+        assert!((why.typical_score + effects - why.score).abs() < 0.01, "{label}");
+        assert!(why.timeline.iter().all(|entry| entry.time.parse::<u32>().unwrap() < 50), "{label}");
+        let attention: f32 = why.timeline.iter().filter_map(|entry| entry.attention).sum();
+        assert!(
+            attention <= 1.001 && (attention > 0.1) == experiment.config.model.reads_text(),
+            "{label}: {attention}"
+        );
         Ok(())
     });
 }
@@ -102,7 +122,8 @@ fn step(setup: &Setup, pass: Pass, stage: usize) -> Result<(Vec<f32>, Vec<Vec<f3
         candidates: (3..12).collect(),
     };
     let queries: Vec<_> = (0..6).map(query).collect();
-    let logits = setup.model.score(&Batch { pass, queries: &queries, inputs, state: state.as_ref(), stage })?;
+    let logits =
+        setup.model.score(&Batch { pass, queries: &queries, inputs, state: state.as_ref(), stage, watch: None })?;
     let gradients = logits.backward(&(0..logits.rows()).map(|row| (row as f32).cos()).collect::<Vec<_>>())?;
     Ok((logits.to_vec()?, setup.weights.named().iter().map(|(_, weight)| gradients.whole(weight)).collect()))
 }

@@ -42,7 +42,7 @@ pub fn print(results: &Results, app: &App) -> Result<()> {
         "\nTest period of {dataset} ({data_fingerprint}), protocol {} ({protocol_fingerprint}), negatives: {}, summaries: {llm}\n\n\
          {table}\n{leak}\nRun: {}",
         protocol.name,
-        protocol.negatives,
+        if protocol.all_destinations { "all destinations".to_owned() } else { protocol.negatives.to_string() },
         results.run.display()
     )))
 }

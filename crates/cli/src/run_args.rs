@@ -1,9 +1,14 @@
 //! The options of the commands that read a saved run.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use cross::{data::Dataset, text::ensure_call, train::Run};
+use cross::{
+    data::{Dataset, End, find_node, format_time, parse_time},
+    graph::NodeId,
+    text::{ensure_call, wrong_call},
+    train::{Predictor, Run},
+};
 
 use crate::app::App;
 
@@ -32,4 +37,58 @@ impl RunArgs {
         }
         Ok((run, dataset))
     }
+}
+
+#[derive(clap::Args)]
+pub struct MomentArgs {
+    /// The time to ask about; only earlier events are read [default: just after the last event]
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
+    at: Option<String>,
+}
+
+impl MomentArgs {
+    pub fn predictor<'a>(&self, run: &'a Run, dataset: &'a Dataset, app: &'a App) -> Result<Predictor<'a>> {
+        let clock = dataset.graph.clock();
+        let time = self.at.as_ref().map(|text| parse_time(text, clock).map_err(|error| wrong_call!("--at: {error:#}")));
+        let predictor = run.predictor(&app.workspace, dataset, time.transpose()?, &app.progress)?;
+        app.note(format!("Time: {}", format_time(predictor.time, clock)));
+        if predictor.time <= run.manifest.periods.validation_end {
+            app.note("The model was fitted on events from that time on, so its scores there are no forecast.");
+        }
+        Ok(predictor)
+    }
+}
+
+#[derive(clap::Args)]
+pub struct OutArgs {
+    /// The file to write
+    #[arg(long, value_name = "FILE")]
+    pub out: Option<PathBuf>,
+    /// Replace a file that is there
+    #[arg(long)]
+    overwrite: bool,
+}
+
+impl OutArgs {
+    /// Called before the long work, so that a refusal costs nothing.
+    pub fn check(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+        let mut paths = paths.into_iter().peekable();
+        ensure_call!(paths.peek().is_some() || !self.overwrite, "--overwrite needs --out");
+        match paths.find(|path| path.as_ref().exists() && !self.overwrite) {
+            Some(path) => {
+                Err(wrong_call!("{} exists: choose another --out, or add --overwrite", path.as_ref().display()))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// In lower case.
+    pub fn extension(&self) -> Option<String> {
+        Some(self.out.as_ref()?.extension()?.to_string_lossy().to_lowercase())
+    }
+}
+
+/// The node that an option names.
+pub fn node(dataset: &Dataset, id: &str, end: End) -> Result<NodeId> {
+    find_node(&dataset.graph, id, end).map_err(|error| wrong_call!("{error:#}"))
 }

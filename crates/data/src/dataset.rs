@@ -69,9 +69,17 @@ impl Dataset {
 
     /// A node's id as the user wrote it: its name without the prefix of its kind.
     pub fn id(&self, node: NodeId) -> &str {
+        &self.graph.nodes().name(node)[self.kind(node).map_or(0, |end| end.prefix().len())..]
+    }
+
+    /// The only end of an event at which a node can be, if the dataset has two kinds of node.
+    pub fn kind(&self, node: NodeId) -> Option<End> {
         let name = self.graph.nodes().name(node);
-        let bare = [End::Source, End::Destination].into_iter().find_map(|end| name.strip_prefix(end.prefix()));
-        bare.filter(|_| self.two_kinds).unwrap_or(name)
+        [End::Source, End::Destination].into_iter().find(|end| self.two_kinds && name.starts_with(end.prefix()))
+    }
+
+    pub fn text(&self, node: NodeId) -> &str {
+        self.graph.texts().get(self.graph.nodes().text(node))
     }
 }
 

@@ -22,6 +22,13 @@ pub enum End {
 }
 
 impl End {
+    pub fn name(self) -> &'static str {
+        match self {
+            End::Source => "source",
+            End::Destination => "destination",
+        }
+    }
+
     /// What a node's name starts with in a graph with two kinds of node, whose ids may overlap.
     pub(crate) fn prefix(self) -> &'static str {
         match self {
@@ -39,6 +46,10 @@ pub fn find_node(graph: &Graph, id: &str, end: End) -> Result<NodeId> {
         return Ok(node);
     }
     if let Some(node) = find(&clean(id.trim())?) {
+        return Ok(node);
+    }
+    // Our own CSV puts an apostrophe before an id that looks like a formula.
+    if let Some(node) = id.strip_prefix('\'').and_then(find) {
         return Ok(node);
     }
     let names = nodes.parts().0.iter().map(|name| name.strip_prefix(end.prefix()).unwrap_or(name));

@@ -3,7 +3,7 @@
 //! A [`Library`] opens a [`Dataset`] by name or path: a folder or zip in the DTGB layout, a user's own table, or a
 //! built-in generated graph. [`Library::import`] keeps a table in the workspace, read as a [`Mapping`] says, and
 //! [`Library::append`] adds to it. [`read_pairs`], [`find_node`] and [`parse_time`] turn what a user writes about a
-//! dataset into its nodes and times. [`HeavyTailed`] generates graphs of any size.
+//! dataset into its nodes and times. [`HeavyTailed`] generates graphs of any size, and a [`Frame`] writes results out.
 //!
 //! ```
 //! use cross_data::{End, Library, find_node};
@@ -19,6 +19,7 @@ mod columns;
 mod dataset;
 mod dtgb;
 mod error;
+mod export;
 mod generated;
 mod ids;
 mod import;
@@ -31,10 +32,11 @@ mod time;
 
 pub use dataset::{Dataset, LabelOf, Labels, Split};
 pub use error::WrongCall;
+pub use export::{Column, Format, Frame, write_file, write_npy};
 pub use generated::HeavyTailed;
 pub use ids::{End, MAX_ID_BYTES, find_node};
 pub use import::{Appended, Import, Kinds, Mapping};
 pub use library::{Entry, Library, Origin};
-pub use pairs::{Pair, read_pairs};
+pub use pairs::{Pair, read_candidates, read_pairs};
 pub use table::{MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES};
 pub use time::{DateOrder, TimeUnit, format_time, parse_time};

@@ -1,11 +1,11 @@
-//! The pairs that a user wants scored.
+//! The pairs and candidates that a user wants scored.
 
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use cross_graph::{Graph, NodeId, Time};
 
-use crate::{End, find_node, import::guess, table::Table, time::TimeColumn};
+use crate::{End, columns, find_node, import::guess, table::Table, time::TimeColumn};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pair {
@@ -38,4 +38,25 @@ pub fn read_pairs(path: &Path, graph: &Graph) -> Result<Vec<Pair>> {
     let times = times.finish().with_context(|| path.display().to_string())?.times;
     pairs.iter_mut().zip(times).for_each(|(pair, time)| pair.time = time);
     Ok(pairs)
+}
+
+/// Reads destinations: a table's column named `id`, `destination` or the like, or else one id a line.
+pub fn read_candidates(path: &Path, graph: &Graph) -> Result<Vec<NodeId>> {
+    let table = Table::open(path, None)?;
+    let (table, column) = match guess::ends(&table)[1].or(guess::only(table.among(columns::NODE_IDS))) {
+        Some(column) => (table, column),
+        None => (Table::lines(path)?, 0),
+    };
+    let mut nodes = Vec::new();
+    table.for_each(|row| {
+        match find_node(graph, row.get(column), End::Destination) {
+            Err(_) if nodes.is_empty() && columns::is_known(row.get(column)) => {}
+            found => nodes.push(found?),
+        }
+        Ok(())
+    })?;
+    anyhow::ensure!(!nodes.is_empty(), "{} lists no candidate", path.display());
+    nodes.sort_unstable();
+    nodes.dedup();
+    Ok(nodes)
 }

@@ -2,7 +2,7 @@
 //!
 //! Every [`Model`] answers one question: it scores a [`Batch`] of [`Query`]s, each a source, a
 //! [`Past`](cross_graph::Past) and some candidates, without being told which is true. [`build`] makes one from a
-//! [`ModelConfig`], which names an [`Entry`] of the [`REGISTRY`], and from the [`Facts`] of the training period. A
+//! [`ModelConfig`], which names an [`Entry`] of the [`registry`], and from the [`Facts`] of the training period. A
 //! [`Backbone`] is a network that the co-encoder can join after each layer. Text arrives through [`TextVectors`].
 
 mod backbones;
@@ -13,11 +13,16 @@ mod config;
 mod evidence;
 mod facts;
 mod model;
+mod nearby;
 mod network;
+mod reasons;
 mod registry;
 
+pub use blocks::TextMap;
 pub use co_encoder::{Fusion, Subject};
 pub use config::{ModelConfig, TextUse};
 pub use facts::Facts;
-pub use model::{Backbone, Batch, Inputs, Model, NO_ID, Query, Shape, State, Stateful, TextKind, TextVectors};
-pub use registry::{Entry, REGISTRY, build, find};
+pub use model::{Backbone, Batch, Inputs, Model, NO_ID, Query, Shape, State, Stateful, TextKind, TextVectors, Watch};
+pub use nearby::{heaviest, nearby};
+pub use reasons::Reason;
+pub use registry::{Entry, Make, build, find, register, registry};

@@ -1,11 +1,11 @@
 //! What a model is asked, and what it may read.
 
-use std::any::Any;
+use std::{any::Any, cell::RefCell};
 
-use cross_graph::{NodeId, Past, TextId};
+use cross_graph::{EventId, NodeId, Past, TextId};
 use cross_nn::{Matrix, Pass, Result};
 
-use crate::Fusion;
+use crate::{Fusion, Reason};
 
 /// How likely is it that `source` goes to each of `candidates` at `past.now()`?
 pub struct Query<'a> {
@@ -49,7 +49,12 @@ pub struct Batch<'a> {
     pub state: Option<&'a State>,
     /// Which of [`Model::stages`] is being fitted. A finished model is asked with the last.
     pub stage: usize,
+    /// Given only with a batch of one pair: where the last layer writes down the events that it attends to.
+    pub watch: Option<&'a Watch>,
 }
+
+/// Events, each with the share of attention that it got.
+pub type Watch = RefCell<Vec<(EventId, f32)>>;
 
 impl<'a> Batch<'a> {
     /// Every (query, candidate), in the order of the scores.
@@ -77,6 +82,16 @@ pub trait Model: Send + Sync {
         &["model"]
     }
 
+    /// A vector for each query's source, whose only candidate must be itself. `None` if the model has no such vectors.
+    fn embed(&self, _: &Batch) -> Result<Option<Matrix>> {
+        Ok(None)
+    }
+
+    /// For a batch of one query: what sets its first candidate's score apart from the mean of the others.
+    fn reasons(&self, _: &Batch) -> Result<Vec<Reason>> {
+        Ok(Vec::new())
+    }
+
     fn stateful(&self) -> Option<&dyn Stateful> {
         None
     }
@@ -99,6 +114,8 @@ pub struct Shape {
     pub state: usize,
     /// The width of the rows that it returns.
     pub pair: usize,
+    /// How many of their first columns are a node's vector, when it is its own candidate; 0 if none are.
+    pub node: usize,
     /// See [`Model::micro_batch`].
     pub micro_batch: usize,
 }

@@ -3,7 +3,8 @@
 use cross_nn::{Activation, Matrix, Pass, Result, Weights, layers::Linear};
 
 use crate::{
-    Backbone, Batch, Facts, Fusion, Model, ModelConfig, Stateful, co_encoder::CoEncoder, evidence::EvidenceScorer,
+    Backbone, Batch, Facts, Fusion, Model, ModelConfig, Reason, Stateful, co_encoder::CoEncoder,
+    evidence::EvidenceScorer,
 };
 
 pub struct Network {
@@ -57,6 +58,15 @@ impl Model for Network {
 
     fn stages(&self) -> &[&'static str] {
         if self.evidence.is_some() { &["evidence", "encoder"] } else { &["model"] }
+    }
+
+    fn embed(&self, batch: &Batch) -> Result<Option<Matrix>> {
+        let width = self.backbone.shape().node;
+        (width > 0).then(|| self.encode(batch)?.slice_cols(0..width)).transpose()
+    }
+
+    fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {
+        self.evidence.as_ref().map_or(Ok(Vec::new()), |evidence| evidence.reasons(batch))
     }
 
     fn stateful(&self) -> Option<&dyn Stateful> {

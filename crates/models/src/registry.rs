@@ -1,5 +1,7 @@
 //! Every model by name.
 
+use std::sync::{PoisonError, RwLock};
+
 use cross_nn::{Error, Result, Scope, Weights};
 
 use crate::{
@@ -14,15 +16,15 @@ pub struct Entry {
     pub about: &'static str,
     /// The keys of [`ModelConfig`] that it reads.
     pub keys: &'static [&'static str],
-    make: Make,
+    pub make: Make,
 }
 
-enum Make {
+pub enum Make {
     Baseline(fn(&Scope, &ModelConfig, &Facts) -> Result<Box<dyn Model>>),
     Backbone(fn(&Scope, &ModelConfig, &Facts) -> Result<Box<dyn Backbone>>),
 }
 
-pub static REGISTRY: &[Entry] = &[
+static BUILT_IN: &[Entry] = &[
     Entry {
         name: "edgebank",
         about: "a link recurs if it has occurred (Poursafaei et al., 2022)",
@@ -71,8 +73,24 @@ impl Entry {
     }
 }
 
+static ADDED: RwLock<Vec<&'static Entry>> = RwLock::new(Vec::new());
+
+/// The built-in models, then those that this program has registered.
+pub fn registry() -> Vec<&'static Entry> {
+    BUILT_IN.iter().chain(ADDED.read().unwrap_or_else(PoisonError::into_inner).iter().copied()).collect()
+}
+
+/// Adds a model of your own. Its runs open only in a program that has registered it.
+pub fn register(entry: &'static Entry) -> Result<()> {
+    if find(entry.name).is_some() {
+        return Err(Error::msg(format!("there is a model named {} already", entry.name)));
+    }
+    ADDED.write().unwrap_or_else(PoisonError::into_inner).push(entry);
+    Ok(())
+}
+
 pub fn find(name: &str) -> Option<&'static Entry> {
-    REGISTRY.iter().find(|entry| entry.name == name)
+    registry().into_iter().find(|entry| entry.name == name)
 }
 
 /// Makes the model, and adds its parameters to `weights`.

@@ -83,6 +83,10 @@ impl Pass {
         &self.0.device
     }
 
+    pub fn is_training(&self) -> bool {
+        self.0.training
+    }
+
     pub fn constant(&self, values: Vec<f32>, rows: usize, cols: usize) -> Result<Matrix> {
         if values.len() != rows * cols {
             bail!("{} values do not make {rows} rows of {cols}", values.len());

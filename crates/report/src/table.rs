@@ -24,6 +24,10 @@ impl Table {
         self
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
     fn is_numeric(&self, column: usize) -> bool {
         let is_figure = |character: char| character.is_ascii_digit() || " .,%+-±".contains(character);
         self.rows.iter().filter_map(|row| row.get(column)).all(|cell| cell.chars().all(is_figure))

@@ -117,7 +117,7 @@ impl Audited for AuditedRun<'_> {
     }
 
     fn score(&self, graph: &Graph, batches: &[Vec<Request>]) -> Result<Vec<f32>> {
-        let scene = self.0.embed(self.1, graph.clone(), &Silent)?;
+        let scene = self.0.scene_of(self.1, graph.clone(), &Silent)?;
         let mut scorer = self.0.scorer(&scene);
         Ok(batches.iter().map(|batch| Ok(scorer.score(batch)?.concat())).collect::<Result<Vec<_>>>()?.concat())
     }

@@ -1,7 +1,7 @@
 //! From a user's choice of model, presets and protocol to one config.
 
 use anyhow::Result;
-use cross_models::REGISTRY;
+use cross_models::registry;
 use cross_text::{ensure_call, wrong_call};
 
 use crate::{Config, Protocol, Shelf, Workspace};
@@ -32,7 +32,7 @@ pub struct Choice {
 }
 
 fn registered(name: &str, backbone: bool) -> Result<&'static str> {
-    let names = || REGISTRY.iter().filter(|entry| entry.is_backbone() || !backbone).map(|entry| entry.name);
+    let names = || registry().into_iter().filter(|entry| entry.is_backbone() || !backbone).map(|entry| entry.name);
     names().find(|known| known.eq_ignore_ascii_case(name)).ok_or_else(|| {
         let kind = if backbone { "backbone" } else { "model" };
         wrong_call!("`{name}` is not a {kind}: choose {}", names().collect::<Vec<_>>().join(", "))

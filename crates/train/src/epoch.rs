@@ -77,14 +77,29 @@ impl<'a> Lessons<'a> {
     /// Returns the mean loss. The result depends on the seed, the stage and the epoch, and not on the thread count.
     pub fn epoch(&self, adam: &mut Adam, stage: usize, epoch: usize, progress: &dyn Progress) -> Result<f64> {
         let seed = mix(mix(self.settings.seed, stage as u64), epoch as u64);
-        let mut scorer = Scorer::new(self.model, self.scene, self.device).at_stage(stage);
-        let (events, mut total) = (self.order(&mut Random::new(seed)), 0.0);
+        self.learn(&mut self.scorer(stage), adam, &self.order(&mut Random::new(seed)), seed, progress)
+    }
+
+    pub fn scorer(&self, stage: usize) -> Scorer<'a> {
+        Scorer::new(self.model, self.scene, self.device).at_stage(stage)
+    }
+
+    /// One step for each batch of `events`. Returns the mean loss.
+    pub fn learn(
+        &self,
+        scorer: &mut Scorer,
+        adam: &mut Adam,
+        events: &[usize],
+        seed: u64,
+        progress: &dyn Progress,
+    ) -> Result<f64> {
+        let mut total = 0.0;
         for batch in events.chunks(self.settings.batch) {
             let (mut rest, mut gradients) = (batch, Gradients::default());
             while !rest.is_empty() {
                 let (now, later) =
                     rest.split_at(scorer.advance(rest.iter().map(|&event| self.scene.graph.events()[event].time))?);
-                let (loss, found) = self.gradients(&scorer, now, seed, 1.0 / batch.len() as f32)?;
+                let (loss, found) = self.gradients(scorer, now, seed, 1.0 / batch.len() as f32)?;
                 gradients.add(found);
                 (rest, total) = (later, total + loss);
             }

@@ -22,6 +22,7 @@ pub struct Exam<'a> {
     pool: Pool,
     negatives: usize,
     fixed_negatives: Option<&'a [NodeId]>,
+    against_all: bool,
 }
 
 impl<'a> Exam<'a> {
@@ -34,15 +35,25 @@ impl<'a> Exam<'a> {
             pool,
             negatives,
             fixed_negatives,
+            against_all: false,
             events: sample(events, most.unwrap_or(usize::MAX), &mut Random::new(0)),
         }
+    }
+
+    /// The same events against every one of those destinations.
+    pub fn against_all(self) -> Exam<'a> {
+        Exam { against_all: true, fixed_negatives: None, negatives: self.pool.len(), ..self }
     }
 
     /// An event's true destination, then its negatives.
     pub fn request(&self, event: usize) -> Request {
         let (fixed, event) =
             (self.fixed_negatives.map(|negatives| vec![negatives[event]]), &self.graph.events()[event]);
-        let drawn = || self.pool.uniform(self.graph, event, self.negatives, &mut random_for(self.graph, event));
+        let mut random = random_for(self.graph, event);
+        let drawn = || match self.against_all {
+            true => self.pool.all(self.graph, event, &mut random),
+            false => self.pool.uniform(self.graph, event, self.negatives, &mut random),
+        };
         let candidates = [vec![event.destination], fixed.unwrap_or_else(drawn)].concat();
         Request { source: event.source, time: event.time, candidates }
     }

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Result, ensure};
 use cross_data::Dataset;
-use cross_graph::Event;
+use cross_graph::{Event, Texts};
 use cross_models::{Facts, Model};
 use cross_nn::Weights;
 use cross_text::{Progress, Recipe, Silent, Training};
@@ -13,7 +13,7 @@ use crate::{
     Breakdown, Choice, Config, Destination, Epoch, Exam, Learned, Lessons, Manifest, ModelChoice, Outcome, Periods,
     Results, Run, Scene, Scorer, Workspace, files,
     fit::Fit,
-    run_folder::{CHECKPOINT, Claim, FORMAT, LEARNED, METRICS, WEIGHTS},
+    run_folder::{CHECKPOINT, Claim, FORMAT, METRICS},
     scene::identities,
 };
 
@@ -106,8 +106,7 @@ impl<'a> Experiment<'a> {
         let results = run.results(self.dataset, &scene, self.config.protocol.clone(), periods, progress)?;
         let results = Results { epochs, baselines: self.baselines(progress)?, ..results };
 
-        files::write_json(&run.folder.join(LEARNED), &run.learned)?;
-        files::write_tensors(&run.folder.join(WEIGHTS), &run.weights.snapshot()?)?;
+        run.save(self.workspace, &scene)?;
         files::write_json(&run.folder.join(METRICS), &results)?;
         if checkpoint.exists() {
             fs::remove_file(checkpoint)?;
@@ -137,7 +136,8 @@ impl<'a> Experiment<'a> {
             // Only a server named for this very run may be paid.
             let graph =
                 self.workspace.with_summaries(graph, self.recipe.as_ref(), config.summaries.llm.is_some(), progress)?;
-            Scene::new(self.workspace, graph, config, &identities, progress)
+            let embed = |texts: &Texts| self.workspace.vectors(texts, &config.encoder, progress);
+            Scene::new(graph, config.model.reads_text().then_some(embed), &identities)
         };
         let (scene, reduced) = (scene_of(graph)?, reduced.as_ref().map(scene_of).transpose()?);
         let training = reduced.as_ref().unwrap_or(&scene);

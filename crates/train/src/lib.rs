@@ -2,7 +2,8 @@
 //!
 //! A [`Workspace`] finds datasets, holds the cache and resolves a [`Config`]. An [`Experiment`] trains a model on a
 //! dataset and leaves a folder, which opens as a [`Run`]. Whether it trains, tests or predicts, a model is asked through
-//! a [`Scorer`], on a [`Scene`]: a graph with its summaries and text vectors.
+//! a [`Scorer`], on a [`Scene`]: a graph with its summaries and text vectors. A [`Predictor`] ranks and
+//! explains links in the terms of a user's data.
 
 mod ablation;
 mod audit;
@@ -16,6 +17,7 @@ mod fit;
 mod loss;
 mod metrics;
 mod negatives;
+mod predict;
 mod protocol;
 mod resources;
 mod results;
@@ -37,6 +39,7 @@ pub use experiment::{Experiment, Setup};
 pub use fit::Epoch;
 pub use loss::Loss;
 pub use metrics::{Breakdown, Metrics, Outcome};
+pub use predict::{Entry, Explanation, NodeVectors, Party, Prediction, Predictor, Ranking, Search};
 pub use protocol::{Periods, Protocol};
 pub use resources::{Resource, Resources, Shelf};
 pub use results::Results;

@@ -39,6 +39,18 @@ impl Pool {
         self.draw(through, event, count, || *random.pick(&self.nodes))
     }
 
+    pub fn len(&self) -> usize {
+        self.nodes.len()
+    }
+
+    /// Every destination but the true ones, in random order, since AP and AUC take the first.
+    pub fn all(&self, graph: &Graph, event: &Event, random: &mut Random) -> Vec<NodeId> {
+        let through = graph.through(event.time);
+        let mut nodes: Vec<_> = self.nodes.iter().copied().filter(|&node| !is_true(through, event, node)).collect();
+        random.shuffle(&mut nodes);
+        nodes
+    }
+
     /// The true destination, then negatives of which the share `hard` are popular or the source's own partners.
     ///
     /// Subtracting the biases from the logits makes the loss an estimate of that over all destinations (Bengio and

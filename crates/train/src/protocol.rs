@@ -17,6 +17,7 @@ pub struct Protocol {
     pub validation_end: f64,
     pub hidden_nodes: f64,
     pub negatives: usize,
+    pub all_destinations: bool,
     pub validation_queries: usize,
     pub test_queries: Option<usize>,
 }
@@ -73,7 +74,8 @@ impl Protocol {
 
     /// Equal for two results only if they were measured the same way.
     pub fn fingerprint(&self, periods: Periods) -> String {
-        let described = serde_json::json!([self.hidden_nodes, self.negatives, self.test_queries, periods]);
+        let described =
+            serde_json::json!([self.hidden_nodes, self.negatives, self.all_destinations, self.test_queries, periods]);
         blake3::hash(described.to_string().as_bytes()).to_hex()[..8].to_owned()
     }
 }

@@ -36,7 +36,8 @@ pub struct Results {
 
 impl Protocol {
     pub fn test<'a>(&self, dataset: &'a Dataset, periods: Periods) -> Exam<'a> {
-        Exam::new(dataset, periods.test(&dataset.graph), self.test_queries, self.negatives)
+        let exam = Exam::new(dataset, periods.test(&dataset.graph), self.test_queries, self.negatives);
+        if self.all_destinations { exam.against_all() } else { exam }
     }
 }
 

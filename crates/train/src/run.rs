@@ -4,15 +4,15 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use cross_data::Dataset;
-use cross_graph::Graph;
+use cross_graph::{Graph, Texts};
 use cross_models::{Facts, Model};
 use cross_nn::Weights;
-use cross_text::{Progress, Recipe};
+use cross_text::{Progress, Recipe, Vectors, Writer};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Config, Manifest, Scene, Scorer, Workspace, files,
-    run_folder::{CONFIG, LEARNED, METRICS, WEIGHTS},
+    run_folder::{CONFIG, LEARNED, METRICS, REPLIES, VECTORS, WEIGHTS},
 };
 
 /// What training found out, beside the weights.
@@ -54,6 +54,16 @@ impl Run {
         load().with_context(|| format!("the run in {} is damaged; copy it again, or train a new one", folder.display()))
     }
 
+    /// Writes what was learned, and the summaries and vectors of `scene`, which free the run from this workspace.
+    pub(crate) fn save(&self, workspace: &Workspace, scene: &Scene) -> Result<()> {
+        if let Some(recipe) = self.manifest.recipe.as_ref().filter(|recipe| recipe.writer != Writer::Extractive) {
+            files::write_json(&self.folder.join(REPLIES), &workspace.summarizer()?.export(&scene.graph, recipe)?)?;
+        }
+        scene.save_vectors(&self.folder.join(VECTORS))?;
+        files::write_json(&self.folder.join(LEARNED), &self.learned)?;
+        files::write_tensors(&self.folder.join(WEIGHTS), &self.weights.snapshot()?)
+    }
+
     /// The dataset of this name or path, or else the one that the run was trained on, as it is now.
     pub fn dataset(&self, workspace: &Workspace, name: Option<&str>) -> Result<Dataset> {
         let library = workspace.library();
@@ -68,19 +78,23 @@ impl Run {
 
     /// `graph` as the run's history, with summaries on the run's own schedule.
     pub fn scene(&self, workspace: &Workspace, graph: &Graph, progress: &dyn Progress) -> Result<Scene> {
-        self.embed(
-            workspace,
-            workspace.with_summaries(graph, self.manifest.recipe.as_ref(), false, progress)?,
-            progress,
-        )
+        let (recipe, replies) = (self.manifest.recipe.as_ref(), self.folder.join(REPLIES));
+        if let Some(recipe) = recipe.filter(|_| replies.exists()) {
+            workspace.summarizer()?.import(recipe, files::read_json(&replies)?)?;
+        }
+        self.scene_of(workspace, workspace.with_summaries(graph, recipe, false, progress)?, progress)
     }
 
-    pub(crate) fn embed(&self, workspace: &Workspace, graph: Graph, progress: &dyn Progress) -> Result<Scene> {
-        let mut config = self.config.clone();
-        if self.learned.facts.text_width() == 0 {
-            config.model.text = cross_models::TextUse::None;
-        }
-        let scene = Scene::new(workspace, graph, &config, &self.learned.identities, progress)?;
+    /// For a graph that has its summaries.
+    pub(crate) fn scene_of(&self, workspace: &Workspace, graph: Graph, progress: &dyn Progress) -> Result<Scene> {
+        let (config, width) = (&self.config, self.learned.facts.text_width());
+        let embed = self.learned.encoder.as_ref().map(|encoder| {
+            move |texts: &Texts| {
+                let saved = Vectors::saved(&self.folder.join(VECTORS), texts, &config.encoder, encoder, width);
+                saved.map_or_else(|| workspace.vectors(texts, &config.encoder, progress), Ok)
+            }
+        });
+        let scene = Scene::new(graph, embed, &self.learned.identities)?;
         let same_encoder = scene.encoder().is_none_or(|found| Some(found) == self.learned.encoder);
         ensure!(
             same_encoder,

@@ -18,6 +18,8 @@ pub(crate) const MANIFEST: &str = "run.json";
 pub(crate) const CONFIG: &str = "config.toml";
 pub(crate) const LEARNED: &str = "learned.json";
 pub(crate) const WEIGHTS: &str = "weights.safetensors";
+pub(crate) const REPLIES: &str = "summaries.json";
+pub(crate) const VECTORS: &str = "vectors";
 /// Written last: a run is finished once it is there.
 pub(crate) const METRICS: &str = "metrics.json";
 pub(crate) const CHECKPOINT: &str = "checkpoint.safetensors";
@@ -133,12 +135,15 @@ impl Claim {
             ));
         }
         if folder.join(METRICS).exists() || !is_this_run {
-            for path in [METRICS, CHECKPOINT, WEIGHTS, LEARNED]
+            for path in [METRICS, CHECKPOINT, WEIGHTS, LEARNED, REPLIES]
                 .map(|name| folder.join(name))
                 .iter()
                 .filter(|path| path.exists())
             {
                 fs::remove_file(path)?;
+            }
+            if folder.join(VECTORS).exists() {
+                fs::remove_dir_all(folder.join(VECTORS))?;
             }
             files::write_text(&folder.join(CONFIG), config)?;
             files::write_json(&folder.join(MANIFEST), manifest)?;

@@ -1,11 +1,11 @@
 //! A graph made ready for a model: summaries attached, texts embedded, identities assigned.
 
-use anyhow::Result;
-use cross_graph::{Event, Graph, NodeId, TextId};
-use cross_models::{Inputs, NO_ID, TextKind, TextVectors};
-use cross_text::{Progress, Vectors};
+use std::path::Path;
 
-use crate::{Config, Workspace};
+use anyhow::{Context, Result};
+use cross_graph::{Event, Graph, NodeId, TextId, Texts};
+use cross_models::{Inputs, NO_ID, TextKind, TextVectors};
+use cross_text::Vectors;
 
 pub struct Scene {
     pub graph: Graph,
@@ -17,17 +17,13 @@ pub struct Scene {
 impl Scene {
     /// `identities` names the nodes that training saw, in the order of their rows.
     pub fn new(
-        workspace: &Workspace,
         graph: Graph,
-        config: &Config,
+        embed: Option<impl Fn(&Texts) -> Result<Vectors>>,
         identities: &[String],
-        progress: &dyn Progress,
     ) -> Result<Scene> {
-        let embed = |texts| workspace.vectors(texts, &config.encoder, progress);
-        let vectors = if config.model.reads_text() {
-            Some((embed(graph.texts())?, embed(graph.chains().texts())?))
-        } else {
-            None
+        let vectors = match embed {
+            Some(embed) => Some((embed(graph.texts())?, embed(graph.chains().texts())?)),
+            None => None,
         };
         let mut ids = vec![NO_ID; graph.nodes().len()];
         for (id, name) in identities.iter().enumerate() {
@@ -44,6 +40,11 @@ impl Scene {
 
     pub fn was_trained_on(&self, node: NodeId) -> bool {
         self.ids[node as usize] != NO_ID
+    }
+
+    pub(crate) fn save_vectors(&self, folder: &Path) -> Result<()> {
+        let mut tables = self.vectors.iter().flat_map(|(texts, summaries)| [texts, summaries]);
+        tables.try_for_each(|table| table.save(folder)).with_context(|| format!("cannot write in {}", folder.display()))
     }
 
     /// The identity of the text encoder, if one was needed.

@@ -42,7 +42,7 @@ impl Request {
 
 /// A model on a scene. For a stateful model it replays the stream, so asking in time order is fastest.
 pub struct Scorer<'a> {
-    model: &'a dyn Model,
+    pub(crate) model: &'a dyn Model,
     pub(crate) scene: &'a Scene,
     pub(crate) device: &'a Device,
     stage: usize,
@@ -126,8 +126,11 @@ impl<'a> Scorer<'a> {
 
     /// The queries must share the commit that [`Scorer::advance`] last stopped at.
     pub(crate) fn forward(&self, pass: Pass, queries: &[Query]) -> Result<Matrix> {
-        let batch = Batch { pass, queries, inputs: self.scene.inputs(), state: self.state.as_ref(), stage: self.stage };
-        Ok(self.model.score(&batch)?)
+        Ok(self.model.score(&self.batch(pass, queries))?)
+    }
+
+    pub(crate) fn batch<'b>(&'b self, pass: Pass, queries: &'b [Query<'b>]) -> Batch<'b> {
+        Batch { pass, queries, inputs: self.scene.inputs(), state: self.state.as_ref(), stage: self.stage, watch: None }
     }
 
     fn score_group(&self, requests: &[&Request]) -> Result<Vec<Vec<f32>>> {

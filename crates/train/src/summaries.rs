@@ -109,7 +109,7 @@ impl Workspace {
         self.recipe_with(writer, dataset, training, config)
     }
 
-    fn summarizer(&self) -> Result<Summarizer<'_>> {
+    pub(crate) fn summarizer(&self) -> Result<Summarizer<'_>> {
         Ok(Summarizer {
             cache: self.cache()?,
             hub: Hub::new(self.offline),

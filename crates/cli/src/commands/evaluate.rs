@@ -14,12 +14,16 @@ pub struct Args {
     /// Score at most this many test events, spread over the period
     #[arg(long, value_name = "N")]
     max_queries: Option<u32>,
+    /// Rank each event against every destination, as production will, and not against a sample of them
+    #[arg(long, visible_alias = "all")]
+    all_destinations: bool,
 }
 
 pub fn run(args: Args, app: &App) -> Result<()> {
     let (run, dataset) = args.run.open_with_sets(app)?;
     let most = args.max_queries.map(|most| format!("protocol.test_queries={most}"));
-    let sets: Vec<String> = most.into_iter().chain(app.sets.iter().cloned()).collect();
+    let all = args.all_destinations.then(|| "protocol.all_destinations=true".to_owned());
+    let sets: Vec<String> = most.into_iter().chain(all).chain(app.sets.iter().cloned()).collect();
     let protocol = app.workspace.protocol_for(&run.config, args.protocol.as_deref(), &sets)?;
     results::print(&run.evaluate(&app.workspace, &dataset, &protocol, &app.progress)?, app)
 }

@@ -3,7 +3,9 @@
 mod audit;
 mod data;
 mod data_import;
+mod embed;
 mod evaluate;
+mod explain;
 mod models;
 mod predict;
 mod run;
@@ -23,8 +25,12 @@ pub enum Command {
     Train(crate::train_args::TrainArgs),
     /// Test a saved run again
     Evaluate(evaluate::Args),
-    /// Score links with a saved run
+    /// List a node's likeliest next destinations, or score given links
     Predict(predict::Args),
+    /// Show why a link scores as it does
+    Explain(explain::Args),
+    /// Write each node's vector at a time
+    Embed(embed::Args),
     /// Check by experiment that a run's scores do not depend on the future
     Audit(audit::Args),
     /// List the models
@@ -44,6 +50,8 @@ impl Command {
             Command::Train(args) => train::run(args, app),
             Command::Evaluate(args) => evaluate::run(args, app),
             Command::Predict(args) => predict::run(args, app),
+            Command::Explain(args) => explain::run(args, app),
+            Command::Embed(args) => embed::run(args, app),
             Command::Audit(args) => audit::run(args, app),
             Command::Models => models::run(app),
             Command::Summarize(args) => summarize::run(args, app),

@@ -1,7 +1,7 @@
 //! `cross models`
 
 use anyhow::Result;
-use cross::{models::REGISTRY, report::Table};
+use cross::{models::registry, report::Table};
 use serde_json::json;
 
 use crate::app::App;
@@ -9,11 +9,11 @@ use crate::app::App;
 pub fn run(app: &App) -> Result<()> {
     if app.json {
         let entries =
-            REGISTRY.iter().map(|entry| json!({"name": entry.name, "kind": entry.kind(), "about": entry.about}));
+            registry().into_iter().map(|entry| json!({"name": entry.name, "kind": entry.kind(), "about": entry.about}));
         return app.print_json(&entries.collect::<Vec<_>>());
     }
     let mut table = Table::new(["name", "kind", "about"]);
-    for entry in REGISTRY {
+    for entry in registry() {
         table.row([entry.name, entry.kind(), entry.about]);
     }
     app.print(format!(

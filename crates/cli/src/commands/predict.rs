@@ -1,47 +1,193 @@
 //! `cross predict`
 
-use std::{io, path::PathBuf};
+use std::{
+    io::{self, IsTerminal},
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
-use cross::data::read_pairs;
-use serde::Serialize;
+use clap::{ArgGroup, ValueEnum};
+use cross::{
+    data::{Column, Dataset, End, Format, Frame, format_time, read_candidates, read_pairs},
+    report::{Table, count, one_line, printable},
+    text::{ensure_call, wrong_call},
+    train::{Prediction, Run, Search},
+};
 
-use crate::{app::App, run_args::RunArgs};
+use crate::{
+    app::App,
+    run_args::{MomentArgs, OutArgs, RunArgs, node},
+};
+
+/// Unless --recall says otherwise, a short list is checked on one source in this many, up to a few.
+const CHECKED_EVERY: usize = 100;
+const MOST_CHECKED: usize = 5;
 
 #[derive(clap::Args)]
+#[command(group(ArgGroup::new("question").required(true).args(["source", "all", "pairs"])))]
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
-    /// A table of source,destination,time to score
+    /// Whose next destinations to list; may be repeated
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
+    source: Vec<String>,
+    /// List them for every source
+    #[arg(long)]
+    all: bool,
+    /// Score the rows of this table of source,destination,time instead
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["at", "top", "new_only", "candidates", "exhaustive", "recall"])]
+    pairs: Option<PathBuf>,
+    #[command(flatten)]
+    moment: MomentArgs,
+    /// How many destinations a source
+    #[arg(long, default_value_t = 10, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
+    top: u32,
+    /// Leave out the destinations that the source has gone to before
+    #[arg(long)]
+    new_only: bool,
+    /// Rank only these destinations: one id a line, or a table with a column `id`
     #[arg(long, value_name = "FILE")]
-    pairs: PathBuf,
+    candidates: Option<PathBuf>,
+    /// Rank every destination, even where there are so many that a short list is the default
+    #[arg(long, conflicts_with = "recall")]
+    exhaustive: bool,
+    /// Check the short list against the exhaustive ranking for this many sources [default: one in 100, at most 5]
+    #[arg(long, value_name = "N", conflicts_with = "candidates")]
+    recall: Option<usize>,
+    /// [default: that of --out; else a table for --source, and CSV otherwise]
+    #[arg(long, conflicts_with = "json")]
+    format: Option<Shape>,
+    #[command(flatten)]
+    out: OutArgs,
 }
 
-#[derive(Serialize)]
-struct Row<'a> {
-    source: &'a str,
-    destination: &'a str,
-    time: &'a str,
-    score: f32,
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Shape {
+    Table,
+    Csv,
+    Json,
+    Parquet,
 }
 
 pub fn run(args: Args, app: &App) -> Result<()> {
+    let format = args.format(app)?;
+    args.out.check(&args.out.out)?;
     let (run, dataset) = args.run.open(app)?;
-    let pairs = read_pairs(&args.pairs, &dataset.graph)?;
-    let scene = run.scene(&app.workspace, &dataset.graph, &app.progress)?;
-    let scores = run.scorer(&scene).score_pairs(&pairs, &app.progress)?;
-    let rows = pairs.iter().zip(scores).map(|(pair, score)| Row {
-        source: dataset.id(pair.source),
-        destination: dataset.id(pair.destination),
-        time: &pair.time_text,
-        score,
-    });
-    if app.json {
-        return app.print_json(&rows.collect::<Vec<_>>());
+    match &args.pairs {
+        Some(path) => args.score_pairs(path, format, &run, &dataset, app),
+        None => args.rank(format, &run, &dataset, app),
     }
-    let mut csv = csv::Writer::from_writer(io::stdout().lock());
-    for row in rows {
-        csv.serialize(row).map_err(io::Error::from)?;
+}
+
+impl Args {
+    /// `None` for a table.
+    fn format(&self, app: &App) -> Result<Option<Format>> {
+        let of_file = self.out.extension().and_then(|extension| Shape::from_str(&extension, true).ok());
+        let asked = self.format.or(app.json.then_some(Shape::Json));
+        ensure_call!(asked.zip(of_file).is_none_or(|(a, b)| a == b), "the name of --out is that of another format");
+        Ok(match (asked.or(of_file), &self.out.out) {
+            (None | Some(Shape::Table), Some(_)) => {
+                return Err(wrong_call!("--out takes a name that ends in .csv, .json or .parquet"));
+            }
+            (Some(Shape::Parquet), None) => return Err(wrong_call!("--format parquet needs --out FILE")),
+            (Some(Shape::Parquet), _) => Some(Format::Parquet),
+            (Some(Shape::Json), _) => Some(Format::Json),
+            (Some(Shape::Csv), _) => Some(Format::Csv),
+            (Some(Shape::Table), _) => None,
+            (None, _) => self.source.is_empty().then_some(Format::Csv),
+        })
     }
-    Ok(csv.flush()?)
+
+    fn score_pairs(&self, path: &Path, format: Option<Format>, run: &Run, dataset: &Dataset, app: &App) -> Result<()> {
+        let pairs = read_pairs(path, &dataset.graph)?;
+        let scene = run.scene(&app.workspace, &dataset.graph, &app.progress)?;
+        let scores = run.scorer(&scene).score_pairs(&pairs, &app.progress)?;
+        let rows = pairs.iter().map(|pair| [dataset.id(pair.source), dataset.id(pair.destination), &pair.time_text]);
+        let Some(format) = format else {
+            let mut table = Table::new(["source", "destination", "time", "score"]);
+            for (row, score) in rows.zip(scores) {
+                table.row(row.into_iter().chain([format!("{score:.2}").as_str()]));
+            }
+            return app.print(table);
+        };
+        let column = |place: usize| Column::Text(rows.clone().map(|row| row[place]).collect());
+        let columns = vec![
+            ("source", column(0)),
+            ("destination", column(1)),
+            ("time", column(2)),
+            ("score", Column::Number(scores)),
+        ];
+        self.write(&Frame { columns }, format, app)
+    }
+
+    fn rank(&self, format: Option<Format>, run: &Run, dataset: &Dataset, app: &App) -> Result<()> {
+        let named = self.source.iter().map(|id| node(dataset, id, End::Source)).collect::<Result<Vec<_>>>()?;
+        let candidates = self.candidates.as_ref().map(|path| read_candidates(path, &dataset.graph)).transpose()?;
+        let search =
+            Search { top: self.top as usize, new_only: self.new_only, candidates, exhaustive: self.exhaustive };
+        let predictor = self.moment.predictor(run, dataset, app)?;
+        let sources = if self.all { predictor.eligible(End::Source) } else { named };
+        let ranking = predictor.rank(&sources, &search)?;
+        let destinations = count(ranking.destinations);
+        app.note(match self.recall.unwrap_or(MOST_CHECKED.min(sources.len() / CHECKED_EVERY)).min(sources.len()) {
+            _ if !ranking.shortlisted => format!("Ranked all {destinations} destinations."),
+            0 => format!("Ranked a short list of the {destinations} destinations; --recall N measures what it misses."),
+            checked => format!(
+                "Ranked a short list of the {destinations} destinations. Its recall of the top {} is {:.3} (sources checked: {checked}).",
+                self.top,
+                predictor.recall(&sources, &search, checked)?
+            ),
+        });
+        let time = format_time(predictor.time, dataset.graph.clock());
+        match format {
+            Some(format) => self.write(&frame(&ranking.predictions, dataset, &time), format, app),
+            None => app.print(tables(&ranking.predictions, dataset)),
+        }
+    }
+
+    fn write(&self, frame: &Frame, format: Format, app: &App) -> Result<()> {
+        match &self.out.out {
+            Some(path) => frame.save(format, path).map(|()| app.note(format!("Wrote {}", path.display()))),
+            None if io::stdout().is_terminal() => frame.write_shown(format, io::stdout(), printable),
+            None => frame.write(format, io::stdout()),
+        }
+    }
+}
+
+fn frame<'a>(predictions: &[Prediction], dataset: &'a Dataset, time: &'a str) -> Frame<'a> {
+    let each = || predictions.iter();
+    let columns = vec![
+        ("source", Column::Text(each().map(|found| dataset.id(found.source)).collect())),
+        ("destination", Column::Text(each().map(|found| dataset.id(found.destination)).collect())),
+        ("time", Column::Text(vec![time; predictions.len()])),
+        ("score", Column::Number(each().map(|found| found.score).collect())),
+        ("rank", Column::Count(each().map(|found| found.rank as i64).collect())),
+        ("new", Column::Flag(each().map(|found| found.new).collect())),
+        ("cold_start", Column::Flag(each().map(|found| found.cold_start).collect())),
+        ("source_text", Column::Text(each().map(|found| dataset.text(found.source)).collect())),
+        ("destination_text", Column::Text(each().map(|found| dataset.text(found.destination)).collect())),
+    ];
+    Frame { columns }
+}
+
+fn tables(predictions: &[Prediction], dataset: &Dataset) -> String {
+    let table = |found: &[Prediction]| {
+        let has_text = found.iter().any(|found| !dataset.text(found.destination).is_empty());
+        let mut table = Table::new(["rank", "destination", "score", "link", if has_text { "text" } else { "" }]);
+        for &Prediction { destination, rank, score, new, cold_start, .. } in found {
+            let link = if cold_start {
+                "cold start"
+            } else if new {
+                "new"
+            } else {
+                "repeat"
+            };
+            let text = one_line(dataset.text(destination), 70);
+            table.row([&rank.to_string(), dataset.id(destination), &format!("{score:.2}"), link, &text]);
+        }
+        let source = found[0].source;
+        format!("{}\n{table}", one_line(&format!("From {} {}", dataset.id(source), dataset.text(source)), 120))
+    };
+    let tables: Vec<_> = predictions.chunk_by(|a, b| a.rank < b.rank).map(table).collect();
+    if tables.is_empty() { "There is no destination to rank.".to_owned() } else { tables.join("\n\n") }
 }

@@ -58,7 +58,7 @@ fn show(args: ShowArgs, app: &App) -> Result<()> {
         None => (0..graph.nodes().len() as NodeId).max_by_key(|&node| chains.of(node).len()).context("no nodes")?,
     };
 
-    let (id, own_text) = (dataset.id(node), graph.texts().get(graph.nodes().text(node)));
+    let (id, own_text) = (dataset.id(node), dataset.text(node));
     let events = |time| graph.through(time).history(node).len();
     let chain = chains.of(node).iter().map(|summary| {
         (format_time(summary.time, graph.clock()), events(summary.time), chains.texts().get(summary.text))

@@ -11,7 +11,8 @@ use super::{MAX_ROW_BYTES, Row, Rows, header, peek, read_sample};
 
 const SAMPLE_BYTES: u64 = 1 << 18;
 
-pub(super) fn open<'a>(text: impl Read + 'a) -> Result<Box<dyn Rows + 'a>> {
+/// With `one_column`, no separator is looked for.
+pub(super) fn open<'a>(text: impl Read + 'a, one_column: bool) -> Result<Box<dyn Rows + 'a>> {
     let (start, text) = peek(text, SAMPLE_BYTES)?;
     let zeros = start.iter().filter(|&&byte| byte == 0).count();
     ensure!(zeros <= start.len() / 4, "it is not text in UTF-8; save it as CSV in UTF-8");
@@ -28,6 +29,7 @@ pub(super) fn open<'a>(text: impl Read + 'a) -> Result<Box<dyn Rows + 'a>> {
     let fits = b",|;\t".map(|separator| (fit(separator), separator));
     let best = fits.into_iter().max_by_key(|&(fit, _)| fit).filter(|(fit, _)| fit.is_some());
     let separator = best.map_or(if fit(b' ').is_some() { b' ' } else { b',' }, |(_, separator)| separator);
+    let separator = if one_column { line_end } else { separator };
     Ok(Box::new(Delimited::new(Lines::new(BufReader::with_capacity(1 << 16, text), line_end), separator)))
 }
 

@@ -113,7 +113,14 @@ impl<'a> Table<'a> {
 
     /// Delimited text that is not a file of its own.
     pub fn from_text(name: &str, bytes: impl Read + 'a) -> Result<Table<'a>> {
-        Table::new(name, delimited::open(decoded(bytes)).with_context(|| format!("cannot read {name}"))?)
+        Table::new(name, delimited::open(decoded(bytes), false).with_context(|| format!("cannot read {name}"))?)
+    }
+
+    /// A text file in which each line is one cell, with no header.
+    pub fn lines(path: &Path) -> Result<Table<'a>> {
+        let name = path.display().to_string();
+        let rows = delimited::open(decoded(File::open(path)?), true).with_context(|| format!("cannot read {name}"))?;
+        Ok(Table { name, columns: vec!["1".to_owned()], has_header: false, sample: VecDeque::new(), rows })
     }
 
     fn new(name: &str, mut rows: Box<dyn Rows + 'a>) -> Result<Table<'a>> {
@@ -264,6 +271,6 @@ fn open_rows(path: &Path, sheet: Option<&str>) -> Result<Box<dyn Rows>> {
     let marks = decoded(start.as_slice()).bytes().map_while(Result::ok).filter(|byte| !byte.is_ascii_whitespace());
     match marks.take(2).collect::<Vec<u8>>().as_slice() {
         b"{\"" | b"[{" => json::open(seekable(bytes)?),
-        _ => delimited::open(decoded(bytes)),
+        _ => delimited::open(decoded(bytes), false),
     }
 }

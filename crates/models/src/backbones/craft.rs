@@ -10,7 +10,7 @@ use cross_nn::{
 };
 
 use crate::{
-    Backbone, Batch, Facts, Fusion, ModelConfig, NO_ID, Shape, Subject, TextKind,
+    Backbone, Batch, Facts, Fusion, ModelConfig, NO_ID, Query, Shape, Subject, TextKind,
     blocks::{Distinct, TextMap},
 };
 
@@ -109,6 +109,13 @@ impl Backbone for Craft {
         let mut states = self.norm.forward(&vectors.slice_rows(0..subjects.len())?)?.dropout()?;
         let mut structural = states.clone();
         for layer in &self.layers {
+            if let Some(watch) = batch.watch {
+                let Query { past, source, .. } = batch.queries[0];
+                let events = past.recent(source, self.config.neighbours).iter().map(|link| link.event());
+                watch.replace(
+                    events.zip(layer.attention.weights(&states.gather([candidates[0]])?, &history)?).collect(),
+                );
+            }
             let attended = layer.attention.forward(&states, &history, &groups)?.dropout()?;
             let y = states.add(&layer.attention_norm.forward(&attended)?)?;
             structural = y.add(&layer.feed_norm.forward(&layer.feed.forward(&y)?.dropout()?)?)?;
@@ -129,6 +136,6 @@ impl Backbone for Craft {
 
     fn shape(&self) -> Shape {
         let width = self.config.width;
-        Shape { state: width, pair: width * if self.config.cross { 5 } else { 3 }, micro_batch: 512 }
+        Shape { state: width, pair: width * if self.config.cross { 5 } else { 3 }, node: width, micro_batch: 512 }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cross_graph::{NO_TEXT, NodeId, TextId};
+use cross_graph::{EventId, NO_TEXT, NodeId, TextId};
 use cross_nn::{
     Blend, Group, Matrix, Result, Scope,
     layers::{Linear, Mlp, PreBlock, TimeEncoder},
@@ -100,6 +100,17 @@ impl DyGFormer {
         ])
     }
 
+    /// Shares each token's weight among the events of its patch.
+    fn attended(&self, subjects: &[Subject], sequences: &[Range<usize>], weights: &[f32]) -> Vec<(EventId, f32)> {
+        let (patch, mut attended) = (self.config.patch, Vec::new());
+        for (Subject { node, past }, tokens) in subjects.iter().zip(sequences) {
+            let links = past.recent(*node, self.config.neighbours).iter().zip(1..);
+            attended
+                .extend(links.map(|(link, slot)| (link.event(), weights[tokens.start + slot / patch] / patch as f32)));
+        }
+        attended
+    }
+
     /// One token for each patch, and each sequence's part of them.
     fn tokens(&self, batch: &Batch, slots: &Slots) -> Result<(Matrix, Vec<Range<usize>>)> {
         let (mut patches, mut sequences) = (Vec::new(), Vec::new());
@@ -141,6 +152,9 @@ impl Backbone for DyGFormer {
                 tokens = tokens.replace_rows(own(), &mixed)?;
             }
         }
+        if let Some(watch) = batch.watch {
+            watch.replace(self.attended(&subjects, &sequences, &self.blocks[last].weights(&tokens)?));
+        }
         let own_tokens = own().filter(|_| fusion.is_active()).map(|row| row..row + 1);
         let wanted = Blend::means(sequences.iter().cloned().chain(own_tokens));
         let outputs = self.blocks[last].forward(&tokens, &groups, Some(&wanted))?;
@@ -154,6 +168,6 @@ impl Backbone for DyGFormer {
         let (state, tokens) =
             (4 * self.config.channel_width, 2 * (self.config.neighbours + 1).div_ceil(self.config.patch));
         let micro_batch = (1024 / tokens).max(2);
-        Shape { state, pair: 2 * self.config.width, micro_batch }
+        Shape { state, pair: 2 * self.config.width, node: 0, micro_batch }
     }
 }

@@ -6,8 +6,9 @@ use cross_graph::{Link, Past};
 use cross_nn::{Init, Matrix, Result, Scope, Weight, simd::exp};
 
 use crate::{
-    Batch, Facts, Model,
+    Batch, Facts, Model, Reason,
     blocks::{CONTEXTS, Transitions},
+    reasons::{Kind, shapley},
 };
 
 /// Counts read this many of a node's or a pair's latest events.
@@ -15,6 +16,13 @@ const WINDOW: usize = 512;
 /// The time scales of recency, as shares of the training period.
 const SCALES: [f64; 3] = [0.001, 0.01, 0.1];
 const FEATURES: usize = 4 + CONTEXTS + SCALES.len();
+const KINDS: &[Kind] = &[
+    ("the destination's popularity", 1),
+    ("earlier links to the destination", 1),
+    ("where others went next", 1 + CONTEXTS),
+    ("how lately they met", SCALES.len()),
+    ("how lately the destination was chosen", 1),
+];
 
 pub struct Counts {
     weights: Weight,
@@ -40,10 +48,13 @@ impl Counts {
         let weight = |link: &Link| exp(-((past.events().len() as u32 - link.event()) as f32) / self.memory);
         (links.clone().map(weight).sum(), links.clone().next().map_or(f64::INFINITY, |&link| past.age(link)))
     }
-}
 
-impl Model for Counts {
-    fn score(&self, batch: &Batch) -> Result<Matrix> {
+    fn weigh(&self, features: Vec<f32>, batch: &Batch) -> Result<Matrix> {
+        let rows = features.len() / FEATURES;
+        batch.pass.constant(features, rows, FEATURES)?.affine(&batch.pass.weight(&self.weights), None)
+    }
+
+    fn features(&self, batch: &Batch) -> Vec<f32> {
         let mut features = Vec::new();
         for query in batch.queries {
             let past = query.past;
@@ -64,6 +75,16 @@ impl Model for Counts {
                 features.push(recency(node_age, SCALES[1]));
             }
         }
-        batch.pass.constant(features, batch.pairs().count(), FEATURES)?.affine(&batch.pass.weight(&self.weights), None)
+        features
+    }
+}
+
+impl Model for Counts {
+    fn score(&self, batch: &Batch) -> Result<Matrix> {
+        self.weigh(self.features(batch), batch)
+    }
+
+    fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {
+        shapley(KINDS, &self.features(batch), |features| self.weigh(features, batch)?.to_vec())
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use cross_graph::{NodeId, Past, TextId, Time};
 use cross_nn::{
     KeyPart, Matrix, Result, Scope,
-    layers::{LayerNorm, Linear, Mlp, TimeEncoder},
+    layers::{LayerNorm, Linear, Mlp, TimeEncoder, mean_attention},
 };
 
 use super::{Distinct, TextMap, encode_ages};
@@ -95,7 +95,7 @@ impl AttentionStack {
     pub fn shape(&self) -> Shape {
         let states_per_candidate = (self.neighbours + 1).saturating_pow(self.layers.len() as u32 - 1);
         let micro_batch = (400_000 / self.width / states_per_candidate).clamp(2, 128);
-        Shape { state: self.width, pair: 2 * self.width, micro_batch }
+        Shape { state: self.width, pair: 2 * self.width, node: self.width, micro_batch }
     }
 
     /// [z_source ‖ z_candidate] for each pair. `memory` may give a row for each node, to add to its features.
@@ -134,6 +134,13 @@ impl AttentionStack {
             let keys = [(&states, below), (&events, &event_rows), (&ages, &age_rows)];
             let keys = keys.map(|(table, rows)| KeyPart { table, rows: &rows[..links] });
             let attended = layer.attend(&queries, &own, &keys, &tree.sets[..size])?;
+            if let Some(watch) = batch.watch.filter(|_| depth + 1 == self.layers.len()) {
+                for ((Subject { node, past }, set), &row) in tree.subjects.iter().zip(&tree.sets[..size]).zip(&own) {
+                    let weights = layer.weights(&queries.gather([row])?, &keys, set)?;
+                    let links = past.recent(*node, self.neighbours).iter().zip(weights);
+                    watch.borrow_mut().extend(links.map(|(link, weight)| (link.event(), weight / size as f32)));
+                }
+            }
             let skip = features.gather(own_rows[..size].iter().copied())?;
             structural = layer.merge.forward(&Matrix::join(&[&attended, &skip])?)?;
             (states, below) = (fusion.mix(&structural)?, &tree.partner_subjects);
@@ -162,13 +169,25 @@ impl Layer {
         })
     }
 
+    fn scale(&self, queries: &Matrix) -> f32 {
+        ((queries.cols() / self.heads.len()) as f32).sqrt().recip()
+    }
+
+    /// The weights that [`Layer::attend`] gives one set of keys, averaged over the heads.
+    fn weights(&self, query: &Matrix, keys: &[KeyPart], set: &Range<usize>) -> Result<Vec<f32>> {
+        let parts = keys.iter().map(|part| part.table.gather(part.rows[set.clone()].iter().copied()));
+        let keys = Matrix::join(&parts.collect::<Result<Vec<_>>>()?.iter().collect::<Vec<_>>())?;
+        let fold = |head: &Head| head.key.forward(&head.query.forward(query)?);
+        let folded = self.heads[1..].iter().try_fold(fold(&self.heads[0])?, |above, head| above.stack(&fold(head)?))?;
+        mean_attention(&folded, &keys, 1, self.scale(query))
+    }
+
     /// Subject `i` asks with row `own[i]` of `queries`.
     fn attend(&self, queries: &Matrix, own: &[u32], keys: &[KeyPart], sets: &[Range<usize>]) -> Result<Matrix> {
         let spread = |x: &Matrix| if x.rows() == own.len() { Ok(x.clone()) } else { x.gather(own.iter().copied()) };
-        let scale = ((queries.cols() / self.heads.len()) as f32).sqrt().recip();
         let head = |head: &Head| {
             let folded = spread(&head.key.forward(&head.query.forward(queries)?)?)?;
-            head.value.forward(&folded.pool(keys, sets, scale)?)
+            head.value.forward(&folded.pool(keys, sets, self.scale(queries))?)
         };
         let heads = self.heads.iter().map(head).collect::<Result<Vec<_>>>()?;
         let attended = self.output.forward(&Matrix::join(&heads.iter().collect::<Vec<_>>())?)?;

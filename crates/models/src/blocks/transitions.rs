@@ -61,6 +61,11 @@ impl Transitions {
         count(&mut self.totals);
     }
 
+    /// Each destination with its count, before and after together.
+    pub fn weights(&self) -> impl Iterator<Item = (NodeId, f32)> {
+        self.counts.iter().map(|(&node, visits)| (node, visits.after + visits.before))
+    }
+
     pub fn to(&self, node: NodeId) -> Visits {
         self.counts.get(&node).copied().unwrap_or_default()
     }

@@ -4,7 +4,7 @@ use cross_graph::{EventId, Link, NodeId, Past};
 use cross_nn::simd::exp;
 
 use super::{amount, ln_1p, share};
-use crate::Facts;
+use crate::{Facts, reasons::Kind};
 
 /// Ages are given for the events this far back.
 const STEPS_BACK: [usize; 5] = [1, 2, 5, 20, 100];
@@ -16,6 +16,12 @@ const PAIR_WINDOW: usize = 128;
 const NODE: usize = 7 + STEPS_BACK.len() + 2 * WINDOWS.len();
 const DIRECTION: usize = 9 + WINDOWS.len();
 pub const FEATURES: usize = 2 * NODE + 2 * DIRECTION + 1;
+pub const KINDS: &[Kind] = &[
+    ("the source's activity", NODE),
+    ("the destination's activity", NODE),
+    ("earlier links to the destination", DIRECTION),
+    ("earlier links back from it", DIRECTION + 1),
+];
 
 pub struct Activity<'a> {
     past: Past<'a>,

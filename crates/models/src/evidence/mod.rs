@@ -10,7 +10,7 @@ mod walks;
 use cross_nn::{Activation, Matrix, Pass, Result, Scope, layers::Linear, simd::vectorised};
 
 use self::{activity::Activity, similarity::Similarity, walks::Walks};
-use crate::{Batch, Facts, Inputs, ModelConfig, Query};
+use crate::{Batch, Facts, Inputs, ModelConfig, Query, Reason, reasons::shapley};
 
 const FEATURES: usize = activity::FEATURES + walks::FEATURES + similarity::FEATURES;
 
@@ -36,9 +36,22 @@ impl EvidenceScorer {
     }
 
     pub fn score(&self, batch: &Batch, pass: &Pass) -> Result<Weighed> {
-        let rows = batch.pairs().count();
-        let mut features = Vec::with_capacity(rows * FEATURES);
+        self.weigh(self.features(batch), pass)
+    }
+
+    pub fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {
+        let kinds = [activity::KINDS, walks::KINDS, similarity::KINDS].concat();
+        shapley(&kinds, &self.features(batch), |features| self.weigh(features, &batch.pass)?.logits.to_vec())
+    }
+
+    fn features(&self, batch: &Batch) -> Vec<f32> {
+        let mut features = Vec::with_capacity(batch.pairs().count() * FEATURES);
         batch.queries.iter().for_each(|query| self.gather(query, batch.inputs, &mut features));
+        features
+    }
+
+    fn weigh(&self, features: Vec<f32>, pass: &Pass) -> Result<Weighed> {
+        let rows = features.len() / FEATURES;
         let mut hidden = pass.constant(features, rows, FEATURES)?;
         for layer in &self.layers {
             hidden = layer.forward(&hidden)?.activate(Activation::Gelu)?;

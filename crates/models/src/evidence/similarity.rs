@@ -3,7 +3,7 @@
 use cross_graph::{NO_TEXT, NodeId, Past, TextId};
 use cross_nn::simd::{dot, vectorised};
 
-use crate::{Facts, TextKind, TextVectors};
+use crate::{Facts, TextKind, TextVectors, reasons::Kind};
 
 /// The latest events that make the source's profile, and a candidate's.
 const SOURCE_WINDOW: usize = 64;
@@ -23,21 +23,22 @@ const LATEST: usize = 3;
 const COMPARED: [(usize, usize); 14] = [
     (OWN, OWN),
     (OWN, PARTNERS),
-    (OWN, SUMMARY),
     (PARTNERS, OWN),
     (PARTNERS, PARTNERS),
     (EVENTS, OWN),
     (EVENTS, EVENTS),
-    (EVENTS, SUMMARY),
-    (SUMMARY, OWN),
-    (SUMMARY, SUMMARY),
     (LATEST_PARTNERS, OWN),
     (LATEST_PARTNERS, PARTNERS),
     (LATEST_EVENTS, OWN),
     (LATEST_EVENTS, EVENTS),
+    (OWN, SUMMARY),
+    (EVENTS, SUMMARY),
+    (SUMMARY, OWN),
+    (SUMMARY, SUMMARY),
 ];
 
 pub const FEATURES: usize = COMPARED.len();
+pub const KINDS: &[Kind] = &[("similar texts", FEATURES - 4), ("similar summaries", 4)];
 
 pub struct Similarity<'a> {
     reader: Reader<'a>,

@@ -7,6 +7,7 @@ use super::{amount, ln_1p, share};
 use crate::{
     Facts,
     blocks::{CONTEXTS, Transitions},
+    reasons::Kind,
 };
 
 /// The latest events that give the source's partners, and another node's.
@@ -19,6 +20,7 @@ const BRANCHES: usize = 48;
 type Weights = [f32; 2];
 
 pub const FEATURES: usize = 18;
+pub const KINDS: &[Kind] = &[("paths through others", 13), ("where others went next", 5)];
 
 pub struct Walks<'a> {
     partners: Partners<'a>,

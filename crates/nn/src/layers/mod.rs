@@ -6,4 +6,4 @@ mod transformer;
 
 pub use basic::{LayerNorm, Linear, Mlp, TimeEncoder};
 pub use gru::Gru;
-pub use transformer::{Attention, FeedForward, PostBlock, PreBlock};
+pub use transformer::{Attention, FeedForward, PostBlock, PreBlock, mean_attention};

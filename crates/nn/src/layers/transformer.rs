@@ -1,7 +1,10 @@
 //! Transformer blocks over ragged sequences.
 
 use super::{LayerNorm, Linear};
-use crate::{Activation, Blend, Group, Matrix, Result, Scope};
+use crate::{
+    Activation, Blend, Group, Matrix, Result, Scope,
+    simd::{add_scaled, dot, softmax},
+};
 
 pub struct Attention {
     query: Linear,
@@ -27,6 +30,24 @@ impl Attention {
         let (keys, values) = (self.key.forward(context)?, self.value.forward(context)?);
         self.output.forward(&self.query.forward(queries)?.attend(&keys, &values, self.heads, groups)?)
     }
+
+    /// The weight on each row of `context`, averaged over the heads and the queries.
+    pub fn weights(&self, queries: &Matrix, context: &Matrix) -> Result<Vec<f32>> {
+        let scale = ((queries.cols() / self.heads) as f32).sqrt().recip();
+        mean_attention(&self.query.forward(queries)?, &self.key.forward(context)?, self.heads, scale)
+    }
+}
+
+/// softmax(scale · q·k) over the keys, averaged over the heads and the queries. For people to read: it has no gradient.
+pub fn mean_attention(queries: &Matrix, keys: &Matrix, heads: usize, scale: f32) -> Result<Vec<f32>> {
+    let (width, key_values, mut mean) = (queries.cols() / heads, keys.to_vec()?, vec![0.0; keys.rows()]);
+    for (place, query) in queries.to_vec()?.chunks(width).enumerate() {
+        let same_head = key_values.chunks(width).skip(place % heads).step_by(heads);
+        let mut weights: Vec<f32> = same_head.map(|key| scale * dot(query, key)).collect();
+        softmax(&mut weights);
+        add_scaled(&mut mean, ((queries.rows() * heads) as f32).recip(), &weights);
+    }
+    Ok(mean)
 }
 
 /// Linear, activation, dropout, linear.
@@ -85,6 +106,12 @@ impl PreBlock {
         let hidden = self.0.feed.hidden(&self.0.feed_norm.forward(&y)?)?;
         let pooled = |x: Matrix| means.map_or(Ok(x.clone()), |means| x.blend(means));
         pooled(y)?.add_dropped(&self.0.feed.down.forward(&pooled(hidden)?)?)
+    }
+
+    /// See [`Attention::weights`]; `x` is one sequence.
+    pub fn weights(&self, x: &Matrix) -> Result<Vec<f32>> {
+        let normed = self.0.attention_norm.forward(x)?;
+        self.0.attention.weights(&normed, &normed)
     }
 }
 

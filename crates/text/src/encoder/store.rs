@@ -23,6 +23,13 @@ const TEXTS_PER_THREAD: usize = 256;
 
 type Key = [u8; 32];
 
+/// Has taken in all that a vector depends on, but for its text.
+pub(super) fn hasher(encoder: Identity, settings: &EncoderSettings) -> blake3::Hasher {
+    let mut hasher = blake3::Hasher::new_derive_key(FORMAT);
+    hasher.update(&encoder.digest).update(&(settings.max_tokens as u64).to_le_bytes());
+    hasher
+}
+
 /// Where vectors are kept, and how the missing ones are made.
 pub struct VectorStore<'a> {
     pub cache: &'a Cache,
@@ -106,10 +113,7 @@ struct Job<'a> {
 impl Job<'_> {
     /// Without a checkpoint, `None` as soon as a text turns out not to be in the cache.
     fn run(&self, checkpoint: Option<&Checkpoint>) -> Result<Option<Vectors>> {
-        let (joined, ends) = self.texts.parts();
-        let mut contents = self.hasher();
-        contents.update(blake3::hash(bytemuck::cast_slice(ends)).as_bytes()).update(joined.as_bytes());
-        let table = TableFile::new(&self.store.folder, contents.finalize(), self.encoder, self.texts.len());
+        let table = TableFile::new(&self.store.folder, self.texts, self.settings, self.encoder);
         if let Some(vectors) = table.open() {
             return Ok(Some(vectors));
         }
@@ -131,14 +135,8 @@ impl Job<'_> {
         draft.finish().map(Some).with_context(unwritable)
     }
 
-    fn hasher(&self) -> blake3::Hasher {
-        let mut hasher = blake3::Hasher::new_derive_key(FORMAT);
-        hasher.update(&self.encoder.digest).update(&(self.settings.max_tokens as u64).to_le_bytes());
-        hasher
-    }
-
     fn keys(&self, ids: &[TextId]) -> Vec<Key> {
-        let hasher = self.hasher();
+        let hasher = hasher(self.encoder, self.settings);
         let text = |id| readable_part(self.texts.get(id), self.settings.max_tokens);
         ids.par_iter().map(|&id| hasher.clone().update(text(id).as_bytes()).finalize().into()).collect()
     }

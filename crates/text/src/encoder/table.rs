@@ -9,11 +9,11 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use cross_graph::TextId;
+use cross_graph::{TextId, Texts};
 use memmap2::Mmap;
 use tempfile::NamedTempFile;
 
-use super::checkpoint::Identity;
+use super::{EncoderSettings, checkpoint::Identity, store::hasher};
 
 const EXTENSION: &str = "vectors";
 const DRAFT_EXTENSION: &str = "draft";
@@ -27,6 +27,7 @@ const MOST_BYTES: u64 = 4 << 30;
 #[derive(Debug, Default)]
 pub struct Vectors {
     table: Option<(Mmap, Identity)>,
+    path: PathBuf,
 }
 
 impl Vectors {
@@ -48,6 +49,28 @@ impl Vectors {
     pub fn encoder(&self) -> Option<String> {
         self.table.as_ref().map(|(_, encoder)| blake3::Hash::from(encoder.digest).to_string())
     }
+
+    /// Puts the table in `folder` too, for [`Vectors::saved`]. On the same disk that takes no space.
+    pub fn save(&self, folder: &Path) -> io::Result<()> {
+        let (Some((rows, _)), Some(name)) = (&self.table, self.path.file_name()) else { return Ok(()) };
+        fs::create_dir_all(folder)?;
+        let target = folder.join(name);
+        // Writing through a link that is already there would cut short the table that is mapped.
+        fs::remove_file(&target).ok();
+        fs::hard_link(&self.path, &target).or_else(|_| fs::write(&target, rows))
+    }
+
+    /// The table that [`Vectors::save`] left in `folder`, if it is of these very texts. Needs no encoder and no cache.
+    pub fn saved(
+        folder: &Path,
+        texts: &Texts,
+        settings: &EncoderSettings,
+        encoder: &str,
+        width: usize,
+    ) -> Option<Self> {
+        let encoder = Identity { digest: blake3::Hash::from_hex(encoder).ok()?.into(), width };
+        TableFile::new(folder, texts, settings, encoder).open()
+    }
 }
 
 /// Where a table is, or will be.
@@ -59,9 +82,11 @@ pub struct TableFile {
 }
 
 impl TableFile {
-    pub fn new(folder: &Path, contents: blake3::Hash, encoder: Identity, rows: usize) -> TableFile {
-        let path = folder.join(&contents.to_hex()[..32]).with_extension(EXTENSION);
-        TableFile { folder: folder.to_owned(), path, encoder, rows }
+    pub fn new(folder: &Path, texts: &Texts, settings: &EncoderSettings, encoder: Identity) -> TableFile {
+        let ((joined, ends), mut contents) = (texts.parts(), hasher(encoder, settings));
+        contents.update(blake3::hash(bytemuck::cast_slice(ends)).as_bytes()).update(joined.as_bytes());
+        let path = folder.join(&contents.finalize().to_hex()[..32]).with_extension(EXTENSION);
+        TableFile { folder: folder.to_owned(), path, encoder, rows: texts.len() }
     }
 
     fn offset(&self, row: usize) -> u64 {
@@ -83,7 +108,7 @@ impl TableFile {
         // SAFETY: a table is never written once it has its name; it is only replaced or unlinked.
         #[allow(unsafe_code)]
         let rows = unsafe { Mmap::map(file) }?;
-        Ok(Vectors { table: Some((rows, self.encoder)) })
+        Ok(Vectors { table: Some((rows, self.encoder)), path: self.path.clone() })
     }
 
     /// Begins the table, with every row zero.

@@ -101,7 +101,7 @@ impl Summarizer<'_> {
         Ok(())
     }
 
-    fn plan<'a>(&self, graph: &'a Graph, recipe: &'a Recipe) -> Result<Plan<'a>> {
+    pub(super) fn plan<'a>(&self, graph: &'a Graph, recipe: &'a Recipe) -> Result<Plan<'a>> {
         let mut plan = Plan::new(graph, recipe)?;
         self.cache.answer(&mut plan.calls)?;
         Ok(plan)

@@ -1,0 +1,67 @@
+//! `cross embed`
+
+use std::path::Path;
+
+use anyhow::Result;
+use cross::{
+    data::{Column, Format, Frame, format_time, write_npy},
+    report::{count, printable},
+};
+use serde_json::json;
+
+use crate::{
+    app::App,
+    run_args::{MomentArgs, OutArgs, RunArgs},
+};
+
+#[derive(clap::Args)]
+#[command(mut_arg("out", |out| out.help(
+    "NAME.npy (with NAME.ids.csv), NAME.parquet, or a bare NAME for all three [default: vectors]"
+)))]
+pub struct Args {
+    #[command(flatten)]
+    run: RunArgs,
+    #[command(flatten)]
+    moment: MomentArgs,
+    #[command(flatten)]
+    out: OutArgs,
+}
+
+pub fn run(args: Args, app: &App) -> Result<()> {
+    let out = args.out.out.as_deref().unwrap_or(Path::new("vectors"));
+    let (npy, parquet) = match args.out.extension().as_deref() {
+        Some("npy") => (Some(out.to_owned()), None),
+        Some("parquet") => (None, Some(out.to_owned())),
+        None => (Some(out.with_extension("npy")), Some(out.with_extension("parquet"))),
+        Some(_) => return Err(cross::text::wrong_call!("--out takes NAME.npy, NAME.parquet or a bare NAME")),
+    };
+    let ids = npy.as_ref().map(|path| path.with_extension("ids.csv"));
+    let files: Vec<_> = [&npy, &ids, &parquet].into_iter().flatten().collect();
+    args.out.check(&files)?;
+
+    let (run, dataset) = args.run.open(app)?;
+    let predictor = args.moment.predictor(&run, &dataset, app)?;
+    let vectors = predictor.node_vectors()?;
+    let nodes = || vectors.nodes.iter().copied();
+    let mut frame = Frame { columns: vec![("id", Column::Text(nodes().map(|node| dataset.id(node)).collect()))] };
+    if dataset.two_kinds {
+        let kinds = nodes().map(|node| dataset.kind(node).map_or("", |end| end.name()));
+        frame.columns.push(("kind", Column::Text(kinds.collect())));
+    }
+    if let Some((npy, ids)) = npy.as_ref().zip(ids.as_ref()) {
+        write_npy(npy, &vectors.values, vectors.width)?;
+        frame.save(Format::Csv, ids)?;
+    }
+    if let Some(parquet) = &parquet {
+        frame.columns.push(("vector", Column::Vector(vectors.values.chunks(vectors.width).collect())));
+        frame.save(Format::Parquet, parquet)?;
+    }
+
+    let (nodes, width) = (vectors.nodes.len(), vectors.width);
+    let files: Vec<_> = files.iter().map(|path| path.display().to_string()).collect();
+    if app.json {
+        let time = format_time(predictor.time, dataset.graph.clock());
+        return app.print_json(&json!({"nodes": nodes, "width": width, "time": time, "files": files}));
+    }
+    app.print(printable(&format!("Wrote {} vectors of {width} numbers: {}", count(nodes), files.join(", "))))
+}

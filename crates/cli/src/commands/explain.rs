@@ -1,0 +1,81 @@
+//! `cross explain`
+
+use anyhow::Result;
+use cross::{
+    data::{End, write_file},
+    report::{Table, count, explanation_page, one_line, percent},
+    text::ensure_call,
+    train::{Explanation, Party},
+};
+
+use crate::{
+    app::App,
+    run_args::{MomentArgs, OutArgs, RunArgs, node},
+};
+
+#[derive(clap::Args)]
+#[command(mut_arg("out", |out| out.visible_alias("html").help("Also write a page with a timeline, such as why.html")))]
+pub struct Args {
+    #[command(flatten)]
+    run: RunArgs,
+    /// The link's source
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
+    source: String,
+    /// The link's destination
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
+    destination: String,
+    #[command(flatten)]
+    moment: MomentArgs,
+    #[command(flatten)]
+    out: OutArgs,
+}
+
+pub fn run(args: Args, app: &App) -> Result<()> {
+    let is_page = args.out.out.is_none() || matches!(args.out.extension().as_deref(), Some("html" | "htm"));
+    ensure_call!(is_page, "--out takes a name that ends in .html");
+    args.out.check(&args.out.out)?;
+    let (run, dataset) = args.run.open(app)?;
+    let ends = (node(&dataset, &args.source, End::Source)?, node(&dataset, &args.destination, End::Destination)?);
+    let explanation = args.moment.predictor(&run, &dataset, app)?.explain(ends.0, ends.1)?;
+    if let Some(path) = &args.out.out {
+        write_file(path, explanation_page(&explanation)?.as_bytes())?;
+        app.note(format!("Wrote {}", path.display()));
+    }
+    if app.json { app.print_json(&explanation) } else { app.print(describe(&explanation)) }
+}
+
+fn describe(explanation: &Explanation) -> String {
+    let Explanation { source, destination, score, rank, typical_score, reasons, timeline, .. } = explanation;
+    let mut parties = Table::new(["", "id", "events", "to the other", "text"]);
+    for (side, Party { id, text, events, events_to_other }) in [("source", source), ("destination", destination)] {
+        parties.row([side, id, &count(*events), &count(*events_to_other), &one_line(text, 70)]);
+    }
+    let rank = rank.map_or("not among the source's first 100".to_owned(), |rank| format!("rank {rank} for the source"));
+    let mut parts = vec![
+        parties.to_string(),
+        format!("Score {score:.2}, {rank}. A typical destination scores {typical_score:.2}."),
+    ];
+
+    let mut moved = Table::new(["what moved the score", "by"]);
+    for reason in reasons {
+        moved.row([reason.name, &format!("{:+.2}", reason.effect)]);
+    }
+    let mut events = Table::new(["time", "attention", "past event", "text"]);
+    let mut summaries = Table::new(["time", "of the", "summary"]);
+    for entry in timeline {
+        match &entry.link {
+            Some([from, to]) => {
+                let link = format!("{} → {}", one_line(from, 36), one_line(to, 36));
+                events.row([
+                    &entry.time,
+                    &entry.attention.map_or(String::new(), |share| percent(share.into())),
+                    &link,
+                    &one_line(&entry.text, 50),
+                ])
+            }
+            None => summaries.row([&entry.time, entry.side, &one_line(&entry.text, 200)]),
+        };
+    }
+    parts.extend([moved, events, summaries].iter().filter(|table| !table.is_empty()).map(Table::to_string));
+    parts.join("\n\n")
+}
