@@ -122,8 +122,15 @@ fn step(setup: &Setup, pass: Pass, stage: usize) -> Result<(Vec<f32>, Vec<Vec<f3
         candidates: (3..12).collect(),
     };
     let queries: Vec<_> = (0..6).map(query).collect();
-    let logits =
-        setup.model.score(&Batch { pass, queries: &queries, inputs, state: state.as_ref(), stage, watch: None })?;
+    let logits = setup.model.score(&Batch {
+        pass,
+        queries: &queries,
+        inputs,
+        state: state.as_ref(),
+        stage,
+        memo: None,
+        watch: None,
+    })?;
     let gradients = logits.backward(&(0..logits.rows()).map(|row| (row as f32).cos()).collect::<Vec<_>>())?;
     Ok((logits.to_vec()?, setup.weights.named().iter().map(|(_, weight)| gradients.whole(weight)).collect()))
 }

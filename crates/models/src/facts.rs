@@ -24,7 +24,7 @@ pub struct Facts {
 /// Texts of one kind share much of their vector. Taking that away leaves what tells them apart.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Centre {
-    pub mean: Vec<f32>,
+    pub mean: Vec<i16>,
     /// Brings the differences from the mean to unit variance.
     pub scale: f32,
 }
@@ -74,16 +74,14 @@ impl Centre {
         let spread = spread.max((0.3 * f64::from(i16::MAX)).powi(2));
         Centre {
             scale: (mean.len() as f64 / spread).sqrt() as f32,
-            mean: mean.iter().map(|&mean| mean as f32).collect(),
+            mean: mean.iter().map(|&mean| mean.round() as i16).collect(),
         }
     }
 
-    /// Adds `weight` times the standardised vector to `sum`.
     #[inline(always)]
-    pub fn add_to(&self, sum: &mut [f32], weight: f32, vector: &[i16]) {
-        let weight = weight * self.scale;
-        for (sum, (&value, mean)) in sum.iter_mut().zip(vector.iter().zip(&self.mean)) {
-            *sum += weight * (f32::from(value) - mean);
+    pub fn standardise(&self, vector: &[i16], out: &mut [f32]) {
+        for (out, (&value, &mean)) in out.iter_mut().zip(vector.iter().zip(&self.mean)) {
+            *out = self.scale * (i32::from(value) - i32::from(mean)) as f32;
         }
     }
 }

@@ -5,7 +5,7 @@ use std::{any::Any, cell::RefCell};
 use cross_graph::{EventId, NodeId, Past, TextId};
 use cross_nn::{Matrix, Pass, Result};
 
-use crate::{Fusion, Reason};
+use crate::{Fusion, Memo, Reason};
 
 /// How likely is it that `source` goes to each of `candidates` at `past.now()`?
 pub struct Query<'a> {
@@ -49,6 +49,8 @@ pub struct Batch<'a> {
     pub state: Option<&'a State>,
     /// Which of [`Model::stages`] is being fitted. A finished model is asked with the last.
     pub stage: usize,
+    /// Given only where the weights stay as they are.
+    pub memo: Option<&'a Memo>,
     /// Given only with a batch of one pair: where the last layer writes down the events that it attends to.
     pub watch: Option<&'a Watch>,
 }

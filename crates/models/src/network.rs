@@ -1,10 +1,11 @@
 //! A backbone made into a model: with or without the co-encoder, with or without the evidence.
 
-use cross_nn::{Activation, Matrix, Pass, Result, Weights, layers::Linear};
+use cross_nn::{Activation, Matrix, Result, Weights, layers::Linear};
 
 use crate::{
-    Backbone, Batch, Facts, Fusion, Model, ModelConfig, Reason, Stateful, co_encoder::CoEncoder,
-    evidence::EvidenceScorer,
+    Backbone, Batch, Facts, Fusion, Model, ModelConfig, Reason, Stateful,
+    co_encoder::CoEncoder,
+    evidence::{EvidenceScorer, Weighed},
 };
 
 pub struct Network {
@@ -41,15 +42,14 @@ impl Network {
 }
 
 impl Model for Network {
-    /// The evidence is fitted first and then held still, while the encoder learns a correction that starts at zero.
+    /// The evidence is fitted alone first. Then the encoder joins, as a correction that starts at zero.
     fn score(&self, batch: &Batch) -> Result<Matrix> {
         let Some(evidence) = &self.evidence else { return self.head(&self.encode(batch)?) };
+        let Weighed { logits, hidden } = evidence.score(batch)?;
         if batch.stage == 0 {
-            return Ok(evidence.score(batch, &batch.pass)?.logits);
+            return Ok(logits);
         }
-        let fitted = evidence.score(batch, &Pass::inference(batch.pass.device()))?;
-        let pairs = Matrix::join(&[&self.encode(batch)?, &fitted.hidden.frozen_in(&batch.pass)])?;
-        self.head(&pairs)?.add(&fitted.logits.frozen_in(&batch.pass))
+        self.head(&Matrix::join(&[&self.encode(batch)?, &hidden])?)?.add(&logits)
     }
 
     fn micro_batch(&self) -> usize {
@@ -57,7 +57,7 @@ impl Model for Network {
     }
 
     fn stages(&self) -> &[&'static str] {
-        if self.evidence.is_some() { &["evidence", "encoder"] } else { &["model"] }
+        if self.evidence.is_some() { &["evidence", "whole model"] } else { &["model"] }
     }
 
     fn embed(&self, batch: &Batch) -> Result<Option<Matrix>> {

@@ -83,10 +83,6 @@ impl Pass {
         &self.0.device
     }
 
-    pub fn is_training(&self) -> bool {
-        self.0.training
-    }
-
     pub fn constant(&self, values: Vec<f32>, rows: usize, cols: usize) -> Result<Matrix> {
         if values.len() != rows * cols {
             bail!("{} values do not make {rows} rows of {cols}", values.len());
@@ -147,11 +143,6 @@ impl Matrix {
     /// The values, row by row.
     pub fn to_vec(&self) -> Result<Vec<f32>> {
         values_of(&self.0.tensor)
-    }
-
-    /// The same values as a constant of another pass.
-    pub fn frozen_in(&self, pass: &Pass) -> Matrix {
-        pass.node(self.0.tensor.detach(), false, None)
     }
 
     /// Runs a kernel whose result has the given shape.

@@ -9,12 +9,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Loss, Request, Scene, Scorer, negatives::Pool, protocol::sample};
 
+/// Without `train.epochs`, the last stage sees about this many events, and an earlier, cheaper one twice as many.
+const EVENTS_PER_STAGE: usize = 60_000;
+const MOST_EPOCHS: usize = 8;
+
 /// The `[train]` section of a configuration; `configs/default.toml` explains the keys.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TrainSettings {
     pub seed: u64,
-    pub epochs: usize,
+    pub epochs: Option<usize>,
     pub patience: usize,
     pub events_per_epoch: usize,
     pub batch: usize,
@@ -29,7 +33,7 @@ pub struct TrainSettings {
 impl TrainSettings {
     pub(crate) fn check(&self) -> Result<()> {
         let counts = [
-            ("epochs", self.epochs),
+            ("epochs", self.epochs.unwrap_or(1)),
             ("patience", self.patience),
             ("events_per_epoch", self.events_per_epoch),
             ("batch", self.batch),
@@ -72,6 +76,11 @@ impl<'a> Lessons<'a> {
 
     pub fn events_per_epoch(&self) -> usize {
         self.events.min(self.settings.events_per_epoch)
+    }
+
+    pub(crate) fn most_epochs(&self, stage: usize) -> usize {
+        let events = EVENTS_PER_STAGE * if stage + 1 < self.model.stages().len() { 2 } else { 1 };
+        self.settings.epochs.unwrap_or((events / self.events_per_epoch()).clamp(1, MOST_EPOCHS))
     }
 
     /// Returns the mean loss. The result depends on the seed, the stage and the epoch, and not on the thread count.

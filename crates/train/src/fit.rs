@@ -45,17 +45,20 @@ pub(crate) struct Fit<'a> {
 }
 
 impl Fit<'_> {
-    /// Leaves the weights at those that validated best.
+    /// Leaves the weights at those of the last stage that validated best.
     pub fn run(&self, progress: &dyn Progress) -> Result<Vec<Epoch>> {
         let (settings, stages) = (self.lessons.settings, self.lessons.model.stages());
         let new_adam = || Adam::new(self.weights, settings.averaging as f32);
         let mut adam = new_adam()?;
         let (mut standing, mut best) = self.resume(&mut adam, progress)?;
         while standing.stage < stages.len() && self.weights.count() > 0 {
-            if standing.epoch == settings.epochs || standing.epochs_without_gain == settings.patience {
+            if standing.epoch == self.lessons.most_epochs(standing.stage)
+                || standing.epochs_without_gain == settings.patience
+            {
                 self.weights.restore(&best)?;
                 adam = new_adam()?;
-                standing = Standing { stage: standing.stage + 1, epoch: 0, epochs_without_gain: 0, ..standing };
+                standing =
+                    Standing { stage: standing.stage + 1, epoch: 0, epochs_without_gain: 0, best_mrr: 0.0, ..standing };
                 continue;
             }
             standing.epoch += 1;

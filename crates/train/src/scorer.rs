@@ -5,7 +5,7 @@ use std::ops::Range;
 use anyhow::{Result, ensure};
 use cross_data::Pair;
 use cross_graph::{NodeId, Time};
-use cross_models::{Batch, Model, Query, State};
+use cross_models::{Batch, Memo, Model, Query, State};
 use cross_nn::{Device, Matrix, Pass};
 use cross_text::Progress;
 use rayon::prelude::*;
@@ -40,7 +40,8 @@ impl Request {
     }
 }
 
-/// A model on a scene. For a stateful model it replays the stream, so asking in time order is fastest.
+/// A model on a scene. For a stateful model it replays the stream, so asking in time order is fastest. It remembers
+/// some of its work, so scoring needs a new one once the weights have changed.
 pub struct Scorer<'a> {
     pub(crate) model: &'a dyn Model,
     pub(crate) scene: &'a Scene,
@@ -49,12 +50,13 @@ pub struct Scorer<'a> {
     state: Option<State>,
     /// The events that `state` has taken in.
     committed: usize,
+    memo: Memo,
 }
 
 impl<'a> Scorer<'a> {
     pub fn new(model: &'a dyn Model, scene: &'a Scene, device: &'a Device) -> Scorer<'a> {
         let state = model.stateful().map(|stateful| stateful.start());
-        Scorer { model, scene, device, stage: model.stages().len() - 1, state, committed: 0 }
+        Scorer { model, scene, device, stage: model.stages().len() - 1, state, committed: 0, memo: Memo::default() }
     }
 
     pub(crate) fn at_stage(self, stage: usize) -> Scorer<'a> {
@@ -102,7 +104,7 @@ impl<'a> Scorer<'a> {
             return Ok(count);
         };
         if self.committed > graph.count_before(now) {
-            (*state, self.committed) = (stateful.start(), 0);
+            (*state, self.committed, self.memo) = (stateful.start(), 0, Memo::default());
         }
         loop {
             let next_commit =
@@ -112,7 +114,7 @@ impl<'a> Scorer<'a> {
             }
             let past = graph.before(next_commit.next());
             stateful.commit(state, &Pass::inference(self.device), self.scene.inputs(), past, self.committed)?;
-            self.committed = past.events().len();
+            (self.committed, self.memo) = (past.events().len(), Memo::default());
         }
     }
 
@@ -130,7 +132,15 @@ impl<'a> Scorer<'a> {
     }
 
     pub(crate) fn batch<'b>(&'b self, pass: Pass, queries: &'b [Query<'b>]) -> Batch<'b> {
-        Batch { pass, queries, inputs: self.scene.inputs(), state: self.state.as_ref(), stage: self.stage, watch: None }
+        Batch {
+            pass,
+            queries,
+            inputs: self.scene.inputs(),
+            state: self.state.as_ref(),
+            stage: self.stage,
+            memo: None,
+            watch: None,
+        }
     }
 
     fn score_group(&self, requests: &[&Request]) -> Result<Vec<Vec<f32>>> {
@@ -154,7 +164,8 @@ impl<'a> Scorer<'a> {
             let query = |(request, piece): &(usize, Range<usize>)| {
                 self.query(requests[*request], distinct[*request][piece.clone()].to_vec())
             };
-            Ok(self.forward(Pass::inference(self.device), &batch.iter().map(query).collect::<Vec<_>>())?.to_vec()?)
+            let (queries, memo): (Vec<_>, _) = (batch.iter().map(query).collect(), Some(&self.memo));
+            Ok(self.model.score(&Batch { memo, ..self.batch(Pass::inference(self.device), &queries) })?.to_vec()?)
         });
         let logits = logits.collect::<Result<Vec<_>>>()?.concat();
         ensure!(

@@ -31,7 +31,7 @@ fn foreign_state() -> Error {
 impl Backbone for Tgn {
     fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Matrix> {
         let cells = batch.state.and_then(|state| state.downcast_ref()).ok_or_else(foreign_state)?;
-        let memory = |nodes: &[_]| self.memory.read(cells, nodes, &self.stack, &batch.pass, batch.inputs).map(Some);
+        let memory = |nodes: &[_]| self.memory.read(cells, nodes, &self.stack, batch).map(Some);
         self.stack.encode(batch, fusion, memory)
     }
 

@@ -6,6 +6,7 @@ mod memory;
 mod temporal_attention;
 mod text;
 mod transitions;
+mod tree;
 
 pub use ages::encode_ages;
 pub use distinct::Distinct;

@@ -2,13 +2,16 @@
 
 use std::ops::Range;
 
-use cross_graph::{NodeId, Past, TextId, Time};
+use cross_graph::NodeId;
 use cross_nn::{
     KeyPart, Matrix, Result, Scope,
     layers::{LayerNorm, Linear, Mlp, TimeEncoder, mean_attention},
 };
 
-use super::{Distinct, TextMap, encode_ages};
+use super::{
+    Distinct, TextMap, encode_ages,
+    tree::{EMBEDDING, Found, LOWER_STATES, Tree},
+};
 use crate::{Batch, Facts, Fusion, ModelConfig, Shape, Subject, TextKind};
 
 pub struct AttentionStack {
@@ -32,52 +35,6 @@ struct Head {
     query: Linear,
     key: Linear,
     value: Linear,
-}
-
-/// The (node, time)s whose states are needed, and their recent events. Those that a layer needs come before those that
-/// only the layers below it need.
-#[derive(Default)]
-struct Tree<'a> {
-    subjects: Vec<Subject<'a>>,
-    places: Distinct<(NodeId, Time)>,
-    /// How many subjects each layer embeds, the last layer first.
-    sizes: Vec<usize>,
-    /// For each subject, its part of the columns below.
-    sets: Vec<Range<usize>>,
-    partners: Vec<NodeId>,
-    texts: Vec<TextId>,
-    ages: Vec<f64>,
-    /// The subject that each partner is. The first layer reads plain node features, so its own links have none.
-    partner_subjects: Vec<u32>,
-}
-
-impl<'a> Tree<'a> {
-    fn place(&mut self, node: NodeId, past: Past<'a>, time: Time) -> u32 {
-        let place = self.places.place((node, time));
-        if place as usize == self.subjects.len() {
-            self.subjects.push(Subject { node, past: if time == past.now() { past } else { past.rewind(time) } });
-        }
-        place
-    }
-
-    fn grow(&mut self, layers: usize, neighbours: usize) {
-        for layer in (0..layers).rev() {
-            self.sizes.push(self.subjects.len());
-            for subject in self.sets.len()..self.subjects.len() {
-                let (Subject { node, past }, start) = (self.subjects[subject], self.partners.len());
-                for &link in past.recent(node, neighbours) {
-                    self.partners.push(link.partner());
-                    self.texts.push(past.event(link).text);
-                    self.ages.push(past.age(link));
-                    if layer > 0 {
-                        let place = self.place(link.partner(), past, past.event(link).time);
-                        self.partner_subjects.push(place);
-                    }
-                }
-                self.sets.push(start..self.partners.len());
-            }
-        }
-    }
 }
 
 impl AttentionStack {
@@ -105,33 +62,68 @@ impl AttentionStack {
         fusion: &mut Fusion,
         memory: impl FnOnce(&[NodeId]) -> Result<Option<Matrix>>,
     ) -> Result<Matrix> {
-        let mut tree = Tree::default();
-        let ends = batch.pairs().map(|(query, candidate)| {
-            [query.source, candidate].map(|node| tree.place(node, query.past, query.past.now())).into()
-        });
-        let (sources, candidates): (Vec<u32>, Vec<u32>) = ends.unzip::<u32, u32, _, _>();
-        tree.grow(self.layers.len(), self.neighbours);
-        fusion.start(batch, &tree.subjects)?;
+        let ends = batch.pairs().flat_map(|(query, other)| [query.source, other].map(|node| (query.past, node)));
+        let (mut tree, mut found, mut distinct, mut places) =
+            (Tree::default(), Found::default(), Distinct::default(), Vec::new());
+        for (past, node) in ends {
+            let known = distinct.keys.len();
+            places.push(distinct.place((node, past.now())));
+            if distinct.keys.len() > known {
+                tree.find(&mut found, batch.memo, (EMBEDDING, node, past.now()), past);
+            }
+        }
+        let mut z = batch.pass.constant(found.remembered.concat(), found.remembered.len(), self.width)?;
+        if !tree.subjects.is_empty() {
+            tree.grow(self.layers.len(), self.neighbours, batch.memo);
+            z = z.stack(&self.embed(batch, fusion, &tree, memory)?)?;
+        }
+        let rows = found.rows();
+        let side = |first: usize| z.gather(places[first..].iter().step_by(2).map(|&place| rows[place as usize]));
+        Matrix::join(&[&side(0)?, &side(1)?])
+    }
 
+    /// A row for each subject of the last layer.
+    fn embed(
+        &self,
+        batch: &Batch,
+        fusion: &mut Fusion,
+        tree: &Tree,
+        memory: impl FnOnce(&[NodeId]) -> Result<Option<Matrix>>,
+    ) -> Result<Matrix> {
+        fusion.start(batch, &tree.subjects)?;
         let (pass, past) = (&batch.pass, tree.subjects[0].past);
-        let (nodes, node_rows) = Distinct::of(tree.subjects.iter().map(|subject| subject.node).chain(tree.partners));
+        let (nodes, node_rows) =
+            Distinct::of(tree.subjects.iter().map(|subject| subject.node).chain(tree.partners.iter().copied()));
         let (own_rows, partner_rows) = node_rows.split_at(tree.subjects.len());
         let texts = nodes.iter().map(|&node| past.node_text_id(node));
         let (table, rows) = self.nodes.forward(pass, batch.inputs, TextKind::Node, texts)?;
         let features = table.gather(rows)?;
         let features = memory(&nodes)?.map_or(Ok(features.clone()), |memory| features.add(&memory))?;
-        let (events, event_rows) = self.events.forward(pass, batch.inputs, TextKind::Event, tree.texts)?;
-        let (ages, age_rows) = encode_ages(&self.time, pass, tree.ages)?;
+        let (events, event_rows) =
+            self.events.forward(pass, batch.inputs, TextKind::Event, tree.texts.iter().copied())?;
+        let (ages, age_rows) = encode_ages(&self.time, pass, tree.ages.iter().copied())?;
         let now = self.time.forward(pass, vec![0.0])?;
 
-        let (mut states, mut below, mut structural) = (features.clone(), partner_rows, features.clone());
+        let (remembered, lower_rows) = (&tree.partner_states.remembered, tree.partner_states.rows());
+        let remembered = pass.constant(remembered.concat(), remembered.len(), (self.layers.len() - 1) * self.width)?;
+        let (mut states, mut structural, mut lower) = (features.clone(), features.clone(), Vec::new());
         for (depth, (layer, &size)) in self.layers.iter().zip(tree.sizes.iter().rev()).enumerate() {
             // A first-layer query depends on the node and not on the time, so it is mapped once for each node.
             let own: Vec<u32> = if depth == 0 { own_rows[..size].to_vec() } else { (0..size as u32).collect() };
             let askers = own.iter().max().map_or(0, |&last| last as usize + 1);
             let queries = Matrix::join(&[&states.slice_rows(0..askers)?, &now.gather(vec![0; askers])?])?;
             let links = tree.sets[size - 1].end;
-            let keys = [(&states, below), (&events, &event_rows), (&ages, &age_rows)];
+            let (partners, below) = match depth {
+                0 => (features.clone(), partner_rows),
+                _ => {
+                    lower.push(states.clone());
+                    (
+                        remembered.slice_cols((depth - 1) * self.width..depth * self.width)?.stack(&states)?,
+                        &lower_rows[..],
+                    )
+                }
+            };
+            let keys = [(&partners, below), (&events, &event_rows), (&ages, &age_rows)];
             let keys = keys.map(|(table, rows)| KeyPart { table, rows: &rows[..links] });
             let attended = layer.attend(&queries, &own, &keys, &tree.sets[..size])?;
             if let Some(watch) = batch.watch.filter(|_| depth + 1 == self.layers.len()) {
@@ -143,10 +135,17 @@ impl AttentionStack {
             }
             let skip = features.gather(own_rows[..size].iter().copied())?;
             structural = layer.merge.forward(&Matrix::join(&[&attended, &skip])?)?;
-            (states, below) = (fusion.mix(&structural)?, &tree.partner_subjects);
+            states = fusion.mix(&structural)?;
         }
         let z = fusion.finish(&structural)?;
-        Matrix::join(&[&z.gather(sources)?, &z.gather(candidates)?])
+        if let Some(memo) = batch.memo {
+            memo.keep(tree.keys(EMBEDDING), &z)?;
+            if let Some(&size) = tree.sizes.get(1) {
+                let lower = lower.iter().map(|states| states.slice_rows(0..size)).collect::<Result<Vec<_>>>()?;
+                memo.keep(tree.keys(LOWER_STATES), &Matrix::join(&lower.iter().collect::<Vec<_>>())?)?;
+            }
+        }
+        Ok(z)
     }
 }
 

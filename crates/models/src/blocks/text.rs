@@ -22,7 +22,7 @@ pub fn text_rows(
         || {
             for (row, &(kind, text)) in values.chunks_exact_mut(width).zip(&texts) {
                 if text != NO_TEXT && facts.text_width() > 0 {
-                    facts.centre(kind).add_to(row, 1.0, inputs.vectors.vector(kind, text));
+                    facts.centre(kind).standardise(inputs.vectors.vector(kind, text), row);
                 }
             }
         },

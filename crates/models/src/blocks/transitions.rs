@@ -38,10 +38,13 @@ impl Transitions {
         let mut found = Transitions::default();
         found.counts.reserve(512);
         for (context, place) in destinations(past.history(source).iter().rev(), LONG_SCAN).enumerate() {
-            for visit in past.recent(place, LONG_SCAN).iter().rev().filter(|link| !link.outgoing()).take(VISITS) {
-                let weight = exp(-((past.events().len() as u32 - visit.event()) as f32) / memory);
+            let visits = past.recent(place, LONG_SCAN).iter().rev().filter(|link| !link.outgoing()).map(|visit| {
                 let history = past.history(visit.partner());
-                let (earlier, later) = history.split_at(history.partition_point(|link| link.event() < visit.event()));
+                (visit, history.split_at(history.partition_point(|link| link.event() < visit.event())))
+            });
+            // Someone who has done nothing since tells nothing of what comes next.
+            for (visit, (earlier, later)) in visits.filter(|(_, (_, later))| later.len() > 1).take(VISITS) {
+                let weight = exp(-((past.events().len() as u32 - visit.event()) as f32) / memory);
                 for (step, node) in destinations(later[1..].iter(), SHORT_SCAN).enumerate() {
                     found.add(node, |visits| {
                         visits.next[context] += if step == 0 { weight } else { 0.0 };
@@ -56,6 +59,7 @@ impl Transitions {
         found
     }
 
+    #[inline(always)]
     fn add(&mut self, node: NodeId, count: impl Fn(&mut Visits)) {
         count(self.counts.entry(node).or_default());
         count(&mut self.totals);

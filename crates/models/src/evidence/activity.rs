@@ -14,13 +14,18 @@ const RECENT: usize = 32;
 const PAIR_WINDOW: usize = 128;
 
 const NODE: usize = 7 + STEPS_BACK.len() + 2 * WINDOWS.len();
-const DIRECTION: usize = 9 + WINDOWS.len();
-pub const FEATURES: usize = 2 * NODE + 2 * DIRECTION + 1;
+/// A candidate is compared with this many of the source's latest destinations.
+const HABITS: [usize; 3] = [1, 4, 16];
+const TRAITS: usize = 3;
+const LIKENESS: usize = 2 * TRAITS * HABITS.len();
+const DIRECTION: usize = 12 + 2 * WINDOWS.len();
+pub const FEATURES: usize = 2 * NODE + 2 * DIRECTION + 1 + LIKENESS;
 pub const KINDS: &[Kind] = &[
     ("the source's activity", NODE),
     ("the destination's activity", NODE),
     ("earlier links to the destination", DIRECTION),
     ("earlier links back from it", DIRECTION + 1),
+    ("being as popular and as old as the source's latest choices", LIKENESS),
 ];
 
 pub struct Activity<'a> {
@@ -28,6 +33,8 @@ pub struct Activity<'a> {
     source: NodeId,
     history: &'a [Link],
     source_features: Vec<f32>,
+    /// The mean traits of the source's latest destinations, if it has any.
+    habits: Option<[[f32; TRAITS]; HABITS.len()]>,
     /// The first event of each window.
     starts: [[EventId; 2]; WINDOWS.len()],
     per_tick: f32,
@@ -52,6 +59,7 @@ impl<'a> Activity<'a> {
             source,
             history: past.history(source),
             source_features: Vec::new(),
+            habits: None,
             starts,
             per_tick: facts.tick.recip() as f32,
             per_span: facts.span.recip() as f32,
@@ -60,7 +68,23 @@ impl<'a> Activity<'a> {
         let mut features = Vec::with_capacity(NODE);
         activity.node(activity.history, &mut features);
         activity.source_features = features;
+        let sent = activity.history.iter().rev().take(PAIR_WINDOW).filter(|link| link.outgoing());
+        let chosen: Vec<_> = sent.take(HABITS[2]).map(|link| activity.traits(past.history(link.partner()))).collect();
+        activity.habits = (!chosen.is_empty()).then(|| {
+            HABITS.map(|most| {
+                let latest = &chosen[..most.min(chosen.len())];
+                std::array::from_fn(|place| {
+                    latest.iter().map(|traits| traits[place]).sum::<f32>() / latest.len() as f32
+                })
+            })
+        });
         activity
+    }
+
+    /// How many events a node has had, how many lately, and how long ago it began.
+    fn traits(&self, history: &[Link]) -> [f32; TRAITS] {
+        let start = history.first().map_or(0.0, |&link| self.past.age(link) as f32 * self.per_span);
+        [amount(history.len() as f32), amount(since(history, self.starts[2][1])), 2.0 * start.min(2.0).sqrt()]
     }
 
     pub fn describe(&self, candidate: NodeId, out: &mut Vec<f32>) {
@@ -72,6 +96,15 @@ impl<'a> Activity<'a> {
             self.pair(links, outgoing, history, out);
         }
         out.push(f32::from(candidate == self.source));
+        let traits = self.traits(history);
+        for habit in self.habits.unwrap_or([traits; HABITS.len()]) {
+            out.extend(
+                traits
+                    .iter()
+                    .zip(habit)
+                    .flat_map(|(own, usual)| [own - usual, usual - own].map(|gap| 2.0 * gap.max(0.0))),
+            );
+        }
     }
 
     /// 3.5 for this instant, falling to 0.5 over the training period; 0 for what never happened.
@@ -99,15 +132,22 @@ impl<'a> Activity<'a> {
     fn pair(&self, links: &[Link], outgoing: bool, candidate: &[Link], out: &mut Vec<f32>) {
         let mut matching = links.iter().rev().take(PAIR_WINDOW).filter(|link| link.outgoing() == outgoing);
         let Some(last) = matching.clone().next() else { return out.extend([0.0; DIRECTION]) };
-        let (mut count, mut decayed) = (0.0, [0.0; WINDOWS.len()]);
+        // Events at one time often have one cause, so their distinct times are counted too.
+        let (mut count, mut times, mut decayed) = (0.0, 0.0, [[0.0; 2]; WINDOWS.len()]);
+        let (mut oldest, mut at_last_time) = (f32::NAN, 0.0);
         for &link in matching.clone() {
-            count += 1.0;
             let age = self.past.age(link) as f32 * self.per_span;
-            decayed.iter_mut().zip(WINDOWS).for_each(|(sum, window)| *sum += exp(-age / window as f32));
+            let is_new_time = f32::from(age != oldest);
+            (count, times, oldest) = (count + 1.0, times + is_new_time, age);
+            at_last_time += f32::from(times == 1.0);
+            for (sums, window) in decayed.iter_mut().zip(WINDOWS) {
+                let weight = exp(-age / window as f32);
+                *sums = [sums[0] + weight, sums[1] + is_new_time * weight];
+            }
         }
         let count = count * (links.len() as f32 / PAIR_WINDOW as f32).max(1.0);
-        out.extend([1.0, amount(count)]);
-        out.extend(decayed.map(|sum| amount(10.0 * sum)));
+        out.extend([1.0, amount(count), amount(times), amount(at_last_time), self.freshness(links.first())]);
+        out.extend(decayed.as_flattened().iter().map(|sum| amount(10.0 * sum)));
         out.extend([0, 0, 2].map(|skipped| self.freshness(matching.nth(skipped))));
         for history in [self.history, candidate] {
             out.extend([share(count / history.len() as f32), (3.5 - amount(since(history, last.event()))).max(0.0)]);

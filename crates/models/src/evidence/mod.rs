@@ -35,8 +35,8 @@ impl EvidenceScorer {
         })
     }
 
-    pub fn score(&self, batch: &Batch, pass: &Pass) -> Result<Weighed> {
-        self.weigh(self.features(batch), pass)
+    pub fn score(&self, batch: &Batch) -> Result<Weighed> {
+        self.weigh(self.features(batch), &batch.pass)
     }
 
     pub fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {
@@ -54,7 +54,7 @@ impl EvidenceScorer {
         let rows = features.len() / FEATURES;
         let mut hidden = pass.constant(features, rows, FEATURES)?;
         for layer in &self.layers {
-            hidden = layer.forward(&hidden)?.activate(Activation::Gelu)?;
+            hidden = layer.forward(&hidden)?.activate(Activation::Relu)?;
         }
         Ok(Weighed { logits: self.output.forward(&hidden)?, hidden })
     }
@@ -62,15 +62,17 @@ impl EvidenceScorer {
     fn gather(&self, query: &Query, inputs: Inputs, out: &mut Vec<f32>) {
         let activity = Activity::of(query.past, query.source, &self.facts);
         let mut walks = Walks::from(query.past, query.source, &self.facts);
-        let mut similarity = Similarity::to(query.past, query.source, inputs.vectors, &self.facts);
-        for &candidate in &query.candidates {
-            activity.describe(candidate, out);
-            walks.describe(candidate, out);
-            vectorised(
-                #[inline(always)]
-                || similarity.describe(candidate, out),
-            );
-        }
+        vectorised(
+            #[inline(always)]
+            || {
+                let mut similarity = Similarity::to(query.past, query.source, inputs.vectors, &self.facts);
+                for &candidate in &query.candidates {
+                    activity.describe(candidate, out);
+                    walks.describe(candidate, out);
+                    similarity.describe(candidate, out);
+                }
+            },
+        );
     }
 }
 

@@ -1,13 +1,15 @@
 //! How alike the texts around the source and the candidate are.
 
 use cross_graph::{NO_TEXT, NodeId, Past, TextId};
-use cross_nn::simd::{dot, vectorised};
 
-use crate::{Facts, TextKind, TextVectors, reasons::Kind};
+use super::amount;
+use crate::{Facts, TextKind, TextVectors, blocks::Distinct, reasons::Kind};
 
 /// The latest events that make the source's profile, and a candidate's.
 const SOURCE_WINDOW: usize = 64;
 const WINDOW: usize = 16;
+/// A candidate's text is compared one by one with those of this many of the source's latest partners.
+const NEAREST: usize = 12;
 
 /// The views of a node: its own text, its partners' texts, its events' texts, its last summary, and, for the source
 /// only, the last two of those over its very latest events.
@@ -37,56 +39,97 @@ const COMPARED: [(usize, usize); 14] = [
     (SUMMARY, SUMMARY),
 ];
 
-pub const FEATURES: usize = COMPARED.len();
+pub const FEATURES: usize = COMPARED.len() + 4;
 pub const KINDS: &[Kind] = &[("similar texts", FEATURES - 4), ("similar summaries", 4)];
 
 pub struct Similarity<'a> {
     reader: Reader<'a>,
-    source: [Vec<f32>; 6],
-    candidate: [Vec<f32>; 4],
+    source: [Profile; 6],
+    /// The own texts of the source's latest distinct partners.
+    partners: Vec<Profile>,
+    candidate: [Profile; 4],
+}
+
+/// Half the difference between a mean of texts and the centre of their kind. In 16 bits, sums and products are several
+/// times faster than in floats, and halving leaves them room.
+#[derive(Default)]
+struct Profile {
+    values: Vec<i16>,
+    /// The inverse of its length; 0 if it holds no text.
+    scale: f32,
+}
+
+#[inline(always)]
+fn dot(a: &[i16], b: &[i16]) -> f32 {
+    a.iter().zip(b).fold(0i32, |sum, (&a, &b)| sum.wrapping_add(i32::from(a) * i32::from(b))) as f32
+}
+
+impl Profile {
+    /// The cosine, on the scale of the other features.
+    #[inline(always)]
+    fn likeness(&self, other: &Profile) -> f32 {
+        let scale = self.scale * other.scale;
+        if scale == 0.0 { 0.0 } else { 4.0 * scale * dot(&self.values, &other.values) }
+    }
 }
 
 struct Reader<'a> {
     past: Past<'a>,
     vectors: &'a dyn TextVectors,
     facts: &'a Facts,
+    /// Room for the texts of one profile, with their weights.
+    texts: Vec<(TextId, f32)>,
 }
 
 impl Reader<'_> {
-    /// Makes `profile` the unit vector along a weighted sum of texts, the latest first; zero if there are none.
+    /// The texts come latest first, and later ones weigh more.
     #[inline(always)]
-    fn profile(&self, profile: &mut [f32], kind: TextKind, texts: impl Iterator<Item = TextId>) {
-        profile.fill(0.0);
-        for (rank, text) in texts.enumerate() {
-            if text != NO_TEXT {
-                self.facts.centre(kind).add_to(
-                    profile,
-                    1.0 / (1.0 + 0.1 * rank as f32),
-                    self.vectors.vector(kind, text),
-                );
+    fn profile(&mut self, profile: &mut Profile, kind: TextKind, texts: impl Iterator<Item = TextId>) {
+        self.texts.clear();
+        for (rank, text) in texts.enumerate().filter(|&(_, text)| text != NO_TEXT) {
+            let weight = 1.0 / (1.0 + 0.1 * rank as f32);
+            match self.texts.last_mut() {
+                Some((last, sum)) if *last == text => *sum += weight,
+                _ => self.texts.push((text, weight)),
+            }
+        }
+        profile.scale = 0.0;
+        if self.texts.is_empty() {
+            return;
+        }
+        // Each term is rounded down, by a half on average.
+        let (centre, rounding) = (self.facts.centre(kind), self.texts.len() as i16 / 2);
+        profile.values.resize(centre.mean.len(), 0);
+        for (value, mean) in profile.values.iter_mut().zip(&centre.mean) {
+            *value = rounding - (mean >> 1);
+        }
+        let total: f32 = self.texts.iter().map(|(_, weight)| weight).sum();
+        for &(text, weight) in &self.texts {
+            let weight = (weight / total * f32::from(i16::MAX)) as i16;
+            for (sum, &value) in profile.values.iter_mut().zip(self.vectors.vector(kind, text)) {
+                *sum = sum.wrapping_add(((i32::from(value) * i32::from(weight)) >> 16) as i16);
             }
         }
         // The floor leaves near zero a profile that is only rounding error, as when all texts are the same.
-        let scale = (dot(profile, profile) + 1e-2).sqrt().recip();
-        for value in profile {
-            *value *= scale;
-        }
+        let floor = centre.mean.len() as f32 * (0.05 / centre.scale).powi(2);
+        profile.scale = (dot(&profile.values, &profile.values) + floor).sqrt().recip();
     }
 
     #[inline(always)]
-    fn neighbourhood(&self, node: NodeId, window: usize, profiles: &mut [Vec<f32>]) {
-        let links = self.past.recent(node, window).iter().rev();
-        self.profile(
-            &mut profiles[0],
-            TextKind::Node,
-            links.clone().map(|link| self.past.node_text_id(link.partner())),
-        );
-        self.profile(&mut profiles[1], TextKind::Event, links.map(|&link| self.past.event(link).text));
+    fn own(&mut self, node: NodeId, profile: &mut Profile) {
+        self.profile(profile, TextKind::Node, [self.past.node_text_id(node)].into_iter());
     }
 
     #[inline(always)]
-    fn views(&self, node: NodeId, window: usize, views: &mut [Vec<f32>]) {
-        self.profile(&mut views[OWN], TextKind::Node, [self.past.node_text_id(node)].into_iter());
+    fn neighbourhood(&mut self, node: NodeId, window: usize, profiles: &mut [Profile]) {
+        let (past, links) = (self.past, self.past.recent(node, window).iter().rev());
+        self.profile(&mut profiles[0], TextKind::Node, links.clone().map(|link| past.node_text_id(link.partner())));
+        self.profile(&mut profiles[1], TextKind::Event, links.map(|&link| past.event(link).text));
+    }
+
+    #[inline(always)]
+    fn views(&mut self, node: NodeId, window: usize, views: &mut [Profile]) {
+        self.own(node, &mut views[OWN]);
         self.neighbourhood(node, window, &mut views[PARTNERS..]);
         let summary = self.past.chain(node).last().map(|summary| summary.text);
         self.profile(&mut views[SUMMARY], TextKind::Summary, summary.into_iter());
@@ -94,19 +137,20 @@ impl Reader<'_> {
 }
 
 impl<'a> Similarity<'a> {
+    #[inline(always)]
     pub fn to(past: Past<'a>, source: NodeId, vectors: &'a dyn TextVectors, facts: &'a Facts) -> Similarity<'a> {
-        let (reader, zeros) = (Reader { past, vectors, facts }, |_| vec![0.0; facts.text_width()]);
-        let mut views: [Vec<f32>; 6] = std::array::from_fn(zeros);
+        let mut reader = Reader { past, vectors, facts, texts: Vec::new() };
+        let (mut views, mut partners) = (<[Profile; 6]>::default(), Vec::new());
         if facts.text_width() > 0 {
-            vectorised(
-                #[inline(always)]
-                || {
-                    reader.views(source, SOURCE_WINDOW, &mut views);
-                    reader.neighbourhood(source, LATEST, &mut views[LATEST_PARTNERS..]);
-                },
-            );
+            reader.views(source, SOURCE_WINDOW, &mut views);
+            reader.neighbourhood(source, LATEST, &mut views[LATEST_PARTNERS..]);
+            let (nodes, _) = Distinct::of(past.recent(source, SOURCE_WINDOW).iter().rev().map(|link| link.partner()));
+            partners.resize_with(nodes.len().min(NEAREST), Profile::default);
+            for (profile, node) in partners.iter_mut().zip(nodes) {
+                reader.own(node, profile);
+            }
         }
-        Similarity { reader, source: views, candidate: std::array::from_fn(zeros) }
+        Similarity { reader, source: views, partners, candidate: Default::default() }
     }
 
     #[inline(always)]
@@ -114,8 +158,14 @@ impl<'a> Similarity<'a> {
         if self.reader.facts.text_width() > 0 {
             self.reader.views(candidate, WINDOW, &mut self.candidate);
         }
+        let mut likeness = [0.0; NEAREST];
+        for (likeness, partner) in likeness.iter_mut().zip(&self.partners) {
+            *likeness = partner.likeness(&self.candidate[OWN]);
+        }
+        out.extend([1, LATEST, NEAREST].map(|most| likeness[..most].iter().copied().fold(0.0, f32::max)));
+        out.push(amount(likeness.iter().map(|one| 0.5 * one.max(0.0).powi(3)).sum()));
         for (of_source, of_candidate) in COMPARED {
-            out.push(4.0 * dot(&self.source[of_source], &self.candidate[of_candidate]));
+            out.push(self.source[of_source].likeness(&self.candidate[of_candidate]));
         }
     }
 }

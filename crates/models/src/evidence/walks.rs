@@ -1,6 +1,6 @@
 //! Short walks from the source to the candidate, and the transitions that lead there.
 
-use cross_graph::{Link, NodeId, Past};
+use cross_graph::{NodeId, Past};
 use rustc_hash::FxHashMap;
 
 use super::{amount, ln_1p, share};
@@ -16,19 +16,31 @@ const WINDOW: usize = 96;
 /// Walks go on through this many of the source's partners, the latest first.
 const BRANCHES: usize = 48;
 
-/// Each walk is weighed twice: over all that is in the window, and with a short memory.
-type Weights = [f32; 2];
+/// A step is weighed four ways: over the whole window, with a short memory, and by the events sent and received.
+type Weights = [f32; 4];
+const SENT: usize = 2;
+const RECEIVED: usize = 3;
 
-pub const FEATURES: usize = 18;
-pub const KINDS: &[Kind] = &[("paths through others", 13), ("where others went next", 5)];
+pub const FEATURES: usize = 33;
+pub const KINDS: &[Kind] = &[("paths through others", FEATURES - 5), ("where others went next", 5)];
 
 pub struct Walks<'a> {
     partners: Partners<'a>,
-    /// The weights of the walks of two steps from the source to each node, and their number.
-    reached: FxHashMap<NodeId, (Weights, f32)>,
-    /// The most that any other node is reached with.
+    reached: FxHashMap<NodeId, Reach>,
+    /// The most that any node is reached with in two steps.
     strongest: Weights,
     transitions: Transitions,
+}
+
+/// How the source reaches a node.
+#[derive(Clone, Copy, Default)]
+struct Reach {
+    one_step: Weights,
+    /// The last two are of the walks whose second step was sent.
+    two_steps: Weights,
+    walks: f32,
+    /// Discounts a node that everyone reaches.
+    rarity: f32,
 }
 
 /// A node's distinct recent partners, the latest first, with weights that sum to less than 1.
@@ -39,27 +51,33 @@ struct Partners<'a> {
     found: Vec<(NodeId, Weights)>,
 }
 
+#[inline(always)]
+fn add_products(sums: &mut Weights, a: Weights, b: Weights) {
+    *sums = std::array::from_fn(|way| sums[way] + a[way] * b[way]);
+}
+
 impl Partners<'_> {
     /// Returns the totals that the weights were divided by.
-    fn find(&mut self, links: &[Link]) -> Weights {
+    fn find(&mut self, node: NodeId, window: usize) -> Weights {
         self.places.clear();
         self.found.clear();
-        for link in links.iter().rev() {
+        for link in self.past.recent(node, window).iter().rev() {
             let place = *self.places.entry(link.partner()).or_insert_with(|| {
-                self.found.push((link.partner(), [0.0; 2]));
+                self.found.push((link.partner(), [0.0; 4]));
                 self.found.len() as u32 - 1
             });
             let age = 1.0 + (self.past.events().len() as u32 - link.event()) as f32 * self.per_memory;
-            let weights = &mut self.found[place as usize].1;
-            *weights = [weights[0] + 1.0, weights[1] + 1.0 / (age * age)];
+            let sent = f32::from(link.outgoing());
+            add_products(&mut self.found[place as usize].1, [1.0, 1.0 / (age * age), sent, 1.0 - sent], [1.0; 4]);
         }
         // The logarithm keeps one busy pair from drowning the other partners.
-        let mut totals = [1.0, 0.1];
+        let mut totals = [1.0, 0.1, 1.0, 1.0];
         for (_, weights) in &mut self.found {
             *weights = weights.map(ln_1p);
-            totals = [totals[0] + weights[0], totals[1] + weights[1]];
+            add_products(&mut totals, *weights, [1.0; 4]);
         }
-        self.found.iter_mut().for_each(|(_, weights)| *weights = [weights[0] / totals[0], weights[1] / totals[1]]);
+        let shares = totals.map(f32::recip);
+        self.found.iter_mut().for_each(|(_, weights)| *weights = std::array::from_fn(|way| weights[way] * shares[way]));
         totals
     }
 }
@@ -69,36 +87,51 @@ impl<'a> Walks<'a> {
         let events = facts.events.max(1) as f32;
         let mut partners =
             Partners { past, per_memory: 25.0 / events, places: FxHashMap::default(), found: Vec::new() };
-        partners.find(past.recent(source, SOURCE_WINDOW));
+        partners.find(source, SOURCE_WINDOW);
         let first_steps: Vec<_> = partners.found.iter().take(BRANCHES).copied().collect();
-        let mut reached = FxHashMap::<NodeId, (Weights, f32)>::default();
+        let mut reached = FxHashMap::<NodeId, Reach>::default();
         reached.reserve(16 * first_steps.len());
+        reached.extend(partners.found.iter().map(|&(node, one_step)| (node, Reach { one_step, ..Reach::default() })));
         for (middle, first) in first_steps {
-            partners.find(past.recent(middle, WINDOW));
+            partners.find(middle, WINDOW);
             for &(node, second) in partners.found.iter().filter(|(node, _)| *node != source) {
-                let (sum, walks) = reached.entry(node).or_default();
-                (*sum, *walks) = ([sum[0] + first[0] * second[0], sum[1] + first[1] * second[1]], *walks + 1.0);
+                let reach = reached.entry(node).or_default();
+                add_products(&mut reach.two_steps, first, [second[0], second[1], second[SENT], second[SENT]]);
+                reach.walks += 1.0;
             }
         }
-        let strongest = reached.values().fold([1e-9f32; 2], |top, (sum, _)| [top[0].max(sum[0]), top[1].max(sum[1])]);
+        let mut strongest = [1e-9f32; 4];
+        for (&node, reach) in &mut reached {
+            strongest = std::array::from_fn(|way| strongest[way].max(reach.two_steps[way]));
+            reach.rarity = 10.0 / (10 + past.history(node).len()) as f32;
+        }
         Walks { partners, reached, strongest, transitions: Transitions::of(past, source, 0.5 * events) }
     }
 
     pub fn describe(&mut self, candidate: NodeId, out: &mut Vec<f32>) {
-        let (two, walks) = self.reached.get(&candidate).copied().unwrap_or_default();
-        let totals = self.partners.find(self.partners.past.recent(candidate, WINDOW));
-        let (mut three, mut ends) = ([0.0; 2], 0.0);
-        for (node, last) in &self.partners.found {
-            if let Some((sum, _)) = self.reached.get(node) {
-                (three, ends) = ([three[0] + sum[0] * last[0], three[1] + sum[1] * last[1]], ends + 1.0);
-            }
+        let Reach { two_steps: two, walks, .. } = self.reached.get(&candidate).copied().unwrap_or_default();
+        let totals = self.partners.find(candidate, WINDOW);
+        // Walks of three steps; shared partners; and those again, if rare and if the two met them in opposite directions.
+        let (mut three, mut shared, mut crossed, mut ends) = ([0.0; 4], [0.0; 4], [0.0; 4], 0.0);
+        for &(node, last) in &self.partners.found {
+            let Some(&Reach { one_step, two_steps, walks, rarity }) = self.reached.get(&node) else { continue };
+            let last_if_rare = [last[0], last[1], rarity * last[0], rarity * last[1]];
+            add_products(&mut three, [two_steps[0], two_steps[1], two_steps[0], two_steps[1]], last_if_rare);
+            add_products(&mut shared, one_step, last);
+            add_products(&mut crossed, one_step, [last_if_rare[2], last_if_rare[3], last[RECEIVED], last[SENT]]);
+            ends += f32::from(walks > 0.0);
         }
-        for scale in 0..2 {
-            let relative = |weight: f32| amount(100.0 * weight / self.strongest[scale]);
-            out.extend([share(two[scale]), relative(two[scale]), share(three[scale]), relative(three[scale])]);
-            out.push(amount(10.0 * totals[scale]));
+        for way in 0..2 {
+            let relative = |weight: f32| amount(100.0 * weight / self.strongest[way]);
+            out.extend([share(two[way]), relative(two[way]), share(three[way]), relative(three[way])]);
+            out.push(amount(10.0 * totals[way]));
         }
         out.extend([2.0 * amount(walks), amount(ends), 2.0 * ends / (self.partners.found.len() + 1) as f32]);
+        out.extend([share(two[2]), share(two[3])]);
+        out.extend(shared.map(share));
+        out.extend(crossed.map(share));
+        out.extend([2, 3].map(|way| amount(1000.0 * three[way] / self.strongest[way - 2])));
+        out.extend([0, 1, 2].map(|way| amount(10.0 * three[way] * totals[way % 2] / self.strongest[way % 2])));
 
         let (visits, totals) = (self.transitions.to(candidate), self.transitions.totals);
         let next = |context: usize| visits.next[context] / (totals.next[context] + 1.0);

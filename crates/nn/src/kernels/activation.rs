@@ -1,4 +1,4 @@
-//! Element-wise functions, with dropout in the same sweep.
+//! Element-wise functions, with dropout in the same kernel.
 
 use candle_core::{Result, Tensor};
 
@@ -74,16 +74,25 @@ impl Kernel for Activate {
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
         let (x, dropout) = (inputs[0].data, self.1);
         out.resize(x.len(), 0.0);
-        specialised!(self.0, FUNCTION => for (index, (y, &x)) in out.iter_mut().zip(x).enumerate() {
-            *y = FUNCTION.at(x).0 * dropout.factor(index);
+        specialised!(self.0, FUNCTION => {
+            for (y, &x) in out.iter_mut().zip(x) {
+                *y = FUNCTION.at(x).0;
+            }
+            dropout.apply(out, 0);
         });
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
         let (Some(sum), dropout) = (&mut sums[0], self.1) else { return };
         let pairs = inputs[0].data.iter().zip(gradient.data);
-        specialised!(self.0, FUNCTION => for (index, (sum, (&x, gradient))) in sum.iter_mut().zip(pairs).enumerate() {
-            *sum += gradient * FUNCTION.at(x).1 * dropout.factor(index);
+        specialised!(self.0, FUNCTION => if dropout.is_active() {
+            for (index, (sum, (&x, gradient))) in sum.iter_mut().zip(pairs).enumerate() {
+                *sum += gradient * FUNCTION.at(x).1 * dropout.factor(index);
+            }
+        } else {
+            for (sum, (&x, gradient)) in sum.iter_mut().zip(pairs) {
+                *sum += gradient * FUNCTION.at(x).1;
+            }
         });
     }
 }

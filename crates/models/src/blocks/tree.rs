@@ -1,0 +1,85 @@
+//! The (node, time)s whose states a stack of attention layers needs, and their recent events.
+
+use std::ops::Range;
+
+use cross_graph::{NodeId, Past, TextId, Time};
+
+use super::Distinct;
+use crate::{
+    Memo, Subject,
+    memo::{Key, Row},
+};
+
+/// The kinds of row in a [`Memo`]: a node's embedding, and its states after each layer but the last, side by side.
+pub const EMBEDDING: u8 = 0;
+pub const LOWER_STATES: u8 = 1;
+
+/// The subjects that a layer needs come before those that only the layers below it need.
+#[derive(Default)]
+pub struct Tree<'a> {
+    pub subjects: Vec<Subject<'a>>,
+    places: Distinct<(NodeId, Time)>,
+    /// How many subjects each layer embeds, the last layer first.
+    pub sizes: Vec<usize>,
+    /// For each subject, its part of the columns below.
+    pub sets: Vec<Range<usize>>,
+    pub partners: Vec<NodeId>,
+    pub texts: Vec<TextId>,
+    pub ages: Vec<f64>,
+    /// Where each partner's states are. The first layer reads plain node features, so its own links have none.
+    pub partner_states: Found,
+}
+
+/// For each of some (node, time)s: a remembered row, or the subject that will give one.
+#[derive(Default)]
+pub struct Found {
+    pub remembered: Vec<Row>,
+    places: Vec<Result<u32, u32>>,
+}
+
+impl Found {
+    /// Places among the remembered rows followed by the subjects.
+    pub fn rows(&self) -> Vec<u32> {
+        self.places.iter().map(|place| place.unwrap_or_else(|subject| self.remembered.len() as u32 + subject)).collect()
+    }
+}
+
+impl<'a> Tree<'a> {
+    /// Adds the node at `time` to `found`, and makes it a subject unless its row is remembered.
+    pub fn find(&mut self, found: &mut Found, memo: Option<&Memo>, key: Key, past: Past<'a>) {
+        let (_, node, time) = key;
+        if let Some(row) = memo.and_then(|memo| memo.get(key)) {
+            found.places.push(Ok(found.remembered.len() as u32));
+            return found.remembered.push(row);
+        }
+        let place = self.places.place((node, time));
+        if place as usize == self.subjects.len() {
+            self.subjects.push(Subject { node, past: if time == past.now() { past } else { past.rewind(time) } });
+        }
+        found.places.push(Err(place));
+    }
+
+    pub fn grow(&mut self, layers: usize, neighbours: usize, memo: Option<&Memo>) {
+        let mut found = Found::default();
+        for layer in (0..layers).rev() {
+            self.sizes.push(self.subjects.len());
+            for subject in self.sets.len()..self.subjects.len() {
+                let (Subject { node, past }, start) = (self.subjects[subject], self.partners.len());
+                for &link in past.recent(node, neighbours) {
+                    self.partners.push(link.partner());
+                    self.texts.push(past.event(link).text);
+                    self.ages.push(past.age(link));
+                    if layer > 0 {
+                        self.find(&mut found, memo, (LOWER_STATES, link.partner(), past.event(link).time), past);
+                    }
+                }
+                self.sets.push(start..self.partners.len());
+            }
+        }
+        self.partner_states = found;
+    }
+
+    pub fn keys(&self, kind: u8) -> impl Iterator<Item = Key> {
+        self.subjects.iter().map(move |subject| (kind, subject.node, subject.past.now()))
+    }
+}
