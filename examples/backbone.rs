@@ -5,7 +5,7 @@
 
 use cross::{
     models::{Backbone, Batch, Entry, Facts, Fusion, Make, ModelConfig, Shape, Subject, TextKind, TextMap, register},
-    nn::{Blend, Matrix, Result, Scope, layers::Mlp},
+    nn::{Blend, Joined, Matrix, Result, Scope, layers::Mlp},
     text::Silent,
     train::{Choice, Destination, Experiment, ModelChoice, Run},
 };
@@ -34,7 +34,7 @@ impl Mean {
 }
 
 impl Backbone for Mean {
-    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Matrix> {
+    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
         let ends = batch.pairs().flat_map(|(query, other)| [query.source, other].map(|node| (node, query.past)));
         let subjects: Vec<_> = ends.map(|(node, past)| Subject { node, past }).collect();
         fusion.start(batch, &subjects)?;
@@ -60,7 +60,7 @@ impl Backbone for Mean {
         let z = fusion.finish(&structural)?;
         let side = |first| z.gather((first..subjects.len() as u32).step_by(2));
         let (source, candidate) = (side(0)?, side(1)?);
-        Matrix::join(&[&source, &source.multiply(&candidate)?])
+        Ok(Joined::from(source.clone()).with(source.multiply(&candidate)?))
     }
 
     fn shape(&self) -> Shape {

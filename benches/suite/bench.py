@@ -72,7 +72,7 @@ class Bench:
     def peer(self, module: str, **settings: Any) -> Worker:
         """Starts a module of benches/peers."""
         environment = {**self.environment(), "PYTHONPATH": str(ROOT / "benches"), "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
-        return Worker([self.python, "-m", f"peers.{module}", json.dumps(settings)], environment)
+        return Worker([self.python, "-Wignore", "-m", f"peers.{module}", json.dumps(settings)], environment)
 
     def environment(self, threads: int | None = None) -> dict[str, str]:
         return dict.fromkeys(THREAD_VARIABLES, str(threads or self.threads))

@@ -1,6 +1,7 @@
 //! Drives the built binary, one module a feature.
 
 mod audit;
+mod backbones;
 mod data;
 mod every_model;
 mod general;

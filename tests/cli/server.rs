@@ -17,9 +17,16 @@ pub fn completion(text: &str) -> ResponseTemplate {
     ResponseTemplate::new(200).set_body_json(json!({"choices": [{"message": {"content": text}}], "usage": usage}))
 }
 
-/// Answers with the prompt's last line.
+/// Answers with the prompt's last line, but for a built-in prompt's closing question.
 pub fn echo(body: &Value) -> ResponseTemplate {
-    completion(body["messages"][0]["content"].as_str().unwrap().lines().last().unwrap())
+    completion(
+        body["messages"][0]["content"]
+            .as_str()
+            .unwrap()
+            .lines()
+            .rfind(|line| !line.is_empty() && !line.contains("Answer in"))
+            .unwrap(),
+    )
 }
 
 impl Server {

@@ -3,7 +3,7 @@
 use std::{any::Any, cell::RefCell};
 
 use cross_graph::{EventId, NodeId, Past, TextId};
-use cross_nn::{Matrix, Pass, Result};
+use cross_nn::{Joined, Matrix, Pass, Result};
 
 use crate::{Fusion, Memo, Reason};
 
@@ -102,7 +102,7 @@ pub trait Model: Send + Sync {
 /// A layered network over the graph's structure.
 pub trait Backbone: Send + Sync {
     /// A row for each of [`Batch::pairs`]. Calls `fusion` before the first layer, after each one, and at the end.
-    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Matrix>;
+    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined>;
 
     fn shape(&self) -> Shape;
 

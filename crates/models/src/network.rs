@@ -1,6 +1,6 @@
 //! A backbone made into a model: with or without the co-encoder, with or without the evidence.
 
-use cross_nn::{Activation, Matrix, Result, Weights, layers::Linear};
+use cross_nn::{Activation, Joined, Matrix, Result, Weights, layers::Linear};
 
 use crate::{
     Backbone, Batch, Facts, Fusion, Model, ModelConfig, Reason, Stateful,
@@ -32,12 +32,12 @@ impl Network {
         })
     }
 
-    fn encode(&self, batch: &Batch) -> Result<Matrix> {
+    fn encode(&self, batch: &Batch) -> Result<Joined> {
         self.backbone.encode(batch, &mut Fusion::new(self.co_encoder.as_ref()))
     }
 
-    fn head(&self, pairs: &Matrix) -> Result<Matrix> {
-        self.output.forward(&self.hidden.forward(pairs)?.activate(Activation::Relu)?)
+    fn head(&self, pairs: &Joined) -> Result<Matrix> {
+        self.output.forward(&self.hidden.forward_joined(pairs)?.activate(Activation::Relu)?)
     }
 }
 
@@ -49,7 +49,7 @@ impl Model for Network {
         if batch.stage == 0 {
             return Ok(logits);
         }
-        self.head(&Matrix::join(&[&self.encode(batch)?, &hidden])?)?.add(&logits)
+        self.head(&self.encode(batch)?.with(hidden))?.add(&logits)
     }
 
     fn micro_batch(&self) -> usize {
@@ -62,7 +62,7 @@ impl Model for Network {
 
     fn embed(&self, batch: &Batch) -> Result<Option<Matrix>> {
         let width = self.backbone.shape().node;
-        (width > 0).then(|| self.encode(batch)?.slice_cols(0..width)).transpose()
+        (width > 0).then(|| self.encode(batch)?.to_matrix()?.slice_cols(0..width)).transpose()
     }
 
     fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {

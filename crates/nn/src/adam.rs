@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use candle_core::{Device, Result, Tensor, bail};
+use rayon::prelude::*;
 
 use crate::{Gradients, Weight, Weights, matrix::values_of, simd::vectorised};
 
@@ -36,12 +37,12 @@ impl Adam {
     }
 
     pub fn step(&mut self, gradients: &Gradients, rate: f32) -> Result<()> {
-        for (index, slot) in self.slots.iter_mut().enumerate() {
+        self.slots.par_iter_mut().enumerate().try_for_each(|(index, slot)| {
             let whole = gradients.dense.get(&index).map(|values| (0, values));
             let rows = gradients.sparse.range((index, 0)..(index + 1, 0));
             let parts = whole.into_iter().chain(rows.map(|(&(_, row), values)| (row as usize * values.len(), values)));
             if parts.clone().next().is_none() {
-                continue;
+                return Ok(());
             }
             slot.steps += 1.0;
             // Early weights are poor, so the average starts with a short memory. Rows move too seldom to be averaged.
@@ -50,9 +51,8 @@ impl Adam {
                 for (start, gradient) in parts.clone() {
                     slot.update(values, start, gradient, rate, keep);
                 }
-            })?;
-        }
-        Ok(())
+            })
+        })
     }
 
     /// Exchanges the weights with their averages. Doing it again changes them back.

@@ -22,6 +22,7 @@
 
 mod adam;
 mod backward;
+mod joined;
 mod kernels;
 pub mod layers;
 mod matmul;
@@ -33,6 +34,7 @@ mod weights;
 pub use adam::Adam;
 pub use backward::Gradients;
 pub use candle_core::{Device, Error, Result, Tensor};
+pub use joined::Joined;
 pub use kernels::{Activation, Blend, Group, KeyPart};
 pub use matmul::matmul_flops;
 pub use matrix::{Matrix, Pass};

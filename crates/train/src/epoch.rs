@@ -102,13 +102,14 @@ impl<'a> Lessons<'a> {
         seed: u64,
         progress: &dyn Progress,
     ) -> Result<f64> {
-        let mut total = 0.0;
+        let (at_once, mut total) = ((scorer.micro_batch() / (1 + self.settings.negatives)).max(1), 0.0);
         for batch in events.chunks(self.settings.batch) {
             let (mut rest, mut gradients) = (batch, Gradients::default());
             while !rest.is_empty() {
                 let (now, later) =
                     rest.split_at(scorer.advance(rest.iter().map(|&event| self.scene.graph.events()[event].time))?);
-                let (loss, found) = self.gradients(scorer, now, seed, 1.0 / batch.len() as f32)?;
+                let (loss, found) =
+                    self.gradients(scorer, now, at_once.min(now.len().div_ceil(2)), seed, 1.0 / batch.len() as f32)?;
                 gradients.add(found);
                 (rest, total) = (later, total + loss);
             }
@@ -129,15 +130,21 @@ impl<'a> Lessons<'a> {
         events
     }
 
-    /// Halves the events until a part fits a core's cache. The halves are summed in a fixed order.
-    fn gradients(&self, scorer: &Scorer, events: &[usize], seed: u64, scale: f32) -> Result<(f64, Gradients)> {
-        let at_once = (scorer.micro_batch() / (1 + self.settings.negatives)).max(1);
+    /// Halves the events until a part has at most `at_once`. The halves are summed in a fixed order.
+    fn gradients(
+        &self,
+        scorer: &Scorer,
+        events: &[usize],
+        at_once: usize,
+        seed: u64,
+        scale: f32,
+    ) -> Result<(f64, Gradients)> {
         if events.len() <= at_once {
             return self.micro_batch(scorer, events, seed, scale);
         }
         let (left, right) = events.split_at(events.len() / 2);
-        let (left, right) =
-            rayon::join(|| self.gradients(scorer, left, seed, scale), || self.gradients(scorer, right, seed, scale));
+        let half = |events| self.gradients(scorer, events, at_once, seed, scale);
+        let (left, right) = rayon::join(|| half(left), || half(right));
         let ((left_loss, mut gradients), (right_loss, more)) = (left?, right?);
         gradients.add(more);
         Ok((left_loss + right_loss, gradients))

@@ -15,6 +15,8 @@ use crate::Scene;
 /// Long jobs hold about this many candidates at a time.
 pub(crate) const CANDIDATES_AT_ONCE: usize = 50_000;
 
+/// Scoring keeps nothing for a backward pass, and shares more among its candidates.
+const SCORING_BATCH_FACTOR: usize = 4;
 /// A GPU wants far more work at a time than fits a core's cache.
 const GPU_BATCH_FACTOR: usize = 32;
 
@@ -144,8 +146,10 @@ impl<'a> Scorer<'a> {
     }
 
     fn score_group(&self, requests: &[&Request]) -> Result<Vec<Vec<f32>>> {
-        let (distinct, most): (Vec<_>, _) =
-            (requests.par_iter().map(|request| request.distinct()).collect(), self.micro_batch());
+        let (distinct, most): (Vec<_>, _) = (
+            requests.par_iter().map(|request| request.distinct()).collect(),
+            SCORING_BATCH_FACTOR * self.micro_batch(),
+        );
         // A query is cut only if it is too large alone, since its pieces repeat the work on the source.
         let mut batches: Vec<Vec<(usize, Range<usize>)>> = Vec::new();
         let mut room = 0;

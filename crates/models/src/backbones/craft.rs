@@ -5,7 +5,7 @@
 
 use cross_graph::{NodeId, Past};
 use cross_nn::{
-    Activation, Blend, Group, Init, Matrix, Result, Scope, Weight,
+    Activation, Blend, Group, Init, Joined, Matrix, Result, Scope, Weight,
     layers::{Attention, FeedForward, LayerNorm, Linear},
 };
 
@@ -82,7 +82,7 @@ impl Craft {
 }
 
 impl Backbone for Craft {
-    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Matrix> {
+    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
         let (mut subjects, mut groups, mut partners, mut slots) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         let (mut sources, mut candidates, mut ages, mut repeats) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
         for query in batch.queries {
@@ -128,10 +128,10 @@ impl Backbone for Craft {
             parts.push(norm.forward(&linear.forward(&batch.pass.constant(values, sources.len(), 1)?)?)?.dropout()?);
         }
         if fusion.is_active() {
-            let source = z.gather(sources)?;
-            parts.extend([source.multiply(&parts[0])?, source]);
+            parts.push(z.gather(sources.iter().copied())?.multiply(&parts[0])?);
         }
-        Matrix::join(&parts.iter().collect::<Vec<_>>())
+        let own = Joined::from(Matrix::join(&parts.iter().collect::<Vec<_>>())?);
+        if fusion.is_active() { own.with_rows(&z, sources) } else { Ok(own) }
     }
 
     fn shape(&self) -> Shape {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cross_graph::{EventId, NO_TEXT, NodeId, TextId};
 use cross_nn::{
-    Blend, Group, Matrix, Result, Scope,
+    Blend, Group, Joined, Matrix, Result, Scope,
     layers::{Linear, Mlp, PreBlock, TimeEncoder},
 };
 
@@ -134,7 +134,7 @@ impl DyGFormer {
 }
 
 impl Backbone for DyGFormer {
-    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Matrix> {
+    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
         let ends = batch
             .pairs()
             .flat_map(|(query, other)| [query.source, other].map(|node| Subject { node, past: query.past }));
@@ -161,7 +161,7 @@ impl Backbone for DyGFormer {
         fusion.mix(&outputs.slice_rows(subjects.len()..outputs.rows())?)?;
         let z = fusion.finish(&self.output.forward(&outputs.slice_rows(0..subjects.len())?)?)?;
         let side = |first| z.gather((first..subjects.len() as u32).step_by(2));
-        Matrix::join(&[&side(0)?, &side(1)?])
+        Ok(Joined::from(side(0)?).with(side(1)?))
     }
 
     fn shape(&self) -> Shape {

@@ -1,6 +1,6 @@
 //! TGAT: Xu et al., *Inductive Representation Learning on Temporal Graphs* (2020).
 
-use cross_nn::{Matrix, Result, Scope};
+use cross_nn::{Joined, Result, Scope};
 
 use crate::{Backbone, Batch, Facts, Fusion, ModelConfig, Shape, blocks::AttentionStack};
 
@@ -13,7 +13,7 @@ impl Tgat {
 }
 
 impl Backbone for Tgat {
-    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Matrix> {
+    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
         self.0.encode(batch, fusion, |_| Ok(None))
     }
 

@@ -1,7 +1,7 @@
 //! TGN: Rossi et al., *Temporal Graph Networks for Deep Learning on Dynamic Graphs* (2020).
 
 use cross_graph::Past;
-use cross_nn::{Error, Matrix, Pass, Result, Scope};
+use cross_nn::{Error, Joined, Pass, Result, Scope};
 
 use crate::{
     Backbone, Batch, Facts, Fusion, Inputs, ModelConfig, Shape, State, Stateful,
@@ -29,7 +29,7 @@ fn foreign_state() -> Error {
 }
 
 impl Backbone for Tgn {
-    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Matrix> {
+    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
         let cells = batch.state.and_then(|state| state.downcast_ref()).ok_or_else(foreign_state)?;
         let memory = |nodes: &[_]| self.memory.read(cells, nodes, &self.stack, batch).map(Some);
         self.stack.encode(batch, fusion, memory)

@@ -6,10 +6,10 @@
 use std::sync::OnceLock;
 
 use cross_graph::{NodeId, Past, TextId, Time};
-use cross_nn::{Blend, Matrix, Pass, Result, Scope, layers::Gru};
+use cross_nn::{Blend, Joined, Matrix, Pass, Result, Scope, layers::Gru};
 use rustc_hash::FxHashMap;
 
-use super::{AttentionStack, Distinct};
+use super::{AttentionStack, Distinct, encode_ages};
 use crate::{Batch, Inputs, ModelConfig, TextKind};
 
 pub struct Memory {
@@ -71,9 +71,11 @@ impl Memory {
             pass.constant(known.iter().map(|cell| side(cell)).collect::<Vec<_>>().concat(), known.len(), self.width)
         };
         let own = states(|cell| &cell.own)?;
-        let gaps = stack.time.forward(pass, known.iter().map(|cell| cell.gap).collect())?;
+        let (gaps, gap_rows) = encode_ages(&stack.time, pass, known.iter().map(|cell| cell.gap.into()))?;
         let (texts, rows) = stack.events.forward(pass, inputs, TextKind::Event, known.iter().map(|cell| cell.text))?;
-        let messages = Matrix::join(&[&own, &states(|cell| &cell.partner)?, &gaps, &texts.gather(rows)?])?;
+        let messages = Joined::from(Matrix::join(&[&own, &states(|cell| &cell.partner)?])?)
+            .with_rows(&gaps, gap_rows)?
+            .with_rows(&texts, rows)?;
         self.cell.forward(&messages, &own)
     }
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cross_graph::NodeId;
 use cross_nn::{
-    KeyPart, Matrix, Result, Scope,
+    Joined, KeyPart, Matrix, Result, Scope,
     layers::{LayerNorm, Linear, Mlp, TimeEncoder, mean_attention},
 };
 
@@ -51,7 +51,7 @@ impl AttentionStack {
 
     pub fn shape(&self) -> Shape {
         let states_per_candidate = (self.neighbours + 1).saturating_pow(self.layers.len() as u32 - 1);
-        let micro_batch = (400_000 / self.width / states_per_candidate).clamp(2, 128);
+        let micro_batch = (400_000 / self.width / states_per_candidate).clamp(2, self.width.max(128));
         Shape { state: self.width, pair: 2 * self.width, node: self.width, micro_batch }
     }
 
@@ -61,7 +61,7 @@ impl AttentionStack {
         batch: &Batch,
         fusion: &mut Fusion,
         memory: impl FnOnce(&[NodeId]) -> Result<Option<Matrix>>,
-    ) -> Result<Matrix> {
+    ) -> Result<Joined> {
         let ends = batch.pairs().flat_map(|(query, other)| [query.source, other].map(|node| (query.past, node)));
         let (mut tree, mut found, mut distinct, mut places) =
             (Tree::default(), Found::default(), Distinct::default(), Vec::new());
@@ -78,8 +78,8 @@ impl AttentionStack {
             z = z.stack(&self.embed(batch, fusion, &tree, memory)?)?;
         }
         let rows = found.rows();
-        let side = |first: usize| z.gather(places[first..].iter().step_by(2).map(|&place| rows[place as usize]));
-        Matrix::join(&[&side(0)?, &side(1)?])
+        let side = |first: usize| places[first..].iter().step_by(2).map(|&place| rows[place as usize]);
+        Joined::default().with_rows(&z, side(0))?.with_rows(&z, side(1))
     }
 
     /// A row for each subject of the last layer.

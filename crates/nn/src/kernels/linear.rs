@@ -9,16 +9,23 @@ use crate::{
     simd::add_scaled,
 };
 
-struct Affine;
+/// Uses the weight's rows from this one on.
+struct Affine(usize);
+
+impl Affine {
+    fn weight<'a>(&self, inputs: &[View<'a>]) -> View<'a> {
+        inputs[1].block(&(self.0..self.0 + inputs[0].cols), 0, inputs[1].cols)
+    }
+}
 
 impl Kernel for Affine {
     fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
-        let product = inputs[0].matmul(&inputs[1])?;
+        let product = inputs[0].matmul(&inputs[1].narrow(0, self.0, inputs[0].dim(1)?)?)?;
         inputs.get(2).map_or(Ok(product.clone()), |bias| product.broadcast_add(bias))
     }
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
-        let (x, weight) = (inputs[0], inputs[1]);
+        let (x, weight) = (inputs[0], self.weight(inputs));
         match inputs.get(2) {
             Some(bias) => (0..x.rows).for_each(|_| out.extend_from_slice(bias.data)),
             None => out.resize(x.rows * weight.cols, 0.0),
@@ -27,12 +34,12 @@ impl Kernel for Affine {
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
-        let (x, weight) = (inputs[0], inputs[1]);
+        let (x, weight) = (inputs[0], self.weight(inputs));
         if let Some(sum) = &mut sums[0] {
             multiply_add(sum, x.cols, gradient, weight.transposed());
         }
         if let Some(sum) = &mut sums[1] {
-            multiply_add(sum, weight.cols, x.transposed(), gradient);
+            multiply_add(&mut sum[self.0 * weight.cols..], weight.cols, x.transposed(), gradient);
         }
         if let Some(Some(sum)) = sums.get_mut(2) {
             wide! {
@@ -47,10 +54,15 @@ impl Kernel for Affine {
 impl Matrix {
     /// `self · weight`, plus the one row of `bias` on every row.
     pub fn affine(&self, weight: &Matrix, bias: Option<&Matrix>) -> Result<Matrix> {
-        require!(
-            self.cols() == weight.rows() && bias.is_none_or(|bias| (bias.rows(), bias.cols()) == (1, weight.cols()))
-        );
+        require!(self.cols() == weight.rows());
+        self.affine_from(0, weight, bias)
+    }
+
+    /// The same with as many rows of `weight` as `self` has columns, from row `first` on.
+    pub(crate) fn affine_from(&self, first: usize, weight: &Matrix, bias: Option<&Matrix>) -> Result<Matrix> {
+        require!(first + self.cols() <= weight.rows());
+        require!(bias.is_none_or(|bias| (bias.rows(), bias.cols()) == (1, weight.cols())));
         let inputs: Vec<_> = [self, weight].into_iter().chain(bias).collect();
-        Matrix::apply(Affine, &inputs, (self.rows(), weight.cols()))
+        Matrix::apply(Affine(first), &inputs, (self.rows(), weight.cols()))
     }
 }

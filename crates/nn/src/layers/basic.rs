@@ -1,6 +1,6 @@
 //! Linear maps, normalisation and the time encoding.
 
-use crate::{Activation, Init, Matrix, Pass, Result, Scope, Weight};
+use crate::{Activation, Init, Joined, Matrix, Pass, Result, Scope, Weight};
 
 /// x·W + b, with W stored as inputs × outputs.
 pub struct Linear {
@@ -34,6 +34,12 @@ impl Linear {
     pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
         let pass = x.pass();
         x.affine(&pass.weight(&self.weight), self.bias.as_ref().map(|bias| pass.weight(bias)).as_ref())
+    }
+
+    pub fn forward_joined(&self, x: &Joined) -> Result<Matrix> {
+        let pass = x.first()?.pass();
+        let (weight, bias) = (pass.weight(&self.weight), self.bias.as_ref().map(|bias| pass.weight(bias)));
+        x.sum(weight.rows(), |part, first| part.affine_from(first, &weight, bias.as_ref().filter(|_| first == 0)))
     }
 }
 

@@ -1,7 +1,7 @@
 //! The gated recurrent unit (Cho et al., 2014), in PyTorch's form.
 
 use super::Linear;
-use crate::{Activation, Matrix, Result, Scope};
+use crate::{Activation, Joined, Matrix, Result, Scope};
 
 pub struct Gru {
     /// Both maps give the reset gate, the update gate and the proposal, in that order.
@@ -17,8 +17,8 @@ impl Gru {
         })
     }
 
-    pub fn forward(&self, input: &Matrix, state: &Matrix) -> Result<Matrix> {
-        let (from_input, from_state) = (self.input.forward(input)?, self.state.forward(state)?);
+    pub fn forward(&self, input: &Joined, state: &Matrix) -> Result<Matrix> {
+        let (from_input, from_state) = (self.input.forward_joined(input)?, self.state.forward(state)?);
         let third = |x: &Matrix, part: usize| x.slice_cols(part * state.cols()..(part + 1) * state.cols());
         let gate = |part| third(&from_input, part)?.add(&third(&from_state, part)?)?.activate(Activation::Sigmoid);
         let proposal = third(&from_input, 2)?.add(&gate(0)?.multiply(&third(&from_state, 2)?)?)?;

@@ -1,6 +1,6 @@
 //! Each fused kernel against its twin composed from candle's operations, in value and in gradient.
 
-use cross_nn::{Activation, Blend, Device, Group, Init, KeyPart, Matrix, Pass, Result, Weights, layers::*};
+use cross_nn::{Activation, Blend, Device, Group, Init, Joined, KeyPart, Matrix, Pass, Result, Weights, layers::*};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 fn assert_close(fused: &[f32], composed: &[f32], what: &str) {
@@ -94,7 +94,7 @@ fn a_block_has_the_gradient_that_finite_differences_give() -> Result<()> {
     let x = weights.scope("input").weight("x", (5, 4), Init::Uniform(1.0))?;
     let run = || {
         let x = Pass::training(&Device::Cpu, 0.2, 1).weight(&x);
-        gru.forward(&block.forward(&x, &[Group::within(0..2), Group::within(2..5)], None)?, &x)
+        gru.forward(&block.forward(&x, &[Group::within(0..2), Group::within(2..5)], None)?.into(), &x)
     };
     let gradients = run()?.backward(&[1.0; 20])?;
     for (name, weight) in weights.named() {
@@ -117,6 +117,20 @@ fn pooling_before_the_last_map_gives_the_mean_of_the_outputs() -> Result<()> {
     let (groups, means) = ([Group::within(0..5)], Blend::means([0..2, 2..5]));
     let late = block.forward(&x, &groups, None)?.blend(&means)?;
     assert_close(&block.forward(&x, &groups, Some(&means))?.to_vec()?, &late.to_vec()?, "means");
+    Ok(())
+}
+
+#[test]
+fn a_map_of_parts_is_the_map_of_the_whole() -> Result<()> {
+    let (weights, pass) = (Weights::new(5, &Device::Cpu), Pass::training(&Device::Cpu, 0.0, 0));
+    let input = |name, shape| weights.scope("input").weight(name, shape, Init::Uniform(1.0)).map(|x| pass.weight(&x));
+    let parts = Joined::from(input("own", (4, 3))?).with_rows(&input("shared", (3, 20))?, [2, 0, 2, 2])?;
+    let layer = Linear::new(&weights.scope("layer"), 23, 5)?;
+    let (apart, whole) = (layer.forward_joined(&parts)?, layer.forward(&parts.to_matrix()?)?);
+    assert_close(&apart.to_vec()?, &whole.to_vec()?, "output");
+    let slopes: Vec<f32> = (0..20).map(|place| (place as f32).sin()).collect();
+    let (apart, whole) = (apart.backward(&slopes)?, whole.backward(&slopes)?);
+    weights.named().iter().for_each(|(name, weight)| assert_close(&apart.whole(weight), &whole.whole(weight), name));
     Ok(())
 }
 
