@@ -1,6 +1,6 @@
 //! Trains on, or ranks, successive stretches of a dataset's training period.
 
-use std::{path::PathBuf, time::Instant};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use cross::{
@@ -41,16 +41,14 @@ enum Work {
 }
 
 pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
-    let started = Instant::now();
     let dataset = workspace.dataset(Some(&task.dataset))?;
-    let load_seconds = started.elapsed().as_secs_f64();
     let presets = task.model.iter().map(|_| "paper".to_owned()).collect();
     let model = task.model.map(ModelChoice::Plain).unwrap_or_default();
     let config = workspace.choose(&Choice { model, presets, protocol: None, sets: task.sets })?;
     let setup = Experiment::new(workspace, &dataset, config.clone())?.setup(&Silent)?;
     let training = setup.periods.training(&dataset.graph).end;
     let first = training.saturating_sub(task.events * task.rounds);
-    let mut greeting = json!({"config": config, "first": first, "training": training, "load_seconds": load_seconds});
+    let mut greeting = json!({"config": config, "first": first, "training": training});
     if let Some(path) = task.weights {
         candle_core::safetensors::save(&setup.weights.snapshot()?, path)?;
         greeting["check"] = check(&setup, &dataset.graph.events()[first..][..CHECKED])?;

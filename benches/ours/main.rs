@@ -3,6 +3,7 @@
 mod embed;
 mod export;
 mod link;
+mod load;
 mod stock_llama;
 mod summarize;
 
@@ -24,6 +25,7 @@ fn main() -> Result<()> {
         "embed" => embed::run(&workspace, from_value(task)?),
         "export" => export::run(&workspace, from_value(task)?),
         "link" => link::run(&workspace, from_value(task)?),
+        "load" => load::run(&workspace, from_value(task)?),
         "stock-llama" => stock_llama::run(from_value(task)?),
         "summarize" => summarize::run(&workspace, from_value(task)?),
         other => bail!("there is no task named {other}"),

@@ -94,7 +94,10 @@ def main() -> None:
     settings = task()
     graph, (of_nodes, of_events, _) = load_file(settings["graph"]), settings["centres"]
     node_x = standardised(graph, graph["node_texts"], of_nodes)
-    model, loader = PREDICTORS[settings["model"]](Sizes(**settings["sizes"]), node_x).eval(), Loader(settings["weights"])
+    model, loader = (
+        PREDICTORS[settings["model"]](Sizes(**settings["sizes"]), node_x).eval(),
+        Loader(settings["weights"]),
+    )
     getattr(loader, settings["model"])(model)
     loader.mlp(model.decoder.model, "head")
     serve({"logits": [logit(model, graph, event, of_events) for event in settings["events"]]}, lambda: 0)

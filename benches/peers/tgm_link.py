@@ -74,7 +74,8 @@ def stream(data: Exported, model: Predictor, negatives: StatelessHook, first: in
             for batch in DGDataLoader(data.events(first - REMEMBERED, first), size):
                 model.observe(batch)
     hooks.set_active_hooks("timed")
-    return iter(DGDataLoader(data.events(first), size, hook_manager=hooks))
+    batches: Iterator[DGBatch] = iter(DGDataLoader(data.events(first), size, hook_manager=hooks))
+    return batches
 
 
 def train(model: Predictor, optimiser: torch.optim.Optimizer, batch: DGBatch) -> int:

@@ -86,7 +86,9 @@ class TgatPredictor(Predictor):
             for inputs in [features] + [sizes.width] * (sizes.layers - 1)
         )
         self.merge = nn.ModuleList(
-            nn.Sequential(nn.Linear(one.out_dim + features, sizes.width), nn.ReLU(), nn.Linear(sizes.width, sizes.width))
+            nn.Sequential(
+                nn.Linear(one.out_dim + features, sizes.width), nn.ReLU(), nn.Linear(sizes.width, sizes.width)
+            )
             for one in self.attention
         )
 

@@ -54,7 +54,9 @@ def agreement(bench: Bench, model: str) -> str:
     with our_side(bench, "rank", 256, model=model, weights=weights) as ours:
         check, first = ours.greeting["check"], ours.greeting["first"]
         shared = {"graph": exported(bench), "sizes": sizes(ours), "centres": check["facts"]["centres"]}
-    with bench.peer("tgm_check", model=model, weights=weights, events=[*range(first, first + CHECKED)], **shared) as peer:
+    with bench.peer(
+        "tgm_check", model=model, weights=weights, events=[*range(first, first + CHECKED)], **shared
+    ) as peer:
         both = [pair for pair in zip(check["logits"], peer.greeting["logits"], strict=False) if pair[1] is not None]
     if not both:
         raise BenchmarkError("no pair has the full history that a comparison needs")
@@ -81,8 +83,16 @@ class DefaultTrain:
     """A round is one whole `cross train`."""
 
     def __init__(self, bench: Bench) -> None:
-        options = ["--home", str(bench.home), "--threads", str(bench.threads), "--overwrite", "--out", bench.scratch / "run"]
-        self.command = [bench.binaries["cross"], "train", "--dataset", bench.dataset("icews14"), *options]
+        options = [
+            "--home",
+            str(bench.home),
+            "--threads",
+            str(bench.threads),
+            "--overwrite",
+            "--out",
+            str(bench.scratch / "run"),
+        ]
+        self.command = [str(bench.binaries["cross"]), "train", "--dataset", bench.dataset("icews14"), *options]
         self.memory = 0
 
     def round(self) -> Round:

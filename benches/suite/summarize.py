@@ -25,7 +25,7 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 def our_side(bench: Bench, job: Path) -> Worker:
     settings = {"llm": LLM, "prompts": PROMPTS, "rounds": bench.rounds, "job": str(job)}
-    return bench.ours("summarize", dataset=bench.dataset("enron"), **settings)
+    return bench.ours("summarize", None, dataset=bench.dataset("enron"), **settings)
 
 
 def against_candle(bench: Bench) -> list[Result]:

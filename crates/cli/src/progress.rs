@@ -13,6 +13,8 @@ use cross::{
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 const LOG_INTERVAL: Duration = Duration::from_secs(15);
+/// The steps after which the time left is worth telling.
+const SETTLED: u64 = 100;
 
 pub struct Terminal {
     stage: Mutex<Option<Stage>>,
@@ -78,6 +80,10 @@ impl Progress for Terminal {
 fn log_line(name: &str, done: u64, total: Option<u64>, elapsed: Duration) -> String {
     let so_far = format!("{name}: {}", count(done as usize));
     let Some(total) = total.filter(|_| done > 0) else { return so_far };
+    // The first steps also pay for starting up, which would make the estimate many times too long.
+    if done < total.div_ceil(10).min(SETTLED) {
+        return format!("{so_far}/{}", count(total as usize));
+    }
     let left = elapsed.as_secs_f64() * (total - done) as f64 / done as f64;
     format!("{so_far}/{}, {} left", count(total as usize), duration(left))
 }

@@ -62,6 +62,10 @@ impl<'a> Exam<'a> {
         &self.events
     }
 
+    pub(crate) fn candidates(&self) -> usize {
+        self.events.len() * (1 + self.negatives)
+    }
+
     /// Leaves out an event whose source goes to every destination at once, since nothing is wrong there.
     pub fn take(&self, scorer: &mut Scorer, stage: &str, progress: &dyn Progress) -> Result<(Breakdown, Vec<Outcome>)> {
         progress.start(stage, self.events.len() as u64);

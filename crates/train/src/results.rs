@@ -9,6 +9,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Breakdown, Epoch, Exam, Outcome, Periods, Protocol, Run, Scene, Workspace};
 
+/// About five minutes' candidates.
+const LONG_TEST: usize = 25_000_000;
+
 /// What `metrics.json` holds, and `--json` prints.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Results {
@@ -80,7 +83,11 @@ impl Run {
         periods: Periods,
         progress: &dyn Progress,
     ) -> Result<Results> {
-        let (test, outcomes) = protocol.test(dataset, periods).take(&mut self.scorer(scene), "Testing", progress)?;
+        let exam = protocol.test(dataset, periods);
+        if exam.candidates() > LONG_TEST {
+            progress.note("This test is long. To rank a sample of its events, add --set protocol.test_queries=5000.");
+        }
+        let (test, outcomes) = exam.take(&mut self.scorer(scene), "Testing", progress)?;
         if dataset.negatives.is_some() {
             protocol.negatives = 1;
         }

@@ -132,7 +132,10 @@ impl<'a> Table<'a> {
         };
         ensure!(names.is_some() || !sample.is_empty(), "{name} is empty");
         let has_header = names.is_some();
-        let numbers = || (1..=header::usual_width(&sample[first_data..])).map(|number| number.to_string()).collect();
+        // A separator at the end of every line makes no column.
+        let is_used = |width: &usize| sample[first_data..].iter().any(|row| !row.get(width - 1).is_empty());
+        let width = || (1..=header::usual_width(&sample[first_data..])).rfind(is_used).unwrap_or(0);
+        let numbers = || (1..=width()).map(|number| number.to_string()).collect();
         let columns = names.unwrap_or_else(numbers);
         Ok(Table { name: name.to_owned(), columns, has_header, sample: sample.split_off(first_data).into(), rows })
     }

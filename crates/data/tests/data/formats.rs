@@ -119,3 +119,10 @@ proptest! {
         prop_assert!(read(text).map_or(true, |events| !events.is_empty()));
     }
 }
+
+#[test]
+fn a_separator_at_the_end_of_each_line_is_no_column() {
+    let folder = Folder::new();
+    folder.write("edges.tsv", "a\tb\t2024-01-30\t\nb\tc\t2024-01-31\t\n");
+    assert_eq!(events(&folder.open("edges.tsv").unwrap()), ["a>b@2024-01-30T00:00:00Z:", "b>c@2024-01-31T00:00:00Z:"]);
+}
