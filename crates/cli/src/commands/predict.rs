@@ -126,7 +126,15 @@ impl Args {
         let search =
             Search { top: self.top as usize, new_only: self.new_only, candidates, exhaustive: self.exhaustive };
         let predictor = self.moment.predictor(run, dataset, app)?;
-        let sources = if self.all { predictor.eligible(End::Source) } else { named };
+        let eligible = predictor.eligible(End::Source);
+        let has_events = |source| !dataset.graph.before(predictor.time).history(source).is_empty();
+        for &source in named.iter().filter(|&&source| eligible.binary_search(&source).is_err() && has_events(source)) {
+            let id = dataset.id(source);
+            app.note(format!(
+                "{id} is a destination, and no destination here has been a source: its list means little."
+            ));
+        }
+        let sources = if self.all { eligible } else { named };
         let ranking = predictor.rank(&sources, &search)?;
         let destinations = count(ranking.destinations);
         app.note(match self.recall.unwrap_or(MOST_CHECKED.min(sources.len() / CHECKED_EVERY)).min(sources.len()) {

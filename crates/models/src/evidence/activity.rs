@@ -25,7 +25,7 @@ pub const KINDS: &[Kind] = &[
     ("the destination's activity", NODE),
     ("earlier links to the destination", DIRECTION),
     ("earlier links back from it", DIRECTION + 1),
-    ("being as popular and as old as the source's latest choices", LIKENESS),
+    ("the source's taste in popularity and age", LIKENESS),
 ];
 
 pub struct Activity<'a> {

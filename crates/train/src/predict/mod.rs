@@ -43,7 +43,7 @@ impl Run {
 }
 
 impl Predictor<'_> {
-    /// The nodes that could be at this end of an event.
+    /// The nodes that could be at this end of an event, in order of id.
     pub fn eligible(&self, end: End) -> Vec<NodeId> {
         eligible::nodes(self.dataset, self.past(), end)
     }
