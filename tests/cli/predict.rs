@@ -148,8 +148,9 @@ fn ranking_against_all_destinations_matches_the_top_lists() {
     let destinations: BTreeSet<_> = events[..60].iter().map(|event| format!("{}\n", event[2])).collect();
     sandbox.write("all.txt", String::from_iter(destinations));
     let reciprocal = |&[source, _, destination, time]: &[usize; 4]| {
+        let destination = destination.to_string();
         let top = sandbox.json(&format!("predict run --source {source} --at {time} --candidates all.txt --top 14"));
-        1.0 / (1 + column(&top, "destination").iter().position(|id| *id == destination.to_string()).unwrap()) as f64
+        1.0 / (1 + column(&top, "destination").iter().position(|id| *id == destination).unwrap()) as f64
     };
     let mrr = sandbox.json("evaluate run --all-destinations")["test"]["mrr"].as_f64().unwrap();
     assert!((mrr - events[51..60].iter().map(reciprocal).sum::<f64>() / 9.0).abs() < 1e-9);
