@@ -35,8 +35,7 @@ impl Mean {
 
 impl Backbone for Mean {
     fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
-        let ends = batch.pairs().flat_map(|(query, other)| [query.source, other].map(|node| (node, query.past)));
-        let subjects: Vec<_> = ends.map(|(node, past)| Subject { node, past }).collect();
+        let subjects = batch.ends();
         fusion.start(batch, &subjects)?;
 
         // A `Past` ends at its query's time, so nothing here can read the future.
@@ -64,7 +63,7 @@ impl Backbone for Mean {
     }
 
     fn shape(&self) -> Shape {
-        Shape { state: self.width, pair: 2 * self.width, node: self.width, micro_batch: 128 }
+        Shape { end: 0, ..Shape::of_nodes(self.width, 128) }
     }
 }
 

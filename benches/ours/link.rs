@@ -72,8 +72,6 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
 }
 
 fn check(setup: &Setup, events: &[Event]) -> Result<Value> {
-    let request =
-        |event: &Event| Request { source: event.source, time: event.time, candidates: vec![event.destination] };
-    let logits = setup.scorer().score(&events.iter().map(request).collect::<Vec<_>>())?.concat();
+    let logits = setup.scorer().score(&events.iter().map(Request::of).collect::<Vec<_>>())?.concat();
     Ok(json!({"logits": logits, "facts": setup.learned.facts}))
 }

@@ -5,7 +5,7 @@ use cross::{
     Workspace,
     data::Dataset,
     graph::{Graph, Time},
-    models::{Batch, Query, registry},
+    models::{Batch, Make, Query, registry},
     nn::{Adam, Device, Pass},
     text::Silent,
     train::{Choice, Destination, Experiment, ModelChoice, Run, Search, Setup},
@@ -22,10 +22,16 @@ fn choices() -> Vec<Choice> {
     let mut choices = vec![
         choice(ModelChoice::Configured, &[]),
         choice(ModelChoice::Backbone("dygformer".into()), &["model.patch=3"]),
+        choice(ModelChoice::Plain("edgebank".into()), &["model.memory=interval"]),
     ];
-    for entry in registry() {
-        let extra =
-            if entry.keys.contains(&"commit_every") { &["model.commit_every=7", "model.layers=2"][..] } else { &[] };
+    // The prompted models have tests of their own, against a mock.
+    for entry in registry().into_iter().filter(|entry| !matches!(entry.make, Make::Prompted { .. })) {
+        let sets = [
+            ("commit_every", "model.commit_every=7"),
+            ("layers", "model.layers=2"),
+            ("neighbours", "model.neighbours=6"),
+        ];
+        let extra = &sets.iter().filter(|(key, _)| entry.keys.contains(key)).map(|&(_, set)| set).collect::<Vec<_>>();
         choices.push(choice(ModelChoice::Plain(entry.name.into()), extra));
         choices.extend(entry.is_backbone().then(|| choice(ModelChoice::Backbone(entry.name.into()), extra)));
     }
@@ -72,10 +78,8 @@ fn explains_its_own_score_by_past_events() {
         assert!((why.typical_score + effects - why.score).abs() < 0.01, "{label}");
         assert!(why.timeline.iter().all(|entry| entry.time.parse::<u32>().unwrap() < 50), "{label}");
         let attention: f32 = why.timeline.iter().filter_map(|entry| entry.attention).sum();
-        assert!(
-            attention <= 1.001 && (attention > 0.1) == experiment.config.model.reads_text(),
-            "{label}: {attention}"
-        );
+        let attends = ["craft", "dygformer", "tgat", "tgn"].contains(&&*experiment.config.model.name);
+        assert!(attention <= 1.001 && (attention > 0.1) == attends, "{label}: {attention}");
         Ok(())
     });
 }
@@ -122,15 +126,7 @@ fn step(setup: &Setup, pass: Pass, stage: usize) -> Result<(Vec<f32>, Vec<Vec<f3
         candidates: (3..12).collect(),
     };
     let queries: Vec<_> = (0..6).map(query).collect();
-    let logits = setup.model.score(&Batch {
-        pass,
-        queries: &queries,
-        inputs,
-        state: state.as_ref(),
-        stage,
-        memo: None,
-        watch: None,
-    })?;
+    let logits = setup.model.score(&Batch { state: state.as_ref(), stage, ..Batch::new(pass, &queries, inputs) })?;
     let gradients = logits.backward(&(0..logits.rows()).map(|row| (row as f32).cos()).collect::<Vec<_>>())?;
     Ok((logits.to_vec()?, setup.weights.named().iter().map(|(_, weight)| gradients.whole(weight)).collect()))
 }
@@ -154,7 +150,9 @@ fn gives_every_weight_the_gradient_that_candle_gives() {
                 .for_each(|(reached, gradient)| *reached |= gradient.iter().any(|value| value.abs() > 1e-7));
         }
         for ((name, _), reached) in setup.weights.named().iter().zip(reached) {
-            assert!(reached, "{label}: {name} gets no gradient");
+            // The projection learns from the teacher alone, which has its own test.
+            let is_exempt = name.contains(".untrained.") || name.starts_with("lkd4dytag.projection");
+            assert!(reached != is_exempt, "{label}: {name} gets a gradient: {reached}");
         }
         Ok(())
     });

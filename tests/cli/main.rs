@@ -1,11 +1,16 @@
 //! Drives the built binary, one module a feature.
 
 mod audit;
-mod backbones;
 mod data;
+mod defining;
 mod every_model;
+mod expressiveness;
+mod fetch;
 mod general;
+mod metrics;
 mod predict;
+mod prompted;
+mod protocols;
 mod recipes;
 mod remote;
 mod sandbox;
@@ -13,5 +18,7 @@ mod saved_runs;
 mod server;
 mod small;
 mod summarize;
+mod tasks;
+mod toy;
 mod train;
 mod tutorial;

@@ -3,6 +3,7 @@
 mod app;
 mod commands;
 mod progress;
+mod protocol_args;
 mod results;
 mod run_args;
 mod summary_args;

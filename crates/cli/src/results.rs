@@ -3,46 +3,97 @@
 use anyhow::Result;
 use cross::{
     report::{Table, count, printable},
-    train::{Metrics, Results},
+    train::{ClassMetrics, History, Measured, Metrics, Results, Scored, TextMetrics},
 };
 
 use crate::app::App;
 
-pub fn print(results: &Results, app: &App) -> Result<()> {
+pub fn print(measured: &Measured, app: &App) -> Result<()> {
     if app.json {
-        return app.print_json(results);
+        return app.print_json(measured);
     }
+    app.print(printable(&match measured {
+        Measured::Links(results) => page(results, links(results)),
+        Measured::Classes(results) => page(results, classes(results)),
+        Measured::Texts(results) => page(results, texts(results)),
+    }))
+}
+
+fn row(table: &mut Table, name: &str, queries: usize, figures: impl IntoIterator<Item = f64>) {
+    table.row(
+        [name.to_owned(), count(queries)].into_iter().chain(figures.into_iter().map(|figure| format!("{figure:.4}"))),
+    );
+}
+
+/// The model's metrics, then the baselines'.
+fn all<T>(results: &Results<T>) -> impl Iterator<Item = (&String, &T)> {
+    [(&results.model, &results.test)].into_iter().chain(&results.baselines)
+}
+
+fn links(results: &Results) -> Table {
     let mut table = Table::new(["", "events", "MRR", "Hits@1", "Hits@3", "Hits@10", "AP", "AUC"]);
-    let mut row = |name: &str, metrics: &Metrics| {
-        let &Metrics { queries, mrr, hits_at_1, hits_at_3, hits_at_10, ap, auc } = metrics;
-        let figures = [mrr, hits_at_1, hits_at_3, hits_at_10, ap, auc].map(|figure| format!("{figure:.4}"));
-        table.row([name.to_owned(), count(queries)].into_iter().chain(figures));
-    };
-    let test = &results.test;
-    row(&results.model, &test.all);
+    let (test, settings) = (&results.test, results.protocol.batch > 0 && results.protocol.events == Scored::All);
     let parts = [
+        (results.model.as_str(), Some(test.all)),
         ("- pairs that have met", test.repeated_pairs),
         ("- new pairs", test.new_pairs),
-        ("- nodes seen in training", test.transductive),
-        ("- with an unseen node", test.inductive),
+        ("- nodes seen in training", test.transductive.filter(|_| !settings)),
+        (if settings { "- inductive setting" } else { "- with an unseen node" }, test.inductive),
     ];
-    parts
-        .iter()
-        .filter_map(|(name, metrics)| Some((name, metrics.as_ref()?)))
-        .for_each(|(name, metrics)| row(name, metrics));
-    results.baselines.iter().for_each(|(name, baseline)| row(name, &baseline.all));
+    let baselines = results.baselines.iter().map(|(name, baseline)| (name.as_str(), baseline.all));
+    for (name, metrics) in parts.into_iter().filter_map(|(name, metrics)| Some((name, metrics?))).chain(baselines) {
+        let Metrics { queries, mrr, hits_at_1, hits_at_3, hits_at_10, ap, auc } = metrics;
+        row(&mut table, name, queries, [mrr, hits_at_1, hits_at_3, hits_at_10, ap, auc]);
+    }
+    table
+}
 
+fn classes(results: &Results<ClassMetrics>) -> Table {
+    let mut table = Table::new(["", "events", "accuracy", "precision", "F1", "macro F1", "AUC"]);
+    for (name, own) in all(results) {
+        row(
+            &mut table,
+            name,
+            own.queries,
+            [own.accuracy, own.precision, own.f1, own.macro_f1].into_iter().chain(own.auc),
+        );
+    }
+    table
+}
+
+fn texts(results: &Results<TextMetrics>) -> Table {
+    let mut table = Table::new(["", "events", "ROUGE-L F1", "BERTScore P", "BERTScore R", "BERTScore F1"]);
+    for (name, TextMetrics { queries, rouge_l, bert_score }) in all(results) {
+        row(&mut table, name, *queries, [rouge_l.f1, bert_score.precision, bert_score.recall, bert_score.f1]);
+    }
+    table
+}
+
+fn page<T>(results: &Results<T>, table: Table) -> String {
     let Results { dataset, data_fingerprint, protocol, protocol_fingerprint, llm, .. } = results;
-    let leak = if results.reads_future {
-        "\nThe summaries' schedule reads the future, so these figures are not leak-free."
-    } else {
-        ""
-    };
-    app.print(printable(&format!(
-        "\nTest period of {dataset} ({data_fingerprint}), protocol {} ({protocol_fingerprint}), negatives: {}, summaries: {llm}\n\n\
-         {table}\n{leak}\nRun: {}",
-        protocol.name,
-        if protocol.all_destinations { "all destinations".to_owned() } else { protocol.negatives.to_string() },
+    let about = [
+        Some(format!("protocol {} ({protocol_fingerprint})", protocol.name)),
+        Some(
+            results
+                .negatives
+                .as_ref()
+                .map_or(format!("task {}", results.task.name()), |negatives| format!("negatives: {negatives}")),
+        ),
+        (protocol.history == History::Frozen).then(|| "history frozen".to_owned()),
+        Some(format!("{}: {llm}", if results.answers.is_some() { "asked" } else { "summaries" })),
+    ];
+    let notes = [
+        results.reads_future.then(|| "\nThe summaries' schedule reads the future, so these figures are not leak-free.".to_owned()),
+        results.answers.map(|answers| {
+            let [questions, calls, unparsed] = [answers.asked.questions, answers.asked.calls, answers.unparsed].map(count);
+            let unparsed = if answers.unparsed > 0 { format!(", and {unparsed} answers held no probability") } else { String::new() };
+            format!("\n{questions} questions took {calls} new calls{unparsed}. --budget sets how many events are asked about.")
+        }),
+    ];
+    format!(
+        "\nTest period of {dataset} ({data_fingerprint}), {}\n\n{table}\n{}\nRun: {}",
+        about.into_iter().flatten().collect::<Vec<_>>().join(", "),
+        String::from_iter(notes.into_iter().flatten()),
         results.run.display()
-    )))
+    )
 }

@@ -10,6 +10,7 @@ use cross::{
 
 use crate::{
     app::App,
+    protocol_args::ProtocolArgs,
     summary_args::{self, SummaryArgs},
 };
 
@@ -27,9 +28,11 @@ pub struct TrainArgs {
     /// A config preset, such as `paper`, or a file; may be repeated
     #[arg(long)]
     config: Vec<String>,
-    /// How to split and rank: `default`, `cross` or a file
-    #[arg(long)]
-    protocol: Option<String>,
+    /// What to predict: links, the label of an event's node, its own label, or its text [default: link]
+    #[arg(long, value_parser = ["link", "node", "edge", "edge-text"])]
+    task: Option<String>,
+    #[command(flatten)]
+    protocol: ProtocolArgs,
     /// The same seed gives the same result
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..))]
     seed: Option<i64>,
@@ -47,11 +50,20 @@ impl TrainArgs {
     pub fn config(&self, app: &App) -> Result<Config> {
         let model = self.backbone.clone().map(ModelChoice::Backbone).or(self.model.clone().map(ModelChoice::Plain));
         let seed = self.seed.map(|seed| format!("train.seed={seed}"));
+        let task = self.task.as_ref().map(|task| format!("task={task}"));
         app.workspace.choose(&Choice {
             model: model.unwrap_or_default(),
             presets: self.config.clone(),
-            protocol: self.protocol.clone(),
-            sets: self.summaries.flags().into_iter().chain(seed).chain(app.sets.iter().cloned()).collect(),
+            protocol: self.protocol.protocol.clone(),
+            sets: self
+                .summaries
+                .flags()
+                .into_iter()
+                .chain(seed)
+                .chain(task)
+                .chain(self.protocol.flags())
+                .chain(app.sets.iter().cloned())
+                .collect(),
         })
     }
 
@@ -64,5 +76,6 @@ impl TrainArgs {
 /// Says which summaries and model a run will use, before the long work starts.
 pub fn announce(experiment: &Experiment, app: &App) {
     app.note(format!("Summaries: {}", experiment.recipe.as_ref().map_or("none".to_owned(), summary_args::describe)));
-    app.note(format!("Model: {}", experiment.config.model.label()));
+    let asked = experiment.questions.as_ref().map(|recipe| format!(", asking {}", recipe.label())).unwrap_or_default();
+    app.note(format!("Model: {}{asked}", experiment.config.model.label()));
 }

@@ -3,24 +3,77 @@
 use cross_graph::{Clock, Graph};
 
 const DTGB_ADDRESS: &str = "https://drive.google.com/drive/folders/1QFxHIjusLOFma30gF59_hcB19Ix3QZtk";
+const DYGLIB_ADDRESS: &str = "https://zenodo.org/records/7213796/files";
+const TGB_ADDRESS: &str = "https://object-arbutus.alliancecan.ca/swift/v1/14c95234f6cd4a21a47deafe20cce2a7/tgb";
+const TGB_SEQ_ADDRESS: &str = "https://huggingface.co/datasets/TGB-Seq";
 
-/// One of the eight datasets of DTGB (Zhang et al., 2024), with its published counts.
-pub(crate) struct Published {
-    pub name: &'static str,
-    pub nodes: usize,
-    pub events: usize,
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Collection {
+    Dtgb,
+    DyGLib,
+    Tgb,
+    TgbSeq,
 }
 
-pub(crate) const DTGB: [Published; 8] = [
-    Published { name: "Enron", nodes: 42_711, events: 797_907 },
-    Published { name: "GDELT", nodes: 6_786, events: 1_339_245 },
-    Published { name: "ICEWS1819", nodes: 31_796, events: 1_100_071 },
-    Published { name: "Stack_elec", nodes: 397_702, events: 1_262_225 },
-    Published { name: "Stack_ubuntu", nodes: 674_248, events: 1_497_006 },
-    Published { name: "Googlemap_CT", nodes: 111_168, events: 1_380_623 },
-    Published { name: "Amazon_movies", nodes: 293_566, events: 3_217_324 },
-    Published { name: "Yelp", nodes: 2_138_242, events: 6_990_189 },
-];
+pub(crate) struct Published {
+    pub collection: Collection,
+    pub name: &'static str,
+    /// The published numbers of nodes and events, where they are known.
+    pub counts: Option<(usize, usize)>,
+}
+
+const fn counted(collection: Collection, name: &'static str, nodes: usize, events: usize) -> Published {
+    Published { collection, name, counts: Some((nodes, events)) }
+}
+
+const fn uncounted(collection: Collection, name: &'static str) -> Published {
+    Published { collection, name, counts: None }
+}
+
+/// A name that several have means the first.
+pub(crate) const PUBLISHED: &[Published] = {
+    use Collection::*;
+    &[
+        counted(Dtgb, "Enron", 42_711, 797_907),
+        counted(Dtgb, "GDELT", 6_786, 1_339_245),
+        counted(Dtgb, "ICEWS1819", 31_796, 1_100_071),
+        counted(Dtgb, "Stack_elec", 397_702, 1_262_225),
+        counted(Dtgb, "Stack_ubuntu", 674_248, 1_497_006),
+        counted(Dtgb, "Googlemap_CT", 111_168, 1_380_623),
+        counted(Dtgb, "Amazon_movies", 293_566, 3_217_324),
+        counted(Dtgb, "Yelp", 2_138_242, 6_990_189),
+        counted(DyGLib, "wikipedia", 9_227, 157_474),
+        counted(DyGLib, "reddit", 10_984, 672_447),
+        counted(DyGLib, "mooc", 7_144, 411_749),
+        counted(DyGLib, "lastfm", 1_980, 1_293_103),
+        counted(DyGLib, "enron", 184, 125_235),
+        counted(DyGLib, "SocialEvo", 74, 2_099_519),
+        counted(DyGLib, "uci", 1_899, 59_835),
+        counted(DyGLib, "Flights", 13_169, 1_927_145),
+        counted(DyGLib, "CanParl", 734, 74_478),
+        counted(DyGLib, "USLegis", 225, 60_396),
+        counted(DyGLib, "UNtrade", 255, 507_497),
+        counted(DyGLib, "UNvote", 201, 1_035_742),
+        counted(DyGLib, "Contacts", 692, 2_426_279),
+        counted(Tgb, "tgbl-wiki", 9_227, 157_474),
+        counted(Tgb, "tgbl-review", 352_637, 4_873_540),
+        counted(Tgb, "tgbl-coin", 638_486, 22_809_486),
+        uncounted(Tgb, "tgbl-comment"),
+        uncounted(Tgb, "tgbl-flight"),
+        uncounted(Tgb, "tgbl-subreddit"),
+        uncounted(Tgb, "tgbl-lastfm"),
+        uncounted(Tgb, "tgbl-uci"),
+        uncounted(Tgb, "tgbl-enron"),
+        counted(TgbSeq, "ML-20M", 110_431, 14_494_325),
+        counted(TgbSeq, "Taobao", 1_623_633, 18_853_792),
+        counted(TgbSeq, "Yelp", 1_743_769, 19_760_293),
+        counted(TgbSeq, "GoogleLocal", 473_580, 1_913_967),
+        uncounted(TgbSeq, "Flickr"),
+        uncounted(TgbSeq, "YouTube"),
+        uncounted(TgbSeq, "Patent"),
+        uncounted(TgbSeq, "WikiLink"),
+    ]
+};
 
 /// How the names of these datasets, and of other samples from the same sources, start.
 const DOMAINS: [(&str, &str); 6] = [
@@ -32,8 +85,10 @@ const DOMAINS: [(&str, &str); 6] = [
     ("yelp", "reviews"),
 ];
 
+/// By its local name, or as `collection/name`, in any letter case.
 pub(crate) fn find(name: &str) -> Option<&'static Published> {
-    DTGB.iter().find(|published| published.name.eq_ignore_ascii_case(name))
+    let spellings = |set: &Published| [set.local_name(), format!("{}/{}", set.collection.name(), set.name)];
+    PUBLISHED.iter().find(|set| spellings(set).iter().any(|own| own.eq_ignore_ascii_case(name)))
 }
 
 pub(crate) fn domain(name: &str) -> Option<String> {
@@ -41,37 +96,68 @@ pub(crate) fn domain(name: &str) -> Option<String> {
     DOMAINS.iter().find(|(start, _)| name.starts_with(start)).map(|&(_, domain)| domain.to_owned())
 }
 
+impl Collection {
+    pub fn name(self) -> &'static str {
+        ["DTGB", "DyGLib", "TGB", "TGB-Seq"][self as usize]
+    }
+}
+
 impl Published {
-    /// Only Enron's unit is documented.
+    /// Its name in a workspace, which starts with its collection if an earlier one has the same.
+    pub fn local_name(&self) -> String {
+        match PUBLISHED.iter().find(|set| set.name.eq_ignore_ascii_case(self.name)) {
+            Some(first) if first.collection != self.collection => {
+                format!("{}-{}", self.collection.name().to_lowercase(), self.name)
+            }
+            _ => self.name.to_owned(),
+        }
+    }
+
+    /// Only the unit of DTGB's Enron is documented.
     pub fn clock(&self) -> Clock {
         if self.name == "Enron" { Clock::Days } else { Clock::Steps }
     }
 
-    pub fn how_to_install(&self) -> String {
+    /// The address of its folder, and its files there. `None` if it has no direct link.
+    pub fn files(&self) -> Option<(String, Vec<String>)> {
         let name = self.name;
-        format!(
-            "{name} is not installed, and DTGB has no direct link to it. Download it from\n  {DTGB_ADDRESS}\n\
-             and then run\n  cross data import {name}.zip --name {name}"
-        )
+        let version = if ["tgbl-wiki", "tgbl-review", "tgbl-coin", "tgbl-flight"].contains(&name) { "-v2" } else { "" };
+        match self.collection {
+            Collection::Dtgb => None,
+            Collection::DyGLib => Some((DYGLIB_ADDRESS.to_owned(), vec![format!("{name}.zip")])),
+            Collection::Tgb => Some((TGB_ADDRESS.to_owned(), vec![format!("{name}{version}.zip")])),
+            Collection::TgbSeq => Some((
+                format!("{TGB_SEQ_ADDRESS}/{name}/resolve/main"),
+                vec![format!("{name}.csv"), format!("{name}_test_ns.npy")],
+            )),
+        }
+    }
+
+    pub fn how_to_install(&self) -> String {
+        let name = self.local_name();
+        match self.files() {
+            Some(_) => format!("{name} is not installed. To download it, run\n  cross data fetch {name}"),
+            None => format!(
+                "{name} is not installed, and DTGB has no direct link to it. Download it from\n  {DTGB_ADDRESS}\n\
+                 and then run\n  cross data import {name}.zip --name {name}"
+            ),
+        }
     }
 
     /// Says how a copy differs from the published dataset, if it does.
     pub fn difference(&self, graph: &Graph) -> Option<String> {
-        let (nodes, events) = (graph.nodes().len(), graph.events().len());
+        let ((nodes, events), (own_nodes, own_events)) = (self.counts?, (graph.nodes().len(), graph.events().len()));
         // Some published node counts include the padding row.
-        let same = events == self.events && (nodes == self.nodes || nodes + 1 == self.nodes);
-        let older = self.name == "GDELT" && events == 943_956;
+        let same = own_events == events && (own_nodes == nodes || own_nodes + 1 == nodes);
+        let so = match self.name == "GDELT" && own_events == 943_956 {
+            true => "it is the version from before October 2024",
+            false => "its scores do not compare with published ones",
+        };
+        let (collection, name) = (self.collection.name(), self.name);
         (!same).then(|| {
             format!(
-                "this copy differs from DTGB's {}: it has {nodes} nodes and {events} events, not {} and {}, so {}",
-                self.name,
-                self.nodes,
-                self.events,
-                if older {
-                    "it is the version from before October 2024"
-                } else {
-                    "its scores do not compare with published ones"
-                }
+                "this copy differs from {collection}'s {name}: it has {own_nodes} nodes and {own_events} events, \
+                 not {nodes} and {events}, so {so}"
             )
         })
     }

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use cross_graph::{Event, Graph, NO_LABEL, NodeId, Time};
+use cross_graph::{Event, EventId, Graph, NO_LABEL, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::{End, Mapping};
+use crate::{End, GivenNegatives, Mapping};
 
 #[derive(Clone, Debug)]
 pub struct Dataset {
@@ -19,8 +19,10 @@ pub struct Dataset {
     pub notes: Vec<String>,
     /// The dataset's own split, which replaces a protocol's quantiles.
     pub split: Option<Split>,
-    /// The dataset's own negative destination for each of `graph.events()`, which replaces a protocol's draws.
-    pub negatives: Option<Vec<NodeId>>,
+    /// The dataset's own negatives, which a protocol may use in place of its draws.
+    pub negatives: Option<GivenNegatives>,
+    /// The events that are history only, in order: no validation or test asks about them.
+    pub unscored: Vec<EventId>,
     pub labels: Option<Labels>,
     /// Whether sources and destinations are different things, whose names then start with `user:` and `item:`.
     pub two_kinds: bool,
@@ -29,7 +31,7 @@ pub struct Dataset {
 }
 
 /// The last times of the training and validation periods, both inclusive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Split {
     pub training_end: Time,
     pub validation_end: Time,
@@ -61,6 +63,7 @@ impl Dataset {
             notes: Vec::new(),
             split: None,
             negatives: None,
+            unscored: Vec::new(),
             labels: None,
             two_kinds: false,
             mapping: None,
@@ -94,6 +97,15 @@ impl LabelNumbers {
         }
         let (label, next) = (crate::ids::without_zero_decimal(label), self.0.len() as i32);
         self.0.get(label).copied().unwrap_or_else(|| *self.0.entry(label.to_owned()).or_insert(next))
+    }
+
+    /// Benchmarks without labels fill the column with zeros.
+    pub fn finish_unless_constant(self, of: LabelOf, events: &mut [Event]) -> Option<Labels> {
+        if self.0.len() > 1 {
+            return self.finish(of, events);
+        }
+        events.iter_mut().for_each(|event| event.label = NO_LABEL);
+        None
     }
 
     /// Renumbers the events' labels in sorted order, numbers by value, so that the order of rows does not matter.

@@ -1,6 +1,6 @@
 //! Dataset readers, the catalogue and generated graphs.
 //!
-//! A [`Library`] opens a [`Dataset`] by name or path: a folder or zip in the DTGB layout, a user's own table, or a
+//! A [`Library`] opens a [`Dataset`] by name or path: a folder or zip in a benchmark's layout, a user's own table, or a
 //! built-in generated graph. [`Library::import`] keeps a table in the workspace, read as a [`Mapping`] says, and
 //! [`Library::append`] adds to it. [`read_pairs`], [`find_node`] and [`parse_time`] turn what a user writes about a
 //! dataset into its nodes and times. [`HeavyTailed`] generates graphs of any size, and a [`Frame`] writes results out.
@@ -17,13 +17,15 @@
 mod catalogue;
 mod columns;
 mod dataset;
-mod dtgb;
 mod error;
 mod export;
+mod fetch;
 mod generated;
 mod ids;
 mod import;
+mod layouts;
 mod library;
+mod negatives;
 mod pairs;
 mod snapshot;
 mod store;
@@ -37,6 +39,7 @@ pub use generated::HeavyTailed;
 pub use ids::{End, MAX_ID_BYTES, find_node};
 pub use import::{Appended, Import, Kinds, Mapping};
 pub use library::{Entry, Library, Origin};
+pub use negatives::GivenNegatives;
 pub use pairs::{Pair, read_candidates, read_pairs};
 pub use table::{MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES};
 pub use time::{DateOrder, TimeUnit, format_time, parse_time};

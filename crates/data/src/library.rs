@@ -9,11 +9,13 @@ use anyhow::{Context, Result};
 use serde::Serialize;
 
 use crate::{
-    Dataset, catalogue,
-    dtgb::{self, Layout},
+    Dataset,
+    catalogue::{self, Collection},
     error::{nearest, quote, wrong_call},
     generated::BUILT_IN,
-    import, snapshot,
+    import,
+    layouts::{Layout, dtgb},
+    snapshot,
     store::{self, Stored},
 };
 
@@ -85,9 +87,8 @@ impl Library {
     pub(crate) fn find(&self, wanted: &str) -> Result<Entry> {
         let mut entries = self.entries()?;
         let names: Vec<String> = entries.iter().map(|entry| entry.name.clone()).collect();
-        let folded = wanted.to_lowercase();
+        let folded = catalogue::find(wanted).map_or(wanted.to_owned(), |set| set.local_name()).to_lowercase();
         let name = match folded.split_once('/') {
-            Some(("dtgb", name)) if catalogue::find(name).is_some() => name,
             Some(("generated", name)) => {
                 entries.retain(|entry| entry.origin == Origin::Generated);
                 name
@@ -98,13 +99,17 @@ impl Library {
             return Ok(entry);
         }
         let path = Path::new(wanted);
+        let in_collection =
+            ["dtgb/", "dyglib/", "tgb/", "tgb-seq/"].iter().find_map(|start| folded.strip_prefix(start));
         Err(if path.is_dir() {
-            wrong_call!("the folder {wanted} has no {}; for a table, name the file", dtgb::EDGES)
-        } else if path.extension().is_some() || path.components().count() > 1 && !folded.starts_with("dtgb/") {
+            wrong_call!(
+                "the folder {wanted} has no {}, nor any other benchmark's table; for a table, name the file",
+                dtgb::EDGES
+            )
+        } else if path.extension().is_some() || path.components().count() > 1 && in_collection.is_none() {
             wrong_call!("there is no file or dataset {wanted:?}")
         } else {
-            let nearest =
-                nearest(name.trim_start_matches("dtgb/"), names.iter().map(String::as_str)).unwrap_or_default();
+            let nearest = nearest(in_collection.unwrap_or(name), names.iter().map(String::as_str)).unwrap_or_default();
             wrong_call!(
                 "there is no dataset {}; the nearest is {}, and `cross data list` shows all",
                 quote(wanted),
@@ -133,7 +138,9 @@ impl Library {
             entry(name, Origin::Generated, Some(graph.nodes().len()), Some(graph.events().len()))
         }));
         entries.extend(
-            catalogue::DTGB.iter().map(|set| entry(set.name, Origin::Catalogue, Some(set.nodes), Some(set.events))),
+            catalogue::PUBLISHED
+                .iter()
+                .map(|set| entry(&set.local_name(), Origin::Catalogue, set.counts.unzip().0, set.counts.unzip().1)),
         );
         Ok(entries)
     }
@@ -144,7 +151,7 @@ impl Library {
 
     fn open_path(&self, path: &Path) -> Result<Dataset> {
         let layout = Layout::find(path)?;
-        let path = layout.as_ref().map_or(path, Layout::path);
+        let path = layout.as_ref().map_or(path, |layout| &layout.path);
         let absolute = fs::canonicalize(path).with_context(|| format!("cannot read {}", path.display()))?;
         let snapshots = self.home.join("snapshots");
         let dataset = match Layout::find(&absolute)? {
@@ -161,7 +168,9 @@ pub(crate) fn named(mut dataset: Dataset, absolute: &Path) -> Dataset {
     dataset.name = name_of(absolute);
     dataset.reference = absolute.display().to_string();
     dataset.domain = dataset.domain.or_else(|| catalogue::domain(&dataset.name));
-    if let Some(published) = catalogue::find(&dataset.name) {
+    // The other collections' names are common words, which a user's own table may well have.
+    let is_meant = |set: &&catalogue::Published| set.collection == Collection::Dtgb || dataset.mapping.is_none();
+    if let Some(published) = catalogue::find(&dataset.name).filter(is_meant) {
         dataset.notes.extend(published.difference(&dataset.graph));
         if dataset.mapping.is_none() {
             dataset.graph = dataset.graph.with_clock(published.clock());

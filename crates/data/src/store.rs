@@ -1,7 +1,7 @@
 //! A dataset as one binary file, for imported data and for snapshots of large sources.
 //!
-//! After the magic bytes and the version come seven sections, each a byte count and its bytes, and then the BLAKE3 hash
-//! of them all. Numbers are little-endian.
+//! After the magic bytes and the version come the sections, each a byte count and its bytes, and then the BLAKE3 hash
+//! of them all. Version 1 has the first seven, and version 2 four more for what benchmarks bring. Numbers are little-endian.
 
 use std::{
     fs::{self, File},
@@ -11,14 +11,14 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
-use cross_graph::{Clock, Event, Graph, MAX_EVENTS, NO_LABEL, Nodes, TextId, Texts};
+use cross_graph::{Clock, Event, Features, Graph, MAX_EVENTS, NO_LABEL, Nodes, TextId, Texts};
 use serde::{Deserialize, Serialize};
 
-use crate::{Dataset, Labels, Mapping};
+use crate::{Dataset, GivenNegatives, Labels, Mapping, Split};
 
 pub(crate) const EXTENSION: &str = "graph";
 const MAGIC: &[u8; 8] = b"CROSSGR\n";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 const _: () = assert!(cfg!(target_endian = "little"), "sections are written as they lie in memory");
 
@@ -35,16 +35,33 @@ pub(crate) struct Header {
     labels: Option<Labels>,
     two_kinds: bool,
     mapping: Option<Mapping>,
+    split: Option<Split>,
+    /// The first event that has negatives.
+    negatives_from: Option<usize>,
+    feature_width: Option<usize>,
 }
 
 /// Replaces the file in one step, so that a reader finds either the old dataset or the new one.
 pub(crate) fn write(path: &Path, dataset: &Dataset, source: Option<String>) -> Result<()> {
-    let Dataset { graph, domain, notes, labels, two_kinds, mapping, .. } = dataset.clone();
+    let Dataset { graph, domain, notes, labels, two_kinds, mapping, split, negatives, unscored, .. } = dataset;
     let (nodes, events, clock) = (graph.nodes().len(), graph.events().len(), graph.clock().clone());
-    let header = Header { nodes, events, source, clock, domain, notes, labels, two_kinds, mapping };
+    let header = Header {
+        nodes,
+        events,
+        source,
+        clock,
+        domain: domain.clone(),
+        notes: notes.clone(),
+        labels: labels.clone(),
+        two_kinds: *two_kinds,
+        mapping: mapping.clone(),
+        split: *split,
+        negatives_from: negatives.as_ref().map(|negatives| negatives.first),
+        feature_width: Some(graph.features().width()).filter(|&width| width > 0),
+    };
     let header = serde_json::to_vec(&header)?;
     let (names, node_texts) = graph.nodes().parts();
-    let sections: [&[u8]; 7] = [
+    let sections: [&[u8]; 11] = [
         &header,
         names.parts().0.as_bytes(),
         bytemuck::cast_slice(names.parts().1),
@@ -52,6 +69,10 @@ pub(crate) fn write(path: &Path, dataset: &Dataset, source: Option<String>) -> R
         bytemuck::cast_slice(graph.texts().parts().1),
         bytemuck::cast_slice(node_texts),
         bytemuck::cast_slice(graph.events()),
+        bytemuck::cast_slice(graph.features().parts().1),
+        negatives.as_ref().map_or(&[], |negatives| bytemuck::cast_slice(&negatives.ends)),
+        negatives.as_ref().map_or(&[], |negatives| bytemuck::cast_slice(&negatives.nodes)),
+        bytemuck::cast_slice(unscored),
     ];
     write_atomically(path, |file| {
         let mut hasher = blake3::Hasher::new();
@@ -89,6 +110,7 @@ pub(crate) struct Stored {
 struct Sections {
     file: File,
     size: u64,
+    version: u32,
     hasher: blake3::Hasher,
     damaged: String,
 }
@@ -105,16 +127,14 @@ impl Stored {
             version <= VERSION,
             "{name} has format {version}, and this release reads up to {VERSION}: update cross"
         );
-        let mut sections = Sections { size: file.metadata()?.len(), file, hasher: blake3::Hasher::new(), damaged };
+        let mut sections =
+            Sections { size: file.metadata()?.len(), file, version, hasher: blake3::Hasher::new(), damaged };
         let header = sections.next().and_then(|bytes| serde_json::from_slice(&bytes).ok());
         Ok(Stored { header: header.with_context(|| sections.damaged.clone())?, sections })
     }
 
     pub fn read(mut self) -> Result<Dataset> {
-        let Header { clock, domain, notes, labels, two_kinds, mapping, .. } = self.header;
-        let classes = labels.as_ref().map_or(0, |labels| labels.names.len());
-        let graph = self.sections.graph(clock, classes).context(self.sections.damaged)?;
-        Ok(Dataset { domain, notes, labels, two_kinds, mapping, ..Dataset::new(graph) })
+        self.sections.dataset(self.header).context(self.sections.damaged)
     }
 }
 
@@ -134,19 +154,38 @@ impl Sections {
         Texts::from_parts(String::from_utf8(self.next()?).ok()?, self.next()?)
     }
 
-    fn graph(&mut self, clock: Clock, classes: usize) -> Option<Graph> {
+    fn since_version_2<T: Pod>(&mut self) -> Option<Vec<T>> {
+        if self.version < 2 { Some(Vec::new()) } else { self.next() }
+    }
+
+    fn dataset(&mut self, header: Header) -> Option<Dataset> {
+        let Header { clock, domain, notes, labels, two_kinds, mapping, split, .. } = header;
         let (names, texts) = (self.texts()?, self.texts()?);
         let (node_texts, events): (Vec<TextId>, Vec<Event>) = (self.next()?, self.next()?);
+        let features = Features::from_parts(header.feature_width.unwrap_or(0), self.since_version_2()?)?;
+        let (ends, nodes, unscored) = (self.since_version_2()?, self.since_version_2()?, self.since_version_2()?);
+        let negatives = header.negatives_from.map(|first| GivenNegatives { first, ends, nodes });
         let mut hash = [0; 32];
         self.file.read_exact(&mut hash).ok()?;
+
+        let classes = labels.as_ref().map_or(0, |labels| labels.names.len());
         let is_text = |&text: &TextId| (text as usize) < texts.len();
         let is_sound = |event: &Event| {
             (event.source.max(event.destination) as usize) < names.len()
                 && is_text(&event.text)
                 && (event.label == NO_LABEL || (event.label as usize) < classes)
         };
-        let sound = events.len() <= MAX_EVENTS && node_texts.iter().all(is_text) && events.iter().all(is_sound);
+        let sound = events.len() <= MAX_EVENTS
+            && node_texts.iter().all(is_text)
+            && events.iter().all(is_sound)
+            && (features.width() == 0 || features.rows() == texts.len())
+            && negatives.iter().all(|negatives| negatives.is_sound(names.len()));
         (self.hasher.finalize() == hash && sound).then_some(())?;
-        Some(Graph::new(Nodes::from_parts(names, node_texts)?, texts, events, clock))
+        let nodes = Nodes::from_parts(names, node_texts)?;
+        let graph = match features.width() {
+            0 => Graph::new(nodes, texts, events, clock),
+            _ => Graph::with_features(nodes, features, events, clock),
+        };
+        Some(Dataset { domain, notes, labels, two_kinds, mapping, split, negatives, unscored, ..Dataset::new(graph) })
     }
 }

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{Chains, Clock, NodeId, Nodes, Past, TextId, Texts, Time, index::TimeIndex};
+use crate::{Chains, Clock, Features, NodeId, Nodes, Past, TextId, Texts, Time, index::TimeIndex};
 
 /// An event's place in time order.
 pub type EventId = u32;
@@ -29,6 +29,7 @@ pub struct Event {
 pub struct Graph {
     nodes: Arc<Nodes>,
     texts: Arc<Texts>,
+    features: Arc<Features>,
     stream: Arc<Stream>,
     chains: Arc<Chains>,
     clock: Clock,
@@ -59,7 +60,18 @@ impl Graph {
         }
         events.shrink_to_fit();
         let stream = Stream::new(events, nodes.len());
-        Graph { nodes: Arc::new(nodes), texts: Arc::new(texts), stream, chains: Arc::default(), clock }
+        let (nodes, texts) = (Arc::new(nodes), Arc::new(texts));
+        Graph { nodes, texts, features: Arc::default(), stream, chains: Arc::default(), clock }
+    }
+
+    /// As [`Graph::new`], where the `text` of a node or an event is a row of `features`.
+    pub fn with_features(nodes: Nodes, features: Features, events: Vec<Event>, clock: Clock) -> Graph {
+        let graph = Graph::new(nodes, features.texts(), events, clock);
+        Graph { features: Arc::new(features), ..graph }
+    }
+
+    pub fn features(&self) -> &Features {
+        &self.features
     }
 
     pub fn nodes(&self) -> &Nodes {
@@ -104,12 +116,18 @@ impl Graph {
 
     /// What a query at `time` may see: the events and summaries strictly before it.
     pub fn before(&self, time: Time) -> Past<'_> {
-        Past::new(self, time, self.count_before(time))
+        self.lagging(time, time)
+    }
+
+    /// What a query at `time` may see if nothing from `horizon` on has reached it yet.
+    pub fn lagging(&self, time: Time, horizon: Time) -> Past<'_> {
+        let horizon = horizon.min(time);
+        Past::new(self, time, horizon, self.count_before(horizon))
     }
 
     /// What a summary written at `time` may read: the events at that time too.
     pub fn through(&self, time: Time) -> Past<'_> {
-        Past::new(self, time, self.count_through(time))
+        Past::new(self, time, time, self.count_through(time))
     }
 
     pub fn count_before(&self, time: Time) -> usize {

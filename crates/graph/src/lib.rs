@@ -18,6 +18,8 @@
 
 mod builder;
 mod chains;
+pub mod expressiveness;
+mod features;
 mod graph;
 mod index;
 mod nodes;
@@ -29,11 +31,12 @@ mod time;
 
 pub use builder::GraphBuilder;
 pub use chains::{Chains, Summary};
+pub use features::Features;
 pub use graph::{Event, EventId, Graph, MAX_EVENTS, NO_LABEL};
 pub use index::Link;
 pub use nodes::{NodeId, Nodes};
 pub use past::Past;
 pub use random::{Random, mix};
-pub use stats::Stats;
+pub use stats::{Degrees, Stats};
 pub use texts::{NO_TEXT, TextId, TextInterner, Texts};
 pub use time::{Clock, ParseTimeError, Time};

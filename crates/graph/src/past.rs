@@ -8,11 +8,13 @@ pub struct Past<'a> {
     graph: &'a Graph,
     events: &'a [Event],
     now: Time,
+    /// Summaries from this time on are hidden. It is `now`, unless the view lags.
+    horizon: Time,
 }
 
 impl<'a> Past<'a> {
-    pub(crate) fn new(graph: &'a Graph, now: Time, visible: usize) -> Past<'a> {
-        Past { graph, events: &graph.events()[..visible], now }
+    pub(crate) fn new(graph: &'a Graph, now: Time, horizon: Time, visible: usize) -> Past<'a> {
+        Past { graph, events: &graph.events()[..visible], now, horizon }
     }
 
     pub fn now(&self) -> Time {
@@ -27,7 +29,7 @@ impl<'a> Past<'a> {
     pub fn rewind(&self, time: Time) -> Past<'a> {
         let now = time.min(self.now);
         let visible = self.events.partition_point(|event| event.time < now);
-        Past { graph: self.graph, events: &self.events[..visible], now }
+        Past { graph: self.graph, events: &self.events[..visible], now, horizon: self.horizon.min(now) }
     }
 
     /// The visible events, oldest first. An [`EventId`] indexes this slice.
@@ -74,7 +76,7 @@ impl<'a> Past<'a> {
     /// The summaries of `node` written strictly before now, oldest first.
     pub fn chain(&self, node: NodeId) -> &'a [Summary] {
         let chain = self.graph.chains().of(node);
-        &chain[..chain.partition_point(|summary| summary.time < self.now)]
+        &chain[..chain.partition_point(|summary| summary.time < self.horizon)]
     }
 
     pub fn name(&self, node: NodeId) -> &'a str {

@@ -49,6 +49,11 @@ impl Time {
         i128::from(self.whole) * BILLION + i128::from(self.billionths)
     }
 
+    /// `None` if it has a fraction.
+    pub fn whole(self) -> Option<i64> {
+        (self.billionths == 0).then_some(self.whole)
+    }
+
     /// The time from `earlier` to `self`. The subtraction is exact; only its result is rounded.
     #[inline]
     pub fn since(self, earlier: Time) -> f64 {

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::{Bank, Entry, Make};
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelConfig {
@@ -27,6 +29,15 @@ pub struct ModelConfig {
     /// The events between two commits of a stateful model.
     pub commit_every: usize,
     pub evidence_width: usize,
+    /// Which pairs EdgeBank holds.
+    pub memory: Bank,
+    /// What PopTrack keeps of its counts at each commit; unset, validation chooses.
+    pub decay: Option<f64>,
+    /// The time over which an event's weight fades, as a share of the training period.
+    pub time_scale: f64,
+    /// The weight of the teacher's loss, and the training events that it is asked about.
+    pub distillation: f64,
+    pub taught_events: usize,
 }
 
 /// What a model may read.
@@ -58,9 +69,21 @@ impl ModelConfig {
             ("patch", self.patch, 1, 256),
             ("commit_every", self.commit_every, 1, 1 << 20),
             ("evidence_width", self.evidence_width, 1, 4096),
+            ("taught_events", self.taught_events, 1, 1 << 30),
         ];
         if let Some((key, value, least, most)) = sizes.iter().find(|size| !(size.2..=size.3).contains(&size.1)) {
             return Err(format!("model.{key} is {value}; it must lie between {least} and {most}"));
+        }
+        let shares = [
+            ("decay", self.decay.unwrap_or(1.0), 0.001, 1.0),
+            ("time_scale", self.time_scale, 1e-9, 1e9),
+            ("distillation", self.distillation, 0.0, 1e3),
+        ];
+        if let Some((key, value, least, most)) = shares.iter().find(|share| !(share.2..=share.3).contains(&share.1)) {
+            return Err(format!("model.{key} is {value}; it must lie between {least} and {most}"));
+        }
+        if !self.reads("heads") {
+            return Ok(());
         }
         let split = [("width", self.width), ("time_width", self.time_width), ("channel_width", 4 * self.channel_width)];
         match split.iter().find(|(key, width)| self.reads(key) && !width.is_multiple_of(self.heads)) {
@@ -73,24 +96,48 @@ impl ModelConfig {
     pub fn reads(&self, key: &str) -> bool {
         match key {
             "name" | "cross" | "evidence" => true,
-            "text" => self.is_backbone(),
+            "text" if self.entry_is(Entry::is_backbone) => true,
             "chain" => self.reads_summaries(),
-            "time_width" if self.cross => true,
+            "time_width" | "heads" if self.cross => true,
             "evidence_width" => self.evidence,
             _ => crate::find(&self.name).is_some_and(|entry| entry.keys.contains(&key)),
         }
     }
 
     pub fn reads_text(&self) -> bool {
-        self.is_backbone() && self.text != TextUse::None
+        self.reads("text") && self.text != TextUse::None
     }
 
     pub fn reads_summaries(&self) -> bool {
         self.cross && self.text == TextUse::Summaries
     }
 
-    fn is_backbone(&self) -> bool {
-        crate::find(&self.name).is_some_and(crate::Entry::is_backbone)
+    /// Whether it has vectors of pairs, which a classifier can read.
+    pub fn is_network(&self) -> bool {
+        self.entry_is(|entry| matches!(entry.make, Make::Backbone(_) | Make::Encoder(_)))
+    }
+
+    /// Whether a language model gives its scores.
+    pub fn is_prompted(&self) -> bool {
+        self.entry_is(|entry| matches!(entry.make, Make::Prompted { .. }))
+    }
+
+    pub fn is_shown_an_example(&self) -> bool {
+        self.entry_is(|entry| matches!(entry.make, Make::Prompted { example: true }))
+    }
+
+    pub fn has_teacher(&self) -> bool {
+        self.reads("distillation") && self.distillation > 0.0 && self.reads_text()
+    }
+
+    fn entry_is(&self, test: impl Fn(&Entry) -> bool) -> bool {
+        crate::find(&self.name).is_some_and(test)
+    }
+
+    /// About how many candidates' trees of neighbours fill a core's cache.
+    pub(crate) fn tree_batch(&self) -> usize {
+        let states_per_candidate = (self.neighbours + 1).saturating_pow(self.layers as u32 - 1);
+        (400_000 / self.width / states_per_candidate).clamp(2, self.width.max(128))
     }
 
     /// The model as a table names it.

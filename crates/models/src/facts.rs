@@ -17,8 +17,26 @@ pub struct Facts {
     pub span: f64,
     /// A short gap between successive timestamps, so that nothing depends on the unit of time.
     pub tick: f64,
+    /// Of the time since a node was last a source, and since it was last a destination.
+    pub(crate) gaps: [Spread; 2],
     /// By [`TextKind`].
     centres: [Centre; 3],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Spread {
+    pub mean: f64,
+    /// Above 0.
+    pub deviation: f64,
+}
+
+impl Spread {
+    fn of(values: impl Iterator<Item = f64> + Clone, least_deviation: f64) -> Spread {
+        let count = values.clone().count().max(1) as f64;
+        let mean = values.clone().sum::<f64>() / count;
+        let variance = values.map(|value| (value - mean).powi(2)).sum::<f64>() / count;
+        Spread { mean, deviation: variance.sqrt().max(least_deviation) }
+    }
 }
 
 /// Texts of one kind share much of their vector. Taking that away leaves what tells them apart.
@@ -45,7 +63,21 @@ impl Facts {
             Centre::of(vectors, TextKind::Event, sample.iter().map(|event| event.text)),
             Centre::of(vectors, TextKind::Summary, summaries),
         ];
-        Facts { events: events.len(), identities, span: span.max(tick), tick, centres }
+        let gaps = [true, false].map(|outgoing| {
+            let gaps = sample.iter().filter_map(|event| {
+                let past = training.rewind(event.time);
+                let latest = past.recent(if outgoing { event.source } else { event.destination }, 256);
+                Some(past.age(*latest.iter().rfind(|link| link.outgoing() == outgoing)?))
+            });
+            Spread::of(gaps.collect::<Vec<_>>().into_iter(), tick)
+        });
+        Facts { events: events.len(), identities, span: span.max(tick), tick, gaps, centres }
+    }
+
+    /// ln(1 + age), from 0 to about 1 over the training period.
+    pub(crate) fn log_age(&self, age: f64) -> f32 {
+        let in_ticks = |time: f64| (time / self.tick).ln_1p() as f32;
+        in_ticks(age) / in_ticks(self.span)
     }
 
     pub fn text_width(&self) -> usize {

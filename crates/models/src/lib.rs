@@ -8,8 +8,10 @@
 mod backbones;
 mod baselines;
 mod blocks;
+mod classifier;
 mod co_encoder;
 mod config;
+mod encoders;
 mod evidence;
 mod facts;
 mod memo;
@@ -19,12 +21,16 @@ mod network;
 mod reasons;
 mod registry;
 
+pub use baselines::Bank;
 pub use blocks::TextMap;
+pub use classifier::{Classifier, Part};
 pub use co_encoder::{Fusion, Subject};
 pub use config::{ModelConfig, TextUse};
 pub use facts::Facts;
 pub use memo::Memo;
-pub use model::{Backbone, Batch, Inputs, Model, NO_ID, Query, Shape, State, Stateful, TextKind, TextVectors, Watch};
+pub use model::{
+    Backbone, Batch, Inputs, Judge, Model, NO_ID, Query, Shape, State, Stateful, TextKind, TextVectors, Watch,
+};
 pub use nearby::{heaviest, nearby};
 pub use reasons::Reason;
 pub use registry::{Entry, Make, build, find, register, registry};

@@ -3,15 +3,22 @@
 use std::{any::Any, cell::RefCell};
 
 use cross_graph::{EventId, NodeId, Past, TextId};
-use cross_nn::{Joined, Matrix, Pass, Result};
+use cross_nn::{Error, Joined, Matrix, Pass, Result, Weight};
 
-use crate::{Fusion, Memo, Reason};
+use crate::{Fusion, Memo, Part, Reason, Subject};
 
 /// How likely is it that `source` goes to each of `candidates` at `past.now()`?
 pub struct Query<'a> {
     pub past: Past<'a>,
     pub source: NodeId,
     pub candidates: Vec<NodeId>,
+}
+
+impl<'a> Query<'a> {
+    /// A node as its own candidate, which is how its vector is asked for.
+    pub fn about(node: NodeId, past: Past<'a>) -> Query<'a> {
+        Query { past, source: node, candidates: vec![node] }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -29,6 +36,12 @@ pub trait TextVectors: Sync {
     fn vector(&self, kind: TextKind, text: TextId) -> &[i16];
 }
 
+/// A language model that is asked about links.
+pub trait Judge: Sync {
+    /// A score for each candidate of each query, end to end.
+    fn chances(&self, queries: &[Query]) -> Result<Vec<f32>>;
+}
+
 /// Marks a node that training never saw in [`Inputs::ids`].
 pub const NO_ID: u32 = u32::MAX;
 
@@ -38,6 +51,7 @@ pub struct Inputs<'a> {
     pub vectors: &'a dyn TextVectors,
     /// Each node's row in a table of learned identities.
     pub ids: &'a [u32],
+    pub judge: Option<&'a dyn Judge>,
 }
 
 /// Queries on one graph, scored in one pass.
@@ -59,6 +73,22 @@ pub struct Batch<'a> {
 pub type Watch = RefCell<Vec<(EventId, f32)>>;
 
 impl<'a> Batch<'a> {
+    /// For the first stage of a model without a state.
+    pub fn new(pass: Pass, queries: &'a [Query<'a>], inputs: Inputs<'a>) -> Batch<'a> {
+        Batch { pass, queries, inputs, state: None, stage: 0, memo: None, watch: None }
+    }
+
+    pub fn state<T: Any>(&self) -> Result<&'a T> {
+        self.state.and_then(|state| state.0.downcast_ref()).ok_or_else(foreign_state)
+    }
+
+    /// The source and then the candidate of each of [`Batch::pairs`].
+    pub fn ends(&self) -> Vec<Subject<'a>> {
+        self.pairs()
+            .flat_map(|(query, other)| [query.source, other].map(|node| Subject { node, past: query.past }))
+            .collect()
+    }
+
     /// Every (query, candidate), in the order of the scores.
     pub fn pairs(&self) -> impl Iterator<Item = (&'a Query<'a>, NodeId)> + Clone + use<'a> {
         self.queries.iter().flat_map(|query| query.candidates.iter().map(move |&candidate| (query, candidate)))
@@ -89,6 +119,31 @@ pub trait Model: Send + Sync {
         Ok(None)
     }
 
+    /// The columns of [`Model::represent`]; `None` for a model that has scores and nothing else.
+    fn width_of(&self, _: Part) -> Option<usize> {
+        None
+    }
+
+    /// What a classifier reads of each of [`Batch::pairs`].
+    fn represent(&self, _: &Batch, _: Part) -> Result<Matrix> {
+        Err(Error::msg("this model has no vectors to classify"))
+    }
+
+    /// For a model with a teacher: each pair in the space of the text vectors.
+    fn project(&self, _: &Batch) -> Result<Matrix> {
+        Err(no_teacher())
+    }
+
+    /// For a model that is not trained: its one weight, and the values that validation chooses it from.
+    fn choices(&self) -> Option<(&Weight, &[f32])> {
+        None
+    }
+
+    /// Whether it counts events up to the very last, where its published form lags by a batch.
+    fn counts_exactly(&self) -> bool {
+        false
+    }
+
     /// For a batch of one query: what sets its first candidate's score apart from the mean of the others.
     fn reasons(&self, _: &Batch) -> Result<Vec<Reason>> {
         Ok(Vec::new())
@@ -106,6 +161,11 @@ pub trait Backbone: Send + Sync {
 
     fn shape(&self) -> Shape;
 
+    /// See [`Model::project`]; `pairs` are its own.
+    fn project(&self, _pairs: &Joined) -> Result<Matrix> {
+        Err(no_teacher())
+    }
+
     fn stateful(&self) -> Option<&dyn Stateful> {
         None
     }
@@ -118,11 +178,44 @@ pub struct Shape {
     pub pair: usize,
     /// How many of their first columns are a node's vector, when it is its own candidate; 0 if none are.
     pub node: usize,
+    /// If they start with [z_source ‖ z_candidate], the width of each; else 0.
+    pub end: usize,
     /// See [`Model::micro_batch`].
     pub micro_batch: usize,
 }
 
-pub type State = Box<dyn Any + Send + Sync>;
+impl Shape {
+    /// [z_source ‖ z_candidate], where a node's vector does not depend on the other.
+    pub fn of_nodes(width: usize, micro_batch: usize) -> Shape {
+        Shape { state: width, pair: 2 * width, node: width, end: width, micro_batch: micro_batch.max(2) }
+    }
+
+    /// The same where it does.
+    pub fn of_pairs(width: usize, micro_batch: usize) -> Shape {
+        Shape { node: 0, ..Shape::of_nodes(width, micro_batch) }
+    }
+}
+
+/// What a [`Stateful`] model has made of the stream, in a type of its own.
+pub struct State(Box<dyn Any + Send + Sync>);
+
+impl State {
+    pub fn new(state: impl Any + Send + Sync) -> State {
+        State(Box::new(state))
+    }
+
+    pub fn get_mut<T: Any>(&mut self) -> Result<&mut T> {
+        self.0.downcast_mut().ok_or_else(foreign_state)
+    }
+}
+
+fn foreign_state() -> Error {
+    Error::msg("a model needs the state that it started")
+}
+
+fn no_teacher() -> Error {
+    Error::msg("this model has no teacher")
+}
 
 /// A model that digests the stream as it goes by. Scoring never changes its state.
 pub trait Stateful {

@@ -3,7 +3,7 @@
 use cross_nn::{Activation, Joined, Matrix, Result, Weights, layers::Linear};
 
 use crate::{
-    Backbone, Batch, Facts, Fusion, Model, ModelConfig, Reason, Stateful,
+    Backbone, Batch, Facts, Fusion, Model, ModelConfig, Part, Reason, Stateful,
     co_encoder::CoEncoder,
     evidence::{EvidenceScorer, Weighed},
 };
@@ -12,6 +12,7 @@ pub struct Network {
     backbone: Box<dyn Backbone>,
     co_encoder: Option<CoEncoder>,
     evidence: Option<EvidenceScorer>,
+    evidence_width: usize,
     hidden: Linear,
     output: Linear,
 }
@@ -21,19 +22,27 @@ impl Network {
         let (shape, head) = (backbone.shape(), weights.scope("head"));
         let co_encoder = config.cross.then(|| CoEncoder::new(&weights.scope("cross"), config, facts, shape.state));
         let evidence = config.evidence.then(|| EvidenceScorer::new(&weights.scope("evidence"), config, facts));
-        let inputs = shape.pair + if config.evidence { config.evidence_width } else { 0 };
+        let evidence_width = if config.evidence { config.evidence_width } else { 0 };
         let output = if config.evidence { Linear::from_zero } else { Linear::new };
         Ok(Network {
             backbone,
             co_encoder: co_encoder.transpose()?,
             evidence: evidence.transpose()?,
-            hidden: Linear::new(&head.at("hidden"), inputs, config.width)?,
+            evidence_width,
+            hidden: Linear::new(&head.at("hidden"), shape.pair + evidence_width, config.width)?,
             output: output(&head.at("output"), config.width, 1)?,
         })
     }
 
     fn encode(&self, batch: &Batch) -> Result<Joined> {
         self.backbone.encode(batch, &mut Fusion::new(self.co_encoder.as_ref()))
+    }
+
+    /// The columns of one end alone, where the rows have such.
+    fn end_columns(&self, part: Part) -> Option<std::ops::Range<usize>> {
+        let width = self.backbone.shape().end;
+        let first = if part == Part::Destination { width } else { 0 };
+        (part != Part::Pair && width > 0 && self.evidence.is_none()).then_some(first..first + width)
     }
 
     fn head(&self, pairs: &Joined) -> Result<Matrix> {
@@ -63,6 +72,23 @@ impl Model for Network {
     fn embed(&self, batch: &Batch) -> Result<Option<Matrix>> {
         let width = self.backbone.shape().node;
         (width > 0).then(|| self.encode(batch)?.to_matrix()?.slice_cols(0..width)).transpose()
+    }
+
+    fn width_of(&self, part: Part) -> Option<usize> {
+        Some(self.end_columns(part).map_or(self.backbone.shape().pair + self.evidence_width, |columns| columns.len()))
+    }
+
+    fn represent(&self, batch: &Batch, part: Part) -> Result<Matrix> {
+        let pairs = self.encode(batch)?;
+        let rows = match &self.evidence {
+            Some(evidence) => pairs.with(evidence.score(batch)?.hidden).to_matrix()?,
+            None => pairs.to_matrix()?,
+        };
+        self.end_columns(part).map_or(Ok(rows.clone()), |columns| rows.slice_cols(columns))
+    }
+
+    fn project(&self, batch: &Batch) -> Result<Matrix> {
+        self.backbone.project(&self.encode(batch)?)
     }
 
     fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {

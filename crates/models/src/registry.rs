@@ -6,8 +6,9 @@ use cross_nn::{Error, Result, Scope, Weights};
 
 use crate::{
     Backbone, Facts, Model, ModelConfig,
-    backbones::{Craft, DyGFormer, Tgat, Tgn},
-    baselines::{Counts, EdgeBank},
+    backbones::{Craft, DyGFormer, GraphMixer, Tcl, Tgat, Tgn},
+    baselines::{Counts, EdgeBank, PopTrack, Prompted, SgnnHn},
+    encoders::{Cawn, DyRep, FreeDyG, Jodie, Lkd4DyTag, MessagePassing, Pint, TpNet},
     network::Network,
 };
 
@@ -22,14 +23,26 @@ pub struct Entry {
 pub enum Make {
     Baseline(fn(&Scope, &ModelConfig, &Facts) -> Result<Box<dyn Model>>),
     Backbone(fn(&Scope, &ModelConfig, &Facts) -> Result<Box<dyn Backbone>>),
+    /// One that makes no use of its [`Fusion`](crate::Fusion), and so runs alone.
+    Encoder(fn(&Scope, &ModelConfig, &Facts) -> Result<Box<dyn Backbone>>),
+    /// A language model, which may be shown a solved example first.
+    Prompted {
+        example: bool,
+    },
 }
 
 static BUILT_IN: &[Entry] = &[
     Entry {
         name: "edgebank",
         about: "a link recurs if it has occurred (Poursafaei et al., 2022)",
-        keys: &[],
-        make: Make::Baseline(|_, _, _| Ok(Box::new(EdgeBank))),
+        keys: &["memory"],
+        make: Make::Baseline(|_, config, _| Ok(Box::new(EdgeBank(config.memory)))),
+    },
+    Entry {
+        name: "poptrack",
+        about: "whatever has been popular lately (Daniluk and Dąbrowski, 2023)",
+        keys: &["decay", "commit_every"],
+        make: Make::Baseline(|scope, config, _| Ok(Box::new(PopTrack::new(scope, config)?))),
     },
     Entry {
         name: "counts",
@@ -60,6 +73,90 @@ static BUILT_IN: &[Entry] = &[
         about: "each candidate attends to the source's recent partners (Yi et al., 2025)",
         keys: &["width", "layers", "heads", "neighbours"],
         make: Make::Backbone(|scope, config, facts| Ok(Box::new(Craft::new(scope, config, facts)?))),
+    },
+    Entry {
+        name: "tcl",
+        about: "two Transformer streams that attend to each other (Wang et al., 2021)",
+        keys: &["width", "layers", "heads", "time_width", "neighbours"],
+        make: Make::Backbone(|scope, config, facts| Ok(Box::new(Tcl::new(scope, config, facts)?))),
+    },
+    Entry {
+        name: "graphmixer",
+        about: "an MLP-Mixer over the latest events (Cong et al., 2023)",
+        keys: &["width", "layers", "time_width", "neighbours"],
+        make: Make::Backbone(|scope, config, facts| Ok(Box::new(GraphMixer::new(scope, config, facts)?))),
+    },
+    Entry {
+        name: "jodie",
+        about: "a recurrent state, projected forward in time (Kumar et al., 2019)",
+        keys: &["text", "width", "time_width", "commit_every"],
+        make: Make::Encoder(|scope, config, facts| Ok(Box::new(Jodie::new(scope, config, facts)?))),
+    },
+    Entry {
+        name: "dyrep",
+        about: "a recurrent state, fed the partner's neighbourhood (Trivedi et al., 2019)",
+        keys: &["text", "width", "layers", "heads", "time_width", "neighbours", "commit_every"],
+        make: Make::Encoder(|scope, config, facts| Ok(Box::new(DyRep::new(scope, config, facts)?))),
+    },
+    Entry {
+        name: "cawn",
+        about: "anonymous walks back in time from both nodes (Wang et al., 2021)",
+        keys: &["text", "width", "layers", "heads", "time_width", "neighbours", "time_scale"],
+        make: Make::Encoder(|scope, config, facts| Ok(Box::new(Cawn::new(scope, config, facts)?))),
+    },
+    Entry {
+        name: "pint",
+        about: "memory, decayed sums and counts of temporal walks (Souza et al., 2022)",
+        keys: &["text", "width", "layers", "time_width", "neighbours", "commit_every", "time_scale"],
+        make: Make::Encoder(|scope, config, facts| Ok(Box::new(Pint::new(scope, config, facts)?))),
+    },
+    Entry {
+        name: "freedyg",
+        about: "a mixer with a learned frequency filter (Tian et al., 2024)",
+        keys: &["text", "width", "layers", "time_width", "neighbours"],
+        make: Make::Encoder(|scope, config, facts| Ok(Box::new(FreeDyG::new(scope, config, facts)?))),
+    },
+    Entry {
+        name: "tpnet",
+        about: "random projections of decayed walk counts (Lu et al., 2024)",
+        keys: &["text", "width", "layers", "time_width", "neighbours", "commit_every", "time_scale"],
+        make: Make::Encoder(|scope, config, facts| Ok(Box::new(TpNet::new(scope, config, facts)?))),
+    },
+    Entry {
+        name: "sgnn-hn",
+        about: "the source's recent partners as a session (Pan et al., 2020)",
+        keys: &["width", "layers", "neighbours"],
+        make: Make::Baseline(|scope, config, facts| Ok(Box::new(SgnnHn::new(scope, config, facts)?))),
+    },
+    Entry {
+        name: "lkd4dytag",
+        about: "a small GNN distilled from a text encoder (Roy et al., 2025)",
+        keys: &["text", "width", "layers", "time_width", "neighbours", "distillation", "taught_events"],
+        make: Make::Encoder(|scope, config, facts| Ok(Box::new(Lkd4DyTag::new(scope, config, facts)?))),
+    },
+    Entry {
+        name: "mp-global",
+        about: "messages from neighbours as they were (Wałęga and Rawson, 2025)",
+        keys: &["text", "width", "layers", "neighbours"],
+        make: Make::Encoder(|scope, config, facts| Ok(Box::new(MessagePassing::global(scope, config, facts)?))),
+    },
+    Entry {
+        name: "mp-local",
+        about: "messages from neighbours as they are (Wałęga and Rawson, 2025)",
+        keys: &["text", "width", "layers", "neighbours"],
+        make: Make::Encoder(|scope, config, facts| Ok(Box::new(MessagePassing::local(scope, config, facts)?))),
+    },
+    Entry {
+        name: "llm-zero-shot",
+        about: "a language model is asked about each pair",
+        keys: &[],
+        make: Make::Prompted { example: false },
+    },
+    Entry {
+        name: "llm-one-shot",
+        about: "the same, after one solved example",
+        keys: &[],
+        make: Make::Prompted { example: true },
     },
 ];
 
@@ -100,6 +197,9 @@ pub fn build(config: &ModelConfig, facts: &Facts, weights: &Weights) -> Result<B
     let scope = weights.scope(entry.name);
     match entry.make {
         Make::Baseline(make) => make(&scope, config, facts),
-        Make::Backbone(make) => Ok(Box::new(Network::new(make(&scope, config, facts)?, weights, config, facts)?)),
+        Make::Prompted { .. } => Ok(Box::new(Prompted)),
+        Make::Backbone(make) | Make::Encoder(make) => {
+            Ok(Box::new(Network::new(make(&scope, config, facts)?, weights, config, facts)?))
+        }
     }
 }

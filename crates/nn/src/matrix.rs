@@ -90,6 +90,10 @@ impl Pass {
         Ok(self.node(Tensor::from_vec(values, (rows, cols), &self.0.device)?, false, None))
     }
 
+    pub fn filled(&self, value: f32, rows: usize, cols: usize) -> Result<Matrix> {
+        self.constant(vec![value; rows * cols], rows, cols)
+    }
+
     pub fn weight(&self, weight: &Weight) -> Matrix {
         if self.0.training {
             self.leaf(weight, weight.tensor().clone(), None)

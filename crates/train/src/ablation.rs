@@ -5,7 +5,7 @@ use cross_models::TextUse;
 use cross_text::{Control, Progress, Usage, Writer, ensure_call};
 use serde::Serialize;
 
-use crate::{Experiment, Outcome, Results};
+use crate::{Experiment, Outcome, Results, Task};
 
 /// What the summaries must beat to be worth anything: both are free.
 const FREE: [&str; 2] = ["raw text", "extractive"];
@@ -53,6 +53,7 @@ impl Experiment<'_> {
     pub fn check_ablation(&self) -> Result<()> {
         let real = self.recipe.as_ref().is_some_and(|recipe| recipe.control.is_none());
         ensure_call!(real, "--ablate needs a dataset with text, and a CROSS model that reads its real summaries");
+        ensure_call!(self.config.task == Task::Link, "--ablate compares link predictions, so it takes no --task");
         Ok(())
     }
 
@@ -81,8 +82,8 @@ impl Experiment<'_> {
             progress.note(&format!("Variant: {name}"));
             let mut variant = Experiment { recipe, ..self.clone() };
             variant.config.model.text = text;
-            let (test, outcomes) = variant.measure(progress, progress)?;
-            add(name, test.all.mrr, &outcomes);
+            let tested = variant.try_out(progress, progress)?;
+            add(name, tested.breakdown.all.mrr, &tested.outcomes);
         }
         add(&results.llm, results.test.all.mrr, &results.outcomes);
         let report = self.workspace.cached_summaries(&self.dataset.graph, recipe)?.1;

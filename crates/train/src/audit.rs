@@ -3,10 +3,10 @@
 use anyhow::Result;
 use cross_data::Dataset;
 use cross_graph::{Graph, NodeId, Random, Time};
-use cross_text::{Progress, Silent};
+use cross_text::{Progress, Silent, ensure_call};
 use serde::Serialize;
 
-use crate::{Exam, Request, Run, Workspace};
+use crate::{Exam, Request, Run, Task, Workspace};
 
 /// Rounding differs between batches on a GPU. On the CPU the scores are the same to the last bit.
 const TOLERANCE: f32 = 1e-4;
@@ -119,7 +119,13 @@ impl Audited for AuditedRun<'_> {
     fn score(&self, graph: &Graph, batches: &[Vec<Request>]) -> Result<Vec<f32>> {
         let scene = self.0.scene_of(self.1, graph.clone(), &Silent)?;
         let mut scorer = self.0.scorer(&scene);
-        Ok(batches.iter().map(|batch| Ok(scorer.score(batch)?.concat())).collect::<Result<Vec<_>>>()?.concat())
+        let score = |batch: &Vec<Request>| match &self.0.classes {
+            Some(classes) => {
+                Ok(classes.scores(&mut scorer, batch, "", &Silent)?.iter().map(|scores| scores[0]).collect())
+            }
+            None => Ok(scorer.score(batch)?.concat()),
+        };
+        Ok(batches.iter().map(score).collect::<Result<Vec<_>>>()?.concat())
     }
 }
 
@@ -133,6 +139,7 @@ impl Run {
         progress: &dyn Progress,
     ) -> Result<Audit> {
         let graph = &dataset.graph;
+        ensure_call!(self.config.task != Task::EdgeText, "an audit compares scores, and this run writes texts");
         self.scene(workspace, graph, progress)?;
         let events = self.manifest.periods.training(graph).end..graph.events().len();
         anyhow::ensure!(!events.is_empty(), "{} has no event after the run's training period", dataset.name);

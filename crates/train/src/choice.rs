@@ -4,7 +4,7 @@ use anyhow::Result;
 use cross_models::registry;
 use cross_text::{ensure_call, wrong_call};
 
-use crate::{Config, Protocol, Shelf, Workspace};
+use crate::{Config, Protocol, Shelf, Task, Workspace};
 
 /// The preset under which backbones are compared: the same training for all, and no evidence.
 const COMPARISON: &str = "comparison";
@@ -42,28 +42,32 @@ fn registered(name: &str, backbone: bool) -> Result<&'static str> {
 impl Workspace {
     /// Refuses a `KEY=VALUE` that would make no difference to the model chosen.
     pub fn choose(&self, choice: &Choice) -> Result<Config> {
+        let base = self.default_config();
+        let task = base.clone().with(&[], &choice.sets)?.task;
         let named = match &choice.model {
+            ModelChoice::Configured if task == Task::EdgeText => Some(("llm-zero-shot", false)),
             ModelChoice::Configured => None,
             ModelChoice::Backbone(name) => Some((registered(name, true)?, true)),
             ModelChoice::Plain(name) => Some((registered(name, false)?, false)),
         };
-        let presets = named.map(|_| COMPARISON).into_iter().chain(choice.presets.iter().map(String::as_str));
-        let presets = presets.map(|name| self.resource(Shelf::Configs, name));
-        let protocol = choice.protocol.iter().map(|name| self.resource(Shelf::Protocols, name));
-        let files = presets.chain(protocol).collect::<Result<Vec<_>>>()?;
+        let config = |name| self.resource(Shelf::Configs, name);
+        let protocol = choice.protocol.as_ref().map(|name| self.resource(Shelf::Protocols, name)).transpose()?;
+        // A protocol's way of training is for the models that are compared under it, and yields to the user's presets.
+        let files = named.map(|_| config(COMPARISON)).into_iter().chain(named.and(protocol.clone()).map(Ok));
+        let files = files.chain((task == Task::EdgeText).then(|| config(task.name())));
+        let files = files.chain(choice.presets.iter().map(|name| config(name))).collect::<Result<Vec<_>>>()?;
         let model =
             named.iter().flat_map(|(name, cross)| [format!("model.name={name}"), format!("model.cross={cross}")]);
-        let config =
-            self.default_config().with(&files, &model.chain(choice.sets.iter().cloned()).collect::<Vec<_>>())?;
+        let mut config = base.clone().with(&files, &model.chain(choice.sets.iter().cloned()).collect::<Vec<_>>())?;
+        if let Some(protocol) = protocol {
+            config.protocol = base.with(&[protocol], &[])?.protocol;
+        }
+        config.protocol = changed(&config, &choice.sets)?;
         config.check()?;
-        for key in choice.sets.iter().filter_map(|set| Some(set.split_once('=')?.0.trim())) {
-            let counts = match key.split_once('.') {
-                Some(("model", key)) => config.model.reads(key),
-                Some(("summaries" | "llm", _)) => config.model.reads_summaries(),
-                Some(("encoder", _)) => config.model.reads_text(),
-                _ => true,
-            };
-            ensure_call!(counts, "{key} makes no difference to {}, so leave it out", config.model.label());
+        if let Some(key) = keys(&choice.sets).find(|key| !config.reads(key)) {
+            let task =
+                if config.task == Task::Link { String::new() } else { format!(" under --task {}", config.task.name()) };
+            return Err(wrong_call!("{key} makes no difference to {}{task}, so leave it out", config.model.label()));
         }
         Ok(config)
     }
@@ -77,8 +81,46 @@ impl Workspace {
         if let Some(name) = name {
             config.protocol = self.default_config().with(&[self.resource(Shelf::Protocols, name)?], &[])?.protocol;
         }
-        let protocol = config.with(&[], sets)?.protocol;
+        if let Some(key) = keys(sets).find(|key| !config.reads(key)) {
+            return Err(wrong_call!("{key} makes no difference to --task {}, so leave it out", config.task.name()));
+        }
+        let protocol = changed(&config, sets)?;
         protocol.check()?;
         Ok(protocol)
+    }
+}
+
+fn keys(sets: &[String]) -> impl Iterator<Item = &str> {
+    sets.iter().filter_map(|set| Some(set.split_once('=')?.0.trim()))
+}
+
+/// The config's protocol under `sets`. Negatives that the user describes replace whichever it would use.
+fn changed(config: &Config, sets: &[String]) -> Result<Protocol> {
+    let mut protocol = config.clone().with(&[], sets)?.protocol;
+    let is_set = |name: &str| keys(sets).any(|key| key.strip_prefix("protocol.") == Some(name));
+    if is_set("negatives") || is_set("sampler") {
+        let clash = protocol.all_destinations && is_set("all_destinations")
+            || protocol.given_negatives && is_set("given_negatives");
+        ensure_call!(!clash, "negatives are either drawn, or the dataset's own, or all destinations: choose one");
+        (protocol.given_negatives, protocol.all_destinations) = (false, false);
+    }
+    Ok(protocol)
+}
+
+impl Config {
+    /// Whether a dotted key makes a difference to this model and task.
+    fn reads(&self, key: &str) -> bool {
+        let (model, links) = (&self.model, matches!(self.task, Task::Link | Task::Node));
+        match key.split_once('.') {
+            Some(("model", "distillation" | "taught_events")) if !links => false,
+            Some(("model", key)) => model.reads(key),
+            Some(("summaries", "schedule" | "first" | "control" | "growth" | "parts")) => model.reads_summaries(),
+            Some(("summaries" | "llm", _)) => model.reads_summaries() || model.is_prompted(),
+            Some(("encoder", _)) => model.reads_text() || self.task == Task::EdgeText,
+            Some(("train", "loss" | "negatives" | "hard_negatives"))
+            | Some(("protocol", "negatives" | "validation_queries")) => links,
+            Some(("protocol", "sampler" | "given_negatives" | "all_destinations" | "batch")) => self.task == Task::Link,
+            _ => true,
+        }
     }
 }

@@ -4,16 +4,17 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use cross_models::ModelConfig;
-use cross_text::{EncoderSettings, RemoteSettings, SummarySettings, wrong_call};
+use cross_text::{EncoderSettings, RemoteSettings, SummarySettings, ensure_call, wrong_call};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
-use crate::{Protocol, Resource, TrainSettings};
+use crate::{Protocol, Resource, Task, TrainSettings};
 
 /// `configs/default.toml` gives each key its default and says what it does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
+    pub task: Task,
     pub model: ModelConfig,
     pub train: TrainSettings,
     pub protocol: Protocol,
@@ -26,6 +27,17 @@ impl Config {
     /// Refuses values that are out of range.
     pub fn check(&self) -> Result<()> {
         self.model.check().map_err(|problem| wrong_call!("{problem}"))?;
+        let (task, name) = (self.task.name(), &self.model.name);
+        match self.task {
+            Task::Link => {}
+            Task::EdgeText => {
+                ensure_call!(self.model.is_prompted(), "{name} writes no text: use llm-zero-shot or llm-one-shot")
+            }
+            _ => ensure_call!(
+                self.model.is_network(),
+                "{name} has no vectors for --task {task} to classify: use a model such as tgn"
+            ),
+        }
         self.train.check()?;
         self.protocol.check()?;
         self.summaries.check()?;

@@ -3,15 +3,18 @@
 use anyhow::{Result, ensure};
 use cross_graph::{Random, mix};
 use cross_models::Model;
-use cross_nn::{Adam, Device, Gradients, Pass};
+use cross_nn::{Adam, Device, Gradients};
 use cross_text::{Progress, ensure_call};
 use serde::{Deserialize, Serialize};
 
-use crate::{Loss, Request, Scene, Scorer, negatives::Pool, protocol::sample};
+use crate::{
+    Loss, Scene, Scorer,
+    objective::{Objective, Step},
+    protocol::sample,
+};
 
 /// Without `train.epochs`, the last stage sees about this many events, and an earlier, cheaper one twice as many.
 const EVENTS_PER_STAGE: usize = 60_000;
-const MOST_EPOCHS: usize = 8;
 
 /// The `[train]` section of a configuration; `configs/default.toml` explains the keys.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -19,6 +22,7 @@ const MOST_EPOCHS: usize = 8;
 pub struct TrainSettings {
     pub seed: u64,
     pub epochs: Option<usize>,
+    pub epoch_range: [usize; 2],
     pub patience: usize,
     pub events_per_epoch: usize,
     pub batch: usize,
@@ -46,6 +50,10 @@ impl TrainSettings {
         {
             ensure_call!((0.0..1.0).contains(&share), "train.{key} must be at least 0 and less than 1");
         }
+        ensure_call!(
+            (1..=self.epoch_range[1]).contains(&self.epoch_range[0]),
+            "train.epoch_range must rise from at least 1"
+        );
         ensure_call!((1..=10_000).contains(&self.negatives), "train.negatives must lie between 1 and 10,000");
         ensure_call!(self.learning_rate > 0.0 && self.learning_rate.is_finite(), "train.learning_rate must be above 0");
         Ok(())
@@ -56,22 +64,16 @@ impl TrainSettings {
 pub struct Lessons<'a> {
     pub(crate) model: &'a dyn Model,
     pub(crate) settings: &'a TrainSettings,
-    scene: &'a Scene,
-    device: &'a Device,
-    events: usize,
-    pool: Pool,
+    pub(crate) scene: &'a Scene,
+    pub(crate) device: &'a Device,
+    /// It learns from this many of the scene's first events.
+    pub(crate) events: usize,
+    pub(crate) objective: Box<dyn Objective + 'a>,
 }
 
 impl<'a> Lessons<'a> {
-    /// Learns from the first `events` of the scene.
-    pub fn new(
-        model: &'a dyn Model,
-        scene: &'a Scene,
-        events: usize,
-        settings: &'a TrainSettings,
-        device: &'a Device,
-    ) -> Lessons<'a> {
-        Lessons { model, settings, scene, device, events, pool: Pool::of(&scene.graph, events) }
+    pub(crate) fn towards(&self, objective: impl Objective + 'a) -> Lessons<'a> {
+        Lessons { objective: Box::new(objective), ..*self }
     }
 
     pub fn events_per_epoch(&self) -> usize {
@@ -80,7 +82,8 @@ impl<'a> Lessons<'a> {
 
     pub(crate) fn most_epochs(&self, stage: usize) -> usize {
         let events = EVENTS_PER_STAGE * if stage + 1 < self.model.stages().len() { 2 } else { 1 };
-        self.settings.epochs.unwrap_or((events / self.events_per_epoch()).clamp(1, MOST_EPOCHS))
+        let [least, most] = self.settings.epoch_range;
+        self.settings.epochs.unwrap_or((events / self.events_per_epoch()).clamp(least, most))
     }
 
     /// Returns the mean loss. The result depends on the seed, the stage and the epoch, and not on the thread count.
@@ -102,7 +105,7 @@ impl<'a> Lessons<'a> {
         seed: u64,
         progress: &dyn Progress,
     ) -> Result<f64> {
-        let (at_once, mut total) = ((scorer.micro_batch() / (1 + self.settings.negatives)).max(1), 0.0);
+        let (at_once, mut total) = ((scorer.micro_batch() / self.objective.pairs(self.settings)).max(1), 0.0);
         for batch in events.chunks(self.settings.batch) {
             let (mut rest, mut gradients) = (batch, Gradients::default());
             while !rest.is_empty() {
@@ -140,7 +143,7 @@ impl<'a> Lessons<'a> {
         scale: f32,
     ) -> Result<(f64, Gradients)> {
         if events.len() <= at_once {
-            return self.micro_batch(scorer, events, seed, scale);
+            return self.objective.learn(&Step { scorer, settings: self.settings, events, seed, scale });
         }
         let (left, right) = events.split_at(events.len() / 2);
         let half = |events| self.gradients(scorer, events, at_once, seed, scale);
@@ -148,33 +151,5 @@ impl<'a> Lessons<'a> {
         let ((left_loss, mut gradients), (right_loss, more)) = (left?, right?);
         gradients.add(more);
         Ok((left_loss + right_loss, gradients))
-    }
-
-    fn micro_batch(&self, scorer: &Scorer, events: &[usize], seed: u64, scale: f32) -> Result<(f64, Gradients)> {
-        let (graph, settings) = (&self.scene.graph, self.settings);
-        let (mut queries, mut lessons) = (Vec::new(), Vec::new());
-        for &place in events {
-            let (event, mut random) = (&graph.events()[place], Random::new(mix(seed, place as u64)));
-            let drawn = self.pool.for_training(graph, event, settings.negatives, settings.hard_negatives, &mut random);
-            let request = Request {
-                source: event.source,
-                time: event.time,
-                candidates: drawn.iter().map(|drawn| drawn.node).collect(),
-            };
-            queries.push(scorer.query(&request, request.distinct()));
-            lessons.push((request, drawn));
-        }
-        let pass = Pass::training(self.device, settings.dropout as f32, mix(seed, !(events[0] as u64)));
-        let output = scorer.forward(pass, &queries)?;
-        let logits = output.to_vec()?;
-        let (mut total, mut slopes, mut start) = (0.0, vec![0.0; logits.len()], 0);
-        for (query, (request, drawn)) in queries.iter().zip(&lessons) {
-            let rows: Vec<usize> = request.places(&query.candidates).map(|place| start + place).collect();
-            let unbiased: Vec<f32> = rows.iter().zip(drawn).map(|(&row, drawn)| logits[row] - drawn.bias).collect();
-            let (loss, gradient) = settings.loss.of(&unbiased);
-            rows.iter().zip(gradient).for_each(|(&row, slope)| slopes[row] += scale * slope);
-            (total, start) = (total + f64::from(loss), start + query.candidates.len());
-        }
-        Ok((total, output.backward(&slopes)?))
     }
 }

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result};
-use cross_data::Dataset;
-use cross_graph::{Graph, NodeId, Random};
+use cross_data::{Dataset, GivenNegatives};
+use cross_graph::{Event, Graph, NodeId, Random, Time};
 use cross_text::Progress;
 use rayon::prelude::*;
 
@@ -17,76 +17,112 @@ use crate::{
 };
 
 pub struct Exam<'a> {
-    graph: &'a Graph,
-    events: Vec<usize>,
-    pool: Pool,
-    negatives: usize,
-    fixed_negatives: Option<&'a [NodeId]>,
-    against_all: bool,
+    pub(crate) graph: &'a Graph,
+    pub(crate) events: Vec<usize>,
+    pub(crate) negatives: Negatives<'a>,
+    /// The events over which AP and AUC are taken before they are averaged; 0 for all.
+    pub(crate) batch: usize,
+}
+
+pub(crate) enum Negatives<'a> {
+    Uniform(Pool, usize),
+    /// Up to half are the source's own destinations through this time.
+    Historical(Pool, usize, Time),
+    All(Pool),
+    Given(&'a GivenNegatives),
+    /// One for each of the exam's events, with a source of its own.
+    Pairs(Vec<Option<(NodeId, NodeId)>>),
 }
 
 impl<'a> Exam<'a> {
-    /// At most `most` of the `events`, each against destinations seen by the last of them.
+    /// At most `most` of the `events`, each against random destinations seen by the last of them.
     pub fn new(dataset: &'a Dataset, events: Range<usize>, most: Option<usize>, negatives: usize) -> Exam<'a> {
-        let (graph, fixed_negatives) = (&dataset.graph, dataset.negatives.as_deref());
-        let pool = Pool::of(graph, events.end);
-        Exam {
-            graph,
-            pool,
-            negatives,
-            fixed_negatives,
-            against_all: false,
-            events: sample(events, most.unwrap_or(usize::MAX), &mut Random::new(0)),
-        }
+        let negatives = Negatives::Uniform(Pool::of(&dataset.graph, events.end), negatives);
+        let events = sample(events, most.unwrap_or(usize::MAX), &mut Random::new(0));
+        Exam { graph: &dataset.graph, events, negatives, batch: 0 }
     }
 
-    /// The same events against every one of those destinations.
-    pub fn against_all(self) -> Exam<'a> {
-        Exam { against_all: true, fixed_negatives: None, negatives: self.pool.len(), ..self }
-    }
-
-    /// An event's true destination, then its negatives.
-    pub fn request(&self, event: usize) -> Request {
-        let (fixed, event) =
-            (self.fixed_negatives.map(|negatives| vec![negatives[event]]), &self.graph.events()[event]);
-        let mut random = random_for(self.graph, event);
-        let drawn = || match self.against_all {
-            true => self.pool.all(self.graph, event, &mut random),
-            false => self.pool.uniform(self.graph, event, self.negatives, &mut random),
+    /// An event's true destination, then those of its negatives that share its source.
+    pub fn request(&self, place: usize) -> Request {
+        let (graph, event) = (self.graph, &self.graph.events()[place]);
+        let random = &mut random_for(graph, event);
+        let negatives = match &self.negatives {
+            Negatives::Uniform(pool, count) => pool.uniform(graph, event, *count, random),
+            Negatives::Historical(pool, count, end) => pool.historical(graph, event, *count, *end, random),
+            Negatives::All(pool) => pool.all(graph, event, random),
+            Negatives::Given(given) => {
+                let mut nodes = given.of(place).to_vec();
+                random.shuffle(&mut nodes);
+                nodes
+            }
+            Negatives::Pairs(_) => Vec::new(),
         };
-        let candidates = [vec![event.destination], fixed.unwrap_or_else(drawn)].concat();
-        Request { source: event.source, time: event.time, candidates }
+        Request { source: event.source, time: event.time, candidates: [vec![event.destination], negatives].concat() }
     }
 
     pub fn events(&self) -> &[usize] {
         &self.events
     }
 
-    pub(crate) fn candidates(&self) -> usize {
-        self.events.len() * (1 + self.negatives)
+    /// The most negatives that an event has.
+    pub(crate) fn negatives_each(&self) -> usize {
+        match &self.negatives {
+            Negatives::Uniform(_, count) | Negatives::Historical(_, count, _) => *count,
+            Negatives::All(pool) => pool.len(),
+            Negatives::Given(given) => self.events.iter().map(|&event| given.of(event).len()).max().unwrap_or(1),
+            Negatives::Pairs(_) => 1,
+        }
     }
 
-    /// Leaves out an event whose source goes to every destination at once, since nothing is wrong there.
-    pub fn take(&self, scorer: &mut Scorer, stage: &str, progress: &dyn Progress) -> Result<(Breakdown, Vec<Outcome>)> {
+    pub(crate) fn candidates(&self) -> usize {
+        self.events.len() * (1 + self.negatives_each())
+    }
+
+    /// The event's own request, and one for a negative from another source.
+    fn requests(&self, place: usize) -> [Request; 2] {
+        let own = self.request(self.events[place]);
+        let pair = if let Negatives::Pairs(pairs) = &self.negatives { pairs[place] } else { None };
+        let other = Request {
+            source: pair.map_or(own.source, |pair| pair.0),
+            time: own.time,
+            candidates: pair.map(|pair| pair.1).into_iter().collect(),
+        };
+        [own, other]
+    }
+
+    /// Leaves out an event without a negative, as when its source goes to every destination at once.
+    pub(crate) fn outcomes(&self, scorer: &mut Scorer, stage: &str, progress: &dyn Progress) -> Result<Vec<Outcome>> {
         progress.start(stage, self.events.len() as u64);
+        // A language model takes so long over one event that the progress should show each.
+        let at_once = if scorer.scene.questions.is_some() {
+            1
+        } else {
+            (CANDIDATES_AT_ONCE / (1 + self.negatives_each())).max(1)
+        };
         let mut outcomes = Vec::with_capacity(self.events.len());
-        for events in self.events.chunks((CANDIDATES_AT_ONCE / self.negatives).max(1)) {
-            let requests = events.par_iter().map(|&event| self.request(event));
-            let requests: Vec<Request> = requests.filter(|request| request.candidates.len() > 1).collect();
-            for (request, scores) in requests.iter().zip(scorer.score(&requests)?) {
-                let ends = [request.source, request.candidates[0]];
-                outcomes.push(Outcome {
+        for (events, first) in self.events.chunks(at_once).zip((0..).step_by(at_once)) {
+            let requests: Vec<_> =
+                (first..first + events.len()).into_par_iter().flat_map_iter(|place| self.requests(place)).collect();
+            for (&event, scores) in events.iter().zip(scorer.score(&requests)?.chunks(2)) {
+                let (Event { source, destination, time, .. }, scores) = (self.graph.events()[event], scores.concat());
+                outcomes.extend(scores.get(1).map(|&negative| Outcome {
                     rank: rank(scores[0], &scores[1..]),
                     positive: scores[0],
-                    negative: scores[1],
-                    repeated: self.graph.before(request.time).has_met(ends[0], ends[1]),
-                    inductive: !ends.iter().all(|&node| scorer.scene.was_trained_on(node)),
-                });
+                    negative,
+                    repeated: self.graph.before(time).has_met(source, destination),
+                    inductive: ![source, destination].iter().all(|&node| scorer.scene.was_trained_on(node)),
+                }));
             }
             progress.advance(events.len() as u64);
         }
-        let breakdown = Breakdown::of(&outcomes)
-            .context("no event has a wrong destination to be ranked against: the data needs more destinations")?;
+        Ok(outcomes)
+    }
+
+    pub fn take(&self, scorer: &mut Scorer, stage: &str, progress: &dyn Progress) -> Result<(Breakdown, Vec<Outcome>)> {
+        let outcomes = self.outcomes(scorer, stage, progress)?;
+        let breakdown = Breakdown::of(&outcomes, self.batch).context(
+            "the protocol leaves no event that has a wrong destination to be ranked against: the data needs more",
+        )?;
         Ok((breakdown, outcomes))
     }
 }

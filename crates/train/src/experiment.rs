@@ -4,17 +4,25 @@ use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Result, ensure};
 use cross_data::Dataset;
-use cross_graph::{Event, Texts};
+use cross_graph::{Event, NO_LABEL, Texts};
 use cross_models::{Facts, Model};
 use cross_nn::Weights;
 use cross_text::{Progress, Recipe, Silent, Training};
 
 use crate::{
-    Breakdown, Choice, Config, Destination, Epoch, Exam, Learned, Lessons, Manifest, ModelChoice, Outcome, Periods,
-    Results, Run, Scene, Scorer, Workspace, files,
-    fit::Fit,
+    Choice, Config, Destination, Epoch, Known, Learned, Lessons, Manifest, Measured, ModelChoice, Periods, Results,
+    Run, Scene, Scorer, Task, Workspace,
+    examiner::{Examiner, Tested},
+    files,
+    fit::{Fit, LinkCourse},
+    metrics::Breakdown,
+    negatives::Pool,
+    objective::Linking,
+    questions,
     run_folder::{CHECKPOINT, Claim, FORMAT, METRICS},
     scene::identities,
+    tasks::{Classes, Classifying, VALIDATED},
+    teacher::Teacher,
 };
 
 /// Every run is shown beside these.
@@ -28,6 +36,8 @@ pub struct Experiment<'a> {
     pub config: Config,
     /// `None` for a model that reads no summaries.
     pub recipe: Option<Recipe>,
+    /// For a language model that is asked about pairs.
+    pub questions: Option<Recipe>,
 }
 
 /// An untrained model with what it will learn from and be measured on.
@@ -39,12 +49,23 @@ pub struct Setup {
     pub learned: Learned,
     pub weights: Weights,
     pub model: Box<dyn Model>,
+    classes: Option<Classes>,
+    teacher: Option<Teacher>,
 }
 
 impl Setup {
     pub fn lessons<'a>(&'a self, config: &'a Config) -> Lessons<'a> {
         let scene = self.reduced.as_ref().unwrap_or(&self.scene);
-        Lessons::new(&*self.model, scene, self.periods.training(&scene.graph).end, &config.train, self.weights.device())
+        let events = self.periods.training(&scene.graph).end;
+        let objective = Box::new(Linking { pool: Pool::of(&scene.graph, events), teacher: self.teacher.as_ref() });
+        Lessons {
+            model: &*self.model,
+            settings: &config.train,
+            scene,
+            device: self.weights.device(),
+            events,
+            objective,
+        }
     }
 
     pub fn scorer(&self) -> Scorer<'_> {
@@ -66,22 +87,32 @@ impl<'a> Experiment<'a> {
     fn with_recipe(
         workspace: &'a Workspace,
         dataset: &'a Dataset,
-        config: Config,
+        mut config: Config,
         find: fn(&Workspace, &Dataset, Training, &Config) -> Result<Recipe>,
     ) -> Result<Experiment<'a>> {
         let training =
             Training { end: config.protocol.periods(dataset)?.training_end, share: config.protocol.training_end };
         let wanted = config.model.reads_summaries() && dataset.graph.has_text();
         let recipe = wanted.then(|| find(workspace, dataset, training, &config)).transpose()?;
-        Ok(Experiment { workspace, dataset, config, recipe })
+        let questions =
+            config.model.is_prompted().then(|| workspace.question_recipe(dataset, &mut config)).transpose()?;
+        if matches!(config.task, Task::Node | Task::Edge) {
+            Known::among(config.task, dataset, &dataset.graph.events()[..dataset.graph.count_through(training.end)])?;
+        }
+        Ok(Experiment { workspace, dataset, config, recipe, questions })
+    }
+
+    /// [`Experiment::perform`], for the link task.
+    pub fn train(&self, destination: &Destination, progress: &dyn Progress) -> Result<Results> {
+        self.perform(destination, progress)?.links()
     }
 
     /// Trains, or resumes an interrupted run of this experiment, then tests and saves.
-    pub fn train(&self, destination: &Destination, progress: &dyn Progress) -> Result<Results> {
-        self.train_in(self.claim(destination)?, progress)
+    pub fn perform(&self, destination: &Destination, progress: &dyn Progress) -> Result<Measured> {
+        self.perform_in(self.claim(destination)?, progress)
     }
 
-    /// Takes the run's folder, for a caller with long work to do before [`Experiment::train_in`].
+    /// Takes the run's folder, for a caller with long work to do before [`Experiment::perform_in`].
     pub fn claim(&self, destination: &Destination) -> Result<Claim> {
         Claim::new(destination, &self.workspace.home, &self.manifest()?, &self.config)
     }
@@ -94,17 +125,28 @@ impl<'a> Experiment<'a> {
             fingerprint: self.dataset.graph.fingerprint().to_owned(),
             periods: self.config.protocol.periods(self.dataset)?,
             recipe: self.recipe.clone(),
+            questions: self.questions.clone(),
         })
     }
 
-    pub fn train_in(&self, claim: Claim, progress: &dyn Progress) -> Result<Results> {
+    pub fn perform_in(&self, claim: Claim, progress: &dyn Progress) -> Result<Measured> {
         let manifest = self.manifest()?;
         let (setup, checkpoint) = (self.setup(progress)?, claim.folder.join(CHECKPOINT));
         let epochs = self.fit(&setup, Some(&checkpoint), progress)?;
-        let Setup { scene, periods, learned, weights, model, .. } = setup;
-        let run = Run { folder: claim.folder.clone(), manifest, config: self.config.clone(), learned, weights, model };
-        let results = run.results(self.dataset, &scene, self.config.protocol.clone(), periods, progress)?;
-        let results = Results { epochs, baselines: self.baselines(progress)?, ..results };
+        let Setup { scene, periods, learned, weights, model, classes, .. } = setup;
+        let run = Run {
+            folder: claim.folder.clone(),
+            manifest,
+            config: self.config.clone(),
+            learned,
+            weights,
+            model,
+            classes,
+        };
+        let mut results = run.test(self.workspace, &self.examiner(&scene, periods), epochs, progress)?;
+        if let Measured::Links(results) = &mut results {
+            results.baselines = self.baselines(progress)?;
+        }
 
         run.save(self.workspace, &scene)?;
         files::write_json(&run.folder.join(METRICS), &results)?;
@@ -117,7 +159,7 @@ impl<'a> Experiment<'a> {
     pub fn setup(&self, progress: &dyn Progress) -> Result<Setup> {
         let (config, graph) = (&self.config, &self.dataset.graph);
         let periods = config.protocol.periods(self.dataset)?;
-        let hidden = config.protocol.hidden(graph);
+        let hidden = config.protocol.hidden(graph, periods);
         // A schedule that reads the future needs the later events to place the earlier summaries.
         let keep_later = self.recipe.as_ref().is_some_and(|recipe| recipe.schedule.reads_future());
         let visible = |event: &Event| match event.time <= periods.training_end {
@@ -132,6 +174,10 @@ impl<'a> Experiment<'a> {
             "the protocol hides an endpoint of every training event: lower protocol.hidden_nodes"
         );
 
+        let labelled =
+            matches!(config.task, Task::Node | Task::Edge).then(|| &training.events()[periods.training(training)]);
+        let known = labelled.map(|events| Known::among(config.task, self.dataset, events)).transpose()?;
+
         let scene_of = |graph| {
             // Only a server named for this very run may be paid.
             let graph =
@@ -139,40 +185,62 @@ impl<'a> Experiment<'a> {
             let embed = |texts: &Texts| self.workspace.vectors(texts, &config.encoder, progress);
             Scene::new(graph, config.model.reads_text().then_some(embed), &identities)
         };
-        let (scene, reduced) = (scene_of(graph)?, reduced.as_ref().map(scene_of).transpose()?);
+        let (mut scene, reduced) = (scene_of(graph)?, reduced.as_ref().map(scene_of).transpose()?);
         let training = reduced.as_ref().unwrap_or(&scene);
-        let facts = Facts::learn(training.graph.through(periods.training_end), training, identities.len());
+        let past = training.graph.through(periods.training_end);
+        let facts = Facts::learn(past, training, identities.len());
         let weights = Weights::new(config.train.seed, &self.workspace.device);
         let model = cross_models::build(&config.model, &facts, &weights)?;
-        Ok(Setup {
-            learned: Learned { encoder: scene.encoder(), facts, identities },
-            scene,
-            reduced,
-            periods,
-            weights,
-            model,
-        })
+
+        let (graph, events) = (&training.graph, past.events().len());
+        let classes =
+            known.as_ref().map(|known| Classes::new(known, &*model, config.model.width, &weights)).transpose()?;
+        let is_taught = config.model.has_teacher() && graph.has_text() && config.task != Task::Edge;
+        let teacher = is_taught.then(|| Teacher::new(self.workspace, config, graph, events, progress)).transpose()?;
+        let shown = self.questions.as_ref().filter(|_| config.model.is_shown_an_example());
+        let example = shown.and_then(|recipe| questions::example(recipe, graph, events));
+        scene.questions = self
+            .questions
+            .as_ref()
+            .map(|recipe| self.workspace.questions(recipe, example.clone(), true))
+            .transpose()?;
+        let learned = Learned { encoder: scene.encoder(), facts, identities, classes: known, example };
+        Ok(Setup { learned, scene, reduced, periods, weights, model, classes, teacher })
+    }
+
+    fn examiner<'b>(&'b self, scene: &'b Scene, periods: Periods) -> Examiner<'b> {
+        Examiner { protocol: &self.config.protocol, periods, dataset: self.dataset, scene }
     }
 
     pub fn fit(&self, setup: &Setup, checkpoint: Option<&Path>, progress: &dyn Progress) -> Result<Vec<Epoch>> {
-        let (protocol, events) = (&self.config.protocol, setup.periods.validation(&self.dataset.graph));
-        let validation = &Exam::new(self.dataset, events, Some(protocol.validation_queries), protocol.negatives);
-        Fit {
-            lessons: setup.lessons(&self.config),
-            weights: &setup.weights,
-            validation,
-            scene: &setup.scene,
-            checkpoint,
+        let (examiner, settings, weights) =
+            (self.examiner(&setup.scene, setup.periods), &self.config.train, &setup.weights);
+        let links =
+            LinkCourse { lessons: setup.lessons(&self.config), validation: examiner.validation(), scene: &setup.scene };
+        if let Some(classes) = &setup.classes {
+            let (class_of, validation) = (
+                classes.known.of_labels(self.dataset),
+                examiner.validation_events(VALIDATED, |event| event.label != NO_LABEL),
+            );
+            let course = &Classifying::new(links, classes, &class_of, validation)?;
+            return Fit { course, settings, weights, checkpoint }.run(progress);
         }
-        .run(progress)
+        let fit = Fit { course: &links, settings, weights, checkpoint };
+        match setup.model.choices() {
+            Some((weight, values)) => fit.choose(weight, values, progress).map(|()| Vec::new()),
+            None => fit.run(progress),
+        }
     }
 
-    /// Trains and tests without keeping anything.
-    pub(crate) fn measure(&self, training: &dyn Progress, testing: &dyn Progress) -> Result<(Breakdown, Vec<Outcome>)> {
+    /// Trains and tests links without keeping anything.
+    pub(crate) fn try_out(&self, training: &dyn Progress, testing: &dyn Progress) -> Result<Tested> {
         let setup = self.setup(training)?;
         self.fit(&setup, None, training)?;
-        let stage = format!("Testing {}", self.config.model.label());
-        self.config.protocol.test(self.dataset, setup.periods).take(&mut setup.scorer(), &stage, testing)
+        self.examiner(&setup.scene, setup.periods).test(
+            setup.scorer(),
+            &format!("Testing {}", self.config.model.label()),
+            testing,
+        )
     }
 
     fn baselines(&self, progress: &dyn Progress) -> Result<BTreeMap<String, Breakdown>> {
@@ -180,7 +248,10 @@ impl<'a> Experiment<'a> {
             let mut config =
                 self.workspace.choose(&Choice { model: ModelChoice::Plain(name.to_owned()), ..Choice::default() })?;
             (config.protocol, config.train.seed) = (self.config.protocol.clone(), self.config.train.seed);
-            Ok((name.to_owned(), Experiment { config, recipe: None, ..*self }.measure(&Silent, progress)?.0))
+            Ok((
+                name.to_owned(),
+                Experiment { config, recipe: None, questions: None, ..*self }.try_out(&Silent, progress)?.breakdown,
+            ))
         };
         BASELINES.into_iter().filter(|&name| name != self.config.model.name).map(measure).collect()
     }

@@ -3,11 +3,11 @@
 use std::{collections::HashMap, path::Path, time::Instant};
 
 use anyhow::{Context, Result};
-use cross_nn::{Adam, Device, Tensor, Weights};
+use cross_nn::{Adam, Device, Tensor, Weight, Weights};
 use cross_text::{Progress, Silent};
 use serde::{Deserialize, Serialize};
 
-use crate::{Exam, Lessons, Scene, Scorer, files};
+use crate::{Exam, Lessons, Scene, Scorer, TrainSettings, files};
 
 /// A point of the learning curve.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,7 +15,9 @@ pub struct Epoch {
     pub stage: String,
     pub epoch: usize,
     pub loss: f64,
-    pub validation_mrr: f64,
+    /// Its value of the metric named.
+    pub validation: f64,
+    pub metric: String,
     pub seconds: f64,
 }
 
@@ -25,7 +27,7 @@ struct Standing {
     stage: usize,
     epoch: usize,
     epochs_without_gain: usize,
-    best_mrr: f64,
+    best: Option<f64>,
     curve: Vec<Epoch>,
 }
 
@@ -34,54 +36,120 @@ type Tensors = HashMap<String, Tensor>;
 const STANDING: &str = "standing";
 const BEST: &str = "best.";
 
-pub(crate) struct Fit<'a> {
+pub(crate) struct Stage {
+    pub name: &'static str,
+    pub most_epochs: usize,
+    /// Those of one epoch; 0 if it reports no progress.
+    pub events: usize,
+}
+
+/// A metric's name and value. Higher is better.
+pub(crate) type Validation = (&'static str, f64);
+
+/// What is fitted, in stages that follow one another.
+pub(crate) trait Course {
+    fn stages(&self) -> Vec<Stage>;
+
+    /// Returns the mean loss.
+    fn epoch(&self, adam: &mut Adam, stage: usize, epoch: usize, progress: &dyn Progress) -> Result<f64>;
+
+    fn validate(&self, stage: usize) -> Result<Validation>;
+}
+
+pub(crate) struct LinkCourse<'a> {
     pub lessons: Lessons<'a>,
-    pub weights: &'a Weights,
-    pub validation: &'a Exam<'a>,
+    pub validation: Exam<'a>,
     /// The scene that validation sees, which has the events that training had hidden.
     pub scene: &'a Scene,
+}
+
+impl Course for LinkCourse<'_> {
+    fn stages(&self) -> Vec<Stage> {
+        let (lessons, names) = (&self.lessons, self.lessons.model.stages().iter().enumerate());
+        names
+            .map(|(stage, name)| Stage {
+                name,
+                most_epochs: lessons.most_epochs(stage),
+                events: lessons.events_per_epoch(),
+            })
+            .collect()
+    }
+
+    fn epoch(&self, adam: &mut Adam, stage: usize, epoch: usize, progress: &dyn Progress) -> Result<f64> {
+        self.lessons.epoch(adam, stage, epoch, progress)
+    }
+
+    /// Against one negative there is hardly a rank, and protocols report AP.
+    fn validate(&self, stage: usize) -> Result<Validation> {
+        let mut scorer = Scorer::new(self.lessons.model, self.scene, self.lessons.device).at_stage(stage);
+        let metrics = self.validation.take(&mut scorer, "", &Silent)?.0.all;
+        Ok(if self.validation.negatives_each() == 1 { ("AP", metrics.ap) } else { ("MRR", metrics.mrr) })
+    }
+}
+
+pub(crate) struct Fit<'a> {
+    pub course: &'a dyn Course,
+    pub settings: &'a TrainSettings,
+    pub weights: &'a Weights,
     /// Written after each epoch, and carried on from if it is there.
     pub checkpoint: Option<&'a Path>,
 }
 
 impl Fit<'_> {
+    /// Leaves `weight` at the value that validates best.
+    pub fn choose(&self, weight: &Weight, values: &[f32], progress: &dyn Progress) -> Result<()> {
+        let validate = |&value: &f32| {
+            weight.edit(|own| own.fill(value))?;
+            Ok((value, self.course.validate(0)?))
+        };
+        let tried: Vec<_> = values.iter().map(validate).collect::<Result<_>>()?;
+        let (value, (metric, best)) =
+            tried.into_iter().max_by(|a, b| a.1.1.total_cmp(&b.1.1)).context("there is no value")?;
+        progress.note(&format!("Setting {value}: validation {metric} {best:.4}"));
+        Ok(weight.edit(|own| own.fill(value))?)
+    }
+
     /// Leaves the weights at those of the last stage that validated best.
     pub fn run(&self, progress: &dyn Progress) -> Result<Vec<Epoch>> {
-        let (settings, stages) = (self.lessons.settings, self.lessons.model.stages());
+        let (settings, stages) = (self.settings, self.course.stages());
         let new_adam = || Adam::new(self.weights, settings.averaging as f32);
         let mut adam = new_adam()?;
         let (mut standing, mut best) = self.resume(&mut adam, progress)?;
         while standing.stage < stages.len() && self.weights.count() > 0 {
-            if standing.epoch == self.lessons.most_epochs(standing.stage)
-                || standing.epochs_without_gain == settings.patience
+            if standing.epoch == stages[standing.stage].most_epochs || standing.epochs_without_gain == settings.patience
             {
                 self.weights.restore(&best)?;
                 adam = new_adam()?;
                 standing =
-                    Standing { stage: standing.stage + 1, epoch: 0, epochs_without_gain: 0, best_mrr: 0.0, ..standing };
+                    Standing { stage: standing.stage + 1, epoch: 0, epochs_without_gain: 0, best: None, ..standing };
                 continue;
             }
             standing.epoch += 1;
-            let (started, stage, epoch) = (Instant::now(), stages[standing.stage], standing.epoch);
+            let (started, stage, epoch) = (Instant::now(), stages[standing.stage].name, standing.epoch);
             let title =
                 if stages.len() > 1 { format!("Epoch {epoch} of the {stage}") } else { format!("Epoch {epoch}") };
-            progress.start(&title, self.lessons.events_per_epoch() as u64);
-            let loss = self.lessons.epoch(&mut adam, standing.stage, epoch, progress)?;
+            progress.start(&title, stages[standing.stage].events as u64);
+            let loss = self.course.epoch(&mut adam, standing.stage, epoch, progress)?;
 
             adam.swap_average()?;
-            let mut scorer =
-                Scorer::new(self.lessons.model, self.scene, self.weights.device()).at_stage(standing.stage);
-            let validation_mrr = self.validation.take(&mut scorer, "", &Silent)?.0.all.mrr;
+            let (metric, validation) = self.course.validate(standing.stage)?;
             standing.epochs_without_gain += 1;
-            if validation_mrr > standing.best_mrr {
-                (best, standing.best_mrr, standing.epochs_without_gain) = (self.weights.snapshot()?, validation_mrr, 0);
+            if standing.best.is_none_or(|best| validation > best) {
+                (best, standing.best, standing.epochs_without_gain) = (self.weights.snapshot()?, Some(validation), 0);
             }
             adam.swap_average()?;
 
             let seconds = started.elapsed().as_secs_f64();
-            standing.curve.push(Epoch { stage: stage.to_owned(), epoch, loss, validation_mrr, seconds });
+            standing.curve.push(Epoch {
+                stage: stage.to_owned(),
+                epoch,
+                loss,
+                validation,
+                metric: metric.to_owned(),
+                seconds,
+            });
             self.save(&standing, &adam, &best)?;
-            progress.note(&format!("{title}: loss {loss:.4}, validation MRR {validation_mrr:.4} ({seconds:.0} s)"));
+            progress.note(&format!("{title}: loss {loss:.4}, validation {metric} {validation:.4} ({seconds:.0} s)"));
         }
         Ok(standing.curve)
     }

@@ -45,15 +45,21 @@ pub fn rank(positive: f32, negatives: &[f32]) -> f64 {
 }
 
 impl Metrics {
-    pub fn of<'a>(outcomes: impl Iterator<Item = &'a Outcome> + Clone) -> Option<Metrics> {
-        let queries = Some(outcomes.clone().count()).filter(|&queries| queries > 0)?;
+    /// AP and AUC are the means of those of each `batch` outcomes; with 0, they are taken over all.
+    pub fn of(outcomes: &[Outcome], batch: usize) -> Option<Metrics> {
+        let queries = Some(outcomes.len()).filter(|&queries| queries > 0)?;
         let mean = |value: &dyn Fn(f64) -> f64| {
-            outcomes.clone().map(|outcome| value(outcome.rank)).sum::<f64>() / queries as f64
+            outcomes.iter().map(|outcome| value(outcome.rank)).sum::<f64>() / queries as f64
         };
         let hits = |k: f64| mean(&|rank| f64::from(rank <= k));
-        let (ap, auc) = ap_and_auc(
-            outcomes.clone().flat_map(|outcome| [(outcome.positive, true), (outcome.negative, false)]).collect(),
-        );
+        let of_batch = |outcomes: &[Outcome]| {
+            ap_and_auc(
+                outcomes.iter().flat_map(|outcome| [(outcome.positive, true), (outcome.negative, false)]).collect(),
+            )
+        };
+        let (aps, aucs): (Vec<_>, Vec<_>) =
+            outcomes.chunks(if batch == 0 { queries } else { batch }).map(of_batch).unzip();
+        let [ap, auc] = [aps, aucs].map(|each| each.iter().sum::<f64>() / each.len() as f64);
         Some(Metrics {
             queries,
             mrr: mean(&f64::recip),
@@ -67,8 +73,9 @@ impl Metrics {
 }
 
 impl Breakdown {
-    pub fn of(outcomes: &[Outcome]) -> Option<Breakdown> {
-        let part = |keep: fn(&Outcome) -> bool| Metrics::of(outcomes.iter().filter(move |outcome| keep(outcome)));
+    pub fn of(outcomes: &[Outcome], batch: usize) -> Option<Breakdown> {
+        let part =
+            |keep: fn(&Outcome) -> bool| Metrics::of(&outcomes.iter().copied().filter(keep).collect::<Vec<_>>(), batch);
         Some(Breakdown {
             all: part(|_| true)?,
             repeated_pairs: part(|outcome| outcome.repeated),
@@ -80,7 +87,7 @@ impl Breakdown {
 }
 
 /// Equal scores form one threshold, and count as half in the AUC.
-fn ap_and_auc(mut scored: Vec<(f32, bool)>) -> (f64, f64) {
+pub(crate) fn ap_and_auc(mut scored: Vec<(f32, bool)>) -> (f64, f64) {
     scored.sort_by(|a, b| b.0.total_cmp(&a.0));
     let (mut positives, mut negatives, mut precision, mut pairs) = (0.0, 0.0, 0.0, 0.0);
     for tied in scored.chunk_by(|a, b| a.0 == b.0) {

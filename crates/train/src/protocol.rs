@@ -16,10 +16,59 @@ pub struct Protocol {
     pub training_end: f64,
     pub validation_end: f64,
     pub hidden_nodes: f64,
+    pub hidden_among: HiddenAmong,
     pub negatives: usize,
+    pub sampler: Sampler,
+    pub given_negatives: bool,
     pub all_destinations: bool,
+    pub batch: usize,
+    pub events: Scored,
+    pub history: History,
     pub validation_queries: usize,
     pub test_queries: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum HiddenAmong {
+    All,
+    /// The nodes with an event after the training period.
+    Later,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sampler {
+    Random,
+    /// Links that have occurred before.
+    Historical,
+    /// Links that have occurred before, but not until the test period.
+    Inductive,
+}
+
+impl Sampler {
+    pub fn name(self) -> &'static str {
+        ["random", "historical", "inductive"][self as usize]
+    }
+}
+
+/// Which events are asked about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scored {
+    All,
+    /// Those between nodes that training saw.
+    Known,
+    /// The others.
+    New,
+}
+
+/// Whether the events of the test period join the history.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum History {
+    Streamed,
+    Frozen,
 }
 
 /// The last times of the training and validation periods. The test period is all that follows.
@@ -39,7 +88,20 @@ impl Protocol {
             self.validation_queries > 0 && self.test_queries != Some(0),
             "a protocol needs at least one query"
         );
+        ensure_call!(
+            self.sampler != Sampler::Inductive || self.draws_pairs(),
+            "inductive negatives are drawn one an event, by batch: use --protocol dyglib or dtgb"
+        );
+        ensure_call!(
+            self.sampler == Sampler::Random || self.draws_pairs() || self.negatives > 1,
+            "historical negatives need protocol.negatives of at least 2, or --protocol dyglib or dtgb"
+        );
         Ok(())
+    }
+
+    /// Whether a negative is a whole pair, with a source of its own.
+    pub(crate) fn draws_pairs(&self) -> bool {
+        self.sampler != Sampler::Random && self.batch > 0 && self.negatives == 1
     }
 
     pub fn periods(&self, dataset: &Dataset) -> Result<Periods> {
@@ -65,18 +127,33 @@ impl Protocol {
         Ok(periods)
     }
 
-    /// Which nodes training must not see. That follows from a node's name alone, so it reads no event.
-    pub(crate) fn hidden(&self, graph: &Graph) -> Vec<bool> {
-        let is_hidden =
-            |node| self.hidden_nodes > 0.0 && Random::named(1, graph.nodes().name(node)).unit() < self.hidden_nodes;
-        (0..graph.nodes().len() as NodeId).map(is_hidden).collect()
+    /// Which nodes training must not see. Among all nodes that follows from a name alone, so it reads no event.
+    pub(crate) fn hidden(&self, graph: &Graph, periods: Periods) -> Vec<bool> {
+        let (nodes, mut hidden) = (0..graph.nodes().len() as NodeId, vec![false; graph.nodes().len()]);
+        let lot = |node| Random::named(1, graph.nodes().name(node)).unit();
+        let chosen: Vec<_> = match self.hidden_among {
+            _ if self.hidden_nodes == 0.0 => Vec::new(),
+            HiddenAmong::All => nodes.filter(|&node| lot(node) < self.hidden_nodes).collect(),
+            HiddenAmong::Later => {
+                let whole = graph.through(Time::MAX);
+                let is_later = |&node: &NodeId| {
+                    whole.history(node).last().is_some_and(|&link| whole.event(link).time > periods.training_end)
+                };
+                let mut later: Vec<_> = nodes.filter(is_later).collect();
+                later.sort_by_cached_key(|&node| lot(node).to_bits());
+                later.into_iter().take((self.hidden_nodes * hidden.len() as f64) as usize).collect()
+            }
+        };
+        chosen.into_iter().for_each(|node| hidden[node as usize] = true);
+        hidden
     }
 
     /// Equal for two results only if they were measured the same way.
-    pub fn fingerprint(&self, periods: Periods) -> String {
-        let described =
-            serde_json::json!([self.hidden_nodes, self.negatives, self.all_destinations, self.test_queries, periods]);
-        blake3::hash(described.to_string().as_bytes()).to_hex()[..8].to_owned()
+    pub fn fingerprint(&self, periods: Periods, dataset: &Dataset) -> String {
+        let given_negatives = self.given_negatives && dataset.negatives.is_some();
+        let essence = Protocol { name: String::new(), validation_queries: 0, given_negatives, ..self.clone() };
+        blake3::hash(serde_json::json!([essence, periods, dataset.unscored]).to_string().as_bytes()).to_hex()[..8]
+            .to_owned()
     }
 }
 

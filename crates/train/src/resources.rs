@@ -27,6 +27,8 @@ pub enum Shelf {
     Protocols,
     Llms,
     Prompts,
+    /// The prompts about two nodes.
+    PairPrompts,
 }
 
 impl Shelf {
@@ -36,22 +38,24 @@ impl Shelf {
             Shelf::Protocols => "configs/protocols",
             Shelf::Llms => "configs/llms",
             Shelf::Prompts => "prompts",
+            Shelf::PairPrompts => "prompts/pairs",
         }
     }
 
+    fn is_prompts(self) -> bool {
+        matches!(self, Shelf::Prompts | Shelf::PairPrompts)
+    }
+
     fn extension(self) -> &'static str {
-        if self == Shelf::Prompts { "jinja" } else { "toml" }
+        if self.is_prompts() { "jinja" } else { "toml" }
     }
 }
 
 impl Resources {
     /// The names and texts of the embedded files on a shelf.
     pub fn built_in(&self, shelf: Shelf) -> impl Iterator<Item = (&str, &str)> {
-        let folder = match shelf.folder().split_once('/') {
-            Some((_, inner)) => self.configs.get_dir(inner),
-            None if shelf == Shelf::Prompts => Some(&self.prompts),
-            None => Some(&self.configs),
-        };
+        let top = if shelf.is_prompts() { &self.prompts } else { &self.configs };
+        let folder = shelf.folder().split_once('/').map_or(Some(top), |(_, inner)| top.get_dir(inner));
         let files = folder.into_iter().flat_map(Dir::files);
         files.filter_map(|file| Some((file.path().file_stem()?.to_str()?, file.contents_utf8()?)))
     }

@@ -2,50 +2,65 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use cross_data::Dataset;
 use cross_text::Progress;
 use serde::{Deserialize, Serialize};
 
-use crate::{Breakdown, Epoch, Exam, Outcome, Periods, Protocol, Run, Scene, Workspace};
+use crate::{
+    Answers, Breakdown, ClassMetrics, Epoch, Outcome, Protocol, Run, Task, TextMetrics, Workspace,
+    examiner::{Examiner, Tested},
+};
 
-/// About five minutes' candidates.
-const LONG_TEST: usize = 25_000_000;
-
-/// What `metrics.json` holds, and `--json` prints.
+/// What `metrics.json` holds, and `--json` prints. `T` is the task's metrics.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Results {
+pub struct Results<T = Breakdown> {
     pub run: PathBuf,
+    pub task: Task,
     pub model: String,
     pub dataset: String,
     pub data_fingerprint: String,
     pub protocol: Protocol,
     pub protocol_fingerprint: String,
-    /// Who wrote the summaries; `none` if the model read none.
+    /// In words, such as `100 random`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub negatives: Option<String>,
+    /// Who wrote the summaries or was asked; `none` if no one.
     pub llm: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answers: Option<Answers>,
     /// Whether the summaries' schedule read the future, so that the figures are too good.
     pub reads_future: bool,
     pub seed: u64,
-    pub test: Breakdown,
-    /// Simple models on the same candidates.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub baselines: BTreeMap<String, Breakdown>,
+    pub test: T,
+    /// Simple models on the same questions.
+    #[serde(default = "BTreeMap::new", skip_serializing_if = "BTreeMap::is_empty")]
+    pub baselines: BTreeMap<String, T>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub epochs: Vec<Epoch>,
-    /// Each test event's, for paired comparisons.
+    /// Of the link task: each test event's, for paired comparisons.
     #[serde(skip)]
     pub outcomes: Vec<Outcome>,
 }
 
-impl Protocol {
-    pub fn test<'a>(&self, dataset: &'a Dataset, periods: Periods) -> Exam<'a> {
-        let exam = Exam::new(dataset, periods.test(&dataset.graph), self.test_queries, self.negatives);
-        if self.all_destinations { exam.against_all() } else { exam }
+/// The results of any task.
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub enum Measured {
+    Links(Box<Results>),
+    Classes(Box<Results<ClassMetrics>>),
+    Texts(Box<Results<TextMetrics>>),
+}
+
+impl Measured {
+    pub fn links(self) -> Result<Results> {
+        let Measured::Links(results) = self else { bail!("the run does not predict links") };
+        Ok(*results)
     }
 }
 
 impl Run {
-    /// Scores the protocol's test period, less any part of it that the run was trained or validated on.
+    /// [`Run::measure`], for the link task.
     pub fn evaluate(
         &self,
         workspace: &Workspace,
@@ -53,6 +68,17 @@ impl Run {
         protocol: &Protocol,
         progress: &dyn Progress,
     ) -> Result<Results> {
+        self.measure(workspace, dataset, protocol, progress)?.links()
+    }
+
+    /// Scores the protocol's test period, less any part of it that the run was trained or validated on.
+    pub fn measure(
+        &self,
+        workspace: &Workspace,
+        dataset: &Dataset,
+        protocol: &Protocol,
+        progress: &dyn Progress,
+    ) -> Result<Measured> {
         let (trained, own) = (self.manifest.periods, &self.config.protocol);
         let same_split = (protocol.training_end, protocol.validation_end) == (own.training_end, own.validation_end);
         let mut periods = if same_split { trained } else { protocol.periods(dataset)? };
@@ -71,41 +97,54 @@ impl Run {
             "{} has no event after the run's validation period",
             dataset.name
         );
-        let protocol = Protocol { hidden_nodes: own.hidden_nodes, ..protocol.clone() };
-        self.results(dataset, &self.scene(workspace, &dataset.graph, progress)?, protocol, periods, progress)
+        let protocol = &Protocol { hidden_nodes: own.hidden_nodes, hidden_among: own.hidden_among, ..protocol.clone() };
+        let scene = &self.scene(workspace, &dataset.graph, progress)?;
+        self.test(workspace, &Examiner { protocol, periods, dataset, scene }, Vec::new(), progress)
     }
 
-    pub(crate) fn results(
+    pub(crate) fn test(
         &self,
-        dataset: &Dataset,
-        scene: &Scene,
-        mut protocol: Protocol,
-        periods: Periods,
+        workspace: &Workspace,
+        examiner: &Examiner,
+        epochs: Vec<Epoch>,
         progress: &dyn Progress,
-    ) -> Result<Results> {
-        let exam = protocol.test(dataset, periods);
-        if exam.candidates() > LONG_TEST {
-            progress.note("This test is long. To rank a sample of its events, add --set protocol.test_queries=5000.");
+    ) -> Result<Measured> {
+        let scorer = self.scorer(examiner.scene);
+        if let Some(classes) = &self.classes {
+            let [test, baseline] = classes.test(examiner, scorer, progress)?;
+            let baselines = [("commonest class".to_owned(), baseline)].into();
+            return Ok(Measured::Classes(Results { baselines, epochs, ..self.results(examiner, test) }.into()));
         }
-        let (test, outcomes) = exam.take(&mut self.scorer(scene), "Testing", progress)?;
-        if dataset.negatives.is_some() {
-            protocol.negatives = 1;
+        if self.config.task == Task::EdgeText {
+            let [test, baseline] = self.test_texts(workspace, examiner, progress)?;
+            let baselines = [("last text".to_owned(), baseline)].into();
+            return Ok(Measured::Texts(Results { baselines, ..self.results(examiner, test) }.into()));
         }
+        let Tested { breakdown, outcomes, negatives } = examiner.test(scorer, "Testing", progress)?;
+        Ok(Measured::Links(
+            Results { negatives: Some(negatives), outcomes, epochs, ..self.results(examiner, breakdown) }.into(),
+        ))
+    }
+
+    fn results<T>(&self, &Examiner { protocol, periods, dataset, scene }: &Examiner, test: T) -> Results<T> {
         let recipe = self.manifest.recipe.as_ref();
-        Ok(Results {
+        Results {
             run: self.folder.clone(),
+            task: self.config.task,
             model: self.config.model.label(),
             dataset: dataset.name.clone(),
             data_fingerprint: dataset.graph.fingerprint().to_owned(),
-            protocol_fingerprint: protocol.fingerprint(periods),
-            protocol,
-            llm: recipe.map_or("none".to_owned(), |recipe| recipe.label()),
+            protocol_fingerprint: protocol.fingerprint(periods, dataset),
+            protocol: protocol.clone(),
+            negatives: None,
+            llm: recipe.or(self.manifest.questions.as_ref()).map_or("none".to_owned(), |recipe| recipe.label()),
+            answers: scene.questions.as_ref().map(|questions| questions.answers()),
             reads_future: recipe.is_some_and(|recipe| recipe.schedule.reads_future()),
             seed: self.config.train.seed,
             test,
             baselines: BTreeMap::new(),
             epochs: Vec::new(),
-            outcomes,
-        })
+            outcomes: Vec::new(),
+        }
     }
 }

@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use cross_data::Dataset;
 use cross_graph::{Graph, Texts};
-use cross_models::{Facts, Model};
+use cross_models::{Facts, Model, TextVectors};
 use cross_nn::Weights;
-use cross_text::{Progress, Recipe, Vectors, Writer};
+use cross_text::{Progress, Recipe, ShownPair, Vectors, Writer};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Config, Manifest, Scene, Scorer, Workspace, files,
+    Config, Known, Manifest, Scene, Scorer, Workspace, files,
     run_folder::{CONFIG, LEARNED, METRICS, REPLIES, VECTORS, WEIGHTS},
+    tasks::Classes,
 };
 
 /// What training found out, beside the weights.
@@ -23,6 +24,9 @@ pub struct Learned {
     pub facts: Facts,
     /// The nodes that training saw, in the order of their rows.
     pub identities: Vec<String>,
+    pub classes: Option<Known>,
+    /// The solved example that a language model is shown.
+    pub example: Option<ShownPair>,
 }
 
 pub struct Run {
@@ -32,6 +36,7 @@ pub struct Run {
     pub learned: Learned,
     pub weights: Weights,
     pub model: Box<dyn Model>,
+    pub(crate) classes: Option<Classes>,
 }
 
 impl Run {
@@ -48,8 +53,13 @@ impl Run {
             ensure!(learned.identities.len() == learned.facts.identities, "{LEARNED} does not list every node");
             let weights = Weights::new(config.train.seed, &workspace.device);
             let model = cross_models::build(&config.model, &learned.facts, &weights)?;
+            let classes = learned
+                .classes
+                .as_ref()
+                .map(|known| Classes::new(known, &*model, config.model.width, &weights))
+                .transpose()?;
             weights.restore(&files::read_tensors(&folder.join(WEIGHTS))?).context(WEIGHTS)?;
-            Ok(Run { folder: folder.to_owned(), manifest, config, learned, weights, model })
+            Ok(Run { folder: folder.to_owned(), manifest, config, learned, weights, model, classes })
         };
         load().with_context(|| format!("the run in {} is damaged; copy it again, or train a new one", folder.display()))
     }
@@ -88,18 +98,24 @@ impl Run {
     /// For a graph that has its summaries.
     pub(crate) fn scene_of(&self, workspace: &Workspace, graph: Graph, progress: &dyn Progress) -> Result<Scene> {
         let (config, width) = (&self.config, self.learned.facts.text_width());
-        let embed = self.learned.encoder.as_ref().map(|encoder| {
-            move |texts: &Texts| {
-                let saved = Vectors::saved(&self.folder.join(VECTORS), texts, &config.encoder, encoder, width);
-                saved.map_or_else(|| workspace.vectors(texts, &config.encoder, progress), Ok)
-            }
-        });
-        let scene = Scene::new(graph, embed, &self.learned.identities)?;
+        let embed = |texts: &Texts| match &self.learned.encoder {
+            Some(encoder) => Vectors::saved(&self.folder.join(VECTORS), texts, &config.encoder, encoder, width)
+                .map_or_else(|| workspace.vectors(texts, &config.encoder, progress), Ok),
+            None => Ok(Vectors::default()),
+        };
+        let mut scene = Scene::new(graph, (width > 0).then_some(embed), &self.learned.identities)?;
+        let ask = |recipe| workspace.questions(recipe, self.learned.example.clone(), false);
+        scene.questions = self.manifest.questions.as_ref().map(ask).transpose()?;
         let same_encoder = scene.encoder().is_none_or(|found| Some(found) == self.learned.encoder);
         ensure!(
             same_encoder,
             "{} is no longer the text encoder that the run was trained with: restore it, or train again",
             config.encoder.model
+        );
+        let has_features = scene.graph.features().width() > 0;
+        ensure!(
+            width == 0 || has_features == self.learned.encoder.is_none() && (!has_features || scene.width() == width),
+            "the run was trained on other kinds of features or text than this dataset has"
         );
         Ok(scene)
     }

@@ -36,6 +36,8 @@ pub struct Manifest {
     pub periods: Periods,
     /// `None` for a model that reads no summaries.
     pub recipe: Option<Recipe>,
+    /// For a language model that is asked about pairs.
+    pub questions: Option<Recipe>,
 }
 
 impl Manifest {

@@ -4,14 +4,17 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use cross_graph::{Event, Graph, NodeId, TextId, Texts};
-use cross_models::{Inputs, NO_ID, TextKind, TextVectors};
+use cross_models::{Inputs, Judge, NO_ID, TextKind, TextVectors};
 use cross_text::Vectors;
+
+use crate::questions::Questions;
 
 pub struct Scene {
     pub graph: Graph,
     /// Of the graph's texts and of its summaries.
     vectors: Option<(Vectors, Vectors)>,
     ids: Vec<u32>,
+    pub(crate) questions: Option<Questions>,
 }
 
 impl Scene {
@@ -31,11 +34,20 @@ impl Scene {
                 ids[node as usize] = id as u32;
             }
         }
-        Ok(Scene { graph, vectors, ids })
+        Ok(Scene { graph, vectors, ids, questions: None })
+    }
+
+    /// Some of the events, for a model that reads no text.
+    pub(crate) fn without_text(&self, keep: impl FnMut(&Event) -> bool) -> Scene {
+        Scene { graph: self.graph.filter(keep), vectors: None, ids: self.ids.clone(), questions: None }
     }
 
     pub fn inputs(&self) -> Inputs<'_> {
-        Inputs { vectors: self, ids: &self.ids }
+        Inputs {
+            vectors: self,
+            ids: &self.ids,
+            judge: self.questions.as_ref().map(|questions| questions as &dyn Judge),
+        }
     }
 
     pub fn was_trained_on(&self, node: NodeId) -> bool {
@@ -53,15 +65,19 @@ impl Scene {
     }
 }
 
+/// A graph has either texts or features, and a model reads both alike.
 impl TextVectors for Scene {
     fn width(&self) -> usize {
-        self.vectors.as_ref().map_or(0, |(texts, _)| texts.width())
+        self.vectors.as_ref().map_or(0, |(texts, _)| texts.width().max(self.graph.features().width()))
     }
 
     fn vector(&self, kind: TextKind, text: TextId) -> &[i16] {
-        self.vectors
-            .as_ref()
-            .map_or(&[], |(texts, summaries)| if kind == TextKind::Summary { summaries } else { texts }.row(text))
+        match &self.vectors {
+            None => &[],
+            Some((_, summaries)) if kind == TextKind::Summary => summaries.row(text),
+            Some(_) if self.graph.features().width() > 0 => self.graph.features().row(text),
+            Some((texts, _)) => texts.row(text),
+        }
     }
 }
 

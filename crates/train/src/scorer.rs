@@ -4,13 +4,13 @@ use std::ops::Range;
 
 use anyhow::{Result, ensure};
 use cross_data::Pair;
-use cross_graph::{NodeId, Time};
+use cross_graph::{Event, NodeId, Time};
 use cross_models::{Batch, Memo, Model, Query, State};
 use cross_nn::{Device, Matrix, Pass};
 use cross_text::Progress;
 use rayon::prelude::*;
 
-use crate::Scene;
+use crate::{Horizon, Scene};
 
 /// Long jobs hold about this many candidates at a time.
 pub(crate) const CANDIDATES_AT_ONCE: usize = 50_000;
@@ -20,6 +20,8 @@ const SCORING_BATCH_FACTOR: usize = 4;
 /// A GPU wants far more work at a time than fits a core's cache.
 const GPU_BATCH_FACTOR: usize = 32;
 
+const DIVERGED: &str = "the model gave a score that is not a number: its weights have diverged";
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
     pub source: NodeId,
@@ -28,6 +30,11 @@ pub struct Request {
 }
 
 impl Request {
+    /// The event's own pair.
+    pub fn of(event: &Event) -> Request {
+        Request { source: event.source, time: event.time, candidates: vec![event.destination] }
+    }
+
     /// The distinct candidates in order of id, so that a model cannot tell which was listed first.
     pub(crate) fn distinct(&self) -> Vec<NodeId> {
         let mut candidates = self.candidates.clone();
@@ -49,6 +56,7 @@ pub struct Scorer<'a> {
     pub(crate) scene: &'a Scene,
     pub(crate) device: &'a Device,
     stage: usize,
+    horizon: Horizon,
     state: Option<State>,
     /// The events that `state` has taken in.
     committed: usize,
@@ -58,15 +66,37 @@ pub struct Scorer<'a> {
 impl<'a> Scorer<'a> {
     pub fn new(model: &'a dyn Model, scene: &'a Scene, device: &'a Device) -> Scorer<'a> {
         let state = model.stateful().map(|stateful| stateful.start());
-        Scorer { model, scene, device, stage: model.stages().len() - 1, state, committed: 0, memo: Memo::default() }
+        Scorer {
+            model,
+            scene,
+            device,
+            stage: model.stages().len() - 1,
+            horizon: Horizon::Open,
+            state,
+            committed: 0,
+            memo: Memo::default(),
+        }
     }
 
     pub(crate) fn at_stage(self, stage: usize) -> Scorer<'a> {
         Scorer { stage, ..self }
     }
 
+    pub fn within(self, horizon: Horizon) -> Scorer<'a> {
+        Scorer { horizon, ..self }
+    }
+
     /// The logits of each request's candidates. Memory does not grow with their number, beyond the result itself.
     pub fn score(&mut self, requests: &[Request]) -> Result<Vec<Vec<f32>>> {
+        self.by_commit(requests, Scorer::score_group)
+    }
+
+    /// Hands `answer` the requests that share a commit, in time order, and returns the answers in the order asked.
+    fn by_commit<T: Clone>(
+        &mut self,
+        requests: &[Request],
+        answer: impl Fn(&Self, &[&Request]) -> Result<Vec<Vec<T>>>,
+    ) -> Result<Vec<Vec<T>>> {
         let mut order: Vec<usize> = (0..requests.len()).collect();
         order.sort_by_key(|&place| requests[place].time);
         let mut scores = vec![Vec::new(); requests.len()];
@@ -74,7 +104,7 @@ impl<'a> Scorer<'a> {
         while !rest.is_empty() {
             let (now, later) = rest.split_at(self.advance(rest.iter().map(|&place| requests[place].time))?);
             let group: Vec<&Request> = now.iter().map(|&place| &requests[place]).collect();
-            now.iter().zip(self.score_group(&group)?).for_each(|(&place, found)| scores[place] = found);
+            now.iter().zip(answer(self, &group)?).for_each(|(&place, found)| scores[place] = found);
             rest = later;
         }
         Ok(scores)
@@ -99,9 +129,35 @@ impl<'a> Scorer<'a> {
         Ok(scores)
     }
 
+    /// The row that `read` gives each candidate of each request, end to end.
+    pub(crate) fn rows(
+        &mut self,
+        requests: &[Request],
+        read: impl Fn(&Batch) -> cross_nn::Result<Matrix> + Sync,
+        stage: &str,
+        progress: &dyn Progress,
+    ) -> Result<Vec<Vec<f32>>> {
+        progress.start(stage, requests.len() as u64);
+        let rows = self.by_commit(requests, |scorer, group| {
+            let of_some = |requests: &[&Request]| {
+                let queries: Vec<_> =
+                    requests.iter().map(|request| scorer.query(request, request.candidates.clone())).collect();
+                let output = read(&scorer.remembering_batch(&queries))?;
+                let values = output.to_vec()?;
+                ensure!(values.iter().all(|value| value.is_finite()), DIVERGED);
+                let mut rows = values.chunks(output.cols()).map(<[f32]>::to_vec);
+                progress.advance(requests.len() as u64);
+                Ok(requests.iter().map(|request| rows.by_ref().take(request.candidates.len()).collect()).collect())
+            };
+            Ok(group.par_chunks(scorer.micro_batch()).map(of_some).collect::<Result<Vec<Vec<Vec<_>>>>>()?.concat())
+        })?;
+        Ok(rows.into_iter().flatten().collect())
+    }
+
     /// Brings the state to its last commit before the first of `times`, and says how many of them share that commit.
-    pub(crate) fn advance(&mut self, mut times: impl ExactSizeIterator<Item = Time>) -> Result<usize> {
-        let (count, graph) = (times.len(), &self.scene.graph);
+    pub(crate) fn advance(&mut self, times: impl ExactSizeIterator<Item = Time>) -> Result<usize> {
+        let (count, graph, horizon) = (times.len(), &self.scene.graph, self.horizon);
+        let mut times = times.map(|time| horizon.at(graph, time));
         let (Some(stateful), Some(state), Some(now)) = (self.model.stateful(), &mut self.state, times.next()) else {
             return Ok(count);
         };
@@ -125,24 +181,21 @@ impl<'a> Scorer<'a> {
     }
 
     pub(crate) fn query(&self, request: &Request, candidates: Vec<NodeId>) -> Query<'a> {
-        Query { past: self.scene.graph.before(request.time), source: request.source, candidates }
+        let graph = &self.scene.graph;
+        Query {
+            past: graph.lagging(request.time, self.horizon.at(graph, request.time)),
+            source: request.source,
+            candidates,
+        }
     }
 
     /// The queries must share the commit that [`Scorer::advance`] last stopped at.
-    pub(crate) fn forward(&self, pass: Pass, queries: &[Query]) -> Result<Matrix> {
-        Ok(self.model.score(&self.batch(pass, queries))?)
+    pub(crate) fn batch<'b>(&'b self, pass: Pass, queries: &'b [Query<'b>]) -> Batch<'b> {
+        Batch { state: self.state.as_ref(), stage: self.stage, ..Batch::new(pass, queries, self.scene.inputs()) }
     }
 
-    pub(crate) fn batch<'b>(&'b self, pass: Pass, queries: &'b [Query<'b>]) -> Batch<'b> {
-        Batch {
-            pass,
-            queries,
-            inputs: self.scene.inputs(),
-            state: self.state.as_ref(),
-            stage: self.stage,
-            memo: None,
-            watch: None,
-        }
+    fn remembering_batch<'b>(&'b self, queries: &'b [Query<'b>]) -> Batch<'b> {
+        Batch { memo: Some(&self.memo), ..self.batch(Pass::inference(self.device), queries) }
     }
 
     fn score_group(&self, requests: &[&Request]) -> Result<Vec<Vec<f32>>> {
@@ -168,14 +221,11 @@ impl<'a> Scorer<'a> {
             let query = |(request, piece): &(usize, Range<usize>)| {
                 self.query(requests[*request], distinct[*request][piece.clone()].to_vec())
             };
-            let (queries, memo): (Vec<_>, _) = (batch.iter().map(query).collect(), Some(&self.memo));
-            Ok(self.model.score(&Batch { memo, ..self.batch(Pass::inference(self.device), &queries) })?.to_vec()?)
+            let queries: Vec<_> = batch.iter().map(query).collect();
+            Ok(self.model.score(&self.remembering_batch(&queries))?.to_vec()?)
         });
         let logits = logits.collect::<Result<Vec<_>>>()?.concat();
-        ensure!(
-            logits.iter().all(|logit| logit.is_finite()),
-            "the model gave a score that is not a number: its weights have diverged"
-        );
+        ensure!(logits.iter().all(|logit| logit.is_finite()), DIVERGED);
         let mut end = 0;
         let scores = requests.iter().zip(&distinct).map(|(request, distinct)| {
             end += distinct.len();

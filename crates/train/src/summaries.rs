@@ -74,9 +74,7 @@ impl Workspace {
 
     /// The recipe that `config` asks for, with the default local model if it names no writer.
     pub fn recipe(&self, dataset: &Dataset, training: Training, config: &Config) -> Result<Recipe> {
-        let defaults = &config.summaries.default;
-        let default = if dataset.reference == DEMO { &defaults.demo_llm } else { &defaults.llm };
-        let name = config.summaries.llm.as_ref().unwrap_or(default);
+        let name = self.llm_name(dataset, config);
         let writer = if dataset.graph.has_text() { self.writer(name, dataset, config)? } else { Writer::Extractive };
         self.recipe_with(writer, dataset, training, config)
     }
@@ -118,7 +116,16 @@ impl Workspace {
         })
     }
 
-    fn writer(&self, name: &str, dataset: &Dataset, config: &Config) -> Result<Writer> {
+    pub(crate) fn llm_name<'a>(&self, dataset: &Dataset, config: &'a Config) -> &'a str {
+        let defaults = &config.summaries.default;
+        config.summaries.llm.as_ref().unwrap_or(if dataset.reference == DEMO {
+            &defaults.demo_llm
+        } else {
+            &defaults.llm
+        })
+    }
+
+    pub(crate) fn writer(&self, name: &str, dataset: &Dataset, config: &Config) -> Result<Writer> {
         if name.eq_ignore_ascii_case("openai") {
             let named = config.llm.base_url.is_some() && config.llm.model.as_ref().is_some_and(|name| !name.is_empty());
             ensure_call!(named, "--llm openai needs --base-url URL and --llm-model NAME");
@@ -156,8 +163,11 @@ impl Workspace {
     }
 
     fn prompt(&self, dataset: &Dataset, config: &Config) -> Result<Prompt> {
-        let name = config.summaries.prompt.as_deref().or(dataset.domain.as_deref()).unwrap_or("general");
-        let file = self.resource(Shelf::Prompts, name)?;
+        let (shelf, usual) = match config.model.is_prompted() {
+            true => (Shelf::PairPrompts, config.task.name()),
+            false => (Shelf::Prompts, dataset.domain.as_deref().unwrap_or("general")),
+        };
+        let file = self.resource(shelf, config.summaries.prompt.as_deref().unwrap_or(usual))?;
         Ok(Prompt { name: file.name, source: file.text })
     }
 

@@ -1,6 +1,9 @@
 //! The folder that holds a user's cache, imported data and runs.
 
-use std::{path::PathBuf, sync::OnceLock};
+use std::{
+    path::PathBuf,
+    sync::{Arc, OnceLock},
+};
 
 use anyhow::{Context, Result};
 use candle_core::{Device, utils};
@@ -20,7 +23,7 @@ pub struct Workspace {
     pub offline: bool,
     pub device: Device,
     pub resources: &'static Resources,
-    cache: OnceLock<Cache>,
+    cache: OnceLock<Arc<Cache>>,
 }
 
 impl Workspace {
@@ -58,12 +61,12 @@ impl Workspace {
     }
 
     /// The cache of summaries and text vectors, opened on first use.
-    pub fn cache(&self) -> Result<&Cache> {
+    pub fn cache(&self) -> Result<&Arc<Cache>> {
         if let Some(cache) = self.cache.get() {
             return Ok(cache);
         }
         let cache = Cache::open(&self.home.join(CACHE), &self.resources.migrations)?;
-        Ok(self.cache.get_or_init(|| cache))
+        Ok(self.cache.get_or_init(|| Arc::new(cache)))
     }
 
     /// A config, protocol, LLM preset or prompt: the file at the path `name`, else the workspace's file of that name

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cross::{
     data::{Dataset, HeavyTailed, Origin, format_time},
-    graph::Stats,
+    graph::{Degrees, Stats},
     report::{Table, count},
+    text::Progress,
 };
 use serde_json::{Value, json};
 
@@ -28,7 +29,15 @@ enum Action {
         /// A name or a path
         dataset: String,
     },
-    /// Keep a table of events, or a DTGB download, in the workspace under a name
+    /// Download a dataset of DyGLib, TGB or TGB-Seq into the workspace
+    Fetch {
+        /// Such as uci, tgbl-wiki, GoogleLocal or dyglib/enron; `cross data list` shows all
+        dataset: String,
+        /// The address of a folder that has the dataset's files, in place of the publisher's
+        #[arg(long, value_name = "URL")]
+        mirror: Option<String>,
+    },
+    /// Keep a table of events, or a benchmark's download, in the workspace under a name
     Import(ImportArgs),
     /// Add events or nodes to an imported dataset
     Append(AppendArgs),
@@ -58,6 +67,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     match args.action {
         Action::List => list(app),
         Action::Stats { dataset } => show(&app.workspace.library().open(&dataset)?, json!({}), app),
+        Action::Fetch { dataset, mirror } => fetch(&dataset, mirror.as_deref(), app),
         Action::Import(args) => data_import::import(args, app),
         Action::Append(args) => data_import::append(args, app),
         Action::Generate(args) => generate(args, app),
@@ -75,12 +85,24 @@ fn list(app: &App) -> Result<()> {
             (Origin::Workspace, _) => "imported".to_owned(),
             (_, Some(path)) => path.display().to_string(),
             (Origin::Generated, _) => "built in, generated".to_owned(),
-            _ => format!("not installed; `cross data stats {}` says how to get it", entry.name),
+            _ => format!("not installed: cross data fetch {}", entry.name),
         };
         let [nodes, events] = [entry.nodes, entry.events].map(|known| known.map(count).unwrap_or_default());
         table.row([entry.name, nodes, events, place]);
     }
     app.print(table)
+}
+
+fn fetch(name: &str, mirror: Option<&str>, app: &App) -> Result<()> {
+    let (mut shown_file, mut shown) = (String::new(), 0);
+    let mut progress = |file: &str, done: u64, size: u64| {
+        if shown_file != file || done / 1000 < shown {
+            app.progress.start(&format!("Downloading {file} (kB)"), size / 1000);
+            (shown_file, shown) = (file.to_owned(), 0);
+        }
+        app.progress.advance(done / 1000 - std::mem::replace(&mut shown, done / 1000));
+    };
+    show(&app.workspace.library().fetch(name, mirror, app.workspace.offline, &mut progress)?, json!({}), app)
 }
 
 /// Prints a dataset's notes and statistics. `more` holds further keys for `--json`.
@@ -118,7 +140,18 @@ pub(super) fn show(dataset: &Dataset, more: Value, app: &App) -> Result<()> {
     table.row(["repeat ratio", &format!("{:.2}%", 100.0 * stats.repeat_ratio)]);
     let decimals = (2.0 - (100.0 * stats.density).log10().floor()).clamp(0.0, 12.0) as usize;
     table.row(["density", &format!("{:.decimals$}%", 100.0 * stats.density)]);
-    table.row(["distinct texts", &count(graph.texts().len().saturating_sub(1))]);
+    let Degrees { mean, median, most, histogram } = &stats.degrees;
+    table.row(["degree", &format!("mean {mean:.1}, median {}, most {}", count(*median), count(*most))]);
+    for (power, &nodes) in histogram.iter().enumerate().skip_while(|(_, nodes)| **nodes == 0) {
+        let range =
+            if power == 0 { "1".to_owned() } else { format!("{} to {}", count(1 << power), count((2 << power) - 1)) };
+        let bar = "#".repeat((40 * nodes).div_ceil(stats.nodes));
+        table.row([format!("- {range}"), format!("{bar} {}", count(nodes))]);
+    }
+    match graph.features().width() {
+        0 => table.row(["distinct texts", &count(graph.texts().len().saturating_sub(1))]),
+        width => table.row(["features", &count(width - 1)]),
+    };
     if let Some(labels) = &dataset.labels {
         table.row(["classes", &count(labels.names.len())]);
     }

@@ -17,7 +17,7 @@ use crate::app::App;
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
-    /// CSV, TSV, JSON Lines, Parquet or xlsx files with the same columns, or a DTGB folder or zip
+    /// CSV, TSV, JSON Lines, Parquet or xlsx files with the same columns, or a benchmark's folder or zip
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// What to call the dataset

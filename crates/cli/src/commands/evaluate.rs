@@ -2,15 +2,14 @@
 
 use anyhow::Result;
 
-use crate::{app::App, results, run_args::RunArgs};
+use crate::{app::App, protocol_args::ProtocolArgs, results, run_args::RunArgs};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
-    /// `default`, `cross` or a file [default: the run's own]
-    #[arg(long)]
-    protocol: Option<String>,
+    #[command(flatten)]
+    protocol: ProtocolArgs,
     /// Score at most this many test events, spread over the period
     #[arg(long, value_name = "N")]
     max_queries: Option<u32>,
@@ -23,7 +22,8 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let (run, dataset) = args.run.open_with_sets(app)?;
     let most = args.max_queries.map(|most| format!("protocol.test_queries={most}"));
     let all = args.all_destinations.then(|| "protocol.all_destinations=true".to_owned());
-    let sets: Vec<String> = most.into_iter().chain(all).chain(app.sets.iter().cloned()).collect();
-    let protocol = app.workspace.protocol_for(&run.config, args.protocol.as_deref(), &sets)?;
-    results::print(&run.evaluate(&app.workspace, &dataset, &protocol, &app.progress)?, app)
+    let sets: Vec<String> =
+        most.into_iter().chain(all).chain(args.protocol.flags()).chain(app.sets.iter().cloned()).collect();
+    let protocol = app.workspace.protocol_for(&run.config, args.protocol.protocol.as_deref(), &sets)?;
+    results::print(&run.measure(&app.workspace, &dataset, &protocol, &app.progress)?, app)
 }

@@ -12,6 +12,7 @@ mod run;
 mod summaries;
 mod summarize;
 mod train;
+mod wl;
 
 use anyhow::Result;
 
@@ -37,10 +38,12 @@ pub enum Command {
     Models,
     /// Have a language model summarise each node over time, into the cache
     Summarize(summarize::Args),
-    /// List, describe, import and extend datasets
+    /// List, describe, fetch, import and extend datasets
     Data(data::Args),
     /// Read what was written
     Summaries(summaries::Args),
+    /// Find out which timestamped nodes temporal message passing can tell apart
+    Wl(wl::Args),
 }
 
 impl Command {
@@ -57,6 +60,7 @@ impl Command {
             Command::Summarize(args) => summarize::run(args, app),
             Command::Data(args) => data::run(args, app),
             Command::Summaries(args) => summaries::run(args, app),
+            Command::Wl(args) => wl::run(args, app),
         }
     }
 }

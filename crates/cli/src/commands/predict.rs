@@ -11,7 +11,7 @@ use cross::{
     data::{Column, Dataset, End, Format, Frame, format_time, read_candidates, read_pairs},
     report::{Table, count, one_line, printable},
     text::{ensure_call, wrong_call},
-    train::{Prediction, Run, Search},
+    train::{Prediction, Run, Said, Search},
 };
 
 use crate::{
@@ -34,7 +34,7 @@ pub struct Args {
     /// List them for every source
     #[arg(long)]
     all: bool,
-    /// Score the rows of this table of source,destination,time instead
+    /// Score the rows of this table of source,destination,time instead, or give each its label or text
     #[arg(long, value_name = "FILE", conflicts_with_all = ["at", "top", "new_only", "candidates", "exhaustive", "recall"])]
     pairs: Option<PathBuf>,
     #[command(flatten)]
@@ -100,23 +100,31 @@ impl Args {
 
     fn score_pairs(&self, path: &Path, format: Option<Format>, run: &Run, dataset: &Dataset, app: &App) -> Result<()> {
         let pairs = read_pairs(path, &dataset.graph)?;
-        let scene = run.scene(&app.workspace, &dataset.graph, &app.progress)?;
-        let scores = run.scorer(&scene).score_pairs(&pairs, &app.progress)?;
-        let rows = pairs.iter().map(|pair| [dataset.id(pair.source), dataset.id(pair.destination), &pair.time_text]);
+        let said = run.say(&app.workspace, dataset, &pairs, &app.progress)?;
+        let mut columns = vec![
+            ("source", Column::Text(pairs.iter().map(|pair| dataset.id(pair.source)).collect())),
+            ("destination", Column::Text(pairs.iter().map(|pair| dataset.id(pair.destination)).collect())),
+            ("time", Column::Text(pairs.iter().map(|pair| &*pair.time_text).collect())),
+        ];
+        match &said {
+            Said::Logits(scores) => columns.push(("score", Column::Number(scores.clone()))),
+            Said::Texts(texts) => columns.push(("text", Column::Text(texts.iter().map(String::as_str).collect()))),
+            Said::Classes(classes) => columns.extend([
+                ("label", Column::Text(classes.iter().map(|(label, _)| label.as_str()).collect())),
+                ("score", Column::Number(classes.iter().map(|&(_, probability)| probability).collect())),
+            ]),
+        }
         let Some(format) = format else {
-            let mut table = Table::new(["source", "destination", "time", "score"]);
-            for (row, score) in rows.zip(scores) {
-                table.row(row.into_iter().chain([format!("{score:.2}").as_str()]));
+            let mut table = Table::new(columns.iter().map(|(name, _)| *name));
+            for row in 0..pairs.len() {
+                table.row(columns.iter().map(|(_, column)| match column {
+                    Column::Text(cells) => one_line(cells[row], 200),
+                    Column::Number(cells) => format!("{:.2}", cells[row]),
+                    _ => String::new(),
+                }));
             }
             return app.print(table);
         };
-        let column = |place: usize| Column::Text(rows.clone().map(|row| row[place]).collect());
-        let columns = vec![
-            ("source", column(0)),
-            ("destination", column(1)),
-            ("time", column(2)),
-            ("score", Column::Number(scores)),
-        ];
         self.write(&Frame { columns }, format, app)
     }
 

@@ -35,17 +35,18 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         report.ensure_complete()?;
         app.note(summary_args::coverage(recipe, &report));
     }
-    let results = experiment.train_in(claim, &app.progress)?;
+    let measured = experiment.perform_in(claim, &app.progress)?;
     if !args.ablate {
-        return results::print(&results, app);
+        return results::print(&measured, app);
     }
+    let results = measured.clone().links()?;
     let ablation = experiment.ablate(&results, &app.progress)?;
     if app.json {
         let mut json = serde_json::to_value(&results)?;
         json["ablation"] = serde_json::to_value(&ablation)?;
         return app.print_json(&json);
     }
-    results::print(&results, app)?;
+    results::print(&measured, app)?;
     app.print(printable(&describe(&ablation, &experiment, &results.llm)))
 }
 

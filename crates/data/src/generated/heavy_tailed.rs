@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Result, ensure};
 use cross_graph::{Event, Graph, GraphBuilder, MAX_EVENTS, NO_LABEL, NodeId, Random, Time};
 
-use crate::{dtgb, error::wrong_call, store::write_atomically};
+use crate::{error::wrong_call, layouts::dtgb, store::write_atomically};
 
 /// A repeated pair is one of this many latest.
 const RECENT_PAIRS: usize = 4096;

@@ -5,7 +5,7 @@
 
 use cross_graph::{GraphBuilder, Random, Time};
 
-use crate::{Dataset, Split};
+use crate::{Dataset, GivenNegatives, Split};
 
 const SEED: u64 = 2025;
 const PAIRS: usize = 500;
@@ -53,7 +53,8 @@ pub(super) fn generate() -> Dataset {
         }
     }
     let graph = builder.build();
-    let twins = graph.events().iter().map(|event| (event.destination + VISITS as u32) % (2 * VISITS as u32)).collect();
+    let mut twins = GivenNegatives::starting_at(0);
+    graph.events().iter().for_each(|event| twins.push([(event.destination + VISITS as u32) % (2 * VISITS as u32)]));
     let split = Split { training_end: TRAINING_END.into(), validation_end: VALIDATION_END.into() };
     Dataset { split: Some(split), negatives: Some(twins), ..Dataset::new(graph) }
 }

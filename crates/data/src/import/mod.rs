@@ -17,8 +17,8 @@ use anyhow::{Context, Result, bail, ensure};
 
 use crate::{
     Dataset, End, Library, Origin, WrongCall,
-    dtgb::Layout,
     error::{quote, wrong_call},
+    layouts::Layout,
     library,
     store::{self, Stored},
 };
@@ -30,7 +30,7 @@ const MAX_NAME_BYTES: usize = 100;
 /// What to read, and how.
 #[derive(Clone, Debug, Default)]
 pub struct Import {
-    /// Tables of events with the same columns, or one folder or zip in the DTGB layout.
+    /// Tables of events with the same columns, or one folder or zip in a benchmark's layout.
     pub files: Vec<PathBuf>,
     /// Tables of node texts. With two kinds of node, a table's end is needed unless its id column's name tells it.
     pub nodes: Vec<(PathBuf, Option<End>)>,
@@ -74,11 +74,19 @@ impl Import {
             if let Some(layout) = Layout::find(path)? {
                 let plain =
                     self.files.len() == 1 && self.nodes.is_empty() && self.sheet.is_none() && !self.skip_bad_rows;
+                if plain && mapping == Mapping::default()
+                    || plain && self.mapping == Mapping::default() && !layout.is_table()
+                {
+                    return layout.read();
+                }
                 ensure!(
-                    plain && self.mapping == Mapping::default(),
-                    wrong_call!("{} is in the DTGB layout, which is read alone and takes no options", path.display())
+                    layout.is_table(),
+                    wrong_call!(
+                        "{} is in the {} layout, which is read alone and takes no options",
+                        path.display(),
+                        layout.name()
+                    )
                 );
-                return layout.read();
             }
             ensure!(!path.is_dir(), wrong_call!("{} is a folder: name the files in it", path.display()));
         }
@@ -135,6 +143,10 @@ impl Library {
         };
         let _lock = self.lock(&entry.name)?;
         let old = Stored::open(&path)?.read()?;
+        ensure!(
+            old.negatives.is_none() && old.unscored.is_empty() && old.graph.features().width() == 0,
+            wrong_call!("{name} is a benchmark with its own negatives or features, which new events would lack")
+        );
         let remembered = old.mapping.clone().unwrap_or(Mapping { kinds: Some(Kinds::One), ..Mapping::default() });
         let new = import.read_with(import.mapping.clone().or(remembered), Some(&old))?;
         let mut appended = merge::merge(old, new, keep_repeats)?;
@@ -154,7 +166,7 @@ impl Library {
     }
 
     /// Makes writers take turns, so that two appends both count. The lock ends with the file or the process.
-    fn lock(&self, name: &str) -> Result<File> {
+    pub(crate) fn lock(&self, name: &str) -> Result<File> {
         let path = self.imported_folder().join(format!(".{}.lock", name.to_lowercase()));
         let lock = || {
             fs::create_dir_all(self.imported_folder())?;
@@ -165,7 +177,7 @@ impl Library {
 }
 
 /// The notes are about this reading of the files, and are not stored.
-fn save(path: &Path, dataset: Dataset) -> Result<Dataset> {
+pub(crate) fn save(path: &Path, dataset: Dataset) -> Result<Dataset> {
     store::write(path, &Dataset { notes: Vec::new(), ..dataset.clone() }, None)?;
     Ok(library::named(dataset, &fs::canonicalize(path)?))
 }

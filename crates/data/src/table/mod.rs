@@ -49,6 +49,10 @@ impl Row {
         self.cells.get(column).unwrap_or("")
     }
 
+    pub fn cells_from(&self, column: usize) -> impl Iterator<Item = &str> {
+        self.cells.iter().skip(column)
+    }
+
     /// The filled cells of these columns as one text.
     pub fn joined(&self, columns: &[usize], between: &str) -> Cow<'_, str> {
         let cells = columns.iter().map(|&column| self.get(column)).filter(|cell| !cell.is_empty());
@@ -100,6 +104,8 @@ pub(crate) struct Table<'a> {
     /// `1`, `2` and so on where the file has no header.
     pub columns: Vec<String>,
     pub has_header: bool,
+    /// Whether rows may have more cells than there are columns.
+    open_ended: bool,
     sample: VecDeque<Row>,
     rows: Box<dyn Rows + 'a>,
 }
@@ -120,7 +126,14 @@ impl<'a> Table<'a> {
     pub fn lines(path: &Path) -> Result<Table<'a>> {
         let name = path.display().to_string();
         let rows = delimited::open(decoded(File::open(path)?), true).with_context(|| format!("cannot read {name}"))?;
-        Ok(Table { name, columns: vec!["1".to_owned()], has_header: false, sample: VecDeque::new(), rows })
+        Ok(Table {
+            name,
+            columns: vec!["1".to_owned()],
+            has_header: false,
+            open_ended: false,
+            sample: VecDeque::new(),
+            rows,
+        })
     }
 
     fn new(name: &str, mut rows: Box<dyn Rows + 'a>) -> Result<Table<'a>> {
@@ -137,7 +150,24 @@ impl<'a> Table<'a> {
         let width = || (1..=header::usual_width(&sample[first_data..])).rfind(is_used).unwrap_or(0);
         let numbers = || (1..=width()).map(|number| number.to_string()).collect();
         let columns = names.unwrap_or_else(numbers);
-        Ok(Table { name: name.to_owned(), columns, has_header, sample: sample.split_off(first_data).into(), rows })
+        // JODIE's files name one column for all of their features.
+        let open_ended = columns.last().is_some_and(|name| name == "comma_separated_list_of_features");
+        Ok(Table {
+            name: name.to_owned(),
+            columns,
+            has_header,
+            open_ended,
+            sample: sample.split_off(first_data).into(),
+            rows,
+        })
+    }
+
+    pub fn is_open_ended(&self) -> bool {
+        self.open_ended
+    }
+
+    pub fn with_open_end(self) -> Table<'a> {
+        Table { open_ended: true, ..self }
     }
 
     /// The filled cells of a column in the first rows.
@@ -190,8 +220,6 @@ impl<'a> Table<'a> {
         mut on_bad_row: impl FnMut(anyhow::Error) -> Result<()>,
     ) -> Result<()> {
         let named = self.columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-        // JODIE's files name one column for all of their features.
-        let open_ended = self.columns.last().is_some_and(|name| name == "comma_separated_list_of_features");
         let mut row = Row::default();
         loop {
             match self.sample.pop_front() {
@@ -203,7 +231,7 @@ impl<'a> Table<'a> {
                 continue;
             }
             let (cells, width) = (row.cells.len(), self.columns.len());
-            let spills = cells > width && !open_ended && row.cells.iter().skip(width).any(|cell| !cell.is_empty());
+            let spills = cells > width && !self.open_ended && row.cells.iter().skip(width).any(|cell| !cell.is_empty());
             let outcome = match row.fault.take() {
                 Some(fault) => Err(anyhow!(fault)),
                 None if cells < named => Err(anyhow!("the row has only {cells} of the table's {named} cells")),

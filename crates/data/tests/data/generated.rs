@@ -33,7 +33,8 @@ fn the_toy_task_has_its_published_split_and_twins_with_equal_histories() {
     let (graph, split) = (&toy.graph, toy.split.unwrap());
     let ends = [split.training_end, split.validation_end, Time::MAX].map(|time| graph.count_through(time));
     assert_eq!(ends, [4703, 4703 + 74, 4703 + 74 + 74]);
-    for (event, &twin) in graph.events().iter().zip(toy.negatives.as_ref().unwrap()).skip(4703) {
+    for (place, event) in graph.events().iter().enumerate().skip(4703) {
+        let twin = toy.negatives.as_ref().unwrap().of(place)[0];
         let mut names = [event.destination, twin].map(|node| graph.nodes().name(node));
         names.sort();
         assert_eq!(names, ["item4", "item9"]);

@@ -15,7 +15,7 @@ fn a_name_is_looked_up_in_the_data_folder_then_the_workspace_then_the_catalogue(
 
     let listed: Vec<_> = library.list().unwrap().into_iter().map(|entry| (entry.name, entry.origin)).collect();
     assert_eq!(listed[..2], [("deMO".to_owned(), Origin::DataDir), ("toy-seq".to_owned(), Origin::Generated)]);
-    assert_eq!(listed.len(), 10);
+    assert_eq!(listed.len(), 40);
 }
 
 #[test]
@@ -62,7 +62,7 @@ fn a_damaged_or_newer_import_is_refused() {
         let mut bytes = whole.clone();
         bytes[at] ^= 2;
         folder.write("copy.graph", bytes);
-        assert_fails(folder.open("copy.graph"), &[if (8..12).contains(&at) { "update cross" } else { "is damaged" }]);
+        assert_fails(folder.open("copy.graph"), &[if (9..12).contains(&at) { "update cross" } else { "is damaged" }]);
     }
 }
 

@@ -5,6 +5,7 @@ mod dtgb;
 mod formats;
 mod generated;
 mod import;
+mod layouts;
 mod library;
 mod pairs;
 mod times;

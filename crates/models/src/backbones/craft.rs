@@ -5,17 +5,17 @@
 
 use cross_graph::{NodeId, Past};
 use cross_nn::{
-    Activation, Blend, Group, Init, Joined, Matrix, Result, Scope, Weight,
+    Activation, Group, Init, Joined, Matrix, Result, Scope, Weight,
     layers::{Attention, FeedForward, LayerNorm, Linear},
 };
 
 use crate::{
-    Backbone, Batch, Facts, Fusion, ModelConfig, NO_ID, Query, Shape, Subject, TextKind,
-    blocks::{Distinct, TextMap},
+    Backbone, Batch, Facts, Fusion, ModelConfig, Query, Shape, Subject,
+    blocks::{Distinct, Identities, TextMap},
 };
 
 pub struct Craft {
-    identities: Weight,
+    identities: Identities,
     texts: TextMap,
     positions: Weight,
     norm: LayerNorm,
@@ -49,7 +49,7 @@ impl Craft {
             Ok((Linear::new(&scope.at(name), 1, width)?, LayerNorm::new(&scope.at(name).at("norm"), width)?))
         };
         Ok(Craft {
-            identities: scope.weight("identities", (facts.identities.max(1), width), Init::Uniform(0.035))?,
+            identities: Identities::new(scope, facts, width, Init::Uniform(0.035))?,
             texts: TextMap::new(&scope.at("texts"), facts, width)?,
             positions: scope.weight("positions", (config.neighbours, width), Init::Uniform(0.035))?,
             norm: LayerNorm::new(&scope.at("norm"), width)?,
@@ -62,22 +62,13 @@ impl Craft {
 
     /// A row for each node given.
     fn embed(&self, batch: &Batch, nodes: impl Iterator<Item = NodeId>) -> Result<Matrix> {
-        let ((nodes, rows), past) = (Distinct::of(nodes), batch.queries[0].past);
-        let (mut known, mut spread) = (Vec::new(), Blend::default());
-        for &node in &nodes {
-            let id = Some(batch.inputs.ids[node as usize]).filter(|&id| id != NO_ID);
-            spread.push(id.map(|_| (known.len() as u32, 1.0)));
-            known.extend(id);
-        }
-        let texts = nodes.iter().map(|&node| past.node_text_id(node));
-        let (texts, text_rows) = self.texts.forward(&batch.pass, batch.inputs, TextKind::Node, texts)?;
-        texts.gather(text_rows)?.add(&batch.pass.table_rows(&self.identities, known)?.blend(&spread)?)?.gather(rows)
+        let (nodes, rows) = Distinct::of(nodes);
+        self.texts.of_nodes(batch, &nodes)?.add(&self.identities.of(batch, &nodes)?)?.gather(rows)
     }
 
-    /// ln(1 + age) of the node's last event, from 0 to about 1 over the training period; −1 if it has none.
+    /// Of the node's last event; −1 if it has none.
     fn age(&self, past: Past, node: NodeId) -> f32 {
-        let in_ticks = |time: f64| (time / self.facts.tick).ln_1p() as f32;
-        past.history(node).last().map_or(-1.0, |&link| in_ticks(past.age(link)) / in_ticks(self.facts.span))
+        past.history(node).last().map_or(-1.0, |&link| self.facts.log_age(past.age(link)))
     }
 }
 
@@ -136,6 +127,6 @@ impl Backbone for Craft {
 
     fn shape(&self) -> Shape {
         let width = self.config.width;
-        Shape { state: width, pair: width * if self.config.cross { 5 } else { 3 }, node: width, micro_batch: 512 }
+        Shape { pair: width * if self.config.cross { 5 } else { 3 }, end: 0, ..Shape::of_nodes(width, 512) }
     }
 }

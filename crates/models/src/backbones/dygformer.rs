@@ -2,59 +2,26 @@
 
 use std::ops::Range;
 
-use cross_graph::{EventId, NO_TEXT, NodeId, TextId};
+use cross_graph::EventId;
 use cross_nn::{
     Blend, Group, Joined, Matrix, Result, Scope,
-    layers::{Linear, Mlp, PreBlock, TimeEncoder},
+    layers::{Linear, PreBlock, TimeEncoder},
 };
 
 use crate::{
     Backbone, Batch, Facts, Fusion, ModelConfig, Shape, Subject, TextKind,
-    blocks::{Distinct, encode_ages, text_rows},
+    blocks::{CountEncoder, Sequences, encode_ages, side_by_side, text_rows},
 };
 
 pub struct DyGFormer {
     time: TimeEncoder,
-    co_occurrence: Mlp,
+    co_occurrence: CountEncoder,
     /// For each channel, a map for each place in a patch.
     channels: [Vec<Linear>; 4],
     blocks: Vec<PreBlock>,
     output: Linear,
     config: ModelConfig,
     facts: Facts,
-}
-
-/// The sequences of all subjects, end to end: each is the node itself, then its recent events, oldest first.
-#[derive(Default)]
-struct Slots {
-    sequences: Vec<Range<usize>>,
-    nodes: Vec<NodeId>,
-    texts: Vec<TextId>,
-    ages: Vec<f64>,
-}
-
-impl Slots {
-    fn of(subjects: &[Subject], neighbours: usize) -> Slots {
-        let mut slots = Slots::default();
-        for &Subject { node, past } in subjects {
-            let (start, links) = (slots.nodes.len(), past.recent(node, neighbours).iter());
-            slots.nodes.extend([node].into_iter().chain(links.clone().map(|link| link.partner())));
-            slots.texts.extend([NO_TEXT].into_iter().chain(links.clone().map(|&link| past.event(link).text)));
-            slots.ages.extend([0.0].into_iter().chain(links.map(|&link| past.age(link))));
-            slots.sequences.push(start..slots.nodes.len());
-        }
-        slots
-    }
-
-    /// How often each slot's node occurs in the source's sequence and in the candidate's.
-    fn co_occurrences(&self) -> impl Iterator<Item = [u32; 2]> {
-        self.sequences.chunks(2).flat_map(move |pair| {
-            let count = move |node, side: usize| {
-                self.nodes[pair[side].clone()].iter().map(|&other| u32::from(other == node)).sum()
-            };
-            self.nodes[pair[0].start..pair[1].end].iter().map(move |&node| [count(node, 0), count(node, 1)])
-        })
-    }
 }
 
 impl DyGFormer {
@@ -69,7 +36,7 @@ impl DyGFormer {
         let block = |layer| PreBlock::new(&scope.at(layer), 4 * channel, config.heads);
         Ok(DyGFormer {
             time: TimeEncoder::new(&scope.at("time"), config.time_width)?,
-            co_occurrence: Mlp::new(&scope.at("co_occurrence"), 1, channel, channel)?,
+            co_occurrence: CountEncoder::new(&scope.at("co_occurrence"), channel)?,
             channels: [
                 maps("nodes", text)?,
                 maps("events", text)?,
@@ -84,19 +51,14 @@ impl DyGFormer {
     }
 
     /// Each channel as its distinct values and the row of each slot, so that a value is mapped once.
-    fn features(&self, batch: &Batch, slots: &Slots) -> Result<[(Matrix, Vec<u32>); 4]> {
+    fn features(&self, batch: &Batch, slots: &Sequences) -> Result<[(Matrix, Vec<u32>); 4]> {
         let (pass, past) = (&batch.pass, batch.queries[0].past);
-        let (pairs, pair_rows) = Distinct::of(slots.co_occurrences());
-        let (counts, count_rows) = Distinct::of(pairs.into_iter().flatten());
-        let counts = pass.constant(counts.iter().map(|&count| count as f32).collect(), counts.len(), 1)?;
-        let mut sums = Blend::default();
-        count_rows.chunks(2).for_each(|two| sums.push([(two[0], 1.0), (two[1], 1.0)]));
         let names = slots.nodes.iter().map(|&node| (TextKind::Node, past.node_text_id(node)));
         Ok([
             text_rows(pass, batch.inputs, &self.facts, names)?,
             text_rows(pass, batch.inputs, &self.facts, slots.texts.iter().map(|&text| (TextKind::Event, text)))?,
             encode_ages(&self.time, pass, slots.ages.iter().copied())?,
-            (self.co_occurrence.forward(&counts)?.blend(&sums)?, pair_rows),
+            self.co_occurrence.forward(pass, slots.co_occurrences())?,
         ])
     }
 
@@ -112,9 +74,9 @@ impl DyGFormer {
     }
 
     /// One token for each patch, and each sequence's part of them.
-    fn tokens(&self, batch: &Batch, slots: &Slots) -> Result<(Matrix, Vec<Range<usize>>)> {
+    fn tokens(&self, batch: &Batch, slots: &Sequences) -> Result<(Matrix, Vec<Range<usize>>)> {
         let (mut patches, mut sequences) = (Vec::new(), Vec::new());
-        for sequence in &slots.sequences {
+        for sequence in &slots.ranges {
             let start = patches.len();
             patches.extend(sequence.clone().step_by(self.config.patch).map(|first| first..sequence.end));
             sequences.push(start..patches.len());
@@ -135,12 +97,10 @@ impl DyGFormer {
 
 impl Backbone for DyGFormer {
     fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
-        let ends = batch
-            .pairs()
-            .flat_map(|(query, other)| [query.source, other].map(|node| Subject { node, past: query.past }));
-        let subjects: Vec<_> = ends.collect();
+        let subjects = batch.ends();
         fusion.start(batch, &subjects)?;
-        let (mut tokens, sequences) = self.tokens(batch, &Slots::of(&subjects, self.config.neighbours))?;
+        let (mut tokens, sequences) =
+            self.tokens(batch, &Sequences::led_by_their_nodes(&subjects, self.config.neighbours))?;
         let groups: Vec<_> = sequences.chunks(2).map(|pair| Group::within(pair[0].start..pair[1].end)).collect();
         let own = || sequences.iter().map(|sequence| sequence.start);
 
@@ -159,15 +119,12 @@ impl Backbone for DyGFormer {
         let wanted = Blend::means(sequences.iter().cloned().chain(own_tokens));
         let outputs = self.blocks[last].forward(&tokens, &groups, Some(&wanted))?;
         fusion.mix(&outputs.slice_rows(subjects.len()..outputs.rows())?)?;
-        let z = fusion.finish(&self.output.forward(&outputs.slice_rows(0..subjects.len())?)?)?;
-        let side = |first| z.gather((first..subjects.len() as u32).step_by(2));
-        Ok(Joined::from(side(0)?).with(side(1)?))
+        side_by_side(&fusion.finish(&self.output.forward(&outputs.slice_rows(0..subjects.len())?)?)?)
     }
 
     fn shape(&self) -> Shape {
         let (state, tokens) =
             (4 * self.config.channel_width, 2 * (self.config.neighbours + 1).div_ceil(self.config.patch));
-        let micro_batch = (1024 / tokens).max(2);
-        Shape { state, pair: 2 * self.config.width, node: 0, micro_batch }
+        Shape { state, ..Shape::of_pairs(self.config.width, 1024 / tokens) }
     }
 }

@@ -84,6 +84,10 @@ impl Model for Counts {
         self.weigh(self.features(batch), batch)
     }
 
+    fn counts_exactly(&self) -> bool {
+        true
+    }
+
     fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {
         shapley(KINDS, &self.features(batch), |features| self.weigh(features, batch)?.to_vec())
     }

@@ -1,14 +1,92 @@
-//! EdgeBank with unlimited memory: Poursafaei et al., *Towards Better Evaluation for Dynamic Link Prediction* (2022).
+//! EdgeBank: Poursafaei et al., *Towards Better Evaluation for Dynamic Link Prediction* (2022).
 
-use cross_nn::{Matrix, Result};
+use cross_graph::{NodeId, Past, Time};
+use cross_nn::{Matrix, Pass, Result};
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Model};
+use crate::{Batch, Inputs, Model, State, Stateful};
 
-pub struct EdgeBank;
+/// The share of the past events that lie before the window.
+const BEFORE_WINDOW: f64 = 0.85;
+
+/// Which pairs the bank holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Bank {
+    Unlimited,
+    /// Those among the latest 15 % of the events.
+    Proportion,
+    /// Those seen within the usual time between a pair's events.
+    Interval,
+    /// Those with at least the mean number of events.
+    Threshold,
+}
+
+pub struct EdgeBank(pub Bank);
+
+#[derive(Default)]
+struct Tally {
+    /// Each pair's number of events, its first time, and its mean gap.
+    pairs: FxHashMap<(NodeId, NodeId), (u32, Time, f64)>,
+    sum_of_gaps: f64,
+}
+
+impl EdgeBank {
+    fn holds(&self, batch: &Batch, past: Past, source: NodeId, candidate: NodeId) -> Result<bool> {
+        let Some(&link) = past.between(source, candidate).iter().rfind(|link| link.outgoing()) else {
+            return Ok(false);
+        };
+        let (events, latest, tally) = (past.events(), past.event(link).time, || batch.state::<Tally>());
+        Ok(match self.0 {
+            Bank::Unlimited => true,
+            Bank::Proportion => latest >= events[(BEFORE_WINDOW * (events.len() - 1) as f64).ceil() as usize].time,
+            Bank::Interval => {
+                events[events.len() - 1].time.since(latest) <= tally()?.sum_of_gaps / tally()?.pairs.len() as f64
+            }
+            Bank::Threshold => {
+                let pairs = &tally()?.pairs;
+                pairs.get(&(source, candidate)).is_some_and(|pair| pair.0 as usize * pairs.len() >= events.len())
+            }
+        })
+    }
+}
 
 impl Model for EdgeBank {
     fn score(&self, batch: &Batch) -> Result<Matrix> {
-        let met = batch.pairs().map(|(query, candidate)| f32::from(query.past.has_met(query.source, candidate)));
-        batch.pass.constant(met.collect(), batch.pairs().count(), 1)
+        let held = batch
+            .pairs()
+            .map(|(query, candidate)| self.holds(batch, query.past, query.source, candidate).map(f32::from));
+        batch.pass.constant(held.collect::<Result<_>>()?, batch.pairs().count(), 1)
+    }
+
+    fn counts_exactly(&self) -> bool {
+        true
+    }
+
+    fn stateful(&self) -> Option<&dyn Stateful> {
+        matches!(self.0, Bank::Interval | Bank::Threshold).then_some(self)
+    }
+}
+
+impl Stateful for EdgeBank {
+    fn commit_every(&self) -> usize {
+        1
+    }
+
+    fn start(&self) -> State {
+        State::new(Tally::default())
+    }
+
+    fn commit(&self, state: &mut State, _: &Pass, _: Inputs, past: Past, first: usize) -> Result<()> {
+        let tally: &mut Tally = state.get_mut()?;
+        for event in &past.events()[first..] {
+            let (count, start, gap) =
+                tally.pairs.entry((event.source, event.destination)).or_insert((0, event.time, 0.0));
+            let new_gap = event.time.since(*start) / f64::from(*count).max(1.0);
+            tally.sum_of_gaps += new_gap - std::mem::replace(gap, new_gap);
+            *count += 1;
+        }
+        Ok(())
     }
 }

@@ -5,16 +5,20 @@
 
 use std::sync::OnceLock;
 
-use cross_graph::{NodeId, Past, TextId, Time};
-use cross_nn::{Blend, Joined, Matrix, Pass, Result, Scope, layers::Gru};
+use cross_graph::{Event, NodeId, TextId, Time};
+use cross_nn::{
+    Blend, Matrix, Pass, Result, Scope,
+    layers::{Gru, Recurrent, Rnn},
+};
 use rustc_hash::FxHashMap;
 
-use super::{AttentionStack, Distinct, encode_ages};
-use crate::{Batch, Inputs, ModelConfig, TextKind};
+use super::{Distinct, EventReader};
+use crate::{Batch, Inputs, ModelConfig};
 
 pub struct Memory {
-    cell: Gru,
+    cell: Box<dyn Recurrent>,
     width: usize,
+    pub commit_every: usize,
 }
 
 /// The nodes that have had an event.
@@ -27,13 +31,39 @@ struct Cell {
     partner: Vec<f32>,
     time: Time,
     /// The time since the message before; 0 for the first, where a gap from time 0 would reveal the date.
-    gap: f32,
+    gap: f64,
     text: TextId,
     /// The state with this message applied, once [`Memory::read`] has worked that out under fixed weights.
     applied: OnceLock<Vec<f32>>,
 }
 
+/// A node's last event of a commit, on its way to that node.
+pub struct Message {
+    to: NodeId,
+    pub from: NodeId,
+    cell: Cell,
+}
+
+impl Message {
+    pub fn time(&self) -> Time {
+        self.cell.time
+    }
+
+    /// Replaces the sender's state.
+    pub fn carry(&mut self, row: &[f32]) {
+        self.cell.partner.copy_from_slice(row);
+    }
+}
+
 impl Cells {
+    pub fn receive(&mut self, messages: Vec<Message>) {
+        self.0.extend(messages.into_iter().map(|message| (message.to, message.cell)));
+    }
+
+    pub fn last_update(&self, node: NodeId) -> Option<Time> {
+        self.0.get(&node).map(|cell| cell.time)
+    }
+
     /// The cells of those nodes that have one, and the blend that gives each node its row.
     fn of(&self, nodes: &[NodeId]) -> (Vec<&Cell>, Blend) {
         let (mut known, mut spread) = (Vec::new(), Blend::default());
@@ -47,18 +77,31 @@ impl Cells {
 }
 
 impl Memory {
-    pub fn new(scope: &Scope, config: &ModelConfig) -> Result<Memory> {
-        Ok(Memory { cell: Gru::new(scope, 3 * config.width + config.time_width, config.width)?, width: config.width })
+    pub fn gated(scope: &Scope, config: &ModelConfig) -> Result<Memory> {
+        Memory::of(Gru::new, scope, config)
+    }
+
+    pub fn plain(scope: &Scope, config: &ModelConfig) -> Result<Memory> {
+        Memory::of(Rnn::new, scope, config)
+    }
+
+    fn of<C: Recurrent + 'static>(
+        cell: fn(&Scope, usize, usize) -> Result<C>,
+        scope: &Scope,
+        config: &ModelConfig,
+    ) -> Result<Memory> {
+        let &ModelConfig { width, time_width, commit_every, .. } = config;
+        Ok(Memory { cell: Box::new(cell(scope, 3 * width + time_width, width)?), width, commit_every })
     }
 
     /// Each node's state with its pending message applied; zero for a node without events.
-    pub fn read(&self, cells: &Cells, nodes: &[NodeId], stack: &AttentionStack, batch: &Batch) -> Result<Matrix> {
+    pub fn read(&self, cells: &Cells, nodes: &[NodeId], reader: &EventReader, batch: &Batch) -> Result<Matrix> {
         let (known, spread) = cells.of(nodes);
         if batch.memo.is_none() {
-            return self.apply(&known, stack, &batch.pass, batch.inputs)?.blend(&spread);
+            return self.apply(&known, reader, &batch.pass, batch.inputs)?.blend(&spread);
         }
         let pending: Vec<_> = known.iter().copied().filter(|cell| cell.applied.get().is_none()).collect();
-        let applied = self.apply(&pending, stack, &batch.pass, batch.inputs)?.to_vec()?;
+        let applied = self.apply(&pending, reader, &batch.pass, batch.inputs)?.to_vec()?;
         for (cell, state) in pending.iter().zip(applied.chunks(self.width)) {
             cell.applied.get_or_init(|| state.to_vec());
         }
@@ -66,44 +109,58 @@ impl Memory {
         batch.pass.constant(states.concat(), known.len(), self.width)?.blend(&spread)
     }
 
-    fn apply(&self, known: &[&Cell], stack: &AttentionStack, pass: &Pass, inputs: Inputs) -> Result<Matrix> {
+    fn apply(&self, known: &[&Cell], reader: &EventReader, pass: &Pass, inputs: Inputs) -> Result<Matrix> {
         let states = |side: fn(&Cell) -> &[f32]| {
             pass.constant(known.iter().map(|cell| side(cell)).collect::<Vec<_>>().concat(), known.len(), self.width)
         };
         let own = states(|cell| &cell.own)?;
-        let (gaps, gap_rows) = encode_ages(&stack.time, pass, known.iter().map(|cell| cell.gap.into()))?;
-        let (texts, rows) = stack.events.forward(pass, inputs, TextKind::Event, known.iter().map(|cell| cell.text))?;
-        let messages = Joined::from(Matrix::join(&[&own, &states(|cell| &cell.partner)?])?)
-            .with_rows(&gaps, gap_rows)?
-            .with_rows(&texts, rows)?;
-        self.cell.forward(&messages, &own)
+        let (texts, gaps): (Vec<_>, Vec<_>) = known.iter().map(|cell| (cell.text, cell.gap)).unzip();
+        let both = Matrix::join(&[&own, &states(|cell| &cell.partner)?])?;
+        self.cell.forward(&reader.join(both.into(), pass, inputs, &texts, &gaps)?, &own)
     }
 
     /// Applies the pending messages of the events' endpoints, and leaves each its last event as the new one.
     pub fn write(
         &self,
         cells: &mut Cells,
-        past: Past,
-        first: usize,
-        stack: &AttentionStack,
+        events: &[Event],
+        reader: &EventReader,
         pass: &Pass,
         inputs: Inputs,
     ) -> Result<()> {
-        let events = &past.events()[first..];
+        let messages = self.messages(cells, events, reader, pass, inputs)?;
+        cells.receive(messages);
+        Ok(())
+    }
+
+    /// The first half of [`Memory::write`].
+    pub fn messages(
+        &self,
+        cells: &Cells,
+        events: &[Event],
+        reader: &EventReader,
+        pass: &Pass,
+        inputs: Inputs,
+    ) -> Result<Vec<Message>> {
         let (nodes, rows) = Distinct::of(events.iter().flat_map(|event| [event.source, event.destination]));
         let (known, spread) = cells.of(&nodes);
-        let states = self.apply(&known, stack, pass, inputs)?.blend(&spread)?.to_vec()?;
+        let states = self.apply(&known, reader, pass, inputs)?.blend(&spread)?.to_vec()?;
         let state = |row: u32| states[row as usize * self.width..][..self.width].to_vec();
         let mut last = vec![0; nodes.len()];
         rows.iter().enumerate().for_each(|(end, &row)| last[row as usize] = end);
-        for (node, end) in nodes.into_iter().zip(last) {
-            let event = &events[end / 2];
-            let gap = cells.0.get(&node).map_or(0.0, |cell| event.time.since(cell.time) as f32);
-            let (own, partner) = (state(rows[end]), state(rows[end ^ 1]));
-            cells
-                .0
-                .insert(node, Cell { own, partner, time: event.time, gap, text: event.text, applied: OnceLock::new() });
-        }
-        Ok(())
+        let message = |(&to, end): (&NodeId, usize)| {
+            let Event { time, text, .. } = events[end / 2];
+            let gap = cells.last_update(to).map_or(0.0, |last| time.since(last));
+            let cell = Cell {
+                own: state(rows[end]),
+                partner: state(rows[end ^ 1]),
+                time,
+                gap,
+                text,
+                applied: OnceLock::new(),
+            };
+            Message { to, from: nodes[rows[end ^ 1] as usize], cell }
+        };
+        Ok(nodes.iter().zip(last).map(message).collect())
     }
 }

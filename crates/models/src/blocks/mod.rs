@@ -2,15 +2,26 @@
 
 mod ages;
 mod distinct;
+mod ends;
+mod events;
+mod identities;
 mod memory;
+mod sequences;
 mod temporal_attention;
 mod text;
 mod transitions;
 mod tree;
+mod unrolled;
 
 pub use ages::encode_ages;
 pub use distinct::Distinct;
+pub use ends::{Ends, side_by_side};
+pub use events::EventReader;
+pub use identities::Identities;
 pub use memory::{Cells, Memory};
+pub use sequences::{CountEncoder, Sequences};
 pub use temporal_attention::AttentionStack;
 pub use text::{TextMap, text_rows};
 pub use transitions::{CONTEXTS, Transitions};
+pub use tree::Seen;
+pub use unrolled::{Hop, pass_messages};

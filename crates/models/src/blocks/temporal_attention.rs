@@ -5,22 +5,22 @@ use std::ops::Range;
 use cross_graph::NodeId;
 use cross_nn::{
     Joined, KeyPart, Matrix, Result, Scope,
-    layers::{LayerNorm, Linear, Mlp, TimeEncoder, mean_attention},
+    layers::{LayerNorm, Linear, Mlp, mean_attention},
 };
 
 use super::{
-    Distinct, TextMap, encode_ages,
-    tree::{EMBEDDING, Found, LOWER_STATES, Tree},
+    Distinct, Ends, EventReader, TextMap, encode_ages,
+    tree::{EMBEDDING, Found, LOWER_STATES, Seen, Tree},
 };
 use crate::{Batch, Facts, Fusion, ModelConfig, Shape, Subject, TextKind};
 
 pub struct AttentionStack {
     nodes: TextMap,
-    pub events: TextMap,
-    pub time: TimeEncoder,
+    pub events: EventReader,
     layers: Vec<Layer>,
     neighbours: usize,
     width: usize,
+    micro_batch: usize,
 }
 
 struct Layer {
@@ -41,18 +41,16 @@ impl AttentionStack {
     pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<AttentionStack> {
         Ok(AttentionStack {
             nodes: TextMap::new(&scope.at("nodes"), facts, config.width)?,
-            events: TextMap::new(&scope.at("events"), facts, config.width)?,
-            time: TimeEncoder::new(&scope.at("time"), config.time_width)?,
+            events: EventReader::new(scope, config, facts)?,
             layers: (0..config.layers).map(|layer| Layer::new(&scope.at(layer), config)).collect::<Result<_>>()?,
             neighbours: config.neighbours,
             width: config.width,
+            micro_batch: config.tree_batch(),
         })
     }
 
     pub fn shape(&self) -> Shape {
-        let states_per_candidate = (self.neighbours + 1).saturating_pow(self.layers.len() as u32 - 1);
-        let micro_batch = (400_000 / self.width / states_per_candidate).clamp(2, self.width.max(128));
-        Shape { state: self.width, pair: 2 * self.width, node: self.width, micro_batch }
+        Shape::of_nodes(self.width, self.micro_batch)
     }
 
     /// [z_source ‖ z_candidate] for each pair. `memory` may give a row for each node, to add to its features.
@@ -62,23 +60,17 @@ impl AttentionStack {
         fusion: &mut Fusion,
         memory: impl FnOnce(&[NodeId]) -> Result<Option<Matrix>>,
     ) -> Result<Joined> {
-        let ends = batch.pairs().flat_map(|(query, other)| [query.source, other].map(|node| (query.past, node)));
-        let (mut tree, mut found, mut distinct, mut places) =
-            (Tree::default(), Found::default(), Distinct::default(), Vec::new());
-        for (past, node) in ends {
-            let known = distinct.keys.len();
-            places.push(distinct.place((node, past.now())));
-            if distinct.keys.len() > known {
-                tree.find(&mut found, batch.memo, (EMBEDDING, node, past.now()), past);
-            }
+        let (ends, mut tree, mut found) = (Ends::of(batch), Tree::default(), Found::default());
+        for &Subject { node, past } in &ends.subjects {
+            tree.find(&mut found, batch.memo, (EMBEDDING, node, past.now()), past);
         }
         let mut z = batch.pass.constant(found.remembered.concat(), found.remembered.len(), self.width)?;
         if !tree.subjects.is_empty() {
-            tree.grow(self.layers.len(), self.neighbours, batch.memo);
+            tree.grow(self.layers.len(), self.neighbours, Seen::AtEvent, batch.memo);
             z = z.stack(&self.embed(batch, fusion, &tree, memory)?)?;
         }
         let rows = found.rows();
-        let side = |first: usize| places[first..].iter().step_by(2).map(|&place| rows[place as usize]);
+        let side = |side| ends.side(side).map(|place| rows[place as usize]);
         Joined::default().with_rows(&z, side(0))?.with_rows(&z, side(1))
     }
 
@@ -91,18 +83,16 @@ impl AttentionStack {
         memory: impl FnOnce(&[NodeId]) -> Result<Option<Matrix>>,
     ) -> Result<Matrix> {
         fusion.start(batch, &tree.subjects)?;
-        let (pass, past) = (&batch.pass, tree.subjects[0].past);
+        let pass = &batch.pass;
         let (nodes, node_rows) =
             Distinct::of(tree.subjects.iter().map(|subject| subject.node).chain(tree.partners.iter().copied()));
         let (own_rows, partner_rows) = node_rows.split_at(tree.subjects.len());
-        let texts = nodes.iter().map(|&node| past.node_text_id(node));
-        let (table, rows) = self.nodes.forward(pass, batch.inputs, TextKind::Node, texts)?;
-        let features = table.gather(rows)?;
+        let features = self.nodes.of_nodes(batch, &nodes)?;
         let features = memory(&nodes)?.map_or(Ok(features.clone()), |memory| features.add(&memory))?;
         let (events, event_rows) =
-            self.events.forward(pass, batch.inputs, TextKind::Event, tree.texts.iter().copied())?;
-        let (ages, age_rows) = encode_ages(&self.time, pass, tree.ages.iter().copied())?;
-        let now = self.time.forward(pass, vec![0.0])?;
+            self.events.texts.forward(pass, batch.inputs, TextKind::Event, tree.texts.iter().copied())?;
+        let (ages, age_rows) = encode_ages(&self.events.time, pass, tree.ages.iter().copied())?;
+        let now = self.events.time.forward(pass, vec![0.0])?;
 
         let (remembered, lower_rows) = (&tree.partner_states.remembered, tree.partner_states.rows());
         let remembered = pass.constant(remembered.concat(), remembered.len(), (self.layers.len() - 1) * self.width)?;

@@ -1,10 +1,14 @@
 //! Frozen text vectors as a model's input.
 
-use cross_graph::{NO_TEXT, TextId};
-use cross_nn::{Matrix, Pass, Result, Scope, layers::Linear, simd::vectorised};
+use cross_graph::{NO_TEXT, NodeId, TextId};
+use cross_nn::{
+    Joined, Matrix, Pass, Result, Scope,
+    layers::Linear,
+    simd::{add_scaled, vectorised},
+};
 
 use super::Distinct;
-use crate::{Facts, Inputs, TextKind};
+use crate::{Batch, Facts, Inputs, TextKind};
 
 /// The standardised vector of each distinct text, and the row of each text given. A graph without text gives one
 /// column of zeros, so that no model needs a second form for it.
@@ -51,6 +55,51 @@ impl TextMap {
         texts: impl IntoIterator<Item = TextId>,
     ) -> Result<(Matrix, Vec<u32>)> {
         let (table, rows) = text_rows(pass, inputs, &self.facts, texts.into_iter().map(|text| (kind, text)))?;
-        Ok((self.linear.as_ref().map_or(Ok(table.clone()), |linear| linear.forward(&table))?, rows))
+        Ok((self.map(table)?, rows))
+    }
+
+    /// A row for each node's own text.
+    pub fn of_nodes(&self, batch: &Batch, nodes: &[NodeId]) -> Result<Matrix> {
+        let (table, rows) = self.own_texts(batch, nodes)?;
+        table.gather(rows)
+    }
+
+    /// Adds those rows on the right of `left`.
+    pub fn join(&self, left: Joined, batch: &Batch, nodes: &[NodeId]) -> Result<Joined> {
+        let (table, rows) = self.own_texts(batch, nodes)?;
+        left.with_rows(&table, rows)
+    }
+
+    /// A row for each node's text plus the mean of some others. The mean is taken before the map, which then costs one row.
+    pub fn of_profiles(
+        &self,
+        batch: &Batch,
+        profiles: impl ExactSizeIterator<Item = (TextId, impl ExactSizeIterator<Item = TextId>)>,
+    ) -> Result<Matrix> {
+        let (rows, width, centre) = (profiles.len(), self.facts.text_width(), self.facts.centre(TextKind::Node));
+        let (mut values, mut vector) = (vec![0.0; rows * width.max(1)], vec![0.0; width]);
+        for (row, (own, others)) in values.chunks_mut(width.max(1)).zip(profiles).filter(|_| width > 0) {
+            let share = 1.0 / others.len() as f32;
+            let texts = others.map(|text| (text, share)).chain([(own, 1.0)]).filter(|&(text, _)| text != NO_TEXT);
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (text, share) in texts {
+                        centre.standardise(batch.inputs.vectors.vector(TextKind::Node, text), &mut vector);
+                        add_scaled(row, share, &vector);
+                    }
+                },
+            );
+        }
+        self.map(batch.pass.constant(values, rows, width.max(1))?)
+    }
+
+    fn own_texts(&self, batch: &Batch, nodes: &[NodeId]) -> Result<(Matrix, Vec<u32>)> {
+        let texts = nodes.iter().map(|&node| batch.queries[0].past.node_text_id(node));
+        self.forward(&batch.pass, batch.inputs, TextKind::Node, texts)
+    }
+
+    fn map(&self, vectors: Matrix) -> Result<Matrix> {
+        self.linear.as_ref().map_or(Ok(vectors.clone()), |linear| linear.forward(&vectors))
     }
 }

@@ -14,6 +14,16 @@ use crate::{
 pub const EMBEDDING: u8 = 0;
 pub const LOWER_STATES: u8 = 1;
 
+/// When a neighbour is embedded.
+#[derive(Clone, Copy)]
+pub enum Seen {
+    /// At the time of their event, which it does not see yet.
+    AtEvent,
+    /// Just after it.
+    ThroughEvent,
+    Now,
+}
+
 /// The subjects that a layer needs come before those that only the layers below it need.
 #[derive(Default)]
 pub struct Tree<'a> {
@@ -59,7 +69,7 @@ impl<'a> Tree<'a> {
         found.places.push(Err(place));
     }
 
-    pub fn grow(&mut self, layers: usize, neighbours: usize, memo: Option<&Memo>) {
+    pub fn grow(&mut self, layers: usize, neighbours: usize, seen: Seen, memo: Option<&Memo>) {
         let mut found = Found::default();
         for layer in (0..layers).rev() {
             self.sizes.push(self.subjects.len());
@@ -70,7 +80,12 @@ impl<'a> Tree<'a> {
                     self.texts.push(past.event(link).text);
                     self.ages.push(past.age(link));
                     if layer > 0 {
-                        self.find(&mut found, memo, (LOWER_STATES, link.partner(), past.event(link).time), past);
+                        let time = match seen {
+                            Seen::AtEvent => past.event(link).time,
+                            Seen::ThroughEvent => past.event(link).time.next(),
+                            Seen::Now => past.now(),
+                        };
+                        self.find(&mut found, memo, (LOWER_STATES, link.partner(), time), past);
                     }
                 }
                 self.sets.push(start..self.partners.len());

@@ -86,6 +86,16 @@ impl Matrix {
         self.pairwise(Multiply, other)
     }
 
+    /// Each row times its one number in `factors`.
+    pub fn scale_rows(&self, factors: &Matrix) -> Result<Matrix> {
+        self.multiply(&factors.affine(&self.pass().filled(1.0, 1, self.cols())?, None)?)
+    }
+
+    /// One column: `scale` times the dot product of each row with the same row of `other`.
+    pub fn row_dots(&self, other: &Matrix, scale: f32) -> Result<Matrix> {
+        self.multiply(other)?.affine(&self.pass().filled(scale, self.cols(), 1)?, None)
+    }
+
     fn pairwise(&self, kernel: impl Kernel, other: &Matrix) -> Result<Matrix> {
         require!((self.rows(), self.cols()) == (other.rows(), other.cols()));
         Matrix::apply(kernel, &[self, other], (self.rows(), self.cols()))

@@ -32,6 +32,20 @@ impl Blend {
         blend
     }
 
+    /// One output row for each range: the sum of its rows, each times its weight.
+    pub fn sums(ranges: impl IntoIterator<Item = Range<usize>>, weight: impl Fn(usize) -> f32) -> Blend {
+        let mut blend = Blend::default();
+        ranges.into_iter().for_each(|range| blend.push(range.map(|row| (row as u32, weight(row)))));
+        blend
+    }
+
+    /// One output row for each item: the input row that it names, or zeros.
+    pub fn pick(rows: impl IntoIterator<Item = Option<u32>>) -> Blend {
+        let mut blend = Blend::default();
+        rows.into_iter().for_each(|row| blend.push(row.map(|row| (row, 1.0))));
+        blend
+    }
+
     /// Adds an output row.
     pub fn push(&mut self, terms: impl IntoIterator<Item = (u32, f32)>) {
         let to = self.rows as u32;

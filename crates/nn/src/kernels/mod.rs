@@ -25,6 +25,7 @@ mod dropout;
 mod layer_norm;
 mod linear;
 mod pooling;
+mod transpose;
 mod waves;
 
 use candle_core::{Result, Tensor};

@@ -60,6 +60,10 @@ impl Mlp {
     pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
         self.output.forward(&self.hidden.forward(x)?.activate(Activation::Relu)?)
     }
+
+    pub fn forward_joined(&self, x: &Joined) -> Result<Matrix> {
+        self.output.forward(&self.hidden.forward_joined(x)?.activate(Activation::Relu)?)
+    }
 }
 
 pub struct LayerNorm {
@@ -86,21 +90,31 @@ impl LayerNorm {
 /// learning ω itself would turn the slow waves into noise at the first step.
 pub struct TimeEncoder {
     frequencies: Vec<f32>,
-    factors: Weight,
-    phases: Weight,
+    /// The factors and the phases.
+    learned: Option<[Weight; 2]>,
 }
 
 impl TimeEncoder {
     pub fn new(scope: &Scope, width: usize) -> Result<TimeEncoder> {
-        Ok(TimeEncoder {
-            frequencies: (0..width).map(|i| 10f64.powf(-9.0 * i as f64 / (width - 1).max(1) as f64) as f32).collect(),
-            factors: scope.weight("factors", (1, width), Init::Constant(1.0))?,
-            phases: scope.weight("phases", (1, width), Init::Constant(0.0))?,
-        })
+        let factors = scope.weight("factors", (1, width), Init::Constant(1.0))?;
+        let phases = scope.weight("phases", (1, width), Init::Constant(0.0))?;
+        Ok(TimeEncoder { learned: Some([factors, phases]), ..TimeEncoder::fixed(width) })
+    }
+
+    /// One with nothing to learn.
+    pub fn fixed(width: usize) -> TimeEncoder {
+        let frequency = |place| 10f64.powf(-9.0 * place as f64 / (width - 1).max(1) as f64) as f32;
+        TimeEncoder { frequencies: (0..width).map(frequency).collect(), learned: None }
     }
 
     pub fn forward(&self, pass: &Pass, ages: Vec<f32>) -> Result<Matrix> {
-        let initial = pass.constant(self.frequencies.clone(), 1, self.frequencies.len())?;
-        Matrix::waves(ages, &initial.multiply(&pass.weight(&self.factors))?, &pass.weight(&self.phases))
+        let width = self.frequencies.len();
+        let initial = pass.constant(self.frequencies.clone(), 1, width)?;
+        match &self.learned {
+            Some([factors, phases]) => {
+                Matrix::waves(ages, &initial.multiply(&pass.weight(factors))?, &pass.weight(phases))
+            }
+            None => Matrix::waves(ages, &initial, &pass.filled(0.0, 1, width)?),
+        }
     }
 }

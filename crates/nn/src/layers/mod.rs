@@ -1,9 +1,11 @@
 //! The blocks that models are built from. Initial values follow PyTorch's defaults.
 
 mod basic;
-mod gru;
+mod mixer;
+mod recurrent;
 mod transformer;
 
 pub use basic::{LayerNorm, Linear, Mlp, TimeEncoder};
-pub use gru::Gru;
+pub use mixer::Mixer;
+pub use recurrent::{Gru, Lstm, LstmState, Recurrent, Rnn};
 pub use transformer::{Attention, FeedForward, PostBlock, PreBlock, mean_attention};

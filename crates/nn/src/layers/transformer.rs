@@ -124,7 +124,12 @@ impl PostBlock {
     }
 
     pub fn forward(&self, x: &Matrix, groups: &[Group]) -> Result<Matrix> {
-        let y = self.0.attention_norm.forward(&x.add_dropped(&self.0.attention.forward(x, x, groups)?)?)?;
+        self.forward_over(x, x, groups)
+    }
+
+    /// The rows of `x` attend to those of `context`.
+    pub fn forward_over(&self, x: &Matrix, context: &Matrix, groups: &[Group]) -> Result<Matrix> {
+        let y = self.0.attention_norm.forward(&x.add_dropped(&self.0.attention.forward(x, context, groups)?)?)?;
         self.0.feed_norm.forward(&y.add_dropped(&self.0.feed.forward(&y)?)?)
     }
 }

@@ -58,6 +58,7 @@ proptest! {
         let rows = 1 + lengths.iter().sum::<usize>();
         check(&[(rows, cols)], |x| x[0].blend(&Blend::means(ranges(&lengths)))?.stack(&x[0].gather([0, 0])?));
         check(&[(rows, cols), (rows, 3)], |x| Matrix::join(&[&x[0], &x[1], &x[0]])?.slice_cols(1..cols + 4));
+        check(&[(3 * rows, cols), (3 * cols, 1)], |x| x[0].transpose_blocks(rows)?.scale_rows(&x[1]));
     }
 
     #[test]
@@ -91,10 +92,13 @@ fn a_block_has_the_gradient_that_finite_differences_give() -> Result<()> {
     let weights = Weights::new(5, &Device::Cpu);
     let block = PreBlock::new(&weights.scope("block"), 4, 2)?;
     let gru = Gru::new(&weights.scope("gru"), 4, 4)?;
+    let (lstm, mixer) = (Lstm::new(&weights.scope("lstm"), 4, 4)?, Mixer::new(&weights.scope("mixer"), 5, 4)?);
     let x = weights.scope("input").weight("x", (5, 4), Init::Uniform(1.0))?;
     let run = || {
         let x = Pass::training(&Device::Cpu, 0.2, 1).weight(&x);
-        gru.forward(&block.forward(&x, &[Group::within(0..2), Group::within(2..5)], None)?.into(), &x)
+        let y = gru.forward(&block.forward(&x, &[Group::within(0..2), Group::within(2..5)], None)?.into(), &x)?;
+        let first = lstm.forward(&mixer.forward(&x)?.into(), None)?;
+        y.add(&lstm.forward(&x.into(), Some((&first, &[4, 0, 0, 1, 2])))?.output)
     };
     let gradients = run()?.backward(&[1.0; 20])?;
     for (name, weight) in weights.named() {

@@ -112,6 +112,15 @@ impl Encoder {
         Ok(vectors)
     }
 
+    /// The last layer's state of each token, the two that mark the ends included.
+    pub fn token_states(&self, text: &str) -> Result<Vec<f32>> {
+        let ids = self.tokens.of(text)?;
+        match &self.network {
+            Network::Ragged(network) => network.forward(&[&ids]),
+            Network::Padded(network) => network.forward(&[&ids]),
+        }
+    }
+
     /// `states` has one row for each token of `batch`.
     fn pool(&self, mut states: &[f32], batch: &[&[u32]]) -> Result<Vec<f32>> {
         let mut vectors = Vec::with_capacity(batch.len() * self.width);

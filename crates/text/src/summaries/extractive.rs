@@ -4,6 +4,13 @@ use cross_graph::{NodeId, Past};
 
 use super::history::{Window, excerpt};
 
+impl Window {
+    /// A node's own text, then its latest partners and events.
+    pub fn portrait(&self, past: &Past, node: NodeId, max_tokens: usize) -> String {
+        format!("{}. {}", self.describe(past, node), summary(past, node, *self, max_tokens))
+    }
+}
+
 /// The partners' and events' texts, most recent first, as an encoder reads only the start of a text.
 pub(super) fn summary(past: &Past, node: NodeId, window: Window, max_tokens: usize) -> String {
     // Shorter pieces than a prompt's, so that several events fit.

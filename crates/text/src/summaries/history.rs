@@ -26,7 +26,7 @@ pub struct Window {
 }
 
 /// An event as a prompt shows it.
-#[derive(Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct ShownEvent {
     pub age: String,
     pub outgoing: bool,

@@ -4,7 +4,9 @@
 //! [`Summarizer`] applies it to a graph through the cache, and returns the chains with a [`Report`]. Under the
 //! `growing` schedule, a summary at time t depends on the recipe and the events through t, and on nothing else.
 
+mod asker;
 mod budget;
+mod calls;
 mod control;
 mod extractive;
 mod history;
@@ -20,6 +22,7 @@ mod settings;
 mod store;
 mod summarizer;
 
+pub use asker::{Asked, Asker, Session, ShownPair};
 pub use budget::Budget;
 pub use control::Control;
 pub use history::Window;

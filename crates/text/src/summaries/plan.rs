@@ -7,20 +7,11 @@ use rustc_hash::FxHashMap;
 
 use super::{
     Control, Coverage, Prompt, Recipe, Report, Usage, Writer,
+    calls::{self, Call},
     control::{self, BLANK},
     extractive,
-    history::BYTES_PER_TOKEN,
     prompt::CompiledPrompt,
-    store::{Key, StoredReply},
 };
-
-/// One distinct prompt. Its text is rendered again when needed, since all of them together may not fit in memory.
-pub(super) struct Call {
-    pub key: Key,
-    pub prompt_tokens: usize,
-    pub reply: Option<StoredReply>,
-    slot: (Time, NodeId),
-}
 
 pub(super) struct Plan<'a> {
     pub recipe: &'a Recipe,
@@ -30,6 +21,7 @@ pub(super) struct Plan<'a> {
     slots: Vec<(Time, NodeId)>,
     /// For each slot, its place in `calls`.
     call_of_slot: Vec<usize>,
+    slot_of_call: Vec<usize>,
 }
 
 impl<'a> Plan<'a> {
@@ -37,22 +29,27 @@ impl<'a> Plan<'a> {
         recipe.check()?;
         let template = recipe.writer.prompt().map(Prompt::compile).transpose()?;
         let slots = if graph.has_text() { recipe.schedule.slots(graph) } else { Vec::new() };
-        let mut plan = Plan { recipe, calls: Vec::new(), graph, template, slots, call_of_slot: Vec::new() };
+        let mut plan = Plan {
+            recipe,
+            calls: Vec::new(),
+            graph,
+            template,
+            slots,
+            call_of_slot: Vec::new(),
+            slot_of_call: Vec::new(),
+        };
         if recipe.control == Some(Control::Blank) {
             return Ok(plan);
         }
 
-        let writer = blake3::hash(format!("{} {}", recipe.max_tokens, recipe.writer.identity()).as_bytes());
-        let call_at = |&slot: &(Time, NodeId)| {
-            let prompt = plan.render(slot)?;
-            let key = blake3::keyed_hash(writer.as_bytes(), prompt.as_bytes()).into();
-            Ok(Call { key, prompt_tokens: prompt.len().div_ceil(BYTES_PER_TOKEN), reply: None, slot })
-        };
-        let calls: Vec<Call> = plan.slots.par_iter().map(call_at).collect::<Result<_>>()?;
+        let make = Call::maker(recipe);
+        let calls: Vec<Call> =
+            plan.slots.par_iter().map(|&slot| Ok(make(&plan.render(slot)?))).collect::<Result<_>>()?;
         let mut places = FxHashMap::default();
-        for call in calls {
+        for (slot, call) in calls.into_iter().enumerate() {
             let place = *places.entry(call.key).or_insert_with(|| {
                 plan.calls.push(call);
+                plan.slot_of_call.push(slot);
                 plan.calls.len() - 1
             });
             plan.call_of_slot.push(place);
@@ -62,7 +59,7 @@ impl<'a> Plan<'a> {
 
     /// What the writer is given for a call. The extractive writer is given its own answer.
     pub fn prompt(&self, call: usize) -> Result<String> {
-        self.render(self.calls[call].slot)
+        self.render(self.slots[self.slot_of_call[call]])
     }
 
     fn render(&self, (time, node): (Time, NodeId)) -> Result<String> {
@@ -76,7 +73,7 @@ impl<'a> Plan<'a> {
 
     /// The calls without a reply, oldest first.
     pub fn unanswered(&self) -> Vec<usize> {
-        (0..self.calls.len()).filter(|&call| self.calls[call].reply.is_none()).collect()
+        calls::unanswered(&self.calls)
     }
 
     /// A slot whose call has no reply is left out.

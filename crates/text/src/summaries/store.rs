@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use rustc_hash::FxHashMap;
 use sqlx::QueryBuilder;
 
-use super::{Usage, plan::Call};
+use super::{Usage, calls::Call};
 use crate::Cache;
 
 /// The hash of a writer's identity, its decoding settings and a prompt.

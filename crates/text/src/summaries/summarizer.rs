@@ -1,24 +1,16 @@
 //! Makes the summaries that the cache lacks.
 
-use std::{ops::ControlFlow, time::Instant};
-
-use anyhow::{Result, anyhow, ensure};
+use anyhow::Result;
 use candle_core::Device;
 use cross_graph::{Chains, Graph};
 
-use super::{Recipe, Report, Training, Usage, Writer, plan::Plan, remote::RemoteModel, store::StoredReply};
-use crate::{Cache, Hub, Progress, Reply, Silent, local::LocalModel, wrong_call};
+use super::{Recipe, Report, Training, Usage, Writer, plan::Plan, store::StoredReply};
+use crate::{Cache, Hub, Progress, Silent, wrong_call};
 
-/// Bounds the memory that rendered prompts take.
-const PROMPTS_AT_ONCE: usize = 4096;
-/// After this many failures in a row, the rest would fail too, and a server would charge for them.
-const MOST_FAILURES_IN_A_ROW: usize = 32;
 /// Assumed until a writer has been timed.
 const SECONDS_PER_CALL: f64 = 2.0;
 /// Extraction takes no time to speak of, but each summary is then embedded.
 const SECONDS_PER_EXTRACT: f64 = 0.01;
-
-type OnReply<'a> = dyn FnMut(usize, Result<Reply>) -> ControlFlow<()> + 'a;
 
 /// Applies recipes to graphs. A graph without any text has no summaries.
 pub struct Summarizer<'a> {
@@ -63,19 +55,14 @@ impl Summarizer<'_> {
         let failure = match &recipe.writer {
             _ if missing.is_empty() => None,
             Writer::Extractive => self.extract(&mut plan).map(|()| None)?,
-            Writer::Local { name, identity, settings, .. } => {
-                let unchanged = LocalModel::identity(settings, &self.hub)? == *identity;
-                ensure!(unchanged, "the weights of {name} are not those that these summaries were begun with");
-                let model = LocalModel::load(settings, &self.hub, &self.device, progress)?;
-                self.ask(&mut plan, progress, |prompts, on_reply| model.generate(prompts, recipe.max_tokens, on_reply))?
-            }
-            Writer::Remote { settings, .. } => {
-                self.keep_to_budget(recipe, missing.len())?;
-                let model = RemoteModel::new(settings, self.offline)?;
-                self.ask(&mut plan, progress, |prompts, on_reply| {
-                    model.generate(prompts, recipe.max_tokens, on_reply);
-                    Ok(())
-                })?
+            writer => {
+                if writer.is_remote() {
+                    self.keep_to_budget(recipe, missing.len())?;
+                }
+                let mut calls = std::mem::take(&mut plan.calls);
+                let failure = self.call(recipe, &mut calls, |call| plan.prompt(call), &mut None, progress)?;
+                plan.calls = calls;
+                failure
             }
         };
         let failed = plan.unanswered().len();
@@ -120,7 +107,7 @@ impl Summarizer<'_> {
     }
 
     /// The wall time of one call: as measured in this workspace, or else a guess.
-    fn seconds_per_call(&self, recipe: &Recipe) -> Result<f64> {
+    pub fn seconds_per_call(&self, recipe: &Recipe) -> Result<f64> {
         let guess = match &recipe.writer {
             Writer::Extractive => return Ok(SECONDS_PER_EXTRACT),
             Writer::Local { settings, .. } => {
@@ -153,60 +140,5 @@ impl Summarizer<'_> {
             plan.calls[call].reply = Some(reply);
         }
         self.cache.keep(&plan.recipe.writer.identity(), &replies)
-    }
-
-    /// Puts the unanswered calls to `generate`, and returns the first failure.
-    fn ask(
-        &self,
-        plan: &mut Plan,
-        progress: &dyn Progress,
-        generate: impl Fn(&[String], &mut OnReply) -> Result<()>,
-    ) -> Result<Option<String>> {
-        let (writer, missing) = (&plan.recipe.writer, plan.unanswered());
-        let identity = writer.identity();
-        progress.start(&format!("Summarising with {}", writer.name()), missing.len() as u64);
-        let (mut failure, mut failures_in_a_row, mut stored) = (None, 0, Ok(()));
-        let mut last_reply = Instant::now();
-        for calls in missing.chunks(PROMPTS_AT_ONCE) {
-            let prompts: Vec<String> = calls.iter().map(|&call| plan.prompt(call)).collect::<Result<_>>()?;
-            let mut ended = 0;
-            generate(&prompts, &mut |index, reply| {
-                match reply.and_then(|reply| accept(reply, last_reply.elapsed().as_secs_f64())) {
-                    Ok(reply) => {
-                        (last_reply, failures_in_a_row) = (Instant::now(), 0);
-                        let call = &mut plan.calls[calls[index]];
-                        if let Err(error) = self.cache.keep(&identity, &[(call.key, reply.clone())]) {
-                            stored = Err(error);
-                        }
-                        call.reply = Some(reply);
-                    }
-                    Err(error) => {
-                        failures_in_a_row += 1;
-                        failure.get_or_insert_with(|| {
-                            progress.note(&format!("A call failed: {error:#}"));
-                            format!("{error:#}")
-                        });
-                    }
-                }
-                ended += 1;
-                progress.advance(1);
-                match stored.is_ok() && failures_in_a_row < MOST_FAILURES_IN_A_ROW {
-                    true => ControlFlow::Continue(()),
-                    false => ControlFlow::Break(()),
-                }
-            })?;
-            if ended < calls.len() || stored.is_err() {
-                break;
-            }
-        }
-        stored.map(|()| failure)
-    }
-}
-
-fn accept(Reply { text, prompt_tokens, reply_tokens }: Reply, seconds: f64) -> Result<StoredReply> {
-    let usage = Usage { prompt_tokens, reply_tokens, seconds, cost: None };
-    match text.trim() {
-        "" => Err(anyhow!("the reply was empty (a model that reasons first needs a larger summaries.max_tokens)")),
-        text => Ok(StoredReply { text: text.to_owned(), usage }),
     }
 }

@@ -2,6 +2,7 @@
 
 mod eligible;
 mod explanation;
+mod pairs;
 mod ranking;
 mod shortlist;
 mod vectors;
@@ -9,14 +10,15 @@ mod vectors;
 use anyhow::{Context, Result};
 use cross_data::{Dataset, End};
 use cross_graph::{NodeId, Past, Time};
-use cross_text::Progress;
+use cross_text::{Progress, ensure_call};
 
 pub use self::{
     explanation::{Entry, Explanation, Party},
+    pairs::Said,
     ranking::{Prediction, Ranking, Search},
     vectors::NodeVectors,
 };
-use crate::{Run, Scene, Scorer, Workspace};
+use crate::{Run, Scene, Scorer, Task, Workspace};
 
 /// A run, with a dataset as its history, at one time.
 pub struct Predictor<'a> {
@@ -36,6 +38,12 @@ impl Run {
         time: Option<Time>,
         progress: &'a dyn Progress,
     ) -> Result<Predictor<'a>> {
+        let task = self.config.task;
+        ensure_call!(
+            matches!(task, Task::Link | Task::Node),
+            "a run of --task {} has not learned which links are likely: ask it with `cross predict RUN --pairs FILE`",
+            task.name()
+        );
         let last = dataset.graph.events().last().with_context(|| format!("{} has no event", dataset.name))?.time;
         let time = time.unwrap_or(last.shifted(self.learned.facts.tick).max(last.next()));
         Ok(Predictor { run: self, dataset, scene: self.scene(workspace, &dataset.graph, progress)?, progress, time })

@@ -26,8 +26,7 @@ impl Predictor<'_> {
         let label = self.run.config.model.label();
         progress.start("Embedding nodes", nodes.len() as u64);
         let batches = nodes.par_chunks(scorer.micro_batch().div_ceil(2)).map(|nodes| {
-            let queries: Vec<_> =
-                nodes.iter().map(|&source| Query { past, source, candidates: vec![source] }).collect();
+            let queries: Vec<_> = nodes.iter().map(|&source| Query::about(source, past)).collect();
             let vectors = scorer.model.embed(&scorer.batch(Pass::inference(scorer.device), &queries))?;
             progress.advance(nodes.len() as u64);
             let vectors = vectors.ok_or_else(|| {

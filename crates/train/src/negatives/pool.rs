@@ -1,6 +1,8 @@
-//! The wrong destinations that a true one is compared with.
+//! Wrong destinations for an event's own source.
 
-use cross_graph::{Event, Graph, Link, NodeId, Past, Random};
+use std::collections::HashSet;
+
+use cross_graph::{Event, Graph, Link, NodeId, Past, Random, Time};
 
 /// The distinct destinations up to some event, in order of first appearance.
 pub(crate) struct Pool {
@@ -27,8 +29,12 @@ fn is_true(through: Past, event: &Event, node: NodeId) -> bool {
 
 impl Pool {
     pub fn of(graph: &Graph, events: usize) -> Pool {
+        Pool::among(graph, &graph.events()[..events])
+    }
+
+    pub fn among(graph: &Graph, events: &[Event]) -> Pool {
         let mut holds = vec![false; graph.nodes().len()];
-        let destinations = graph.events()[..events].iter().map(|event| event.destination);
+        let destinations = events.iter().map(|event| event.destination);
         let nodes = destinations.filter(|&node| !std::mem::replace(&mut holds[node as usize], true)).collect();
         Pool { nodes, holds }
     }
@@ -37,6 +43,35 @@ impl Pool {
     pub fn uniform(&self, graph: &Graph, event: &Event, count: usize, random: &mut Random) -> Vec<NodeId> {
         let through = graph.through(event.time);
         self.draw(through, event, count, || *random.pick(&self.nodes))
+    }
+
+    /// TGB's: up to half are the source's own destinations through `training_end`, and the rest are others. None repeats.
+    pub fn historical(
+        &self,
+        graph: &Graph,
+        event: &Event,
+        count: usize,
+        training_end: Time,
+        random: &mut Random,
+    ) -> Vec<NodeId> {
+        let (through, mut taken) = (graph.through(event.time), HashSet::new());
+        let own = graph.through(training_end).history(event.source).iter().filter(|link| link.outgoing());
+        let mut nodes: Vec<_> = own
+            .map(|link| link.partner())
+            .filter(|&node| taken.insert(node) && !is_true(through, event, node))
+            .collect();
+        random.shuffle(&mut nodes);
+        nodes.truncate(count / 2);
+        let (missing, is_scarce) = (count - nodes.len(), self.nodes.len() < 4 * (count + taken.len()));
+        let mut is_new = |&node: &NodeId| !is_true(through, event, node) && taken.insert(node);
+        if !is_scarce {
+            nodes.extend((0..20 * count).map(|_| *random.pick(&self.nodes)).filter(&mut is_new).take(missing));
+        }
+        if nodes.len() < count {
+            nodes.extend(self.all(graph, event, random).into_iter().filter(is_new).take(count - nodes.len()));
+        }
+        random.shuffle(&mut nodes);
+        nodes
     }
 
     pub fn len(&self) -> usize {
@@ -119,6 +154,20 @@ mod tests {
         let names: std::collections::BTreeSet<_> = drawn.iter().map(|&node| graph.nodes().name(node)).collect();
         assert_eq!((drawn.len(), Vec::from_iter(names)), (50, vec!["a", "b"]));
         assert!(Pool::of(&graph, 1).uniform(&graph, &graph.events()[0], 5, &mut Random::new(0)).is_empty());
+    }
+
+    #[test]
+    fn half_of_the_historical_negatives_are_the_sources_own_from_training() {
+        let names: Vec<_> = (0..60).map(|number| number.to_string()).collect();
+        let graph = graph(
+            &(0..60).map(|at| (if at < 9 || at == 59 { "a" } else { "x" }, &*names[at], at as i64)).collect::<Vec<_>>(),
+        );
+        for (count, own) in [(4, 2), (30, 7), (100, 7)] {
+            let drawn =
+                Pool::of(&graph, 60).historical(&graph, &graph.events()[59], count, 6.into(), &mut Random::new(0));
+            let numbers: HashSet<usize> = drawn.iter().map(|&node| graph.nodes().name(node).parse().unwrap()).collect();
+            assert_eq!((numbers.len(), numbers.iter().filter(|&&number| number <= 6).count()), (count.min(59), own));
+        }
     }
 
     #[test]

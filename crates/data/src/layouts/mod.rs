@@ -1,0 +1,154 @@
+//! The layouts in which benchmarks are published, each in a folder or a zip.
+
+mod bundle;
+mod by_id;
+pub(crate) mod dtgb;
+mod dyglib;
+mod jodie;
+mod npy;
+mod pickle;
+mod tgb;
+mod tgb_seq;
+
+use std::path::{self, Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use cross_graph::{Clock, Event, Features, Graph, MAX_EVENTS, NO_TEXT, NodeId, Nodes, Time};
+
+use self::{bundle::Bundle, by_id::ById};
+use crate::{Dataset, table::Table};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Dtgb,
+    DyGLib,
+    Tgb,
+    TgbSeq,
+    Jodie,
+}
+
+pub(crate) struct Layout {
+    bundle: Bundle,
+    kind: Kind,
+    /// The name of the table of events, in lower case and without `.csv`.
+    stem: String,
+    /// The folder, the zip, or the table if that was named.
+    pub path: PathBuf,
+}
+
+impl Kind {
+    /// Where a table's name tells its layout.
+    fn by_name(stem: &str, bundle: &Bundle) -> Option<Kind> {
+        match stem {
+            "edge_list" => Some(Kind::Dtgb),
+            _ if stem.starts_with("ml_") => Some(Kind::DyGLib),
+            _ if stem.starts_with("tgbl-") && stem.contains("_edgelist") => Some(Kind::Tgb),
+            _ => bundle.find(&tgb_seq::companions(stem)[0]).map(|_| Kind::TgbSeq),
+        }
+    }
+
+    /// A user's own table must not pass for a benchmark's, whose reader takes numbers only and no text.
+    fn by_header(table: Table) -> Result<Option<Kind>> {
+        let only = |needed: &[&str], allowed: &[&str]| {
+            let is_allowed =
+                |name: &String| needed.iter().chain(allowed).any(|known| name == known) || name.starts_with("ori_");
+            let is_numeric = |name: &&str| {
+                table.column(name).is_ok_and(|at| table.examples(at).all(|cell| cell.parse::<Time>().is_ok()))
+            };
+            table.columns.iter().all(is_allowed) && needed.iter().all(is_numeric)
+        };
+        Ok(if only(&["u", "i", "ts", "idx"], &["", "label"]) {
+            Some(Kind::DyGLib)
+        } else if only(&["src", "dst", "time", "split"], &["", "neg", "idx", "label"]) {
+            Some(Kind::TgbSeq)
+        } else {
+            table.is_open_ended().then_some(Kind::Jodie)
+        })
+    }
+}
+
+impl Layout {
+    /// `None` if the path is in no such layout. A table stands for itself and the files that belong beside it.
+    pub fn find(path: &Path) -> Result<Option<Layout>> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        if path.is_dir() || name.ends_with(".zip") {
+            return Layout::among(
+                if path.is_dir() { Bundle::folder(path)? } else { Bundle::zip(path)? },
+                name.trim_end_matches(".zip"),
+            );
+        }
+        let Some(stem) = name.strip_suffix(".csv").filter(|_| path.is_file()) else { return Ok(None) };
+        let Ok(bundle) = Bundle::folder(&path::absolute(path)?.with_file_name("")) else { return Ok(None) };
+        let has_texts = [dtgb::NODE_TEXTS, dtgb::EVENT_TEXTS].iter().any(|name| bundle.find(name).is_some());
+        let kind = match Kind::by_name(stem, &bundle) {
+            Some(Kind::Dtgb) if has_texts => return Layout::among(bundle, ""),
+            Some(kind @ (Kind::Tgb | Kind::TgbSeq)) => Some(kind),
+            _ => bundle.table(&name, Kind::by_header).ok().flatten().flatten(),
+        };
+        Ok(kind.map(|kind| Layout { bundle, kind, stem: stem.to_owned(), path: path.to_owned() }))
+    }
+
+    /// Of the tables whose names tell nothing, only the one named like the folder is looked into.
+    fn among(bundle: Bundle, own_name: &str) -> Result<Option<Layout>> {
+        let kind_of = |(_, name): (usize, String)| {
+            let stem = name.strip_suffix(".csv")?;
+            let by_header = || (stem == own_name).then(|| bundle.table(&name, Kind::by_header).ok()??)?;
+            Some((Kind::by_name(stem, &bundle).or_else(by_header)?, stem.to_owned()))
+        };
+        let mut tables: Vec<_> = bundle.names().filter_map(kind_of).collect();
+        tables.sort();
+        let Some((kind, stem)) = tables.first().cloned() else { return Ok(None) };
+        let path = bundle.path.clone();
+        ensure!(
+            tables.get(1).is_none_or(|other| other.0 != kind),
+            "{} holds several datasets: name the table or the folder of one, after unpacking any zip",
+            path.display()
+        );
+        Ok(Some(Layout { bundle, kind, stem, path }))
+    }
+
+    /// Whether it was named by its table, which can also be read as any other.
+    pub fn is_table(&self) -> bool {
+        self.path != self.bundle.path
+    }
+
+    pub fn name(&self) -> &'static str {
+        ["DTGB", "DyGLib", "TGB", "TGB-Seq", "JODIE"][self.kind as usize]
+    }
+
+    /// The files on disk whose bytes decide the dataset.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let companions = match self.kind {
+            Kind::Dtgb => [dtgb::NODE_TEXTS, dtgb::EVENT_TEXTS].map(String::from).to_vec(),
+            Kind::DyGLib => dyglib::companions(&self.stem).to_vec(),
+            Kind::Tgb => tgb::companions(&self.stem).to_vec(),
+            Kind::TgbSeq => tgb_seq::companions(&self.stem).to_vec(),
+            Kind::Jodie => Vec::new(),
+        };
+        self.bundle.on_disk(&[vec![format!("{}.csv", self.stem)], companions].concat())
+    }
+
+    pub fn read(&self) -> Result<Dataset> {
+        let dataset = match self.kind {
+            Kind::Dtgb => dtgb::read(&self.bundle),
+            Kind::DyGLib => dyglib::read(&self.bundle, &self.stem),
+            Kind::Tgb => tgb::read(&self.bundle, &self.stem),
+            Kind::TgbSeq => tgb_seq::read(&self.bundle, &self.stem),
+            Kind::Jodie => jodie::read(&self.bundle, &self.stem).map(jodie::Read::finish),
+        }?;
+        ensure!(!dataset.graph.events().is_empty(), "{} has no events", self.path.display());
+        Ok(dataset)
+    }
+}
+
+fn push(events: &mut Vec<Event>, event: Event) -> Result<()> {
+    ensure!(events.len() < MAX_EVENTS, "there are more than the limit of {MAX_EVENTS} events");
+    events.push(event);
+    Ok(())
+}
+
+/// A graph without text, whose nodes and events name rows of `features`. Files of zeros are no features.
+fn featured(mut nodes: Nodes, features: Features, events: Vec<Event>, of_nodes: &[(NodeId, u32)]) -> Graph {
+    of_nodes.iter().filter(|(_, row)| *row != NO_TEXT).for_each(|&(node, row)| nodes.set_text(node, row));
+    Graph::with_features(nodes, if features.rows() > 1 { features } else { Features::default() }, events, Clock::Steps)
+}

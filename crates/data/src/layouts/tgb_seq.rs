@@ -1,0 +1,93 @@
+//! TGB-Seq's layout: a table with its own split, and an array of negatives for the test events.
+
+use anyhow::{Context, Result, bail, ensure};
+use cross_graph::{Event, NO_LABEL, Nodes};
+
+use super::{
+    Bundle, ById, featured,
+    npy::{FeatureFiles, read_ids},
+    push,
+};
+use crate::{Dataset, GivenNegatives, Split, error::quote, ids::without_zero_decimal};
+
+/// What the `split` column says of a row. A test event has its row among the negatives.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Role {
+    History,
+    Training,
+    Validation,
+    Test(u32),
+}
+
+pub(super) fn companions(stem: &str) -> [String; 3] {
+    ["test_ns", "edge_feat", "node_feat"].map(|name| format!("{stem}_{name}.npy"))
+}
+
+pub(super) fn read(bundle: &Bundle, stem: &str) -> Result<Dataset> {
+    let [of_negatives, of_events, of_nodes] = companions(stem);
+    let mut files = FeatureFiles::read(bundle, &of_events, &of_nodes)?;
+    let (mut nodes, mut ids, mut events, mut roles, mut tests) =
+        (Nodes::default(), ById::default(), Vec::new(), Vec::new(), 0);
+    bundle.table(&format!("{stem}.csv"), |table| {
+        let (source, destination) = (table.column("src")?, table.column("dst")?);
+        let (time, split) = (table.column("time")?, table.column("split")?);
+        table.for_each(|row| {
+            let role = match without_zero_decimal(row.get(split)) {
+                "-1" | "-1.0" => Role::History,
+                "0" => Role::Training,
+                "1" => Role::Validation,
+                "2" => Role::Test(tests),
+                other => bail!("split is {}, and must be 0, 1, 2 or -1", quote(other)),
+            };
+            tests += u32::from(role > Role::Validation);
+            let event = Event {
+                time: row.get(time).parse()?,
+                source: ids.node(&mut nodes, row.get(source))?,
+                destination: ids.node(&mut nodes, row.get(destination))?,
+                text: files.event(|| Some(events.len()))?,
+                label: NO_LABEL,
+            };
+            roles.push((event.time, role));
+            push(&mut events, event)
+        })
+    })?;
+    // As the graph will sort its events.
+    roles.sort_by_key(|&(time, _)| time);
+
+    let last = |role| roles.iter().rfind(|own| own.1 == role).map(|own| own.0);
+    let split = last(Role::Training)
+        .zip(last(Role::Validation))
+        .map(|(training_end, validation_end)| Split { training_end, validation_end });
+    let mut unscored = Vec::new();
+    for (event, &(time, role)) in (0..).zip(&roles) {
+        let Some(Split { training_end, validation_end }) = split.filter(|_| role != Role::Training) else { continue };
+        let start = if role == Role::Validation { training_end } else { validation_end.max(training_end) };
+        ensure!(
+            role == Role::History || time >= start,
+            "the splits of {stem}.csv overlap in time at {time}, so a model would learn from the future: \
+             remove the column `split` to split by time"
+        );
+        // Equal times stay together, in the earlier period.
+        unscored.extend((role == Role::History || time == start).then_some(event));
+    }
+
+    let of_nodes = files.nodes(&nodes, 1)?;
+    let negatives = bundle.bytes(&of_negatives, |bytes| {
+        let array = read_ids(bytes)?;
+        ensure!(
+            array.rows == tests as usize,
+            "it has {} rows for {tests} test events; download both files again",
+            array.rows
+        );
+        let first = roles.iter().position(|own| own.1 > Role::Validation).context("there is no test event")?;
+        let mut negatives = GivenNegatives::starting_at(first);
+        for (_, role) in &roles[first..] {
+            let row = if let Role::Test(row) = role { array.row(*row as usize) } else { None };
+            negatives.push(
+                row.into_iter().flatten().map(|&id| ids.numbered_node(&mut nodes, id)).collect::<Result<Vec<_>>>()?,
+            );
+        }
+        Ok(negatives)
+    })?;
+    Ok(Dataset { split, negatives, unscored, ..Dataset::new(featured(nodes, files.features, events, &of_nodes)) })
+}

@@ -1,0 +1,72 @@
+//! GraphMixer: Cong et al., *Do We Really Need Complicated Model Architectures for Temporal Networks?* (2023).
+
+use cross_nn::{
+    Blend, Joined, Matrix, Result, Scope,
+    layers::{Linear, Mixer},
+};
+
+use crate::{
+    Backbone, Batch, Facts, Fusion, ModelConfig, Shape, Subject,
+    blocks::{Ends, EventReader, Sequences, TextMap},
+};
+
+/// The latest events whose partners' texts are averaged.
+const PARTNERS: usize = 2000;
+
+pub struct GraphMixer {
+    nodes: TextMap,
+    events: EventReader,
+    token: Linear,
+    mixers: Vec<Mixer>,
+    output: Linear,
+    width: usize,
+    length: usize,
+}
+
+impl GraphMixer {
+    pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<GraphMixer> {
+        let &ModelConfig { width, neighbours: length, .. } = config;
+        Ok(GraphMixer {
+            nodes: TextMap::new(&scope.at("nodes"), facts, width)?,
+            events: EventReader::with_fixed_time(scope, config, facts)?,
+            token: Linear::new(&scope.at("token"), width + config.time_width, width)?,
+            mixers: (0..config.layers)
+                .map(|layer| Mixer::new(&scope.at(layer), length, width))
+                .collect::<Result<_>>()?,
+            output: Linear::new(&scope.at("output"), 2 * width, width)?,
+            width,
+            length,
+        })
+    }
+}
+
+impl Backbone for GraphMixer {
+    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
+        let ends = Ends::of(batch);
+        fusion.start(batch, &ends.subjects)?;
+        let slots = Sequences::of(&ends.subjects, self.length);
+        let parts = self.events.join(Joined::default(), &batch.pass, batch.inputs, &slots.texts, &slots.ages)?;
+        let mut tokens = self.token.forward_joined(&parts)?.blend(&slots.padding(self.length))?;
+        let sequences = || (0..ends.subjects.len()).map(|subject| subject * self.length..(subject + 1) * self.length);
+        for mixer in &self.mixers {
+            tokens = mixer.forward(&tokens)?;
+            if fusion.is_active() {
+                let latest = || sequences().map(|sequence| sequence.end - 1);
+                tokens =
+                    tokens.replace_rows(latest(), &fusion.mix(&tokens.gather(latest().map(|row| row as u32))?)?)?;
+            }
+        }
+        let profiles = ends.subjects.iter().map(|&Subject { node, past }| {
+            (
+                past.node_text_id(node),
+                past.recent(node, PARTNERS).iter().map(move |link| past.node_text_id(link.partner())),
+            )
+        });
+        let both = [&tokens.blend(&Blend::means(sequences()))?, &self.nodes.of_profiles(batch, profiles)?];
+        ends.join(&fusion.finish(&self.output.forward(&Matrix::join(&both)?)?)?)
+    }
+
+    fn shape(&self) -> Shape {
+        Shape::of_nodes(self.width, 768 / self.length)
+    }
+}

@@ -1,0 +1,87 @@
+//! TCL: Wang et al., *Transformer-based Dynamic Graph Modelling via Contrastive Learning* (2021), in DyGLib's form.
+
+use std::ops::Range;
+
+use cross_nn::{
+    Group, Init, Joined, Matrix, Result, Scope, Weight,
+    layers::{Linear, PostBlock},
+};
+
+use crate::{
+    Backbone, Batch, Facts, Fusion, ModelConfig, Shape,
+    blocks::{Ends, EventReader, Sequences, TextMap, side_by_side},
+};
+
+pub struct Tcl {
+    nodes: TextMap,
+    events: EventReader,
+    token: Linear,
+    positions: Weight,
+    /// Each serves within a sequence, and then across the pair's two.
+    blocks: Vec<PostBlock>,
+    output: Linear,
+    width: usize,
+    neighbours: usize,
+}
+
+fn within(ranges: &[Range<usize>]) -> Vec<Group> {
+    ranges.iter().cloned().map(Group::within).collect()
+}
+
+impl Tcl {
+    pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<Tcl> {
+        let &ModelConfig { width, neighbours, .. } = config;
+        let blocks = (0..config.layers).map(|layer| PostBlock::new(&scope.at(layer), width, config.heads, 4 * width));
+        Ok(Tcl {
+            nodes: TextMap::new(&scope.at("nodes"), facts, width)?,
+            events: EventReader::new(scope, config, facts)?,
+            token: Linear::new(&scope.at("token"), 2 * width + config.time_width, width)?,
+            positions: scope.weight("positions", (neighbours + 1, width), Init::Uniform(0.3))?,
+            blocks: blocks.collect::<Result<_>>()?,
+            output: Linear::new(&scope.at("output"), width, width)?,
+            width,
+            neighbours,
+        })
+    }
+
+    /// Each end's tokens after the first attention within its sequence, which ends share, and its part of them.
+    fn first_tokens(&self, batch: &Batch) -> Result<(Matrix, Vec<Range<usize>>)> {
+        let ends = Ends::of(batch);
+        let slots = Sequences::led_by_their_nodes(&ends.subjects, self.neighbours);
+        let parts = self.nodes.join(Joined::default(), batch, &slots.nodes)?;
+        let parts = self.events.join(parts, &batch.pass, batch.inputs, &slots.texts, &slots.ages)?;
+        let places = slots.ranges.iter().flat_map(|range| [0].into_iter().chain((1..range.len() as u32).rev()));
+        let tokens = self.token.forward_joined(&parts)?.add(&batch.pass.weight(&self.positions).gather(places)?)?;
+        let shared = ends.places.iter().map(|&place| slots.ranges[place as usize].clone());
+        let ranges = shared.clone().scan(0, |end, range| Some(std::mem::replace(end, *end + range.len())..*end));
+        let tokens = self.blocks[0].forward(&tokens, &within(&slots.ranges))?;
+        Ok((tokens.gather(shared.flatten().map(|row| row as u32))?, ranges.collect()))
+    }
+}
+
+impl Backbone for Tcl {
+    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
+        fusion.start(batch, &batch.ends())?;
+        let (mut tokens, ranges) = self.first_tokens(batch)?;
+        let own = || ranges.iter().map(|range| range.start);
+        let across = |queries: &dyn Fn(usize) -> Range<usize>| -> Vec<Group> {
+            (0..ranges.len()).map(|end| Group { queries: queries(end), keys: ranges[end ^ 1].clone() }).collect()
+        };
+        for [block, next] in self.blocks.array_windows() {
+            tokens = block.forward_over(&tokens, &tokens, &across(&|end| ranges[end].clone()))?;
+            if fusion.is_active() {
+                tokens = tokens.replace_rows(own(), &fusion.mix(&tokens.gather(own().map(|row| row as u32))?)?)?;
+            }
+            tokens = next.forward(&tokens, &within(&ranges))?;
+        }
+        // Only the nodes' own tokens are read in the end, so only they ask.
+        let asking = tokens.gather(own().map(|row| row as u32))?;
+        let states = self.blocks[self.blocks.len() - 1].forward_over(&asking, &tokens, &across(&|end| end..end + 1))?;
+        fusion.mix(&states)?;
+        side_by_side(&fusion.finish(&self.output.forward(&states)?)?)
+    }
+
+    fn shape(&self) -> Shape {
+        Shape::of_pairs(self.width, 512 / (self.neighbours + 1))
+    }
+}

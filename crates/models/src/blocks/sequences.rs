@@ -1,0 +1,111 @@
+//! Nodes' recent events as sequences.
+
+use std::ops::Range;
+
+use cross_graph::{NO_TEXT, NodeId, TextId};
+use cross_nn::{Blend, Matrix, Pass, Result, Scope, layers::Mlp};
+
+use super::Distinct;
+use crate::Subject;
+
+/// The sequences of some subjects, end to end, each with its oldest event first.
+#[derive(Default)]
+pub struct Sequences {
+    pub ranges: Vec<Range<usize>>,
+    pub nodes: Vec<NodeId>,
+    pub texts: Vec<TextId>,
+    pub ages: Vec<f64>,
+}
+
+impl Sequences {
+    pub fn of(subjects: &[Subject], neighbours: usize) -> Sequences {
+        Sequences::new(subjects, neighbours, false)
+    }
+
+    /// Each starts with the node itself, as an event without text or age.
+    pub fn led_by_their_nodes(subjects: &[Subject], neighbours: usize) -> Sequences {
+        Sequences::new(subjects, neighbours, true)
+    }
+
+    fn new(subjects: &[Subject], neighbours: usize, led: bool) -> Sequences {
+        let mut all = Sequences::default();
+        for &Subject { node, past } in subjects {
+            let (start, links) = (all.nodes.len(), past.recent(node, neighbours).iter());
+            all.nodes.extend(led.then_some(node).into_iter().chain(links.clone().map(|link| link.partner())));
+            all.texts
+                .extend(led.then_some(NO_TEXT).into_iter().chain(links.clone().map(|&link| past.event(link).text)));
+            all.ages.extend(led.then_some(0.0).into_iter().chain(links.map(|&link| past.age(link))));
+            all.ranges.push(start..all.nodes.len());
+        }
+        all
+    }
+
+    /// Turns a row for each slot into sequences of `length` rows, with zeros on the left.
+    pub fn padding(&self, length: usize) -> Blend {
+        let padded = |range: &Range<usize>| {
+            std::iter::repeat_n(None, length - range.len()).chain(range.clone().map(|slot| Some(slot as u32)))
+        };
+        Blend::pick(self.ranges.iter().flat_map(padded))
+    }
+
+    /// Where the sequences are those of [`Batch::ends`](crate::Batch::ends): how often each slot's node occurs in the
+    /// source's and in the candidate's.
+    pub fn co_occurrences(&self) -> impl Iterator<Item = [u32; 2]> {
+        self.ranges.chunks(2).flat_map(move |pair| {
+            let count = move |node, side: usize| {
+                self.nodes[pair[side].clone()].iter().map(|&other| u32::from(other == node)).sum()
+            };
+            self.nodes[pair[0].start..pair[1].end].iter().map(move |&node| [count(node, 0), count(node, 1)])
+        })
+    }
+}
+
+/// f(a) + f(b) of two counts, or of two short lists of them.
+pub struct CountEncoder {
+    map: Mlp,
+    columns: usize,
+    /// What each column is multiplied by.
+    scales: [f32; 4],
+}
+
+impl CountEncoder {
+    pub fn new(scope: &Scope, width: usize) -> Result<CountEncoder> {
+        CountEncoder::of_lists(scope, 1, [1.0; 4], width)
+    }
+
+    pub fn of_lists(scope: &Scope, columns: usize, scales: [f32; 4], width: usize) -> Result<CountEncoder> {
+        Ok(CountEncoder { map: Mlp::new(scope, columns, width, width)?, columns, scales })
+    }
+
+    /// A row for each distinct pair of counts, and the row of each pair given.
+    pub fn forward(&self, pass: &Pass, pairs: impl Iterator<Item = [u32; 2]>) -> Result<(Matrix, Vec<u32>)> {
+        self.forward_lists(pass, pairs.map(|pair| pair.map(|count| [count])))
+    }
+
+    pub fn forward_lists<const N: usize>(
+        &self,
+        pass: &Pass,
+        pairs: impl Iterator<Item = [[u32; N]; 2]>,
+    ) -> Result<(Matrix, Vec<u32>)> {
+        let (pairs, pair_rows) = Distinct::of(pairs);
+        let (lists, list_rows) = Distinct::of(pairs.into_iter().flatten());
+        let values =
+            lists.iter().flat_map(|list| (0..self.columns).map(|column| list[column] as f32 * self.scales[column]));
+        let mut sums = Blend::default();
+        list_rows.chunks(2).for_each(|two| sums.push([(two[0], 1.0), (two[1], 1.0)]));
+        Ok((self.map.forward(&pass.constant(values.collect(), lists.len(), self.columns)?)?.blend(&sums)?, pair_rows))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slot_counts_its_node_in_both_sequences() {
+        let [u, v, a, b, c] = [0, 1, 2, 3, 4];
+        let both =
+            Sequences { ranges: vec![0..4, 4..9], nodes: vec![u, a, b, a, v, b, b, a, c], ..Sequences::default() };
+        assert_eq!(both.co_occurrences().take(4).collect::<Vec<_>>(), [[1, 0], [2, 1], [1, 2], [2, 1]]);
+    }
+}

@@ -1,0 +1,61 @@
+//! Layers of message passing over recent events, from the leaves of a batch's neighbourhoods up to its ends.
+
+use std::ops::Range;
+
+use cross_graph::TextId;
+use cross_nn::{Matrix, Result};
+
+use super::{
+    Distinct, Ends, TextMap,
+    tree::{EMBEDDING, Found, Seen, Tree},
+};
+use crate::{Batch, ModelConfig};
+
+/// What one layer reads.
+pub struct Hop<'a> {
+    pub layer: usize,
+    /// A row for each node that it embeds.
+    pub own: &'a Matrix,
+    /// Each of those nodes' part of the links.
+    pub sets: &'a [Range<usize>],
+    /// The partners' states, and each link's row there.
+    pub partners: &'a Matrix,
+    pub rows: &'a [u32],
+    pub texts: &'a [TextId],
+    pub ages: &'a [f64],
+}
+
+/// A row for each of `ends.subjects`. A node's first state is its text.
+pub fn pass_messages(
+    batch: &Batch,
+    ends: &Ends,
+    config: &ModelConfig,
+    seen: Seen,
+    texts: &TextMap,
+    layer: impl Fn(Hop) -> Result<Matrix>,
+) -> Result<Matrix> {
+    let (mut tree, mut roots) = (Tree::default(), Found::default());
+    for subject in &ends.subjects {
+        tree.find(&mut roots, None, (EMBEDDING, subject.node, subject.past.now()), subject.past);
+    }
+    tree.grow(config.layers, config.neighbours, seen, None);
+    let (nodes, rows) =
+        Distinct::of(tree.subjects.iter().map(|subject| subject.node).chain(tree.partners.iter().copied()));
+    let (features, lower_rows) = (texts.of_nodes(batch, &nodes)?, tree.partner_states.rows());
+    let (own_rows, partner_rows) = rows.split_at(tree.subjects.len());
+    let mut states = features.gather(own_rows.iter().copied())?;
+    for (depth, &size) in tree.sizes.iter().rev().enumerate() {
+        let (partners, rows) = if depth == 0 { (&features, partner_rows) } else { (&states, &lower_rows[..]) };
+        let links = tree.sets[size - 1].end;
+        states = layer(Hop {
+            layer: depth,
+            own: &states.slice_rows(0..size)?,
+            sets: &tree.sets[..size],
+            partners,
+            rows: &rows[..links],
+            texts: &tree.texts[..links],
+            ages: &tree.ages[..links],
+        })?;
+    }
+    Ok(states)
+}

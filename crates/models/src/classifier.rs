@@ -1,0 +1,37 @@
+//! Classes from what a model makes of a pair, or of one of its ends.
+
+use cross_nn::{Activation, Matrix, Result, Weights, layers::Linear};
+
+/// The hidden widths of DyGLib's node classifier.
+const NODE_WIDTHS: [usize; 2] = [80, 10];
+
+/// What a label describes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Part {
+    Source,
+    Destination,
+    Pair,
+}
+
+pub struct Classifier {
+    hidden: [Linear; 2],
+    output: Linear,
+}
+
+impl Classifier {
+    /// `inputs` is the model's [`Model::width_of`](crate::Model::width_of) the part, and `width` its own width.
+    pub fn new(weights: &Weights, part: Part, inputs: usize, width: usize, classes: usize) -> Result<Classifier> {
+        let (scope, [first, second]) =
+            (weights.scope("classifier"), if part == Part::Pair { [width; 2] } else { NODE_WIDTHS });
+        Ok(Classifier {
+            hidden: [Linear::new(&scope.at(0), inputs, first)?, Linear::new(&scope.at(1), first, second)?],
+            output: Linear::new(&scope.at("output"), second, classes)?,
+        })
+    }
+
+    /// A logit for each class.
+    pub fn forward(&self, rows: &Matrix) -> Result<Matrix> {
+        let layer = |rows: Matrix, layer: &Linear| layer.forward(&rows)?.activate_and_drop(Activation::Relu);
+        self.output.forward(&self.hidden.iter().try_fold(rows.clone(), layer)?)
+    }
+}

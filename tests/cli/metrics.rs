@@ -1,0 +1,57 @@
+//! Our metrics against the figures of py-tgb, scikit-learn, rouge-score and bert-score.
+
+use cross::{
+    nn::Device,
+    text::{Encoder, Hub},
+    train::{ClassMetrics, Metrics, Outcome, bert_score, rank, rouge_l},
+};
+use serde_json::{Value, from_value, json};
+
+fn fixture(name: &str) -> Value {
+    serde_json::from_str::<Value>(include_str!("../fixtures/metrics.json")).unwrap()[name].take()
+}
+
+#[track_caller]
+fn assert_agrees(ours: Value, expected: &Value, tolerance: f64) {
+    for (name, expected) in expected.as_object().unwrap() {
+        assert!(
+            (ours[name].as_f64().unwrap() - expected.as_f64().unwrap()).abs() < tolerance,
+            "{name}: {ours} and {expected}"
+        );
+    }
+}
+
+#[test]
+fn ranks_ap_and_auc_agree_ties_included() {
+    let links = fixture("links");
+    let outcome = |scores: &Vec<f32>| Outcome {
+        rank: rank(scores[0], &scores[1..]),
+        positive: scores[0],
+        negative: scores[1],
+        repeated: false,
+        inductive: false,
+    };
+    let outcomes: Vec<_> = from_value::<Vec<Vec<f32>>>(links["scores"].clone()).unwrap().iter().map(outcome).collect();
+    assert_agrees(json!(Metrics::of(&outcomes, 0)), &links["whole"], 1e-6);
+    assert_agrees(json!(Metrics::of(&outcomes, 16)), &links["batches_of_16"], 1e-12);
+}
+
+#[test]
+fn class_metrics_agree() {
+    let classes = fixture("classes");
+    let (truths, scores): (Vec<usize>, Vec<Vec<f32>>) =
+        from_value(json!([classes["truths"], classes["scores"]])).unwrap();
+    assert_agrees(json!(ClassMetrics::of(&truths, &scores)), &classes["expected"], 1e-12);
+}
+
+#[test]
+fn rouge_and_bertscore_agree() {
+    let encoder =
+        Encoder::load(&cross::workspace("unused").default_config().encoder, &Hub::new(false), &Device::Cpu).unwrap();
+    for case in fixture("texts").as_array().unwrap() {
+        let [written, real] = ["written", "real"].map(|name| case[name].as_str().unwrap());
+        assert_agrees(json!(rouge_l(written, real)), &case["rouge_l"], 1e-12);
+        let [written, real] = [written, real].map(|text| encoder.token_states(text).unwrap());
+        assert_agrees(json!(bert_score(&written, &real, encoder.width())), &case["bert_score"], 1e-4);
+    }
+}
