@@ -24,8 +24,10 @@ fn choices() -> Vec<Choice> {
         choice(ModelChoice::Backbone("dygformer".into()), &["model.patch=3"]),
         choice(ModelChoice::Plain("edgebank".into()), &["model.memory=interval"]),
     ];
-    // The prompted models have tests of their own, against a mock.
-    for entry in registry().into_iter().filter(|entry| !matches!(entry.make, Make::Prompted { .. })) {
+    // The static and the prompted models have tests of their own.
+    for entry in
+        registry().into_iter().filter(|entry| entry.family().is_none() && !matches!(entry.make, Make::Prompted { .. }))
+    {
         let sets = [
             ("commit_every", "model.commit_every=7"),
             ("layers", "model.layers=2"),

@@ -30,6 +30,7 @@ fn ranks_ap_and_auc_agree_ties_included() {
         negative: scores[1],
         repeated: false,
         inductive: false,
+        tail: false,
     };
     let outcomes: Vec<_> = from_value::<Vec<Vec<f32>>>(links["scores"].clone()).unwrap().iter().map(outcome).collect();
     assert_agrees(json!(Metrics::of(&outcomes, 0)), &links["whole"], 1e-6);
@@ -41,7 +42,11 @@ fn class_metrics_agree() {
     let classes = fixture("classes");
     let (truths, scores): (Vec<usize>, Vec<Vec<f32>>) =
         from_value(json!([classes["truths"], classes["scores"]])).unwrap();
-    assert_agrees(json!(ClassMetrics::of(&truths, &scores)), &classes["expected"], 1e-12);
+    assert_agrees(json!(ClassMetrics::of(&truths, &scores, 0)), &classes["expected"], 1e-12);
+    let sets = fixture("sets");
+    let (truths, scores): (Vec<Vec<usize>>, Vec<Vec<f32>>) =
+        from_value(json!([sets["truths"], sets["scores"]])).unwrap();
+    assert_agrees(json!(ClassMetrics::of_sets(&truths, &scores)), &sets["expected"], 1e-12);
 }
 
 #[test]

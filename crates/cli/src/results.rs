@@ -3,10 +3,13 @@
 use anyhow::Result;
 use cross::{
     report::{Table, count, printable},
-    train::{ClassMetrics, History, Measured, Metrics, Results, Scored, TextMetrics},
+    train::{ByDegree, ClassMetrics, History, Measured, Metrics, Results, Scored, SplitBy, TextMetrics},
 };
 
 use crate::app::App;
+
+const HEADS: &str = "- heads (degree above 5)";
+const TAILS: &str = "- tails";
 
 pub fn print(measured: &Measured, app: &App) -> Result<()> {
     if app.json {
@@ -25,13 +28,16 @@ fn row(table: &mut Table, name: &str, queries: usize, figures: impl IntoIterator
     );
 }
 
-/// The model's metrics, then the baselines'.
-fn all<T>(results: &Results<T>) -> impl Iterator<Item = (&String, &T)> {
-    [(&results.model, &results.test)].into_iter().chain(&results.baselines)
+/// The model's metrics with their breakdown, then the baselines'.
+fn all<T>(results: &Results<ByDegree<T>>) -> impl Iterator<Item = (&str, &T)> {
+    let ByDegree { all, head, tail } = &results.test;
+    let own = [(&*results.model, Some(all)), (HEADS, head.as_ref()), (TAILS, tail.as_ref())];
+    let own = own.into_iter().filter_map(|(name, metrics)| Some((name, metrics?)));
+    own.chain(results.baselines.iter().map(|(name, baseline)| (&**name, &baseline.all)))
 }
 
 fn links(results: &Results) -> Table {
-    let mut table = Table::new(["", "events", "MRR", "Hits@1", "Hits@3", "Hits@10", "AP", "AUC"]);
+    let mut table = Table::new(["", "events", "MRR", "Hits@1", "Hits@3", "Hits@10", "AP", "AUC", "F1"]);
     let (test, settings) = (&results.test, results.protocol.batch > 0 && results.protocol.events == Scored::All);
     let parts = [
         (results.model.as_str(), Some(test.all)),
@@ -39,17 +45,19 @@ fn links(results: &Results) -> Table {
         ("- new pairs", test.new_pairs),
         ("- nodes seen in training", test.transductive.filter(|_| !settings)),
         (if settings { "- inductive setting" } else { "- with an unseen node" }, test.inductive),
+        (HEADS, test.head),
+        (TAILS, test.tail),
     ];
     let baselines = results.baselines.iter().map(|(name, baseline)| (name.as_str(), baseline.all));
     for (name, metrics) in parts.into_iter().filter_map(|(name, metrics)| Some((name, metrics?))).chain(baselines) {
-        let Metrics { queries, mrr, hits_at_1, hits_at_3, hits_at_10, ap, auc } = metrics;
-        row(&mut table, name, queries, [mrr, hits_at_1, hits_at_3, hits_at_10, ap, auc]);
+        let Metrics { queries, mrr, hits_at_1, hits_at_3, hits_at_10, ap, auc, f1, .. } = metrics;
+        row(&mut table, name, queries, [mrr, hits_at_1, hits_at_3, hits_at_10, ap, auc, f1]);
     }
     table
 }
 
-fn classes(results: &Results<ClassMetrics>) -> Table {
-    let mut table = Table::new(["", "events", "accuracy", "precision", "F1", "macro F1", "AUC"]);
+fn classes(results: &Results<ByDegree<ClassMetrics>>) -> Table {
+    let mut table = Table::new(["", "queries", "accuracy", "precision", "F1", "macro F1", "AUC"]);
     for (name, own) in all(results) {
         row(
             &mut table,
@@ -61,7 +69,7 @@ fn classes(results: &Results<ClassMetrics>) -> Table {
     table
 }
 
-fn texts(results: &Results<TextMetrics>) -> Table {
+fn texts(results: &Results<ByDegree<TextMetrics>>) -> Table {
     let mut table = Table::new(["", "events", "ROUGE-L F1", "BERTScore P", "BERTScore R", "BERTScore F1"]);
     for (name, TextMetrics { queries, rouge_l, bert_score }) in all(results) {
         row(&mut table, name, *queries, [rouge_l.f1, bert_score.precision, bert_score.recall, bert_score.f1]);
@@ -86,12 +94,13 @@ fn page<T>(results: &Results<T>, table: Table) -> String {
         results.reads_future.then(|| "\nThe summaries' schedule reads the future, so these figures are not leak-free.".to_owned()),
         results.answers.map(|answers| {
             let [questions, calls, unparsed] = [answers.asked.questions, answers.asked.calls, answers.unparsed].map(count);
-            let unparsed = if answers.unparsed > 0 { format!(", and {unparsed} answers held no probability") } else { String::new() };
+            let unparsed = if answers.unparsed > 0 { format!(", and {unparsed} answers could not be read") } else { String::new() };
             format!("\n{questions} questions took {calls} new calls{unparsed}. --budget sets how many events are asked about.")
         }),
     ];
     format!(
-        "\nTest period of {dataset} ({data_fingerprint}), {}\n\n{table}\n{}\nRun: {}",
+        "\nTest {} of {dataset} ({data_fingerprint}), {}\n\n{table}\n{}\nRun: {}",
+        if protocol.split == SplitBy::Time { "period" } else { "split" },
         about.into_iter().flatten().collect::<Vec<_>>().join(", "),
         String::from_iter(notes.into_iter().flatten()),
         results.run.display()

@@ -7,7 +7,7 @@ use cross::{
     data::{Dataset, End, find_node, format_time, parse_time},
     graph::NodeId,
     text::{ensure_call, wrong_call},
-    train::{Predictor, Run},
+    train::{Predictor, Run, StaticPredictor},
 };
 
 use crate::app::App;
@@ -31,8 +31,8 @@ impl RunArgs {
     pub fn open_with_sets(&self, app: &App) -> Result<(Run, Dataset)> {
         let run = Run::open(&app.workspace, &self.run)?;
         let dataset = run.dataset(&app.workspace, self.dataset.as_deref())?;
-        if dataset.graph.fingerprint() != run.manifest.fingerprint {
-            let (now, then) = (dataset.graph.fingerprint(), &run.manifest.fingerprint);
+        let (now, then) = (dataset.fingerprint(), &run.manifest.fingerprint);
+        if now != *then {
             app.note(format!("The data ({}, {now}) differs from what the run was trained on ({then}).", dataset.name));
         }
         Ok((run, dataset))
@@ -47,6 +47,16 @@ pub struct MomentArgs {
 }
 
 impl MomentArgs {
+    pub fn static_predictor<'a>(
+        &self,
+        run: &'a Run,
+        dataset: &'a Dataset,
+        app: &'a App,
+    ) -> Result<StaticPredictor<'a>> {
+        ensure_call!(self.at.is_none(), "--at does not apply to a static model");
+        run.static_predictor(&app.workspace, dataset, &app.progress)
+    }
+
     pub fn predictor<'a>(&self, run: &'a Run, dataset: &'a Dataset, app: &'a App) -> Result<Predictor<'a>> {
         let clock = dataset.graph.clock();
         let time = self.at.as_ref().map(|text| parse_time(text, clock).map_err(|error| wrong_call!("--at: {error:#}")));

@@ -6,6 +6,7 @@ const DTGB_ADDRESS: &str = "https://drive.google.com/drive/folders/1QFxHIjusLOFm
 const DYGLIB_ADDRESS: &str = "https://zenodo.org/records/7213796/files";
 const TGB_ADDRESS: &str = "https://object-arbutus.alliancecan.ca/swift/v1/14c95234f6cd4a21a47deafe20cce2a7/tgb";
 const TGB_SEQ_ADDRESS: &str = "https://huggingface.co/datasets/TGB-Seq";
+const TEG_DB_ADDRESS: &str = "https://huggingface.co/datasets/ZhuofengLi/TEG-Datasets/resolve/main";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Collection {
@@ -13,6 +14,7 @@ pub(crate) enum Collection {
     DyGLib,
     Tgb,
     TgbSeq,
+    TegDb,
 }
 
 pub(crate) struct Published {
@@ -72,6 +74,16 @@ pub(crate) const PUBLISHED: &[Published] = {
         uncounted(TgbSeq, "YouTube"),
         uncounted(TgbSeq, "Patent"),
         uncounted(TgbSeq, "WikiLink"),
+        counted(TegDb, "goodreads_history", 540_796, 2_066_193),
+        counted(TegDb, "goodreads_crime", 422_642, 1_849_236),
+        counted(TegDb, "goodreads_children", 216_613, 734_640),
+        counted(TegDb, "goodreads_comics", 148_658, 542_338),
+        counted(TegDb, "amazon_movie", 174_012, 1_697_533),
+        counted(TegDb, "amazon_apps", 100_480, 752_937),
+        counted(TegDb, "amazon_baby", 186_790, 1_241_083),
+        counted(TegDb, "reddit", 512_776, 256_388),
+        counted(TegDb, "twitter", 60_785, 74_666),
+        counted(TegDb, "arxiv", 169_343, 1_166_243),
     ]
 };
 
@@ -98,7 +110,7 @@ pub(crate) fn domain(name: &str) -> Option<String> {
 
 impl Collection {
     pub fn name(self) -> &'static str {
-        ["DTGB", "DyGLib", "TGB", "TGB-Seq"][self as usize]
+        ["DTGB", "DyGLib", "TGB", "TGB-Seq", "TEG-DB"][self as usize]
     }
 }
 
@@ -124,6 +136,9 @@ impl Published {
         let version = if ["tgbl-wiki", "tgbl-review", "tgbl-coin", "tgbl-flight"].contains(&name) { "-v2" } else { "" };
         match self.collection {
             Collection::Dtgb => None,
+            Collection::TegDb => {
+                Some((format!("{TEG_DB_ADDRESS}/{name}/processed"), vec![format!("{}.pkl", name.rsplit('_').next()?)]))
+            }
             Collection::DyGLib => Some((DYGLIB_ADDRESS.to_owned(), vec![format!("{name}.zip")])),
             Collection::Tgb => Some((TGB_ADDRESS.to_owned(), vec![format!("{name}{version}.zip")])),
             Collection::TgbSeq => Some((

@@ -45,6 +45,7 @@ pub(crate) const EVENT_TEXTS: &str =
     "relation subject title summary text body message content comment review reviewtext description note notes";
 pub(crate) const NODE_TEXTS: &str =
     "name title text description bio profile abstract summary role department genres genre category categories tags";
+pub(crate) const NODE_LABELS: &str = "label labels class classes";
 pub(crate) const NODE_IDS: &str = "id node i entity email address";
 
 /// A column's name without letter case, spaces or punctuation: `User ID` and `user_id` are both `userid`.

@@ -1,6 +1,6 @@
 //! A graph with what is known about it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use cross_graph::{Event, EventId, Graph, NO_LABEL, NodeId, Time};
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,7 @@ pub struct Dataset {
     /// The events that are history only, in order: no validation or test asks about them.
     pub unscored: Vec<EventId>,
     pub labels: Option<Labels>,
+    pub node_labels: NodeLabels,
     /// Whether sources and destinations are different things, whose names then start with `user:` and `item:`.
     pub two_kinds: bool,
     /// How its table was read, if it came from one.
@@ -42,6 +43,15 @@ pub struct Labels {
     pub of: LabelOf,
     /// The labels as written, sorted. An event's `label` is a place in this list.
     pub names: Vec<String>,
+}
+
+/// Classes that hold at all times. Nodes go by name.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NodeLabels {
+    /// One or more for each node that has any.
+    pub of: BTreeMap<String, Vec<String>>,
+    /// The dataset's own training nodes and test nodes.
+    pub split: Option<(Vec<String>, Vec<String>)>,
 }
 
 /// What an event's label describes.
@@ -65,9 +75,24 @@ impl Dataset {
             negatives: None,
             unscored: Vec::new(),
             labels: None,
+            node_labels: NodeLabels::default(),
             two_kinds: false,
             mapping: None,
         }
+    }
+
+    /// The graph's, and the nodes' labels too if there are any.
+    pub fn fingerprint(&self) -> String {
+        let of_graph = self.graph.fingerprint();
+        if self.node_labels.of.is_empty() {
+            return of_graph.to_owned();
+        }
+        blake3::hash(serde_json::json!([of_graph, self.node_labels]).to_string().as_bytes()).to_hex()[..16].to_owned()
+    }
+
+    /// Whether all its events have one time, as those of a table without times do.
+    pub fn is_static(&self) -> bool {
+        self.graph.events().first().map(|event| event.time) == self.graph.events().last().map(|event| event.time)
     }
 
     /// A node's id as the user wrote it: its name without the prefix of its kind.

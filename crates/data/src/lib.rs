@@ -32,7 +32,7 @@ mod store;
 mod table;
 mod time;
 
-pub use dataset::{Dataset, LabelOf, Labels, Split};
+pub use dataset::{Dataset, LabelOf, Labels, NodeLabels, Split};
 pub use error::WrongCall;
 pub use export::{Column, Format, Frame, write_file, write_npy};
 pub use generated::HeavyTailed;
@@ -40,6 +40,6 @@ pub use ids::{End, MAX_ID_BYTES, find_node};
 pub use import::{Appended, Import, Kinds, Mapping};
 pub use library::{Entry, Library, Origin};
 pub use negatives::GivenNegatives;
-pub use pairs::{Pair, read_candidates, read_pairs};
+pub use pairs::{Pair, read_candidates, read_pairs, read_timeless_pairs};
 pub use table::{MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES};
 pub use time::{DateOrder, TimeUnit, format_time, parse_time};

@@ -100,7 +100,7 @@ impl Library {
         }
         let path = Path::new(wanted);
         let in_collection =
-            ["dtgb/", "dyglib/", "tgb/", "tgb-seq/"].iter().find_map(|start| folded.strip_prefix(start));
+            ["dtgb/", "dyglib/", "tgb/", "tgb-seq/", "teg-db/"].iter().find_map(|start| folded.strip_prefix(start));
         Err(if path.is_dir() {
             wrong_call!(
                 "the folder {wanted} has no {}, nor any other benchmark's table; for a table, name the file",

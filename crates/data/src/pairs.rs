@@ -40,6 +40,24 @@ pub fn read_pairs(path: &Path, graph: &Graph) -> Result<Vec<Pair>> {
     Ok(pairs)
 }
 
+/// The same for a static graph, whose pairs need no time.
+pub fn read_timeless_pairs(path: &Path, graph: &Graph) -> Result<Vec<[NodeId; 2]>> {
+    let (table, mut pairs) = (Table::open(path, None)?, Vec::new());
+    let (source, destination) = match guess::ends(&table) {
+        _ if !table.has_header && table.columns.len() == 2 => (0, 1),
+        [Some(source), Some(destination)] => (source, destination),
+        _ => (table.column("source")?, table.column("destination")?),
+    };
+    table.for_each(|row| {
+        pairs.push([
+            find_node(graph, row.get(source), End::Source)?,
+            find_node(graph, row.get(destination), End::Destination)?,
+        ]);
+        Ok(())
+    })?;
+    Ok(pairs)
+}
+
 /// Reads destinations: a table's column named `id`, `destination` or the like, or else one id a line.
 pub fn read_candidates(path: &Path, graph: &Graph) -> Result<Vec<NodeId>> {
     let table = Table::open(path, None)?;

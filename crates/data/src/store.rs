@@ -1,7 +1,7 @@
 //! A dataset as one binary file, for imported data and for snapshots of large sources.
 //!
 //! After the magic bytes and the version come the sections, each a byte count and its bytes, and then the BLAKE3 hash
-//! of them all. Version 1 has the first seven, and version 2 four more for what benchmarks bring. Numbers are little-endian.
+//! of them all. Version 1 has the first seven, and version 2 five more for what benchmarks bring. Numbers are little-endian.
 
 use std::{
     fs::{self, File},
@@ -60,8 +60,9 @@ pub(crate) fn write(path: &Path, dataset: &Dataset, source: Option<String>) -> R
         feature_width: Some(graph.features().width()).filter(|&width| width > 0),
     };
     let header = serde_json::to_vec(&header)?;
+    let node_labels = serde_json::to_vec(&dataset.node_labels)?;
     let (names, node_texts) = graph.nodes().parts();
-    let sections: [&[u8]; 11] = [
+    let sections: [&[u8]; 12] = [
         &header,
         names.parts().0.as_bytes(),
         bytemuck::cast_slice(names.parts().1),
@@ -73,6 +74,7 @@ pub(crate) fn write(path: &Path, dataset: &Dataset, source: Option<String>) -> R
         negatives.as_ref().map_or(&[], |negatives| bytemuck::cast_slice(&negatives.ends)),
         negatives.as_ref().map_or(&[], |negatives| bytemuck::cast_slice(&negatives.nodes)),
         bytemuck::cast_slice(unscored),
+        &node_labels,
     ];
     write_atomically(path, |file| {
         let mut hasher = blake3::Hasher::new();
@@ -165,6 +167,8 @@ impl Sections {
         let features = Features::from_parts(header.feature_width.unwrap_or(0), self.since_version_2()?)?;
         let (ends, nodes, unscored) = (self.since_version_2()?, self.since_version_2()?, self.since_version_2()?);
         let negatives = header.negatives_from.map(|first| GivenNegatives { first, ends, nodes });
+        let node_labels =
+            if self.version < 2 { Default::default() } else { serde_json::from_slice(&self.next()?).ok()? };
         let mut hash = [0; 32];
         self.file.read_exact(&mut hash).ok()?;
 
@@ -186,6 +190,17 @@ impl Sections {
             0 => Graph::new(nodes, texts, events, clock),
             _ => Graph::with_features(nodes, features, events, clock),
         };
-        Some(Dataset { domain, notes, labels, two_kinds, mapping, split, negatives, unscored, ..Dataset::new(graph) })
+        Some(Dataset {
+            domain,
+            notes,
+            labels,
+            node_labels,
+            two_kinds,
+            mapping,
+            split,
+            negatives,
+            unscored,
+            ..Dataset::new(graph)
+        })
     }
 }

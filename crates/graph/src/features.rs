@@ -35,7 +35,7 @@ impl Features {
         squashed.resize(self.width - 1, 0.0);
         squashed.push((self.width as f64).sqrt());
         let scale = f64::from(i16::MAX) / squashed.iter().map(|value| value * value).sum::<f64>().sqrt();
-        self.values.extend(squashed.iter().map(|value| (value * scale) as i16));
+        self.values.extend(squashed.iter().map(|value| (value * scale).round() as i16));
         self.rows() as TextId - 1
     }
 
@@ -50,6 +50,17 @@ impl Features {
 
     pub fn row(&self, id: TextId) -> &[i16] {
         &self.values[id as usize * self.width..][..self.width]
+    }
+
+    /// Writes the numbers that [`Features::push`] was given, to about three digits, over zeros.
+    pub fn restore(&self, id: TextId, zeros: &mut [f32]) {
+        let Some((&constant, row)) = self.row(id).split_last() else { return };
+        let scale = (self.width as f32).sqrt() / f32::from(constant.max(1));
+        zeros
+            .iter_mut()
+            .zip(row)
+            .filter(|(_, value)| **value != 0)
+            .for_each(|(out, &value)| *out = (scale * f32::from(value)).sinh());
     }
 
     /// An empty text for each row.

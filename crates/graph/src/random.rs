@@ -40,6 +40,22 @@ impl Random {
         (self.bits() >> 11) as f64 / (1u64 << 53) as f64
     }
 
+    /// Standard normal.
+    pub fn normal(&mut self) -> f32 {
+        ((-2.0 * (1.0 - self.unit()).ln()).sqrt() * (std::f64::consts::TAU * self.unit()).cos()) as f32
+    }
+
+    /// At most `most` of the items, without replacement and in their order. The cost does not grow with the items.
+    pub fn some<'a, T>(&mut self, items: &'a [T], most: usize) -> impl Iterator<Item = &'a T> + use<'a, T> {
+        let (all, mut places) = (if items.len() <= most { items } else { &[] }, std::collections::BTreeSet::new());
+        for last in (items.len().saturating_sub(most)..items.len()).filter(|_| all.is_empty()) {
+            if !places.insert(self.below(last + 1)) {
+                places.insert(last);
+            }
+        }
+        all.iter().chain(places.into_iter().map(|place| &items[place]))
+    }
+
     pub fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
         &items[self.below(items.len())]
     }

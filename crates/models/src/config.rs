@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bank, Entry, Make};
+use crate::{Bank, Entry, Family, Make, TailAblation};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -38,6 +38,14 @@ pub struct ModelConfig {
     /// The weight of the teacher's loss, and the training events that it is asked about.
     pub distillation: f64,
     pub taught_events: usize,
+    /// The neighbours that a static model samples at each hop; 0 for all.
+    pub fan_out: Vec<usize>,
+    pub ablation: TailAblation,
+    /// The walks from each node, and the rounds of training, of a model that learns without labels.
+    pub walks: usize,
+    pub rounds: usize,
+    /// The neighbours that a static graph's language model is shown.
+    pub shown_neighbours: usize,
 }
 
 /// What a model may read.
@@ -49,6 +57,8 @@ pub enum TextUse {
     Raw,
     /// Those, and the summaries if it has the co-encoder.
     Summaries,
+    /// For a static model: each node's text together with those of its edges and neighbours.
+    Entangled,
 }
 
 impl ModelConfig {
@@ -57,6 +67,14 @@ impl ModelConfig {
         let entry = crate::find(&self.name).ok_or_else(|| format!("there is no model named {:?}", self.name))?;
         if (self.cross || self.evidence) && !entry.is_backbone() {
             return Err(format!("{} is not a backbone, so it cannot take the co-encoder or the evidence", self.name));
+        }
+        let foreign = if self.family().is_some() { TextUse::Summaries } else { TextUse::Entangled };
+        if self.text == foreign {
+            return Err(format!(
+                "for {}, model.text is none, raw or {}",
+                self.name,
+                if self.family().is_some() { "entangled" } else { "summaries" }
+            ));
         }
         let sizes = [
             ("width", self.width, 2, 4096),
@@ -69,6 +87,9 @@ impl ModelConfig {
             ("patch", self.patch, 1, 256),
             ("commit_every", self.commit_every, 1, 1 << 20),
             ("evidence_width", self.evidence_width, 1, 4096),
+            ("walks", self.walks, 1, 1000),
+            ("rounds", self.rounds, 1, 1 << 20),
+            ("shown_neighbours", self.shown_neighbours, 0, 1000),
             ("taught_events", self.taught_events, 1, 1 << 30),
         ];
         if let Some((key, value, least, most)) = sizes.iter().find(|size| !(size.2..=size.3).contains(&size.1)) {
@@ -119,7 +140,12 @@ impl ModelConfig {
 
     /// Whether a language model gives its scores.
     pub fn is_prompted(&self) -> bool {
-        self.entry_is(|entry| matches!(entry.make, Make::Prompted { .. }))
+        self.entry_is(|entry| matches!(entry.make, Make::Prompted { .. } | Make::StaticPrompted))
+    }
+
+    /// `None` for a temporal model.
+    pub fn family(&self) -> Option<Family> {
+        crate::find(&self.name).and_then(Entry::family)
     }
 
     pub fn is_shown_an_example(&self) -> bool {

@@ -84,6 +84,11 @@ impl Facts {
         self.centres[0].mean.len()
     }
 
+    /// Whether training met any text of this kind.
+    pub(crate) fn has(&self, kind: TextKind) -> bool {
+        self.centre(kind).mean.iter().any(|&value| value != 0)
+    }
+
     pub(crate) fn centre(&self, kind: TextKind) -> &Centre {
         &self.centres[kind as usize]
     }

@@ -20,6 +20,7 @@ mod nearby;
 mod network;
 mod reasons;
 mod registry;
+pub mod statics;
 
 pub use baselines::Bank;
 pub use blocks::TextMap;
@@ -33,4 +34,5 @@ pub use model::{
 };
 pub use nearby::{heaviest, nearby};
 pub use reasons::Reason;
-pub use registry::{Entry, Make, build, find, register, registry};
+pub use registry::{Entry, Family, Make, build, find, register, registry};
+pub use statics::tail::TailAblation;

@@ -10,6 +10,7 @@ use crate::{
     baselines::{Counts, EdgeBank, PopTrack, Prompted, SgnnHn},
     encoders::{Cawn, DyRep, FreeDyG, Jodie, Lkd4DyTag, MessagePassing, Pint, TpNet},
     network::Network,
+    statics::{self, Blueprint, StaticEncoder},
 };
 
 pub struct Entry {
@@ -29,6 +30,16 @@ pub enum Make {
     Prompted {
         example: bool,
     },
+    Static(Family, fn(&Blueprint) -> Result<Box<dyn StaticEncoder>>),
+    /// A language model on a static graph.
+    StaticPrompted,
+}
+
+/// Whose settings and protocol a static model has by default.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    TegDb,
+    Tail,
 }
 
 static BUILT_IN: &[Entry] = &[
@@ -166,7 +177,20 @@ impl Entry {
     }
 
     pub fn kind(&self) -> &'static str {
-        if self.is_backbone() { "backbone" } else { "baseline" }
+        match self.family() {
+            Some(_) => "static",
+            None if self.is_backbone() => "backbone",
+            None => "baseline",
+        }
+    }
+
+    /// `None` for a temporal model.
+    pub fn family(&self) -> Option<Family> {
+        match self.make {
+            Make::Static(family, _) => Some(family),
+            Make::StaticPrompted => Some(Family::TegDb),
+            _ => None,
+        }
     }
 }
 
@@ -174,7 +198,11 @@ static ADDED: RwLock<Vec<&'static Entry>> = RwLock::new(Vec::new());
 
 /// The built-in models, then those that this program has registered.
 pub fn registry() -> Vec<&'static Entry> {
-    BUILT_IN.iter().chain(ADDED.read().unwrap_or_else(PoisonError::into_inner).iter().copied()).collect()
+    BUILT_IN
+        .iter()
+        .chain(statics::entries::ENTRIES)
+        .chain(ADDED.read().unwrap_or_else(PoisonError::into_inner).iter().copied())
+        .collect()
 }
 
 /// Adds a model of your own. Its runs open only in a program that has registered it.
@@ -190,13 +218,14 @@ pub fn find(name: &str) -> Option<&'static Entry> {
     registry().into_iter().find(|entry| entry.name == name)
 }
 
-/// Makes the model, and adds its parameters to `weights`.
+/// Makes a temporal model, and adds its parameters to `weights`.
 pub fn build(config: &ModelConfig, facts: &Facts, weights: &Weights) -> Result<Box<dyn Model>> {
     config.check().map_err(Error::msg)?;
     let entry = find(&config.name).ok_or_else(|| Error::msg("unknown model"))?;
     let scope = weights.scope(entry.name);
     match entry.make {
         Make::Baseline(make) => make(&scope, config, facts),
+        Make::Static(..) | Make::StaticPrompted => Err(Error::msg(format!("{} is a static model", entry.name))),
         Make::Prompted { .. } => Ok(Box::new(Prompted)),
         Make::Backbone(make) | Make::Encoder(make) => {
             Ok(Box::new(Network::new(make(&scope, config, facts)?, weights, config, facts)?))

@@ -14,6 +14,7 @@ const EPSILON: f32 = 1e-8;
 pub struct Adam {
     slots: Vec<Slot>,
     averaging: f32,
+    decay: f32,
 }
 
 struct Slot {
@@ -33,7 +34,12 @@ impl Adam {
             let zeros = vec![0.0; weight.len()];
             Ok(Slot { name, steps: 0.0, first: zeros.clone(), second: zeros, average: weight.to_vec()?, weight })
         };
-        Ok(Adam { slots: weights.named().into_iter().map(slot).collect::<Result<_>>()?, averaging })
+        Ok(Adam { slots: weights.named().into_iter().map(slot).collect::<Result<_>>()?, averaging, decay: 0.0 })
+    }
+
+    /// Adds `decay` times a weight to its gradient.
+    pub fn with_decay(self, decay: f32) -> Adam {
+        Adam { decay, ..self }
     }
 
     pub fn step(&mut self, gradients: &Gradients, rate: f32) -> Result<()> {
@@ -49,7 +55,7 @@ impl Adam {
             let keep = if whole.is_some() { self.averaging.min(slot.steps / (slot.steps + 9.0)) } else { 0.0 };
             slot.weight.clone().edit(|values| {
                 for (start, gradient) in parts.clone() {
-                    slot.update(values, start, gradient, rate, keep);
+                    slot.update(values, start, gradient, [rate, keep, self.decay]);
                 }
             })
         })
@@ -57,7 +63,9 @@ impl Adam {
 
     /// Exchanges the weights with their averages. Doing it again changes them back.
     pub fn swap_average(&mut self) -> Result<()> {
-        self.slots.iter_mut().try_for_each(|slot| slot.weight.edit(|values| values.swap_with_slice(&mut slot.average)))
+        // A weight that has had no step may be kept up by other means, as running statistics are.
+        let mut stepped = self.slots.iter_mut().filter(|slot| slot.steps > 0.0);
+        stepped.try_for_each(|slot| slot.weight.edit(|values| values.swap_with_slice(&mut slot.average)))
     }
 
     /// All that is needed, beside the weights, to carry on later.
@@ -87,7 +95,7 @@ impl Adam {
 }
 
 impl Slot {
-    fn update(&mut self, values: &mut [f32], start: usize, gradient: &[f32], rate: f32, keep: f32) {
+    fn update(&mut self, values: &mut [f32], start: usize, gradient: &[f32], [rate, keep, decay]: [f32; 3]) {
         let rate = rate / (1.0 - DECAYS.0.powf(self.steps));
         let unbias = 1.0 / (1.0 - DECAYS.1.powf(self.steps));
         let moments = self.first[start..].iter_mut().zip(&mut self.second[start..]);
@@ -98,6 +106,7 @@ impl Slot {
             #[inline(always)]
             || {
                 for ((gradient, (first, second)), (value, average)) in gradient.iter().zip(moments).zip(targets) {
+                    let gradient = gradient + decay * *value;
                     *first = flushed(DECAYS.0 * *first + (1.0 - DECAYS.0) * gradient);
                     *second = flushed(DECAYS.1 * *second + (1.0 - DECAYS.1) * gradient * gradient);
                     *value -= rate * *first / ((*second * unbias).sqrt() + EPSILON);

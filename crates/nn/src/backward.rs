@@ -6,10 +6,10 @@ use candle_core::{Result, Tensor, bail};
 use rustc_hash::FxHashSet;
 
 use crate::{
-    Matrix, Weight,
+    Matrix, Pass, Weight,
     matmul::View,
     matrix::{Leaf, values_of, with_views},
-    simd::{add_scaled, vectorised},
+    simd::{add_scaled, dot, vectorised},
 };
 
 /// The gradients of the weights that a pass used.
@@ -49,6 +49,21 @@ impl Gradients {
         other.sparse.into_iter().for_each(|(key, values)| accumulate(&mut self.sparse, key, values));
     }
 
+    /// Shortens each weight's gradient to at most this length.
+    pub fn clipped(mut self, most: f32) -> Gradients {
+        for values in self.dense.values_mut() {
+            let length = vectorised(
+                #[inline(always)]
+                || dot(values, values),
+            )
+            .sqrt();
+            if length > most {
+                values.iter_mut().for_each(|value| *value *= most / length);
+            }
+        }
+        self
+    }
+
     fn receive(&mut self, leaf: &Leaf, values: Vec<f32>) {
         let Some(rows) = &leaf.rows else { return accumulate(&mut self.dense, leaf.weight.index(), values) };
         for (&row, values) in rows.iter().zip(values.chunks(leaf.weight.cols())) {
@@ -60,50 +75,66 @@ impl Gradients {
 impl Matrix {
     /// The weights' gradients, given the gradient of the loss with respect to each of these values.
     pub fn backward(&self, gradient: &[f32]) -> Result<Gradients> {
-        if gradient.len() != self.rows() * self.cols() {
-            bail!("{} gradients for {} rows of {}", gradient.len(), self.rows(), self.cols());
-        }
-        if self.pass().0.composed { self.backward_composed(gradient) } else { self.backward_fused(gradient) }
+        backward(&[(self, gradient)])
     }
+}
 
-    fn backward_composed(&self, gradient: &[f32]) -> Result<Gradients> {
-        let tensor = &self.0.tensor;
-        let found = (tensor * Tensor::from_slice(gradient, tensor.shape(), tensor.device())?)?.sum_all()?.backward()?;
-        let (mut gradients, mut seen) = (Gradients::default(), FxHashSet::default());
-        for leaf in self.pass().0.leaves.borrow().values().filter(|leaf| seen.insert(leaf.tensor.id())) {
-            if let Some(gradient) = found.get(&leaf.tensor) {
-                gradients.receive(leaf, values_of(gradient)?);
+/// The same for several values of one pass.
+pub(crate) fn backward(outputs: &[(&Matrix, &[f32])]) -> Result<Gradients> {
+    if let Some((output, gradient)) =
+        outputs.iter().find(|(output, gradient)| gradient.len() != output.rows() * output.cols())
+    {
+        bail!("{} gradients for {} rows of {}", gradient.len(), output.rows(), output.cols());
+    }
+    match outputs.first().map(|(output, _)| output.pass()) {
+        None => Ok(Gradients::default()),
+        Some(pass) if pass.0.composed => composed(pass, outputs),
+        Some(pass) => fused(pass, outputs),
+    }
+}
+
+fn composed(pass: &Pass, outputs: &[(&Matrix, &[f32])]) -> Result<Gradients> {
+    let term = |&(output, gradient): &(&Matrix, &[f32])| {
+        let tensor = &output.0.tensor;
+        (tensor * Tensor::from_slice(gradient, tensor.shape(), tensor.device())?)?.sum_all()
+    };
+    let found = Tensor::stack(&outputs.iter().map(term).collect::<Result<Vec<_>>>()?, 0)?.sum_all()?.backward()?;
+    let (mut gradients, mut seen) = (Gradients::default(), FxHashSet::default());
+    for leaf in pass.0.leaves.borrow().values().filter(|leaf| seen.insert(leaf.tensor.id())) {
+        if let Some(gradient) = found.get(&leaf.tensor) {
+            gradients.receive(leaf, values_of(gradient)?);
+        }
+    }
+    Ok(gradients)
+}
+
+fn fused(pass: &Pass, outputs: &[(&Matrix, &[f32])]) -> Result<Gradients> {
+    let (mut gradients, mut waiting, mut values) = (Gradients::default(), BTreeMap::new(), BTreeMap::new());
+    for &(output, gradient) in outputs {
+        accumulate(&mut waiting, output.0.order, gradient.to_vec());
+        values.insert(output.0.order, output);
+    }
+    // A value is made after its inputs, so the latest one waiting has all of its gradient.
+    while let (Some((order, gradient)), Some((_, value))) = (waiting.pop_last(), values.pop_last()) {
+        let Some((kernel, inputs)) = &value.0.made_by else {
+            if let Some(leaf) = pass.0.leaves.borrow().get(&order) {
+                gradients.receive(leaf, gradient);
+            }
+            continue;
+        };
+        let sum_for = |input: &Matrix| {
+            let zeros = || vec![0.0; input.rows() * input.cols()];
+            input.0.needs_gradient.then(|| waiting.remove(&input.0.order).unwrap_or_else(zeros))
+        };
+        let mut sums: Vec<_> = inputs.iter().map(sum_for).collect();
+        let gradient = View::new(&gradient, value.rows(), value.cols());
+        with_views(inputs.iter(), |views| kernel.backward(views, gradient, &mut sums))?;
+        for (input, sum) in inputs.iter().zip(sums) {
+            if let Some(sum) = sum {
+                accumulate(&mut waiting, input.0.order, sum);
+                values.insert(input.0.order, input);
             }
         }
-        Ok(gradients)
     }
-
-    fn backward_fused(&self, gradient: &[f32]) -> Result<Gradients> {
-        let mut gradients = Gradients::default();
-        // A value is made after its inputs, so the latest one waiting has all of its gradient.
-        let mut waiting = BTreeMap::from([(self.0.order, gradient.to_vec())]);
-        let mut values = BTreeMap::from([(self.0.order, self)]);
-        while let (Some((order, gradient)), Some((_, value))) = (waiting.pop_last(), values.pop_last()) {
-            let Some((kernel, inputs)) = &value.0.made_by else {
-                if let Some(leaf) = self.pass().0.leaves.borrow().get(&order) {
-                    gradients.receive(leaf, gradient);
-                }
-                continue;
-            };
-            let sum_for = |input: &Matrix| {
-                let zeros = || vec![0.0; input.rows() * input.cols()];
-                input.0.needs_gradient.then(|| waiting.remove(&input.0.order).unwrap_or_else(zeros))
-            };
-            let mut sums: Vec<_> = inputs.iter().map(sum_for).collect();
-            let gradient = View::new(&gradient, value.rows(), value.cols());
-            with_views(inputs.iter(), |views| kernel.backward(views, gradient, &mut sums))?;
-            for (input, sum) in inputs.iter().zip(sums) {
-                if let Some(sum) = sum {
-                    accumulate(&mut waiting, input.0.order, sum);
-                    values.insert(input.0.order, input);
-                }
-            }
-        }
-        Ok(gradients)
-    }
+    Ok(gradients)
 }

@@ -7,6 +7,7 @@
 use std::{cell::Cell, mem::MaybeUninit};
 
 use pulp::{Simd, WithSimd};
+use rayon::prelude::*;
 
 /// Columns `0..cols` of `rows` rows that start `step` apart, or the transpose of that.
 #[derive(Clone, Copy)]
@@ -61,6 +62,20 @@ pub(crate) fn multiply_add(out: &mut [f32], step: usize, a: View, b: View) {
         FLOPS.set(FLOPS.get() + 2 * (a.rows * a.cols * b.cols) as u64);
         pulp::Arch::new().dispatch(Product { out, step, a, b });
     }
+}
+
+/// The same to the last bit, with the rows shared among the threads if there is enough work.
+pub(crate) fn multiply_add_on_all_threads(out: &mut [f32], step: usize, a: View, b: View) {
+    const WORTH_SHARING: usize = 1 << 21;
+    // Few enough rows that theirs of `a` stay in the cache from one panel of `b` to the next.
+    const ROWS: usize = 32 * TILE_ROWS;
+    if a.rows * a.cols * b.cols < WORTH_SHARING {
+        return multiply_add(out, step, a, b);
+    }
+    let rows = ROWS.min(a.rows.div_ceil(rayon::current_num_threads()).next_multiple_of(TILE_ROWS));
+    out.par_chunks_mut(rows * step).take(a.rows.div_ceil(rows)).enumerate().for_each(|(part, out)| {
+        multiply_add(out, step, a.block(&(part * rows..a.rows.min((part + 1) * rows)), 0, a.cols), b);
+    });
 }
 
 /// A panel of `b`, this deep and at most four vectors wide, stays in the first-level cache.

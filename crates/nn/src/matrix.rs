@@ -21,7 +21,9 @@ pub struct Pass(pub(crate) Rc<PassState>);
 pub(crate) struct PassState {
     device: Device,
     pub composed: bool,
+    pub has_all_threads: bool,
     training: bool,
+    frozen: Cell<bool>,
     dropout: f32,
     seed: u64,
     /// Counts values, which orders the backward pass and gives each dropout mask its own seed.
@@ -62,21 +64,49 @@ impl Pass {
 
     /// A fresh pass like this one that uses candle's operations even on the CPU, as any pass on a GPU does.
     pub fn composed(&self) -> Pass {
-        let (clock, leaves) = Default::default();
-        Pass(Rc::new(PassState { composed: true, device: self.0.device.clone(), clock, leaves, ..*self.0 }))
+        Pass(Rc::new(PassState { composed: true, ..self.fresh() }))
+    }
+
+    /// A fresh pass like this one, for work that is too large and too connected to be cut into a pass for each thread.
+    pub fn on_all_threads(&self) -> Pass {
+        Pass(Rc::new(PassState { has_all_threads: true, ..self.fresh() }))
+    }
+
+    fn fresh(&self) -> PassState {
+        let (clock, leaves, frozen) = Default::default();
+        PassState { device: self.0.device.clone(), clock, leaves, frozen, ..*self.0 }
     }
 
     fn new(device: &Device, training: bool, dropout: f32, seed: u64) -> Pass {
-        let (clock, leaves) = Default::default();
+        let ((clock, leaves, frozen), composed) = (Default::default(), !device.is_cpu());
+        let device = device.clone();
         Pass(Rc::new(PassState {
-            device: device.clone(),
-            composed: !device.is_cpu(),
+            device,
+            composed,
+            has_all_threads: false,
             training,
+            frozen,
             dropout,
             seed,
             clock,
             leaves,
         }))
+    }
+
+    pub fn is_training(&self) -> bool {
+        self.0.training
+    }
+
+    /// The weights that `work` reads get no gradient, though its inputs still do.
+    pub fn with_frozen_weights<T>(&self, work: impl FnOnce() -> T) -> T {
+        let before = self.0.frozen.replace(true);
+        let result = work();
+        self.0.frozen.set(before);
+        result
+    }
+
+    fn learns(&self) -> bool {
+        self.0.training && !self.0.frozen.get()
     }
 
     pub fn device(&self) -> &Device {
@@ -95,7 +125,7 @@ impl Pass {
     }
 
     pub fn weight(&self, weight: &Weight) -> Matrix {
-        if self.0.training {
+        if self.learns() {
             self.leaf(weight, weight.tensor().clone(), None)
         } else {
             self.node(weight.tensor().detach(), false, None)
@@ -108,7 +138,7 @@ impl Pass {
             return self.constant(Vec::new(), 0, table.cols());
         }
         let picked = table.tensor().detach().index_select(&Tensor::new(&rows[..], &self.0.device)?, 0)?;
-        Ok(match (self.0.training, self.0.composed) {
+        Ok(match (self.learns(), self.0.composed) {
             (false, _) => self.node(picked, false, None),
             (true, false) => self.leaf(table, picked, Some(rows)),
             (true, true) => self.leaf(table, Var::from_tensor(&picked)?.into_inner(), Some(rows)),

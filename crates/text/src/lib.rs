@@ -14,7 +14,7 @@ mod summaries;
 mod wrong_call;
 
 pub use cache::Cache;
-pub use encoder::{Encoder, EncoderSettings, VectorStore, Vectors};
+pub use encoder::{Encoder, EncoderSettings, Pooling, VectorStore, Vectors};
 pub use hub::Hub;
 pub use progress::{Progress, Silent};
 pub use reply::Reply;

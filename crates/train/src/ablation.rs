@@ -115,7 +115,14 @@ mod tests {
     #[test]
     fn the_interval_matches_a_hand_worked_case() {
         let ranked = |ranks: [f64; 4]| {
-            ranks.map(|rank| Outcome { rank, positive: 0.0, negative: 0.0, repeated: false, inductive: false })
+            ranks.map(|rank| Outcome {
+                rank,
+                positive: 0.0,
+                negative: 0.0,
+                repeated: false,
+                inductive: false,
+                tail: false,
+            })
         };
         // The differences are ½, ½, 0 and 0: their variance is 1/12, and the standard error 1/√48.
         let found = Difference::between(&ranked([1.0, 1.0, 2.0, 4.0]), &ranked([2.0, 2.0, 2.0, 4.0]));

@@ -118,8 +118,8 @@ impl Audited for AuditedRun<'_> {
 
     fn score(&self, graph: &Graph, batches: &[Vec<Request>]) -> Result<Vec<f32>> {
         let scene = self.0.scene_of(self.1, graph.clone(), &Silent)?;
-        let mut scorer = self.0.scorer(&scene);
-        let score = |batch: &Vec<Request>| match &self.0.classes {
+        let mut scorer = self.0.scorer(&scene)?;
+        let score = |batch: &Vec<Request>| match self.0.classifier() {
             Some(classes) => {
                 Ok(classes.scores(&mut scorer, batch, "", &Silent)?.iter().map(|scores| scores[0]).collect())
             }
@@ -140,6 +140,7 @@ impl Run {
     ) -> Result<Audit> {
         let graph = &dataset.graph;
         ensure_call!(self.config.task != Task::EdgeText, "an audit compares scores, and this run writes texts");
+        self.temporal_model()?;
         self.scene(workspace, graph, progress)?;
         let events = self.manifest.periods.training(graph).end..graph.events().len();
         anyhow::ensure!(!events.is_empty(), "{} has no event after the run's training period", dataset.name);

@@ -1,10 +1,10 @@
 //! From a user's choice of model, presets and protocol to one config.
 
 use anyhow::Result;
-use cross_models::registry;
+use cross_models::{Family, find, registry};
 use cross_text::{ensure_call, wrong_call};
 
-use crate::{Config, Protocol, Shelf, Task, Workspace};
+use crate::{Config, Protocol, Shelf, SplitBy, Task, Workspace};
 
 /// The preset under which backbones are compared: the same training for all, and no evidence.
 const COMPARISON: &str = "comparison";
@@ -51,16 +51,22 @@ impl Workspace {
             ModelChoice::Plain(name) => Some((registered(name, false)?, false)),
         };
         let config = |name| self.resource(Shelf::Configs, name);
-        let protocol = choice.protocol.as_ref().map(|name| self.resource(Shelf::Protocols, name)).transpose()?;
+        let (preset, usual) = match named.and_then(|(name, _)| find(name)?.family()) {
+            None => (COMPARISON, None),
+            Some(Family::TegDb) => ("teg-db-models", Some("teg-db")),
+            Some(Family::Tail) => ("tail-models", Some("tail")),
+        };
+        let protocol = choice.protocol.as_deref().filter(|&name| usual.is_none() || name != "default").or(usual);
+        let protocol = protocol.map(|name| self.resource(Shelf::Protocols, name)).transpose()?;
         // A protocol's way of training is for the models that are compared under it, and yields to the user's presets.
-        let files = named.map(|_| config(COMPARISON)).into_iter().chain(named.and(protocol.clone()).map(Ok));
+        let files = named.map(|_| config(preset)).into_iter().chain(named.and(protocol.clone()).map(Ok));
         let files = files.chain((task == Task::EdgeText).then(|| config(task.name())));
         let files = files.chain(choice.presets.iter().map(|name| config(name))).collect::<Result<Vec<_>>>()?;
         let model =
             named.iter().flat_map(|(name, cross)| [format!("model.name={name}"), format!("model.cross={cross}")]);
         let mut config = base.clone().with(&files, &model.chain(choice.sets.iter().cloned()).collect::<Vec<_>>())?;
         if let Some(protocol) = protocol {
-            config.protocol = base.with(&[protocol], &[])?.protocol;
+            config.protocol = Config { protocol: base.protocol, ..config.clone() }.with(&[protocol], &[])?.protocol;
         }
         config.protocol = changed(&config, &choice.sets)?;
         config.check()?;
@@ -79,13 +85,14 @@ impl Workspace {
         }
         let mut config = trained.clone();
         if let Some(name) = name {
-            config.protocol = self.default_config().with(&[self.resource(Shelf::Protocols, name)?], &[])?.protocol;
+            config.protocol = self.default_config().protocol;
+            config.protocol = config.clone().with(&[self.resource(Shelf::Protocols, name)?], &[])?.protocol;
         }
         if let Some(key) = keys(sets).find(|key| !config.reads(key)) {
             return Err(wrong_call!("{key} makes no difference to --task {}, so leave it out", config.task.name()));
         }
         let protocol = changed(&config, sets)?;
-        protocol.check()?;
+        Config { protocol: protocol.clone(), ..config }.check()?;
         Ok(protocol)
     }
 }
@@ -111,7 +118,16 @@ impl Config {
     /// Whether a dotted key makes a difference to this model and task.
     fn reads(&self, key: &str) -> bool {
         let (model, links) = (&self.model, matches!(self.task, Task::Link | Task::Node));
+        let (is_static, by_lot) = (model.family().is_some(), self.protocol.split == SplitBy::Random);
         match key.split_once('.') {
+            Some(("train", "passes") | ("protocol", "split")) => is_static,
+            Some(("protocol", "supervision")) => by_lot && self.task == Task::Link,
+            Some(("protocol", key)) if is_static => match key {
+                "training_end" | "validation_end" => by_lot,
+                "negatives" => self.task == Task::Link,
+                _ => ["name", "validation_queries", "test_queries"].contains(&key),
+            },
+            Some(("train", "loss" | "negatives" | "hard_negatives")) if is_static => false,
             Some(("model", "distillation" | "taught_events")) if !links => false,
             Some(("model", key)) => model.reads(key),
             Some(("summaries", "schedule" | "first" | "control" | "growth" | "parts")) => model.reads_summaries(),

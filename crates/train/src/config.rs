@@ -8,7 +8,7 @@ use cross_text::{EncoderSettings, RemoteSettings, SummarySettings, ensure_call, 
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
-use crate::{Protocol, Resource, Task, TrainSettings};
+use crate::{Protocol, Resource, SplitBy, Task, TrainSettings};
 
 /// `configs/default.toml` gives each key its default and says what it does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,8 +28,17 @@ impl Config {
     pub fn check(&self) -> Result<()> {
         self.model.check().map_err(|problem| wrong_call!("{problem}"))?;
         let (task, name) = (self.task.name(), &self.model.name);
+        let is_static = self.model.family().is_some();
+        ensure_call!(
+            is_static != (self.protocol.split == SplitBy::Time),
+            "the protocol {} is not for {name}: static models take teg-db or tail, and temporal ones the others",
+            self.protocol.name
+        );
         match self.task {
             Task::Link => {}
+            _ if is_static => {
+                ensure_call!(self.task == Task::Node, "{name} is a static model, whose --task is link or node")
+            }
             Task::EdgeText => {
                 ensure_call!(self.model.is_prompted(), "{name} writes no text: use llm-zero-shot or llm-one-shot")
             }

@@ -25,8 +25,10 @@ pub struct TrainSettings {
     pub epoch_range: [usize; 2],
     pub patience: usize,
     pub events_per_epoch: usize,
+    pub passes: usize,
     pub batch: usize,
     pub learning_rate: f64,
+    pub weight_decay: f64,
     pub dropout: f64,
     pub averaging: f64,
     pub loss: Loss,
@@ -35,19 +37,28 @@ pub struct TrainSettings {
 }
 
 impl TrainSettings {
+    /// For a stage whose epochs have this many events, and that gets `shares` times the usual number.
+    pub(crate) fn most_epochs(&self, events: usize, shares: usize) -> usize {
+        self.epochs.unwrap_or((EVENTS_PER_STAGE * shares / events).clamp(self.epoch_range[0], self.epoch_range[1]))
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         let counts = [
             ("epochs", self.epochs.unwrap_or(1)),
             ("patience", self.patience),
             ("events_per_epoch", self.events_per_epoch),
             ("batch", self.batch),
+            ("passes", self.passes),
         ];
         for (key, count) in counts {
             ensure_call!(count > 0, "train.{key} must be at least 1");
         }
-        for (key, share) in
-            [("dropout", self.dropout), ("averaging", self.averaging), ("hard_negatives", self.hard_negatives)]
-        {
+        for (key, share) in [
+            ("dropout", self.dropout),
+            ("weight_decay", self.weight_decay),
+            ("averaging", self.averaging),
+            ("hard_negatives", self.hard_negatives),
+        ] {
             ensure_call!((0.0..1.0).contains(&share), "train.{key} must be at least 0 and less than 1");
         }
         ensure_call!(
@@ -81,9 +92,7 @@ impl<'a> Lessons<'a> {
     }
 
     pub(crate) fn most_epochs(&self, stage: usize) -> usize {
-        let events = EVENTS_PER_STAGE * if stage + 1 < self.model.stages().len() { 2 } else { 1 };
-        let [least, most] = self.settings.epoch_range;
-        self.settings.epochs.unwrap_or((events / self.events_per_epoch()).clamp(least, most))
+        self.settings.most_epochs(self.events_per_epoch(), if stage + 1 < self.model.stages().len() { 2 } else { 1 })
     }
 
     /// Returns the mean loss. The result depends on the seed, the stage and the epoch, and not on the thread count.

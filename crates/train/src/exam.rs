@@ -10,7 +10,7 @@ use rayon::prelude::*;
 
 use crate::{
     Breakdown, Outcome, Request, Scorer,
-    metrics::rank,
+    metrics::{has_tail, rank},
     negatives::Pool,
     protocol::{random_for, sample},
     scorer::CANDIDATES_AT_ONCE,
@@ -111,6 +111,7 @@ impl<'a> Exam<'a> {
                     negative,
                     repeated: self.graph.before(time).has_met(source, destination),
                     inductive: ![source, destination].iter().all(|&node| scorer.scene.was_trained_on(node)),
+                    tail: has_tail(self.graph, time, [source, destination]),
                 }));
             }
             progress.advance(events.len() as u64);

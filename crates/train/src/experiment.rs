@@ -19,6 +19,7 @@ use crate::{
     negatives::Pool,
     objective::Linking,
     questions,
+    run::Network,
     run_folder::{CHECKPOINT, Claim, FORMAT, METRICS},
     scene::identities,
     tasks::{Classes, Classifying, VALIDATED},
@@ -96,7 +97,7 @@ impl<'a> Experiment<'a> {
         let recipe = wanted.then(|| find(workspace, dataset, training, &config)).transpose()?;
         let questions =
             config.model.is_prompted().then(|| workspace.question_recipe(dataset, &mut config)).transpose()?;
-        if matches!(config.task, Task::Node | Task::Edge) {
+        if matches!(config.task, Task::Node | Task::Edge) && config.model.family().is_none() {
             Known::among(config.task, dataset, &dataset.graph.events()[..dataset.graph.count_through(training.end)])?;
         }
         Ok(Experiment { workspace, dataset, config, recipe, questions })
@@ -122,7 +123,7 @@ impl<'a> Experiment<'a> {
             format: FORMAT,
             dataset: self.dataset.name.clone(),
             reference: self.dataset.reference.clone(),
-            fingerprint: self.dataset.graph.fingerprint().to_owned(),
+            fingerprint: self.dataset.fingerprint(),
             periods: self.config.protocol.periods(self.dataset)?,
             recipe: self.recipe.clone(),
             questions: self.questions.clone(),
@@ -130,30 +131,35 @@ impl<'a> Experiment<'a> {
     }
 
     pub fn perform_in(&self, claim: Claim, progress: &dyn Progress) -> Result<Measured> {
-        let manifest = self.manifest()?;
-        let (setup, checkpoint) = (self.setup(progress)?, claim.folder.join(CHECKPOINT));
-        let epochs = self.fit(&setup, Some(&checkpoint), progress)?;
-        let Setup { scene, periods, learned, weights, model, classes, .. } = setup;
-        let run = Run {
-            folder: claim.folder.clone(),
-            manifest,
-            config: self.config.clone(),
-            learned,
-            weights,
-            model,
-            classes,
-        };
-        let mut results = run.test(self.workspace, &self.examiner(&scene, periods), epochs, progress)?;
-        if let Measured::Links(results) = &mut results {
-            results.baselines = self.baselines(progress)?;
-        }
-
-        run.save(self.workspace, &scene)?;
+        let (manifest, checkpoint) = (self.manifest()?, claim.folder.join(CHECKPOINT));
+        let fit = if self.config.model.family().is_some() { Experiment::fit_static } else { Experiment::fit_temporal };
+        let (run, results) = fit(self, manifest, &claim.folder, &checkpoint, progress)?;
         files::write_json(&run.folder.join(METRICS), &results)?;
         if checkpoint.exists() {
             fs::remove_file(checkpoint)?;
         }
         Ok(results)
+    }
+
+    /// Trains, tests and saves.
+    fn fit_temporal(
+        &self,
+        manifest: Manifest,
+        folder: &Path,
+        checkpoint: &Path,
+        progress: &dyn Progress,
+    ) -> Result<(Run, Measured)> {
+        let setup = self.setup(progress)?;
+        let epochs = self.fit(&setup, Some(checkpoint), progress)?;
+        let Setup { scene, periods, learned, weights, model, classes, .. } = setup;
+        let network = Network::Temporal(model, classes.map(Box::new));
+        let run = Run { folder: folder.to_owned(), manifest, config: self.config.clone(), learned, weights, network };
+        let mut results = run.test(self.workspace, &self.examiner(&scene, periods), epochs, progress)?;
+        if let Measured::Links(results) = &mut results {
+            results.baselines = self.baselines(progress)?;
+        }
+        run.save(self.workspace, &scene)?;
+        Ok((run, results))
     }
 
     pub fn setup(&self, progress: &dyn Progress) -> Result<Setup> {

@@ -1,6 +1,10 @@
 //! Epochs, early stopping and checkpoints.
 
-use std::{collections::HashMap, path::Path, time::Instant};
+use std::{
+    collections::HashMap,
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use anyhow::{Context, Result};
 use cross_nn::{Adam, Device, Tensor, Weight, Weights};
@@ -35,6 +39,9 @@ type Tensors = HashMap<String, Tensor>;
 
 const STANDING: &str = "standing";
 const BEST: &str = "best.";
+/// Past this many, epochs that take a moment are neither each saved nor each reported.
+const ALWAYS_REPORTED: usize = 10;
+const REPORT_EVERY: Duration = Duration::from_secs(2);
 
 pub(crate) struct Stage {
     pub name: &'static str,
@@ -112,9 +119,12 @@ impl Fit<'_> {
     /// Leaves the weights at those of the last stage that validated best.
     pub fn run(&self, progress: &dyn Progress) -> Result<Vec<Epoch>> {
         let (settings, stages) = (self.settings, self.course.stages());
-        let new_adam = || Adam::new(self.weights, settings.averaging as f32);
+        let new_adam = || {
+            Adam::new(self.weights, settings.averaging as f32).map(|adam| adam.with_decay(settings.weight_decay as f32))
+        };
         let mut adam = new_adam()?;
         let (mut standing, mut best) = self.resume(&mut adam, progress)?;
+        let mut reported = Instant::now();
         while standing.stage < stages.len() && self.weights.count() > 0 {
             if standing.epoch == stages[standing.stage].most_epochs || standing.epochs_without_gain == settings.patience
             {
@@ -148,7 +158,11 @@ impl Fit<'_> {
                 metric: metric.to_owned(),
                 seconds,
             });
+            if epoch > ALWAYS_REPORTED && reported.elapsed() < REPORT_EVERY {
+                continue;
+            }
             self.save(&standing, &adam, &best)?;
+            reported = Instant::now();
             progress.note(&format!("{title}: loss {loss:.4}, validation {metric} {validation:.4} ({seconds:.0} s)"));
         }
         Ok(standing.curve)

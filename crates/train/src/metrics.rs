@@ -1,5 +1,6 @@
 //! From scores to MRR, Hits@k, AP and AUC.
 
+use cross_graph::{Graph, NodeId, TAIL_DEGREE, Time};
 use serde::{Deserialize, Serialize};
 
 /// How one event fared against its negatives.
@@ -13,6 +14,8 @@ pub struct Outcome {
     pub repeated: bool,
     /// Whether training never saw one of the endpoints.
     pub inductive: bool,
+    /// Whether one of them has few events or neighbours.
+    pub tail: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +27,9 @@ pub struct Metrics {
     pub hits_at_10: f64,
     pub ap: f64,
     pub auc: f64,
+    /// Of calling a logit above 0 a link.
+    pub f1: f64,
+    pub ndcg: f64,
 }
 
 /// Metrics of all events, and of those of each kind; `None` for a kind without events.
@@ -35,6 +41,32 @@ pub struct Breakdown {
     pub new_pairs: Option<Metrics>,
     pub transductive: Option<Metrics>,
     pub inductive: Option<Metrics>,
+    pub head: Option<Metrics>,
+    pub tail: Option<Metrics>,
+}
+
+/// Other metrics of all queries, and of those about well and poorly connected nodes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ByDegree<T> {
+    #[serde(flatten)]
+    pub all: T,
+    pub head: Option<T>,
+    pub tail: Option<T>,
+}
+
+impl<T> ByDegree<T> {
+    /// `measure` gets the places of some of the queries.
+    pub(crate) fn of(is_tail: &[bool], measure: impl Fn(&[usize]) -> T) -> ByDegree<T> {
+        let all = Vec::from_iter(0..is_tail.len());
+        let (tail, head): (Vec<_>, Vec<_>) = all.iter().partition(|&&place| is_tail[place]);
+        let [head, tail] = [head, tail].map(|places| (!places.is_empty()).then(|| measure(&places)));
+        ByDegree { all: measure(&all), head, tail }
+    }
+}
+
+/// Whether one of the nodes has had few events before the time.
+pub(crate) fn has_tail(graph: &Graph, time: Time, nodes: impl IntoIterator<Item = NodeId>) -> bool {
+    nodes.into_iter().any(|node| graph.before(time).history(node).len() <= TAIL_DEGREE)
 }
 
 /// 1 + the negatives scored higher + half of those tied, so that a constant scorer lands in the middle.
@@ -60,6 +92,8 @@ impl Metrics {
         let (aps, aucs): (Vec<_>, Vec<_>) =
             outcomes.chunks(if batch == 0 { queries } else { batch }).map(of_batch).unzip();
         let [ap, auc] = [aps, aucs].map(|each| each.iter().sum::<f64>() / each.len() as f64);
+        let called = |score: fn(&Outcome) -> f32| outcomes.iter().filter(|outcome| score(outcome) > 0.0).count() as f64;
+        let (found, mistaken) = (called(|outcome| outcome.positive), called(|outcome| outcome.negative));
         Some(Metrics {
             queries,
             mrr: mean(&f64::recip),
@@ -68,6 +102,8 @@ impl Metrics {
             hits_at_10: hits(10.0),
             ap,
             auc,
+            f1: 2.0 * found / (found + mistaken + queries as f64),
+            ndcg: mean(&|rank| (1.0 + rank).log2().recip()),
         })
     }
 }
@@ -82,6 +118,8 @@ impl Breakdown {
             new_pairs: part(|outcome| !outcome.repeated),
             transductive: part(|outcome| !outcome.inductive),
             inductive: part(|outcome| outcome.inductive),
+            head: part(|outcome| !outcome.tail),
+            tail: part(|outcome| outcome.tail),
         })
     }
 }

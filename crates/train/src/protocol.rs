@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 #[serde(deny_unknown_fields)]
 pub struct Protocol {
     pub name: String,
+    pub split: SplitBy,
+    pub supervision: f64,
     pub training_end: f64,
     pub validation_end: f64,
     pub hidden_nodes: f64,
@@ -26,6 +28,16 @@ pub struct Protocol {
     pub history: History,
     pub validation_queries: usize,
     pub test_queries: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SplitBy {
+    Time,
+    /// The edges of a static graph, or its labelled nodes, by lot.
+    Random,
+    /// Its heads train, and its tails are held out.
+    Tail,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,7 +84,7 @@ pub enum History {
 }
 
 /// The last times of the training and validation periods. The test period is all that follows.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Periods {
     pub training_end: Time,
     pub validation_end: Time,
@@ -83,6 +95,7 @@ impl Protocol {
         let ordered = 0.0 < self.training_end && self.training_end < self.validation_end && self.validation_end < 1.0;
         ensure_call!(ordered, "the protocol needs 0 < training_end < validation_end < 1");
         ensure_call!((0.0..=0.9).contains(&self.hidden_nodes), "protocol.hidden_nodes must lie between 0 and 0.9");
+        ensure_call!((0.0..=0.9).contains(&self.supervision), "protocol.supervision must lie between 0 and 0.9");
         ensure_call!((1..=100_000).contains(&self.negatives), "protocol.negatives must lie between 1 and 100,000");
         ensure_call!(
             self.validation_queries > 0 && self.test_queries != Some(0),
@@ -105,7 +118,15 @@ impl Protocol {
     }
 
     pub fn periods(&self, dataset: &Dataset) -> Result<Periods> {
+        if self.split != SplitBy::Time {
+            return Ok(Periods::default());
+        }
         let graph = &dataset.graph;
+        ensure!(
+            !dataset.is_static(),
+            "{} needs more distinct times for a temporal model: choose a static one, such as --model graphsage",
+            dataset.name
+        );
         let quantile = |share| graph.time_quantile(share).unwrap_or_default();
         let periods = match dataset.split {
             Some(own) => Periods { training_end: own.training_end, validation_end: own.validation_end },

@@ -14,6 +14,9 @@ use crate::{Config, Task, Workspace};
 /// The score of an answer that holds no probability.
 const MIDPOINT: f32 = 50.0;
 
+/// Questions between two reports of progress: as many as a local model answers together.
+pub(crate) const AT_ONCE: usize = 48;
+
 pub(crate) struct Questions {
     pub asker: Asker,
     unparsed: AtomicUsize,
@@ -24,7 +27,7 @@ pub(crate) struct Questions {
 pub struct Answers {
     #[serde(flatten)]
     pub asked: Asked,
-    /// Those that held no probability, and so scored the midpoint.
+    /// Those that held no probability or class.
     pub unparsed: usize,
 }
 
@@ -44,6 +47,13 @@ impl Questions {
         Answers { asked: self.asker.asked(), unparsed: self.unparsed.load(Ordering::Relaxed) }
     }
 
+    /// What `read` makes of each answer. Those that it cannot are counted.
+    pub fn parsed<T>(&self, answers: &[String], read: impl Fn(&str) -> Option<T>) -> Vec<Option<T>> {
+        let parsed: Vec<_> = answers.iter().map(|answer| read(answer)).collect();
+        self.unparsed.fetch_add(parsed.iter().filter(|one| one.is_none()).count(), Ordering::Relaxed);
+        parsed
+    }
+
     pub fn ask(&self, queries: &[Query]) -> Result<Vec<String>> {
         let window = self.asker.recipe.window;
         let pairs = queries
@@ -56,9 +66,7 @@ impl Questions {
 impl Judge for Questions {
     fn chances(&self, queries: &[Query]) -> cross_nn::Result<Vec<f32>> {
         let answers = self.ask(queries).map_err(|error| cross_nn::Error::msg(format!("{error:#}")))?;
-        let chances: Vec<_> = answers.iter().map(|answer| probability(answer)).collect();
-        self.unparsed.fetch_add(chances.iter().filter(|chance| chance.is_none()).count(), Ordering::Relaxed);
-        Ok(chances.into_iter().map(|chance| chance.unwrap_or(MIDPOINT)).collect())
+        Ok(self.parsed(&answers, probability).into_iter().map(|chance| chance.unwrap_or(MIDPOINT)).collect())
     }
 }
 
@@ -86,7 +94,7 @@ impl Workspace {
         let mut recipe = Recipe::new(writer, settings.budget.unwrap_or(settings.default.budget), settings);
         let given = dataset.negatives.as_ref().filter(|_| protocol.given_negatives);
         let each = match config.task {
-            Task::EdgeText => 1,
+            Task::EdgeText | Task::Node => 1,
             _ if protocol.all_destinations => dataset.graph.nodes().len(),
             // A batched protocol tests the events with a new node a second time.
             _ => {

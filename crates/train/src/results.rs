@@ -8,7 +8,8 @@ use cross_text::Progress;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Answers, Breakdown, ClassMetrics, Epoch, Outcome, Protocol, Run, Task, TextMetrics, Workspace,
+    Answers, Breakdown, ByDegree, ClassMetrics, Epoch, Outcome, Periods, Protocol, Run, Scene, Task, TextMetrics,
+    Workspace,
     examiner::{Examiner, Tested},
 };
 
@@ -48,8 +49,8 @@ pub struct Results<T = Breakdown> {
 #[serde(untagged)]
 pub enum Measured {
     Links(Box<Results>),
-    Classes(Box<Results<ClassMetrics>>),
-    Texts(Box<Results<TextMetrics>>),
+    Classes(Box<Results<ByDegree<ClassMetrics>>>),
+    Texts(Box<Results<ByDegree<TextMetrics>>>),
 }
 
 impl Measured {
@@ -79,6 +80,9 @@ impl Run {
         protocol: &Protocol,
         progress: &dyn Progress,
     ) -> Result<Measured> {
+        if self.is_static() {
+            return self.measure_static(workspace, dataset, protocol, progress);
+        }
         let (trained, own) = (self.manifest.periods, &self.config.protocol);
         let same_split = (protocol.training_end, protocol.validation_end) == (own.training_end, own.validation_end);
         let mut periods = if same_split { trained } else { protocol.periods(dataset)? };
@@ -109,31 +113,48 @@ impl Run {
         epochs: Vec<Epoch>,
         progress: &dyn Progress,
     ) -> Result<Measured> {
-        let scorer = self.scorer(examiner.scene);
-        if let Some(classes) = &self.classes {
+        let (scorer, &Examiner { protocol, periods, dataset, scene }) = (self.scorer(examiner.scene)?, examiner);
+        if let Some(classes) = self.classifier() {
             let [test, baseline] = classes.test(examiner, scorer, progress)?;
             let baselines = [("commonest class".to_owned(), baseline)].into();
-            return Ok(Measured::Classes(Results { baselines, epochs, ..self.results(examiner, test) }.into()));
+            return Ok(Measured::Classes(
+                Results { baselines, epochs, ..self.results(protocol, periods, dataset, scene, test) }.into(),
+            ));
         }
         if self.config.task == Task::EdgeText {
             let [test, baseline] = self.test_texts(workspace, examiner, progress)?;
             let baselines = [("last text".to_owned(), baseline)].into();
-            return Ok(Measured::Texts(Results { baselines, ..self.results(examiner, test) }.into()));
+            return Ok(Measured::Texts(
+                Results { baselines, ..self.results(protocol, periods, dataset, scene, test) }.into(),
+            ));
         }
         let Tested { breakdown, outcomes, negatives } = examiner.test(scorer, "Testing", progress)?;
         Ok(Measured::Links(
-            Results { negatives: Some(negatives), outcomes, epochs, ..self.results(examiner, breakdown) }.into(),
+            Results {
+                negatives: Some(negatives),
+                outcomes,
+                epochs,
+                ..self.results(protocol, periods, dataset, scene, breakdown)
+            }
+            .into(),
         ))
     }
 
-    fn results<T>(&self, &Examiner { protocol, periods, dataset, scene }: &Examiner, test: T) -> Results<T> {
+    pub(crate) fn results<T>(
+        &self,
+        protocol: &Protocol,
+        periods: Periods,
+        dataset: &Dataset,
+        scene: &Scene,
+        test: T,
+    ) -> Results<T> {
         let recipe = self.manifest.recipe.as_ref();
         Results {
             run: self.folder.clone(),
             task: self.config.task,
             model: self.config.model.label(),
             dataset: dataset.name.clone(),
-            data_fingerprint: dataset.graph.fingerprint().to_owned(),
+            data_fingerprint: dataset.fingerprint(),
             protocol_fingerprint: protocol.fingerprint(periods, dataset),
             protocol: protocol.clone(),
             negatives: None,

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 use cross_data::Dataset;
 use cross_graph::{Graph, Texts};
-use cross_models::{Facts, Model, TextVectors};
+use cross_models::{Facts, Model, TextVectors, statics::StaticNetwork};
 use cross_nn::Weights;
-use cross_text::{Progress, Recipe, ShownPair, Vectors, Writer};
+use cross_text::{Progress, Recipe, ShownPair, Vectors, Writer, wrong_call};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -35,8 +35,29 @@ pub struct Run {
     pub config: Config,
     pub learned: Learned,
     pub weights: Weights,
-    pub model: Box<dyn Model>,
-    pub(crate) classes: Option<Classes>,
+    pub(crate) network: Network,
+}
+
+pub(crate) enum Network {
+    Temporal(Box<dyn Model>, Option<Box<Classes>>),
+    /// `None` for a language model.
+    Static(Option<StaticNetwork>),
+}
+
+impl Network {
+    /// Adds its parameters to `weights`.
+    pub fn new(config: &Config, learned: &Learned, weights: &Weights) -> Result<Network> {
+        let (model, known) = (&config.model, learned.classes.as_ref());
+        if model.family().is_some() {
+            let network = (!model.is_prompted())
+                .then(|| StaticNetwork::new(model, &learned.facts, known.map(|known| known.names.len()), weights));
+            return Ok(Network::Static(network.transpose()?));
+        }
+        let built = cross_models::build(model, &learned.facts, weights)?;
+        let classes =
+            known.map(|known| Classes::new(known, &*built, model.width, weights).map(Box::new)).transpose()?;
+        Ok(Network::Temporal(built, classes))
+    }
 }
 
 impl Run {
@@ -52,14 +73,9 @@ impl Run {
             let learned: Learned = files::read_json(&folder.join(LEARNED))?;
             ensure!(learned.identities.len() == learned.facts.identities, "{LEARNED} does not list every node");
             let weights = Weights::new(config.train.seed, &workspace.device);
-            let model = cross_models::build(&config.model, &learned.facts, &weights)?;
-            let classes = learned
-                .classes
-                .as_ref()
-                .map(|known| Classes::new(known, &*model, config.model.width, &weights))
-                .transpose()?;
+            let network = Network::new(&config, &learned, &weights)?;
             weights.restore(&files::read_tensors(&folder.join(WEIGHTS))?).context(WEIGHTS)?;
-            Ok(Run { folder: folder.to_owned(), manifest, config, learned, weights, model, classes })
+            Ok(Run { folder: folder.to_owned(), manifest, config, learned, weights, network })
         };
         load().with_context(|| format!("the run in {} is damaged; copy it again, or train a new one", folder.display()))
     }
@@ -97,31 +113,58 @@ impl Run {
 
     /// For a graph that has its summaries.
     pub(crate) fn scene_of(&self, workspace: &Workspace, graph: Graph, progress: &dyn Progress) -> Result<Scene> {
-        let (config, width) = (&self.config, self.learned.facts.text_width());
-        let embed = |texts: &Texts| match &self.learned.encoder {
-            Some(encoder) => Vectors::saved(&self.folder.join(VECTORS), texts, &config.encoder, encoder, width)
-                .map_or_else(|| workspace.vectors(texts, &config.encoder, progress), Ok),
+        let mut scene = Scene::new(graph, self.embedder(workspace, progress), &self.learned.identities)?;
+        self.complete(workspace, &mut scene)?;
+        Ok(scene)
+    }
+
+    /// What gives texts the vectors that the weights expect; `None` if they expect none.
+    pub(crate) fn embedder(
+        &self,
+        workspace: &Workspace,
+        progress: &dyn Progress,
+    ) -> Option<impl Fn(&Texts) -> Result<Vectors>> {
+        let (settings, width) = (&self.config.encoder, self.learned.facts.text_width());
+        (width > 0).then_some(move |texts: &Texts| match &self.learned.encoder {
+            Some(encoder) => Vectors::saved(&self.folder.join(VECTORS), texts, settings, encoder, width)
+                .map_or_else(|| workspace.vector_store()?.vectors(texts, settings, progress), Ok),
             None => Ok(Vectors::default()),
-        };
-        let mut scene = Scene::new(graph, (width > 0).then_some(embed), &self.learned.identities)?;
+        })
+    }
+
+    /// Gives a scene the run's language model, and refuses one whose vectors are of another kind than the run's.
+    pub(crate) fn complete(&self, workspace: &Workspace, scene: &mut Scene) -> Result<()> {
         let ask = |recipe| workspace.questions(recipe, self.learned.example.clone(), false);
         scene.questions = self.manifest.questions.as_ref().map(ask).transpose()?;
-        let same_encoder = scene.encoder().is_none_or(|found| Some(found) == self.learned.encoder);
         ensure!(
-            same_encoder,
+            scene.encoder().is_none_or(|found| Some(found) == self.learned.encoder),
             "{} is no longer the text encoder that the run was trained with: restore it, or train again",
-            config.encoder.model
+            self.config.encoder.model
         );
-        let has_features = scene.graph.features().width() > 0;
+        let (width, has_features) = (self.learned.facts.text_width(), scene.graph.features().width() > 0);
         ensure!(
             width == 0 || has_features == self.learned.encoder.is_none() && (!has_features || scene.width() == width),
             "the run was trained on other kinds of features or text than this dataset has"
         );
-        Ok(scene)
+        Ok(())
     }
 
-    pub fn scorer<'a>(&'a self, scene: &'a Scene) -> Scorer<'a> {
-        Scorer::new(&*self.model, scene, self.weights.device())
+    pub(crate) fn temporal_model(&self) -> Result<&dyn Model> {
+        let Network::Temporal(model, _) = &self.network else {
+            return Err(wrong_call!(
+                "{} is a static model, and this is about times and past events",
+                self.config.model.name
+            ));
+        };
+        Ok(&**model)
+    }
+
+    pub(crate) fn classifier(&self) -> Option<&Classes> {
+        if let Network::Temporal(_, classes) = &self.network { classes.as_deref() } else { None }
+    }
+
+    pub fn scorer<'a>(&'a self, scene: &'a Scene) -> Result<Scorer<'a>> {
+        Ok(Scorer::new(self.temporal_model()?, scene, self.weights.device()))
     }
 }
 

@@ -20,7 +20,7 @@ const SCORING_BATCH_FACTOR: usize = 4;
 /// A GPU wants far more work at a time than fits a core's cache.
 const GPU_BATCH_FACTOR: usize = 32;
 
-const DIVERGED: &str = "the model gave a score that is not a number: its weights have diverged";
+pub(crate) const DIVERGED: &str = "the model gave a score that is not a number: its weights have diverged";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {

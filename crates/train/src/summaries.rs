@@ -11,7 +11,7 @@ use cross_text::{
     local::{LocalModel, LocalSettings},
 };
 
-use crate::{Config, Shelf, Workspace};
+use crate::{Config, Shelf, Task, Workspace};
 
 const DEMO: &str = "generated/demo";
 
@@ -164,6 +164,9 @@ impl Workspace {
 
     fn prompt(&self, dataset: &Dataset, config: &Config) -> Result<Prompt> {
         let (shelf, usual) = match config.model.is_prompted() {
+            true if config.model.family().is_some() => {
+                (Shelf::PairPrompts, if config.task == Task::Node { "static-node" } else { "static-link" })
+            }
             true => (Shelf::PairPrompts, config.task.name()),
             false => (Shelf::Prompts, dataset.domain.as_deref().unwrap_or("general")),
         };

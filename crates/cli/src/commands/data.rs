@@ -29,7 +29,7 @@ enum Action {
         /// A name or a path
         dataset: String,
     },
-    /// Download a dataset of DyGLib, TGB or TGB-Seq into the workspace
+    /// Download a dataset of DyGLib, TGB, TGB-Seq or TEG-DB into the workspace
     Fetch {
         /// Such as uci, tgbl-wiki, GoogleLocal or dyglib/enron; `cross data list` shows all
         dataset: String,
@@ -108,7 +108,7 @@ fn fetch(name: &str, mirror: Option<&str>, app: &App) -> Result<()> {
 /// Prints a dataset's notes and statistics. `more` holds further keys for `--json`.
 pub(super) fn show(dataset: &Dataset, more: Value, app: &App) -> Result<()> {
     dataset.notes.iter().for_each(|note| app.note(note));
-    let (graph, stats) = (&dataset.graph, Stats::of(&dataset.graph));
+    let (graph, stats) = (&dataset.graph, Stats { fingerprint: dataset.fingerprint(), ..Stats::of(&dataset.graph) });
     let [first, last] = [graph.events().first(), graph.events().last()]
         .map(|event| event.map(|event| format_time(event.time, graph.clock())).unwrap_or_default());
     if app.json {
@@ -117,6 +117,7 @@ pub(super) fn show(dataset: &Dataset, more: Value, app: &App) -> Result<()> {
             "last": last,
             "has_text": graph.has_text(),
             "labels": dataset.labels,
+            "labelled_nodes": dataset.node_labels.of.len(),
             "mapping": dataset.mapping,
         });
         let parts = [json!({ "name": dataset.name }), serde_json::to_value(stats)?, about, more];
@@ -154,6 +155,9 @@ pub(super) fn show(dataset: &Dataset, more: Value, app: &App) -> Result<()> {
     };
     if let Some(labels) = &dataset.labels {
         table.row(["classes", &count(labels.names.len())]);
+    }
+    if !dataset.node_labels.of.is_empty() {
+        table.row(["labelled nodes", &count(dataset.node_labels.of.len())]);
     }
     app.print(table.row(["fingerprint", &stats.fingerprint]))
 }

@@ -56,6 +56,9 @@ struct Reading {
     /// When; twice for a date and a time of day
     #[arg(long, value_name = "COLUMN")]
     time: Vec<String>,
+    /// Read a static graph, whose edges have no times
+    #[arg(long, conflicts_with_all = ["time", "time_unit", "date_order"])]
+    no_time: bool,
     /// The event's text; may be repeated
     #[arg(long, value_name = "COLUMN")]
     text: Vec<String>,
@@ -98,6 +101,9 @@ struct Reading {
     /// The text in a table of nodes; may be repeated
     #[arg(long, value_name = "COLUMN")]
     node_text: Vec<String>,
+    /// The classes in a table of nodes, with | or ; between several; they are kept out of the text
+    #[arg(long, value_name = "COLUMN")]
+    node_label: Option<String>,
     /// The prompt that summarises this dataset by default, such as mail, events or reviews
     #[arg(long, value_name = "PROMPT")]
     domain: Option<String>,
@@ -124,6 +130,7 @@ impl Reading {
             source: self.source,
             destination: self.destination,
             time: self.time,
+            timeless: self.no_time,
             text: (self.no_text || !self.text.is_empty()).then_some(self.text),
             label: self.label.zip(self.label_of),
             kinds: self.kinds,
@@ -132,6 +139,7 @@ impl Reading {
             time_unit: self.time_unit,
             node_id: self.node_id,
             node_text: self.node_text,
+            node_label: self.node_label,
         };
         let tables = [
             (self.nodes, None),
@@ -147,7 +155,8 @@ impl Reading {
 pub fn import(args: ImportArgs, app: &App) -> Result<()> {
     let dataset = app.workspace.library().import(&args.name, &args.reading.of(args.files, app)?, args.replace)?;
     show(&dataset, json!({}), app)?;
-    app.note(format!("imported; next: cross run --dataset {}", dataset.name));
+    let command = if dataset.is_static() { "train --model graphsage" } else { "run" };
+    app.note(format!("imported; next: cross {command} --dataset {}", dataset.name));
     Ok(())
 }
 

@@ -40,8 +40,12 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     args.out.check(&files)?;
 
     let (run, dataset) = args.run.open(app)?;
-    let predictor = args.moment.predictor(&run, &dataset, app)?;
-    let vectors = predictor.node_vectors()?;
+    let (vectors, time) = if run.is_static() {
+        (args.moment.static_predictor(&run, &dataset, app)?.node_vectors()?, None)
+    } else {
+        let predictor = args.moment.predictor(&run, &dataset, app)?;
+        (predictor.node_vectors()?, Some(format_time(predictor.time, dataset.graph.clock())))
+    };
     let nodes = || vectors.nodes.iter().copied();
     let mut frame = Frame { columns: vec![("id", Column::Text(nodes().map(|node| dataset.id(node)).collect()))] };
     if dataset.two_kinds {
@@ -60,7 +64,6 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let (nodes, width) = (vectors.nodes.len(), vectors.width);
     let files: Vec<_> = files.iter().map(|path| path.display().to_string()).collect();
     if app.json {
-        let time = format_time(predictor.time, dataset.graph.clock());
         return app.print_json(&json!({"nodes": nodes, "width": width, "time": time, "files": files}));
     }
     app.print(printable(&format!("Wrote {} vectors of {width} numbers: {}", count(nodes), files.join(", "))))

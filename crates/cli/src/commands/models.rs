@@ -17,6 +17,6 @@ pub fn run(app: &App) -> Result<()> {
         table.row([entry.name, entry.kind(), entry.about]);
     }
     app.print(format!(
-        "{table}\n\n`cross train --model NAME` trains one alone, and `--backbone NAME` trains CROSS over it."
+        "{table}\n\n`cross train --model NAME` trains one alone, and `--backbone NAME` trains CROSS over a backbone."
     ))
 }

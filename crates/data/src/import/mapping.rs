@@ -16,6 +16,8 @@ pub struct Mapping {
     pub destination: Vec<String>,
     /// One column, or a date and a time of day.
     pub time: Vec<String>,
+    /// Whether the events have no times.
+    pub timeless: bool,
     /// Joined by line breaks. An empty list asks for no text.
     pub text: Option<Vec<String>>,
     /// Never found unaided, since no name says whose label it is.
@@ -28,6 +30,8 @@ pub struct Mapping {
     /// The columns of a table of node texts.
     pub node_id: Option<String>,
     pub node_text: Vec<String>,
+    /// Its classes, with `|` or `;` between several. The column is then no part of the text.
+    pub node_label: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -47,6 +51,7 @@ impl Mapping {
             source: self.source.or(earlier.source),
             destination: or(self.destination, earlier.destination),
             time: or(self.time, earlier.time),
+            timeless: self.timeless || earlier.timeless,
             text: self.text.or(earlier.text),
             label: self.label.or(earlier.label),
             kinds: self.kinds.or(earlier.kinds),
@@ -55,6 +60,7 @@ impl Mapping {
             time_unit: self.time_unit.or(earlier.time_unit),
             node_id: self.node_id.or(earlier.node_id),
             node_text: or(self.node_text, earlier.node_text),
+            node_label: self.node_label.or(earlier.node_label),
         }
     }
 }

@@ -23,7 +23,7 @@ pub struct Appended {
 
 /// Unless `keep_repeats`, each event of `old` cancels one equal event of `new`. So overlapping exports add up to
 /// their union, while a pair that really met twice at one time keeps both events.
-pub(super) fn merge(old: Dataset, new: Dataset, keep_repeats: bool) -> Result<Appended> {
+pub(super) fn merge(mut old: Dataset, new: Dataset, keep_repeats: bool) -> Result<Appended> {
     let kinds_agree = old.two_kinds == new.two_kinds;
     ensure!(kinds_agree, wrong_call!("an append cannot change the kinds of node: import again with --replace"));
     let clocks_agree = old.graph.clock() == new.graph.clock() || new.graph.events().is_empty();
@@ -48,6 +48,7 @@ pub(super) fn merge(old: Dataset, new: Dataset, keep_repeats: bool) -> Result<Ap
     let graph = if old.mapping.is_some() { canonical::build(builder)? } else { builder.build() };
     let mapping = old.mapping.map(|mapping| new.mapping.unwrap_or(mapping));
     let events_present = new.graph.events().len() - events_added;
+    old.node_labels.of.extend(new.node_labels.of);
     let dataset = Dataset { graph, labels, mapping, notes: new.notes, ..old };
     Ok(Appended { dataset, events_added, events_present, nodes_added, node_texts_changed })
 }

@@ -62,10 +62,11 @@ impl Import {
     }
 
     fn read_with(&self, mapping: Mapping, onto: Option<&Dataset>) -> Result<Dataset> {
-        let has_node_options = self.mapping.node_id.is_some() || !self.mapping.node_text.is_empty();
+        let has_node_options =
+            self.mapping.node_id.is_some() || self.mapping.node_label.is_some() || !self.mapping.node_text.is_empty();
         ensure!(
             !has_node_options || !self.nodes.is_empty(),
-            wrong_call!("--node-id and --node-text need --nodes FILE")
+            wrong_call!("--node-id, --node-text and --node-label need --nodes FILE")
         );
         ensure!(mapping.time.len() <= 2, wrong_call!("--time takes one column, or a date and a time of day"));
         let sided = self.nodes.iter().any(|(_, end)| end.is_some());
@@ -122,7 +123,7 @@ impl Library {
         let _lock = self.lock(name)?;
         let existing = self.stored_path(name)?;
         if let Some(path) = existing.as_ref().filter(|_| !replace) {
-            let same = Stored::open(path)?.read()?.graph.fingerprint() == dataset.graph.fingerprint();
+            let same = Stored::open(path)?.read()?.fingerprint() == dataset.fingerprint();
             ensure!(
                 same,
                 wrong_call!("{name} already holds other data: add to it with `cross data append`, or pass --replace")

@@ -41,10 +41,25 @@ impl Plan {
         };
         let source = given_or(mapping.source.as_slice(), source.map(|column| vec![column]), "source")?;
         let destinations = given_or(&mapping.destination, destination.map(with_copies), "destination")?;
-        let time = given_or(&mapping.time, guess::time(table), "time")?;
+        // Only a table with no column that could be its time is taken for one without.
+        let accounted = source.len()
+            + destinations.len()
+            + guess::texts(table, EVENT_TEXTS, &[&source[..], &destinations].concat()).len();
+        mapping.timeless |= mapping.time.is_empty()
+            && !source.is_empty()
+            && !destinations.is_empty()
+            && accounted == table.columns.len();
+        let time = if mapping.timeless { Vec::new() } else { given_or(&mapping.time, guess::time(table), "time")? };
+        let or_none =
+            if missing.last().is_some_and(|last| last.starts_with("--time")) { " (or --no-time)" } else { "" };
         ensure!(
             missing.is_empty(),
-            wrong_call!("{}: say which column is which with {}. {}", table.name, missing.join(" "), table.describe())
+            wrong_call!(
+                "{}: say which column is which with {}{or_none}. {}",
+                table.name,
+                missing.join(" "),
+                table.describe()
+            )
         );
         let mut taken = [source.as_slice(), &destinations, &time].concat();
         if let Some(&twice) = taken.iter().find(|column| taken.iter().filter(|other| other == column).count() > 1) {

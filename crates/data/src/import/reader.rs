@@ -1,14 +1,14 @@
 //! Turns the rows of a user's tables into events and node texts.
 
-use std::path::Path;
+use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Result, bail, ensure};
 use cross_graph::{Clock, Event, GraphBuilder, MAX_EVENTS, NO_LABEL, NO_TEXT, NodeId, Time};
 
 use super::{Import, Kinds, Mapping, canonical, guess, plan, plan::Plan, recipients};
 use crate::{
-    Dataset, End, LabelOf,
-    columns::{self, COPIES, FAMILIES, MAIL, NODE_IDS, NODE_TEXTS},
+    Dataset, End, LabelOf, NodeLabels,
+    columns::{self, COPIES, FAMILIES, MAIL, NODE_IDS, NODE_LABELS, NODE_TEXTS},
     dataset::LabelNumbers,
     error::{quote, wrong_call},
     ids,
@@ -25,6 +25,7 @@ pub(super) fn read(import: &Import, mapping: Mapping, clock: Option<Clock>) -> R
     let mut reader = Reader {
         builder: GraphBuilder::default(),
         labels: LabelNumbers::default(),
+        node_labels: NodeLabels::default(),
         times: TimeColumn::for_import(clock, mapping.time_unit, mapping.date_order),
         mapping,
         domain: None,
@@ -39,17 +40,25 @@ pub(super) fn read(import: &Import, mapping: Mapping, clock: Option<Clock>) -> R
     for (path, end) in &import.nodes {
         reader.read_nodes(path, *end, &mut bad_rows)?;
     }
-    let Reader { mut builder, labels, times, mut mapping, domain, mut notes } = reader;
+    let Reader { mut builder, labels, node_labels, times, mut mapping, domain, mut notes } = reader;
     let files = import.files.iter().map(|path| path.display().to_string()).collect::<Vec<_>>().join(", ");
     let times = times.finish().map_err(|error| error.context(files))?;
     builder.events.iter_mut().zip(times.times).for_each(|(event, time)| event.time = time);
-    (builder.clock, mapping.date_order) = (times.clock, times.order);
+    (builder.clock, mapping.date_order) = (if mapping.timeless { Clock::Steps } else { times.clock }, times.order);
     if bad_rows.count > 0 {
         notes.push(format!("bad rows skipped: {}\n  {}", bad_rows.count, bad_rows.first.join("\n  ")));
     }
     let labels = labels.finish(mapping.label.as_ref().map_or(LabelOf::Edge, |&(_, of)| of), &mut builder.events);
     let (two_kinds, domain) = (mapping.kinds == Some(Kinds::Two), domain.map(str::to_owned));
-    Ok(Dataset { domain, notes, labels, two_kinds, mapping: Some(mapping), ..Dataset::new(canonical::build(builder)?) })
+    Ok(Dataset {
+        domain,
+        notes,
+        labels,
+        node_labels,
+        two_kinds,
+        mapping: Some(mapping),
+        ..Dataset::new(canonical::build(builder)?)
+    })
 }
 
 struct BadRows {
@@ -72,6 +81,7 @@ impl BadRows {
 struct Reader {
     builder: GraphBuilder,
     labels: LabelNumbers,
+    node_labels: NodeLabels,
     /// The times of `builder.events`, which are known only once the whole column has been seen.
     times: TimeColumn,
     mapping: Mapping,
@@ -87,7 +97,8 @@ impl Reader {
             false => error,
         })?;
         self.domain = self.domain.or(plan.domain(&table));
-        self.times.named_date = columns::key(&table.columns[plan.time[0]]).contains("date");
+        self.times.named_date =
+            plan.time.first().is_some_and(|&time| columns::key(&table.columns[time]).contains("date"));
         let unused = plan.unused(&table);
         if !unused.is_empty() {
             let shown = unused[..unused.len().min(20)].join(", ");
@@ -112,7 +123,7 @@ impl Reader {
         }
         ensure!(!names.is_empty(), "the destination is empty");
         ensure!(self.builder.events.len() + names.len() <= MAX_EVENTS, "more than the limit of {MAX_EVENTS} events");
-        let time = self.times.read(&row.joined(&plan.time, " "))?;
+        let time = (!plan.time.is_empty()).then(|| self.times.read(&row.joined(&plan.time, " "))).transpose()?;
         // Someone who is in both `to` and `cc` gets the message once.
         names.sort_unstable();
         names.dedup();
@@ -122,7 +133,7 @@ impl Reader {
         for name in names {
             let destination = self.node(&name, End::Destination);
             self.builder.events.push(Event { time: Time::default(), source, destination, text, label });
-            self.times.keep(time);
+            time.into_iter().for_each(|time| self.times.keep(time));
         }
         Ok(())
     }
@@ -136,7 +147,7 @@ impl Reader {
 
     fn read_nodes(&mut self, path: &Path, end: Option<End>, bad_rows: &mut BadRows) -> Result<()> {
         let table = Table::open(path, None)?;
-        let (id, texts) = node_columns(&table, &self.mapping)?;
+        let (id, texts, label) = node_columns(&table, &self.mapping)?;
         let end = match (end.or_else(|| end_named(&table.columns[id], &self.mapping)), self.mapping.kinds) {
             (Some(end), _) => end,
             (None, Some(Kinds::Two)) => bail!(wrong_call!(
@@ -146,7 +157,8 @@ impl Reader {
             (None, _) => End::Source,
         };
         let names = texts.iter().map(|&column| table.columns[column].as_str()).collect::<Vec<_>>().join(" + ");
-        let lead = format!("{}: node id = {}, text = {names}", table.name, table.columns[id]);
+        let labelled = label.map(|label| format!(", label = {}", table.columns[label])).unwrap_or_default();
+        let lead = format!("{}: node id = {}, text = {names}{labelled}", table.name, table.columns[id]);
         let (known, mut rows, mut matched) = (self.builder.nodes.len(), 0, 0);
         let add = |row: &Row| {
             let id = ids::clean(row.get(id))?;
@@ -155,6 +167,14 @@ impl Reader {
             let earlier = self.builder.nodes.text(node);
             ensure!([NO_TEXT, text].contains(&earlier), "{} already has another text", quote(&id));
             self.builder.nodes.set_text(node, text);
+            let classes =
+                label.into_iter().flat_map(|label| row.get(label).split(['|', ';', LIST_SEPARATOR])).map(str::trim);
+            let classes = BTreeSet::from_iter(
+                classes.filter(|class| !class.is_empty()).map(|class| ids::without_zero_decimal(class).to_owned()),
+            );
+            if !classes.is_empty() {
+                self.node_labels.of.insert(self.builder.nodes.name(node).to_owned(), classes.into_iter().collect());
+            }
             (rows, matched) = (rows + 1, matched + usize::from((node as usize) < known));
             Ok(())
         };
@@ -181,8 +201,8 @@ fn end_named(name: &str, mapping: &Mapping) -> Option<End> {
     ends.into_iter().find(|&(_, named)| named && !columns::is_among(name, NODE_IDS)).map(|(end, _)| end)
 }
 
-/// The id and the texts. Other columns are not taken unasked: a total or a class may have been worked out from the future.
-fn node_columns(table: &Table, mapping: &Mapping) -> Result<(usize, Vec<usize>)> {
+/// The id, the texts and the label. Other columns are not taken unasked: a total or a class may have been worked out from the future.
+fn node_columns(table: &Table, mapping: &Mapping) -> Result<(usize, Vec<usize>, Option<usize>)> {
     let all = || (0..table.columns.len()).filter(|&column| !table.columns[column].is_empty());
     let ask =
         |option| wrong_call!("{}: say which column is which with {option} COLUMN. {}", table.name, table.describe());
@@ -192,12 +212,21 @@ fn node_columns(table: &Table, mapping: &Mapping) -> Result<(usize, Vec<usize>)>
             .or_else(|| NODE_IDS.split(' ').chain(["name"]).find_map(|name| guess::only(table.among(name))))
             .ok_or_else(|| ask("--node-id"))?,
     };
+    let label = match &mapping.node_label {
+        Some(name) => Some(table.column(name)?),
+        None => guess::only(table.among(NODE_LABELS))
+            .filter(|&label| !mapping.node_text.iter().any(|name| table.column(name).is_ok_and(|text| text == label))),
+    };
     let texts = match mapping.node_text.as_slice() {
-        [] => guess::texts(table, NODE_TEXTS, &[id]),
+        [] => guess::texts(table, NODE_TEXTS, &[id, label.unwrap_or(id)]),
         names => plan::columns_named(table, names)?,
     };
-    ensure!(!texts.is_empty(), ask("--node-text"));
-    Ok((id, texts))
+    ensure!(!texts.is_empty() || label.is_some(), ask("--node-text"));
+    ensure!(
+        label.is_none_or(|label| !texts.contains(&label)),
+        wrong_call!("a node's text must not hold its label: choose another --node-text")
+    );
+    Ok((id, texts, label))
 }
 
 /// A row number taken for an id gives a graph in which nothing can be learned.

@@ -7,6 +7,8 @@ mod dyglib;
 mod jodie;
 mod npy;
 mod pickle;
+mod tail_gnn;
+mod teg_db;
 mod tgb;
 mod tgb_seq;
 
@@ -16,7 +18,7 @@ use anyhow::{Result, ensure};
 use cross_graph::{Clock, Event, Features, Graph, MAX_EVENTS, NO_TEXT, NodeId, Nodes, Time};
 
 use self::{bundle::Bundle, by_id::ById};
-use crate::{Dataset, table::Table};
+use crate::{Dataset, Import, table::Table};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
@@ -25,22 +27,29 @@ enum Kind {
     Tgb,
     TgbSeq,
     Jodie,
+    /// A table of edges and one of nodes, read as an import would.
+    Tables,
+    TailGnn,
+    TegDb,
 }
 
 pub(crate) struct Layout {
     bundle: Bundle,
     kind: Kind,
-    /// The name of the table of events, in lower case and without `.csv`.
+    /// The name of the table of events, in lower case and without any `.csv`.
     stem: String,
     /// The folder, the zip, or the table if that was named.
     pub path: PathBuf,
 }
+
+const NODES: &str = "nodes.csv";
 
 impl Kind {
     /// Where a table's name tells its layout.
     fn by_name(stem: &str, bundle: &Bundle) -> Option<Kind> {
         match stem {
             "edge_list" => Some(Kind::Dtgb),
+            "edges" if bundle.path.is_dir() && bundle.find(NODES).is_some() => Some(Kind::Tables),
             _ if stem.starts_with("ml_") => Some(Kind::DyGLib),
             _ if stem.starts_with("tgbl-") && stem.contains("_edgelist") => Some(Kind::Tgb),
             _ => bundle.find(&tgb_seq::companions(stem)[0]).map(|_| Kind::TgbSeq),
@@ -77,6 +86,10 @@ impl Layout {
                 name.trim_end_matches(".zip"),
             );
         }
+        if name.ends_with(".pkl") && path.is_file() {
+            let bundle = Bundle::folder(&path::absolute(path)?.with_file_name(""))?;
+            return Ok(Some(Layout { bundle, kind: Kind::TegDb, stem: name, path: path.to_owned() }));
+        }
         let Some(stem) = name.strip_suffix(".csv").filter(|_| path.is_file()) else { return Ok(None) };
         let Ok(bundle) = Bundle::folder(&path::absolute(path)?.with_file_name("")) else { return Ok(None) };
         let has_texts = [dtgb::NODE_TEXTS, dtgb::EVENT_TEXTS].iter().any(|name| bundle.find(name).is_some());
@@ -91,13 +104,21 @@ impl Layout {
     /// Of the tables whose names tell nothing, only the one named like the folder is looked into.
     fn among(bundle: Bundle, own_name: &str) -> Result<Option<Layout>> {
         let kind_of = |(_, name): (usize, String)| {
+            if tail_gnn::EDGES.contains(&&*name) && tail_gnn::OTHERS.iter().any(|other| bundle.find(other).is_some()) {
+                return Some((Kind::TailGnn, name));
+            }
             let stem = name.strip_suffix(".csv")?;
             let by_header = || (stem == own_name).then(|| bundle.table(&name, Kind::by_header).ok()??)?;
             Some((Kind::by_name(stem, &bundle).or_else(by_header)?, stem.to_owned()))
         };
         let mut tables: Vec<_> = bundle.names().filter_map(kind_of).collect();
         tables.sort();
-        let Some((kind, stem)) = tables.first().cloned() else { return Ok(None) };
+        let Some((kind, stem)) = tables.first().cloned() else {
+            // Where PyG and its users keep a dataset's source files.
+            let raw = bundle.path.join("raw");
+            let inner = if raw.is_dir() { Layout::among(Bundle::folder(&raw)?, own_name)? } else { None };
+            return Ok(inner.map(|inner| Layout { path: bundle.path, ..inner }));
+        };
         let path = bundle.path.clone();
         ensure!(
             tables.get(1).is_none_or(|other| other.0 != kind),
@@ -109,11 +130,11 @@ impl Layout {
 
     /// Whether it was named by its table, which can also be read as any other.
     pub fn is_table(&self) -> bool {
-        self.path != self.bundle.path
+        self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"))
     }
 
     pub fn name(&self) -> &'static str {
-        ["DTGB", "DyGLib", "TGB", "TGB-Seq", "JODIE"][self.kind as usize]
+        ["DTGB", "DyGLib", "TGB", "TGB-Seq", "JODIE", "two-table", "Tail-GNN", "TEG-DB"][self.kind as usize]
     }
 
     /// The files on disk whose bytes decide the dataset.
@@ -124,6 +145,9 @@ impl Layout {
             Kind::Tgb => tgb::companions(&self.stem).to_vec(),
             Kind::TgbSeq => tgb_seq::companions(&self.stem).to_vec(),
             Kind::Jodie => Vec::new(),
+            Kind::Tables => vec![NODES.to_owned()],
+            Kind::TailGnn => tail_gnn::OTHERS.into_iter().chain([&*self.stem]).map(String::from).collect(),
+            Kind::TegDb => vec![self.stem.clone()],
         };
         self.bundle.on_disk(&[vec![format!("{}.csv", self.stem)], companions].concat())
     }
@@ -135,6 +159,13 @@ impl Layout {
             Kind::Tgb => tgb::read(&self.bundle, &self.stem),
             Kind::TgbSeq => tgb_seq::read(&self.bundle, &self.stem),
             Kind::Jodie => jodie::read(&self.bundle, &self.stem).map(jodie::Read::finish),
+            Kind::Tables => {
+                let [files, nodes] = ["edges.csv", NODES].map(|name| self.bundle.on_disk(&[name.to_owned()]));
+                Import { files, nodes: nodes.into_iter().map(|path| (path, None)).collect(), ..Import::default() }
+                    .read()
+            }
+            Kind::TailGnn => tail_gnn::read(&self.bundle, &self.stem),
+            Kind::TegDb => teg_db::read(&self.bundle, &self.stem),
         }?;
         ensure!(!dataset.graph.events().is_empty(), "{} has no events", self.path.display());
         Ok(dataset)

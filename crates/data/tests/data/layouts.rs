@@ -26,11 +26,10 @@ fn negatives(dataset: &Dataset, event: usize) -> Vec<&str> {
     dataset.negatives.as_ref().unwrap().of(event).iter().map(|&node| dataset.graph.nodes().name(node)).collect()
 }
 
-/// Undoes the scaling to unit length and the squashing.
 fn features(dataset: &Dataset, id: u32) -> Vec<i32> {
-    let (constant, values) = dataset.graph.features().row(id).split_last().unwrap();
-    let scale = ((values.len() + 1) as f64).sqrt() / f64::from(*constant).max(1.0);
-    values.iter().map(|&value| (f64::from(value) * scale).sinh().round() as i32).collect()
+    let mut numbers = vec![0.0; dataset.graph.features().width() - 1];
+    dataset.graph.features().restore(id, &mut numbers);
+    numbers.iter().map(|number| number.round() as i32).collect()
 }
 
 #[test]

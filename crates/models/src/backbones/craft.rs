@@ -63,7 +63,7 @@ impl Craft {
     /// A row for each node given.
     fn embed(&self, batch: &Batch, nodes: impl Iterator<Item = NodeId>) -> Result<Matrix> {
         let (nodes, rows) = Distinct::of(nodes);
-        self.texts.of_nodes(batch, &nodes)?.add(&self.identities.of(batch, &nodes)?)?.gather(rows)
+        self.texts.of_nodes(batch, &nodes)?.add(&self.identities.of(&batch.pass, batch.inputs, &nodes)?)?.gather(rows)
     }
 
     /// Of the node's last event; −1 if it has none.

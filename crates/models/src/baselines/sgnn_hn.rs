@@ -94,7 +94,7 @@ impl SgnnHn {
 
     /// The items' states, and each session's star.
     fn propagate(&self, batch: &Batch, sessions: &Sessions) -> Result<(Matrix, Matrix)> {
-        let first = self.items.of(batch, &sessions.items)?;
+        let first = self.items.of(&batch.pass, batch.inputs, &sessions.items)?;
         let (mut states, mut star) = (first.clone(), first.blend(&Blend::means(sessions.graphs.iter().cloned()))?);
         let rows: Vec<u32> = (0..states.rows() as u32).collect();
         for _ in 0..self.config.layers {
@@ -129,7 +129,7 @@ impl Model for SgnnHn {
         let wanted = normalised(&self.output.forward(&Matrix::join(&[&summary, &last])?)?)?;
 
         let (candidates, rows) = Distinct::of(batch.pairs().map(|(_, candidate)| candidate));
-        let offered = normalised(&self.items.of(batch, &candidates)?)?.gather(rows)?;
+        let offered = normalised(&self.items.of(&batch.pass, batch.inputs, &candidates)?)?.gather(rows)?;
         wanted.gather(batch.owners())?.row_dots(&offered, TEMPERATURE)
     }
 

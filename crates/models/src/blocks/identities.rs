@@ -1,11 +1,11 @@
 //! A learned vector for each node that training saw.
 
 use cross_graph::NodeId;
-use cross_nn::{Blend, Init, Matrix, Result, Scope, Weight};
+use cross_nn::{Blend, Init, Matrix, Pass, Result, Scope, Weight};
 
-use crate::{Batch, Facts, NO_ID};
+use crate::{Facts, Inputs, NO_ID};
 
-pub struct Identities(Weight);
+pub struct Identities(pub Weight);
 
 impl Identities {
     pub fn new(scope: &Scope, facts: &Facts, width: usize, init: Init) -> Result<Identities> {
@@ -13,13 +13,13 @@ impl Identities {
     }
 
     /// A row for each node; zeros for one that training never saw.
-    pub fn of(&self, batch: &Batch, nodes: &[NodeId]) -> Result<Matrix> {
+    pub fn of(&self, pass: &Pass, inputs: Inputs, nodes: &[NodeId]) -> Result<Matrix> {
         let (mut known, mut spread) = (Vec::new(), Blend::default());
         for &node in nodes {
-            let id = Some(batch.inputs.ids[node as usize]).filter(|&id| id != NO_ID);
+            let id = Some(inputs.ids[node as usize]).filter(|&id| id != NO_ID);
             spread.push(id.map(|_| (known.len() as u32, 1.0)));
             known.extend(id);
         }
-        batch.pass.table_rows(&self.0, known)?.blend(&spread)
+        pass.table_rows(&self.0, known)?.blend(&spread)
     }
 }

@@ -6,7 +6,7 @@ use super::{Dropout, Kernel, Sums};
 use crate::{
     Matrix,
     matmul::View,
-    simd::{normal, sigmoid},
+    simd::{exp, normal, sigmoid},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,12 +17,15 @@ pub enum Activation {
     Gelu,
     Sigmoid,
     Tanh,
+    Elu,
+    /// With slope 0.2 below 0.
+    LeakyRelu,
 }
 
 impl Activation {
     /// The value and the slope at `x`.
     #[inline(always)]
-    fn at(self, x: f32) -> (f32, f32) {
+    pub(super) fn at(self, x: f32) -> (f32, f32) {
         match self {
             Activation::Identity => (x, 1.0),
             // Written so that NaN stays NaN, and a diverged model is noticed.
@@ -36,6 +39,31 @@ impl Activation {
                 let y = 2.0 * sigmoid(2.0 * x) - 1.0;
                 (y, 1.0 - y * y)
             }
+            Activation::Elu => {
+                let below = exp(x.min(0.0));
+                (if x < 0.0 { below - 1.0 } else { x }, below)
+            }
+            Activation::LeakyRelu => {
+                if x > 0.0 {
+                    (x, 1.0)
+                } else {
+                    (0.2 * x, 0.2)
+                }
+            }
+        }
+    }
+
+    pub(super) fn composed(self, x: &Tensor) -> Result<Tensor> {
+        // candle's own ReLU has slope 1 at 0, where rows without a history lie.
+        let above = || x.gt(0f32)?.to_dtype(x.dtype());
+        match self {
+            Activation::Identity => Ok(x.clone()),
+            Activation::Relu => x * above()?,
+            Activation::Gelu => x.gelu_erf(),
+            Activation::Sigmoid => candle_nn::ops::sigmoid(x),
+            Activation::Tanh => x.tanh(),
+            Activation::Elu => (x * above()?)? + ((x * (1.0 - above()?)?)?.exp()? - 1.0)?,
+            Activation::LeakyRelu => x * above()?.affine(0.8, 0.2)?,
         }
     }
 }
@@ -43,7 +71,7 @@ impl Activation {
 /// Repeats `$body` with `$name` as each constant, so that no loop has to branch on the function.
 macro_rules! specialised {
     ($function:expr, $name:ident => $body:expr) => {
-        specialised!($function, $name => $body; Identity Relu Gelu Sigmoid Tanh)
+        specialised!($function, $name => $body; Identity Relu Gelu Sigmoid Tanh Elu LeakyRelu)
     };
     ($function:expr, $name:ident => $body:expr; $($variant:ident)*) => {
         match $function {
@@ -59,16 +87,7 @@ struct Activate(Activation, Dropout);
 
 impl Kernel for Activate {
     fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
-        let x = &inputs[0];
-        let y = match self.0 {
-            Activation::Identity => x.clone(),
-            // candle's own has slope 1 at 0, where rows without a history lie.
-            Activation::Relu => (x * x.gt(0f32)?.to_dtype(x.dtype())?)?,
-            Activation::Gelu => x.gelu_erf()?,
-            Activation::Sigmoid => candle_nn::ops::sigmoid(x)?,
-            Activation::Tanh => x.tanh()?,
-        };
-        self.1.composed(&y, 0..)
+        self.1.composed(&self.0.composed(&inputs[0])?, 0..)
     }
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {

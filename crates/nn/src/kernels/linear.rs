@@ -5,22 +5,25 @@ use candle_core::{Result, Tensor};
 use super::{Kernel, Sums};
 use crate::{
     Matrix,
-    matmul::{View, multiply_add},
+    matmul::{View, multiply_add, multiply_add_on_all_threads},
     simd::add_scaled,
 };
 
-/// Uses the weight's rows from this one on.
-struct Affine(usize);
+struct Affine {
+    /// The first of the weight's rows that are used.
+    first: usize,
+    multiply_add: fn(&mut [f32], usize, View, View),
+}
 
 impl Affine {
     fn weight<'a>(&self, inputs: &[View<'a>]) -> View<'a> {
-        inputs[1].block(&(self.0..self.0 + inputs[0].cols), 0, inputs[1].cols)
+        inputs[1].block(&(self.first..self.first + inputs[0].cols), 0, inputs[1].cols)
     }
 }
 
 impl Kernel for Affine {
     fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
-        let product = inputs[0].matmul(&inputs[1].narrow(0, self.0, inputs[0].dim(1)?)?)?;
+        let product = inputs[0].matmul(&inputs[1].narrow(0, self.first, inputs[0].dim(1)?)?)?;
         inputs.get(2).map_or(Ok(product.clone()), |bias| product.broadcast_add(bias))
     }
 
@@ -30,16 +33,16 @@ impl Kernel for Affine {
             Some(bias) => (0..x.rows).for_each(|_| out.extend_from_slice(bias.data)),
             None => out.resize(x.rows * weight.cols, 0.0),
         }
-        multiply_add(out, weight.cols, x, weight);
+        (self.multiply_add)(out, weight.cols, x, weight);
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
         let (x, weight) = (inputs[0], self.weight(inputs));
         if let Some(sum) = &mut sums[0] {
-            multiply_add(sum, x.cols, gradient, weight.transposed());
+            (self.multiply_add)(sum, x.cols, gradient, weight.transposed());
         }
         if let Some(sum) = &mut sums[1] {
-            multiply_add(&mut sum[self.0 * weight.cols..], weight.cols, x.transposed(), gradient);
+            (self.multiply_add)(&mut sum[self.first * weight.cols..], weight.cols, x.transposed(), gradient);
         }
         if let Some(Some(sum)) = sums.get_mut(2) {
             wide! {
@@ -63,6 +66,7 @@ impl Matrix {
         require!(first + self.cols() <= weight.rows());
         require!(bias.is_none_or(|bias| (bias.rows(), bias.cols()) == (1, weight.cols())));
         let inputs: Vec<_> = [self, weight].into_iter().chain(bias).collect();
-        Matrix::apply(Affine(first), &inputs, (self.rows(), weight.cols()))
+        let multiply_add = if self.pass().0.has_all_threads { multiply_add_on_all_threads } else { multiply_add };
+        Matrix::apply(Affine { first, multiply_add }, &inputs, (self.rows(), weight.cols()))
     }
 }

@@ -24,8 +24,11 @@ mod columns;
 mod dropout;
 mod layer_norm;
 mod linear;
+mod links;
+mod modulation;
 mod pooling;
 mod transpose;
+mod unit;
 mod waves;
 
 use candle_core::{Result, Tensor};
@@ -34,6 +37,7 @@ pub use activation::Activation;
 pub use attention::Group;
 pub use blend::Blend;
 pub(crate) use dropout::{Dropout, hash};
+pub use links::Rows;
 pub use pooling::KeyPart;
 
 use crate::matmul::View;

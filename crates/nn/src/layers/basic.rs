@@ -1,6 +1,6 @@
 //! Linear maps, normalisation and the time encoding.
 
-use crate::{Activation, Init, Joined, Matrix, Pass, Result, Scope, Weight};
+use crate::{Activation, Blend, Init, Joined, Matrix, Pass, Result, Scope, Weight};
 
 /// x·W + b, with W stored as inputs × outputs.
 pub struct Linear {
@@ -34,6 +34,21 @@ impl Linear {
     pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
         let pass = x.pass();
         x.affine(&pass.weight(&self.weight), self.bias.as_ref().map(|bias| pass.weight(bias)).as_ref())
+    }
+
+    /// The sum of the map over some rows, from their sum and a column that counts them.
+    pub fn forward_summed(&self, sums: &Matrix, counts: &Matrix) -> Result<Matrix> {
+        let pass = sums.pass();
+        let mapped = sums.affine(&pass.weight(&self.weight), None)?;
+        self.bias.as_ref().map_or(Ok(mapped.clone()), |bias| mapped.add(&counts.affine(&pass.weight(bias), None)?))
+    }
+
+    /// For an input that is mostly zeros: `x` lists each row's columns and their values.
+    pub fn forward_sparse(&self, pass: &Pass, x: &Blend) -> Result<Matrix> {
+        let mapped = pass.weight(&self.weight).blend(x)?;
+        self.bias
+            .as_ref()
+            .map_or(Ok(mapped.clone()), |bias| mapped.add(&pass.weight(bias).gather(vec![0; mapped.rows()])?))
     }
 
     pub fn forward_joined(&self, x: &Joined) -> Result<Matrix> {

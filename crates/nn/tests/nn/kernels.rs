@@ -1,6 +1,8 @@
 //! Each fused kernel against its twin composed from candle's operations, in value and in gradient.
 
-use cross_nn::{Activation, Blend, Device, Group, Init, Joined, KeyPart, Matrix, Pass, Result, Weights, layers::*};
+use cross_nn::{
+    Activation, Blend, Device, Group, Init, Joined, KeyPart, Losses, Matrix, Pass, Result, Rows, Weights, layers::*,
+};
 use proptest::{prelude::*, test_runner::RngSeed};
 
 fn assert_close(fused: &[f32], composed: &[f32], what: &str) {
@@ -45,11 +47,12 @@ proptest! {
     #[test]
     fn element_wise(rows in 1..9usize, cols in 2..70usize) {
         use Activation::*;
-        for function in [Identity, Relu, Gelu, Sigmoid, Tanh] {
+        for function in [Identity, Relu, Gelu, Sigmoid, Tanh, Elu, LeakyRelu] {
             check(&[(rows, cols)], |x| x[0].activate_and_drop(function));
         }
         check(&[(rows, cols); 2], |x| x[0].add_dropped(&x[1])?.multiply(&x[0])?.subtract(&x[1].multiply(&x[1])?));
         check(&[(rows, cols + 2), (1, cols + 2), (1, cols + 2)], |x| x[0].layer_norm(&x[1], &x[2], 1e-5));
+        check(&[(rows, cols), (1, cols), (rows, cols), (rows, cols)], |x| x[0].add_modulated(&x[1], &x[2], &x[3])?.unit_rows());
         check(&[(1, cols); 2], |x| Matrix::waves((0..rows).map(|i| i as f32 * 37.5).collect(), &x[0], &x[1]));
     }
 
@@ -74,6 +77,16 @@ proptest! {
         let rows = |table: usize| (0..lengths.iter().sum()).map(|key: usize| (key * 3 % table) as u32).collect::<Vec<_>>();
         check(&[(lengths.len(), width + 5), (7, width), (4, 5)], |x| {
             x[0].pool(&[KeyPart { table: &x[1], rows: &rows(7) }, KeyPart { table: &x[2], rows: &rows(4) }], &ranges(&lengths), 0.3)
+        });
+    }
+
+    #[test]
+    fn links(lengths in prop::collection::vec(0..20usize, 1..6), heads in 1..4usize, width in 1..20usize) {
+        let to: Rows = lengths.iter().zip(0..).flat_map(|(&length, target)| vec![target; length]).collect();
+        let from: Rows = (0..to.len() as u32).map(|link| link * 3 % 7).collect();
+        check(&[(lengths.len(), heads * width), (7, heads * width), (7, heads * width)], |x| {
+            let weights = x[0].link_dots(&to, &x[1], &from, heads)?.softmax_within(&ranges(&lengths))?;
+            x[2].carry(&from, &weights, &to, lengths.len())?.add(&x[0])
         });
     }
 
@@ -143,5 +156,44 @@ fn dropout_keeps_the_mean_and_drops_its_share() -> Result<()> {
     let kept = Pass::training(&Device::Cpu, 0.25, 9).constant(vec![1.0; 40_000], 200, 200)?.dropout()?.to_vec()?;
     assert!((9_600..10_400).contains(&kept.iter().filter(|&&x| x == 0.0).count()));
     assert!((kept.iter().map(|&x| f64::from(x)).sum::<f64>() / 40_000.0 - 1.0).abs() < 0.02);
+    Ok(())
+}
+
+#[test]
+fn losses_and_batch_norm_have_the_gradient_that_finite_differences_give() -> Result<()> {
+    let weights = Weights::new(5, &Device::Cpu);
+    let (norm, x) =
+        (BatchNorm::new(&weights.scope("norm"), 3)?, weights.scope("input").weight("x", (4, 3), Init::Uniform(1.0))?);
+    let run = || -> Result<Losses> {
+        let (y, mut losses) = (norm.forward(&Pass::training(&Device::Cpu, 0.0, 1).weight(&x))?, Losses::default());
+        losses.cross_entropy(&y, &[0, 2, 1, 1], 1.0)?;
+        losses.binary(&y, |row, column| row == column, 0.5)?;
+        losses.squares(&y.slice_rows(0..1)?, 0.3)?;
+        losses.lengths(&y, 2.0)?;
+        Ok(losses)
+    };
+    let gradient = run()?.backward()?.whole(&x);
+    for (place, expected) in gradient.into_iter().enumerate() {
+        let total_after = |change: f32| x.edit(|values| values[place] += change).and_then(|()| Ok(run()?.total as f32));
+        let slope = (total_after(0.002)? - total_after(-0.004)?) / 0.004;
+        total_after(0.002)?;
+        assert!((slope - expected).abs() < 5e-3, "{slope} and {expected}");
+    }
+    Ok(())
+}
+
+#[test]
+fn sharing_a_product_among_threads_changes_no_bit() -> Result<()> {
+    let weights = Weights::new(5, &Device::Cpu);
+    let (layer, x) = (
+        Linear::new(&weights.scope("layer"), 70, 90)?,
+        weights.scope("input").weight("x", (500, 70), Init::Uniform(1.0))?,
+    );
+    let run = |pass: Pass| -> Result<_> {
+        let y = layer.forward(&pass.weight(&x))?;
+        let gradients = y.backward(&y.to_vec()?)?;
+        Ok([y.to_vec()?, gradients.whole(&x), gradients.whole(layer.weight())])
+    };
+    assert!(run(Pass::training(&Device::Cpu, 0.0, 0))? == run(Pass::training(&Device::Cpu, 0.0, 0).on_all_threads())?);
     Ok(())
 }

@@ -9,6 +9,7 @@ use candle_core::safetensors::MmapedSafetensors;
 use candle_core::{DType, Device};
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::{Config, HiddenAct};
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::Hub;
@@ -16,7 +17,8 @@ use crate::Hub;
 const POSITIONS: &str = "embeddings.position_embeddings.weight";
 
 /// How a text's token states become one vector.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Pooling {
     Mean = 0,
     First = 1,

@@ -6,6 +6,7 @@
 mod checkpoint;
 mod padded;
 mod ragged;
+mod server;
 mod store;
 mod table;
 mod tokens;
@@ -16,7 +17,8 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{Hub, ensure_call, within};
-use checkpoint::{Checkpoint, Pooling};
+use checkpoint::Checkpoint;
+pub use checkpoint::Pooling;
 use padded::PaddedBert;
 use ragged::RaggedBert;
 pub use store::VectorStore;
@@ -28,18 +30,26 @@ const CPU_BATCH_TOKENS: usize = 512;
 const GPU_BATCH_TOKENS: usize = 16_384;
 
 /// The `[encoder]` section of the config.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EncoderSettings {
     /// A hub repository or a folder.
     pub model: String,
     /// How many tokens of a text are read, counting the two that mark its ends.
     pub max_tokens: usize,
+    /// In place of the model's own.
+    pub pooling: Option<Pooling>,
+    /// An OpenAI-compatible server, which then embeds the texts with its `model`.
+    pub base_url: Option<String>,
 }
 
 impl EncoderSettings {
     /// The model has a limit of its own, which is checked when it is loaded.
     pub fn check(&self) -> Result<()> {
+        ensure_call!(
+            self.pooling.is_none() || self.base_url.is_none(),
+            "a server does its own pooling, so leave encoder.pooling out"
+        );
         within("encoder.max_tokens", self.max_tokens, 3, 1 << 16)
     }
 }
@@ -60,11 +70,15 @@ enum Network {
 impl Encoder {
     pub fn load(settings: &EncoderSettings, hub: &Hub, device: &Device) -> Result<Encoder> {
         settings.check()?;
+        ensure_call!(
+            settings.base_url.is_none(),
+            "this needs an encoder on this machine, so leave encoder.base_url out"
+        );
         Encoder::of(&Checkpoint::find(&settings.model, hub)?, settings, device)
     }
 
     fn of(checkpoint: &Checkpoint, settings: &EncoderSettings, device: &Device) -> Result<Encoder> {
-        let (config, EncoderSettings { model, max_tokens }) = (&checkpoint.config, settings);
+        let (config, EncoderSettings { model, max_tokens, pooling, .. }) = (&checkpoint.config, settings);
         let positions = config.max_position_embeddings;
         ensure_call!(
             *max_tokens <= positions,
@@ -77,7 +91,7 @@ impl Encoder {
                 Device::Cpu => Network::Ragged(RaggedBert::load(&weights, config)?),
                 _ => Network::Padded(Box::new(PaddedBert::load(weights, config)?)),
             };
-            Ok(Encoder { tokens, network, pooling: checkpoint.pooling, width: config.hidden_size })
+            Ok(Encoder { tokens, network, pooling: pooling.unwrap_or(checkpoint.pooling), width: config.hidden_size })
         };
         load().with_context(|| format!("cannot load the encoder {model}"))
     }
@@ -164,7 +178,7 @@ mod tests {
         for family in ["bert", "roberta"] {
             let model = format!("{}/tests/fixtures/encoders/{family}", env!("CARGO_MANIFEST_DIR"));
             let checkpoint = Checkpoint::find(&model, &Hub::new(true)).unwrap();
-            let settings = EncoderSettings { model, max_tokens: 24 };
+            let settings = EncoderSettings { model, max_tokens: 24, ..Default::default() };
             let mut encoder = Encoder::of(&checkpoint, &settings, &Device::Cpu).unwrap();
             let texts = ["gas", &"the price of power ".repeat(9), "a meeting on friday"];
             let ragged = encoder.embed(&texts).unwrap();

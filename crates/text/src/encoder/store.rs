@@ -10,10 +10,11 @@ use rustc_hash::FxHashMap;
 use sqlx::{QueryBuilder, Sqlite};
 
 use super::checkpoint::{Checkpoint, Identity};
+use super::server::Server;
 use super::table::{Draft, TableFile};
 use super::tokens::readable_part;
 use super::{Encoder, EncoderSettings, Vectors};
-use crate::{Cache, Hub, Progress};
+use crate::{Cache, Hub, Progress, RemoteSettings};
 
 /// Part of every key and of every table's name, so that a release that stores vectors otherwise never meets these.
 const FORMAT: &str = "cross text vectors 1";
@@ -27,6 +28,7 @@ type Key = [u8; 32];
 pub(super) fn hasher(encoder: Identity, settings: &EncoderSettings) -> blake3::Hasher {
     let mut hasher = blake3::Hasher::new_derive_key(FORMAT);
     hasher.update(&encoder.digest).update(&(settings.max_tokens as u64).to_le_bytes());
+    hasher.update(settings.pooling.map(|pooling| pooling as u8).as_slice());
     hasher
 }
 
@@ -37,6 +39,8 @@ pub struct VectorStore<'a> {
     pub folder: PathBuf,
     pub hub: Hub,
     pub device: Device,
+    /// How to call the server that the settings name. `None` forbids it.
+    pub server: Option<RemoteSettings>,
 }
 
 impl VectorStore<'_> {
@@ -46,7 +50,8 @@ impl VectorStore<'_> {
         if texts.parts().0.is_empty() {
             return Ok(Vectors::default());
         }
-        let model = settings.model.as_str();
+        let model =
+            &if settings.base_url.is_some() { format!("server {}", settings.model) } else { settings.model.clone() };
         // A folder's files may have been edited, so they are always looked at.
         let is_folder = Path::new(model).is_dir();
         let remembered = if is_folder { None } else { self.remembered(model)? };
@@ -57,6 +62,16 @@ impl VectorStore<'_> {
             return Ok(vectors);
         }
 
+        if settings.base_url.is_some() {
+            let remote = self
+                .server
+                .as_ref()
+                .context("some texts have no vector yet, and a saved run calls no server: train again")?;
+            let server = Server::new(remote, model, remembered, settings.max_tokens, self.hub.offline)?;
+            self.remember(model, server.identity)?;
+            return job(server.identity).run(Some(Source::Server(&server)))?.context("some texts were not embedded");
+        }
+
         let checkpoint = Checkpoint::find(model, &self.hub)?;
         let encoder = checkpoint.identity()?;
         if !is_folder && remembered != Some(encoder) {
@@ -65,7 +80,7 @@ impl VectorStore<'_> {
             }
             self.remember(model, encoder)?;
         }
-        job(encoder).run(Some(&checkpoint))?.context("some texts were not embedded")
+        job(encoder).run(Some(Source::Files(&checkpoint)))?.context("some texts were not embedded")
     }
 
     fn remembered(&self, repository: &str) -> Result<Option<Identity>> {
@@ -101,6 +116,11 @@ impl VectorStore<'_> {
     }
 }
 
+enum Source<'a> {
+    Files(&'a Checkpoint),
+    Server(&'a Server<'a>),
+}
+
 /// One table of texts under one encoder.
 struct Job<'a> {
     store: &'a VectorStore<'a>,
@@ -111,8 +131,8 @@ struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// Without a checkpoint, `None` as soon as a text turns out not to be in the cache.
-    fn run(&self, checkpoint: Option<&Checkpoint>) -> Result<Option<Vectors>> {
+    /// Without a source, `None` as soon as a text turns out not to be in the cache.
+    fn run(&self, source: Option<Source>) -> Result<Option<Vectors>> {
         let table = TableFile::new(&self.store.folder, self.texts, self.settings, self.encoder);
         if let Some(vectors) = table.open() {
             return Ok(Some(vectors));
@@ -124,13 +144,18 @@ impl Job<'_> {
         for first in (0..self.texts.len()).step_by(KEYS_PER_QUERY) {
             let ids: Vec<TextId> = (first..self.texts.len()).take(KEYS_PER_QUERY).map(|id| id as TextId).collect();
             let rows = self.cached_rows(&ids, &mut missing)?;
-            if checkpoint.is_none() && !missing.is_empty() {
+            if source.is_none() && !missing.is_empty() {
                 return Ok(None);
             }
             draft.write(first as TextId, &rows).with_context(unwritable)?;
         }
-        if let Some(checkpoint) = checkpoint.filter(|_| !missing.is_empty()) {
-            self.embed(&Encoder::of(checkpoint, self.settings, &self.store.device)?, &missing, &mut draft)?;
+        match source.filter(|_| !missing.is_empty()) {
+            Some(Source::Files(checkpoint)) => {
+                let encoder = Encoder::of(checkpoint, self.settings, &self.store.device)?;
+                self.embed(|texts| encoder.embed(texts), &missing, &mut draft)?;
+            }
+            Some(Source::Server(server)) => self.embed(|texts| server.embed(texts), &missing, &mut draft)?,
+            None => {}
         }
         draft.finish().map(Some).with_context(unwritable)
     }
@@ -158,13 +183,13 @@ impl Job<'_> {
         Ok(rows)
     }
 
-    fn embed(&self, encoder: &Encoder, missing: &[TextId], draft: &mut Draft) -> Result<()> {
+    fn embed(&self, embed: impl Fn(&[&str]) -> Result<Vec<f32>>, missing: &[TextId], draft: &mut Draft) -> Result<()> {
         self.progress.start("Embedding texts", missing.len() as u64);
         for ids in missing.chunks((TEXTS_PER_THREAD * rayon::current_num_threads()).min(KEYS_PER_QUERY)) {
             let texts: Vec<&str> = ids.iter().map(|&id| self.texts.get(id)).collect();
-            let rows: Vec<i16> = encoder.embed(&texts)?.iter().map(|x| (x * Vectors::SCALE).round() as i16).collect();
+            let rows: Vec<i16> = embed(&texts)?.iter().map(|x| (x * Vectors::SCALE).round() as i16).collect();
             self.store.write(&self.keys(ids), &rows)?;
-            for (&id, row) in ids.iter().zip(rows.chunks(encoder.width())) {
+            for (&id, row) in ids.iter().zip(rows.chunks(self.encoder.width)) {
                 draft.write(id, row)?;
             }
             self.progress.advance(ids.len() as u64);

@@ -1,4 +1,4 @@
-//! Questions about pairs of nodes, through the writers and the cache of the summaries.
+//! Questions about nodes and pairs, through the writers and the cache of the summaries.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{Cache, Hub, Silent, ensure_call, local::LocalModel};
 
-const VARIABLES: &str = "pair and example, which have now, source and destination, which have text and events";
+const VARIABLES: &str = "question and example, as the prompts in prompts/pairs do";
 
 /// Two nodes as a prompt shows them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -78,13 +78,13 @@ pub struct Asker {
 pub struct Session(Mutex<(Option<LocalModel>, Asked)>);
 
 impl Asker {
-    pub fn ask(&self, pairs: impl Iterator<Item = ShownPair>) -> Result<Vec<String>> {
+    pub fn ask(&self, questions: impl Iterator<Item = impl Serialize>) -> Result<Vec<String>> {
         let (recipe, name) = (&self.recipe, self.recipe.writer.name());
         let template = recipe.writer.prompt().context("a question needs a language model")?.compile_with(VARIABLES)?;
         let (make, mut places, mut prompts, mut calls) =
             (Call::maker(recipe), FxHashMap::default(), Vec::new(), Vec::new());
-        let place = |pair| {
-            let prompt = template.fill(context! { pair, example => self.example })?;
+        let place = |question| {
+            let prompt = template.fill(context! { question, example => self.example })?;
             let call = make(&prompt);
             Ok(*places.entry(call.key).or_insert_with(|| {
                 prompts.push(prompt);
@@ -92,7 +92,7 @@ impl Asker {
                 calls.len() - 1
             }))
         };
-        let places: Vec<usize> = pairs.map(place).collect::<Result<_>>()?;
+        let places: Vec<usize> = questions.map(place).collect::<Result<_>>()?;
 
         let (model, asked) = &mut *self.session.0.lock().unwrap_or_else(PoisonError::into_inner);
         // Two processes would pay for the same calls, so they take turns.

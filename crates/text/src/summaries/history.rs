@@ -75,7 +75,7 @@ impl Window {
 }
 
 /// The start of `text` on one line. It can imitate neither a prompt's headings nor a chat template's `<|markers|>`.
-pub(super) fn excerpt(text: &str, tokens: usize) -> String {
+pub fn excerpt(text: &str, tokens: usize) -> String {
     let most = tokens.saturating_mul(BYTES_PER_TOKEN);
     let words = text.split(|character: char| character.is_whitespace() || character.is_control());
     let mut line = String::new();

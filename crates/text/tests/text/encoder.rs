@@ -48,7 +48,7 @@ impl Bench {
     }
 
     fn settings(&self) -> EncoderSettings {
-        EncoderSettings { model: self.model.to_str().unwrap().into(), max_tokens: 24 }
+        EncoderSettings { model: self.model.to_str().unwrap().into(), max_tokens: 24, ..Default::default() }
     }
 
     fn encoder(&self) -> anyhow::Result<Encoder> {
@@ -69,7 +69,13 @@ impl Bench {
     fn vectors(&self, strings: &[&str], settings: &EncoderSettings) -> anyhow::Result<(Vectors, u64)> {
         let mut texts = Texts::default();
         strings.iter().for_each(|text| _ = texts.push(text));
-        let store = VectorStore { cache: &self.cache, folder: self.tables(), hub: self.hub(), device: Device::Cpu };
+        let store = VectorStore {
+            cache: &self.cache,
+            folder: self.tables(),
+            hub: self.hub(),
+            device: Device::Cpu,
+            server: None,
+        };
         let embedded = Embedded::default();
         Ok((store.vectors(&texts, settings, &embedded)?, embedded.0.into_inner()))
     }
@@ -91,7 +97,7 @@ fn largest_gap(left: &[f32], right: &[f32]) -> f32 {
 }
 
 fn repository() -> EncoderSettings {
-    EncoderSettings { model: "acme/tiny".into(), max_tokens: 24 }
+    EncoderSettings { model: "acme/tiny".into(), max_tokens: 24, ..Default::default() }
 }
 
 #[test]
@@ -168,7 +174,7 @@ fn another_cap_or_a_changed_model_gets_vectors_of_its_own() {
 
 #[test]
 fn a_table_without_text_needs_no_model() {
-    let settings = EncoderSettings { model: "acme/absent".into(), max_tokens: 24 };
+    let settings = EncoderSettings { model: "acme/absent".into(), max_tokens: 24, ..Default::default() };
     let (vectors, _) = Bench::new("bert").vectors(&[""], &settings).unwrap();
     assert_eq!((vectors.width(), vectors.row(0)), (0, &[][..]));
 }
@@ -186,7 +192,13 @@ fn an_interrupted_job_keeps_what_it_had_embedded() {
     let bench = Bench::new("bert");
     let mut texts = Texts::default();
     (0..2500).for_each(|number| _ = texts.push(&format!("gas {number}")));
-    let store = VectorStore { cache: &bench.cache, folder: bench.tables(), hub: bench.hub(), device: Device::Cpu };
+    let store = VectorStore {
+        cache: &bench.cache,
+        folder: bench.tables(),
+        hub: bench.hub(),
+        device: Device::Cpu,
+        server: None,
+    };
     let job = std::panic::AssertUnwindSafe(|| store.vectors(&texts, &repository(), &Interrupt));
     assert!(std::panic::catch_unwind(job).is_err());
     assert_eq!(fs::read_dir(bench.tables()).unwrap().count(), 0);

@@ -5,7 +5,7 @@ use cross_graph::{NO_TEXT, NodeId, Past};
 
 /// If no node has been at both ends of an event, each keeps to its end. Otherwise any node can be at either.
 /// A node with a text and no event yet counts too, unless nothing tells which end it belongs to.
-pub(super) fn nodes(dataset: &Dataset, past: Past, end: End) -> Vec<NodeId> {
+pub(crate) fn nodes(dataset: &Dataset, past: Past, end: End) -> Vec<NodeId> {
     let mut roles = vec![[false; 2]; dataset.graph.nodes().len()];
     for event in past.events() {
         roles[event.source as usize][End::Source as usize] = true;

@@ -1,6 +1,6 @@
 //! What a saved run says about a moment: likely links, node vectors and reasons.
 
-mod eligible;
+pub(crate) mod eligible;
 mod explanation;
 mod pairs;
 mod ranking;
@@ -39,6 +39,7 @@ impl Run {
         progress: &'a dyn Progress,
     ) -> Result<Predictor<'a>> {
         let task = self.config.task;
+        self.temporal_model()?;
         ensure_call!(
             matches!(task, Task::Link | Task::Node),
             "a run of --task {} has not learned which links are likely: ask it with `cross predict RUN --pairs FILE`",
@@ -62,7 +63,7 @@ impl Predictor<'_> {
 
     /// With any state brought up to the time.
     fn scorer(&self) -> Result<Scorer<'_>> {
-        let mut scorer = self.run.scorer(&self.scene);
+        let mut scorer = self.run.scorer(&self.scene)?;
         scorer.advance([self.time].into_iter())?;
         Ok(scorer)
     }

@@ -23,14 +23,14 @@ impl Run {
         progress: &dyn Progress,
     ) -> Result<Said> {
         let scene = self.scene(workspace, &dataset.graph, progress)?;
-        let mut scorer = self.scorer(&scene);
+        let mut scorer = self.scorer(&scene)?;
         let request =
             |pair: &Pair| Request { source: pair.source, time: pair.time, candidates: vec![pair.destination] };
         let requests = || pairs.iter().map(request).collect::<Vec<_>>();
-        Ok(match &self.classes {
+        Ok(match self.classifier() {
             Some(classes) => {
                 let scores = classes.scores(&mut scorer, &requests(), "Classifying", progress)?;
-                Said::Classes(scores.iter().map(|scores| classes.choose(scores)).collect())
+                Said::Classes(scores.iter().flat_map(|scores| classes.known.choose(scores)).collect())
             }
             None if self.config.task == Task::EdgeText => Said::Texts(scorer.write(&requests(), progress)?),
             None => Said::Logits(scorer.score_pairs(pairs, progress)?),

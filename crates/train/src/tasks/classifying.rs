@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use anyhow::{Result, ensure};
 use cross_graph::{NO_LABEL, Random, mix};
 use cross_models::Part;
-use cross_nn::{Adam, Gradients, Matrix, Pass};
+use cross_nn::{Adam, Gradients, Losses, Matrix, Pass};
 use cross_text::{Progress, Silent};
 
 use super::{ClassMetrics, Classes, classes::log_odds};
@@ -41,17 +41,11 @@ struct Examples {
     truths: Vec<usize>,
 }
 
+/// The summed loss, and `scale` times its gradients.
 fn cross_entropy(logits: &Matrix, truths: &[usize], scale: f32) -> Result<(f64, Gradients)> {
-    let (mut total, mut slopes) = (0.0, logits.to_vec()?);
-    for (row, &truth) in slopes.chunks_mut(logits.cols()).zip(truths) {
-        let top = row.iter().copied().fold(f32::MIN, f32::max);
-        let log_total = top + row.iter().map(|logit| (logit - top).exp()).sum::<f32>().ln();
-        total += f64::from(log_total - row[truth]);
-        row.iter_mut()
-            .enumerate()
-            .for_each(|(class, logit)| *logit = scale * ((*logit - log_total).exp() - f32::from(class == truth)));
-    }
-    Ok((total, logits.backward(&slopes)?))
+    let mut losses = Losses::default();
+    losses.cross_entropy(logits, truths, scale * truths.len() as f32)?;
+    Ok((losses.total / f64::from(scale), losses.backward()?))
 }
 
 impl Labelled<'_> {
@@ -135,7 +129,6 @@ impl<'a> Classifying<'a> {
             let logits = self.classify(&Pass::training(device, settings.dropout as f32, random.bits()), &rows)?;
             let (loss, gradients) = cross_entropy(&logits, &truths, 1.0 / batch.len() as f32)?;
             total += loss;
-            ensure!(total.is_finite(), "the loss is no longer a number: lower train.learning_rate");
             adam.step(&gradients, settings.learning_rate as f32)?;
         }
         Ok(total / rows.len() as f64)
@@ -172,13 +165,13 @@ impl Course for Classifying<'_> {
                 (self.labelled.of(self.links.scene, &self.validation), Scorer::new(model, self.links.scene, device));
             return Ok((
                 "F1",
-                ClassMetrics::of(&truths, &self.labelled.classes.scores(&mut scorer, &requests, "", &Silent)?).f1,
+                ClassMetrics::of(&truths, &self.labelled.classes.scores(&mut scorer, &requests, "", &Silent)?, 0).f1,
             ));
         }
         let [_, Examples { rows, truths }] = self.frozen(&Silent)?;
         let logits = self.classify(&Pass::inference(device), &rows.iter().map(Vec::as_slice).collect::<Vec<_>>())?;
         let metrics =
-            ClassMetrics::of(truths, &logits.to_vec()?.chunks(logits.cols()).map(log_odds).collect::<Vec<_>>());
+            ClassMetrics::of(truths, &logits.to_vec()?.chunks(logits.cols()).map(log_odds).collect::<Vec<_>>(), 0);
         Ok(metrics.auc.map_or(("accuracy", metrics.accuracy), |auc| ("AUC", auc)))
     }
 }

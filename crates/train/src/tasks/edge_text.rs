@@ -6,10 +6,7 @@ use cross_text::{Encoder, Hub, Progress};
 use rayon::prelude::*;
 
 use super::{Overlap, TextMetrics, bert_score, rouge_l};
-use crate::{Request, Run, Scorer, Workspace, examiner::Examiner};
-
-/// Questions between two reports of progress: as many as a local model answers together.
-const AT_ONCE: usize = 48;
+use crate::{ByDegree, Request, Run, Scorer, Workspace, examiner::Examiner, metrics::has_tail, questions::AT_ONCE};
 
 impl Scorer<'_> {
     /// A text for each candidate of each request.
@@ -34,8 +31,8 @@ impl Run {
         workspace: &Workspace,
         examiner: &Examiner,
         progress: &dyn Progress,
-    ) -> Result<[TextMetrics; 2]> {
-        let (graph, scorer) = (&examiner.dataset.graph, self.scorer(examiner.scene).within(examiner.horizon()));
+    ) -> Result<[ByDegree<TextMetrics>; 2]> {
+        let (graph, scorer) = (&examiner.dataset.graph, self.scorer(examiner.scene)?.within(examiner.horizon()));
         let has_met = |event: &Event| graph.before(event.time).has_met(event.source, event.destination);
         let has_text = |event: &Event| !graph.texts().get(event.text).is_empty();
         let mut asked = examiner.test_events(|event| has_text(event) && has_met(event));
@@ -52,7 +49,9 @@ impl Run {
             let links = past.history(request.source).iter().chain(past.between(request.source, request.candidates[0]));
             graph.texts().get(links.rev().find(|link| link.outgoing()).map_or(NO_TEXT, |&link| past.event(link).text))
         };
-        let measure = |texts: Vec<&str>| -> Result<TextMetrics> {
+        let tails: Vec<_> =
+            requests.iter().map(|own| has_tail(graph, own.time, [own.source, own.candidates[0]])).collect();
+        let measure = |texts: Vec<&str>| -> Result<ByDegree<TextMetrics>> {
             let compare = |(text, &event): (&&str, &usize)| {
                 let real = graph.texts().get(graph.events()[event].text);
                 Ok((
@@ -61,7 +60,11 @@ impl Run {
                 ))
             };
             let (rouge, bert): (Vec<_>, Vec<_>) = texts.par_iter().zip(&asked).map(compare).collect::<Result<_>>()?;
-            Ok(TextMetrics { queries: asked.len(), rouge_l: Overlap::mean(&rouge), bert_score: Overlap::mean(&bert) })
+            Ok(ByDegree::of(&tails, |places| {
+                let [rouge_l, bert_score] = [&rouge, &bert]
+                    .map(|all| Overlap::mean(&places.iter().map(|&place| all[place]).collect::<Vec<_>>()));
+                TextMetrics { queries: places.len(), rouge_l, bert_score }
+            }))
         };
         Ok([measure(written.iter().map(String::as_str).collect())?, measure(requests.iter().map(last_text).collect())?])
     }

@@ -4,12 +4,13 @@ mod class_metrics;
 mod classes;
 mod classifying;
 mod edge_text;
+mod known;
 mod text_metrics;
 
 pub use class_metrics::ClassMetrics;
-pub(crate) use classes::Classes;
-pub use classes::Known;
+pub(crate) use classes::{Classes, log_odds};
 pub(crate) use classifying::{Classifying, VALIDATED};
+pub use known::Known;
 use serde::{Deserialize, Serialize};
 pub use text_metrics::{Overlap, TextMetrics, bert_score, rouge_l};
 

@@ -22,7 +22,7 @@ tokio::task_local! {
     static STATUS: Cell<Option<StatusCode>>;
 }
 
-pub(super) struct RemoteModel<'a> {
+pub(crate) struct RemoteModel<'a> {
     settings: &'a RemoteSettings,
     client: Client<OpenAIConfig>,
     runtime: Runtime,
@@ -56,7 +56,7 @@ impl<'a> RemoteModel<'a> {
     pub fn new(settings: &'a RemoteSettings, offline: bool) -> Result<RemoteModel<'a>> {
         let url = settings.address()?;
         let on_this_machine = settings::is_on_this_machine(&url);
-        ensure_call!(on_this_machine || !offline, "the cache lacks summaries, and --offline forbids calling {url}");
+        ensure_call!(on_this_machine || !offline, "the cache lacks some answers, and --offline forbids calling {url}");
         let key = env::var(&settings.api_key_env).unwrap_or_default().trim().to_owned();
         ensure!(key.bytes().all(|byte| byte.is_ascii_graphic()), "{} holds no valid key", settings.api_key_env);
 
@@ -98,18 +98,45 @@ impl<'a> RemoteModel<'a> {
         }
     }
 
+    /// A vector for each text, in their order.
+    pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+        let response = self.runtime.block_on(self.send(|_| json!({"model": self.settings.model, "input": texts})))?;
+        let items = response["data"].as_array().map_or(&[][..], Vec::as_slice);
+        let vector = |place: usize| {
+            let item = items
+                .iter()
+                .find(|item| item["index"] == place)
+                .or(items.get(place).filter(|item| item["index"].is_null()))?;
+            serde_json::from_value(item["embedding"].clone()).ok()
+        };
+        (0..texts.len()).map(vector).collect::<Option<_>>().ok_or_else(|| {
+            self.explain(&Failure {
+                status: None,
+                message: format!("the answer lacks a text's vector: {response}"),
+                unreachable: false,
+            })
+        })
+    }
+
     async fn call(&self, prompt: &str, max_tokens: usize) -> Result<Reply> {
-        let mut retries = 0;
-        loop {
-            let cap_field = self.cap_field.get();
-            let request = json!({
+        let request = |cap_field: &str| {
+            json!({
                 "model": self.settings.model,
                 "messages": [{"role": "user", "content": prompt}],
                 "temperature": self.settings.temperature,
                 cap_field: max_tokens,
-            });
-            let failure = match STATUS.scope(Cell::new(None), self.attempt(request)).await {
-                Ok(response) => return self.reply(&response, prompt),
+            })
+        };
+        self.reply(&self.send(request).await?, prompt)
+    }
+
+    /// `request` is given the name of the field that caps a reply.
+    async fn send(&self, request: impl Fn(&str) -> Value) -> Result<Value> {
+        let mut retries = 0;
+        loop {
+            let cap_field = self.cap_field.get();
+            let failure = match STATUS.scope(Cell::new(None), self.attempt(request(cap_field))).await {
+                Ok(response) => return Ok(response),
                 Err(failure) => failure,
             };
             if cap_field == "max_tokens" && failure.message.contains("max_completion_tokens") {
@@ -128,8 +155,14 @@ impl<'a> RemoteModel<'a> {
 
     /// The timeout also bounds async-openai's own quick retries, which obey any `Retry-After`.
     async fn attempt(&self, request: Value) -> Result<Value, Failure> {
-        let (chat, limit) = (self.client.chat(), self.settings.timeout);
-        let outcome = time::timeout(Duration::from_secs_f64(limit), chat.create_byot(request)).await;
+        let answer = async {
+            match request.get("input") {
+                Some(_) => self.client.embeddings().create_byot(request).await,
+                None => self.client.chat().create_byot(request).await,
+            }
+        };
+        let limit = self.settings.timeout;
+        let outcome = time::timeout(Duration::from_secs_f64(limit), answer).await;
         let status = STATUS.with(Cell::get);
         let refusal = status.filter(|status| !status.is_success());
         let (status, message, unreachable) = match outcome {

@@ -1,37 +1,8 @@
-//! Python's pickles, read as data. A call is written down with its arguments, and never made.
+//! The instructions of a pickle, as far as they build data.
 
 use anyhow::{Context, Result, bail};
-use cross_graph::Time;
 
-#[derive(Clone, Copy)]
-pub(super) enum Value<'a> {
-    None,
-    Whole(i64),
-    Float(f64),
-    Text(&'a str),
-    Bytes(&'a [u8]),
-    /// A place among the objects. They lie side by side, so that no nesting or cycle can exhaust the stack.
-    Object(usize),
-}
-
-enum Object<'a> {
-    /// A tuple or a list.
-    Items(Vec<Value<'a>>),
-    /// Keys and values in turn.
-    Entries(Vec<Value<'a>>),
-    /// A class or function, without its module.
-    Name(&'a str),
-    Call {
-        callee: Value<'a>,
-        arguments: Value<'a>,
-        state: Value<'a>,
-    },
-}
-
-pub(super) struct Pickle<'a> {
-    pub root: Value<'a>,
-    objects: Vec<Object<'a>>,
-}
+use super::{Object, Pickle, Value};
 
 #[derive(Default)]
 struct Machine<'a> {
@@ -115,9 +86,15 @@ impl<'a> Machine<'a> {
             0x88 | 0x89 => return Some(Value::Whole((code == 0x88).into())),
             b'K' | b'M' => return Some(Value::Whole(self.number(if code == b'K' { 1 } else { 2 })? as i64)),
             b'J' => return signed(self.take(4)?).map(Value::Whole),
-            0x8a => return signed(self.counted(1)?).map(Value::Whole),
+            0x8a => return Some(signed(self.counted(1)?).map_or(Value::None, Value::Whole)),
+            // A persistent id stands for itself.
+            b'Q' => return self.stack.pop(),
             b'G' => return Some(Value::Float(f64::from_be_bytes(self.take(8)?.try_into().ok()?))),
-            0x8c | b'X' | 0x8d => return str::from_utf8(self.counted(size(b"\x8cX\x8d")?)?).ok().map(Value::Text),
+            0x8c | b'X' | 0x8d => {
+                return self
+                    .counted(size(b"\x8cX\x8d")?)
+                    .map(|bytes| str::from_utf8(bytes).map_or(Value::Bytes(bytes), Value::Text));
+            }
             b'C' | b'B' | 0x8e | 0x96 => return self.counted(size(b"CB\x8e\x96")?).map(Value::Bytes),
             b'h' | b'j' => return self.number(size(b"hj")?).and_then(|place| self.memo.get(place).copied()),
             b'}' => Object::Entries(Vec::new()),
@@ -145,14 +122,6 @@ fn signed(bytes: &[u8]) -> Option<i64> {
     (bytes.len() <= 8).then(|| bytes.iter().rfold(sign, |number, &byte| number << 8 | i64::from(byte)))
 }
 
-fn exact(number: f64) -> Option<Time> {
-    if number.fract() == 0.0 && number.abs() < 9e18 {
-        Some((number as i64).into())
-    } else {
-        number.to_string().parse().ok()
-    }
-}
-
 impl<'a> Pickle<'a> {
     pub fn parse(bytes: &'a [u8]) -> Result<Pickle<'a>> {
         const ARRANGING: &[u8] = b"\x80\x95(\x94qrbaesu";
@@ -161,7 +130,11 @@ impl<'a> Pickle<'a> {
             let code = machine.take(1).context("the pickle is cut short; copy it again")?[0];
             let done = match code {
                 b'.' => {
-                    return Ok(Pickle { root: machine.stack.pop().unwrap_or(Value::None), objects: machine.objects });
+                    return Ok(Pickle {
+                        root: machine.stack.pop().unwrap_or(Value::None),
+                        objects: machine.objects,
+                        rest: machine.rest,
+                    });
                 }
                 _ if ARRANGING.contains(&code) => machine.arrange(code),
                 _ => machine.make(code).map(|value| machine.stack.push(value)),
@@ -172,62 +145,6 @@ impl<'a> Pickle<'a> {
                     bytes.len() - machine.rest.len()
                 );
             }
-        }
-    }
-
-    fn object(&self, value: Value) -> Option<&Object<'a>> {
-        if let Value::Object(place) = value { self.objects.get(place) } else { None }
-    }
-
-    fn items(&self, value: Value) -> Option<&[Value<'a>]> {
-        if let Object::Items(items) = self.object(value)? { Some(items) } else { None }
-    }
-
-    pub fn entries(&self, value: Value) -> Option<impl Iterator<Item = (Value<'a>, Value<'a>)>> {
-        let Object::Entries(values) = self.object(value)? else { return None };
-        Some(values.chunks_exact(2).map(|two| (two[0], two[1])))
-    }
-
-    /// The callee's name, its arguments, and the items of the state that the result was given.
-    fn call(&self, value: Value) -> Option<(&'a str, &[Value<'a>], &[Value<'a>])> {
-        let &Object::Call { callee, arguments, state } = self.object(value)? else { return None };
-        let &Object::Name(name) = self.object(callee)? else { return None };
-        Some((name, self.items(arguments)?, self.items(state).unwrap_or_default()))
-    }
-
-    /// The numbers of a tuple, a list or a NumPy array, as exactly as a time holds them.
-    pub fn numbers(&self, value: Value) -> Option<Vec<Time>> {
-        match self.items(value) {
-            Some(items) => items.iter().map(|&item| self.number(item)).collect(),
-            None => match self.call(value)? {
-                ("_frombuffer", &[Value::Bytes(bytes), kind, ..], _)
-                | ("_reconstruct", _, &[_, _, kind, _, Value::Bytes(bytes)]) => self.decode(kind, bytes),
-                _ => None,
-            },
-        }
-    }
-
-    fn number(&self, value: Value) -> Option<Time> {
-        match value {
-            Value::Whole(number) => Some(number.into()),
-            Value::Float(number) => exact(number),
-            _ => match self.call(value)? {
-                ("scalar", &[kind, Value::Bytes(bytes)], _) if bytes.len() <= 8 => self.decode(kind, bytes)?.pop(),
-                _ => None,
-            },
-        }
-    }
-
-    fn decode(&self, kind: Value, bytes: &[u8]) -> Option<Vec<Time>> {
-        let ("dtype", &[Value::Text(kind), ..], &[_, Value::Text("<"), ..]) = self.call(kind)? else { return None };
-        match kind {
-            "i8" => bytes.as_chunks().0.iter().map(|&bytes| Some(i64::from_le_bytes(bytes).into())).collect(),
-            "i4" => {
-                bytes.as_chunks().0.iter().map(|&bytes| Some(i64::from(i32::from_le_bytes(bytes)).into())).collect()
-            }
-            "f8" => bytes.as_chunks().0.iter().map(|&bytes| exact(f64::from_le_bytes(bytes))).collect(),
-            "f4" => bytes.as_chunks().0.iter().map(|&bytes| exact(f32::from_le_bytes(bytes).into())).collect(),
-            _ => None,
         }
     }
 }

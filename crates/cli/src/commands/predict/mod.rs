@@ -1,5 +1,8 @@
 //! `cross predict`
 
+mod shown;
+mod statics;
+
 use std::{
     io::{self, IsTerminal},
     path::{Path, PathBuf},
@@ -9,7 +12,8 @@ use anyhow::Result;
 use clap::{ArgGroup, ValueEnum};
 use cross::{
     data::{Column, Dataset, End, Format, Frame, format_time, read_candidates, read_pairs},
-    report::{Table, count, one_line, printable},
+    graph::NodeId,
+    report::{count, printable},
     text::{ensure_call, wrong_call},
     train::{Prediction, Run, Said, Search},
 };
@@ -28,7 +32,7 @@ const MOST_CHECKED: usize = 5;
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
-    /// Whose next destinations to list; may be repeated
+    /// Whose next destinations to list, or with a static node classifier whose class; may be repeated
     #[arg(long, value_name = "ID", allow_negative_numbers = true)]
     source: Vec<String>,
     /// List them for every source
@@ -39,9 +43,9 @@ pub struct Args {
     pairs: Option<PathBuf>,
     #[command(flatten)]
     moment: MomentArgs,
-    /// How many destinations a source
-    #[arg(long, default_value_t = 10, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
-    top: u32,
+    /// How many destinations a source [default: 10]
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
+    top: Option<u32>,
     /// Leave out the destinations that the source has gone to before
     #[arg(long)]
     new_only: bool,
@@ -74,6 +78,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     args.out.check(&args.out.out)?;
     let (run, dataset) = args.run.open(app)?;
     match &args.pairs {
+        _ if run.is_static() => args.ask_static(format, &run, &dataset, app),
         Some(path) => args.score_pairs(path, format, &run, &dataset, app),
         None => args.rank(format, &run, &dataset, app),
     }
@@ -114,25 +119,25 @@ impl Args {
                 ("score", Column::Number(classes.iter().map(|&(_, probability)| probability).collect())),
             ]),
         }
-        let Some(format) = format else {
-            let mut table = Table::new(columns.iter().map(|(name, _)| *name));
-            for row in 0..pairs.len() {
-                table.row(columns.iter().map(|(_, column)| match column {
-                    Column::Text(cells) => one_line(cells[row], 200),
-                    Column::Number(cells) => format!("{:.2}", cells[row]),
-                    _ => String::new(),
-                }));
-            }
-            return app.print(table);
-        };
-        self.write(&Frame { columns }, format, app)
+        self.show(&Frame { columns }, format, app)
+    }
+
+    fn sources(&self, dataset: &Dataset) -> Result<Vec<NodeId>> {
+        self.source.iter().map(|id| node(dataset, id, End::Source)).collect()
+    }
+
+    fn search(&self, dataset: &Dataset) -> Result<Search> {
+        let candidates = self.candidates.as_ref().map(|path| read_candidates(path, &dataset.graph)).transpose()?;
+        Ok(Search {
+            top: self.top.unwrap_or(10) as usize,
+            new_only: self.new_only,
+            candidates,
+            exhaustive: self.exhaustive,
+        })
     }
 
     fn rank(&self, format: Option<Format>, run: &Run, dataset: &Dataset, app: &App) -> Result<()> {
-        let named = self.source.iter().map(|id| node(dataset, id, End::Source)).collect::<Result<Vec<_>>>()?;
-        let candidates = self.candidates.as_ref().map(|path| read_candidates(path, &dataset.graph)).transpose()?;
-        let search =
-            Search { top: self.top as usize, new_only: self.new_only, candidates, exhaustive: self.exhaustive };
+        let (named, search) = (self.sources(dataset)?, self.search(dataset)?);
         let predictor = self.moment.predictor(run, dataset, app)?;
         let eligible = predictor.eligible(End::Source);
         let has_events = |source| !dataset.graph.before(predictor.time).history(source).is_empty();
@@ -150,15 +155,30 @@ impl Args {
             0 => format!("Ranked a short list of the {destinations} destinations; --recall N measures what it misses."),
             checked => format!(
                 "Ranked a short list of the {destinations} destinations. Its recall of the top {} is {:.3} (sources checked: {checked}).",
-                self.top,
+                search.top,
                 predictor.recall(&sources, &search, checked)?
             ),
         });
         let time = format_time(predictor.time, dataset.graph.clock());
+        self.show_ranked(&ranking.predictions, dataset, Some(&time), format, app)
+    }
+
+    fn show_ranked(
+        &self,
+        predictions: &[Prediction],
+        dataset: &Dataset,
+        time: Option<&str>,
+        format: Option<Format>,
+        app: &App,
+    ) -> Result<()> {
         match format {
-            Some(format) => self.write(&frame(&ranking.predictions, dataset, &time), format, app),
-            None => app.print(tables(&ranking.predictions, dataset)),
+            Some(format) => self.write(&shown::frame(predictions, dataset, time), format, app),
+            None => app.print(shown::tables(predictions, dataset)),
         }
+    }
+
+    fn show(&self, frame: &Frame, format: Option<Format>, app: &App) -> Result<()> {
+        format.map_or_else(|| app.print(shown::table(frame)), |format| self.write(frame, format, app))
     }
 
     fn write(&self, frame: &Frame, format: Format, app: &App) -> Result<()> {
@@ -168,42 +188,4 @@ impl Args {
             None => frame.write(format, io::stdout()),
         }
     }
-}
-
-fn frame<'a>(predictions: &[Prediction], dataset: &'a Dataset, time: &'a str) -> Frame<'a> {
-    let each = || predictions.iter();
-    let columns = vec![
-        ("source", Column::Text(each().map(|found| dataset.id(found.source)).collect())),
-        ("destination", Column::Text(each().map(|found| dataset.id(found.destination)).collect())),
-        ("time", Column::Text(vec![time; predictions.len()])),
-        ("score", Column::Number(each().map(|found| found.score).collect())),
-        ("rank", Column::Count(each().map(|found| found.rank as i64).collect())),
-        ("new", Column::Flag(each().map(|found| found.new).collect())),
-        ("cold_start", Column::Flag(each().map(|found| found.cold_start).collect())),
-        ("source_text", Column::Text(each().map(|found| dataset.text(found.source)).collect())),
-        ("destination_text", Column::Text(each().map(|found| dataset.text(found.destination)).collect())),
-    ];
-    Frame { columns }
-}
-
-fn tables(predictions: &[Prediction], dataset: &Dataset) -> String {
-    let table = |found: &[Prediction]| {
-        let has_text = found.iter().any(|found| !dataset.text(found.destination).is_empty());
-        let mut table = Table::new(["rank", "destination", "score", "link", if has_text { "text" } else { "" }]);
-        for &Prediction { destination, rank, score, new, cold_start, .. } in found {
-            let link = if cold_start {
-                "cold start"
-            } else if new {
-                "new"
-            } else {
-                "repeat"
-            };
-            let text = one_line(dataset.text(destination), 70);
-            table.row([&rank.to_string(), dataset.id(destination), &format!("{score:.2}"), link, &text]);
-        }
-        let source = found[0].source;
-        format!("{}\n{table}", one_line(&format!("From {} {}", dataset.id(source), dataset.text(source)), 120))
-    };
-    let tables: Vec<_> = predictions.chunk_by(|a, b| a.rank < b.rank).map(table).collect();
-    if tables.is_empty() { "There is no destination to rank.".to_owned() } else { tables.join("\n\n") }
 }

@@ -1,0 +1,61 @@
+//! Some of a graph's events as undirected edges, without their times.
+
+use crate::{Event, EventId, Graph, NodeId, TextId};
+
+/// A node is a *tail* up to this degree, and a *head* above it (Liu et al., 2021).
+pub const TAIL_DEGREE: usize = 5;
+
+/// An edge as one of its ends sees it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Edge {
+    pub partner: NodeId,
+    pub event: EventId,
+    pub text: TextId,
+}
+
+/// A static model gets this and never the [`Graph`], so an edge that is left out here is out of its reach.
+#[derive(Clone, Debug)]
+pub struct StaticGraph {
+    starts: Vec<usize>,
+    /// By node, then by partner.
+    edges: Vec<Edge>,
+}
+
+impl StaticGraph {
+    /// Loops are dropped. Unless `parallel`, so are all but the first of the events between two nodes.
+    pub fn of(graph: &Graph, parallel: bool, keep: impl Fn(&Event) -> bool) -> StaticGraph {
+        let kept = graph.events().iter().zip(0..).filter(|(event, _)| event.source != event.destination && keep(event));
+        let both_ways = |(&Event { source, destination, text, .. }, event): (&Event, EventId)| {
+            [(source, destination), (destination, source)].map(|(node, partner)| (node, Edge { partner, event, text }))
+        };
+        let mut all: Vec<_> = kept.flat_map(both_ways).collect();
+        all.sort_unstable();
+        if !parallel {
+            all.dedup_by_key(|(node, edge)| (*node, edge.partner));
+        }
+        let starts =
+            (0..=graph.nodes().len() as NodeId).map(|node| all.partition_point(|(own, _)| *own < node)).collect();
+        StaticGraph { starts, edges: all.into_iter().map(|(_, edge)| edge).collect() }
+    }
+
+    pub fn nodes(&self) -> std::ops::Range<NodeId> {
+        0..self.starts.len() as NodeId - 1
+    }
+
+    #[inline]
+    pub fn edges(&self, node: NodeId) -> &[Edge] {
+        &self.edges[self.starts[node as usize]..self.starts[node as usize + 1]]
+    }
+
+    pub fn partners(&self, node: NodeId) -> impl ExactSizeIterator<Item = NodeId> + Clone {
+        self.edges(node).iter().map(|edge| edge.partner)
+    }
+
+    pub fn is_tail(&self, node: NodeId) -> bool {
+        self.edges(node).len() <= TAIL_DEGREE
+    }
+
+    pub fn joins(&self, node: NodeId, other: NodeId) -> bool {
+        self.edges(node).binary_search_by_key(&other, |edge| edge.partner).is_ok()
+    }
+}

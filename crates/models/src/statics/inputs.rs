@@ -1,0 +1,85 @@
+//! What the first layer reads of nodes, and every layer of edges.
+
+use cross_graph::{Edge, NodeId, Random, TextId};
+use cross_nn::{Init, Matrix, Result, Rows};
+
+use super::{Blueprint, Reading};
+use crate::{
+    Facts, TextKind, TextUse,
+    blocks::{Distinct, Identities, text_rows},
+};
+
+/// The width of the random features that edges have when texts are not read.
+const NOISE: usize = 64;
+
+/// Nodes without texts or features learn an identity.
+pub struct StaticInputs {
+    identities: Option<Identities>,
+    pub node_width: usize,
+    /// 0 if edges have nothing to read.
+    pub edge_width: usize,
+    is_noise: bool,
+    facts: Facts,
+}
+
+/// Each distinct edge's features, and each link's row there.
+pub struct EdgeRows {
+    pub table: Matrix,
+    pub rows: Rows,
+}
+
+impl StaticInputs {
+    pub fn new(&Blueprint { ref scope, config, facts, .. }: &Blueprint) -> Result<StaticInputs> {
+        let (has_nodes, is_noise) = (facts.has(TextKind::Node), config.text == TextUse::None);
+        let identities = (!has_nodes).then(|| Identities::new(scope, facts, config.width, Init::Uniform(1.0)));
+        Ok(StaticInputs {
+            identities: identities.transpose()?,
+            node_width: if has_nodes { facts.text_width() } else { config.width },
+            edge_width: if is_noise { NOISE } else { facts.text_width() * usize::from(facts.has(TextKind::Event)) },
+            is_noise,
+            facts: facts.clone(),
+        })
+    }
+
+    pub fn nodes(&self, reading: &Reading, nodes: &[NodeId]) -> Result<Matrix> {
+        if let Some(identities) = &self.identities {
+            return identities.of(&reading.pass, reading.view.inputs, nodes);
+        }
+        let (table, rows) =
+            self.table(reading, TextKind::Node, nodes.iter().map(|&node| reading.view.nodes.text(node)))?;
+        if table.rows() == nodes.len() { Ok(table) } else { table.gather(rows) }
+    }
+
+    pub fn edges(&self, reading: &Reading, edges: &[Edge]) -> Result<Option<EdgeRows>> {
+        let (table, rows) = if self.is_noise {
+            let (events, rows) = Distinct::of(edges.iter().map(|edge| edge.event));
+            let noise = events
+                .iter()
+                .map(|&event| Random::new(event.into()))
+                .flat_map(|mut random| [(); NOISE].map(|()| random.normal()));
+            (reading.pass.constant(noise.collect(), events.len(), NOISE)?, rows)
+        } else if self.edge_width > 0 {
+            self.table(reading, TextKind::Event, edges.iter().map(|edge| edge.text))?
+        } else {
+            return Ok(None);
+        };
+        Ok(Some(EdgeRows { table, rows: rows.into() }))
+    }
+
+    /// A benchmark's numbers are given as they are, since its published settings expect their scale.
+    fn table(
+        &self,
+        Reading { pass, view, .. }: &Reading,
+        kind: TextKind,
+        texts: impl Iterator<Item = TextId>,
+    ) -> Result<(Matrix, Vec<u32>)> {
+        let width = view.features.width();
+        if width == 0 {
+            return text_rows(pass, view.inputs, &self.facts, texts.map(|text| (kind, text)));
+        }
+        let (ids, rows) = Distinct::of(texts);
+        let mut values = vec![0.0; ids.len() * width];
+        values.chunks_mut(width).zip(&ids).for_each(|(row, &id)| view.features.restore(id, row));
+        Ok((pass.constant(values, ids.len(), width)?, rows))
+    }
+}

@@ -1,0 +1,259 @@
+//! Tail-GNN: Liu, Nguyen and Fang, *Tail-Node Graph Neural Networks* (2021).
+//!
+//! Well-connected nodes teach how a node relates to its neighbourhood. A layer in *tail mode* then supplies what a node's
+//! own lacks, as one more neighbour.
+
+use cross_graph::{NodeId, Random, StaticGraph, TAIL_DEGREE};
+use cross_nn::{Activation, Blend, Init, Losses, Matrix, Result, Scope, Weight, layers::Linear};
+use serde::{Deserialize, Serialize};
+
+use super::{LINK_WIDTH, missing::Missing};
+use crate::statics::{
+    Blueprint, Output, Reading, StaticEncoder, StaticStep,
+    inputs::StaticInputs,
+    sample::{Block, Sample},
+    teg::{Gat, Layer as _, Sizes},
+};
+
+/// η and μ: the weights of fooling the discriminator, and of heads lacking nothing.
+const ADVERSARY: f32 = 0.1;
+const COMPLETENESS: f32 = 0.001;
+const DISCRIMINATOR_STEPS: u64 = 2;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Aggregator {
+    Gcn,
+    Gat,
+    Sage,
+}
+
+/// What is taken away from Tail-GNN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TailAblation {
+    None,
+    NoMissing,
+    RandomMissing,
+    /// Every node has the same relation.
+    GlobalRelation,
+    NoAdversary,
+    NoForging,
+    /// All of it, which leaves the paper's plain baseline.
+    Plain,
+}
+
+pub struct TailGnn {
+    inputs: StaticInputs,
+    layers: [Layer; 2],
+    /// GraphSAGE's last map.
+    output: Option<Linear>,
+    discriminator: Option<[Linear; 2]>,
+    aggregator: Aggregator,
+    ablation: TailAblation,
+    outputs: usize,
+}
+
+struct Layer {
+    combine: Combine,
+    missing: Option<Missing>,
+}
+
+enum Combine {
+    Mean(Linear, Weight),
+    Attention(Gat),
+    SideBySide(Linear),
+}
+
+impl Combine {
+    fn new(scope: &Scope, aggregator: Aggregator, sizes: Sizes) -> Result<Combine> {
+        let map = || Linear::without_bias(scope, sizes.inputs, sizes.outputs);
+        Ok(match aggregator {
+            Aggregator::Gcn => Combine::Mean(map()?, scope.weight("bias", (1, sizes.outputs), Init::Constant(0.0))?),
+            Aggregator::Gat => Combine::Attention(Gat::new(scope, sizes)?),
+            Aggregator::Sage => Combine::SideBySide(map()?),
+        })
+    }
+
+    fn forward(&self, x: &Matrix, missing: Option<&Matrix>, block: &Block) -> Result<Matrix> {
+        let (Combine::Mean(map, _) | Combine::SideBySide(map) | Combine::Attention(Gat { map, .. })) = self;
+        let (mapped, count) = (map.forward(x)?, block.sets.len());
+        let missing = missing.map(|missing| map.forward(missing)).transpose()?;
+        let with_own = || match &missing {
+            Some(missing) => mapped.stack(missing).map(|both| (both, block.with_own_rows(&[0, x.rows()]))),
+            None => Ok((mapped.clone(), block.with_own_rows(&[0]))),
+        };
+        match self {
+            Combine::Mean(_, bias) => {
+                let (rows, block) = with_own()?;
+                rows.blend(&block.mean(&block.from))?.add(&x.pass().weight(bias).gather(vec![0; count])?)
+            }
+            Combine::Attention(gat) => with_own().and_then(|(rows, block)| gat.attend(&rows, &block, None)),
+            Combine::SideBySide(_) => {
+                let mut around = mapped.blend(&block.mean(&block.from))?;
+                if let Some(missing) = &missing {
+                    let shares =
+                        Blend::sums((0..count).map(|row| row..row + 1), |row| 1.0 / (block.sets[row].len() + 1) as f32);
+                    around = around.add(&missing.blend(&shares)?)?;
+                }
+                Matrix::join(&[&block.own(&mapped)?, &around])
+            }
+        }
+    }
+}
+
+/// Each head keeps one to five of its neighbours, the same ones at every step. Others still see it.
+fn forged(links: &StaticGraph, nodes: &[NodeId]) -> Sample {
+    let most = |_, node: NodeId| {
+        if links.is_tail(node) { usize::MAX } else { 1 + Random::new(node.into()).below(TAIL_DEGREE) }
+    };
+    Sample::of(links, nodes, 2, 0, most)
+}
+
+impl TailGnn {
+    pub fn boxed(blueprint: &Blueprint, aggregator: Aggregator) -> Result<Box<dyn StaticEncoder>> {
+        let (&Blueprint { ref scope, config, classes, .. }, inputs) = (blueprint, StaticInputs::new(blueprint)?);
+        let (ablation, outputs) = (config.ablation, classes.unwrap_or(LINK_WIDTH));
+        let layer = |name, inputs, outputs, heads| -> Result<Layer> {
+            let (scope, adapts) = (scope.at(name), ablation != TailAblation::GlobalRelation);
+            let learns =
+                !matches!(ablation, TailAblation::NoMissing | TailAblation::RandomMissing | TailAblation::Plain);
+            Ok(Layer {
+                combine: Combine::new(&scope, aggregator, Sizes { inputs, edges: 0, outputs, heads, is_last: false })?,
+                missing: learns
+                    .then(|| Missing::new(&scope.at("missing"), inputs, outputs, classes.is_none(), adapts))
+                    .transpose()?,
+            })
+        };
+        let is_sage = aggregator == Aggregator::Sage;
+        let judge = |name, width| Linear::new(&scope.at("discriminator").at(name), outputs, width);
+        let is_judged = !matches!(ablation, TailAblation::NoAdversary | TailAblation::Plain);
+        Ok(Box::new(TailGnn {
+            layers: [
+                layer(0, inputs.node_width, config.width, config.heads)?,
+                layer(1, config.width << u8::from(is_sage), outputs, 1)?,
+            ],
+            output: is_sage.then(|| Linear::new(&scope.at("output"), 2 * outputs, outputs)).transpose()?,
+            discriminator: if is_judged { Some([judge("hidden", outputs)?, judge("output", 1)?]) } else { None },
+            inputs,
+            aggregator,
+            ablation,
+            outputs,
+        }))
+    }
+
+    /// The outputs, and what each layer finds missing. In head mode that is worked out for the outputs' nodes, and not used.
+    fn forward(&self, reading: &Reading, sample: &Sample, in_tail_mode: bool) -> Result<(Matrix, Vec<Matrix>)> {
+        let (mut x, mut found, outputs) =
+            (self.inputs.nodes(reading, &sample.nodes)?, Vec::new(), sample.blocks[1].sets.len());
+        let is_plain = self.ablation == TailAblation::Plain && self.aggregator != Aggregator::Gat;
+        for (depth, (layer, block)) in self.layers.iter().zip(&sample.blocks).enumerate() {
+            let count = if in_tail_mode { block.sets.len() } else { outputs };
+            let missing = match &layer.missing {
+                Some(missing) => Some(
+                    missing
+                        .forward(&x.slice_rows(0..count)?, &x.blend(&block.mean(&block.from))?.slice_rows(0..count)?)?,
+                ),
+                None if self.ablation == TailAblation::RandomMissing => {
+                    let (width, randoms) =
+                        (x.cols(), sample.nodes[..count].iter().map(|&node| Random::new(node.into())));
+                    let noise =
+                        randoms.flat_map(|mut random| (0..width).map(move |_| random.normal() / (width as f32).sqrt()));
+                    Some(reading.pass.constant(noise.collect(), count, width)?)
+                }
+                None => None,
+            };
+            x = layer.combine.forward(&x, missing.as_ref().filter(|_| in_tail_mode), block)?;
+            found.extend(missing);
+            if depth == 0 || self.output.is_some() {
+                x = x.activate(if is_plain { Activation::Relu } else { Activation::Elu })?;
+                x = if self.output.is_some() { x.unit_rows()? } else { x };
+                x = if depth == 0 { x.dropout()? } else { x };
+            }
+        }
+        Ok((self.output.as_ref().map_or(Ok(x.clone()), |output| output.forward(&x))?, found))
+    }
+}
+
+/// The logit that each row is a real head's.
+fn judge([hidden, output]: &[Linear; 2], z: &Matrix) -> Result<Matrix> {
+    output.forward(&hidden.forward(&z.activate_and_drop(Activation::Elu)?)?.activate(Activation::Elu)?)
+}
+
+impl StaticEncoder for TailGnn {
+    fn encode(&self, reading: &Reading, nodes: &[NodeId]) -> Result<Matrix> {
+        Ok(self.forward(reading, &Sample::fanning(reading.view.links, nodes, 2, 0, &[]), true)?.0)
+    }
+
+    fn output(&self) -> Output {
+        Output::Final(self.outputs)
+    }
+
+    fn learn(&self, step: &mut StaticStep) -> Result<f64> {
+        let (reading, links, mut losses) = (step.reading(0), step.view.links, Losses::default());
+        let whole = Sample::fanning(links, step.nodes, 2, 0, &[]);
+        let (as_heads, missing) = self.forward(&reading, &whole, false)?;
+        if self.ablation == TailAblation::Plain {
+            step.add_task(&mut losses, &as_heads, 1.0)?;
+            return step.descend(&losses);
+        }
+        let cut = if self.ablation == TailAblation::NoForging { whole } else { forged(links, step.nodes) };
+        let as_tails = self.forward(&reading, &cut, true)?.0;
+        [&as_heads, &as_tails].into_iter().try_for_each(|z| step.add_task(&mut losses, z, 0.5))?;
+        missing.iter().try_for_each(|missing| losses.lengths(missing, COMPLETENESS))?;
+        if let Some(discriminator) = &self.discriminator {
+            let both = [as_heads.to_vec()?, as_tails.to_vec()?].concat();
+            for number in 1..=DISCRIMINATOR_STEPS {
+                let (z, mut own) = (
+                    step.reading(number).pass.constant(both.clone(), 2 * as_heads.rows(), self.outputs)?,
+                    Losses::default(),
+                );
+                own.binary(&judge(discriminator, &z)?, |row, _| row < as_heads.rows(), 1.0)?;
+                step.descend(&own)?;
+            }
+            losses.binary(
+                &reading.pass.with_frozen_weights(|| judge(discriminator, &as_tails))?,
+                |_, _| false,
+                -ADVERSARY,
+            )?;
+        }
+        step.descend(&losses)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cross_graph::GraphBuilder;
+    use cross_nn::{Device, Pass, Weights};
+
+    use super::*;
+
+    #[test]
+    fn what_is_missing_counts_as_one_more_neighbour() -> Result<()> {
+        let (pass, sizes) =
+            (Pass::inference(&Device::Cpu), Sizes { inputs: 2, edges: 0, outputs: 2, heads: 1, is_last: false });
+        let x = pass.constant(vec![1.0, 2.0, -3.0, 0.5, 7.0, -4.0], 3, 2)?;
+        for aggregator in [Aggregator::Gcn, Aggregator::Gat] {
+            let layer = Combine::new(&Weights::new(0, &Device::Cpu).scope("layer"), aggregator, sizes)?;
+            let as_tail =
+                layer.forward(&x.slice_rows(0..2)?, Some(&x.slice_rows(2..3)?), &Block::new([1], [1].into()))?;
+            let gap = as_tail.subtract(&layer.forward(&x, None, &Block::new([2], [1, 2].into()))?)?;
+            assert!(gap.to_vec()?.iter().all(|gap| gap.abs() < 1e-6));
+        }
+        Ok(())
+    }
+
+    #[test]
+    fn a_forged_head_has_one_to_five_neighbours() {
+        let mut builder = GraphBuilder::default();
+        (0..40)
+            .flat_map(|a| (0..a).map(move |b| (a, b)))
+            .for_each(|(a, b)| builder.event(&a.to_string(), &b.to_string(), 0.into(), ""));
+        let links = StaticGraph::of(&builder.build(), false, |_| true);
+        let blocks = forged(&links, &Vec::from_iter(links.nodes())).blocks;
+        assert_eq!(
+            std::collections::BTreeSet::from_iter(blocks[0].sets.iter().map(|set| set.len())),
+            [1, 2, 3, 4, 5].into()
+        );
+        assert_eq!(blocks[0].from, blocks[1].from);
+    }
+}

@@ -1,0 +1,54 @@
+//! The graph Transformer of UniMP: Shi et al., *Masked Label Prediction* (2021), with one head.
+
+use cross_nn::{Blend, Matrix, Result, Scope, layers::Linear};
+
+use super::{Layer, Neighbourhood, Sizes};
+
+pub struct GraphTransformer {
+    query: Linear,
+    /// A bias on the keys would shift all of a query's scores alike.
+    key: Linear,
+    value: Linear,
+    edge: Option<Linear>,
+    skip: Linear,
+}
+
+impl Layer for GraphTransformer {
+    fn new(scope: &Scope, sizes: Sizes) -> Result<GraphTransformer> {
+        let map = |name| Linear::new(&scope.at(name), sizes.inputs, sizes.outputs);
+        Ok(GraphTransformer {
+            query: map("query")?,
+            key: Linear::without_bias(&scope.at("key"), sizes.inputs, sizes.outputs)?,
+            value: map("value")?,
+            edge: sizes.edge_map(scope, sizes.outputs, Linear::without_bias)?,
+            skip: map("skip")?,
+        })
+    }
+
+    /// The value map is applied after the weighted sum, and so only to the nodes that the layer embeds.
+    fn forward(&self, x: &Matrix, &Neighbourhood { block, edges, .. }: &Neighbourhood) -> Result<Matrix> {
+        let (own, count, to) = (block.own(x)?, block.sets.len(), &block.to);
+        let queries = self.query.forward(&own)?;
+        let mut scores = queries.link_dots(to, &self.key.forward(x)?, &block.from, 1)?;
+        let edges = self
+            .edge
+            .as_ref()
+            .zip(edges)
+            .map(|(map, edges)| map.forward(&edges.table).map(|mapped| (mapped, &edges.rows)))
+            .transpose()?;
+        if let Some((mapped, rows)) = &edges {
+            scores = scores.add(&queries.link_dots(to, mapped, rows, 1)?)?;
+        }
+        let scale = (queries.cols() as f32).sqrt().recip();
+        let weights = scores
+            .blend(&Blend::sums((0..to.len()).map(|link| link..link + 1), |_| scale))?
+            .softmax_within(&block.sets)?;
+        let has_edges =
+            x.pass().constant(block.sets.iter().map(|set| f32::from(!set.is_empty())).collect(), count, 1)?;
+        let plain = self
+            .skip
+            .forward(&own)?
+            .add(&self.value.forward_summed(&x.carry(&block.from, &weights, to, count)?, &has_edges)?)?;
+        edges.map_or(Ok(plain.clone()), |(mapped, rows)| plain.add(&mapped.carry(rows, &weights, to, count)?))
+    }
+}

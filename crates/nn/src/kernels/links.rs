@@ -1,0 +1,169 @@
+//! Attention along the links of a graph, one number a link and head, without a row of values for each link.
+
+use std::{ops::Range, rc::Rc};
+
+use candle_core::{Result, Tensor};
+
+use super::{Kernel, Sums, attention::through_softmax, indices};
+use crate::{
+    Matrix,
+    matmul::View,
+    simd::{add_scaled, dot, softmax},
+};
+
+/// The row that each link reads or writes.
+pub type Rows = Rc<[u32]>;
+
+fn select(x: &Tensor, rows: &[u32]) -> Result<Tensor> {
+    x.index_select(&indices(rows.iter().map(|&row| row as usize), x)?, 0)
+}
+
+fn sum_into(x: &Tensor, rows: &[u32], count: usize) -> Result<Tensor> {
+    Tensor::zeros((count, x.dim(1)?), x.dtype(), x.device())?.index_add(
+        &indices(rows.iter().map(|&row| row as usize), x)?,
+        x,
+        0,
+    )
+}
+
+/// `sums[to] += weights · table[from]`, head by head.
+fn spread(sums: &mut [f32], to: &[u32], weights: View, table: View, from: &[u32]) {
+    let width = table.cols / weights.cols;
+    wide! {
+        for (link, (&to, &from)) in to.iter().zip(from).enumerate() {
+            let (sum, row) = (&mut sums[to as usize * table.cols..], table.row(from as usize));
+            for (head, &weight) in weights.row(link).iter().enumerate() {
+                add_scaled(&mut sum[head * width..], weight, &row[head * width..][..width]);
+            }
+        }
+    }
+}
+
+/// `sums[link] += a[row] · b[row]`, head by head.
+fn dots(sums: &mut [f32], heads: usize, (a, a_rows): (View, &[u32]), (b, b_rows): (View, &[u32])) {
+    let width = a.cols / heads;
+    wide! {
+        for (sums, (&left, &right)) in sums.chunks_exact_mut(heads).zip(a_rows.iter().zip(b_rows)) {
+            for (head, sum) in sums.iter_mut().enumerate() {
+                *sum += dot(&a.row(left as usize)[head * width..][..width], &b.row(right as usize)[head * width..][..width]);
+            }
+        }
+    }
+}
+
+struct Dots([Rows; 2], usize);
+
+impl Kernel for Dots {
+    fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
+        (select(&inputs[0], &self.0[0])? * select(&inputs[1], &self.0[1])?)?
+            .reshape((self.0[0].len(), self.1, ()))?
+            .sum(2)
+    }
+
+    fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
+        out.resize(self.0[0].len() * self.1, 0.0);
+        dots(out, self.1, (inputs[0], &self.0[0]), (inputs[1], &self.0[1]));
+    }
+
+    fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
+        for (side, sum) in sums.iter_mut().enumerate() {
+            sum.iter_mut().for_each(|sum| spread(sum, &self.0[side], gradient, inputs[1 - side], &self.0[1 - side]));
+        }
+    }
+}
+
+/// The inputs are the table and the weights.
+struct Carry {
+    from: Rows,
+    to: Rows,
+    rows: usize,
+}
+
+impl Kernel for Carry {
+    fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
+        let values = select(&inputs[0], &self.from)?.reshape((self.from.len(), inputs[1].dim(1)?, ()))?;
+        sum_into(&values.broadcast_mul(&inputs[1].unsqueeze(2)?)?.flatten_from(1)?, &self.to, self.rows)
+    }
+
+    fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
+        out.resize(self.rows * inputs[0].cols, 0.0);
+        spread(out, &self.to, inputs[1], inputs[0], &self.from);
+    }
+
+    fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
+        sums[0].iter_mut().for_each(|sum| spread(sum, &self.from, inputs[1], gradient, &self.to));
+        sums[1].iter_mut().for_each(|sum| dots(sum, inputs[1].cols, (gradient, &self.to), (inputs[0], &self.from)));
+    }
+}
+
+struct Softmax {
+    sets: Vec<Range<usize>>,
+    weights: Vec<f32>,
+}
+
+impl Softmax {
+    /// The places of each set's numbers for each head.
+    fn columns(&self, heads: usize) -> impl Iterator<Item = impl Iterator<Item = usize> + Clone> {
+        let sets = self.sets.iter().filter(|set| !set.is_empty());
+        sets.flat_map(move |set| (0..heads).map(move |head| set.clone().map(move |link| link * heads + head)))
+    }
+}
+
+impl Kernel for Softmax {
+    fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
+        let (x, values) = (&inputs[0], crate::matrix::values_of(&inputs[0])?);
+        let mut tops = values.clone();
+        for places in self.columns(x.dim(1)?) {
+            let top = places.clone().map(|place| values[place]).fold(f32::MIN, f32::max);
+            places.for_each(|place| tops[place] = top);
+        }
+        let weights = (x - Tensor::from_vec(tops, x.shape(), x.device())?)?.exp()?;
+        let owners: Vec<u32> =
+            self.sets.iter().zip(0..).flat_map(|(set, owner)| set.clone().map(move |_| owner)).collect();
+        &weights / select(&sum_into(&weights, &owners, self.sets.len())?, &owners)?
+    }
+
+    fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
+        let mut own = Vec::new();
+        out.resize(inputs[0].data.len(), 0.0);
+        for places in self.columns(inputs[0].cols) {
+            own.splice(.., places.clone().map(|place| inputs[0].data[place]));
+            wide! { softmax(&mut own) }
+            places.zip(&own).for_each(|(place, &weight)| out[place] = weight);
+        }
+        self.weights.clone_from(out);
+    }
+
+    fn backward(&self, _: &[View], gradient: View, sums: &mut Sums) {
+        let (Some(sum), mut slopes, mut weights) = (&mut sums[0], Vec::new(), Vec::new()) else { return };
+        for places in self.columns(gradient.cols) {
+            slopes.splice(.., places.clone().map(|place| gradient.data[place]));
+            weights.splice(.., places.clone().map(|place| self.weights[place]));
+            through_softmax(&mut slopes, &weights, 1.0);
+            places.zip(&slopes).for_each(|(place, slope)| sum[place] += slope);
+        }
+    }
+}
+
+impl Matrix {
+    /// For each link and head, the dot product of that head's columns in a row of `self` and a row of `other`.
+    pub fn link_dots(&self, rows: &Rows, other: &Matrix, other_rows: &Rows, heads: usize) -> Result<Matrix> {
+        require!(self.cols() == other.cols() && self.cols().is_multiple_of(heads) && rows.len() == other_rows.len());
+        Matrix::apply(Dots([rows.clone(), other_rows.clone()], heads), &[self, other], (rows.len(), heads))
+    }
+
+    /// `count` rows, to which each link adds its row of `self`, each head's columns times that head's weight.
+    pub fn carry(&self, from: &Rows, weights: &Matrix, to: &Rows, count: usize) -> Result<Matrix> {
+        require!(self.cols().is_multiple_of(weights.cols()) && from.len() == to.len() && from.len() == weights.rows());
+        if from.is_empty() {
+            return self.pass().filled(0.0, count, self.cols());
+        }
+        Matrix::apply(Carry { from: from.clone(), to: to.clone(), rows: count }, &[self, weights], (count, self.cols()))
+    }
+
+    /// A softmax down each column within each set of rows. The sets lie end to end.
+    pub fn softmax_within(&self, sets: &[Range<usize>]) -> Result<Matrix> {
+        require!(sets.iter().map(Range::len).sum::<usize>() == self.rows());
+        Matrix::apply(Softmax { sets: sets.to_vec(), weights: Vec::new() }, &[self], (self.rows(), self.cols()))
+    }
+}

@@ -1,0 +1,82 @@
+//! A dataset as a static model may see it.
+
+use anyhow::Result;
+use cross_data::Dataset;
+use cross_graph::{Event, Graph, NO_TEXT, NodeId, Random, StaticGraph, TextInterner, Texts};
+use cross_models::{TextUse, statics::View};
+use cross_text::{Vectors, ensure_call, excerpt};
+
+use super::split::{Role, Roles};
+use crate::{Config, Scene, SplitBy};
+
+/// The edges in an entangled text, and the fewest tokens that leave each its text and its neighbour's a word or two.
+const MOST_ENTANGLED: usize = 10;
+const LEAST_TOKENS: usize = 12;
+
+pub(super) struct Field {
+    pub scene: Scene,
+    pub roles: Roles,
+    /// Whether repeated edges each carry a message.
+    parallel: bool,
+}
+
+/// Some of a node's edges, each as its own text and its far end's. The choice and the order depend on those texts alone.
+pub(super) fn surroundings<'a>(graph: &'a Graph, links: &StaticGraph, node: NodeId, most: usize) -> Vec<[&'a str; 2]> {
+    let mut pairs: Vec<_> = links
+        .edges(node)
+        .iter()
+        .map(|edge| [edge.text, graph.nodes().text(edge.partner)].map(|text| graph.texts().get(text)))
+        .collect();
+    let lot = |seed, text: &str| Random::named(seed, &text[..text.floor_char_boundary(64)]).bits();
+    pairs.sort_by_cached_key(|&pair| (pair.into_iter().fold(0, lot), pair));
+    pairs.truncate(most);
+    pairs
+}
+
+/// The graph in which a node's text also holds its message edges' and neighbours', and edges have none. The node's own
+/// gets a quarter of the tokens, and the others share the rest.
+fn entangled(graph: &Graph, links: &StaticGraph, tokens: usize) -> Graph {
+    let (mut nodes, mut texts) = (graph.nodes().clone(), TextInterner::default());
+    for node in links.nodes() {
+        let (left, own) = (tokens - tokens / 4, graph.texts().get(graph.nodes().text(node)));
+        let pairs = surroundings(graph, links, node, MOST_ENTANGLED.min(left / LEAST_TOKENS).max(1));
+        let parts = Vec::from_iter(pairs.iter().flatten().filter(|text| !text.is_empty()));
+        let own = excerpt(own, if parts.is_empty() { tokens } else { tokens / 4 });
+        let text = parts.iter().fold(own, |text, part| format!("{text}; {}", excerpt(part, left / parts.len())));
+        nodes.set_text(node, texts.intern(&text));
+    }
+    let events = graph.events().iter().map(|&event| Event { text: NO_TEXT, ..event }).collect();
+    Graph::new(nodes, texts.finish(), events, graph.clock().clone())
+}
+
+impl Field {
+    pub fn new(
+        dataset: &Dataset,
+        config: &Config,
+        embed: Option<impl Fn(&Texts) -> Result<Vectors>>,
+        identities: &[String],
+    ) -> Result<Field> {
+        let (mut graph, parallel) = (dataset.graph.clone(), config.protocol.split != SplitBy::Tail);
+        let roles = Roles::new(&graph, &config.protocol, config.task);
+        if config.model.text == TextUse::Entangled {
+            ensure_call!(graph.has_text(), "{} has no text to entangle", dataset.name);
+            let messages = StaticGraph::of(&graph, parallel, |event| roles.of(event) == Role::Message);
+            graph = entangled(&graph, &messages, config.encoder.max_tokens);
+        }
+        Ok(Field { scene: Scene::new(graph, embed, identities)?, roles, parallel })
+    }
+
+    /// The edges of this role and of those before it.
+    pub fn links(&self, last: Role) -> StaticGraph {
+        StaticGraph::of(&self.scene.graph, self.parallel, |event| self.roles.of(event) <= last)
+    }
+
+    pub fn view<'a>(&'a self, links: &'a StaticGraph) -> View<'a> {
+        View {
+            links,
+            nodes: self.scene.graph.nodes(),
+            features: self.scene.graph.features(),
+            inputs: self.scene.inputs(),
+        }
+    }
+}
