@@ -4,6 +4,7 @@ mod embed;
 mod export;
 mod link;
 mod load;
+mod statics;
 mod stock_llama;
 mod summarize;
 
@@ -26,6 +27,7 @@ fn main() -> Result<()> {
         "export" => export::run(&workspace, from_value(task)?),
         "link" => link::run(&workspace, from_value(task)?),
         "load" => load::run(&workspace, from_value(task)?),
+        "statics" => statics::run(&workspace, from_value(task)?),
         "stock-llama" => stock_llama::run(from_value(task)?),
         "summarize" => summarize::run(&workspace, from_value(task)?),
         other => bail!("there is no task named {other}"),

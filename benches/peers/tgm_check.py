@@ -10,9 +10,7 @@ from torch import Tensor, nn
 
 from peers.serve import serve, task
 from peers.tgm_models import PREDICTORS, Predictor, Sizes
-
-#: Our vectors are stored in these steps.
-SCALE = 32767
+from peers.vectors import standardised
 
 
 class Loader:
@@ -60,10 +58,6 @@ class Loader:
             self.linear(attention.W_O, f"tgat.{depth}.output")
             self.norm(attention.layer_norm, f"tgat.{depth}.norm")
             self.mlp(merge, f"tgat.{depth}.merge")
-
-
-def standardised(graph: dict[str, Tensor], texts: Tensor, centre: dict[str, Any]) -> Tensor:
-    return (graph["vectors"][texts] * SCALE - torch.tensor(centre["mean"])) * centre["scale"] * (texts != 0)[..., None]
 
 
 def history(graph: dict[str, Tensor], node: int, time: int, length: int) -> Tensor:

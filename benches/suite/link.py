@@ -24,9 +24,9 @@ CHECKED = 40
 
 
 @cache
-def exported(bench: Bench) -> str:
-    path = str(bench.scratch / "icews14.safetensors")
-    with bench.ours("export", dataset=bench.dataset("icews14"), path=path):
+def exported(bench: Bench, dataset: str = "icews14") -> str:
+    path = str(bench.scratch / f"{dataset}.safetensors")
+    with bench.ours("export", dataset=bench.dataset(dataset), path=path):
         return path
 
 

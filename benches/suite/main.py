@@ -7,12 +7,13 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from suite import embed, link, report, scale, summarize
+from suite import embed, link, report, scale, statics, summarize
 from suite.bench import Bench, Result
 from suite.workers import BenchmarkError
 
 BENCHMARKS: dict[str, Callable[[Bench], list[Result]]] = {
     **{f"{work}-{model}": partial(link.against_tgm, work, model) for work, model in link.PLANS},
+    **{f"train-{model}": partial(statics.against_pyg, model) for model in statics.MODELS},
     "embed": embed.run,
     "summarize": summarize.against_candle,
     "summarize-server": summarize.against_server,
@@ -25,7 +26,7 @@ SLOW = ["scale"]
 
 ENVIRONMENT = """\
 environment:
-  CROSS_DATA_DIR    the folder that holds the datasets icews14 and enron
+  CROSS_DATA_DIR    the folder that holds the datasets icews14, enron and amazon_instruments
   CROSS_BENCH_ENV   a Python environment that already has benches/requirements.txt
   CROSS_BENCH_HOME  the workspace to use, in place of one under target/
 """

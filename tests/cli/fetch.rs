@@ -41,7 +41,7 @@ fn serve(file: Vec<u8>, answers: &'static [Answer]) -> (String, Receiver<usize>)
                 lines.iter().find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok());
             let (start, size) =
                 (range.filter(|_| lines.contains(&"if-range: \"one\"".to_owned())).unwrap_or(0), file.len());
-            let answer = if lines[0].contains("/files/uci.zip") {
+            let answer = if ["/files/uci.zip", "/files/children.pkl"].iter().any(|path| lines[0].contains(path)) {
                 answers[number.min(answers.len() - 1)]
             } else {
                 Answer::Status(404)
@@ -81,6 +81,14 @@ fn a_download_outlasts_a_refusal_and_a_broken_transfer() {
     assert_says(&sandbox.ok(&fetch).stderr, "here already");
     assert_eq!(Vec::from_iter(starts.try_iter()), [0, 0, archive().len() / 2]);
     assert_eq!((kept(&sandbox), &sandbox.json("data stats uci")["events"]), (vec!["uci.graph".to_owned()], &2.into()));
+}
+
+#[test]
+fn a_pickled_graph_ends_as_a_dataset() {
+    let pickle = include_bytes!("../../crates/data/tests/data/files/layouts/teg/sets.pkl");
+    let (sandbox, (fetch, _)) = (Sandbox::new(), serve(pickle.to_vec(), &[Answer::Half, Answer::Rest]));
+    assert_says(&sandbox.ok(&fetch.replace("dyglib/UCI", "goodreads_children")).stderr, "differs from TEG-DB's");
+    assert_eq!(sandbox.json("data stats goodreads_children")["events"], 3);
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
-use wiremock::{Mock, MockServer, Request, ResponseTemplate, matchers::path};
+use wiremock::{Mock, MockServer, Request, ResponseTemplate, matchers::path_regex};
 
 pub struct Server {
     mock: MockServer,
@@ -36,7 +36,9 @@ impl Server {
         let mock = runtime.block_on(MockServer::builder().start());
         let respond =
             move |request: &Request| respond(requests.fetch_add(1, Ordering::SeqCst), &request.body_json().unwrap());
-        runtime.block_on(Mock::given(path("/v1/chat/completions")).respond_with(respond).mount(&mock));
+        runtime.block_on(
+            Mock::given(path_regex("^/v1/(chat/completions|embeddings)$")).respond_with(respond).mount(&mock),
+        );
         Server { mock, runtime }
     }
 

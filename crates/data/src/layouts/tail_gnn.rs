@@ -50,6 +50,11 @@ fn numbers<'a>(words: impl Iterator<Item = &'a str>) -> Result<Vec<f32>> {
     words.filter(|word| !word.is_empty()).map(number).collect()
 }
 
+/// Email's features and split count from 1, where its edges and labels count from 0.
+fn from_one(id: &str) -> Result<String> {
+    Ok(id.parse::<u64>().ok().and_then(|id| id.checked_sub(1)).context("an id here is a number from 1")?.to_string())
+}
+
 /// Rows of unequal length list the features that are set. As in the reference, each row then sums to 1.
 fn spell_out(rows: &mut [(String, Vec<f32>)]) -> Result<()> {
     if rows.iter().any(|(_, row)| row.len() != rows[0].1.len()) {
@@ -91,11 +96,9 @@ pub(super) fn read(bundle: &Bundle, edges: &str) -> Result<Dataset> {
     })?;
     spell_out(&mut rows).context("node_feature_label.txt")?;
     lines(bundle, "labels.txt", 0, |words| label(words, 1))?;
-    let mut add = |words: &[&str], first| {
-        numbers(words[first..].iter().copied()).map(|row| rows.push((words[0].to_owned(), row)))
-    };
-    lines(bundle, "graph.embeddings", 1, |words| add(words, 1))?;
-    lines(bundle, "graph.node", 1, |words| label(words, 1).and_then(|()| add(words, 2)))?;
+    let mut add = |id: String, words: &[&str]| numbers(words.iter().copied()).map(|row| rows.push((id, row)));
+    lines(bundle, "graph.embeddings", 1, |words| add(from_one(words[0])?, &words[1..]))?;
+    lines(bundle, "graph.node", 1, |words| label(words, 1).and_then(|()| add(words[0].to_owned(), &words[2..])))?;
     if let Some((id, row)) = rows.iter().find(|(_, row)| row.len() != rows[0].1.len()) {
         anyhow::bail!(
             "in {}, node {} has {} features, and the first has {}",
@@ -108,11 +111,7 @@ pub(super) fn read(bundle: &Bundle, edges: &str) -> Result<Dataset> {
 
     let listed = |name| -> Result<Option<Vec<String>>> {
         let mut ids = Vec::new();
-        // These two files alone count from 1.
-        let id = |word: &str| {
-            word.parse::<u64>().ok().and_then(|id| id.checked_sub(1)).context("an id here is a number from 1")
-        };
-        Ok(lines(bundle, name, 0, |words| id(words[0]).map(|id| ids.push(id.to_string())))?.map(|()| ids))
+        Ok(lines(bundle, name, 0, |words| from_one(words[0]).map(|id| ids.push(id)))?.map(|()| ids))
     };
     labels.split = listed("train.csv")?.zip(listed("test.csv")?);
     let mut features = Features::new(rows.first().map_or(0, |(_, row)| row.len()));

@@ -7,7 +7,7 @@ use cross_data::{Dataset, Import, LabelOf, Split};
 use crate::{Folder, assert_fails, events};
 
 /// A copy of one of the fixture's folders.
-fn with(name: &str) -> Folder {
+pub fn with(name: &str) -> Folder {
     let (folder, source) =
         (Folder::new(), PathBuf::from(env!("CARGO_MANIFEST_DIR")).join("tests/data/files/layouts").join(name));
     for file in fs::read_dir(source).unwrap().map(Result::unwrap) {
@@ -17,7 +17,7 @@ fn with(name: &str) -> Folder {
 }
 
 /// As it is read, and as it comes back from the workspace.
-fn read_and_stored(folder: &Folder, path: &str) -> [Dataset; 2] {
+pub fn read_and_stored(folder: &Folder, path: &str) -> [Dataset; 2] {
     folder.library().import("stored", &Import::file(folder.path(path)), true).unwrap();
     [folder.open(path).unwrap(), folder.library().open("stored").unwrap()]
 }
@@ -26,7 +26,7 @@ fn negatives(dataset: &Dataset, event: usize) -> Vec<&str> {
     dataset.negatives.as_ref().unwrap().of(event).iter().map(|&node| dataset.graph.nodes().name(node)).collect()
 }
 
-fn features(dataset: &Dataset, id: u32) -> Vec<i32> {
+pub fn features(dataset: &Dataset, id: u32) -> Vec<i32> {
     let mut numbers = vec![0.0; dataset.graph.features().width() - 1];
     dataset.graph.features().restore(id, &mut numbers);
     numbers.iter().map(|number| number.round() as i32).collect()

@@ -8,6 +8,7 @@ mod import;
 mod layouts;
 mod library;
 mod pairs;
+mod static_layouts;
 mod times;
 
 use std::{fs, path::PathBuf};

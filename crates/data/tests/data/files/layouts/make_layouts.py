@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from tgb.linkproppred.negative_generator import NegativeEdgeGenerator
 from tgb.utils.pre_process import csv_to_pd_data_sc, load_edgelist_wiki
-from torch_geometric.data import TemporalData
+from torch_geometric.data import Data, TemporalData
 
 HERE = Path(__file__).parent
 RANDOM = np.random.default_rng(0)
@@ -34,8 +34,10 @@ def write_tgb(name: str, table: Path) -> None:
         names = list(numbers)
     source, destination, time = (torch.tensor(frame[column].to_numpy()).long() for column in ["u", "i", "ts"])
     events = TemporalData(src=source, dst=destination, t=time)
-    generator = NegativeEdgeGenerator(name, int(destination.min()), int(destination.max()), 4, "hist_rnd", 0, 0.5, events[:14])
-    expected = {}
+    generator = NegativeEdgeGenerator(
+        name, int(destination.min()), int(destination.max()), 4, "hist_rnd", 0, 0.5, events[:14]
+    )
+    expected: dict[int, list[str]] = {}
     for split, part in [("val", events[14:17]), ("test", events[17:])]:
         generator.generate_negative_samples(part, split, str(table.parent))
         path = (table.parent / f"{name}_{split}_ns.pkl").replace(table.parent / f"{name}_{split}_ns_v2.pkl")
@@ -45,6 +47,13 @@ def write_tgb(name: str, table: Path) -> None:
         if split == "val":
             path.write_bytes(pickle.dumps(lists, 4))
     (table.parent / "expected.json").write_text(json.dumps(expected) + "\n")
+
+
+def write_teg_db(name: str, labels: object, protocol: int) -> None:
+    graph = Data(edge_index=torch.tensor([[0, 2], [1, 2], [1, 3]]).T, text_node_labels=labels)
+    graph.text_nodes, graph.text_edges = ["user", "user", "a saga", "an atlas"], ["Très bien", float("nan"), "dull"]
+    (HERE / "teg").mkdir(exist_ok=True)
+    (HERE / "teg" / name).write_bytes(pickle.dumps(graph, protocol))
 
 
 if __name__ == "__main__":
@@ -62,3 +71,6 @@ if __name__ == "__main__":
     rows = ["4,1,1,0", "5,2,2,0", "4,2,3,1", "5,1,6,2", "4,1,5,-1", "4,3,4,2"]
     write_table("seq/Tiny.csv", ["src,dst,time,split", *rows])
     np.save(HERE / "seq/Tiny_test_ns.npy", np.array([[2, 3], [1, 9]]))
+
+    write_teg_db("sets.pkl", [-1, -1, ["fantasy", "war"], ["war"]], 4)
+    write_teg_db("classes.pkl", torch.tensor([-1, -1, 4, 0]), 5)
