@@ -47,7 +47,7 @@ fn for_every_network(sets: &[&str], check: impl Fn(&Workspace, &Dataset, &Config
     let (graph, node_labels) = (communities(false), NodeLabels { of, split: None });
     let dataset = Dataset { graph, node_labels, ..workspace.dataset(sandbox.path("mail").to_str()).unwrap() };
     for entry in registry().into_iter().filter(|entry| matches!(entry.make, Make::Static(..))) {
-        let own = [("width", "12"), ("rounds", "20"), ("walks", "2"), ("fan_out", "[0]")].into_iter();
+        let own = [("width", "24"), ("rounds", "20"), ("walks", "2"), ("fan_out", "[0]")].into_iter();
         let own = own.filter(|(key, _)| entry.keys.contains(key)).map(|(key, value)| format!("model.{key}={value}"));
         let sets = sets.iter().chain(&["train.epochs=2"]).map(|set| set.to_string()).chain(own).collect();
         let choice = Choice { model: ModelChoice::Plain(entry.name.into()), sets, ..Choice::default() };
@@ -137,7 +137,9 @@ fn learns_every_weight() {
         let losses = (0..20).map(|_| network.encoder.learn(&mut step)).collect::<Result<Vec<_>, _>>()?;
         assert!(losses[19] < losses[0], "{}: {losses:?}", config.model.name);
         for ((name, weight), before) in named.iter().zip(before) {
-            assert!(weight.to_vec()? != before, "{name} has not moved");
+            // The graph does not have every degree.
+            let is_exempt = name.contains(".degree.") && !name.contains(".degree.2.");
+            assert!(is_exempt || weight.to_vec()? != before, "{name} has not moved");
         }
         Ok(())
     });
@@ -153,7 +155,7 @@ fn methods_without_labels_bring_a_community_together_and_role2vec_equal_roles() 
         }
         model.network.encoder.prepare(model.view(), 0, &Device::Cpu)?;
         let (name, rows) = (&config.model.name, model.step(Pass::inference(&Device::Cpu))?.remove(0));
-        let row = |node: NodeId| &rows[node as usize * 12..][..12];
+        let row = |node: NodeId| &rows[node as usize * 24..][..24];
         let pairs = || (0..NODES - 1).flat_map(|a| (0..a).map(move |b| (a, b)));
         if ["role2vec", "sdne", "additive"].contains(&&**name) {
             let mut twins = pairs().filter(|&(a, b)| model.links.partners(a).eq(model.links.partners(b))).peekable();

@@ -108,7 +108,7 @@ fn an_option_that_cannot_apply_is_refused() {
 fn data_that_cannot_be_split_or_fitted_is_a_clear_error() {
     let sandbox = plain();
     small::write_events(&sandbox, "flat", &[[1, 1, 2, 5], [2, 1, 3, 5], [3, 1, 1, 5]]);
-    assert_says(&sandbox.fails(1, "train --dataset flat --model edgebank"), "more distinct times");
+    assert_says(&sandbox.fails(2, "train --dataset flat --model edgebank"), "more distinct times");
     assert_says(&sandbox.fails(1, "train --dataset mail --set train.learning_rate=1e30"), "train.learning_rate");
 }
 

@@ -122,7 +122,7 @@ impl Protocol {
             return Ok(Periods::default());
         }
         let graph = &dataset.graph;
-        ensure!(
+        cross_text::ensure_call!(
             !dataset.is_static(),
             "{} needs more distinct times for a temporal model: choose a static one, such as --model graphsage",
             dataset.name

@@ -59,25 +59,29 @@ struct Layer {
 }
 
 enum Combine {
-    Mean(Linear, Weight),
+    Mean(Weight, Weight),
     Attention(Gat),
     SideBySide(Linear),
 }
 
 impl Combine {
     fn new(scope: &Scope, aggregator: Aggregator, sizes: Sizes) -> Result<Combine> {
-        let map = || Linear::without_bias(scope, sizes.inputs, sizes.outputs);
+        let Sizes { inputs, outputs, .. } = sizes;
+        let weight = |name, rows| scope.weight(name, (rows, outputs), Init::Uniform((outputs as f32).sqrt().recip()));
         Ok(match aggregator {
-            Aggregator::Gcn => Combine::Mean(map()?, scope.weight("bias", (1, sizes.outputs), Init::Constant(0.0))?),
+            Aggregator::Gcn => Combine::Mean(weight("weight", inputs)?, weight("bias", 1)?),
             Aggregator::Gat => Combine::Attention(Gat::new(scope, sizes)?),
-            Aggregator::Sage => Combine::SideBySide(map()?),
+            Aggregator::Sage => Combine::SideBySide(Linear::without_bias(scope, inputs, outputs)?),
         })
     }
 
     fn forward(&self, x: &Matrix, missing: Option<&Matrix>, block: &Block) -> Result<Matrix> {
-        let (Combine::Mean(map, _) | Combine::SideBySide(map) | Combine::Attention(Gat { map, .. })) = self;
-        let (mapped, count) = (map.forward(x)?, block.sets.len());
-        let missing = missing.map(|missing| map.forward(missing)).transpose()?;
+        let map = x.pass().weight(match self {
+            Combine::Mean(weight, _) => weight,
+            Combine::SideBySide(map) | Combine::Attention(Gat { map, .. }) => map.weight(),
+        });
+        let (mapped, count) = (x.affine(&map, None)?, block.sets.len());
+        let missing = missing.map(|missing| missing.affine(&map, None)).transpose()?;
         let with_own = || match &missing {
             Some(missing) => mapped.stack(missing).map(|both| (both, block.with_own_rows(&[0, x.rows()]))),
             None => Ok((mapped.clone(), block.with_own_rows(&[0]))),
@@ -85,7 +89,14 @@ impl Combine {
         match self {
             Combine::Mean(_, bias) => {
                 let (rows, block) = with_own()?;
-                rows.blend(&block.mean(&block.from))?.add(&x.pass().weight(bias).gather(vec![0; count])?)
+                // In tail mode the bias is inside the mean.
+                let share = |node: usize| if missing.is_some() { 1.0 / block.sets[node].len() as f32 } else { 1.0 };
+                let biases = x
+                    .pass()
+                    .weight(bias)
+                    .gather(vec![0; count])?
+                    .blend(&Blend::sums((0..count).map(|row| row..row + 1), share))?;
+                rows.blend(&block.mean(&block.from))?.add(&biases)
             }
             Combine::Attention(gat) => with_own().and_then(|(rows, block)| gat.attend(&rows, &block, None)),
             Combine::SideBySide(_) => {
@@ -234,6 +245,9 @@ mod tests {
         let x = pass.constant(vec![1.0, 2.0, -3.0, 0.5, 7.0, -4.0], 3, 2)?;
         for aggregator in [Aggregator::Gcn, Aggregator::Gat] {
             let layer = Combine::new(&Weights::new(0, &Device::Cpu).scope("layer"), aggregator, sizes)?;
+            if let Combine::Mean(_, bias) = &layer {
+                bias.edit(|values| values.fill(0.0))?;
+            }
             let as_tail =
                 layer.forward(&x.slice_rows(0..2)?, Some(&x.slice_rows(2..3)?), &Block::new([1], [1].into()))?;
             let gap = as_tail.subtract(&layer.forward(&x, None, &Block::new([2], [1, 2].into()))?)?;
