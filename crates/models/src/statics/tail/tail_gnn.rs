@@ -3,7 +3,7 @@
 //! Well-connected nodes teach how a node relates to its neighbourhood. A layer in *tail mode* then supplies what a node's
 //! own lacks, as one more neighbour.
 
-use cross_graph::{NodeId, Random, StaticGraph, TAIL_DEGREE};
+use cross_graph::{NodeId, Random, StaticGraph, TAIL_DEGREE, mix};
 use cross_nn::{Activation, Blend, Init, Losses, Matrix, Result, Scope, Weight, layers::Linear};
 use serde::{Deserialize, Serialize};
 
@@ -112,12 +112,12 @@ impl Combine {
     }
 }
 
-/// Each head keeps one to five of its neighbours, the same ones at every step. Others still see it.
-fn forged(links: &StaticGraph, nodes: &[NodeId]) -> Sample {
+/// Each head keeps one to five of its neighbours. Others still see it.
+fn forged(links: &StaticGraph, nodes: &[NodeId], seed: u64) -> Sample {
     let most = |_, node: NodeId| {
-        if links.is_tail(node) { usize::MAX } else { 1 + Random::new(node.into()).below(TAIL_DEGREE) }
+        if links.is_tail(node) { usize::MAX } else { 1 + Random::new(mix(!seed, node.into())).below(TAIL_DEGREE) }
     };
-    Sample::of(links, nodes, 2, 0, most)
+    Sample::of(links, nodes, 2, seed, most)
 }
 
 impl TailGnn {
@@ -207,7 +207,7 @@ impl StaticEncoder for TailGnn {
             step.add_task(&mut losses, &as_heads, 1.0)?;
             return step.descend(&losses);
         }
-        let cut = if self.ablation == TailAblation::NoForging { whole } else { forged(links, step.nodes) };
+        let cut = if self.ablation == TailAblation::NoForging { whole } else { forged(links, step.nodes, step.seed) };
         let as_tails = self.forward(&reading, &cut, true)?.0;
         [&as_heads, &as_tails].into_iter().try_for_each(|z| step.add_task(&mut losses, z, 0.5))?;
         missing.iter().try_for_each(|missing| losses.lengths(missing, COMPLETENESS))?;
@@ -263,7 +263,7 @@ mod tests {
             .flat_map(|a| (0..a).map(move |b| (a, b)))
             .for_each(|(a, b)| builder.event(&a.to_string(), &b.to_string(), 0.into(), ""));
         let links = StaticGraph::of(&builder.build(), false, |_| true);
-        let blocks = forged(&links, &Vec::from_iter(links.nodes())).blocks;
+        let blocks = forged(&links, &Vec::from_iter(links.nodes()), 0).blocks;
         assert_eq!(
             std::collections::BTreeSet::from_iter(blocks[0].sets.iter().map(|set| set.len())),
             [1, 2, 3, 4, 5].into()
