@@ -59,3 +59,33 @@ fn a_closed_pipe_is_no_failure() {
     let sandbox = Sandbox::new();
     expect(0, sandbox.command(DRY_RUN).stdout(writer.try_clone().unwrap()).stderr(writer));
 }
+
+#[test]
+fn every_command_has_examples_that_parse_and_is_completed() {
+    let (sandbox, mut commands) = (Sandbox::new(), vec![String::new()]);
+    let completions = sandbox.ok("completions bash").stdout;
+    while let Some(command) = commands.pop() {
+        let help = sandbox.ok(&format!("{command} --help")).stdout;
+        let examples = help.split_once("Examples:\n").expect(&command).1;
+        // Arguments are read in order, so a wrong one is met before --help.
+        examples.lines().for_each(|line| drop(sandbox.ok(&format!("{} --help", &line["  cross".len()..]))));
+        let listed = help
+            .lines()
+            .skip_while(|&line| line != "Commands:")
+            .skip(1)
+            .map_while(|line| line.split_whitespace().next());
+        for name in listed.filter(|&name| name != "help") {
+            assert_says(&completions, name);
+            commands.push(format!("{command} {name}"));
+        }
+    }
+}
+
+#[test]
+fn a_mistyped_name_gets_the_nearest_one() {
+    for (typed, meant) in
+        [("train --model tgnn", "tgn"), ("train --protocol dyglb", "dyglib"), ("bench tail-gn", "tail-gnn")]
+    {
+        assert_says(&Sandbox::new().fails(2, typed), &format!("did you mean `{meant}`"));
+    }
+}

@@ -41,6 +41,7 @@ pub struct App {
     pub workspace: Workspace,
     pub progress: Terminal,
     pub json: bool,
+    pub threads: Option<u16>,
     /// The `--set` options, as typed.
     pub sets: Vec<String>,
 }
@@ -56,7 +57,7 @@ impl App {
         workspace.use_device(&args.device)?;
         // A mistyped key is reported at once, also by a command that reads no config.
         workspace.default_config().with(&[], &args.set)?;
-        Ok(App { workspace, progress: Terminal::new(), json: args.json, sets: args.set })
+        Ok(App { workspace, progress: Terminal::new(), json: args.json, threads: args.threads, sets: args.set })
     }
 
     /// The defaults, then `presets` (names or files), then a command's `flags` as `KEY=VALUE`, then `--set`.

@@ -2,6 +2,7 @@
 
 mod app;
 mod commands;
+mod examples;
 mod progress;
 mod protocol_args;
 mod results;
@@ -11,7 +12,7 @@ mod train_args;
 
 use std::{io, process::ExitCode};
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 
 use crate::{
     app::{App, GlobalArgs},
@@ -33,7 +34,8 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let matches = examples::attach(Cli::command(), "").get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     match App::new(cli.global).and_then(|app| cli.command.run(&app)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if reader_left(&error) => ExitCode::SUCCESS,

@@ -102,3 +102,8 @@ impl OutArgs {
 pub fn node(dataset: &Dataset, id: &str, end: End) -> Result<NodeId> {
     find_node(&dataset.graph, id, end).map_err(|error| wrong_call!("{error:#}"))
 }
+
+/// The same, where it may be at either end.
+pub fn any_node(dataset: &Dataset, id: &str) -> Result<NodeId> {
+    node(dataset, id, End::Source).or_else(|error| node(dataset, id, End::Destination).map_err(|_| error))
+}

@@ -11,9 +11,9 @@ pub struct SummaryArgs {
     /// Who writes: a preset, a GGUF file, a hub repository, `extractive` (no LLM) or `openai`
     #[arg(long)]
     llm: Option<String>,
-    /// With `--llm openai`: the address of any OpenAI-compatible server, such as http://localhost:8080/v1
+    /// With `--llm openai`: the address of any OpenAI-compatible server, such as http://localhost:8080/v1; repeat it to share the work among several
     #[arg(long, value_name = "URL")]
-    base_url: Option<String>,
+    base_url: Vec<String>,
     /// With `--llm openai`: the server's name for the model
     #[arg(long, value_name = "NAME")]
     llm_model: Option<String>,
@@ -31,9 +31,10 @@ pub struct SummaryArgs {
 impl SummaryArgs {
     /// The options given, as `KEY=VALUE` for `App::config`.
     pub fn flags(&self) -> Vec<String> {
+        let servers = Some(self.base_url.join(",")).filter(|urls| !urls.is_empty());
         let keys = [
             ("summaries.llm", &self.llm),
-            ("llm.base_url", &self.base_url),
+            ("llm.base_url", &servers),
             ("llm.model", &self.llm_model),
             ("summaries.prompt", &self.prompt),
             ("summaries.schedule", &self.schedule),
@@ -47,6 +48,9 @@ impl SummaryArgs {
 
 /// Such as `smollm2-360m, prompt mail, schedule growing, first = 64`.
 pub fn describe(recipe: &Recipe) -> String {
+    if recipe.writer.is_given() {
+        return format!("{}, made on the paper's schedule (reads the future)", recipe.label());
+    }
     let prompt = recipe.writer.prompt().map(|prompt| format!(", prompt {}", prompt.name)).unwrap_or_default();
     format!("{}{prompt}, schedule {}", recipe.label(), recipe.schedule)
 }

@@ -31,7 +31,7 @@ pub(crate) fn quote(text: &str) -> String {
 }
 
 /// The candidate that takes the fewest edits to reach, whatever the letter case.
-pub(crate) fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+pub fn nearest<'a>(name: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let folded = |text: &str| text.chars().take(SHOWN_CHARACTERS).flat_map(char::to_lowercase).collect::<String>();
     let name = folded(name);
     candidates.min_by_key(|candidate| strsim::osa_distance(&name, &folded(candidate)))

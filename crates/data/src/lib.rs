@@ -33,7 +33,7 @@ mod table;
 mod time;
 
 pub use dataset::{Dataset, LabelOf, Labels, NodeLabels, Split};
-pub use error::WrongCall;
+pub use error::{WrongCall, nearest};
 pub use export::{Column, Format, Frame, write_file, write_npy};
 pub use generated::HeavyTailed;
 pub use ids::{End, MAX_ID_BYTES, find_node};

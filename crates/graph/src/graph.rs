@@ -33,6 +33,7 @@ pub struct Graph {
     stream: Arc<Stream>,
     chains: Arc<Chains>,
     clock: Clock,
+    pub(crate) noise: f64,
 }
 
 #[derive(Debug)]
@@ -61,7 +62,7 @@ impl Graph {
         events.shrink_to_fit();
         let stream = Stream::new(events, nodes.len());
         let (nodes, texts) = (Arc::new(nodes), Arc::new(texts));
-        Graph { nodes, texts, features: Arc::default(), stream, chains: Arc::default(), clock }
+        Graph { nodes, texts, features: Arc::default(), stream, chains: Arc::default(), clock, noise: 0.0 }
     }
 
     /// As [`Graph::new`], where the `text` of a node or an event is a row of `features`.
@@ -102,6 +103,11 @@ impl Graph {
 
     pub fn with_chains(&self, chains: Chains) -> Graph {
         Graph { chains: Arc::new(chains), ..self.clone() }
+    }
+
+    /// For a study of robustness: [`Past::neighbour`] gives a wrong node for this share of the links.
+    pub fn with_noise(&self, noise: f64) -> Graph {
+        Graph { noise, ..self.clone() }
     }
 
     pub fn with_clock(&self, clock: Clock) -> Graph {

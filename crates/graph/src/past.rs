@@ -1,6 +1,6 @@
 //! The view that makes the future unreachable.
 
-use crate::{Clock, Event, EventId, Graph, Link, NodeId, Summary, TextId, Time};
+use crate::{Clock, Event, EventId, Graph, Link, NodeId, Random, Summary, TextId, Time};
 
 /// A graph and its summaries up to a moment. No method reveals anything later, not even a count.
 #[derive(Clone, Copy)]
@@ -41,6 +41,21 @@ impl<'a> Past<'a> {
     #[inline]
     pub fn event(&self, link: Link) -> &'a Event {
         &self.events[link.event() as usize]
+    }
+
+    /// The link's partner as a backbone reads it. Under noise, some links lead instead to an end of a random event that
+    /// is no later than their own.
+    #[inline]
+    pub fn neighbour(&self, link: Link) -> NodeId {
+        if self.graph.noise == 0.0 {
+            return link.partner();
+        }
+        let mut random = Random::new(2 * u64::from(link.event()) + u64::from(link.outgoing()));
+        if random.unit() >= self.graph.noise {
+            return link.partner();
+        }
+        let event = random.pick(&self.events[..=link.event() as usize]);
+        *random.pick(&[event.source, event.destination])
     }
 
     /// How long ago the link's event happened.

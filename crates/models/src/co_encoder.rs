@@ -6,14 +6,14 @@
 
 use std::ops::Range;
 
-use cross_graph::{NodeId, Past};
+use cross_graph::{NodeId, Past, Random};
 use cross_nn::{
     Blend, Error, Group, Matrix, Result, Scope,
     layers::{Linear, Mlp, PostBlock, TimeEncoder},
 };
 
 use crate::{
-    Batch, Facts, ModelConfig, TextKind,
+    Batch, ChainTime, Facts, Mixing, ModelConfig, TextKind,
     blocks::{Distinct, encode_ages, text_rows},
 };
 
@@ -26,27 +26,35 @@ pub struct Subject<'a> {
 
 pub(crate) struct CoEncoder {
     text: Linear,
-    time: TimeEncoder,
-    age: Linear,
-    layers: Vec<(PostBlock, Mlp)>,
+    ages: Option<(TimeEncoder, Linear)>,
+    layers: Vec<(PostBlock, Option<Mlp>)>,
     output: Mlp,
     summaries: usize,
+    mixing: Mixing,
+    is_scrambled: bool,
     facts: Facts,
 }
 
 impl CoEncoder {
     pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts, state_width: usize) -> Result<CoEncoder> {
         let (width, both) = (config.width, config.width + state_width);
+        let mixes = matches!(config.mixing, Mixing::Last | Mixing::All);
         let layer = |layer| {
             let block = PostBlock::new(&scope.at(layer).at("semantic"), width, config.heads, 2 * width)?;
-            Ok((block, Mlp::new(&scope.at(layer).at("mixer"), both, both, both)?))
+            Ok((block, mixes.then(|| Mlp::new(&scope.at(layer).at("mixer"), both, both, both)).transpose()?))
         };
+        let ages = || -> Result<_> {
+            let time = TimeEncoder::new(&scope.at("time"), config.time_width)?;
+            Ok((time, Linear::without_bias(&scope.at("age"), config.time_width, width)?))
+        };
+        let read = if config.mixing == Mixing::SemanticOnly { width } else { 2 * width + both * usize::from(mixes) };
         Ok(CoEncoder {
             text: Linear::new(&scope.at("text"), facts.text_width().max(1), width)?,
-            time: TimeEncoder::new(&scope.at("time"), config.time_width)?,
-            age: Linear::without_bias(&scope.at("age"), config.time_width, width)?,
+            ages: (config.chain_time != ChainTime::None).then(ages).transpose()?,
             layers: (0..config.layers).map(layer).collect::<Result<_>>()?,
-            output: Mlp::new(&scope.at("output"), 2 * width + both, width, width)?,
+            output: Mlp::new(&scope.at("output"), read, width, width)?,
+            mixing: config.mixing,
+            is_scrambled: config.chain_time == ChainTime::Scrambled,
             summaries: config.chain - 1,
             facts: facts.clone(),
         })
@@ -70,13 +78,19 @@ impl CoEncoder {
                     aged.push([(ages.len() as u32, 1.0)]);
                     ages.push(past.now().since(summary.time));
                 }
+                if let Some(latest) = chain.last().filter(|_| self.is_scrambled) {
+                    let first = texts.len() - chain.len();
+                    Random::named(latest.time.seed(), past.name(node)).shuffle(&mut texts[first..]);
+                }
             }
             ranges.push(groups[place].keys.clone());
         }
         let (texts, text_rows) = text_rows(&batch.pass, batch.inputs, &self.facts, texts)?;
-        let (ages, age_rows) = encode_ages(&self.time, &batch.pass, ages)?;
-        let ages = self.age.forward(&ages)?.gather(age_rows)?.blend(&aged)?;
-        let tokens = self.text.forward(&texts)?.gather(text_rows)?.add(&ages)?;
+        let mut tokens = self.text.forward(&texts)?.gather(text_rows)?;
+        if let Some((time, map)) = &self.ages {
+            let (ages, age_rows) = encode_ages(time, &batch.pass, ages)?;
+            tokens = tokens.add(&map.forward(&ages)?.gather(age_rows)?.blend(&aged)?)?;
+        }
         Ok(Chains { tokens: self.layers[0].0.forward(&tokens, &groups)?, ranges })
     }
 }
@@ -88,24 +102,50 @@ struct Chains {
 }
 
 impl Chains {
-    /// The first `subjects` chains after one more block, each starting from its own last token in `last`.
-    fn advance(&self, block: &PostBlock, last: &Matrix, subjects: usize) -> Result<Chains> {
-        let (mut rows, mut ranges) = (Vec::new(), Vec::new());
+    /// The first `subjects` chains after one more block, each with its own mixed tokens in place of its last ones.
+    fn advance(&self, block: &PostBlock, mixed: Option<&Mixed>, subjects: usize) -> Result<Chains> {
+        let (mut rows, mut ranges, below) = (Vec::new(), Vec::new(), self.tokens.rows());
         for (subject, range) in self.ranges[..subjects].iter().enumerate() {
+            let own = mixed.map_or(0..0, |mixed| mixed.ranges[subject].clone());
             ranges.push(rows.len()..rows.len() + range.len());
-            rows.extend((range.start..range.end - 1).chain([self.tokens.rows() + subject]).map(|row| row as u32));
+            rows.extend((range.start..range.end - own.len()).chain(own.map(|row| below + row)).map(|row| row as u32));
         }
+        let tokens = match mixed {
+            Some(mixed) => self.tokens.stack(&mixed.tokens)?,
+            None => self.tokens.clone(),
+        };
         let groups: Vec<_> = ranges.iter().cloned().map(Group::within).collect();
-        Ok(Chains { tokens: block.forward(&self.tokens.stack(last)?.gather(rows)?, &groups)?, ranges })
+        Ok(Chains { tokens: block.forward(&tokens.gather(rows)?, &groups)?, ranges })
     }
+
+    fn mix(&self, mixer: &Mlp, states: &Matrix, mixing: Mixing) -> Result<Mixed> {
+        let (mut rows, mut owners, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
+        for (range, subject) in self.ranges[..states.rows()].iter().zip(0..) {
+            let first = if mixing == Mixing::All { range.start } else { range.end - 1 };
+            ranges.push(rows.len()..rows.len() + range.end - first);
+            rows.extend(first as u32..range.end as u32);
+            owners.resize(rows.len(), subject);
+        }
+        let each = mixer.forward(&Matrix::join(&[&self.tokens.gather(rows)?, &states.gather(owners)?])?)?;
+        let means = each.blend(&Blend::means(ranges.iter().cloned()))?;
+        Ok(Mixed { tokens: each.slice_cols(0..self.tokens.cols())?, ranges, means })
+    }
+}
+
+/// A mixer's output.
+struct Mixed {
+    /// The tokens that took part, and each subject's part of them.
+    tokens: Matrix,
+    ranges: Vec<Range<usize>>,
+    /// For each subject, [token ‖ state] averaged over those tokens.
+    means: Matrix,
 }
 
 /// A backbone's way to the co-encoder during one pass. Without a co-encoder, every call hands back what it was given.
 pub struct Fusion<'a> {
     encoder: Option<&'a CoEncoder>,
     chains: Option<Chains>,
-    /// The latest output of a mixer: [last token ‖ state].
-    mixed: Option<Matrix>,
+    mixed: Option<Mixed>,
     layer: usize,
 }
 
@@ -134,21 +174,23 @@ impl<'a> Fusion<'a> {
         let Some(encoder) = self.encoder else { return Ok(states.clone()) };
         let (block, mixer) = encoder.layers.get(self.layer).ok_or_else(out_of_order)?;
         let chains = self.chains.as_mut().ok_or_else(out_of_order)?;
-        let width = chains.tokens.cols();
-        if let Some(mixed) = &self.mixed {
-            *chains = chains.advance(block, &mixed.slice_cols(0..width)?, states.rows())?;
+        if self.layer > 0 {
+            *chains = chains.advance(block, self.mixed.as_ref(), states.rows())?;
         }
-        let last = chains.tokens.gather(chains.ranges[..states.rows()].iter().map(|range| range.end as u32 - 1))?;
-        let mixed = self.mixed.insert(mixer.forward(&Matrix::join(&[&last, states])?)?);
         self.layer += 1;
-        mixed.slice_cols(width..mixed.cols())
+        let Some(mixer) = mixer else { return Ok(states.clone()) };
+        let means = &self.mixed.insert(chains.mix(mixer, states, encoder.mixing)?).means;
+        means.slice_cols(chains.tokens.cols()..means.cols())
     }
 
     /// Takes the backbone's own output for the subjects of the last layer, and returns their embeddings.
     pub fn finish(&mut self, structural: &Matrix) -> Result<Matrix> {
         let Some(encoder) = self.encoder else { return Ok(structural.clone()) };
-        let (chains, mixed) = self.chains.as_ref().zip(self.mixed.as_ref()).ok_or_else(out_of_order)?;
+        let chains = self.chains.as_ref().filter(|_| self.layer > 0).ok_or_else(out_of_order)?;
         let semantic = chains.tokens.blend(&Blend::means(chains.ranges[..structural.rows()].iter().cloned()))?;
-        encoder.output.forward(&Matrix::join(&[&semantic, structural, mixed])?)
+        let mut parts = vec![&semantic];
+        parts.extend((encoder.mixing != Mixing::SemanticOnly).then_some(structural));
+        parts.extend(self.mixed.as_ref().map(|mixed| &mixed.means));
+        encoder.output.forward(&Matrix::join(&parts)?)
     }
 }

@@ -22,6 +22,10 @@ pub struct ModelConfig {
     pub neighbours: usize,
     /// The most tokens in a node's chain, its own text included.
     pub chain: usize,
+    pub mixing: Mixing,
+    pub chain_time: ChainTime,
+    /// The share of a backbone's neighbours that are replaced by random nodes.
+    pub noise: f64,
     /// The width of each of DyGFormer's four channels.
     pub channel_width: usize,
     /// The events that DyGFormer puts in one token.
@@ -61,6 +65,32 @@ pub enum TextUse {
     Entangled,
 }
 
+/// How the chain and the backbone meet.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Mixing {
+    /// At each layer, by the chain's last token.
+    Last,
+    /// At each layer, by all its tokens.
+    All,
+    /// Only in the output.
+    None,
+    /// The output reads the chain alone.
+    SemanticOnly,
+    /// There is no chain: the backbone reads a node's latest summary in place of its text.
+    StructuralOnly,
+}
+
+/// What a chain tells of time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ChainTime {
+    Ages,
+    None,
+    /// The summaries change places, and the ages stay.
+    Scrambled,
+}
+
 impl ModelConfig {
     /// Says which key is out of range, if one is.
     pub fn check(&self) -> Result<(), String> {
@@ -75,6 +105,9 @@ impl ModelConfig {
                 self.name,
                 if self.family().is_some() { "entangled" } else { "summaries" }
             ));
+        }
+        if self.mixing == Mixing::StructuralOnly && self.name != "dygformer" {
+            return Err("model.mixing=structural-only needs --backbone dygformer".to_owned());
         }
         let sizes = [
             ("width", self.width, 2, 4096),
@@ -98,6 +131,7 @@ impl ModelConfig {
         let shares = [
             ("decay", self.decay.unwrap_or(1.0), 0.001, 1.0),
             ("time_scale", self.time_scale, 1e-9, 1e9),
+            ("noise", self.noise, 0.0, 1.0),
             ("distillation", self.distillation, 0.0, 1e3),
         ];
         if let Some((key, value, least, most)) = shares.iter().find(|share| !(share.2..=share.3).contains(&share.1)) {
@@ -118,7 +152,8 @@ impl ModelConfig {
         match key {
             "name" | "cross" | "evidence" => true,
             "text" if self.entry_is(Entry::is_backbone) => true,
-            "chain" => self.reads_summaries(),
+            "mixing" => self.cross,
+            "chain" | "chain_time" => self.reads_summaries() && self.has_co_encoder(),
             "time_width" | "heads" if self.cross => true,
             "evidence_width" => self.evidence,
             _ => crate::find(&self.name).is_some_and(|entry| entry.keys.contains(&key)),
@@ -127,6 +162,10 @@ impl ModelConfig {
 
     pub fn reads_text(&self) -> bool {
         self.reads("text") && self.text != TextUse::None
+    }
+
+    pub(crate) fn has_co_encoder(&self) -> bool {
+        self.cross && self.mixing != Mixing::StructuralOnly
     }
 
     pub fn reads_summaries(&self) -> bool {

@@ -26,7 +26,7 @@ pub use baselines::Bank;
 pub use blocks::TextMap;
 pub use classifier::{Classifier, Part};
 pub use co_encoder::{Fusion, Subject};
-pub use config::{ModelConfig, TextUse};
+pub use config::{ChainTime, Mixing, ModelConfig, TextUse};
 pub use facts::Facts;
 pub use memo::Memo;
 pub use model::{

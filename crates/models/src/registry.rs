@@ -64,37 +64,37 @@ static BUILT_IN: &[Entry] = &[
     Entry {
         name: "tgat",
         about: "attention over past neighbours (Xu et al., 2020)",
-        keys: &["width", "layers", "heads", "time_width", "neighbours"],
+        keys: &["width", "layers", "heads", "time_width", "neighbours", "noise"],
         make: Make::Backbone(|scope, config, facts| Ok(Box::new(Tgat::new(scope, config, facts)?))),
     },
     Entry {
         name: "tgn",
         about: "a recurrent memory under that attention (Rossi et al., 2020)",
-        keys: &["width", "layers", "heads", "time_width", "neighbours", "commit_every"],
+        keys: &["width", "layers", "heads", "time_width", "neighbours", "commit_every", "noise"],
         make: Make::Backbone(|scope, config, facts| Ok(Box::new(Tgn::new(scope, config, facts)?))),
     },
     Entry {
         name: "dygformer",
         about: "one Transformer over both nodes' histories (Yu et al., 2023)",
-        keys: &["width", "layers", "heads", "time_width", "neighbours", "channel_width", "patch"],
+        keys: &["width", "layers", "heads", "time_width", "neighbours", "channel_width", "patch", "noise"],
         make: Make::Backbone(|scope, config, facts| Ok(Box::new(DyGFormer::new(scope, config, facts)?))),
     },
     Entry {
         name: "craft",
         about: "each candidate attends to the source's recent partners (Yi et al., 2025)",
-        keys: &["width", "layers", "heads", "neighbours"],
+        keys: &["width", "layers", "heads", "neighbours", "noise"],
         make: Make::Backbone(|scope, config, facts| Ok(Box::new(Craft::new(scope, config, facts)?))),
     },
     Entry {
         name: "tcl",
         about: "two Transformer streams that attend to each other (Wang et al., 2021)",
-        keys: &["width", "layers", "heads", "time_width", "neighbours"],
+        keys: &["width", "layers", "heads", "time_width", "neighbours", "noise"],
         make: Make::Backbone(|scope, config, facts| Ok(Box::new(Tcl::new(scope, config, facts)?))),
     },
     Entry {
         name: "graphmixer",
         about: "an MLP-Mixer over the latest events (Cong et al., 2023)",
-        keys: &["width", "layers", "time_width", "neighbours"],
+        keys: &["width", "layers", "time_width", "neighbours", "noise"],
         make: Make::Backbone(|scope, config, facts| Ok(Box::new(GraphMixer::new(scope, config, facts)?))),
     },
     Entry {

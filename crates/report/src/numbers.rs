@@ -13,6 +13,15 @@ pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
+/// Fractions of 1 in %, as `12.34 ± 0.56`.
+pub fn plus_minus(mean: f64, deviation: Option<f64>) -> String {
+    format!(
+        "{:.2}{}",
+        100.0 * mean,
+        deviation.map(|deviation| format!(" ± {:.2}", 100.0 * deviation)).unwrap_or_default()
+    )
+}
+
 /// A rough length of time, such as `40 s`, `12 min` or `3.5 h`.
 pub fn duration(seconds: f64) -> String {
     match seconds {

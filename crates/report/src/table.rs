@@ -1,4 +1,4 @@
-//! Rows lined up for a terminal.
+//! Rows lined up for a terminal, Markdown or LaTeX.
 
 use std::fmt;
 
@@ -26,6 +26,46 @@ impl Table {
 
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
+    }
+
+    /// The header and the rows, each between `start` and `end`, with its characters passed through `escape`.
+    fn lines(&self, [start, between, end]: [&str; 3], escape: fn(char) -> String) -> Vec<String> {
+        let line = |cells: &Vec<String>| {
+            let cells: Vec<String> = cells.iter().map(|cell| cell.chars().map(escape).collect()).collect();
+            format!("{start}{}{end}\n", cells.join(between))
+        };
+        [&self.header].into_iter().chain(&self.rows).map(line).collect()
+    }
+
+    fn alignments(&self, [left, right]: [&str; 2]) -> String {
+        (0..self.header.len()).map(|column| if self.is_numeric(column) { right } else { left }).collect()
+    }
+
+    pub fn markdown(&self) -> String {
+        let escape =
+            |letter: char| if "\\`*_[]<>|&~$".contains(letter) { format!("\\{letter}") } else { letter.into() };
+        let mut lines = self.lines(["| ", " | ", " |"], escape);
+        lines.insert(1, format!("|{}\n", self.alignments(["---|", "--:|"])));
+        lines.concat()
+    }
+
+    /// A `tabular` that needs no package.
+    pub fn latex(&self) -> String {
+        let escape = |letter: char| match letter {
+            '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{letter}"),
+            '[' | ']' | '*' => format!("{{{letter}}}"),
+            '\\' => r"\textbackslash{}".into(),
+            '~' | '^' => format!("\\{letter}{{}}"),
+            '<' | '>' | '|' => format!("${letter}$"),
+            '±' => r"$\pm$".into(),
+            _ => letter.into(),
+        };
+        let (lines, columns) = (self.lines(["", " & ", r" \\"], escape), self.alignments(["l", "r"]));
+        format!(
+            "\\begin{{tabular}}{{{columns}}}\n\\hline\n{}\\hline\n{}\\hline\n\\end{{tabular}}\n",
+            lines[0],
+            lines[1..].concat()
+        )
     }
 
     fn is_numeric(&self, column: usize) -> bool {
@@ -65,5 +105,16 @@ mod tests {
         let mut table = Table::new(["model", "MRR"]);
         table.row(["edge\nbank", "5.5"]).row(["\u{7}", "72.0"]);
         assert_eq!(table.to_string(), "model       MRR\nedge bank   5.5\n\\u{7}      72.0");
+    }
+
+    #[test]
+    fn a_cell_is_no_markup() {
+        let mut table = Table::new(["a_b", "%"]);
+        table.row([r"\x|<b>", "1 ± 2"]);
+        assert_eq!(table.markdown(), "| a\\_b | % |\n|---|--:|\n| \\\\x\\|\\<b\\> | 1 ± 2 |\n");
+        assert!(
+            table.latex().contains(r"\textbackslash{}x$|$$<$b$>$ & 1 $\pm$ 2 \\")
+                && table.latex().contains(r"a\_b & \%")
+        );
     }
 }

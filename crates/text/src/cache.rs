@@ -27,7 +27,12 @@ pub struct Cache {
 impl Cache {
     /// Creates the file and its folder if need be, and brings its schema up to date.
     pub fn open(path: &Path, migrations: &Migrator) -> Result<Cache> {
-        Cache::connect(path, migrations).with_context(|| format!("cannot open the cache {}", path.display()))
+        Cache::connect(path, migrations).with_context(|| {
+            format!(
+                "cannot open the cache {} (if it is damaged, restore it, or move it away to start anew)",
+                path.display()
+            )
+        })
     }
 
     fn connect(path: &Path, migrations: &Migrator) -> Result<Cache> {

@@ -38,11 +38,13 @@ pub struct Difference {
 impl Difference {
     /// Of the reciprocal ranks of the same events.
     pub fn between(ours: &[Outcome], theirs: &[Outcome]) -> Difference {
-        let differences = || ours.iter().zip(theirs).map(|(ours, theirs)| ours.rank.recip() - theirs.rank.recip());
-        let count = ours.len() as f64;
-        let mean = differences().sum::<f64>() / count;
-        let variance =
-            differences().map(|difference| (difference - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0);
+        Difference::of(ours.iter().zip(theirs).map(|(ours, theirs)| ours.rank.recip() - theirs.rank.recip()))
+    }
+
+    pub(crate) fn of(differences: impl ExactSizeIterator<Item = f64> + Clone) -> Difference {
+        let count = differences.len() as f64;
+        let mean = differences.clone().sum::<f64>() / count;
+        let variance = differences.map(|difference| (difference - mean).powi(2)).sum::<f64>() / (count - 1.0).max(1.0);
         let margin = 1.96 * (variance / count).sqrt();
         Difference { mean, low: mean - margin, high: mean + margin }
     }

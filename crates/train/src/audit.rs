@@ -107,12 +107,16 @@ pub fn audit(audited: &dyn Audited, graph: &Graph, requests: &[Request], progres
     Ok(Audit { passed: checks.iter().all(|check| check.differing == 0), checks })
 }
 
-struct AuditedRun<'a>(&'a Run, &'a Workspace);
+struct AuditedRun<'a>(&'a Run, &'a Workspace, &'a Graph);
 
 impl Audited for AuditedRun<'_> {
     /// A summary that the cache lacks was not in the whole graph's chains, so the gap it leaves is found like any other.
     fn summarise(&self, graph: &Graph) -> Result<Graph> {
         let Some(recipe) = &self.0.manifest.recipe else { return Ok(graph.clone()) };
+        // Summaries written elsewhere cannot be made again without the future.
+        if recipe.writer.is_given() && graph.events().len() < self.2.events().len() {
+            return Ok(graph.clone());
+        }
         Ok(graph.with_chains(self.1.cached_summaries(graph, recipe)?.0))
     }
 
@@ -146,6 +150,6 @@ impl Run {
         anyhow::ensure!(!events.is_empty(), "{} has no event after the run's training period", dataset.name);
         let exam = Exam::new(dataset, events, Some(times), NEGATIVES);
         let requests: Vec<_> = exam.events().iter().map(|&event| exam.request(event)).collect();
-        audit(&AuditedRun(self, workspace), graph, &requests, progress)
+        audit(&AuditedRun(self, workspace, graph), graph, &requests, progress)
     }
 }

@@ -35,13 +35,26 @@ fn registered(name: &str, backbone: bool) -> Result<&'static str> {
     let names = || registry().into_iter().filter(|entry| entry.is_backbone() || !backbone).map(|entry| entry.name);
     names().find(|known| known.eq_ignore_ascii_case(name)).ok_or_else(|| {
         let kind = if backbone { "backbone" } else { "model" };
-        wrong_call!("`{name}` is not a {kind}: choose {}", names().collect::<Vec<_>>().join(", "))
+        let (meant, all) = (cross_data::nearest(name, names()).unwrap_or_default(), Vec::from_iter(names()).join(", "));
+        wrong_call!("`{name}` is not a {kind}; did you mean `{meant}`? There are {all}")
     })
 }
 
 impl Workspace {
     /// Refuses a `KEY=VALUE` that would make no difference to the model chosen.
     pub fn choose(&self, choice: &Choice) -> Result<Config> {
+        let config = self.resolve(choice)?;
+        config.check()?;
+        if let Some(key) = keys(&choice.sets).find(|key| !config.reads(key)) {
+            let task =
+                if config.task == Task::Link { String::new() } else { format!(" under --task {}", config.task.name()) };
+            return Err(wrong_call!("{key} makes no difference to {}{task}, so leave it out", config.model.label()));
+        }
+        Ok(config)
+    }
+
+    /// [`Workspace::choose`], without its checks.
+    pub(crate) fn resolve(&self, choice: &Choice) -> Result<Config> {
         let base = self.default_config();
         let task = base.clone().with(&[], &choice.sets)?.task;
         let named = match &choice.model {
@@ -69,12 +82,6 @@ impl Workspace {
             config.protocol = Config { protocol: base.protocol, ..config.clone() }.with(&[protocol], &[])?.protocol;
         }
         config.protocol = changed(&config, &choice.sets)?;
-        config.check()?;
-        if let Some(key) = keys(&choice.sets).find(|key| !config.reads(key)) {
-            let task =
-                if config.task == Task::Link { String::new() } else { format!(" under --task {}", config.task.name()) };
-            return Err(wrong_call!("{key} makes no difference to {}{task}, so leave it out", config.model.label()));
-        }
         Ok(config)
     }
 
@@ -97,7 +104,7 @@ impl Workspace {
     }
 }
 
-fn keys(sets: &[String]) -> impl Iterator<Item = &str> {
+pub(crate) fn keys(sets: &[String]) -> impl Iterator<Item = &str> {
     sets.iter().filter_map(|set| Some(set.split_once('=')?.0.trim()))
 }
 
@@ -116,7 +123,7 @@ fn changed(config: &Config, sets: &[String]) -> Result<Protocol> {
 
 impl Config {
     /// Whether a dotted key makes a difference to this model and task.
-    fn reads(&self, key: &str) -> bool {
+    pub(crate) fn reads(&self, key: &str) -> bool {
         let (model, links) = (&self.model, matches!(self.task, Task::Link | Task::Node));
         let (is_static, by_lot) = (model.family().is_some(), self.protocol.split == SplitBy::Random);
         match key.split_once('.') {

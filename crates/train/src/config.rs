@@ -126,13 +126,22 @@ fn merge(base: &mut Table, layer: Table) {
     }
 }
 
-/// The dotted keys of all values.
+/// Each value with its dotted key.
+pub(crate) fn flattened(table: &Table) -> Vec<(String, &Value)> {
+    let mut all = Vec::new();
+    for (key, value) in table {
+        match value {
+            Value::Table(section) => {
+                all.extend(flattened(section).into_iter().map(|(inner, value)| (format!("{key}.{inner}"), value)))
+            }
+            _ => all.push((key.clone(), value)),
+        }
+    }
+    all
+}
+
 fn keys(table: &Table) -> Vec<String> {
-    let keys_of = |(key, value): (&String, &Value)| match value {
-        Value::Table(section) => keys(section).iter().map(|inner| format!("{key}.{inner}")).collect(),
-        _ => vec![key.clone()],
-    };
-    table.iter().flat_map(keys_of).collect()
+    flattened(table).into_iter().map(|(key, _)| key).collect()
 }
 
 /// Rewords serde's complaint about an unknown field, naming the nearest key.

@@ -118,7 +118,7 @@ impl<'a> Experiment<'a> {
         Claim::new(destination, &self.workspace.home, &self.manifest()?, &self.config)
     }
 
-    fn manifest(&self) -> Result<Manifest> {
+    pub(crate) fn manifest(&self) -> Result<Manifest> {
         Ok(Manifest {
             format: FORMAT,
             dataset: self.dataset.name.clone(),
@@ -189,7 +189,7 @@ impl<'a> Experiment<'a> {
             let graph =
                 self.workspace.with_summaries(graph, self.recipe.as_ref(), config.summaries.llm.is_some(), progress)?;
             let embed = |texts: &Texts| self.workspace.vectors(texts, &config.encoder, progress);
-            Scene::new(graph, config.model.reads_text().then_some(embed), &identities)
+            Scene::new(graph.with_noise(config.model.noise), config.model.reads_text().then_some(embed), &identities)
         };
         let (mut scene, reduced) = (scene_of(graph)?, reduced.as_ref().map(scene_of).transpose()?);
         let training = reduced.as_ref().unwrap_or(&scene);

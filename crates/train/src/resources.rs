@@ -1,6 +1,9 @@
 //! Configs and prompts: compiled in, or the user's own.
 
-use std::{fs, path::Path};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 use cross_text::{Migrator, wrong_call};
@@ -13,7 +16,7 @@ pub struct Resources {
     pub migrations: Migrator,
 }
 
-/// A config or a prompt, with the name that it was asked for by.
+/// A config or a prompt, with its name if it is built in, and else its path.
 #[derive(Clone, Debug)]
 pub struct Resource {
     pub name: String,
@@ -26,6 +29,7 @@ pub enum Shelf {
     Configs,
     Protocols,
     Llms,
+    Grids,
     Prompts,
     /// The prompts about two nodes.
     PairPrompts,
@@ -37,6 +41,7 @@ impl Shelf {
             Shelf::Configs => "configs",
             Shelf::Protocols => "configs/protocols",
             Shelf::Llms => "configs/llms",
+            Shelf::Grids => "configs/grids",
             Shelf::Prompts => "prompts",
             Shelf::PairPrompts => "prompts/pairs",
         }
@@ -48,6 +53,11 @@ impl Shelf {
 
     fn extension(self) -> &'static str {
         if self.is_prompts() { "jinja" } else { "toml" }
+    }
+
+    /// Where a workspace keeps its own file of this name.
+    pub fn path(self, home: &Path, name: &str) -> PathBuf {
+        home.join(self.folder()).join(format!("{name}.{}", self.extension()))
     }
 }
 
@@ -62,17 +72,17 @@ impl Resources {
 
     /// The file at the path `name`, else the workspace's file of that name, else the embedded one.
     pub(crate) fn find(&self, home: &Path, shelf: Shelf, name: &str) -> Result<Resource> {
-        let own = home.join(shelf.folder()).join(format!("{name}.{}", shelf.extension()));
-        let text = match [Path::new(name), &own].into_iter().find(|path| path.is_file()) {
-            Some(path) => fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?,
-            None => match self.built_in(shelf).find(|(built_in, _)| built_in.eq_ignore_ascii_case(name)) {
-                Some((_, text)) => text.to_owned(),
-                None => {
-                    let names = self.built_in(shelf).map(|(name, _)| name).collect::<Vec<_>>().join(", ");
-                    return Err(wrong_call!("`{name}` is no file, and is not among the {}: {names}", shelf.folder()));
-                }
-            },
-        };
-        Ok(Resource { name: name.to_owned(), text: text.trim_start_matches('\u{feff}').replace("\r\n", "\n") })
+        if let Some(path) = [name.into(), shelf.path(home, name)].into_iter().find(|path| path.is_file()) {
+            let text = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+            let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+            return Ok(Resource { name: path.display().to_string(), text });
+        }
+        let found = self.built_in(shelf).find(|(built_in, _)| built_in.eq_ignore_ascii_case(name));
+        found.map(|(name, text)| Resource { name: name.to_owned(), text: text.to_owned() }).ok_or_else(|| {
+            let names = || self.built_in(shelf).map(|(name, _)| name);
+            let (meant, all) =
+                (cross_data::nearest(name, names()).unwrap_or_default(), Vec::from_iter(names()).join(", "));
+            wrong_call!("`{name}` is no file; did you mean `{meant}`? The built-in {} are {all}", shelf.folder())
+        })
     }
 }

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Config, Known, Manifest, Scene, Scorer, Workspace, files,
-    run_folder::{CONFIG, LEARNED, METRICS, REPLIES, VECTORS, WEIGHTS},
+    run_folder::{CONFIG, LEARNED, REPLIES, VECTORS, WEIGHTS},
     tasks::Classes,
 };
 
@@ -62,12 +62,7 @@ impl Network {
 
 impl Run {
     pub fn open(workspace: &Workspace, folder: &Path) -> Result<Run> {
-        let manifest = Manifest::read(folder)?;
-        ensure!(
-            folder.join(METRICS).exists(),
-            "{} is unfinished: the command that began it resumes it",
-            folder.display()
-        );
+        let manifest = Manifest::read_finished(folder)?;
         let load = || -> Result<Run> {
             let config: Config = toml::from_str(&files::read_text(&folder.join(CONFIG))?).context(CONFIG)?;
             let learned: Learned = files::read_json(&folder.join(LEARNED))?;
@@ -92,27 +87,25 @@ impl Run {
 
     /// The dataset of this name or path, or else the one that the run was trained on, as it is now.
     pub fn dataset(&self, workspace: &Workspace, name: Option<&str>) -> Result<Dataset> {
-        let library = workspace.library();
-        let Some(name) = name else {
-            // On another machine the path is gone, but the name may still be found.
-            let moved = |error| library.open(&self.manifest.dataset).map_err(|_| error);
-            let dataset = library.open(&self.manifest.reference).or_else(moved);
-            return dataset.context("cannot open the run's dataset; say where it is with --dataset");
-        };
-        library.open(name)
+        match name {
+            Some(name) => workspace.library().open(name),
+            None => self
+                .manifest
+                .dataset(workspace)
+                .context("cannot open the run's dataset; say where it is with --dataset"),
+        }
     }
 
     /// `graph` as the run's history, with summaries on the run's own schedule.
     pub fn scene(&self, workspace: &Workspace, graph: &Graph, progress: &dyn Progress) -> Result<Scene> {
-        let (recipe, replies) = (self.manifest.recipe.as_ref(), self.folder.join(REPLIES));
-        if let Some(recipe) = recipe.filter(|_| replies.exists()) {
-            workspace.summarizer()?.import(recipe, files::read_json(&replies)?)?;
-        }
+        let recipe = self.manifest.recipe.as_ref();
+        recipe.map(|recipe| workspace.restore_replies(&self.folder, recipe)).transpose()?;
         self.scene_of(workspace, workspace.with_summaries(graph, recipe, false, progress)?, progress)
     }
 
     /// For a graph that has its summaries.
     pub(crate) fn scene_of(&self, workspace: &Workspace, graph: Graph, progress: &dyn Progress) -> Result<Scene> {
+        let graph = graph.with_noise(self.config.model.noise);
         let mut scene = Scene::new(graph, self.embedder(workspace, progress), &self.learned.identities)?;
         self.complete(workspace, &mut scene)?;
         Ok(scene)
@@ -169,6 +162,12 @@ impl Run {
 }
 
 impl Workspace {
+    /// Gives the cache the replies that a run's folder holds.
+    pub(crate) fn restore_replies(&self, run: &Path, recipe: &Recipe) -> Result<()> {
+        let replies = run.join(REPLIES);
+        if replies.exists() { self.summarizer()?.import(recipe, files::read_json(&replies)?) } else { Ok(()) }
+    }
+
     /// `graph` with its chains. What the cache lacks is made, but by a server only if `may_pay`.
     pub(crate) fn with_summaries(
         &self,

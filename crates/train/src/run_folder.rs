@@ -6,10 +6,11 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use cross_data::Dataset;
 use cross_text::{Recipe, wrong_call};
 use serde::{Deserialize, Serialize};
 
-use crate::{Config, Periods, files};
+use crate::{Config, Periods, Workspace, files};
 
 /// Rises whenever an older release could not read a run, or would score it differently.
 pub(crate) const FORMAT: u32 = 1;
@@ -41,6 +42,22 @@ pub struct Manifest {
 }
 
 impl Manifest {
+    pub(crate) fn read_finished(folder: &Path) -> Result<Manifest> {
+        let manifest = Manifest::read(folder)?;
+        ensure!(
+            folder.join(METRICS).exists(),
+            "{} is unfinished: the command that began it resumes it",
+            folder.display()
+        );
+        Ok(manifest)
+    }
+
+    /// On another machine the path is gone, but the name may still be found.
+    pub(crate) fn dataset(&self, workspace: &Workspace) -> Result<Dataset> {
+        let library = workspace.library();
+        library.open(&self.reference).or_else(|error| library.open(&self.dataset).map_err(|_| error))
+    }
+
     pub(crate) fn read(folder: &Path) -> Result<Manifest> {
         #[derive(Deserialize)]
         struct Versioned {

@@ -98,6 +98,10 @@ impl Workspace {
                 None => latest,
             });
         }
+        ensure_call!(
+            !latest.writer.is_given(),
+            "the latest summaries were imported as they are: to make others, add --llm"
+        );
         let mut writer = latest.writer;
         match writer.prompt_mut() {
             Some(prompt) if settings.prompt.is_some() => *prompt = self.prompt(dataset, config)?,

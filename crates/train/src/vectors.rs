@@ -19,7 +19,7 @@ impl Workspace {
 
     /// It calls no server.
     pub(crate) fn vector_store(&self) -> Result<VectorStore<'_>> {
-        let (folder, hub, device) = (self.home.join("vectors"), Hub::new(self.offline), self.device.clone());
+        let (folder, hub, device) = (self.cache_folder().join("vectors"), Hub::new(self.offline), self.device.clone());
         Ok(VectorStore { cache: self.cache()?, folder, hub, device, server: None })
     }
 }

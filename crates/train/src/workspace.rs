@@ -1,7 +1,9 @@
 //! The folder that holds a user's cache, imported data and runs.
 
 use std::{
-    path::PathBuf,
+    collections::BTreeSet,
+    fs,
+    path::{Path, PathBuf},
     sync::{Arc, OnceLock},
 };
 
@@ -9,6 +11,7 @@ use anyhow::{Context, Result};
 use candle_core::{Device, utils};
 use cross_data::{Dataset, Library};
 use cross_text::{Cache, wrong_call};
+use tempfile::TempDir;
 
 use crate::{Config, Resource, Resources, Shelf};
 
@@ -24,12 +27,14 @@ pub struct Workspace {
     pub device: Device,
     pub resources: &'static Resources,
     cache: OnceLock<Arc<Cache>>,
+    /// Holds the cache and the tables of vectors in place of `home`.
+    private: Option<TempDir>,
 }
 
 impl Workspace {
     pub fn new(home: impl Into<PathBuf>, resources: &'static Resources) -> Workspace {
         let (home, cache) = (home.into(), OnceLock::new());
-        Workspace { home, data_dir: None, offline: false, device: Device::Cpu, resources, cache }
+        Workspace { home, data_dir: None, offline: false, device: Device::Cpu, resources, cache, private: None }
     }
 
     /// Chooses `cpu`, `cuda` or `metal`.
@@ -41,6 +46,33 @@ impl Workspace {
             _ => return Err(wrong_call!("this build has no support for the device `{name}`: use --device cpu")),
         };
         Ok(())
+    }
+
+    /// This workspace with a copy of its cache in a temporary folder, which goes when it does. SQLite's locks fail on
+    /// shared file systems, so that is how the machines of a cluster share a workspace.
+    pub fn with_private_cache(&self) -> Result<Workspace> {
+        let (shared, private) = (self.home.join(CACHE), TempDir::new().context("cannot make a temporary folder")?);
+        anyhow::ensure!(
+            !shared.with_extension("sqlite-wal").exists(),
+            "{} is in use, or its last user was killed: let `cross bench --prepare` finish first",
+            shared.display()
+        );
+        if shared.exists() {
+            fs::copy(&shared, private.path().join(CACHE))
+                .with_context(|| format!("cannot copy {}", shared.display()))?;
+        }
+        let (data_dir, device) = (self.data_dir.clone(), self.device.clone());
+        Ok(Workspace {
+            data_dir,
+            device,
+            offline: self.offline,
+            private: Some(private),
+            ..Workspace::new(&self.home, self.resources)
+        })
+    }
+
+    pub(crate) fn cache_folder(&self) -> &Path {
+        self.private.as_ref().map_or(&self.home, TempDir::path)
     }
 
     pub fn library(&self) -> Library {
@@ -65,7 +97,7 @@ impl Workspace {
         if let Some(cache) = self.cache.get() {
             return Ok(cache);
         }
-        let cache = Cache::open(&self.home.join(CACHE), &self.resources.migrations)?;
+        let cache = Cache::open(&self.cache_folder().join(CACHE), &self.resources.migrations)?;
         Ok(self.cache.get_or_init(|| Arc::new(cache)))
     }
 
@@ -73,6 +105,13 @@ impl Workspace {
     /// (such as `prompts/mail.jinja`), else the built-in one.
     pub fn resource(&self, shelf: Shelf, name: &str) -> Result<Resource> {
         self.resources.find(&self.home, shelf, name)
+    }
+
+    /// Those of the built-in prompts for summaries, and of the workspace's own.
+    pub fn prompt_names(&self) -> BTreeSet<String> {
+        let files = fs::read_dir(self.home.join("prompts")).into_iter().flatten().flatten();
+        let own = files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".jinja")?.to_owned()));
+        own.chain(self.resources.built_in(Shelf::Prompts).map(|(name, _)| name.to_owned())).collect()
     }
 
     pub fn default_config(&self) -> Config {

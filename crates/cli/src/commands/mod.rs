@@ -1,6 +1,7 @@
 //! One thin file a command: its `Args`, and a `run` that calls the library and prints.
 
 mod audit;
+mod bench;
 mod data;
 mod data_import;
 mod embed;
@@ -8,6 +9,8 @@ mod evaluate;
 mod explain;
 mod models;
 mod predict;
+mod prompts;
+mod report;
 mod run;
 mod summaries;
 mod summarize;
@@ -15,6 +18,7 @@ mod train;
 mod wl;
 
 use anyhow::Result;
+use clap::CommandFactory;
 
 use crate::app::App;
 
@@ -34,16 +38,24 @@ pub enum Command {
     Embed(embed::Args),
     /// Check by experiment that a run's scores do not depend on the future
     Audit(audit::Args),
+    /// Run models × datasets × seeds × settings, and write the table
+    Bench(bench::Args),
+    /// Write one HTML page about some runs
+    Report(report::Args),
     /// List the models
     Models,
     /// Have a language model summarise each node over time, into the cache
     Summarize(summarize::Args),
     /// List, describe, fetch, import and extend datasets
     Data(data::Args),
-    /// Read what was written
+    /// Read, export and import what was written
     Summaries(summaries::Args),
+    /// Edit, try and compare the prompts for summaries
+    Prompts(prompts::Args),
     /// Find out which timestamped nodes temporal message passing can tell apart
     Wl(wl::Args),
+    /// Print a script that completes commands in your shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Command {
@@ -56,6 +68,14 @@ impl Command {
             Command::Explain(args) => explain::run(args, app),
             Command::Embed(args) => embed::run(args, app),
             Command::Audit(args) => audit::run(args, app),
+            Command::Bench(args) => bench::run(args, app),
+            Command::Report(args) => report::run(args, app),
+            Command::Prompts(args) => prompts::run(args, app),
+            Command::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut crate::Cli::command(), "cross", &mut script);
+                app.print(String::from_utf8(script)?)
+            }
             Command::Models => models::run(app),
             Command::Summarize(args) => summarize::run(args, app),
             Command::Data(args) => data::run(args, app),

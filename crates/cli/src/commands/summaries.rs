@@ -1,15 +1,21 @@
 //! `cross summaries`
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result};
 use cross::{
-    data::{End, find_node, format_time},
-    graph::{NodeId, Time},
-    report::{Table, one_line},
-    text::wrong_call,
+    data::{Column, Dataset, Format, Frame, format_time},
+    graph::{Chains, NodeId, Time},
+    report::{Table, count, one_line},
+    text::{Recipe, ensure_call},
 };
 use serde_json::json;
 
-use crate::{app::App, summary_args};
+use crate::{
+    app::App,
+    run_args::{OutArgs, any_node},
+    summary_args,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,6 +27,32 @@ pub struct Args {
 enum Action {
     /// Print a node's chain from the dataset's latest summaries
     Show(ShowArgs),
+    /// Write the dataset's latest summaries to a file, for another machine or for reading
+    Export(ExportArgs),
+    /// Read an export, or the CROSS authors' chain_results.json, as the dataset's latest summaries
+    Import(ImportArgs),
+}
+
+#[derive(clap::Args)]
+#[command(mut_arg("out", |out| out.required(true).help("NAME.jsonl for `cross summaries import`; NAME.csv or NAME.parquet for a table")))]
+struct ExportArgs {
+    /// A name or a path [default: the one last summarised]
+    #[arg(long)]
+    dataset: Option<String>,
+    #[command(flatten)]
+    out: OutArgs,
+}
+
+#[derive(clap::Args)]
+struct ImportArgs {
+    /// The file to read
+    file: PathBuf,
+    /// The dataset that they are about: a name or a path
+    #[arg(long)]
+    dataset: String,
+    /// What the times in chain_results.json are multiplied by; 15 for GDELT
+    #[arg(long, default_value = "1", value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    time_factor: u32,
 }
 
 #[derive(clap::Args)]
@@ -36,25 +68,68 @@ struct ShowArgs {
 }
 
 pub fn run(args: Args, app: &App) -> Result<()> {
+    ensure_call!(
+        app.sets.is_empty(),
+        "--set does not apply here: summaries keep the settings that they were made with"
+    );
     match args.action {
         Action::Show(args) => show(args, app),
+        Action::Export(args) => export(args, app),
+        Action::Import(args) => import(args, app),
     }
+}
+
+fn latest(dataset: &Dataset, app: &App) -> Result<(Recipe, Chains)> {
+    let recipe = app.workspace.latest_recipe(dataset)?;
+    let recipe =
+        recipe.with_context(|| format!("{} has no summaries yet: `cross summarize` makes them", dataset.name))?;
+    app.note(format!("Summaries: {}", summary_args::describe(&recipe)));
+    let (chains, report) = app.workspace.cached_summaries(&dataset.graph, &recipe)?;
+    if let Err(gaps) = report.ensure_complete() {
+        app.note(format!("Note: {gaps}"));
+    }
+    Ok((recipe, chains))
+}
+
+fn export(args: ExportArgs, app: &App) -> Result<()> {
+    args.out.check(&args.out.out)?;
+    let (dataset, path) = (app.dataset(args.dataset.as_deref())?, args.out.out.clone().unwrap_or_default());
+    let (recipe, chains) = latest(&dataset, app)?;
+    match args.out.extension().as_deref() {
+        Some(extension @ ("csv" | "parquet")) => {
+            let times: Vec<_> = chains.iter().map(|(_, time, _)| format_time(time, dataset.graph.clock())).collect();
+            let columns = vec![
+                ("id", Column::Text(chains.iter().map(|(node, ..)| dataset.id(node)).collect())),
+                ("time", Column::Text(times.iter().map(String::as_str).collect())),
+                ("summary", Column::Text(chains.iter().map(|(.., text)| text).collect())),
+            ];
+            Frame { columns }.save(if extension == "csv" { Format::Csv } else { Format::Parquet }, &path)?;
+        }
+        _ => app.workspace.export_summaries(&dataset, &recipe, &path)?,
+    }
+    app.note(format!("Wrote {} summaries to {}", count(chains.len()), path.display()));
+    if app.json { app.print_json(&json!({"path": path, "summaries": chains.len()})) } else { Ok(()) }
+}
+
+fn import(args: ImportArgs, app: &App) -> Result<()> {
+    let dataset = app.dataset(Some(&args.dataset))?;
+    let (recipe, report) = app.workspace.import_summaries(&dataset, &args.file, args.time_factor.into())?;
+    app.note(format!("Summaries: {}", summary_args::describe(&recipe)));
+    if let Err(gaps) = report.ensure_complete() {
+        app.note(format!("Note: {gaps}"));
+    }
+    if app.json {
+        let reads_future = recipe.schedule.reads_future();
+        return app.print_json(&json!({"llm": report.llm, "summaries": report.summaries, "missing": report.missing, "reads_future": reads_future}));
+    }
+    app.print(summary_args::coverage(&recipe, &report))
 }
 
 fn show(args: ShowArgs, app: &App) -> Result<()> {
     let dataset = app.dataset(args.dataset.as_deref())?;
-    let graph = &dataset.graph;
-    let recipe = app.workspace.latest_recipe(&dataset)?;
-    let recipe =
-        recipe.with_context(|| format!("{} has no summaries yet: `cross summarize` makes them", dataset.name))?;
-    app.note(format!("Summaries: {}", summary_args::describe(&recipe)));
-    let (chains, report) = app.workspace.cached_summaries(graph, &recipe)?;
-    if let Err(gaps) = report.ensure_complete() {
-        app.note(format!("Note: {gaps}"));
-    }
+    let (graph, (recipe, chains)) = (&dataset.graph, latest(&dataset, app)?);
     let node = match args.id.or(args.node) {
-        Some(id) => find_node(graph, &id, End::Source)
-            .or_else(|error| find_node(graph, &id, End::Destination).map_err(|_| wrong_call!("{error:#}")))?,
+        Some(id) => any_node(&dataset, &id)?,
         None => (0..graph.nodes().len() as NodeId).max_by_key(|&node| chains.of(node).len()).context("no nodes")?,
     };
 
@@ -66,7 +141,7 @@ fn show(args: ShowArgs, app: &App) -> Result<()> {
     if app.json {
         let chain: Vec<_> =
             chain.map(|(time, events, text)| json!({"time": time, "events": events, "text": text})).collect();
-        return app.print_json(&json!({"node": id, "text": own_text, "llm": report.llm, "summaries": chain}));
+        return app.print_json(&json!({"node": id, "text": own_text, "llm": recipe.label(), "summaries": chain}));
     }
     app.print(one_line(&format!("Node {id}{}{own_text}", if own_text.is_empty() { "" } else { ": " }), 200))?;
     if chain.len() == 0 {

@@ -79,7 +79,7 @@ impl Backbone for Craft {
         for query in batch.queries {
             let (past, first_subject, first_partner) = (query.past, subjects.len(), partners.len());
             let links = past.recent(query.source, self.config.neighbours);
-            partners.extend(links.iter().map(|link| link.partner()));
+            partners.extend(links.iter().map(|&link| past.neighbour(link)));
             slots.extend((0..links.len() as u32).rev());
             subjects.extend(fusion.is_active().then_some(Subject { node: query.source, past }));
             for &node in &query.candidates {
@@ -87,7 +87,9 @@ impl Backbone for Craft {
                 candidates.push(subjects.len() as u32);
                 subjects.push(Subject { node, past });
                 ages.push(self.age(past, node));
-                repeats.push((links.iter().filter(|link| link.partner() == node).count() as f32).ln_1p());
+                repeats.push(
+                    (partners[first_partner..].iter().filter(|&&partner| partner == node).count() as f32).ln_1p(),
+                );
             }
             groups.push(Group { queries: first_subject..subjects.len(), keys: first_partner..partners.len() });
         }

@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-use cross_graph::EventId;
+use cross_graph::{EventId, Past};
 use cross_nn::{
     Blend, Group, Joined, Matrix, Result, Scope,
     layers::{Linear, PreBlock, TimeEncoder},
 };
 
 use crate::{
-    Backbone, Batch, Facts, Fusion, ModelConfig, Shape, Subject, TextKind,
+    Backbone, Batch, Facts, Fusion, Mixing, ModelConfig, Shape, Subject, TextKind,
     blocks::{CountEncoder, Sequences, encode_ages, side_by_side, text_rows},
 };
 
@@ -52,8 +52,15 @@ impl DyGFormer {
 
     /// Each channel as its distinct values and the row of each slot, so that a value is mapped once.
     fn features(&self, batch: &Batch, slots: &Sequences) -> Result<[(Matrix, Vec<u32>); 4]> {
-        let (pass, past) = (&batch.pass, batch.queries[0].past);
-        let names = slots.nodes.iter().map(|&node| (TextKind::Node, past.node_text_id(node)));
+        let (pass, ends) = (&batch.pass, batch.ends());
+        let name = |past: Past, node| {
+            let summary = (self.config.mixing == Mixing::StructuralOnly).then(|| past.chain(node).last()).flatten();
+            summary.map_or((TextKind::Node, past.node_text_id(node)), |summary| (TextKind::Summary, summary.text))
+        };
+        let names = ends
+            .iter()
+            .zip(&slots.ranges)
+            .flat_map(|(end, range)| slots.nodes[range.clone()].iter().map(|&node| name(end.past, node)));
         Ok([
             text_rows(pass, batch.inputs, &self.facts, names)?,
             text_rows(pass, batch.inputs, &self.facts, slots.texts.iter().map(|&text| (TextKind::Event, text)))?,

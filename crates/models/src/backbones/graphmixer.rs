@@ -59,7 +59,7 @@ impl Backbone for GraphMixer {
         let profiles = ends.subjects.iter().map(|&Subject { node, past }| {
             (
                 past.node_text_id(node),
-                past.recent(node, PARTNERS).iter().map(move |link| past.node_text_id(link.partner())),
+                past.recent(node, PARTNERS).iter().map(move |&link| past.node_text_id(past.neighbour(link))),
             )
         });
         let both = [&tokens.blend(&Blend::means(sequences()))?, &self.nodes.of_profiles(batch, profiles)?];

@@ -31,7 +31,7 @@ impl Sequences {
         let mut all = Sequences::default();
         for &Subject { node, past } in subjects {
             let (start, links) = (all.nodes.len(), past.recent(node, neighbours).iter());
-            all.nodes.extend(led.then_some(node).into_iter().chain(links.clone().map(|link| link.partner())));
+            all.nodes.extend(led.then_some(node).into_iter().chain(links.clone().map(|&link| past.neighbour(link))));
             all.texts
                 .extend(led.then_some(NO_TEXT).into_iter().chain(links.clone().map(|&link| past.event(link).text)));
             all.ages.extend(led.then_some(0.0).into_iter().chain(links.map(|&link| past.age(link))));

@@ -76,7 +76,8 @@ impl<'a> Tree<'a> {
             for subject in self.sets.len()..self.subjects.len() {
                 let (Subject { node, past }, start) = (self.subjects[subject], self.partners.len());
                 for &link in past.recent(node, neighbours) {
-                    self.partners.push(link.partner());
+                    let partner = past.neighbour(link);
+                    self.partners.push(partner);
                     self.texts.push(past.event(link).text);
                     self.ages.push(past.age(link));
                     if layer > 0 {
@@ -85,7 +86,7 @@ impl<'a> Tree<'a> {
                             Seen::ThroughEvent => past.event(link).time.next(),
                             Seen::Now => past.now(),
                         };
-                        self.find(&mut found, memo, (LOWER_STATES, link.partner(), time), past);
+                        self.find(&mut found, memo, (LOWER_STATES, partner, time), past);
                     }
                 }
                 self.sets.push(start..self.partners.len());

@@ -55,6 +55,7 @@ impl Summarizer<'_> {
         let (writer, max_tokens) = (&recipe.writer, recipe.max_tokens);
         match writer {
             Writer::Extractive => bail!("extractive summaries need no call"),
+            Writer::Given { .. } => bail!("the cache lacks imported summaries: repeat `cross summaries import`"),
             Writer::Local { name, identity, settings, .. } => {
                 let model = match loaded {
                     Some(model) => model,
@@ -71,7 +72,7 @@ impl Summarizer<'_> {
             Writer::Remote { settings, .. } => {
                 let model = RemoteModel::new(settings, self.offline)?;
                 self.collect(writer, calls, prompt, progress, |prompts, on_reply| {
-                    model.generate(prompts, max_tokens, on_reply);
+                    model.generate(prompts, max_tokens, progress, on_reply);
                     Ok(())
                 })
             }

@@ -9,9 +9,10 @@ use super::{
     Control, Coverage, Prompt, Recipe, Report, Usage, Writer,
     calls::{self, Call},
     control::{self, BLANK},
-    extractive,
+    extractive, given,
     prompt::CompiledPrompt,
 };
+use crate::Cache;
 
 pub(super) struct Plan<'a> {
     pub recipe: &'a Recipe,
@@ -22,13 +23,20 @@ pub(super) struct Plan<'a> {
     /// For each slot, its place in `calls`.
     call_of_slot: Vec<usize>,
     slot_of_call: Vec<usize>,
+    /// For each slot, its summary if that was written elsewhere.
+    given: Vec<String>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(graph: &'a Graph, recipe: &'a Recipe) -> Result<Plan<'a>> {
         recipe.check()?;
+        let is_scheduled = graph.has_text() && !recipe.writer.is_given();
+        Plan::at(graph, recipe, if is_scheduled { recipe.schedule.slots(graph) } else { Vec::new() })
+    }
+
+    /// With these (time, node)s in place of the schedule's.
+    pub fn at(graph: &'a Graph, recipe: &'a Recipe, slots: Vec<(Time, NodeId)>) -> Result<Plan<'a>> {
         let template = recipe.writer.prompt().map(Prompt::compile).transpose()?;
-        let slots = if graph.has_text() { recipe.schedule.slots(graph) } else { Vec::new() };
         let mut plan = Plan {
             recipe,
             calls: Vec::new(),
@@ -37,7 +45,11 @@ impl<'a> Plan<'a> {
             slots,
             call_of_slot: Vec::new(),
             slot_of_call: Vec::new(),
+            given: Vec::new(),
         };
+        if let Writer::Given { pages, .. } = recipe.writer {
+            return Ok(Plan { calls: given::calls(recipe, pages), ..plan });
+        }
         if recipe.control == Some(Control::Blank) {
             return Ok(plan);
         }
@@ -71,6 +83,15 @@ impl<'a> Plan<'a> {
         .map(|text| if text.is_empty() { BLANK.to_owned() } else { text })
     }
 
+    /// Takes the replies that the cache has.
+    pub fn answered(mut self, cache: &Cache) -> Result<Plan<'a>> {
+        cache.answer(&mut self.calls)?;
+        if self.recipe.writer.is_given() {
+            (self.slots, self.given) = given::entries(&self.calls, self.graph)?.into_iter().unzip();
+        }
+        Ok(self)
+    }
+
     /// The calls without a reply, oldest first.
     pub fn unanswered(&self) -> Vec<usize> {
         calls::unanswered(&self.calls)
@@ -80,6 +101,7 @@ impl<'a> Plan<'a> {
     pub fn chains(&self) -> Chains {
         let entry = |(slot, &(time, node)): (usize, &(Time, NodeId))| match self.recipe.control {
             Some(Control::Blank) => Some((node, time, BLANK)),
+            _ if slot < self.given.len() => Some((node, time, self.given[slot].as_str())),
             _ => Some((node, time, self.calls[self.call_of_slot[slot]].reply.as_ref()?.text.as_str())),
         };
         let mut entries: Vec<_> = self.slots.iter().enumerate().filter_map(entry).collect();

@@ -1,7 +1,7 @@
 //! All that decides what the summaries of a graph are.
 
 use anyhow::{Result, ensure};
-use cross_graph::Graph;
+use cross_graph::{Graph, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 use super::{Budget, Control, Prompt, RemoteSettings, Schedule, Spacing, SummarySettings, Window, plan::Plan};
@@ -35,6 +35,8 @@ pub enum Writer {
     Local { name: String, identity: String, settings: LocalSettings, prompt: Prompt },
     /// An OpenAI-compatible server.
     Remote { settings: RemoteSettings, prompt: Prompt },
+    /// Summaries that were written elsewhere, with a hash of them all and the number of the cache's rows that hold them.
+    Given { digest: String, pages: usize },
 }
 
 impl Recipe {
@@ -72,12 +74,18 @@ impl Recipe {
         (0..plan.calls.len()).map(|call| plan.prompt(call)).collect()
     }
 
+    /// What the writer would be given for a summary of `node` at `time`.
+    pub fn prompt_at(&self, graph: &Graph, time: Time, node: NodeId) -> Result<String> {
+        Plan::at(graph, self, vec![(time, node)])?.prompt(0)
+    }
+
     /// A recipe may come from a file, and a schedule that does not grow would never end.
     pub(super) fn check(&self) -> Result<()> {
         let Schedule { first, growth, parts, .. } = self.schedule;
         ensure!(first >= 1 && growth >= 1.01 && (2..=1000).contains(&parts), "the recipe's schedule is out of range");
         match &self.writer {
             Writer::Remote { settings, .. } => settings.check(),
+            &Writer::Given { pages, .. } => crate::within("the recipe's pages", pages, 1, 1 << 20),
             _ => Ok(()),
         }
     }
@@ -87,6 +95,7 @@ impl Writer {
     pub fn name(&self) -> &str {
         match self {
             Writer::Extractive => "extractive",
+            Writer::Given { .. } => "imported",
             Writer::Local { name, .. } => name,
             Writer::Remote { settings, .. } => settings.model.as_deref().unwrap_or_default(),
         }
@@ -96,6 +105,7 @@ impl Writer {
     pub fn identity(&self) -> String {
         match self {
             Writer::Extractive => "extractive".to_owned(),
+            Writer::Given { digest, .. } => format!("given {digest}"),
             Writer::Local { identity, .. } => format!("local {identity}"),
             Writer::Remote { settings, .. } => {
                 format!("remote {} at temperature {}", self.name(), settings.temperature)
@@ -105,16 +115,20 @@ impl Writer {
 
     pub fn prompt(&self) -> Option<&Prompt> {
         match self {
-            Writer::Extractive => None,
+            Writer::Extractive | Writer::Given { .. } => None,
             Writer::Local { prompt, .. } | Writer::Remote { prompt, .. } => Some(prompt),
         }
     }
 
     pub fn prompt_mut(&mut self) -> Option<&mut Prompt> {
         match self {
-            Writer::Extractive => None,
+            Writer::Extractive | Writer::Given { .. } => None,
             Writer::Local { prompt, .. } | Writer::Remote { prompt, .. } => Some(prompt),
         }
+    }
+
+    pub fn is_given(&self) -> bool {
+        matches!(self, Writer::Given { .. })
     }
 
     /// Whether its calls may cost money.

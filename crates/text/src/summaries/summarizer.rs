@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use candle_core::Device;
-use cross_graph::{Chains, Graph};
+use cross_graph::{Chains, Graph, NodeId, Time};
 
 use super::{Recipe, Report, Training, Usage, Writer, plan::Plan, store::StoredReply};
 use crate::{Cache, Hub, Progress, Silent, wrong_call};
@@ -39,7 +39,22 @@ impl Summarizer<'_> {
     /// All the summaries. A model is loaded or a server called only if the cache lacks some, and each reply is stored
     /// as it comes. Failed calls are counted and leave gaps: see [`Report::ensure_complete`].
     pub fn write(&self, graph: &Graph, recipe: &Recipe, progress: &dyn Progress) -> Result<(Chains, Report)> {
-        let mut plan = self.plan(graph, recipe)?;
+        self.fill(self.plan(graph, recipe)?, progress)
+    }
+
+    /// [`Summarizer::write`], for these (time, node)s in place of the schedule's.
+    pub fn write_at(
+        &self,
+        graph: &Graph,
+        recipe: &Recipe,
+        slots: &[(Time, NodeId)],
+        progress: &dyn Progress,
+    ) -> Result<(Chains, Report)> {
+        self.fill(Plan::at(graph, recipe, slots.to_vec())?.answered(self.cache)?, progress)
+    }
+
+    fn fill(&self, mut plan: Plan, progress: &dyn Progress) -> Result<(Chains, Report)> {
+        let recipe = plan.recipe;
         if plan.unanswered().is_empty() {
             return Ok((plan.chains(), plan.report()));
         }
@@ -89,9 +104,7 @@ impl Summarizer<'_> {
     }
 
     pub(super) fn plan<'a>(&self, graph: &'a Graph, recipe: &'a Recipe) -> Result<Plan<'a>> {
-        let mut plan = Plan::new(graph, recipe)?;
-        self.cache.answer(&mut plan.calls)?;
-        Ok(plan)
+        Plan::new(graph, recipe)?.answered(self.cache)
     }
 
     fn estimate(&self, plan: &Plan) -> Result<Report> {
@@ -109,7 +122,7 @@ impl Summarizer<'_> {
     /// The wall time of one call: as measured in this workspace, or else a guess.
     pub fn seconds_per_call(&self, recipe: &Recipe) -> Result<f64> {
         let guess = match &recipe.writer {
-            Writer::Extractive => return Ok(SECONDS_PER_EXTRACT),
+            Writer::Extractive | Writer::Given { .. } => return Ok(SECONDS_PER_EXTRACT),
             Writer::Local { settings, .. } => {
                 settings.seconds(recipe.window.tokens as u64, recipe.max_tokens as u64).unwrap_or(SECONDS_PER_CALL)
             }

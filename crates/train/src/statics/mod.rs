@@ -30,6 +30,20 @@ use crate::{
 };
 
 impl Experiment<'_> {
+    fn field(&self, identities: &[String], progress: &dyn Progress) -> Result<Field> {
+        let embed = |texts: &Texts| self.workspace.vectors(texts, &self.config.encoder, progress);
+        Field::new(self.dataset, &self.config, self.config.model.reads_text().then_some(embed), identities)
+    }
+
+    /// Makes the summaries and text vectors that the run will read.
+    pub(crate) fn fill_cache(&self, progress: &dyn Progress) -> Result<()> {
+        if self.config.model.family().is_some() {
+            self.field(&[], progress).map(drop)
+        } else {
+            self.setup(progress).map(drop)
+        }
+    }
+
     pub(crate) fn fit_static(
         &self,
         manifest: Manifest,
@@ -40,8 +54,7 @@ impl Experiment<'_> {
         let Experiment { workspace, dataset, config, .. } = self;
         let known = (config.task == Task::Node).then(|| Labelled::known(dataset, &config.protocol)).transpose()?;
         let identities: Vec<String> = dataset.graph.nodes().parts().0.iter().map(str::to_owned).collect();
-        let embed = |texts: &Texts| workspace.vectors(texts, &config.encoder, progress);
-        let mut field = Field::new(dataset, config, config.model.reads_text().then_some(embed), &identities)?;
+        let mut field = self.field(&identities, progress)?;
         field.scene.questions =
             self.questions.as_ref().map(|recipe| workspace.questions(recipe, None, true)).transpose()?;
         let messages = field.scene.graph.filter(|event| field.roles.of(event) == Role::Message);

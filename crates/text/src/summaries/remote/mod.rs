@@ -1,30 +1,34 @@
-//! A language model behind an OpenAI-compatible server.
+//! A language model behind one or more OpenAI-compatible servers.
 
+mod server;
 mod settings;
 
-use std::{cell::Cell, env, future, ops::ControlFlow, time::Duration};
+use std::{
+    cell::{Cell, RefCell},
+    env, future,
+    ops::ControlFlow,
+    ptr,
+    time::Duration,
+};
 
 use anyhow::{Result, anyhow, ensure};
-use async_openai::{Client, config::OpenAIConfig, error::OpenAIError};
 use futures::{StreamExt, stream};
-use reqwest::{StatusCode, redirect, retry};
+use reqwest::StatusCode;
 use serde_json::{Value, json};
 use tokio::{runtime::Runtime, time};
 
+use self::server::{Failure, Server};
 pub use self::settings::RemoteSettings;
 use super::history::{BYTES_PER_TOKEN, excerpt};
-use crate::{Reply, ensure_call};
+use crate::{Progress, Reply};
 
 const LONGEST_PAUSE: f64 = 60.0;
 
-tokio::task_local! {
-    /// The status of an attempt's last response. async-openai drops it unless the error body is in OpenAI's own form.
-    static STATUS: Cell<Option<StatusCode>>;
-}
-
 pub(crate) struct RemoteModel<'a> {
     settings: &'a RemoteSettings,
-    client: Client<OpenAIConfig>,
+    servers: Vec<Server>,
+    /// Why servers were given up, until the user is told.
+    losses: RefCell<Vec<anyhow::Error>>,
     runtime: Runtime,
     key: String,
     /// Most servers know only `max_tokens`, and OpenAI's newer models only `max_completion_tokens`.
@@ -33,45 +37,15 @@ pub(crate) struct RemoteModel<'a> {
     stopped: Cell<bool>,
 }
 
-struct Failure {
-    status: Option<StatusCode>,
-    message: String,
-    /// No connection could be made.
-    unreachable: bool,
-}
-
-impl Failure {
-    /// Every other call would meet the same.
-    fn is_fatal(&self) -> bool {
-        self.status.is_some_and(|status| matches!(status.as_u16(), 300..=399 | 401..=405))
-            || self.message.contains("insufficient_quota")
-    }
-
-    fn may_pass(&self) -> bool {
-        !self.is_fatal() && self.status.is_none_or(|status| matches!(status.as_u16(), 408 | 429 | 500..))
-    }
-}
-
 impl<'a> RemoteModel<'a> {
     pub fn new(settings: &'a RemoteSettings, offline: bool) -> Result<RemoteModel<'a>> {
-        let url = settings.address()?;
-        let on_this_machine = settings::is_on_this_machine(&url);
-        ensure_call!(on_this_machine || !offline, "the cache lacks some answers, and --offline forbids calling {url}");
         let key = env::var(&settings.api_key_env).unwrap_or_default().trim().to_owned();
         ensure!(key.bytes().all(|byte| byte.is_ascii_graphic()), "{} holds no valid key", settings.api_key_env);
-
-        let note_status = retry::for_host(url.host_str().unwrap_or_default().to_owned()).classify_fn(|exchange| {
-            STATUS.try_with(|status| status.set(exchange.status())).ok();
-            exchange.success()
-        });
-        // A redirect would take the user's texts to an address that they did not choose.
-        let http = reqwest::Client::builder().redirect(redirect::Policy::none()).retry(note_status);
-        let http = if on_this_machine { http.no_proxy() } else { http };
-        let base = url.as_str().trim_end_matches('/').trim_end_matches("/chat/completions");
-        let config = OpenAIConfig::new().with_api_base(base).with_api_key(&key).with_org_id("").with_project_id("");
+        let server = |url| Server::new(url, &key, settings.concurrency, offline);
         Ok(RemoteModel {
             settings,
-            client: Client::build(http.build()?, config),
+            servers: settings.addresses()?.into_iter().map(server).collect::<Result<_>>()?,
+            losses: RefCell::default(),
             runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
             key,
             cap_field: Cell::new("max_tokens"),
@@ -85,13 +59,17 @@ impl<'a> RemoteModel<'a> {
         &self,
         prompts: &[String],
         max_tokens: usize,
+        progress: &dyn Progress,
         on_reply: &mut dyn FnMut(usize, Result<Reply>) -> ControlFlow<()>,
     ) {
         let mut replies = stream::iter(prompts.iter().enumerate())
             .take_while(|_| future::ready(!self.stopped.get()))
             .map(|(index, prompt)| async move { (index, self.call(prompt, max_tokens).await) })
-            .buffer_unordered(self.settings.concurrency);
+            .buffer_unordered(self.settings.concurrency * self.servers.len());
         while let Some((index, reply)) = self.runtime.block_on(replies.next()) {
+            for loss in self.losses.take() {
+                progress.note(&format!("Carrying on without a server: {loss}"));
+            }
             if on_reply(index, reply).is_break() {
                 self.stopped.set(true);
             }
@@ -109,13 +87,10 @@ impl<'a> RemoteModel<'a> {
                 .or(items.get(place).filter(|item| item["index"].is_null()))?;
             serde_json::from_value(item["embedding"].clone()).ok()
         };
-        (0..texts.len()).map(vector).collect::<Option<_>>().ok_or_else(|| {
-            self.explain(&Failure {
-                status: None,
-                message: format!("the answer lacks a text's vector: {response}"),
-                unreachable: false,
-            })
-        })
+        (0..texts.len())
+            .map(vector)
+            .collect::<Option<_>>()
+            .ok_or_else(|| self.unusable(format!("the answer lacks a text's vector: {response}")))
     }
 
     async fn call(&self, prompt: &str, max_tokens: usize) -> Result<Reply> {
@@ -130,60 +105,70 @@ impl<'a> RemoteModel<'a> {
         self.reply(&self.send(request).await?, prompt)
     }
 
-    /// `request` is given the name of the field that caps a reply.
-    async fn send(&self, request: impl Fn(&str) -> Value) -> Result<Value> {
-        let mut retries = 0;
+    fn live(&self) -> impl Iterator<Item = &Server> {
+        self.servers.iter().filter(|server| !server.is_given_up.get())
+    }
+
+    /// One attempt at the least busy server, other than the one that has just failed if there is a choice.
+    async fn attempt<'s>(&'s self, request: Value, failed: Option<&Server>) -> (&'s Server, Result<Value, Failure>) {
         loop {
-            let cap_field = self.cap_field.get();
-            let failure = match STATUS.scope(Cell::new(None), self.attempt(request(cap_field))).await {
-                Ok(response) => return Ok(response),
-                Err(failure) => failure,
+            let order = |server: &&Server| (failed.is_some_and(|failed| ptr::eq(failed, *server)), server.load.get());
+            let server = self.live().min_by_key(order).expect("the last server is never given up");
+            server.load.update(|load| load + 1);
+            let _permit = server.permits.acquire().await;
+            let outcome = match server.is_given_up.get() {
+                true => None,
+                false => Some(server.attempt(request.clone(), self.settings.timeout).await),
             };
-            if cap_field == "max_tokens" && failure.message.contains("max_completion_tokens") {
-                self.cap_field.set("max_completion_tokens");
-            } else if failure.may_pass() && retries < self.settings.retries && !self.stopped.get() {
-                let slower = if failure.status == Some(StatusCode::TOO_MANY_REQUESTS) { 4.0 } else { 1.0 };
-                let pause = self.settings.backoff * slower * f64::from(1 << retries);
-                time::sleep(Duration::from_secs_f64(pause.min(LONGEST_PAUSE))).await;
-                retries += 1;
-            } else {
-                self.stopped.set(self.stopped.get() || failure.is_fatal() || failure.unreachable);
-                return Err(self.explain(&failure));
+            server.load.update(|load| load - 1);
+            if let Some(outcome) = outcome {
+                let may_pass = outcome.as_ref().is_err_and(Failure::may_pass);
+                server.failures_in_a_row.update(|failures| if may_pass { failures + 1 } else { 0 });
+                return (server, outcome);
             }
         }
     }
 
-    /// The timeout also bounds async-openai's own quick retries, which obey any `Retry-After`.
-    async fn attempt(&self, request: Value) -> Result<Value, Failure> {
-        let answer = async {
-            match request.get("input") {
-                Some(_) => self.client.embeddings().create_byot(request).await,
-                None => self.client.chat().create_byot(request).await,
+    /// `request` is given the name of the field that caps a reply.
+    async fn send(&self, request: impl Fn(&str) -> Value) -> Result<Value> {
+        let (mut retries, mut failed) = (0, None);
+        loop {
+            let cap_field = self.cap_field.get();
+            let (server, failure) = match self.attempt(request(cap_field), failed).await {
+                (_, Ok(response)) => return Ok(response),
+                (server, Err(failure)) => (*failed.insert(server), failure),
+            };
+            let is_busy = failure.status == Some(StatusCode::TOO_MANY_REQUESTS);
+            let is_worn = !is_busy && server.failures_in_a_row.get() > self.settings.retries;
+            let is_lost = failure.is_fatal() || failure.unreachable || is_worn;
+            if is_lost && self.live().count() > 1 && !server.is_given_up.replace(true) {
+                self.losses.borrow_mut().push(self.explain(server.url.as_str(), &failure));
             }
-        };
-        let limit = self.settings.timeout;
-        let outcome = time::timeout(Duration::from_secs_f64(limit), answer).await;
-        let status = STATUS.with(Cell::get);
-        let refusal = status.filter(|status| !status.is_success());
-        let (status, message, unreachable) = match outcome {
-            Ok(Ok(response)) => return Ok(response),
-            Ok(Err(OpenAIError::ApiError(error))) => (status, error.api_error.to_string(), false),
-            Ok(Err(OpenAIError::JSONDeserialize(_, body))) => (status, body, false),
-            Ok(Err(OpenAIError::Reqwest(error))) => {
-                let unreachable = error.is_connect();
-                (refusal, anyhow!(error).root_cause().to_string(), unreachable)
+            if cap_field == "max_tokens" && failure.message.contains("max_completion_tokens") {
+                self.cap_field.set("max_completion_tokens");
+            } else if server.is_given_up.get() && !self.stopped.get() {
+                retries = 0;
+            } else if failure.may_pass() && retries < self.settings.retries && !self.stopped.get() {
+                let pause = self.settings.backoff * if is_busy { 4.0 } else { 1.0 } * f64::from(1 << retries);
+                time::sleep(Duration::from_secs_f64(pause.min(LONGEST_PAUSE))).await;
+                retries += 1;
+            } else {
+                self.stopped.set(self.stopped.get() || failure.is_fatal() || failure.unreachable);
+                return Err(self.explain(server.url.as_str(), &failure));
             }
-            Ok(Err(error)) => (refusal, error.to_string(), false),
-            Err(_) => (refusal, format!("no reply within {limit} s (llm.timeout)"), false),
-        };
-        Err(Failure { status, message, unreachable })
+        }
+    }
+
+    /// For an answer that is not what was asked for.
+    fn unusable(&self, message: String) -> anyhow::Error {
+        let servers = self.settings.base_url.as_deref().unwrap_or_default();
+        self.explain(servers, &Failure { status: None, message, unreachable: false })
     }
 
     /// Reads only the fields that it needs, as servers differ in all the others.
     fn reply(&self, response: &Value, prompt: &str) -> Result<Reply> {
         let Some(message) = response.pointer("/choices/0/message") else {
-            let message = format!("the answer holds no completion: {response}");
-            return Err(self.explain(&Failure { status: None, message, unreachable: false }));
+            return Err(self.unusable(format!("the answer holds no completion: {response}")));
         };
         let text = message["content"].as_str().unwrap_or_default();
         let tokens = |field: &str, text: &str| {
@@ -195,8 +180,7 @@ impl<'a> RemoteModel<'a> {
         Ok(Reply { text: text.to_owned(), prompt_tokens, reply_tokens })
     }
 
-    fn explain(&self, Failure { status, message, .. }: &Failure) -> anyhow::Error {
-        let server = self.settings.base_url.as_deref().unwrap_or_default();
+    fn explain(&self, server: &str, Failure { status, message, .. }: &Failure) -> anyhow::Error {
         // Some servers quote the key that they refuse.
         let message =
             excerpt(&if self.key.is_empty() { message.clone() } else { message.replace(&self.key, "[key]") }, 75);

@@ -12,6 +12,7 @@ use crate::{ensure_call, within, wrong_call};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RemoteSettings {
+    /// With commas between several servers of one model.
     pub base_url: Option<String>,
     pub model: Option<String>,
     pub input_price: Option<f64>,
@@ -27,7 +28,7 @@ pub struct RemoteSettings {
 impl RemoteSettings {
     pub fn check(&self) -> Result<()> {
         if self.base_url.is_some() {
-            self.address()?;
+            self.addresses()?;
         }
         let is_name = self.api_key_env.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
         ensure_call!(is_name, "llm.api_key_env takes the name of a variable, such as OPENAI_API_KEY, and not the key");
@@ -45,9 +46,12 @@ impl RemoteSettings {
     }
 
     /// There is no default address, so that no text goes to a server that the user did not name.
-    pub(super) fn address(&self) -> Result<Url> {
-        let url = self.base_url.as_deref().and_then(|url| Url::parse(url).ok());
-        let url = url.filter(|url| matches!(url.scheme(), "http" | "https"));
+    pub(super) fn addresses(&self) -> Result<Vec<Url>> {
+        self.base_url.as_deref().unwrap_or_default().split(',').map(|url| self.address(url)).collect()
+    }
+
+    fn address(&self, url: &str) -> Result<Url> {
+        let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| wrong_call!("--base-url takes an address such as http://localhost:8080/v1"))?;
         ensure_call!(
             url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none(),

@@ -1,0 +1,72 @@
+//! A study's figures as tables.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use cross::{
+    data::{Column, Format, Frame, write_file},
+    report::{Table, plus_minus},
+    train::{Figure, Outcomes, Study},
+};
+
+fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
+    items.fold(Vec::new(), |mut kept, item| {
+        if !kept.contains(&item) {
+            kept.push(item);
+        }
+        kept
+    })
+}
+
+/// Figures under different protocols never share a column.
+fn column(figure: &Figure) -> (&str, &str, &str) {
+    (&figure.dataset, &figure.metric, &figure.protocol_fingerprint)
+}
+
+/// A row for each model and setting, and a column for each dataset and metric.
+pub fn rendered(study: &Study, Outcomes { figures, .. }: &Outcomes, render: fn(&Table) -> String) -> String {
+    let (columns, seeds) = (
+        distinct(figures.iter().map(column)),
+        BTreeSet::from_iter(study.cells.iter().map(|cell| cell.config.train.seed)).len(),
+    );
+    let heading = |&(dataset, metric, protocol): &(&str, &str, &str)| {
+        let is_alone = columns.iter().all(|other| other.0 != dataset || other.2 == protocol);
+        if is_alone { format!("{dataset} {metric}") } else { format!("{dataset} {metric} (protocol {protocol})") }
+    };
+    let mut table = Table::new([String::new()].into_iter().chain(columns.iter().map(heading)));
+    for row in distinct(study.cells.iter().map(|cell| &cell.row)) {
+        let own: Vec<_> = figures.iter().filter(|figure| figure.row == *row).collect();
+        let cell = |&wanted| match own.iter().find(|figure| column(figure) == wanted) {
+            None => "-".to_owned(),
+            Some(Figure { mean, deviation, values, .. }) if values.len() == seeds => plus_minus(*mean, *deviation),
+            Some(Figure { mean, deviation, values, .. }) => {
+                format!("{} ({} of {seeds} seeds)", plus_minus(*mean, *deviation), values.len())
+            }
+        };
+        let leak = if own.iter().any(|figure| figure.reads_future) { " (reads the future)" } else { "" };
+        table.row([format!("{row}{leak}")].into_iter().chain(columns.iter().map(cell)));
+    }
+    render(&table)
+}
+
+/// The CSV has a row for each figure, in fractions of 1.
+pub fn save(study: &Study, outcomes: &Outcomes) -> Result<()> {
+    write_file(&study.folder.join("table.md"), rendered(study, outcomes, Table::markdown).as_bytes())?;
+    write_file(&study.folder.join("table.tex"), rendered(study, outcomes, Table::latex).as_bytes())?;
+    let each = || outcomes.figures.iter();
+    let deviations: Vec<_> =
+        each().map(|figure| figure.deviation.map_or(String::new(), |value| (value as f32).to_string())).collect();
+    let text = |field: fn(&Figure) -> &str| Column::Text(each().map(field).collect());
+    let columns = vec![
+        ("row", text(|figure| &figure.row)),
+        ("dataset", text(|figure| &figure.dataset)),
+        ("metric", text(|figure| &figure.metric)),
+        ("mean", Column::Number(each().map(|figure| figure.mean as f32).collect())),
+        ("deviation", Column::Text(deviations.iter().map(String::as_str).collect())),
+        ("seeds", Column::Count(each().map(|figure| figure.values.len() as i64).collect())),
+        ("reads_future", Column::Flag(each().map(|figure| figure.reads_future).collect())),
+        ("data_fingerprint", text(|figure| &figure.data_fingerprint)),
+        ("protocol_fingerprint", text(|figure| &figure.protocol_fingerprint)),
+    ];
+    Frame { columns }.save(Format::Csv, &study.folder.join("table.csv"))
+}

@@ -1,0 +1,31 @@
+//! `cross report`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use cross::{data::write_file, report::report_page, text::ensure_call, train::Overview};
+
+use crate::{app::App, run_args::OutArgs};
+
+#[derive(clap::Args)]
+#[command(mut_arg("out", |out| out.default_value("report.html").help("The page to write")))]
+pub struct Args {
+    /// The folders of runs, or of grids that `cross bench` ran
+    #[arg(required = true, value_name = "RUN")]
+    runs: Vec<PathBuf>,
+    #[command(flatten)]
+    out: OutArgs,
+}
+
+pub fn run(args: Args, app: &App) -> Result<()> {
+    ensure_call!(app.sets.is_empty(), "--set does not apply to a report");
+    ensure_call!(
+        matches!(args.out.extension().as_deref(), Some("html" | "htm")),
+        "--out takes a name that ends in .html"
+    );
+    args.out.check(&args.out.out)?;
+    let (overview, path) = (Overview::of(&app.workspace, &args.runs, &app.progress)?, args.out.out.unwrap_or_default());
+    write_file(&path, report_page(&overview)?.as_bytes())?;
+    app.note(format!("Wrote {}", path.display()));
+    if app.json { app.print_json(&overview) } else { Ok(()) }
+}

@@ -1,0 +1,50 @@
+//! The examples at the end of each command's help.
+
+/// Each belongs to the commands that it begins with.
+const EXAMPLES: &str = "\
+run
+run --dataset emails.csv --budget 30m
+run --dataset enron --ablate
+train --dataset emails.csv --out mail-run
+train --dataset enron --backbone dygformer --seed 1
+train --dataset uci --model tgn --protocol dyglib
+evaluate mail-run --all-destinations --max-queries 2000
+predict mail-run --source ann@example.org --top 5
+predict mail-run --all --new-only --out next.csv
+explain mail-run --source ann@example.org --destination bo@example.org --out why.html
+embed mail-run --out people
+audit mail-run
+bench cross-ablation --dataset enron --seed 0
+bench my-grid.toml --slurm 8
+report mail-run other-run --out report.html
+models
+summarize --dataset enron --dry-run
+summarize --dataset enron --llm openai --base-url http://localhost:8080/v1 --llm-model my-model
+data list
+data stats demo
+data fetch uci
+data import emails.csv --name mail
+data import ratings.csv --nodes movies.csv --name films
+data append mail this-week.csv
+data generate large --events 2000000
+summaries show ann@example.org
+summaries export --dataset enron --out enron.jsonl
+summaries import enron.jsonl --dataset enron
+prompts list
+prompts new mine --from mail
+prompts render --dataset enron --prompt mine
+prompts try --dataset enron --prompt mine
+prompts compare --dataset enron --prompt mail --prompt mine
+wl a-b@1,b-c@2 --nodes a@2 c@2
+completions bash";
+
+/// `path` is the names of the commands down to this one, each followed by a space.
+pub fn attach(command: clap::Command, path: &str) -> clap::Command {
+    let own =
+        EXAMPLES.lines().filter(|line| format!("{line} ").starts_with(path)).take(if path.is_empty() { 4 } else { 8 });
+    let help = own.fold("Examples:".to_owned(), |help, line| format!("{help}\n  cross {line}"));
+    command.after_help(help).mut_subcommands(|inner| {
+        let path = format!("{path}{} ", inner.get_name());
+        attach(inner, &path)
+    })
+}

@@ -1,0 +1,44 @@
+//! Summaries that were written elsewhere. The cache keeps them as replies, a page of them to a row, so that runs and
+//! exports carry them like any others.
+
+use anyhow::Result;
+use cross_graph::{Graph, NodeId, Time};
+
+use super::{Budget, Recipe, Spacing, Summarizer, SummarySettings, Usage, Writer, calls::Call, store::StoredReply};
+
+const PAGE: usize = 1000;
+
+/// A time, a node's name and a text.
+pub type GivenSummary = (Time, String, String);
+
+pub(super) fn calls(recipe: &Recipe, pages: usize) -> Vec<Call> {
+    let make = Call::maker(recipe);
+    (0..pages).map(|page| make(&page.to_string())).collect()
+}
+
+/// Those about the graph's nodes, oldest first.
+pub(super) fn entries(pages: &[Call], graph: &Graph) -> Result<Vec<((Time, NodeId), String)>> {
+    let mut entries = Vec::new();
+    for page in pages.iter().filter_map(|page| page.reply.as_ref()) {
+        let page = serde_json::from_str::<Vec<GivenSummary>>(&page.text)?.into_iter();
+        entries.extend(page.filter_map(|(time, name, text)| Some(((time, graph.nodes().find(&name)?), text))));
+    }
+    Ok(entries)
+}
+
+impl Summarizer<'_> {
+    /// Stores them, and returns the recipe that reads them, which is marked as being on the `paper` schedule.
+    pub fn adopt(&self, mut summaries: Vec<GivenSummary>, settings: &SummarySettings) -> Result<Recipe> {
+        summaries.sort();
+        summaries.dedup_by(|a, b| (a.0, &a.1) == (b.0, &b.1));
+        let pages = summaries.chunks(PAGE).map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+        let digest =
+            pages.iter().fold(&mut blake3::Hasher::new(), |hash, page| hash.update(page.as_bytes())).finalize();
+        let mut recipe =
+            Recipe::new(Writer::Given { digest: digest.to_string(), pages: pages.len() }, Budget::All, settings);
+        recipe.schedule.spacing = Spacing::Paper;
+        let rows = calls(&recipe, pages.len()).into_iter().zip(pages);
+        let rows: Vec<_> = rows.map(|(call, text)| (call.key, StoredReply { text, usage: Usage::default() })).collect();
+        self.cache.keep(&recipe.writer.identity(), &rows).map(|()| recipe)
+    }
+}

@@ -1,0 +1,106 @@
+//! Finished cells, averaged over their seeds.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use cross_text::wrong_call;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Cell;
+use crate::{Results, Task};
+
+/// One metric of one row, on one dataset under one protocol.
+#[derive(Clone, Debug, Serialize)]
+pub struct Figure {
+    pub row: String,
+    pub dataset: String,
+    pub data_fingerprint: String,
+    pub protocol_fingerprint: String,
+    pub metric: String,
+    pub reads_future: bool,
+    /// One for each seed that is finished.
+    pub values: Vec<f64>,
+    pub mean: f64,
+    /// The sample's; `None` for one seed.
+    pub deviation: Option<f64>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Listed {
+    pub row: String,
+    /// From the study's folder.
+    pub run: PathBuf,
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Outcomes {
+    pub figures: Vec<Figure>,
+    pub runs: Vec<Listed>,
+    pub pending: usize,
+    pub failures: Vec<String>,
+}
+
+pub(super) fn mean_and_deviation(values: &[f64]) -> (f64, Option<f64>) {
+    let (count, mean) = (values.len() as f64, values.iter().sum::<f64>() / values.len() as f64);
+    let squares = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>();
+    (mean, (count > 1.0).then(|| (squares / (count - 1.0)).sqrt()))
+}
+
+/// The metrics that stand for a task, the usual one first.
+pub(super) fn headlines(task: Task) -> &'static [&'static str] {
+    match task {
+        Task::Link => &["mrr", "hits_at_10", "ap", "auc"],
+        Task::Node | Task::Edge => &["accuracy", "f1", "macro_f1", "auc"],
+        Task::EdgeText => &["rouge_l.f1", "bert_score.f1"],
+    }
+}
+
+/// `None` for a part of the breakdown that has no queries.
+pub(super) fn look_up(test: &Value, metric: &str) -> Result<Option<f64>> {
+    let found =
+        metric.split('.').try_fold(test, |value, key| if value.is_null() { Some(value) } else { value.get(key) });
+    found.filter(|value| !value.is_object()).map(Value::as_f64).ok_or_else(|| {
+        let names = Vec::from_iter(test.as_object().into_iter().flat_map(|all| all.keys().map(String::as_str)));
+        wrong_call!(
+            "the results have no metric `{metric}`; they have {}, where a part takes a dot, as in tail.auc",
+            names.join(", ")
+        )
+    })
+}
+
+impl Outcomes {
+    pub(super) fn add(
+        &mut self,
+        cell: &Cell,
+        run: PathBuf,
+        results: &Results<Value>,
+        metrics: &[String],
+    ) -> Result<()> {
+        self.runs.push(Listed { row: cell.row.clone(), run });
+        let usual = metrics.is_empty().then_some(headlines(results.task)[0]);
+        for metric in metrics.iter().map(String::as_str).chain(usual) {
+            let Some(value) = look_up(&results.test, metric)? else { continue };
+            let is_own =
+                |figure: &Figure| (&figure.row, &figure.dataset, &*figure.metric) == (&cell.row, &cell.dataset, metric);
+            let place = self.figures.iter().rposition(is_own).unwrap_or_else(|| {
+                self.figures.push(Figure {
+                    row: cell.row.clone(),
+                    dataset: cell.dataset.clone(),
+                    data_fingerprint: results.data_fingerprint.clone(),
+                    protocol_fingerprint: results.protocol_fingerprint.clone(),
+                    metric: metric.to_owned(),
+                    reads_future: results.reads_future,
+                    values: Vec::new(),
+                    mean: 0.0,
+                    deviation: None,
+                });
+                self.figures.len() - 1
+            });
+            let figure = &mut self.figures[place];
+            figure.values.push(value);
+            (figure.mean, figure.deviation) = mean_and_deviation(&figure.values);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,148 @@
+//! A grid's file, and the cells that it comes to.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result};
+use cross_text::{ensure_call, wrong_call};
+use serde::{Deserialize, Serialize};
+
+use crate::{Choice, Config, ModelChoice, Shelf, Workspace, choice::keys};
+
+const MOST_CELLS: usize = 100_000;
+
+/// `docs/studies.md` explains the keys.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Grid {
+    pub datasets: Vec<String>,
+    /// Each a model's name, `cross(BACKBONE)` or `default`.
+    pub models: Vec<String>,
+    #[serde(default = "first_seed")]
+    pub seeds: Vec<u32>,
+    pub protocol: Option<String>,
+    #[serde(default)]
+    pub config: Vec<String>,
+    /// Each `KEY=VALUE`.
+    #[serde(default)]
+    pub set: Vec<String>,
+    /// Dotted paths in a result's `test`; by default, the task's usual one.
+    #[serde(default)]
+    pub metrics: Vec<String>,
+    #[serde(default)]
+    variants: Vec<Variant>,
+    /// For each of some keys, its values.
+    #[serde(default)]
+    sweep: toml::Table,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Variant {
+    name: String,
+    #[serde(default)]
+    set: Vec<String>,
+}
+
+fn first_seed() -> Vec<u32> {
+    vec![0]
+}
+
+/// One run.
+#[derive(Clone, Debug)]
+pub struct Cell {
+    pub row: String,
+    pub dataset: String,
+    pub config: Config,
+}
+
+fn model_choice(name: &str) -> ModelChoice {
+    match name.strip_prefix("cross(").and_then(|rest| rest.strip_suffix(')')) {
+        Some(backbone) => ModelChoice::Backbone(backbone.to_owned()),
+        None if name == "default" => ModelChoice::Configured,
+        None => ModelChoice::Plain(name.to_owned()),
+    }
+}
+
+/// Each dotted key with its `KEY=VALUE`s, whether the keys were quoted or not.
+fn swept(table: &toml::Table, prefix: &str) -> Result<Vec<Vec<String>>> {
+    let of_key = |(key, value): (&String, &toml::Value)| match value {
+        toml::Value::Table(inner) => swept(inner, &format!("{prefix}{key}.")),
+        toml::Value::Array(values) if !values.is_empty() => {
+            let shown = |value: &toml::Value| value.as_str().map_or(value.to_string(), str::to_owned);
+            Ok(vec![values.iter().map(|value| format!("{prefix}{key}={}", shown(value))).collect()])
+        }
+        _ => Err(wrong_call!("sweep.{prefix}{key} takes a list of values")),
+    };
+    Ok(table.iter().map(of_key).collect::<Result<Vec<_>>>()?.concat())
+}
+
+impl Grid {
+    /// A file, or a built-in grid.
+    pub fn open(workspace: &Workspace, name: &str) -> Result<Grid> {
+        let file = workspace.resource(Shelf::Grids, name)?;
+        toml::from_str(&file.text).map_err(|error| wrong_call!("{}: {error}", file.name))
+    }
+
+    /// Each variant under each combination of the swept values.
+    fn settings(&self) -> Result<Vec<Variant>> {
+        let mut settings = if self.variants.is_empty() { vec![Variant::default()] } else { self.variants.clone() };
+        let sweeps = swept(&self.sweep, "")?;
+        let sizes = [self.datasets.len(), self.models.len(), self.seeds.len(), settings.len()];
+        let cells = sweeps.iter().map(Vec::len).chain(sizes).fold(1, usize::saturating_mul);
+        ensure_call!(cells > 0, "a grid needs at least one dataset, one model and one seed");
+        ensure_call!(cells <= MOST_CELLS, "the grid has over {MOST_CELLS} cells: split it");
+        for sets in &sweeps {
+            let with = |own: &Variant, set: &String| Variant {
+                name: if own.name.is_empty() { set.clone() } else { format!("{}, {set}", own.name) },
+                set: own.set.iter().chain([set]).cloned().collect(),
+            };
+            settings = settings.iter().flat_map(|own| sets.iter().map(move |set| with(own, set))).collect();
+        }
+        Ok(settings)
+    }
+
+    /// By dataset, row and seed. A setting is left out for the models that do not read it, and a row that is then like an
+    /// earlier one is dropped. A setting that no model reads is refused.
+    pub fn cells(&self, workspace: &Workspace) -> Result<Vec<Cell>> {
+        let (settings, mut rows, mut seen) = (self.settings()?, Vec::new(), BTreeSet::new());
+        let all_sets = || settings.iter().flat_map(|variant| keys(&variant.set)).chain(keys(&self.set));
+        ensure_call!(!all_sets().any(|key| key == "train.seed"), "a grid's seeds are in `seeds`, not train.seed");
+        ensure_call!(BTreeSet::from_iter(&self.seeds).len() == self.seeds.len(), "the grid has a seed twice");
+        let mut unread: BTreeSet<&str> = all_sets().collect();
+        for (model, variant) in self.models.iter().flat_map(|model| settings.iter().map(move |own| (model, own))) {
+            let row = match &*variant.name {
+                "" => model.clone(),
+                name if self.models.len() == 1 => name.to_owned(),
+                name => format!("{model}, {name}"),
+            };
+            let (presets, protocol, sets) =
+                (self.config.clone(), self.protocol.clone(), [&self.set[..], &variant.set].concat());
+            let mut choice = Choice { model: model_choice(model), presets, protocol, sets };
+            let context = || format!("the grid's row `{row}`");
+            let rough = workspace.resolve(&choice).with_context(context)?;
+            choice.sets.retain(|set| keys(std::slice::from_ref(set)).all(|key| rough.reads(key)));
+            unread.retain(|&key| !keys(&choice.sets).any(|read| read == key));
+            let config = workspace.choose(&choice).with_context(context)?;
+            if seen.insert(toml::to_string(&config)?) {
+                ensure_call!(rows.iter().all(|(other, _)| *other != row), "the grid has two rows named `{row}`");
+                rows.push((row, config));
+            }
+        }
+        ensure_call!(
+            unread.is_empty(),
+            "{} makes no difference to any model of the grid",
+            unread.first().unwrap_or(&"")
+        );
+        let mut cells = Vec::new();
+        for (dataset, (row, config)) in
+            self.datasets.iter().flat_map(|dataset| rows.iter().map(move |row| (dataset, row)))
+        {
+            for &seed in &self.seeds {
+                let mut cell = Cell { row: row.clone(), dataset: dataset.clone(), config: config.clone() };
+                cell.config.train.seed = seed.into();
+                cells.push(cell);
+            }
+        }
+        Ok(cells)
+    }
+}

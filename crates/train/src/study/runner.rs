@@ -1,0 +1,111 @@
+//! Running a grid's cells, each in a folder that its content names.
+
+use std::{path::PathBuf, str::FromStr};
+
+use anyhow::Result;
+use cross_data::Dataset;
+use cross_text::Progress;
+
+use super::{Cell, Grid, LISTING, Outcomes};
+use crate::{Destination, Experiment, Manifest, Workspace, files, run_folder::METRICS};
+
+pub struct Study<'a> {
+    workspace: &'a Workspace,
+    pub cells: Vec<Cell>,
+    metrics: Vec<String>,
+    pub folder: PathBuf,
+}
+
+/// Part `I/N` of the cells, from 1.
+#[derive(Clone, Copy, Debug)]
+pub struct Shard(usize, usize);
+
+impl Shard {
+    pub const WHOLE: Shard = Shard(1, 1);
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Shard, &'static str> {
+        let shard = text.split_once('/').and_then(|(own, all)| Some(Shard(own.parse().ok()?, all.parse().ok()?)));
+        shard.filter(|&Shard(own, all)| (1..=all).contains(&own)).ok_or("a shard is I/N, with I from 1 to N")
+    }
+}
+
+impl<'a> Study<'a> {
+    /// Every cell's settings are checked here, before any work.
+    pub fn new(workspace: &'a Workspace, grid: &Grid, folder: PathBuf) -> Result<Study<'a>> {
+        Ok(Study { workspace, cells: grid.cells(workspace)?, metrics: grid.metrics.clone(), folder })
+    }
+
+    /// Other data, settings or summaries give another folder, so a finished cell is never stale.
+    fn folder_of(&self, experiment: &Experiment) -> Result<PathBuf> {
+        let manifest = Manifest { reference: String::new(), ..experiment.manifest()? };
+        let hash = blake3::hash(&serde_json::to_vec(&(manifest, &experiment.config))?).to_hex();
+        Ok(PathBuf::from("cells").join(format!("{}-{}", experiment.config.model.name, &hash[..12])))
+    }
+
+    /// Gives `work` each of the shard's cells that is not finished, and gathers the results. A failure is noted and passed.
+    fn visit(
+        &self,
+        Shard(own, shards): Shard,
+        progress: &dyn Progress,
+        work: impl Fn(&Cell, &Experiment, PathBuf) -> Result<()>,
+    ) -> Result<Outcomes> {
+        let (cells, mut outcomes) =
+            (Vec::from_iter(self.cells.iter().skip(own - 1).step_by(shards)), Outcomes::default());
+        for cells in cells.chunk_by(|a, b| a.dataset == b.dataset) {
+            let dataset = self.workspace.dataset(Some(&cells[0].dataset));
+            dataset.iter().flat_map(|dataset| &dataset.notes).for_each(|note| progress.note(note));
+            for cell in cells {
+                let finish = |dataset: &Dataset| {
+                    let experiment = Experiment::new(self.workspace, dataset, cell.config.clone())?;
+                    let run = self.folder_of(&experiment)?;
+                    let metrics = self.folder.join(&run).join(METRICS);
+                    if !metrics.exists() {
+                        work(cell, &experiment, self.folder.join(&run))?;
+                    }
+                    metrics.exists().then(|| Ok((run, files::read_json(&metrics)?))).transpose()
+                };
+                match dataset.as_ref().map_err(|error| anyhow::anyhow!("{error:#}")).and_then(finish) {
+                    Ok(Some((run, results))) => outcomes.add(cell, run, &results, &self.metrics)?,
+                    Ok(None) => outcomes.pending += 1,
+                    Err(error) => {
+                        outcomes.failures.push(format!("{}: {error:#}", describe(cell)));
+                        progress.note(&format!("Failed: {}: {error:#}", describe(cell)));
+                    }
+                }
+            }
+        }
+        Ok(outcomes)
+    }
+
+    /// Trains the shard's cells that are not finished, and resumes any that was interrupted.
+    pub fn run(&self, shard: Shard, progress: &dyn Progress) -> Result<Outcomes> {
+        self.visit(shard, progress, |cell, experiment, folder| {
+            progress.note(&format!("Cell: {}", describe(cell)));
+            experiment.perform(&Destination::Folder(folder), progress).map(drop)
+        })
+    }
+
+    /// Fills the cache with the summaries and text vectors that the unfinished cells will read.
+    pub fn prepare(&self, progress: &dyn Progress) -> Result<Outcomes> {
+        self.visit(Shard::WHOLE, progress, |_, experiment, _| experiment.fill_cache(progress))
+    }
+
+    /// The results so far.
+    pub fn gather(&self, progress: &dyn Progress) -> Result<Outcomes> {
+        self.visit(Shard::WHOLE, progress, |_, _, _| Ok(()))
+    }
+
+    /// Writes the list of runs by which a report finds them.
+    pub fn list(&self, outcomes: &Outcomes) -> Result<()> {
+        std::fs::create_dir_all(&self.folder)?;
+        files::write_json(&self.folder.join(LISTING), &outcomes.runs)
+    }
+}
+
+fn describe(cell: &Cell) -> String {
+    format!("{} on {}, seed {}", cell.row, cell.dataset, cell.config.train.seed)
+}

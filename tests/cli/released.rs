@@ -1,0 +1,40 @@
+//! Workspaces that releases made must open whole. `tests/fixtures/workspaces/README.md` says how to add one.
+
+use std::{fs, path::Path};
+
+use serde_json::Value;
+
+use crate::sandbox::Sandbox;
+
+fn copy(from: &Path, sandbox: &Sandbox, to: &str) {
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let name = format!("{to}/{}", entry.file_name().display());
+        if entry.path().is_dir() {
+            copy(&entry.path(), sandbox, &name)
+        } else {
+            sandbox.write(&name, fs::read(entry.path()).unwrap())
+        }
+    }
+}
+
+#[test]
+fn each_releases_data_summaries_and_run_still_open() {
+    let releases = fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/workspaces")).unwrap();
+    for release in releases.map(|entry| entry.unwrap().path()).filter(|path| path.is_dir()) {
+        let sandbox = Sandbox::new();
+        copy(&release, &sandbox, ".cross");
+        let stored = |name| serde_json::from_slice::<Value>(&fs::read(release.join(name)).unwrap()).unwrap();
+        assert_eq!(sandbox.json("summaries show --offline"), stored("summaries.json"));
+        let (now, then) =
+            (sandbox.json("predict .cross/runs/first --source ann --top 3 --offline"), stored("predictions.json"));
+        for place in 0..3 {
+            let [score, expected] = [&now, &then].map(|all| all[place]["score"].as_f64().unwrap());
+            assert!(
+                now[place]["destination"] == then[place]["destination"] && (score - expected).abs() < 1e-3,
+                "{now}"
+            );
+        }
+        sandbox.ok("report .cross/runs/first --offline");
+        assert_eq!(sandbox.json("train --set train.epochs=1 --offline")["llm"], "smollm2-135m");
+    }
+}
