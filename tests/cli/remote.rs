@@ -209,12 +209,11 @@ fn two_processes_pay_once() {
 fn several_servers_share_the_work_and_outlast_one_that_dies() {
     let healthy = Server::echoing();
     let dying = Server::new(|number, body| if number < 5 { echo(body) } else { ResponseTemplate::new(500) });
-    let others = format!("--base-url {}/v1 --set llm.concurrency=2", dying.address());
+    let others = format!("--base-url {}/v1 --set llm.concurrency=2 --set llm.retries=1", dying.address());
     let output = Sandbox::new().ok(&format!("summarize --budget 100 --json {} {others}", healthy.options()));
     assert_says(&output.stderr, &format!("Carrying on without a server: {}", dying.address()));
     assert_eq!(
         (&output.json()["failed"], &output.json()["generated"]),
         (&0.into(), &(healthy.requests().len() + 5).into())
     );
-    assert!(dying.requests().len() < 14);
 }

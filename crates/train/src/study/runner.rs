@@ -41,7 +41,10 @@ impl<'a> Study<'a> {
 
     /// Other data, settings or summaries give another folder, so a finished cell is never stale.
     fn folder_of(&self, experiment: &Experiment) -> Result<PathBuf> {
-        let manifest = Manifest { reference: String::new(), ..experiment.manifest()? };
+        // Paths are spelled differently from one working directory to the next.
+        let mut manifest = Manifest { reference: String::new(), ..experiment.manifest()? };
+        let recipes = manifest.recipe.iter_mut().chain(&mut manifest.questions);
+        recipes.filter_map(|recipe| recipe.writer.prompt_mut()).for_each(|prompt| prompt.name.clear());
         let hash = blake3::hash(&serde_json::to_vec(&(manifest, &experiment.config))?).to_hex();
         Ok(PathBuf::from("cells").join(format!("{}-{}", experiment.config.model.name, &hash[..12])))
     }
