@@ -53,6 +53,15 @@ fn a_kill_at_any_moment_changes_no_result() {
     assert_eq!(killed["test"], expected);
 }
 
+/// `cross` under the options of `ulimit`.
+#[cfg(unix)]
+fn limited(sandbox: &Sandbox, limit: &str, line: &str) -> Command {
+    let (mut shell, script) = (Command::new("sh"), format!("trap '' XFSZ; ulimit {limit}; exec \"$0\" {line}"));
+    shell.current_dir(sandbox.path("")).args(["-c", &script, env!("CARGO_BIN_EXE_cross")]);
+    shell.env_remove("CROSS_HOME").env_remove("CROSS_DATA_DIR");
+    shell
+}
+
 /// A limit on the size of files makes a write fail partway, as a full disk does.
 #[cfg(unix)]
 #[test]
@@ -61,10 +70,8 @@ fn a_full_disk_is_an_error_that_loses_nothing() {
     let expected = all_steps(&sandbox, ".cross");
     for (step, blocks) in STEPS.into_iter().zip([[0, 4], [0, 40], [1, 150]]) {
         for (blocks, home) in blocks.into_iter().zip([".cross", "new"]) {
-            let script = format!("trap '' XFSZ; ulimit -f {blocks}; exec \"$0\" {step} --home {home}");
-            let mut limited = Command::new("sh");
-            limited.current_dir(sandbox.path("")).args(["-c", &script, env!("CARGO_BIN_EXE_cross")]);
-            assert_says(&expect(1, &mut limited).stderr, "error: cannot");
+            let mut command = limited(&sandbox, &format!("-f {blocks}"), &format!("{step} --home {home}"));
+            assert_says(&expect(1, &mut command).stderr, "error: cannot");
         }
         assert_eq!(sandbox.json("data stats notes")["events"], 300);
         sandbox.ok(&format!("{step} --home new"));
@@ -122,4 +129,23 @@ fn no_damage_to_a_run_or_to_a_file_that_we_parse_causes_a_panic() {
         }
         sandbox.write(file, whole);
     }
+}
+
+/// At once, these 200,000 pairs would take several GB.
+#[cfg(target_os = "linux")]
+#[test]
+fn many_candidates_are_ranked_in_little_memory() {
+    let sandbox = Sandbox::new();
+    sandbox.ok("data generate wide --events 20000 --nodes 8000");
+    let sets = "--set model.neighbours=4 --set model.layers=1 --set train.events_per_epoch=64 --set train.epochs=1";
+    sandbox.ok(&format!("train --dataset wide --model dygformer {sets} --set protocol.validation_queries=1 --set protocol.test_queries=1 --out run"));
+    let output = expect(
+        0,
+        &mut limited(
+            &sandbox,
+            "-d 400000",
+            "evaluate run --max-queries 200 --set protocol.negatives=1000 --threads 2 --json",
+        ),
+    );
+    assert_eq!(output.json()["test"]["queries"], 200);
 }

@@ -57,3 +57,27 @@ proptest! {
         prop_assert_eq!(past.has_met(0, 1), !scan(&|a, b| (a, b) == (0, 1)).is_empty());
     }
 }
+
+#[test]
+fn an_earlier_query_after_a_later_one_finds_its_own_history() {
+    let mut builder = GraphBuilder::default();
+    (1..=10).for_each(|time| builder.event("a", "b", time.into(), ""));
+    let graph = builder.build();
+    let times = |time: i64| {
+        let past = graph.before(time.into());
+        Vec::from_iter(past.recent(0, 2).iter().filter_map(|&link| past.event(link).time.whole()))
+    };
+    assert_eq!([10, 4, 1].map(times), [vec![8, 9], vec![2, 3], vec![]]);
+}
+
+#[test]
+fn simultaneous_events_keep_their_order_and_noise_replaces_its_share_of_them() {
+    let mut builder = GraphBuilder::default();
+    (0..1000).for_each(|row| builder.event(&format!("s{row}"), &format!("d{row}"), 5.into(), ""));
+    builder.event("x", "y", 1.into(), "");
+    let graph = builder.build().with_noise(0.3);
+    assert!(graph.events()[1..].iter().map(|event| event.source).eq((0..2000).step_by(2)));
+    let past = graph.before(6.into());
+    let replaced = (0..2000).map(|node| past.history(node)[0]).filter(|&link| past.neighbour(link) != link.partner());
+    assert!((540..660).contains(&replaced.count()));
+}

@@ -3,7 +3,9 @@
 //! A [`Grid`] names models, settings, datasets and seeds. A [`Study`] is its [`Cell`]s in a folder, and running it gives
 //! [`Outcomes`]. An [`Overview`] is what a report shows of any finished runs.
 
+mod charts;
 mod figures;
+mod finished;
 mod grid;
 mod overview;
 mod runner;

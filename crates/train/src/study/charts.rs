@@ -1,0 +1,91 @@
+//! The points of a report's charts.
+
+use std::collections::{BTreeSet, HashSet};
+
+use cross_data::Dataset;
+use cross_graph::NodeId;
+use serde::Serialize;
+
+use super::finished::{Finished, figure, grouped};
+use crate::Epoch;
+
+const STRETCHES: usize = 40;
+
+#[derive(Serialize)]
+pub(super) struct Chart {
+    title: String,
+    x: String,
+    y: String,
+    series: Vec<(String, Vec<(f64, f64)>)>,
+}
+
+pub(super) fn learning_curves(rows: &[(String, Vec<&Finished>)]) -> Vec<Chart> {
+    let curves = rows.iter().map(|(name, runs)| (name, &runs[0].results.epochs)).filter(|(_, epochs)| epochs.len() > 1);
+    let chart = |curves: Vec<(&String, &Vec<Epoch>)>| Chart {
+        title: "Learning curves, first seed".into(),
+        x: "epoch".into(),
+        y: format!("validation {}, %", curves[0].1[0].metric),
+        series: curves
+            .iter()
+            .map(|&(name, epochs)| {
+                (name.clone(), (1..).map(f64::from).zip(epochs.iter().map(|epoch| 100.0 * epoch.validation)).collect())
+            })
+            .collect(),
+    };
+    grouped(curves, |(_, epochs)| epochs[0].metric.clone()).into_iter().map(chart).collect()
+}
+
+/// For each numeric setting, a line through the runs that differ in it alone.
+pub(super) fn robustness_curves(runs: &[&Finished], metric: &str) -> Vec<Chart> {
+    let chart = |key: &String| {
+        let value = |run: &&Finished| run.settings.get(key)?.parse::<f64>().ok();
+        let others =
+            |run: &&Finished| Vec::from_iter(run.settings.clone().into_iter().filter(|(other, _)| other != key));
+        let line = |line: Vec<&Finished>| {
+            let point = |same: Vec<&Finished>| {
+                Some((value(&same[0])?, 100.0 * figure(same.iter().map(|run| &run.results.test), metric)?.0))
+            };
+            let mut points: Vec<_> = grouped(line.iter().copied(), value).into_iter().filter_map(point).collect();
+            points.sort_by(|a, b| a.0.total_cmp(&b.0));
+            (points.len() > 1).then(|| (line[0].name(runs, key), points))
+        };
+        let series: Vec<_> = grouped(runs.iter().copied(), others).into_iter().filter_map(line).collect();
+        (!series.is_empty()).then(|| Chart {
+            title: format!("Robustness to {key}"),
+            x: key.clone(),
+            y: format!("test {metric}, %"),
+            series,
+        })
+    };
+    BTreeSet::from_iter(runs.iter().flat_map(|run| run.settings.keys())).into_iter().filter_map(chart).collect()
+}
+
+pub(super) fn repeat_pattern(dataset: &Dataset) -> Chart {
+    let (events, mut seen) = (dataset.graph.events(), HashSet::new());
+    let mut kinds = Vec::with_capacity(events.len());
+    for together in events.chunk_by(|a, b| a.time == b.time) {
+        let past = dataset.graph.before(together[0].time);
+        kinds.extend(together.iter().map(|event| {
+            let is_new = |&node: &NodeId| past.history(node).is_empty();
+            [seen.contains(&(event.source, event.destination)), [event.source, event.destination].iter().any(is_new)]
+        }));
+        seen.extend(together.iter().map(|event| (event.source, event.destination)));
+    }
+    let size = events.len().div_ceil(STRETCHES);
+    let line = |kind: usize| {
+        let point = |(place, stretch): (usize, &[[bool; 2]])| {
+            let share = |part: usize, whole: usize| 100.0 * part as f64 / whole as f64;
+            (
+                share(place * size + stretch.len(), events.len()),
+                share(stretch.iter().filter(|own| own[kind]).count(), stretch.len()),
+            )
+        };
+        kinds.chunks(size).enumerate().map(point).collect()
+    };
+    Chart {
+        title: "Repeats over time".into(),
+        x: "events so far, %".into(),
+        y: "share of the events, %".into(),
+        series: vec![("the pair has met before".into(), line(0)), ("a node is new".into(), line(1))],
+    }
+}
