@@ -12,6 +12,12 @@ fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.add_filter("line", |text: &str, most: usize| one_line(text, most));
+    environment.add_filter("heading", |key: &str| {
+        let word = |word: &str| {
+            if ["mrr", "ap", "auc", "f1", "l"].contains(&word) { word.to_uppercase() } else { word.to_owned() }
+        };
+        Vec::from_iter(key.replace("hits_at_", "Hits@").split(['_', '.']).map(word)).join(" ")
+    });
     environment.add_filter("colour", |series: usize| format!("#{:06x}", colour(series)));
     environment.add_filter("figure", |figure: ViaDeserialize<Option<(f64, Option<f64>)>>| {
         figure.0.map_or(String::new(), |(mean, deviation)| plus_minus(mean, deviation))

@@ -160,9 +160,12 @@ fn render(args: RenderArgs, app: &App) -> Result<()> {
 
 fn try_out(nodes: u16, chosen: &Chosen, app: &App) -> Result<()> {
     let (dataset, recipe) = chosen.open(app)?;
+    let is_scheduled = |flag: &String| {
+        flag.starts_with("summaries.schedule") || flag.starts_with("summaries.budget") && !recipe.writer.is_remote()
+    };
     ensure_call!(
-        !recipe.schedule.reads_future(),
-        "each node is tried halfway through its events, so --schedule does not apply"
+        !chosen.summaries.flags().iter().any(is_scheduled),
+        "each of --nodes is tried once, halfway through its events: leave out --schedule and --budget"
     );
     let trial = Trial::new(&app.workspace, &dataset, nodes.into())?;
     let (summaries, usage) = trial.write(&recipe, &app.progress)?;
