@@ -22,6 +22,7 @@
 
 mod adam;
 mod backward;
+mod bands;
 mod joined;
 mod kernels;
 pub mod layers;
@@ -34,6 +35,7 @@ mod weights;
 
 pub use adam::Adam;
 pub use backward::Gradients;
+pub use bands::Bands;
 pub use candle_core::{Device, Error, Result, Tensor};
 pub use joined::Joined;
 pub use kernels::{Activation, Blend, Group, KeyPart, Rows};

@@ -21,16 +21,19 @@ pub fn text_rows(
     let (texts, rows) = Distinct::of(texts);
     let width = facts.text_width().max(1);
     let mut values = vec![0.0; texts.len() * width];
-    vectorised(
-        #[inline(always)]
-        || {
-            for (row, &(kind, text)) in values.chunks_exact_mut(width).zip(&texts) {
-                if text != NO_TEXT && facts.text_width() > 0 {
-                    facts.centre(kind).standardise(inputs.vectors.vector(kind, text), row);
+    let vectors = inputs.vectors;
+    pass.bands().fill(&mut values, width, |first, band| {
+        vectorised(
+            #[inline(always)]
+            || {
+                for (row, &(kind, text)) in band.chunks_exact_mut(width).zip(&texts[first..]) {
+                    if text != NO_TEXT && facts.text_width() > 0 {
+                        facts.centre(kind).standardise(vectors.vector(kind, text), row);
+                    }
                 }
-            }
-        },
-    );
+            },
+        )
+    });
     Ok((pass.constant(values, texts.len(), width)?, rows))
 }
 

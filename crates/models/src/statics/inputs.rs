@@ -1,9 +1,12 @@
 //! What the first layer reads of nodes, and every layer of edges.
 
-use cross_graph::{Edge, NodeId, Random, TextId};
-use cross_nn::{Init, Matrix, Result, Rows};
+use cross_graph::{Edge, NO_TEXT, NodeId, Random, TextId};
+use cross_nn::{
+    Init, Matrix, Result, Rows,
+    simd::{add_scaled, vectorised},
+};
 
-use super::{Blueprint, Reading};
+use super::{Blueprint, Reading, sample::Block};
 use crate::{
     Facts, TextKind, TextUse,
     blocks::{Distinct, Identities, text_rows},
@@ -23,9 +26,59 @@ pub struct StaticInputs {
 }
 
 /// Each distinct edge's features, and each link's row there.
+#[derive(Clone)]
 pub struct EdgeRows {
     pub table: Matrix,
     pub rows: Rows,
+}
+
+/// The features of a block's edges.
+pub trait Edges {
+    fn each(&self, block: &Block) -> Result<EdgeRows>;
+
+    /// For each node, the sum or the mean over its links.
+    fn pooled(&self, block: &Block, averaged: bool) -> Result<Matrix> {
+        self.each(block)?.pool(block, averaged)
+    }
+}
+
+impl EdgeRows {
+    fn pool(&self, block: &Block, averaged: bool) -> Result<Matrix> {
+        self.table.blend(&if averaged { block.mean(&self.rows) } else { block.sum(&self.rows) })
+    }
+}
+
+struct ReadEdges<'a>(&'a StaticInputs, &'a Reading<'a>);
+
+impl Edges for ReadEdges<'_> {
+    fn each(&self, block: &Block) -> Result<EdgeRows> {
+        self.0.edge_rows(self.1, &block.edges)
+    }
+
+    /// Straight from the stored vectors, since a table of them all would be the largest thing in a step.
+    fn pooled(&self, block: &Block, averaged: bool) -> Result<Matrix> {
+        let ReadEdges(inputs, Reading { pass, view, .. }) = self;
+        if inputs.is_noise || view.features.width() > 0 {
+            return self.each(block)?.pool(block, averaged);
+        }
+        let (width, centre, vectors) = (inputs.edge_width, inputs.facts.centre(TextKind::Event), view.inputs.vectors);
+        let (mut sums, sets, edges) = (vec![0.0; block.sets.len() * width], &block.sets, &block.edges);
+        pass.bands().fill(&mut sums, width, |first, band| {
+            let mut row = vec![0.0; width];
+            vectorised(
+                #[inline(always)]
+                || {
+                    for (sum, set) in band.chunks_exact_mut(width).zip(&sets[first..]) {
+                        for edge in edges[set.clone()].iter().filter(|edge| edge.text != NO_TEXT) {
+                            centre.standardise(vectors.vector(TextKind::Event, edge.text), &mut row);
+                            add_scaled(sum, if averaged { 1.0 / set.len() as f32 } else { 1.0 }, &row);
+                        }
+                    }
+                },
+            )
+        });
+        pass.constant(sums, sets.len(), width)
+    }
 }
 
 impl StaticInputs {
@@ -50,7 +103,12 @@ impl StaticInputs {
         if table.rows() == nodes.len() { Ok(table) } else { table.gather(rows) }
     }
 
-    pub fn edges(&self, reading: &Reading, edges: &[Edge]) -> Result<Option<EdgeRows>> {
+    /// `None` if edges have nothing to read.
+    pub fn edges<'a>(&'a self, reading: &'a Reading<'a>) -> Option<impl Edges + 'a> {
+        (self.edge_width > 0).then_some(ReadEdges(self, reading))
+    }
+
+    fn edge_rows(&self, reading: &Reading, edges: &[Edge]) -> Result<EdgeRows> {
         let (table, rows) = if self.is_noise {
             let (events, rows) = Distinct::of(edges.iter().map(|edge| edge.event));
             let noise = events
@@ -58,12 +116,10 @@ impl StaticInputs {
                 .map(|&event| Random::new(event.into()))
                 .flat_map(|mut random| [(); NOISE].map(|()| random.normal()));
             (reading.pass.constant(noise.collect(), events.len(), NOISE)?, rows)
-        } else if self.edge_width > 0 {
-            self.table(reading, TextKind::Event, edges.iter().map(|edge| edge.text))?
         } else {
-            return Ok(None);
+            self.table(reading, TextKind::Event, edges.iter().map(|edge| edge.text))?
         };
-        Ok(Some(EdgeRows { table, rows: rows.into() }))
+        Ok(EdgeRows { table, rows: rows.into() })
     }
 
     /// A benchmark's numbers are given as they are, since its published settings expect their scale.

@@ -5,7 +5,7 @@ use std::{ops::Range, rc::Rc};
 use candle_core::{Result, Tensor};
 
 use super::{Kernel, Sums, indices};
-use crate::{Matrix, matmul::View, simd::add_scaled};
+use crate::{Bands, Matrix, bands::row_in, matmul::View, simd::add_scaled};
 
 /// For each output row, the input rows that it sums and their weights. A row with no terms is zero.
 #[derive(Clone, Debug, Default)]
@@ -54,35 +54,45 @@ impl Blend {
     }
 }
 
-impl Kernel for Blend {
+struct Blending(Blend, Bands);
+
+/// `sums[to] += weight · table[from]`, for each (to, from, weight).
+fn add_terms(bands: Bands, sums: &mut [f32], table: View, terms: impl Iterator<Item = (u32, u32, f32)> + Clone + Sync) {
+    bands.fill(sums, table.cols, |first, band| {
+        wide! {
+            for (to, from, weight) in terms.clone() {
+                if let Some(sum) = row_in(band, first, to, table.cols) {
+                    add_scaled(sum, weight, table.row(from as usize));
+                }
+            }
+        }
+    });
+}
+
+impl Kernel for Blending {
     fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
         let x = &inputs[0];
-        let zeros = Tensor::zeros((self.rows, x.dim(1)?), x.dtype(), x.device())?;
-        if self.terms.is_empty() {
+        let zeros = Tensor::zeros((self.0.rows, x.dim(1)?), x.dtype(), x.device())?;
+        if self.0.terms.is_empty() {
             return Ok(zeros);
         }
-        let weights = Tensor::from_iter(self.terms.iter().map(|term| term.2), x.device())?.unsqueeze(1)?;
-        let terms = x.index_select(&indices(self.terms.iter().map(|term| term.1 as usize), x)?, 0)?;
-        zeros.index_add(&indices(self.terms.iter().map(|term| term.0 as usize), x)?, &terms.broadcast_mul(&weights)?, 0)
+        let weights = Tensor::from_iter(self.0.terms.iter().map(|term| term.2), x.device())?.unsqueeze(1)?;
+        let terms = x.index_select(&indices(self.0.terms.iter().map(|term| term.1 as usize), x)?, 0)?;
+        zeros.index_add(
+            &indices(self.0.terms.iter().map(|term| term.0 as usize), x)?,
+            &terms.broadcast_mul(&weights)?,
+            0,
+        )
     }
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
-        let x = inputs[0];
-        out.resize(self.rows * x.cols, 0.0);
-        wide! {
-            for &(to, from, weight) in self.terms.iter() {
-                add_scaled(&mut out[to as usize * x.cols..], weight, x.row(from as usize));
-            }
-        }
+        out.resize(self.0.rows * inputs[0].cols, 0.0);
+        add_terms(self.1, out, inputs[0], self.0.terms.iter().copied());
     }
 
     fn backward(&self, _: &[View], gradient: View, sums: &mut Sums) {
         let Some(sum) = &mut sums[0] else { return };
-        wide! {
-            for &(to, from, weight) in self.terms.iter() {
-                add_scaled(&mut sum[from as usize * gradient.cols..], weight, gradient.row(to as usize));
-            }
-        }
+        add_terms(self.1, sum, gradient, self.0.terms.iter().map(|&(to, from, weight)| (from, to, weight)));
     }
 }
 
@@ -111,7 +121,7 @@ impl Kernel for Stack {
 impl Matrix {
     pub fn blend(&self, blend: &Blend) -> Result<Matrix> {
         require!(blend.terms.iter().all(|term| (term.1 as usize) < self.rows()));
-        Matrix::apply(blend.clone(), &[self], (blend.rows, self.cols()))
+        Matrix::apply(Blending(blend.clone(), self.pass().bands()), &[self], (blend.rows, self.cols()))
     }
 
     pub fn gather(&self, rows: impl IntoIterator<Item = u32>) -> Result<Matrix> {

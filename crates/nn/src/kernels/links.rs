@@ -6,7 +6,8 @@ use candle_core::{Result, Tensor};
 
 use super::{Kernel, Sums, attention::through_softmax, indices};
 use crate::{
-    Matrix,
+    Bands, Matrix,
+    bands::row_in,
     matmul::View,
     simd::{add_scaled, dot, softmax},
 };
@@ -27,31 +28,35 @@ fn sum_into(x: &Tensor, rows: &[u32], count: usize) -> Result<Tensor> {
 }
 
 /// `sums[to] += weights · table[from]`, head by head.
-fn spread(sums: &mut [f32], to: &[u32], weights: View, table: View, from: &[u32]) {
+fn spread(bands: Bands, sums: &mut [f32], to: &[u32], weights: View, table: View, from: &[u32]) {
     let width = table.cols / weights.cols;
-    wide! {
-        for (link, (&to, &from)) in to.iter().zip(from).enumerate() {
-            let (sum, row) = (&mut sums[to as usize * table.cols..], table.row(from as usize));
-            for (head, &weight) in weights.row(link).iter().enumerate() {
-                add_scaled(&mut sum[head * width..], weight, &row[head * width..][..width]);
+    bands.fill(sums, table.cols, |first, band| {
+        wide! {
+            for (link, (&to, &from)) in to.iter().zip(from).enumerate() {
+                let Some(sum) = row_in(band, first, to, table.cols) else { continue };
+                for (head, &weight) in weights.row(link).iter().enumerate() {
+                    add_scaled(&mut sum[head * width..], weight, &table.row(from as usize)[head * width..][..width]);
+                }
             }
         }
-    }
+    });
 }
 
 /// `sums[link] += a[row] · b[row]`, head by head.
-fn dots(sums: &mut [f32], heads: usize, (a, a_rows): (View, &[u32]), (b, b_rows): (View, &[u32])) {
+fn dots(bands: Bands, sums: &mut [f32], heads: usize, (a, a_rows): (View, &[u32]), (b, b_rows): (View, &[u32])) {
     let width = a.cols / heads;
-    wide! {
-        for (sums, (&left, &right)) in sums.chunks_exact_mut(heads).zip(a_rows.iter().zip(b_rows)) {
-            for (head, sum) in sums.iter_mut().enumerate() {
-                *sum += dot(&a.row(left as usize)[head * width..][..width], &b.row(right as usize)[head * width..][..width]);
+    bands.fill(sums, heads, |first, band| {
+        wide! {
+            for (sums, (&left, &right)) in band.chunks_exact_mut(heads).zip(a_rows[first..].iter().zip(&b_rows[first..])) {
+                for (head, sum) in sums.iter_mut().enumerate() {
+                    *sum += dot(&a.row(left as usize)[head * width..][..width], &b.row(right as usize)[head * width..][..width]);
+                }
             }
         }
-    }
+    });
 }
 
-struct Dots([Rows; 2], usize);
+struct Dots([Rows; 2], usize, Bands);
 
 impl Kernel for Dots {
     fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
@@ -62,12 +67,13 @@ impl Kernel for Dots {
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
         out.resize(self.0[0].len() * self.1, 0.0);
-        dots(out, self.1, (inputs[0], &self.0[0]), (inputs[1], &self.0[1]));
+        dots(self.2, out, self.1, (inputs[0], &self.0[0]), (inputs[1], &self.0[1]));
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
         for (side, sum) in sums.iter_mut().enumerate() {
-            sum.iter_mut().for_each(|sum| spread(sum, &self.0[side], gradient, inputs[1 - side], &self.0[1 - side]));
+            sum.iter_mut()
+                .for_each(|sum| spread(self.2, sum, &self.0[side], gradient, inputs[1 - side], &self.0[1 - side]));
         }
     }
 }
@@ -77,6 +83,7 @@ struct Carry {
     from: Rows,
     to: Rows,
     rows: usize,
+    bands: Bands,
 }
 
 impl Kernel for Carry {
@@ -87,12 +94,14 @@ impl Kernel for Carry {
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
         out.resize(self.rows * inputs[0].cols, 0.0);
-        spread(out, &self.to, inputs[1], inputs[0], &self.from);
+        spread(self.bands, out, &self.to, inputs[1], inputs[0], &self.from);
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
-        sums[0].iter_mut().for_each(|sum| spread(sum, &self.from, inputs[1], gradient, &self.to));
-        sums[1].iter_mut().for_each(|sum| dots(sum, inputs[1].cols, (gradient, &self.to), (inputs[0], &self.from)));
+        sums[0].iter_mut().for_each(|sum| spread(self.bands, sum, &self.from, inputs[1], gradient, &self.to));
+        sums[1]
+            .iter_mut()
+            .for_each(|sum| dots(self.bands, sum, inputs[1].cols, (gradient, &self.to), (inputs[0], &self.from)));
     }
 }
 
@@ -149,7 +158,11 @@ impl Matrix {
     /// For each link and head, the dot product of that head's columns in a row of `self` and a row of `other`.
     pub fn link_dots(&self, rows: &Rows, other: &Matrix, other_rows: &Rows, heads: usize) -> Result<Matrix> {
         require!(self.cols() == other.cols() && self.cols().is_multiple_of(heads) && rows.len() == other_rows.len());
-        Matrix::apply(Dots([rows.clone(), other_rows.clone()], heads), &[self, other], (rows.len(), heads))
+        Matrix::apply(
+            Dots([rows.clone(), other_rows.clone()], heads, self.pass().bands()),
+            &[self, other],
+            (rows.len(), heads),
+        )
     }
 
     /// `count` rows, to which each link adds its row of `self`, each head's columns times that head's weight.
@@ -158,7 +171,11 @@ impl Matrix {
         if from.is_empty() {
             return self.pass().filled(0.0, count, self.cols());
         }
-        Matrix::apply(Carry { from: from.clone(), to: to.clone(), rows: count }, &[self, weights], (count, self.cols()))
+        Matrix::apply(
+            Carry { from: from.clone(), to: to.clone(), rows: count, bands: self.pass().bands() },
+            &[self, weights],
+            (count, self.cols()),
+        )
     }
 
     /// A softmax down each column within each set of rows. The sets lie end to end.

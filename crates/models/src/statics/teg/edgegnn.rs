@@ -13,7 +13,7 @@ impl Layer for EdgeGnn {
 
     fn forward(&self, x: &Matrix, &Neighbourhood { block, edges, .. }: &Neighbourhood) -> Result<Matrix> {
         let mut sums = vec![x.blend(&block.sum(&block.to))?, x.blend(&block.sum(&block.from))?];
-        sums.extend(edges.map(|edges| edges.table.blend(&block.sum(&edges.rows))).transpose()?);
+        sums.extend(edges.map(|edges| edges.pooled(block, false)).transpose()?);
         self.0.forward_summed(&Matrix::join(&sums.iter().collect::<Vec<_>>())?, &block.counts(x.pass())?)
     }
 }

@@ -69,6 +69,7 @@ impl Layer for Gat {
     /// is applied to no edge.
     fn forward(&self, x: &Matrix, around: &Neighbourhood) -> Result<Matrix> {
         let bonus = self.edge.as_ref().zip(around.edges).map(|((map, vector), edges)| {
+            let edges = edges.each(around.block)?;
             let folded = scores(&x.pass().weight(vector), 0, &x.pass().weight(map.weight()), self.heads)?;
             let links = around
                 .block

@@ -21,8 +21,6 @@ impl Neighbourhood<'_> {
 }
 
 impl Layer for Gcn {
-    const READS_EDGES: bool = false;
-
     fn new(scope: &Scope, sizes: Sizes) -> Result<Gcn> {
         Linear::new(scope, sizes.inputs, sizes.outputs).map(Gcn)
     }

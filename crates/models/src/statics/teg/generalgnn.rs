@@ -27,6 +27,6 @@ impl Layer for GeneralGnn {
         let own = self.own.as_ref().map_or(Ok(own.clone()), |map| map.forward(&own))?;
         let plain = own.add(&self.partners.forward_summed(&x.blend(&block.sum(&block.from))?, &counts)?)?;
         let Some((map, edges)) = self.edge.as_ref().zip(edges) else { return Ok(plain) };
-        plain.add(&map.forward_summed(&edges.table.blend(&block.sum(&edges.rows))?, &counts)?)
+        plain.add(&map.forward_summed(&edges.pooled(block, false)?, &counts)?)
     }
 }

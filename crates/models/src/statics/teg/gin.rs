@@ -19,7 +19,6 @@ pub(super) fn emphasised(x: &Matrix, epsilon: &Weight) -> Result<Matrix> {
 }
 
 impl Layer for Gin {
-    const READS_EDGES: bool = false;
     const BETWEEN: Activation = Activation::Identity;
     const KEEPS_ALL: bool = true;
 

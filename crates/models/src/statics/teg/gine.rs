@@ -22,6 +22,7 @@ impl Layer for Gine {
     fn forward(&self, x: &Matrix, &Neighbourhood { block, edges, .. }: &Neighbourhood) -> Result<Matrix> {
         let sums = match self.edge.as_ref().zip(edges) {
             Some((map, edges)) => {
+                let edges = edges.each(block)?;
                 let messages = x
                     .gather(block.from.iter().copied())?
                     .add(&map.forward(&edges.table)?.gather(edges.rows.iter().copied())?)?;

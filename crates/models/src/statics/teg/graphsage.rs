@@ -24,6 +24,6 @@ impl Layer for GraphSage {
         let plain =
             self.own.forward(&block.own(x)?)?.add(&self.partners.forward(&x.blend(&block.mean(&block.from))?)?)?;
         let Some((map, edges)) = self.edge.as_ref().zip(edges) else { return Ok(plain) };
-        plain.add(&map.forward(&edges.table.blend(&block.mean(&edges.rows))?)?)
+        plain.add(&map.forward(&edges.pooled(block, true)?)?)
     }
 }

@@ -25,19 +25,17 @@ impl Layer for GraphTransformer {
         })
     }
 
-    /// The value map is applied after the weighted sum, and so only to the nodes that the layer embeds.
+    /// The edges' map is folded into the queries, and it and the value map are applied after the weighted sums, so that
+    /// they meet only the nodes that the layer embeds.
     fn forward(&self, x: &Matrix, &Neighbourhood { block, edges, .. }: &Neighbourhood) -> Result<Matrix> {
         let (own, count, to) = (block.own(x)?, block.sets.len(), &block.to);
         let queries = self.query.forward(&own)?;
         let mut scores = queries.link_dots(to, &self.key.forward(x)?, &block.from, 1)?;
-        let edges = self
-            .edge
-            .as_ref()
-            .zip(edges)
-            .map(|(map, edges)| map.forward(&edges.table).map(|mapped| (mapped, &edges.rows)))
-            .transpose()?;
-        if let Some((mapped, rows)) = &edges {
-            scores = scores.add(&queries.link_dots(to, mapped, rows, 1)?)?;
+        let edges = self.edge.as_ref().zip(edges.map(|edges| edges.each(block)).transpose()?);
+        if let Some((map, edges)) = &edges {
+            let weight = x.pass().weight(map.weight());
+            let folded = queries.affine(&weight.transpose_blocks(weight.rows())?, None)?;
+            scores = scores.add(&folded.link_dots(to, &edges.table, &edges.rows, 1)?)?;
         }
         let scale = (queries.cols() as f32).sqrt().recip();
         let weights = scores
@@ -49,6 +47,7 @@ impl Layer for GraphTransformer {
             .skip
             .forward(&own)?
             .add(&self.value.forward_summed(&x.carry(&block.from, &weights, to, count)?, &has_edges)?)?;
-        edges.map_or(Ok(plain.clone()), |(mapped, rows)| plain.add(&mapped.carry(rows, &weights, to, count)?))
+        let Some((map, edges)) = edges else { return Ok(plain) };
+        plain.add(&map.forward(&edges.table.carry(&edges.rows, &weights, to, count)?)?)
     }
 }

@@ -3,7 +3,11 @@
 use cross_graph::NodeId;
 use cross_nn::{Activation, Joined, Matrix, Result, layers::Linear};
 
-use crate::statics::{Blueprint, Output, Reading, StaticEncoder, inputs::StaticInputs, sample::Sample};
+use crate::statics::{
+    Blueprint, Output, Reading, StaticEncoder,
+    inputs::{Edges, StaticInputs},
+    sample::Sample,
+};
 
 pub struct TextMlp {
     inputs: StaticInputs,
@@ -31,8 +35,8 @@ impl StaticEncoder for TextMlp {
     fn encode(&self, reading: &Reading, nodes: &[NodeId]) -> Result<Matrix> {
         let block = &Sample::fanning(reading.view.links, nodes, 1, reading.seed, &self.fan_out).blocks[0];
         let mut parts = Joined::from(self.inputs.nodes(reading, nodes)?);
-        if let Some(edges) = self.inputs.edges(reading, &block.edges)? {
-            parts = parts.with(edges.table.blend(&block.sum(&edges.rows))?);
+        if let Some(edges) = self.inputs.edges(reading) {
+            parts = parts.with(edges.pooled(block, false)?);
         }
         let next = |x: Matrix, layer: &Linear| layer.forward(&x.activate_and_drop(Activation::Relu)?);
         self.layers[1..].iter().try_fold(self.layers[0].forward_joined(&parts)?, next)

@@ -5,7 +5,7 @@ use cross_nn::{Activation, Matrix, Result, Scope, layers::Linear};
 
 use crate::statics::{
     Blueprint, Output, Reading, StaticEncoder,
-    inputs::{EdgeRows, StaticInputs},
+    inputs::{Edges, StaticInputs},
     sample::{Block, Sample},
 };
 
@@ -33,13 +33,12 @@ impl Sizes {
 
 pub struct Neighbourhood<'a> {
     pub block: &'a Block,
-    pub edges: Option<&'a EdgeRows>,
+    pub edges: Option<&'a dyn Edges>,
     /// Of each node that is read, in the whole graph.
     pub degrees: &'a [f32],
 }
 
 pub trait Layer: Sized + Send + Sync + 'static {
-    const READS_EDGES: bool = true;
     const BETWEEN: Activation = Activation::Relu;
     /// Whether the stack gives every layer's output, side by side.
     const KEEPS_ALL: bool = false;
@@ -78,7 +77,7 @@ impl<L: Layer> Stack<L> {
 
 impl<L: Layer> StaticEncoder for Stack<L> {
     fn encode(&self, reading: &Reading, nodes: &[NodeId]) -> Result<Matrix> {
-        let links = reading.view.links;
+        let (links, edges) = (reading.view.links, self.inputs.edges(reading));
         let sample = Sample::fanning(links, nodes, self.layers.len(), reading.seed, &self.fan_out);
         let degrees: Vec<f32> = sample.nodes.iter().map(|&node| links.edges(node).len() as f32).collect();
         let (mut x, mut outputs) = (self.inputs.nodes(reading, &sample.nodes)?, Vec::new());
@@ -86,8 +85,10 @@ impl<L: Layer> StaticEncoder for Stack<L> {
             if !outputs.is_empty() {
                 x = x.activate_and_drop(L::BETWEEN)?;
             }
-            let edges = if L::READS_EDGES { self.inputs.edges(reading, &block.edges)? } else { None };
-            x = layer.forward(&x, &Neighbourhood { block, edges: edges.as_ref(), degrees: &degrees })?;
+            x = layer.forward(
+                &x,
+                &Neighbourhood { block, edges: edges.as_ref().map(|edges| edges as _), degrees: &degrees },
+            )?;
             outputs.push(x.clone());
         }
         if !L::KEEPS_ALL {

@@ -6,7 +6,10 @@ use cross_nn::{Device, Matrix, Pass, Result, Tensor, Weights};
 use serde::Deserialize;
 
 use super::{revgat::Reversible, *};
-use crate::statics::{inputs::EdgeRows, sample::Block};
+use crate::statics::{
+    inputs::{EdgeRows, Edges},
+    sample::Block,
+};
 
 type Table = Vec<Vec<f32>>;
 
@@ -25,6 +28,12 @@ struct Fixture {
 struct Case {
     weights: HashMap<String, Table>,
     output: Table,
+}
+
+impl Edges for EdgeRows {
+    fn each(&self, _: &Block) -> Result<EdgeRows> {
+        Ok(self.clone())
+    }
 }
 
 fn fixture() -> Fixture {
@@ -61,8 +70,10 @@ fn output<L: Layer>(links: Links, has_edges: bool, is_last: bool, case: Option<&
     let edges =
         has_edges.then(|| EdgeRows { table: matrix(&pass, &edges), rows: links.iter().map(|link| link[2]).collect() });
     let degrees: Vec<_> = block.sets.iter().map(|set| set.len() as f32).collect();
-    let output = layer
-        .forward(&matrix(&pass, &nodes), &Neighbourhood { block: &block, edges: edges.as_ref(), degrees: &degrees });
+    let output = layer.forward(
+        &matrix(&pass, &nodes),
+        &Neighbourhood { block: &block, edges: edges.as_ref().map(|edges| edges as _), degrees: &degrees },
+    );
     output.unwrap().to_vec().unwrap().chunks(4).map(<[f32]>::to_vec).collect()
 }
 
