@@ -207,7 +207,8 @@ fn two_processes_pay_once() {
 
 #[test]
 fn several_servers_share_the_work_and_outlast_one_that_dies() {
-    let healthy = Server::echoing();
+    // Slow enough that the other gets its share on a busy machine.
+    let healthy = Server::new(|_, body| echo(body).set_delay(std::time::Duration::from_millis(60)));
     let dying = Server::new(|number, body| if number < 5 { echo(body) } else { ResponseTemplate::new(500) });
     let others = format!("--base-url {}/v1 --set llm.concurrency=2 --set llm.retries=1", dying.address());
     let output = Sandbox::new().ok(&format!("summarize --budget 100 --json {} {others}", healthy.options()));
