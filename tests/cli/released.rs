@@ -38,3 +38,22 @@ fn each_releases_data_summaries_and_run_still_open() {
         assert_eq!(sandbox.json("train --set train.epochs=1 --offline")["llm"], "smollm2-135m");
     }
 }
+
+#[test]
+fn a_released_run_of_every_model_and_task_keeps_its_scores() {
+    let sandbox = Sandbox::new();
+    let archive = fs::File::open(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/workspaces/0.1.0-models.zip"));
+    zip::ZipArchive::new(archive.unwrap()).unwrap().extract(sandbox.path("")).unwrap();
+    let runs: Value = serde_json::from_slice(&fs::read(sandbox.path("scores.json")).unwrap()).unwrap();
+    for (name, run) in runs.as_object().unwrap() {
+        let found = sandbox.json(&format!("{} --offline", run["predict"].as_str().unwrap()));
+        let (found, stored) = (found.as_array().unwrap(), run["predictions"].as_array().unwrap());
+        assert_eq!(found.len(), stored.len(), "{name}");
+        for (found, stored) in found.iter().zip(stored) {
+            for (key, value) in stored.as_object().unwrap() {
+                let close = value.as_f64().zip(found[key].as_f64()).is_some_and(|(a, b)| (a - b).abs() < 2e-5);
+                assert!(close || found[key] == *value, "{name}: {found} was {stored}");
+            }
+        }
+    }
+}
