@@ -7,7 +7,7 @@ use std::{
 };
 
 use anyhow::Result;
-use cross::{Config, Workspace, data::Dataset, report::count, text::Progress};
+use cross::{Config, Workspace, common::Progress, data::Dataset, report::count};
 use serde::Serialize;
 
 use crate::progress::Terminal;

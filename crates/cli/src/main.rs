@@ -13,6 +13,7 @@ mod train_args;
 use std::{io, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser};
+use cross::common::Error;
 
 use crate::{
     app::{App, GlobalArgs},
@@ -41,13 +42,16 @@ fn main() -> ExitCode {
         Err(error) if reader_left(&error) => ExitCode::SUCCESS,
         Err(error) => {
             progress::to_stderr(&format!("error: {error:#}"));
-            ExitCode::from(if is_wrong_call(&error) { 2 } else { 1 })
+            ExitCode::from(exit_code(&error))
         }
     }
 }
 
-fn is_wrong_call(error: &anyhow::Error) -> bool {
-    cross::text::WrongCall::caused(error) || error.is::<cross::data::WrongCall>()
+fn exit_code(error: &anyhow::Error) -> u8 {
+    match Error::of(error) {
+        Some(Error::InvalidArgument(_) | Error::NotFound(_)) => 2,
+        Some(Error::InvalidData(_)) | None => 1,
+    }
 }
 
 /// `cross ... | head` closes the pipe once it has what it wants. That is no failure.

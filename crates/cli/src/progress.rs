@@ -7,8 +7,8 @@ use std::{
 };
 
 use cross::{
+    common::Progress,
     report::{count, duration, one_line, printable},
-    text::Progress,
 };
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cross::{
+    common::{ensure_argument, invalid_argument},
     data::{Dataset, End, find_node, format_time, parse_time},
     graph::NodeId,
-    text::{ensure_call, wrong_call},
     train::{Predictor, Run, StaticPredictor},
 };
 
@@ -24,7 +24,7 @@ pub struct RunArgs {
 impl RunArgs {
     /// For a command that has no setting to change.
     pub fn open(&self, app: &App) -> Result<(Run, Dataset)> {
-        ensure_call!(app.sets.is_empty(), "--set does not apply here: a saved run keeps its settings");
+        ensure_argument!(app.sets.is_empty(), "--set does not apply here: a saved run keeps its settings");
         self.open_with_sets(app)
     }
 
@@ -53,13 +53,14 @@ impl MomentArgs {
         dataset: &'a Dataset,
         app: &'a App,
     ) -> Result<StaticPredictor<'a>> {
-        ensure_call!(self.at.is_none(), "--at does not apply to a static model");
+        ensure_argument!(self.at.is_none(), "--at does not apply to a static model");
         run.static_predictor(&app.workspace, dataset, &app.progress)
     }
 
     pub fn predictor<'a>(&self, run: &'a Run, dataset: &'a Dataset, app: &'a App) -> Result<Predictor<'a>> {
         let clock = dataset.graph.clock();
-        let time = self.at.as_ref().map(|text| parse_time(text, clock).map_err(|error| wrong_call!("--at: {error:#}")));
+        let time =
+            self.at.as_ref().map(|text| parse_time(text, clock).map_err(|error| invalid_argument!("--at: {error:#}")));
         let predictor = run.predictor(&app.workspace, dataset, time.transpose()?, &app.progress)?;
         app.note(format!("Time: {}", format_time(predictor.time, clock)));
         if predictor.time <= run.manifest.periods.validation_end {
@@ -83,10 +84,10 @@ impl OutArgs {
     /// Called before the long work, so that a refusal costs nothing.
     pub fn check(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
         let mut paths = paths.into_iter().peekable();
-        ensure_call!(paths.peek().is_some() || !self.overwrite, "--overwrite needs --out");
+        ensure_argument!(paths.peek().is_some() || !self.overwrite, "--overwrite needs --out");
         match paths.find(|path| path.as_ref().exists() && !self.overwrite) {
             Some(path) => {
-                Err(wrong_call!("{} exists: choose another --out, or add --overwrite", path.as_ref().display()))
+                Err(invalid_argument!("{} exists: choose another --out, or add --overwrite", path.as_ref().display()))
             }
             None => Ok(()),
         }
@@ -100,7 +101,7 @@ impl OutArgs {
 
 /// The node that an option names.
 pub fn node(dataset: &Dataset, id: &str, end: End) -> Result<NodeId> {
-    find_node(&dataset.graph, id, end).map_err(|error| wrong_call!("{error:#}"))
+    find_node(&dataset.graph, id, end).map_err(|error| invalid_argument!("{error:#}"))
 }
 
 /// The same, where it may be at either end.

@@ -3,10 +3,9 @@
 use std::borrow::Cow;
 
 use anyhow::{Result, bail, ensure};
+use cross_common::{nearest, quote};
 use cross_graph::{Graph, NodeId};
 use unicode_normalization::UnicodeNormalization;
-
-use crate::error::{nearest, quote};
 
 /// The longest id, in bytes.
 pub const MAX_ID_BYTES: usize = 4096;

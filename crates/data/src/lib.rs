@@ -17,7 +17,6 @@
 mod catalogue;
 mod columns;
 mod dataset;
-mod error;
 mod export;
 mod fetch;
 mod generated;
@@ -33,8 +32,7 @@ mod table;
 mod time;
 
 pub use dataset::{Dataset, LabelOf, Labels, NodeLabels, Split};
-pub use error::{WrongCall, nearest};
-pub use export::{Column, Format, Frame, write_file, write_npy};
+pub use export::{Column, Format, Frame, write_npy};
 pub use generated::HeavyTailed;
 pub use ids::{End, MAX_ID_BYTES, find_node};
 pub use import::{Appended, Import, Kinds, Mapping};

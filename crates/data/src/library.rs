@@ -6,12 +6,12 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use cross_common::{invalid_argument, nearest, quote};
 use serde::Serialize;
 
 use crate::{
     Dataset,
     catalogue::{self, Collection},
-    error::{nearest, quote, wrong_call},
     generated::BUILT_IN,
     import,
     layouts::{Layout, dtgb},
@@ -102,15 +102,15 @@ impl Library {
         let in_collection =
             ["dtgb/", "dyglib/", "tgb/", "tgb-seq/", "teg-db/"].iter().find_map(|start| folded.strip_prefix(start));
         Err(if path.is_dir() {
-            wrong_call!(
+            invalid_argument!(
                 "the folder {wanted} has no {}, nor any other benchmark's table; for a table, name the file",
                 dtgb::EDGES
             )
         } else if path.extension().is_some() || path.components().count() > 1 && in_collection.is_none() {
-            wrong_call!("there is no file or dataset {wanted:?}")
+            invalid_argument!("there is no file or dataset {wanted:?}")
         } else {
             let nearest = nearest(in_collection.unwrap_or(name), names.iter().map(String::as_str)).unwrap_or_default();
-            wrong_call!(
+            invalid_argument!(
                 "there is no dataset {}; the nearest is {}, and `cross data list` shows all",
                 quote(wanted),
                 quote(nearest)

@@ -4,13 +4,14 @@
 //! of them all. Version 1 has the first seven, and version 2 five more for what benchmarks bring. Numbers are little-endian.
 
 use std::{
-    fs::{self, File},
+    fs::File,
     io::{Read, Write},
     path::Path,
 };
 
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
+use cross_common::write_atomically;
 use cross_graph::{Clock, Event, Features, Graph, MAX_EVENTS, NO_LABEL, Nodes, TextId, Texts};
 use serde::{Deserialize, Serialize};
 
@@ -87,20 +88,6 @@ pub(crate) fn write(path: &Path, dataset: &Dataset, source: Option<String>) -> R
         }
         Ok(file.write_all(hasher.finalize().as_bytes())?)
     })
-}
-
-pub(crate) fn write_atomically(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
-    let write = || -> Result<()> {
-        let folder = path.parent().context("it has no folder")?;
-        fs::create_dir_all(folder)?;
-        // Created like any other file, as a temporary file's own mode would lock colleagues out.
-        let mut file = tempfile::Builder::new().make_in(folder, |path| File::create_new(path))?;
-        fill(file.as_file_mut())?;
-        file.as_file().sync_all()?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// A stored file whose header has been read.

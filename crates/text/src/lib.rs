@@ -8,16 +8,13 @@ mod cache;
 mod encoder;
 mod hub;
 pub mod local;
-mod progress;
 mod reply;
 mod summaries;
-mod wrong_call;
 
 pub use cache::Cache;
+pub use cross_common::{Progress, Silent};
 pub use encoder::{Encoder, EncoderSettings, Pooling, VectorStore, Vectors};
 pub use hub::Hub;
-pub use progress::{Progress, Silent};
 pub use reply::Reply;
 pub use sqlx::migrate::Migrator;
 pub use summaries::*;
-pub use wrong_call::WrongCall;

@@ -1,8 +1,9 @@
 //! Did the LLM help? The same model with less and less to read.
 
 use anyhow::Result;
+use cross_common::{Progress, ensure_argument};
 use cross_models::TextUse;
-use cross_text::{Control, Progress, Usage, Writer, ensure_call};
+use cross_text::{Control, Usage, Writer};
 use serde::Serialize;
 
 use crate::{Experiment, Outcome, Results, Task};
@@ -54,8 +55,8 @@ impl Experiment<'_> {
     /// Refuses an experiment that has no summaries to take away.
     pub fn check_ablation(&self) -> Result<()> {
         let real = self.recipe.as_ref().is_some_and(|recipe| recipe.control.is_none());
-        ensure_call!(real, "--ablate needs a dataset with text, and a CROSS model that reads its real summaries");
-        ensure_call!(self.config.task == Task::Link, "--ablate compares link predictions, so it takes no --task");
+        ensure_argument!(real, "--ablate needs a dataset with text, and a CROSS model that reads its real summaries");
+        ensure_argument!(self.config.task == Task::Link, "--ablate compares link predictions, so it takes no --task");
         Ok(())
     }
 

@@ -1,9 +1,9 @@
 //! Checks the rule of time by experiment: a score at t must not change with anything but the events before t.
 
 use anyhow::Result;
+use cross_common::{Progress, Silent, ensure_argument};
 use cross_data::Dataset;
 use cross_graph::{Graph, NodeId, Random, Time};
-use cross_text::{Progress, Silent, ensure_call};
 use serde::Serialize;
 
 use crate::{Exam, Request, Run, Task, Workspace};
@@ -143,7 +143,7 @@ impl Run {
         progress: &dyn Progress,
     ) -> Result<Audit> {
         let graph = &dataset.graph;
-        ensure_call!(self.config.task != Task::EdgeText, "an audit compares scores, and this run writes texts");
+        ensure_argument!(self.config.task != Task::EdgeText, "an audit compares scores, and this run writes texts");
         self.temporal_model()?;
         self.scene(workspace, graph, progress)?;
         let events = self.manifest.periods.training(graph).end..graph.events().len();

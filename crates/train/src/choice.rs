@@ -1,8 +1,8 @@
 //! From a user's choice of model, presets and protocol to one config.
 
 use anyhow::Result;
+use cross_common::{ensure_argument, invalid_argument};
 use cross_models::{Family, find, registry};
-use cross_text::{ensure_call, wrong_call};
 
 use crate::{Config, Protocol, Shelf, SplitBy, Task, Workspace};
 
@@ -35,8 +35,9 @@ fn registered(name: &str, backbone: bool) -> Result<&'static str> {
     let names = || registry().into_iter().filter(|entry| entry.is_backbone() || !backbone).map(|entry| entry.name);
     names().find(|known| known.eq_ignore_ascii_case(name)).ok_or_else(|| {
         let kind = if backbone { "backbone" } else { "model" };
-        let (meant, all) = (cross_data::nearest(name, names()).unwrap_or_default(), Vec::from_iter(names()).join(", "));
-        wrong_call!("`{name}` is not a {kind}; did you mean `{meant}`? There are {all}")
+        let (meant, all) =
+            (cross_common::nearest(name, names()).unwrap_or_default(), Vec::from_iter(names()).join(", "));
+        invalid_argument!("`{name}` is not a {kind}; did you mean `{meant}`? There are {all}")
     })
 }
 
@@ -48,7 +49,10 @@ impl Workspace {
         if let Some(key) = keys(&choice.sets).find(|key| !config.reads(key)) {
             let task =
                 if config.task == Task::Link { String::new() } else { format!(" under --task {}", config.task.name()) };
-            return Err(wrong_call!("{key} makes no difference to {}{task}, so leave it out", config.model.label()));
+            return Err(invalid_argument!(
+                "{key} makes no difference to {}{task}, so leave it out",
+                config.model.label()
+            ));
         }
         Ok(config)
     }
@@ -88,7 +92,9 @@ impl Workspace {
     /// The protocol to measure a saved run under: its own or a named one, with each `protocol.KEY=VALUE` of `sets`.
     pub fn protocol_for(&self, trained: &Config, name: Option<&str>, sets: &[String]) -> Result<Protocol> {
         if let Some(set) = sets.iter().find(|set| !set.trim_start().starts_with("protocol.")) {
-            return Err(wrong_call!("{set}: a saved run keeps its settings, and only protocol.* keys can change"));
+            return Err(invalid_argument!(
+                "{set}: a saved run keeps its settings, and only protocol.* keys can change"
+            ));
         }
         let mut config = trained.clone();
         if let Some(name) = name {
@@ -96,7 +102,10 @@ impl Workspace {
             config.protocol = config.clone().with(&[self.resource(Shelf::Protocols, name)?], &[])?.protocol;
         }
         if let Some(key) = keys(sets).find(|key| !config.reads(key)) {
-            return Err(wrong_call!("{key} makes no difference to --task {}, so leave it out", config.task.name()));
+            return Err(invalid_argument!(
+                "{key} makes no difference to --task {}, so leave it out",
+                config.task.name()
+            ));
         }
         let protocol = changed(&config, sets)?;
         Config { protocol: protocol.clone(), ..config }.check()?;
@@ -115,7 +124,7 @@ fn changed(config: &Config, sets: &[String]) -> Result<Protocol> {
     if is_set("negatives") || is_set("sampler") {
         let clash = protocol.all_destinations && is_set("all_destinations")
             || protocol.given_negatives && is_set("given_negatives");
-        ensure_call!(!clash, "negatives are either drawn, or the dataset's own, or all destinations: choose one");
+        ensure_argument!(!clash, "negatives are either drawn, or the dataset's own, or all destinations: choose one");
         (protocol.given_negatives, protocol.all_destinations) = (false, false);
     }
     Ok(protocol)

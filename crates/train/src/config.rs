@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use cross_common::{ensure_argument, invalid_argument};
 use cross_models::ModelConfig;
-use cross_text::{EncoderSettings, RemoteSettings, SummarySettings, ensure_call, wrong_call};
+use cross_text::{EncoderSettings, RemoteSettings, SummarySettings};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
@@ -26,10 +27,10 @@ pub struct Config {
 impl Config {
     /// Refuses values that are out of range.
     pub fn check(&self) -> Result<()> {
-        self.model.check().map_err(|problem| wrong_call!("{problem}"))?;
+        self.model.check().map_err(|problem| invalid_argument!("{problem}"))?;
         let (task, name) = (self.task.name(), &self.model.name);
         let is_static = self.model.family().is_some();
-        ensure_call!(
+        ensure_argument!(
             is_static != (self.protocol.split == SplitBy::Time),
             "the protocol {} is not for {name}: static models take teg-db or tail, and temporal ones the others",
             self.protocol.name
@@ -37,12 +38,12 @@ impl Config {
         match self.task {
             Task::Link => {}
             _ if is_static => {
-                ensure_call!(self.task == Task::Node, "{name} is a static model, whose --task is link or node")
+                ensure_argument!(self.task == Task::Node, "{name} is a static model, whose --task is link or node")
             }
             Task::EdgeText => {
-                ensure_call!(self.model.is_prompted(), "{name} writes no text: use llm-zero-shot or llm-one-shot")
+                ensure_argument!(self.model.is_prompted(), "{name} writes no text: use llm-zero-shot or llm-one-shot")
             }
-            _ => ensure_call!(
+            _ => ensure_argument!(
                 self.model.is_network(),
                 "{name} has no vectors for --task {task} to classify: use a model such as tgn"
             ),
@@ -64,13 +65,14 @@ impl Config {
 
     fn with_for(mut self, model: &str, files: &[Resource], sets: &[String]) -> Result<Config> {
         for file in files {
-            let layer = file.text.parse().map_err(|error| wrong_call!("{}: {error}", file.name))?;
-            self = self.under_file(layer, model).map_err(|problem| wrong_call!("{}: {problem}", file.name))?;
+            let layer = file.text.parse().map_err(|error| invalid_argument!("{}: {error}", file.name))?;
+            self = self.under_file(layer, model).map_err(|problem| invalid_argument!("{}: {problem}", file.name))?;
         }
         for set in sets {
-            let (key, value) =
-                set.split_once('=').ok_or_else(|| wrong_call!("--set takes KEY=VALUE, and `{set}` has no `=`"))?;
-            self = self.assigned(key.trim(), value.trim()).map_err(|problem| wrong_call!("{set}: {problem}"))?;
+            let (key, value) = set
+                .split_once('=')
+                .ok_or_else(|| invalid_argument!("--set takes KEY=VALUE, and `{set}` has no `=`"))?;
+            self = self.assigned(key.trim(), value.trim()).map_err(|problem| invalid_argument!("{set}: {problem}"))?;
         }
         Ok(self)
     }

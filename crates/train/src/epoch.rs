@@ -1,10 +1,10 @@
 //! One pass over the training events.
 
 use anyhow::{Result, ensure};
+use cross_common::{Progress, ensure_argument};
 use cross_graph::{Random, mix};
 use cross_models::Model;
 use cross_nn::{Adam, Device, Gradients};
-use cross_text::{Progress, ensure_call};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -51,7 +51,7 @@ impl TrainSettings {
             ("passes", self.passes),
         ];
         for (key, count) in counts {
-            ensure_call!(count > 0, "train.{key} must be at least 1");
+            ensure_argument!(count > 0, "train.{key} must be at least 1");
         }
         for (key, share) in [
             ("dropout", self.dropout),
@@ -59,14 +59,17 @@ impl TrainSettings {
             ("averaging", self.averaging),
             ("hard_negatives", self.hard_negatives),
         ] {
-            ensure_call!((0.0..1.0).contains(&share), "train.{key} must be at least 0 and less than 1");
+            ensure_argument!((0.0..1.0).contains(&share), "train.{key} must be at least 0 and less than 1");
         }
-        ensure_call!(
+        ensure_argument!(
             (1..=self.epoch_range[1]).contains(&self.epoch_range[0]),
             "train.epoch_range must rise from at least 1"
         );
-        ensure_call!((1..=10_000).contains(&self.negatives), "train.negatives must lie between 1 and 10,000");
-        ensure_call!(self.learning_rate > 0.0 && self.learning_rate.is_finite(), "train.learning_rate must be above 0");
+        ensure_argument!((1..=10_000).contains(&self.negatives), "train.negatives must lie between 1 and 10,000");
+        ensure_argument!(
+            self.learning_rate > 0.0 && self.learning_rate.is_finite(),
+            "train.learning_rate must be above 0"
+        );
         Ok(())
     }
 }

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use anyhow::{Context, Result};
+use cross_common::Progress;
 use cross_data::{Dataset, GivenNegatives};
 use cross_graph::{Event, Graph, NodeId, Random, Time};
-use cross_text::Progress;
 use rayon::prelude::*;
 
 use crate::{

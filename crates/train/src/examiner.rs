@@ -1,9 +1,9 @@
 //! From a protocol to its exams, and to what a model may see while it sits them.
 
 use anyhow::Result;
+use cross_common::Progress;
 use cross_data::Dataset;
 use cross_graph::{Event, Random};
-use cross_text::Progress;
 
 use crate::{
     Breakdown, Exam, History, Horizon, Metrics, Outcome, Periods, Protocol, Sampler, Scene, Scored, Scorer,

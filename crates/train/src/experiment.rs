@@ -3,11 +3,12 @@
 use std::{collections::BTreeMap, fs, path::Path};
 
 use anyhow::{Result, ensure};
+use cross_common::{Progress, Silent};
 use cross_data::Dataset;
 use cross_graph::{Event, NO_LABEL, Texts};
 use cross_models::{Facts, Model};
 use cross_nn::Weights;
-use cross_text::{Progress, Recipe, Silent, Training};
+use cross_text::{Recipe, Training};
 
 use crate::{
     Choice, Config, Destination, Epoch, Known, Learned, Lessons, Manifest, Measured, ModelChoice, Periods, Results,

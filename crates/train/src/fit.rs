@@ -7,8 +7,8 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use cross_common::{Progress, Silent};
 use cross_nn::{Adam, Device, Tensor, Weight, Weights};
-use cross_text::{Progress, Silent};
 use serde::{Deserialize, Serialize};
 
 use crate::{Exam, Lessons, Scene, Scorer, TrainSettings, files};

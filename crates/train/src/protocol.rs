@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
+use cross_common::ensure_argument;
 use cross_data::Dataset;
 use cross_graph::{Event, Graph, NodeId, Random, Time};
-use cross_text::ensure_call;
 use serde::{Deserialize, Serialize};
 
 /// The `[protocol]` section of a configuration; `configs/protocols/default.toml` explains the keys.
@@ -93,19 +93,19 @@ pub struct Periods {
 impl Protocol {
     pub(crate) fn check(&self) -> Result<()> {
         let ordered = 0.0 < self.training_end && self.training_end < self.validation_end && self.validation_end < 1.0;
-        ensure_call!(ordered, "the protocol needs 0 < training_end < validation_end < 1");
-        ensure_call!((0.0..=0.9).contains(&self.hidden_nodes), "protocol.hidden_nodes must lie between 0 and 0.9");
-        ensure_call!((0.0..=0.9).contains(&self.supervision), "protocol.supervision must lie between 0 and 0.9");
-        ensure_call!((1..=100_000).contains(&self.negatives), "protocol.negatives must lie between 1 and 100,000");
-        ensure_call!(
+        ensure_argument!(ordered, "the protocol needs 0 < training_end < validation_end < 1");
+        ensure_argument!((0.0..=0.9).contains(&self.hidden_nodes), "protocol.hidden_nodes must lie between 0 and 0.9");
+        ensure_argument!((0.0..=0.9).contains(&self.supervision), "protocol.supervision must lie between 0 and 0.9");
+        ensure_argument!((1..=100_000).contains(&self.negatives), "protocol.negatives must lie between 1 and 100,000");
+        ensure_argument!(
             self.validation_queries > 0 && self.test_queries != Some(0),
             "a protocol needs at least one query"
         );
-        ensure_call!(
+        ensure_argument!(
             self.sampler != Sampler::Inductive || self.draws_pairs(),
             "inductive negatives are drawn one an event, by batch: use --protocol dyglib or dtgb"
         );
-        ensure_call!(
+        ensure_argument!(
             self.sampler == Sampler::Random || self.draws_pairs() || self.negatives > 1,
             "historical negatives need protocol.negatives of at least 2, or --protocol dyglib or dtgb"
         );
@@ -122,7 +122,7 @@ impl Protocol {
             return Ok(Periods::default());
         }
         let graph = &dataset.graph;
-        cross_text::ensure_call!(
+        cross_common::ensure_argument!(
             !dataset.is_static(),
             "{} needs more distinct times for a temporal model: choose a static one, such as --model graphsage",
             dataset.name

@@ -3,10 +3,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use anyhow::Result;
+use cross_common::ensure_argument;
 use cross_data::Dataset;
 use cross_graph::{Graph, NO_TEXT};
 use cross_models::{Judge, Query};
-use cross_text::{Asked, Asker, Budget, Recipe, Session, ShownPair, Writer, ensure_call};
+use cross_text::{Asked, Asker, Budget, Recipe, Session, ShownPair, Writer};
 use serde::{Deserialize, Serialize};
 
 use crate::{Config, Task, Workspace};
@@ -86,7 +87,7 @@ impl Workspace {
     pub(crate) fn question_recipe(&self, dataset: &Dataset, config: &mut Config) -> Result<Recipe> {
         let (settings, protocol) = (&config.summaries, &config.protocol);
         let writer = self.writer(self.llm_name(dataset, config), dataset, config)?;
-        ensure_call!(
+        ensure_argument!(
             writer != Writer::Extractive,
             "{} asks a language model: choose one with --llm",
             config.model.name
@@ -104,7 +105,7 @@ impl Workspace {
         let Some(calls) = recipe.budget.calls(self.summarizer()?.seconds_per_call(&recipe)?) else { return Ok(recipe) };
         let queries = protocol.test_queries.unwrap_or((calls / each).max(1));
         let (needed, is_free) = (queries.saturating_mul(each), settings.budget.is_none() && !recipe.writer.is_remote());
-        ensure_call!(
+        ensure_argument!(
             needed <= calls || is_free && protocol.test_queries.is_some(),
             "the test needs up to {needed} calls to {} ({each} an event), and the budget allows {calls}: raise --budget",
             recipe.writer.name()

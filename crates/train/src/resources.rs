@@ -6,7 +6,8 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use cross_text::{Migrator, wrong_call};
+use cross_common::invalid_argument;
+use cross_text::Migrator;
 use include_dir::Dir;
 
 /// The folders that the root package embeds.
@@ -81,8 +82,8 @@ impl Resources {
         found.map(|(name, text)| Resource { name: name.to_owned(), text: text.to_owned() }).ok_or_else(|| {
             let names = || self.built_in(shelf).map(|(name, _)| name);
             let (meant, all) =
-                (cross_data::nearest(name, names()).unwrap_or_default(), Vec::from_iter(names()).join(", "));
-            wrong_call!("`{name}` is no file; did you mean `{meant}`? The built-in {} are {all}", shelf.folder())
+                (cross_common::nearest(name, names()).unwrap_or_default(), Vec::from_iter(names()).join(", "));
+            invalid_argument!("`{name}` is no file; did you mean `{meant}`? The built-in {} are {all}", shelf.folder())
         })
     }
 }

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Result, bail, ensure};
+use cross_common::Progress;
 use cross_data::Dataset;
-use cross_text::Progress;
 use serde::{Deserialize, Serialize};
 
 use crate::{

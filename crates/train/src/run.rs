@@ -3,11 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
+use cross_common::{Progress, invalid_argument};
 use cross_data::Dataset;
 use cross_graph::{Graph, Texts};
 use cross_models::{Facts, Model, TextVectors, statics::StaticNetwork};
 use cross_nn::Weights;
-use cross_text::{Progress, Recipe, ShownPair, Vectors, Writer, wrong_call};
+use cross_text::{Recipe, ShownPair, Vectors, Writer};
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -144,7 +145,7 @@ impl Run {
 
     pub(crate) fn temporal_model(&self) -> Result<&dyn Model> {
         let Network::Temporal(model, _) = &self.network else {
-            return Err(wrong_call!(
+            return Err(invalid_argument!(
                 "{} is a static model, and this is about times and past events",
                 self.config.model.name
             ));

@@ -6,8 +6,9 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use cross_common::invalid_argument;
 use cross_data::Dataset;
-use cross_text::{Recipe, wrong_call};
+use cross_text::Recipe;
 use serde::{Deserialize, Serialize};
 
 use crate::{Config, Periods, Workspace, files};
@@ -116,7 +117,7 @@ impl Claim {
             bail!("the workspace has no free name for a run");
         };
         let claim = attempt(folder, matches!(destination, Destination::Overwrite(_)))?;
-        claim.map_err(|reason| wrong_call!("{} {reason}", folder.display()))
+        claim.map_err(|reason| invalid_argument!("{} {reason}", folder.display()))
     }
 
     /// The inner error says why the folder is not to be had.

@@ -3,11 +3,11 @@
 use std::ops::Range;
 
 use anyhow::{Result, ensure};
+use cross_common::Progress;
 use cross_data::Pair;
 use cross_graph::{Event, NodeId, Time};
 use cross_models::{Batch, Memo, Model, Query, State};
 use cross_nn::{Device, Matrix, Pass};
-use cross_text::Progress;
 use rayon::prelude::*;
 
 use crate::{Horizon, Scene};

@@ -3,11 +3,11 @@
 use std::path::{self, Path};
 
 use anyhow::{Context, Result};
+use cross_common::{Progress, ensure_argument};
 use cross_data::Dataset;
 use cross_graph::{Chains, Graph};
 use cross_text::{
-    Budget, Hub, Progress, Prompt, Recipe, Report, Schedule, Spacing, Summarizer, SummarySet, SummarySettings,
-    Training, Writer, ensure_call,
+    Budget, Hub, Prompt, Recipe, Report, Schedule, Spacing, Summarizer, SummarySet, SummarySettings, Training, Writer,
     local::{LocalModel, LocalSettings},
 };
 
@@ -98,7 +98,7 @@ impl Workspace {
                 None => latest,
             });
         }
-        ensure_call!(
+        ensure_argument!(
             !latest.writer.is_given(),
             "the latest summaries were imported as they are: to make others, add --llm"
         );
@@ -132,12 +132,12 @@ impl Workspace {
     pub(crate) fn writer(&self, name: &str, dataset: &Dataset, config: &Config) -> Result<Writer> {
         if name.eq_ignore_ascii_case("openai") {
             let named = config.llm.base_url.is_some() && config.llm.model.as_ref().is_some_and(|name| !name.is_empty());
-            ensure_call!(named, "--llm openai needs --base-url URL and --llm-model NAME");
+            ensure_argument!(named, "--llm openai needs --base-url URL and --llm-model NAME");
             return Ok(Writer::Remote { settings: config.llm.clone(), prompt: self.prompt(dataset, config)? });
         }
         self.refuse_server_settings(config)?;
         if name.eq_ignore_ascii_case("extractive") {
-            ensure_call!(
+            ensure_argument!(
                 config.summaries.prompt.is_none(),
                 "extractive summaries have no prompt: choose a model with --llm"
             );
@@ -157,7 +157,7 @@ impl Workspace {
             let preset = self.resource(Shelf::Llms, name).context(
                 "--llm takes a preset, a GGUF file, a folder, a hub repository (owner/name), extractive or openai",
             )?;
-            toml::from_str(&preset.text).map_err(|error| cross_text::wrong_call!("{name}: {error}"))?
+            toml::from_str(&preset.text).map_err(|error| cross_common::invalid_argument!("{name}: {error}"))?
         };
         // A recipe is used again from other working directories.
         if Path::new(&settings.model).exists() {
@@ -180,7 +180,7 @@ impl Workspace {
 
     fn refuse_server_settings(&self, config: &Config) -> Result<()> {
         let unchanged = config.llm == self.default_config().llm;
-        ensure_call!(unchanged, "--base-url, --llm-model and the llm.* keys describe a server: add --llm openai");
+        ensure_argument!(unchanged, "--base-url, --llm-model and the llm.* keys describe a server: add --llm openai");
         Ok(())
     }
 
@@ -216,15 +216,15 @@ impl Workspace {
     fn refuse_idle_settings(&self, settings: &SummarySettings, writer: &Writer) -> Result<()> {
         let defaults = self.default_config().summaries;
         let growing = matches!(settings.schedule, None | Some(Spacing::Growing));
-        ensure_call!(
+        ensure_argument!(
             growing || settings.growth == defaults.growth,
             "summaries.growth applies only to --schedule growing"
         );
-        ensure_call!(
+        ensure_argument!(
             !growing || settings.parts == defaults.parts,
             "summaries.parts does not apply to --schedule growing"
         );
-        ensure_call!(
+        ensure_argument!(
             settings.first.is_none() || settings.budget.is_none() || writer.is_remote(),
             "a budget picks summaries.first, so give only one of the two"
         );

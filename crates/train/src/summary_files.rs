@@ -7,9 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
+use cross_common::ensure_argument;
 use cross_data::Dataset;
 use cross_graph::{Graph, Time};
-use cross_text::{GivenSummary, Recipe, Report, SummarySet, ensure_call};
+use cross_text::{GivenSummary, Recipe, Report, SummarySet};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
@@ -76,16 +77,16 @@ impl Workspace {
         let header = Header { dataset: dataset.name.clone(), replies: replies.len(), recipe: recipe.clone() };
         let lines = [serde_json::to_string(&header)].into_iter().chain(replies.iter().map(serde_json::to_string));
         let lines = lines.map(|line| Ok(line? + "\n")).collect::<Result<String>>()?;
-        cross_data::write_file(path, lines.as_bytes())
+        cross_common::write_file(path, lines.as_bytes())
     }
 
     /// Makes a file's summaries the dataset's latest. The authors' times are multiplied by `time_factor`.
     pub fn import_summaries(&self, dataset: &Dataset, path: &Path, time_factor: i64) -> Result<(Recipe, Report)> {
         let (graph, summarizer, shown) = (&dataset.graph, self.summarizer()?, path.display());
-        ensure_call!(graph.has_text(), "{} has no text, so it reads no summaries", dataset.name);
+        ensure_argument!(graph.has_text(), "{} has no text, so it reads no summaries", dataset.name);
         let is_export = read_lines(path, [0, 1], |first: Value| Ok(first.get("recipe").is_some()))? == [true];
         let recipe = if is_export {
-            ensure_call!(time_factor == 1, "--time-factor applies only to chain_results.json");
+            ensure_argument!(time_factor == 1, "--time-factor applies only to chain_results.json");
             let Header { recipe, replies: expected, dataset: own } = read_lines(path, [0, 1], Ok)?.remove(0);
             let replies = read_lines(path, [1, usize::MAX], Ok)?;
             ensure!(

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use cross_common::Progress;
 use cross_graph::{Graph, Random, TextId, TextInterner};
 use cross_nn::{Gradients, simd::dot};
-use cross_text::{Progress, Vectors, Window};
+use cross_text::{Vectors, Window};
 
 use crate::{Config, Request, Workspace, objective::Step, protocol::sample};
 

@@ -1,10 +1,11 @@
 //! Judging prompts and writers without training: does a summary pick out its own node's later events?
 
 use anyhow::{Result, ensure};
+use cross_common::{Progress, ensure_argument};
 use cross_data::Dataset;
 use cross_graph::{Link, NO_TEXT, NodeId, TextId, TextInterner, Time};
 use cross_nn::simd::{add_scaled, dot};
-use cross_text::{EncoderSettings, Progress, Recipe, Usage, Vectors, ensure_call};
+use cross_text::{EncoderSettings, Recipe, Usage, Vectors};
 use serde::Serialize;
 
 use crate::{Difference, Workspace, default_training, rank};
@@ -57,7 +58,7 @@ fn mean(vectors: &Vectors, texts: &[TextId]) -> Vec<f32> {
 impl<'a> Trial<'a> {
     pub fn new(workspace: &'a Workspace, dataset: &'a Dataset, nodes: usize) -> Result<Trial<'a>> {
         let (graph, training) = (&dataset.graph, dataset.graph.through(default_training(dataset).end));
-        ensure_call!(graph.has_text(), "{} has no text to summarise", dataset.name);
+        ensure_argument!(graph.has_text(), "{} has no text to summarise", dataset.name);
         let mut busiest = Vec::from_iter(0..graph.nodes().len() as NodeId);
         busiest.sort_by_cached_key(|&node| (usize::MAX - training.history(node).len(), graph.nodes().name(node)));
         let halve = |node| {
@@ -92,7 +93,7 @@ impl<'a> Trial<'a> {
         encoder: &EncoderSettings,
         progress: &dyn Progress,
     ) -> Result<Vec<Standing>> {
-        ensure_call!(self.moments.len() > 1, "a comparison needs at least two nodes");
+        ensure_argument!(self.moments.len() > 1, "a comparison needs at least two nodes");
         let (past, mut texts) = (self.dataset.graph.through(Time::MAX), TextInterner::default());
         let mut of_events = |links: &[Link]| {
             let both = links.iter().flat_map(|&link| [past.event_text(link), past.node_text(link.partner())]);

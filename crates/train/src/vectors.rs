@@ -1,8 +1,9 @@
 //! Text vectors, kept in the workspace.
 
 use anyhow::Result;
+use cross_common::Progress;
 use cross_graph::Texts;
-use cross_text::{EncoderSettings, Hub, Progress, RemoteSettings, VectorStore, Vectors};
+use cross_text::{EncoderSettings, Hub, RemoteSettings, VectorStore, Vectors};
 
 use crate::Workspace;
 

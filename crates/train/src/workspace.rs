@@ -9,8 +9,9 @@ use std::{
 
 use anyhow::{Context, Result};
 use candle_core::{Device, utils};
+use cross_common::invalid_argument;
 use cross_data::{Dataset, Library};
-use cross_text::{Cache, wrong_call};
+use cross_text::Cache;
 use tempfile::TempDir;
 
 use crate::{Config, Resource, Resources, Shelf};
@@ -43,7 +44,7 @@ impl Workspace {
             "cpu" => Device::Cpu,
             "cuda" if utils::cuda_is_available() => Device::new_cuda(0).context("cannot use the CUDA device")?,
             "metal" if utils::metal_is_available() => Device::new_metal(0).context("cannot use the Metal device")?,
-            _ => return Err(wrong_call!("this build has no support for the device `{name}`: use --device cpu")),
+            _ => return Err(invalid_argument!("this build has no support for the device `{name}`: use --device cpu")),
         };
         Ok(())
     }

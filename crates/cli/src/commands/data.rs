@@ -4,10 +4,10 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cross::{
+    common::Progress,
     data::{Dataset, HeavyTailed, Origin, format_time},
     graph::{Degrees, Stats},
     report::{Table, count},
-    text::Progress,
 };
 use serde_json::{Value, json};
 

@@ -33,7 +33,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         Some("npy") => (Some(out.to_owned()), None),
         Some("parquet") => (None, Some(out.to_owned())),
         None => (Some(out.with_extension("npy")), Some(out.with_extension("parquet"))),
-        Some(_) => return Err(cross::text::wrong_call!("--out takes NAME.npy, NAME.parquet or a bare NAME")),
+        Some(_) => return Err(cross::common::invalid_argument!("--out takes NAME.npy, NAME.parquet or a bare NAME")),
     };
     let ids = npy.as_ref().map(|path| path.with_extension("ids.csv"));
     let files: Vec<_> = [&npy, &ids, &parquet].into_iter().flatten().collect();

@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use cross::{
-    data::{End, write_file},
+    common::{ensure_argument, write_file},
+    data::End,
     report::{Table, count, explanation_page, one_line, percent},
-    text::ensure_call,
     train::{Explanation, Party},
 };
 
@@ -32,7 +32,7 @@ pub struct Args {
 
 pub fn run(args: Args, app: &App) -> Result<()> {
     let is_page = args.out.out.is_none() || matches!(args.out.extension().as_deref(), Some("html" | "htm"));
-    ensure_call!(is_page, "--out takes a name that ends in .html");
+    ensure_argument!(is_page, "--out takes a name that ends in .html");
     args.out.check(&args.out.out)?;
     let (run, dataset) = args.run.open(app)?;
     let ends = (node(&dataset, &args.source, End::Source)?, node(&dataset, &args.destination, End::Destination)?);

@@ -4,10 +4,11 @@ use std::fs;
 
 use anyhow::{Context, Result};
 use cross::{
-    data::{Dataset, format_time, parse_time, write_file},
+    common::{ensure_argument, invalid_argument, write_file},
+    data::{Dataset, format_time, parse_time},
     graph::Time,
     report::{Table, count, duration, one_line, printable},
-    text::{Recipe, Writer, ensure_call, wrong_call},
+    text::{Recipe, Writer},
     train::{Difference, Shelf, Trial, default_training},
 };
 use serde_json::json;
@@ -118,9 +119,9 @@ fn list(app: &App) -> Result<()> {
 
 fn new(name: &str, from: Option<&str>, app: &App) -> Result<()> {
     let is_name = !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter));
-    ensure_call!(is_name, "a prompt's name has letters, digits, - and _");
+    ensure_argument!(is_name, "a prompt's name has letters, digits, - and _");
     let path = Shelf::Prompts.path(&app.workspace.home, name);
-    ensure_call!(!path.exists(), "{} exists: edit it, or choose another name", path.display());
+    ensure_argument!(!path.exists(), "{} exists: edit it, or choose another name", path.display());
     let usual = if app.workspace.prompt_names().contains(name) { name } else { "general" };
     let original = app.workspace.resource(Shelf::Prompts, from.unwrap_or(usual))?;
     path.parent().map(fs::create_dir_all).transpose().with_context(|| format!("cannot write {}", path.display()))?;
@@ -132,8 +133,8 @@ fn new(name: &str, from: Option<&str>, app: &App) -> Result<()> {
 impl Chosen {
     fn open(&self, app: &App) -> Result<(Dataset, Recipe)> {
         let (config, dataset) = (app.config(&[], &self.summaries.flags())?, app.dataset(self.dataset.as_deref())?);
-        ensure_call!(dataset.graph.has_text(), "{} has no text to summarise", dataset.name);
-        ensure_call!(config.summaries.control.is_none(), "summaries.control does not apply to a prompt");
+        ensure_argument!(dataset.graph.has_text(), "{} has no text to summarise", dataset.name);
+        ensure_argument!(config.summaries.control.is_none(), "summaries.control does not apply to a prompt");
         let recipe = app.workspace.recipe(&dataset, default_training(&dataset), &config)?;
         Ok((dataset, recipe))
     }
@@ -146,8 +147,8 @@ fn render(args: RenderArgs, app: &App) -> Result<()> {
     let node = args.node.map_or_else(busiest, |id| any_node(&dataset, &id))?;
     let last = recipe.schedule.times(&all, node).pop().or_else(|| Some(all.event(*all.history(node).last()?).time));
     let time = match args.at {
-        Some(time) => parse_time(&time, graph.clock()).map_err(|error| wrong_call!("--at: {error:#}"))?,
-        None => last.ok_or_else(|| wrong_call!("the node has no event: give a time with --at"))?,
+        Some(time) => parse_time(&time, graph.clock()).map_err(|error| invalid_argument!("--at: {error:#}"))?,
+        None => last.ok_or_else(|| invalid_argument!("the node has no event: give a time with --at"))?,
     };
     let (prompt, id, time) = (recipe.prompt_at(graph, time, node)?, dataset.id(node), format_time(time, graph.clock()));
     app.note(format!("Summaries: {}\nNode {} at {time}:", summary_args::describe(&recipe), one_line(id, 80)));
@@ -163,7 +164,7 @@ fn try_out(nodes: u16, chosen: &Chosen, app: &App) -> Result<()> {
     let is_scheduled = |flag: &String| {
         flag.starts_with("summaries.schedule") || flag.starts_with("summaries.budget") && !recipe.writer.is_remote()
     };
-    ensure_call!(
+    ensure_argument!(
         !chosen.summaries.flags().iter().any(is_scheduled),
         "each of --nodes is tried once, halfway through its events: leave out --schedule and --budget"
     );
@@ -207,11 +208,11 @@ fn compare(args: CompareArgs, app: &App) -> Result<()> {
         args.llm.iter().cloned().partition(|llm| llm.eq_ignore_ascii_case("openai"));
     let (base, dataset) = (app.config(&[], &[])?, app.dataset(args.dataset.as_deref())?);
     let has_server_options = args.base_url.is_some() || !args.llm_model.is_empty();
-    ensure_call!(
+    ensure_argument!(
         !has_server_options || !servers.is_empty(),
         "--base-url and --llm-model describe a server: add --llm openai"
     );
-    ensure_call!(base.summaries.control.is_none(), "summaries.control does not apply to a prompt");
+    ensure_argument!(base.summaries.control.is_none(), "summaries.control does not apply to a prompt");
     let local = Vec::from_iter(local.into_iter().filter(|llm| !llm.eq_ignore_ascii_case("extractive")));
     let mut writers = if local.is_empty() && !args.llm.is_empty() {
         Vec::new()
@@ -229,7 +230,7 @@ fn compare(args: CompareArgs, app: &App) -> Result<()> {
         each(writers, "summaries.prompt", &args.prompt).into_iter().map(recipe).collect::<Result<Vec<_>>>()?;
     let extractive = recipes
         .first()
-        .ok_or_else(|| wrong_call!("`extractive` is always compared: name a language model"))?
+        .ok_or_else(|| invalid_argument!("`extractive` is always compared: name a language model"))?
         .with_writer(Writer::Extractive);
     recipes.insert(0, extractive);
     // A fault in the last template should not come after the others have been paid for.

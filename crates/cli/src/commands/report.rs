@@ -3,7 +3,11 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cross::{data::write_file, report::report_page, text::ensure_call, train::Overview};
+use cross::{
+    common::{ensure_argument, write_file},
+    report::report_page,
+    train::Overview,
+};
 
 use crate::{app::App, run_args::OutArgs};
 
@@ -18,8 +22,8 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App) -> Result<()> {
-    ensure_call!(app.sets.is_empty(), "--set does not apply to a report");
-    ensure_call!(
+    ensure_argument!(app.sets.is_empty(), "--set does not apply to a report");
+    ensure_argument!(
         matches!(args.out.extension().as_deref(), Some("html" | "htm")),
         "--out takes a name that ends in .html"
     );

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use cross::{
+    common::ensure_argument,
     data::{Column, Dataset, Format, Frame, format_time},
     graph::{Chains, NodeId, Time},
     report::{Table, count, one_line},
-    text::{Recipe, ensure_call},
+    text::Recipe,
 };
 use serde_json::json;
 
@@ -68,7 +69,7 @@ struct ShowArgs {
 }
 
 pub fn run(args: Args, app: &App) -> Result<()> {
-    ensure_call!(
+    ensure_argument!(
         app.sets.is_empty(),
         "--set does not apply here: summaries keep the settings that they were made with"
     );

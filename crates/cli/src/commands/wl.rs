@@ -4,13 +4,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use cross::{
+    common::{ensure_argument, invalid_argument},
     data::parse_time,
     graph::{
         Clock,
         expressiveness::{Family, Isomorphism, Refinement, Snapshots, Stamped},
     },
     report::{Table, count, printable},
-    text::{ensure_call, wrong_call},
 };
 use serde_json::json;
 
@@ -36,7 +36,7 @@ const ISOMORPHISMS: [(&str, Isomorphism); 2] =
 
 fn open(graph: &str, app: &App) -> Result<(Snapshots, Clock)> {
     if graph.contains('@') && !Path::new(graph).exists() {
-        return Ok((graph.parse().map_err(|error| wrong_call!("{error}"))?, Clock::Steps));
+        return Ok((graph.parse().map_err(|error| invalid_argument!("{error}"))?, Clock::Steps));
     }
     let graph = app.dataset(Some(graph))?.graph;
     Ok((Snapshots::of(&graph), graph.clock().clone()))
@@ -44,15 +44,15 @@ fn open(graph: &str, app: &App) -> Result<(Snapshots, Clock)> {
 
 fn find(node: &str, graph: &Snapshots, clock: &Clock) -> Result<Stamped> {
     let (name, time) =
-        node.rsplit_once('@').ok_or_else(|| wrong_call!("--nodes takes NODE@TIME, and {node:?} has no @"))?;
-    let time = parse_time(time, clock).map_err(|error| wrong_call!("--nodes: {error:#}"))?;
+        node.rsplit_once('@').ok_or_else(|| invalid_argument!("--nodes takes NODE@TIME, and {node:?} has no @"))?;
+    let time = parse_time(time, clock).map_err(|error| invalid_argument!("--nodes: {error:#}"))?;
     graph
         .find(name, time)
-        .ok_or_else(|| wrong_call!("{node:?} is not one of the graph's nodes at one of its time points"))
+        .ok_or_else(|| invalid_argument!("{node:?} is not one of the graph's nodes at one of its time points"))
 }
 
 pub fn run(args: Args, app: &App) -> Result<()> {
-    ensure_call!(app.sets.is_empty(), "--set does not apply here");
+    ensure_argument!(app.sets.is_empty(), "--set does not apply here");
     let (graphs, clocks): (Vec<_>, Vec<_>) = args.graphs.iter().map(|graph| open(graph, app)).collect::<Result<_>>()?;
     if let Some((_, family)) = FAMILIES.iter().find(|(name, _)| args.dot.as_deref() == Some(name)) {
         return app.print(printable(&Refinement::of(&graphs, *family)?.dot()?));

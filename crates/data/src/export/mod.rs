@@ -10,10 +10,10 @@ use std::{
 };
 
 use anyhow::Result;
+use cross_common::write_atomically;
 use serde::{Serialize, Serializer};
 
 pub use self::npy::write_npy;
-use crate::store::write_atomically;
 
 /// Named columns of equal length.
 #[derive(Default)]
@@ -120,9 +120,4 @@ impl Frame<'_> {
         }
         Ok(csv.flush()?)
     }
-}
-
-/// Writes `contents` so that the file is whole or absent.
-pub fn write_file(path: &Path, contents: &[u8]) -> Result<()> {
-    write_atomically(path, |file| Ok(file.write_all(contents)?))
 }

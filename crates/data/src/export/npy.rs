@@ -6,8 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
-
-use crate::store::write_atomically;
+use cross_common::write_atomically;
 
 const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
 /// The header is padded to this many bytes, so that the numbers can be mapped.

@@ -5,8 +5,9 @@ mod download;
 use std::fs;
 
 use anyhow::{Context, Result, bail, ensure};
+use cross_common::invalid_argument;
 
-use crate::{Dataset, Library, Origin, catalogue, error::wrong_call, layouts::Layout, store};
+use crate::{Dataset, Library, Origin, catalogue, layouts::Layout, store};
 
 /// Told a file's name, the bytes of it that have arrived, and its size (0 if unknown).
 pub type OnProgress<'a> = dyn FnMut(&str, u64, u64) + 'a;
@@ -22,7 +23,7 @@ impl Library {
             return Ok(dataset);
         };
         let Some((address, files)) = published.files() else { bail!(published.how_to_install()) };
-        ensure!(!offline, wrong_call!("{} is not installed, and --offline forbids downloading it", entry.name));
+        ensure!(!offline, invalid_argument!("{} is not installed, and --offline forbids downloading it", entry.name));
         let addresses: Vec<_> =
             files.iter().map(|file| format!("{}/{file}", mirror.unwrap_or(&address).trim_end_matches('/'))).collect();
 

@@ -6,9 +6,10 @@ use std::{
 };
 
 use anyhow::{Result, ensure};
+use cross_common::{invalid_argument, write_atomically};
 use cross_graph::{Event, Graph, GraphBuilder, MAX_EVENTS, NO_LABEL, NodeId, Random, Time};
 
-use crate::{error::wrong_call, layouts::dtgb, store::write_atomically};
+use crate::layouts::dtgb;
 
 /// A repeated pair is one of this many latest.
 const RECENT_PAIRS: usize = 4096;
@@ -49,7 +50,7 @@ impl HeavyTailed {
     pub fn write_dtgb(&self, folder: &Path) -> Result<()> {
         self.check()?;
         let taken = [dtgb::EDGES, dtgb::NODE_TEXTS, dtgb::EVENT_TEXTS].iter().any(|name| folder.join(name).exists());
-        ensure!(!taken, wrong_call!("{} already holds a dataset: choose another folder", folder.display()));
+        ensure!(!taken, invalid_argument!("{} already holds a dataset: choose another folder", folder.display()));
         let write = |name: &str, header: &str, rows: &mut dyn Iterator<Item = String>| {
             write_atomically(&folder.join(name), |file| {
                 let mut out = BufWriter::new(file);
@@ -81,7 +82,9 @@ impl HeavyTailed {
         let fits = (1..=MAX_EVENTS).contains(&self.events) && (2..=MAX_EVENTS).contains(&self.nodes);
         ensure!(
             fits && self.texts <= MAX_EVENTS,
-            wrong_call!("a graph needs an event and two nodes, and has at most {MAX_EVENTS} events, nodes and texts")
+            invalid_argument!(
+                "a graph needs an event and two nodes, and has at most {MAX_EVENTS} events, nodes and texts"
+            )
         );
         Ok(())
     }

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use anyhow::{Result, ensure};
+use cross_common::invalid_argument;
 use cross_graph::{Event, GraphBuilder, MAX_EVENTS, NO_LABEL, NO_TEXT, NodeId};
 
 use super::canonical;
-use crate::{Dataset, LabelOf, dataset::LabelNumbers, error::wrong_call};
+use crate::{Dataset, LabelOf, dataset::LabelNumbers};
 
 /// What an append did.
 #[derive(Clone, Debug)]
@@ -25,12 +26,12 @@ pub struct Appended {
 /// their union, while a pair that really met twice at one time keeps both events.
 pub(super) fn merge(mut old: Dataset, new: Dataset, keep_repeats: bool) -> Result<Appended> {
     let kinds_agree = old.two_kinds == new.two_kinds;
-    ensure!(kinds_agree, wrong_call!("an append cannot change the kinds of node: import again with --replace"));
+    ensure!(kinds_agree, invalid_argument!("an append cannot change the kinds of node: import again with --replace"));
     let clocks_agree = old.graph.clock() == new.graph.clock() || new.graph.events().is_empty();
-    ensure!(clocks_agree, wrong_call!("an append cannot change what times count: import again with --replace"));
+    ensure!(clocks_agree, invalid_argument!("an append cannot change what times count: import again with --replace"));
     let owners: Vec<LabelOf> =
         [&old, &new].iter().flat_map(|dataset| &dataset.labels).map(|labels| labels.of).collect();
-    ensure!(owners.first() == owners.last(), wrong_call!("an append cannot change what labels describe"));
+    ensure!(owners.first() == owners.last(), invalid_argument!("an append cannot change what labels describe"));
 
     let mut builder = GraphBuilder { clock: old.graph.clock().clone(), ..GraphBuilder::default() };
     let mut labels = LabelNumbers::default();

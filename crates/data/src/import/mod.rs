@@ -14,14 +14,15 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail, ensure};
+use cross_common::{Error, invalid_argument, quote};
 
 use crate::{
-    Dataset, End, Library, Origin, WrongCall,
-    error::{quote, wrong_call},
+    Dataset, End, Library, Origin,
     layouts::Layout,
     library,
     store::{self, Stored},
 };
+
 pub use mapping::{Kinds, Mapping};
 pub use merge::Appended;
 
@@ -66,11 +67,11 @@ impl Import {
             self.mapping.node_id.is_some() || self.mapping.node_label.is_some() || !self.mapping.node_text.is_empty();
         ensure!(
             !has_node_options || !self.nodes.is_empty(),
-            wrong_call!("--node-id, --node-text and --node-label need --nodes FILE")
+            invalid_argument!("--node-id, --node-text and --node-label need --nodes FILE")
         );
-        ensure!(mapping.time.len() <= 2, wrong_call!("--time takes one column, or a date and a time of day"));
+        ensure!(mapping.time.len() <= 2, invalid_argument!("--time takes one column, or a date and a time of day"));
         let sided = self.nodes.iter().any(|(_, end)| end.is_some());
-        ensure!(!sided || mapping.kinds == Some(Kinds::Two), wrong_call!("with one kind of node, use --nodes"));
+        ensure!(!sided || mapping.kinds == Some(Kinds::Two), invalid_argument!("with one kind of node, use --nodes"));
         for path in &self.files {
             if let Some(layout) = Layout::find(path)? {
                 let plain =
@@ -82,14 +83,14 @@ impl Import {
                 }
                 ensure!(
                     layout.is_table(),
-                    wrong_call!(
+                    invalid_argument!(
                         "{} is in the {} layout, which is read alone and takes no options",
                         path.display(),
                         layout.name()
                     )
                 );
             }
-            ensure!(!path.is_dir(), wrong_call!("{} is a folder: name the files in it", path.display()));
+            ensure!(!path.is_dir(), invalid_argument!("{} is a folder: name the files in it", path.display()));
         }
         reader::read(self, mapping, onto.map(|dataset| dataset.graph.clock().clone()))
     }
@@ -97,8 +98,8 @@ impl Import {
 
 /// Reads a table that was named as a dataset, where there are no options to answer questions with.
 pub(crate) fn unaided(path: &Path) -> Result<Dataset> {
-    let mut dataset = Import::file(path).read().map_err(|error| match error.is::<WrongCall>() {
-        true => wrong_call!(
+    let mut dataset = Import::file(path).read().map_err(|error| match Error::is_invalid_argument(&error) {
+        true => invalid_argument!(
             "{error:#}\nImport it first, with those options: cross data import {} --name NAME",
             path.display()
         ),
@@ -116,7 +117,7 @@ impl Library {
         let allowed = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
         ensure!(
             name.starts_with(char::is_alphanumeric) && name.chars().all(allowed) && name.len() <= MAX_NAME_BYTES,
-            wrong_call!("{} cannot be a name: use up to {MAX_NAME_BYTES} letters, digits, - and _", quote(name))
+            invalid_argument!("{} cannot be a name: use up to {MAX_NAME_BYTES} letters, digits, - and _", quote(name))
         );
         self.stored_path(name)?;
         let dataset = import.read()?;
@@ -126,7 +127,9 @@ impl Library {
             let same = Stored::open(path)?.read()?.fingerprint() == dataset.fingerprint();
             ensure!(
                 same,
-                wrong_call!("{name} already holds other data: add to it with `cross data append`, or pass --replace")
+                invalid_argument!(
+                    "{name} already holds other data: add to it with `cross data append`, or pass --replace"
+                )
             );
         }
         let path = existing.unwrap_or_else(|| self.imported_folder().join(format!("{name}.{}", store::EXTENSION)));
@@ -138,7 +141,7 @@ impl Library {
     pub fn append(&self, name: &str, import: &Import, keep_repeats: bool) -> Result<Appended> {
         let entry = self.find(name)?;
         let Some(path) = entry.path.filter(|_| entry.origin == Origin::Workspace) else {
-            bail!(wrong_call!(
+            bail!(invalid_argument!(
                 "{name} was not imported into this workspace, so it cannot be changed: import it under another name first"
             ));
         };
@@ -146,7 +149,7 @@ impl Library {
         let old = Stored::open(&path)?.read()?;
         ensure!(
             old.negatives.is_none() && old.unscored.is_empty() && old.graph.features().width() == 0,
-            wrong_call!("{name} is a benchmark with its own negatives or features, which new events would lack")
+            invalid_argument!("{name} is a benchmark with its own negatives or features, which new events would lack")
         );
         let remembered = old.mapping.clone().unwrap_or(Mapping { kinds: Some(Kinds::One), ..Mapping::default() });
         let new = import.read_with(import.mapping.clone().or(remembered), Some(&old))?;
@@ -159,9 +162,10 @@ impl Library {
     fn stored_path(&self, name: &str) -> Result<Option<PathBuf>> {
         let entry = self.entries()?.into_iter().find(|entry| entry.name.to_lowercase() == name.to_lowercase());
         match entry.and_then(|entry| Some((entry.origin, entry.path?))) {
-            Some((Origin::DataDir, path)) => {
-                Err(wrong_call!("{name} already means {} in the data folder: choose another name", path.display()))
-            }
+            Some((Origin::DataDir, path)) => Err(invalid_argument!(
+                "{name} already means {} in the data folder: choose another name",
+                path.display()
+            )),
             found => Ok(found.map(|(_, path)| path)),
         }
     }

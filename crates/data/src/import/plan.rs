@@ -1,6 +1,7 @@
 //! Fits a [`Mapping`] to one table's columns.
 
 use anyhow::{Result, ensure};
+use cross_common::{invalid_argument, quote};
 
 use super::{
     Kinds, Mapping,
@@ -8,7 +9,6 @@ use super::{
 };
 use crate::{
     columns::{self, COPIES, EVENT_TEXTS, MAIL, TWO_KINDS},
-    error::{quote, wrong_call},
     ids,
     table::Table,
 };
@@ -54,7 +54,7 @@ impl Plan {
             if missing.last().is_some_and(|last| last.starts_with("--time")) { " (or --no-time)" } else { "" };
         ensure!(
             missing.is_empty(),
-            wrong_call!(
+            invalid_argument!(
                 "{}: say which column is which with {}{or_none}. {}",
                 table.name,
                 missing.join(" "),
@@ -63,7 +63,7 @@ impl Plan {
         );
         let mut taken = [source.as_slice(), &destinations, &time].concat();
         if let Some(&twice) = taken.iter().find(|column| taken.iter().filter(|other| other == column).count() > 1) {
-            return Err(wrong_call!(
+            return Err(invalid_argument!(
                 "{}: column {} has two roles; name --source, --destination and --time",
                 table.name,
                 quote(&table.columns[twice])

@@ -3,14 +3,18 @@
 use std::{collections::BTreeSet, path::Path};
 
 use anyhow::{Result, bail, ensure};
+use cross_common::{invalid_argument, quote};
 use cross_graph::{Clock, Event, GraphBuilder, MAX_EVENTS, NO_LABEL, NO_TEXT, NodeId, Time};
 
-use super::{Import, Kinds, Mapping, canonical, guess, plan, plan::Plan, recipients};
+use super::{
+    Import, Kinds, Mapping, canonical, guess,
+    plan::{self, Plan},
+    recipients,
+};
 use crate::{
     Dataset, End, LabelOf, NodeLabels,
     columns::{self, COPIES, FAMILIES, MAIL, NODE_IDS, NODE_LABELS, NODE_TEXTS},
     dataset::LabelNumbers,
-    error::{quote, wrong_call},
     ids,
     table::{LIST_SEPARATOR, Row, Table},
     time::TimeColumn,
@@ -93,7 +97,7 @@ impl Reader {
     fn read_events(&mut self, table: Table, bad_rows: &mut BadRows) -> Result<()> {
         let is_nodes = guess::time(&table).is_none() && node_columns(&table, &self.mapping).is_ok();
         let plan = Plan::new(&table, &mut self.mapping).map_err(|error| match is_nodes {
-            true => wrong_call!("{error:#}\nIf it is a table of nodes, give it as --nodes {}", table.name),
+            true => invalid_argument!("{error:#}\nIf it is a table of nodes, give it as --nodes {}", table.name),
             false => error,
         })?;
         self.domain = self.domain.or(plan.domain(&table));
@@ -150,7 +154,7 @@ impl Reader {
         let (id, texts, label) = node_columns(&table, &self.mapping)?;
         let end = match (end.or_else(|| end_named(&table.columns[id], &self.mapping)), self.mapping.kinds) {
             (Some(end), _) => end,
-            (None, Some(Kinds::Two)) => bail!(wrong_call!(
+            (None, Some(Kinds::Two)) => bail!(invalid_argument!(
                 "{}: there are two kinds of node; give this table as --source-nodes or --destination-nodes",
                 table.name
             )),
@@ -204,8 +208,9 @@ fn end_named(name: &str, mapping: &Mapping) -> Option<End> {
 /// The id, the texts and the label. Other columns are not taken unasked: a total or a class may have been worked out from the future.
 fn node_columns(table: &Table, mapping: &Mapping) -> Result<(usize, Vec<usize>, Option<usize>)> {
     let all = || (0..table.columns.len()).filter(|&column| !table.columns[column].is_empty());
-    let ask =
-        |option| wrong_call!("{}: say which column is which with {option} COLUMN. {}", table.name, table.describe());
+    let ask = |option| {
+        invalid_argument!("{}: say which column is which with {option} COLUMN. {}", table.name, table.describe())
+    };
     let id = match &mapping.node_id {
         Some(name) => table.column(name)?,
         None => guess::only(all().filter(|&column| end_named(&table.columns[column], mapping).is_some()))
@@ -224,7 +229,7 @@ fn node_columns(table: &Table, mapping: &Mapping) -> Result<(usize, Vec<usize>, 
     ensure!(!texts.is_empty() || label.is_some(), ask("--node-text"));
     ensure!(
         label.is_none_or(|label| !texts.contains(&label)),
-        wrong_call!("a node's text must not hold its label: choose another --node-text")
+        invalid_argument!("a node's text must not hold its label: choose another --node-text")
     );
     Ok((id, texts, label))
 }

@@ -1,12 +1,9 @@
 //! Several destinations in one cell.
 
 use anyhow::Result;
+use cross_common::{invalid_argument, quote};
 
-use crate::{
-    error::{quote, wrong_call},
-    ids::address,
-    table::LIST_SEPARATOR,
-};
+use crate::{ids::address, table::LIST_SEPARATOR};
 
 /// The ids in a cell. Unless `split` says how, only lists that can be nothing else are split: those of JSON,
 /// Parquet and Python, those of mail addresses, and names between semicolons in a column of recipients.
@@ -22,7 +19,7 @@ pub(super) fn split<'a>(cell: &'a str, split: Option<&str>, of_recipients: bool)
             None => match cell.chars().find(|&mark| matches!(mark, ';' | '|') || of_recipients && mark == ',') {
                 None => vec![cell],
                 Some(mark) => {
-                    return Err(wrong_call!(
+                    return Err(invalid_argument!(
                         "{} could be one destination or several: say which with --split '{mark}' or --split none",
                         quote(cell)
                     ));

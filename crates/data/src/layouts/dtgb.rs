@@ -1,13 +1,13 @@
 //! The layout of the Dynamic Text-attributed Graph Benchmark: three CSV files.
 
 use anyhow::{Result, bail, ensure};
+use cross_common::quote;
 use cross_graph::{Event, GraphBuilder, NO_LABEL, NO_TEXT, TextId, TextInterner};
 
 use super::{Bundle, ById, push};
 use crate::{
     Dataset, LabelOf,
     dataset::LabelNumbers,
-    error::quote,
     ids::{self, without_zero_decimal},
     table::Table,
 };

@@ -1,10 +1,11 @@
 //! JODIE's table: user, item, time, the user's state and any number of features. Users and items each count from 0.
 
 use anyhow::{Context, Result, ensure};
+use cross_common::quote;
 use cross_graph::{Event, Features, NO_TEXT, Nodes, TextId};
 
 use super::{Bundle, featured, push};
-use crate::{Dataset, End, LabelOf, dataset::LabelNumbers, error::quote, ids, table::Row};
+use crate::{Dataset, End, LabelOf, dataset::LabelNumbers, ids, table::Row};
 
 const FIRST_FEATURE: usize = 4;
 

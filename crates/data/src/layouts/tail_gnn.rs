@@ -3,10 +3,11 @@
 use std::io::{BufRead, BufReader};
 
 use anyhow::{Context, Result, ensure};
+use cross_common::quote;
 use cross_graph::{Event, Features, NO_LABEL, NO_TEXT, Nodes, Time};
 
 use super::{Bundle, featured, push};
-use crate::{Dataset, NodeLabels, error::quote, ids};
+use crate::{Dataset, NodeLabels, ids};
 
 /// Each spelling's file of edges.
 pub(super) const EDGES: [&str; 3] = ["edges.txt", "graph_edges.txt", "graph.edge"];

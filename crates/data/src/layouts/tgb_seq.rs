@@ -1,6 +1,7 @@
 //! TGB-Seq's layout: a table with its own split, and an array of negatives for the test events.
 
 use anyhow::{Context, Result, bail, ensure};
+use cross_common::quote;
 use cross_graph::{Event, NO_LABEL, Nodes};
 
 use super::{
@@ -8,7 +9,7 @@ use super::{
     npy::{FeatureFiles, read_ids},
     push,
 };
-use crate::{Dataset, GivenNegatives, Split, error::quote, ids::without_zero_decimal};
+use crate::{Dataset, GivenNegatives, Split, ids::without_zero_decimal};
 
 /// What the `split` column says of a row. A test event has its row among the negatives.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

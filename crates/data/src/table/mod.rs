@@ -15,12 +15,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use cross_common::{Error, invalid_argument, quote};
 use csv::StringRecord;
 
-use crate::{
-    WrongCall, columns,
-    error::{quote, wrong_call},
-};
+use crate::columns;
 
 /// The most bytes in one cell.
 pub const MAX_CELL_BYTES: usize = 16 << 20;
@@ -193,8 +191,8 @@ impl<'a> Table<'a> {
         match (found.as_slice(), position) {
             (&[column], _) => Ok(column),
             ([], Some(position)) => Ok(position - 1),
-            ([], None) => Err(wrong_call!("{} has no column {}. {}", self.name, quote(name), self.describe())),
-            _ => Err(wrong_call!("{} has several columns named {}: rename one", self.name, quote(name))),
+            ([], None) => Err(invalid_argument!("{} has no column {}. {}", self.name, quote(name), self.describe())),
+            _ => Err(invalid_argument!("{} has several columns named {}: rename one", self.name, quote(name))),
         }
     }
 
@@ -242,7 +240,7 @@ impl<'a> Table<'a> {
             };
             if let Err(error) = outcome {
                 let error = error.context(format!("{}, {} {}", self.name, self.rows.unit(), row.number));
-                if error.is::<WrongCall>() {
+                if Error::is_invalid_argument(&error) {
                     return Err(error);
                 }
                 on_bad_row(error)?;
@@ -294,7 +292,7 @@ fn open_rows(path: &Path, sheet: Option<&str>) -> Result<Box<dyn Rows>> {
         return sheet::open(seekable(bytes)?, sheet);
     }
     if sheet.is_some() {
-        bail!(wrong_call!("--sheet applies only to a spreadsheet"));
+        bail!(invalid_argument!("--sheet applies only to a spreadsheet"));
     }
     if start.starts_with(b"PAR1") {
         return parquet::open(seekable(bytes)?);

@@ -7,9 +7,9 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use calamine::{Data, Range, Reader};
+use cross_common::{invalid_argument, quote};
 
 use super::{Row, Rows, header, read_sample};
-use crate::error::{quote, wrong_call};
 
 struct Sheet {
     cells: Range<Data>,
@@ -39,8 +39,12 @@ pub(super) fn open(mut file: File, wanted: Option<&str>) -> Result<Box<dyn Rows>
     }
     match (tables.pop(), wanted) {
         (Some((_, sheet)), _) if tables.is_empty() => Ok(Box::new(sheet)),
-        (Some(_), _) => Err(wrong_call!("several of its sheets ({listed}) hold a table: choose one with --sheet")),
-        (None, Some(wanted)) => Err(wrong_call!("it has no sheet {} with a table; it has {listed}", quote(wanted))),
+        (Some(_), _) => {
+            Err(invalid_argument!("several of its sheets ({listed}) hold a table: choose one with --sheet"))
+        }
+        (None, Some(wanted)) => {
+            Err(invalid_argument!("it has no sheet {} with a table; it has {listed}", quote(wanted)))
+        }
         (None, None) => bail!("none of its sheets ({listed}) holds a table"),
     }
 }

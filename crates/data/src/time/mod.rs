@@ -4,14 +4,14 @@ mod date;
 mod unit;
 
 use anyhow::{Context, Result, bail, ensure};
+use cross_common::{invalid_argument, quote};
 use cross_graph::{Clock, Time};
 
-use crate::error::{quote, wrong_call};
+use date::Date;
+
 pub use date::DateOrder;
 pub use unit::TimeUnit;
 pub(crate) use unit::calendar;
-
-use date::Date;
 
 /// Reads a time on a dataset's clock: a number, or on [`Clock::Unix`] also a date, which is in UTC unless it names a
 /// zone. A date that could be day-first or month-first is refused.
@@ -153,7 +153,7 @@ impl TimeColumn {
                 self.order = Some(DateOrder::MonthFirst);
                 time
             }
-            _ => bail!(wrong_call!(
+            _ => bail!(invalid_argument!(
                 "{} does not have its day and month in the order given or found in earlier dates; \
                  write all dates in one way, best as 2024-01-31",
                 quote(text)
@@ -167,7 +167,7 @@ impl TimeColumn {
             true => "say which with --date-order day-first, month-first or year-first",
             false => "write it as year-month-day, like 2024-01-31",
         };
-        wrong_call!("the date {} {why}: {remedy}", quote(text))
+        invalid_argument!("the date {} {why}: {remedy}", quote(text))
     }
 
     pub fn keep(&mut self, reading: Reading) {
@@ -211,7 +211,7 @@ impl TimeColumn {
         match (unit(least), unit(most)) {
             (Some(low), Some(high)) if low == high => Ok(low),
             (None, _) => Ok(TimeUnit::Steps),
-            _ => Err(wrong_call!(
+            _ => Err(invalid_argument!(
                 "the times run from {least} to {most}, which looks like a mix of units: \
                  correct them, or name their one unit with --time-unit"
             )),

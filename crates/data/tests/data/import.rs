@@ -1,4 +1,5 @@
-use cross_data::{Dataset, DateOrder, End, Import, Kinds, LabelOf, Mapping, WrongCall};
+use cross_common::Error;
+use cross_data::{Dataset, DateOrder, End, Import, Kinds, LabelOf, Mapping};
 use cross_graph::NO_LABEL;
 
 use crate::{Folder, assert_fails, events, node_text};
@@ -112,7 +113,7 @@ fn users_and_items_keep_their_equal_ids_apart() {
 fn without_names_the_user_says_which_column_is_which() {
     let text = "a,b,1,spam\na,c,2,ok\na,c,3,\n";
     let error = read(text).unwrap_err();
-    assert!(error.is::<WrongCall>());
+    assert!(Error::is_invalid_argument(&error));
     assert_fails(Err::<(), _>(error), &["--source COLUMN --destination COLUMN --time COLUMN", "4 (such as \"spam\")"]);
     let mapping = Mapping {
         source: Some("1".into()),

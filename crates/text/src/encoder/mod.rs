@@ -13,17 +13,19 @@ mod tokens;
 
 use anyhow::{Context, Result, ensure};
 use candle_core::Device;
+use cross_common::{ensure_argument, ensure_within};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Hub, ensure_call, within};
+use crate::Hub;
 use checkpoint::Checkpoint;
-pub use checkpoint::Pooling;
 use padded::PaddedBert;
 use ragged::RaggedBert;
+use tokens::Tokens;
+
+pub use checkpoint::Pooling;
 pub use store::VectorStore;
 pub use table::Vectors;
-use tokens::Tokens;
 
 /// Tokens in one forward pass on one CPU thread: few enough that its activations stay in the cache.
 const CPU_BATCH_TOKENS: usize = 512;
@@ -46,11 +48,11 @@ pub struct EncoderSettings {
 impl EncoderSettings {
     /// The model has a limit of its own, which is checked when it is loaded.
     pub fn check(&self) -> Result<()> {
-        ensure_call!(
+        ensure_argument!(
             self.pooling.is_none() || self.base_url.is_none(),
             "a server does its own pooling, so leave encoder.pooling out"
         );
-        within("encoder.max_tokens", self.max_tokens, 3, 1 << 16)
+        ensure_within("encoder.max_tokens", self.max_tokens, 3, 1 << 16)
     }
 }
 
@@ -70,7 +72,7 @@ enum Network {
 impl Encoder {
     pub fn load(settings: &EncoderSettings, hub: &Hub, device: &Device) -> Result<Encoder> {
         settings.check()?;
-        ensure_call!(
+        ensure_argument!(
             settings.base_url.is_none(),
             "this needs an encoder on this machine, so leave encoder.base_url out"
         );
@@ -80,7 +82,7 @@ impl Encoder {
     fn of(checkpoint: &Checkpoint, settings: &EncoderSettings, device: &Device) -> Result<Encoder> {
         let (config, EncoderSettings { model, max_tokens, pooling, .. }) = (&checkpoint.config, settings);
         let positions = config.max_position_embeddings;
-        ensure_call!(
+        ensure_argument!(
             *max_tokens <= positions,
             "encoder.max_tokens is {max_tokens}, but {model} reads {positions} at most"
         );

@@ -4,17 +4,20 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use candle_core::Device;
+use cross_common::Progress;
 use cross_graph::{TextId, Texts};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sqlx::{QueryBuilder, Sqlite};
 
-use super::checkpoint::{Checkpoint, Identity};
-use super::server::Server;
-use super::table::{Draft, TableFile};
-use super::tokens::readable_part;
-use super::{Encoder, EncoderSettings, Vectors};
-use crate::{Cache, Hub, Progress, RemoteSettings};
+use super::{
+    Encoder, EncoderSettings, Vectors,
+    checkpoint::{Checkpoint, Identity},
+    server::Server,
+    table::{Draft, TableFile},
+    tokens::readable_part,
+};
+use crate::{Cache, Hub, RemoteSettings};
 
 /// Part of every key and of every table's name, so that a release that stores vectors otherwise never meets these.
 const FORMAT: &str = "cross text vectors 1";

@@ -3,12 +3,10 @@
 use std::ops::ControlFlow;
 
 use anyhow::{Context, Result, ensure};
+use cross_common::ensure_argument;
 use rayon::prelude::*;
 
-use super::Reply;
-use super::chat::Chat;
-use super::gguf::Shape;
-use crate::ensure_call;
+use super::{Reply, chat::Chat, gguf::Shape};
 
 /// Enough rows to hide the reading of the weights, and few enough for the activations to stay in the CPU's cache.
 const STEP_TOKENS: usize = 192;
@@ -72,7 +70,7 @@ impl Job<'_> {
         on_reply: &mut dyn FnMut(usize, Result<Reply>) -> ControlFlow<()>,
     ) -> Result<()> {
         let context = self.shape.context;
-        ensure_call!((1..context).contains(&self.max_tokens), "max_tokens must be from 1 to {}", context - 1);
+        ensure_argument!((1..context).contains(&self.max_tokens), "max_tokens must be from 1 to {}", context - 1);
         let capacity = self.cache_tokens(F::CACHE_BYTES);
         let mut waiting = self.prompts.iter().map(|prompt| self.tokenize(prompt)).enumerate().peekable();
         let mut active: Vec<Sequence<F::Cache>> = Vec::new();

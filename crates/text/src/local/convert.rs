@@ -1,22 +1,30 @@
 //! Quantizing a Hugging Face checkpoint into a Q8_0 GGUF, in llama.cpp's conventions.
 
-use std::f64::consts::TAU;
-use std::fs::{self, File};
-use std::io::BufWriter;
-use std::path::{Path, PathBuf};
+use std::{
+    f64::consts::TAU,
+    fs::{self, File},
+    io::BufWriter,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, bail, ensure};
-use candle_core::quantized::gguf_file::{self, Value};
-use candle_core::quantized::{GgmlDType, QTensor};
-use candle_core::{Device, Tensor};
+use candle_core::{
+    Device, Tensor,
+    quantized::{
+        GgmlDType, QTensor,
+        gguf_file::{self, Value},
+    },
+};
+use cross_common::Progress;
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::gguf::{frequencies, other_architecture};
-use super::shard::Shard;
-use super::source::read_json;
-use super::vocabulary;
-use crate::Progress;
+use super::{
+    gguf::{frequencies, other_architecture},
+    shard::Shard,
+    source::read_json,
+    vocabulary,
+};
 
 /// Part of a converted model's identity. Raise it when the same checkpoint would give another file.
 pub const VERSION: u32 = 1;

@@ -17,21 +17,27 @@ mod tests;
 mod vocabulary;
 mod weights;
 
-use std::ops::ControlFlow;
-use std::path::{Path, PathBuf};
+use std::{
+    ops::ControlFlow,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result};
 use candle_core::Device;
+use cross_common::Progress;
 use cross_nn::quantized::Kernel;
 
-use self::batching::Job;
-use self::chat::Chat;
-use self::composed::Composed;
-use self::fused::Fused;
-use self::gguf::{Gguf, Shape};
+use self::{
+    batching::Job,
+    chat::Chat,
+    composed::Composed,
+    fused::Fused,
+    gguf::{Gguf, Shape},
+    source::{Files, Source},
+};
+use crate::{Hub, Reply};
+
 pub use self::settings::LocalSettings;
-use self::source::{Files, Source};
-use crate::{Hub, Progress, Reply};
 
 /// A model of the Llama architecture, with its tokenizer and chat template.
 pub struct LocalModel {

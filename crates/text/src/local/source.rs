@@ -1,18 +1,22 @@
 //! From a model's name to its identity and its files.
 
-use std::collections::{BTreeSet, HashMap};
-use std::fs::{self, File};
-use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::{BTreeSet, HashMap},
+    fs::{self, File},
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 use anyhow::{Context, Result, bail, ensure};
-use serde::Deserialize;
-use serde::de::DeserializeOwned;
+use cross_common::{Progress, ensure_argument};
+use serde::{Deserialize, de::DeserializeOwned};
 use tempfile::NamedTempFile;
 
-use super::LocalSettings;
-use super::convert::{self, Checkpoint, Config};
-use crate::{Hub, Progress, ensure_call};
+use super::{
+    LocalSettings,
+    convert::{self, Checkpoint, Config},
+};
+use crate::Hub;
 
 const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
@@ -40,7 +44,10 @@ impl<'a> Source<'a> {
     pub fn find(settings: &LocalSettings, hub: &'a Hub) -> Result<Self> {
         let (model, path) = (settings.model.as_str(), Path::new(&settings.model));
         if path.exists() {
-            ensure_call!(settings.revision.is_none(), "{model} is on this machine, so it has no revision to choose");
+            ensure_argument!(
+                settings.revision.is_none(),
+                "{model} is on this machine, so it has no revision to choose"
+            );
             let file = if path.is_file() { Some(path.to_owned()) } else { only_gguf(path)? };
             let folder = if path.is_file() { path.parent().unwrap_or(path) } else { path };
             let gguf = file.and_then(|file| Some(file.file_name()?.to_string_lossy().into_owned()));
@@ -50,7 +57,7 @@ impl<'a> Source<'a> {
             Some((at, _)) => (&model[..at], Some(&model[at + 1..])),
             None => (model, None),
         };
-        ensure_call!(
+        ensure_argument!(
             !is_gguf(repository) && gguf.is_none_or(is_gguf) && !Path::new(repository).exists() && !path.has_root(),
             "there is no file or folder {model}; a model on the hub is named owner/name, or owner/name/file.gguf"
         );
@@ -185,7 +192,7 @@ fn only_gguf(folder: &Path) -> Result<Option<PathBuf>> {
     let mut found: Vec<_> =
         entries.flatten().map(|entry| entry.path()).filter(|path| is_gguf(&path.to_string_lossy())).collect();
     ensure!(!found.is_empty(), "found neither {WEIGHTS} nor a GGUF file in {}", folder.display());
-    ensure_call!(found.len() == 1, "{} holds {} GGUF files; name one of them", folder.display(), found.len());
+    ensure_argument!(found.len() == 1, "{} holds {} GGUF files; name one of them", folder.display(), found.len());
     Ok(found.pop())
 }
 

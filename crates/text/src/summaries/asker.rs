@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use candle_core::Device;
+use cross_common::{Silent, ensure_argument};
 use cross_graph::{NodeId, Past};
 use minijinja::context;
 use rustc_hash::FxHashMap;
@@ -14,7 +15,7 @@ use super::{
     calls::{Call, unanswered},
     history::{ShownEvent, excerpt, moment},
 };
-use crate::{Cache, Hub, Silent, ensure_call, local::LocalModel};
+use crate::{Cache, Hub, local::LocalModel};
 
 const VARIABLES: &str = "question and example, as the prompts in prompts/pairs do";
 
@@ -99,7 +100,7 @@ impl Asker {
         let _turn = self.cache.take_turn(&recipe.writer.identity(), || {})?;
         self.cache.answer(&mut calls)?;
         let missing = unanswered(&calls).len();
-        ensure_call!(
+        ensure_argument!(
             missing <= self.allowed - asked.calls,
             "this needs {missing} more calls to {name}, and {} are allowed. A saved run calls no server, and a local \
              model only within its --budget: ask about fewer pairs",

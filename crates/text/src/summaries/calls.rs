@@ -3,6 +3,7 @@
 use std::{ops::ControlFlow, time::Instant};
 
 use anyhow::{Result, anyhow, bail, ensure};
+use cross_common::Progress;
 
 use super::{
     Recipe, Summarizer, Usage, Writer,
@@ -10,7 +11,7 @@ use super::{
     remote::RemoteModel,
     store::{Key, StoredReply},
 };
-use crate::{Progress, Reply, local::LocalModel};
+use crate::{Reply, local::LocalModel};
 
 /// Bounds the memory that rendered prompts take.
 const PROMPTS_AT_ONCE: usize = 4096;

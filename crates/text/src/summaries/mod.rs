@@ -36,5 +36,5 @@ pub use report::{Coverage, Report, Usage};
 pub use saved::SavedReply;
 pub use schedule::{Schedule, Spacing, Training};
 pub use sets::SummarySet;
-pub use settings::{SummaryDefaults, SummarySettings, within};
+pub use settings::{SummaryDefaults, SummarySettings};
 pub use summarizer::Summarizer;

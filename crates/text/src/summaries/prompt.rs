@@ -1,12 +1,12 @@
 //! Prompt templates, in Jinja.
 
 use anyhow::Result;
+use cross_common::invalid_argument;
 use cross_graph::{NodeId, Past};
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 use serde::{Deserialize, Serialize};
 
 use super::history::{Window, moment};
-use crate::wrong_call;
 
 const TEMPLATE: &str = "prompt";
 const SUMMARY_VARIABLES: &str = "node, name, now, events, earlier and recent";
@@ -41,7 +41,7 @@ impl Prompt {
     }
 
     fn fault(&self, error: &minijinja::Error, variables: &str) -> anyhow::Error {
-        wrong_call!(
+        invalid_argument!(
             "the prompt {}, line {}: {}. A template may use {variables}; \
              an event has age, outgoing, partner and text",
             self.name,
@@ -70,7 +70,7 @@ impl CompiledPrompt<'_> {
             .get_template(TEMPLATE)?
             .render(values)
             .map_err(|error| self.prompt.fault(&error, self.variables))?;
-        crate::ensure_call!(!text.trim().is_empty(), "the prompt {} comes out empty", self.prompt.name);
+        cross_common::ensure_argument!(!text.trim().is_empty(), "the prompt {} comes out empty", self.prompt.name);
         Ok(text.trim().to_owned())
     }
 }

@@ -85,7 +85,7 @@ impl Recipe {
         ensure!(first >= 1 && growth >= 1.01 && (2..=1000).contains(&parts), "the recipe's schedule is out of range");
         match &self.writer {
             Writer::Remote { settings, .. } => settings.check(),
-            &Writer::Given { pages, .. } => crate::within("the recipe's pages", pages, 1, 1 << 20),
+            &Writer::Given { pages, .. } => cross_common::ensure_within("the recipe's pages", pages, 1, 1 << 20),
             _ => Ok(()),
         }
     }

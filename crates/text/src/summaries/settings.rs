@@ -1,10 +1,10 @@
 //! The `[summaries]` section of a config.
 
 use anyhow::Result;
+use cross_common::ensure_within;
 use serde::{Deserialize, Serialize};
 
 use super::{Budget, Control, Spacing};
-use crate::ensure_call;
 
 /// `configs/default.toml` says what each key does.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -38,18 +38,12 @@ pub struct SummaryDefaults {
 
 impl SummarySettings {
     pub fn check(&self) -> Result<()> {
-        within("summaries.first", self.first.unwrap_or(1), 1, cross_graph::MAX_EVENTS)?;
-        within("summaries.growth", self.growth, 1.01, 1000.0)?;
-        within("summaries.parts", self.parts, 2, 1000)?;
-        within("summaries.history_events", self.history_events, 1, 10_000)?;
-        within("summaries.history_tokens", self.history_tokens, 8, 1_000_000)?;
-        within("summaries.text_tokens", self.text_tokens, 2, 100_000)?;
-        within("summaries.max_tokens", self.max_tokens, 4, 100_000)
+        ensure_within("summaries.first", self.first.unwrap_or(1), 1, cross_graph::MAX_EVENTS)?;
+        ensure_within("summaries.growth", self.growth, 1.01, 1000.0)?;
+        ensure_within("summaries.parts", self.parts, 2, 1000)?;
+        ensure_within("summaries.history_events", self.history_events, 1, 10_000)?;
+        ensure_within("summaries.history_tokens", self.history_tokens, 8, 1_000_000)?;
+        ensure_within("summaries.text_tokens", self.text_tokens, 2, 100_000)?;
+        ensure_within("summaries.max_tokens", self.max_tokens, 4, 100_000)
     }
-}
-
-/// Refuses the value of a config key unless it is from `least` to `most`.
-pub fn within<T: PartialOrd + std::fmt::Display>(key: &str, value: T, least: T, most: T) -> Result<()> {
-    ensure_call!(least <= value && value <= most, "{key} is {value}, and must be from {least} to {most}");
-    Ok(())
 }

@@ -2,10 +2,11 @@
 
 use anyhow::Result;
 use candle_core::Device;
+use cross_common::{Progress, Silent, invalid_argument};
 use cross_graph::{Chains, Graph, NodeId, Time};
 
 use super::{Recipe, Report, Training, Usage, Writer, plan::Plan, store::StoredReply};
-use crate::{Cache, Hub, Progress, Silent, wrong_call};
+use crate::{Cache, Hub};
 
 /// Assumed until a writer has been timed.
 const SECONDS_PER_CALL: f64 = 2.0;
@@ -136,7 +137,7 @@ impl Summarizer<'_> {
     fn keep_to_budget(&self, recipe: &Recipe, calls: usize) -> Result<()> {
         let (name, first) = (recipe.writer.name(), recipe.schedule.first);
         match recipe.budget.calls(self.seconds_per_call(recipe)?) {
-            Some(most) if calls > most => Err(wrong_call!(
+            Some(most) if calls > most => Err(invalid_argument!(
                 "the schedule needs {calls} new calls to {name}, and the budget allows {most}, so none was made. \
                  To make them all, add `--budget {calls} --set summaries.first={first}`; for fewer, give a smaller \
                  --budget"

@@ -1,12 +1,15 @@
 //! Text vectors, on the tiny generated encoders of `fixtures/encoders`.
 
-use std::fs;
-use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicU64, Ordering},
+};
 
 use candle_core::Device;
+use cross_common::{Error, Progress};
 use cross_graph::{Random, Texts};
-use cross_text::{Cache, Encoder, EncoderSettings, Hub, Progress, VectorStore, Vectors, WrongCall};
+use cross_text::{Cache, Encoder, EncoderSettings, Hub, VectorStore, Vectors};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -250,5 +253,7 @@ fn a_cap_that_cannot_apply_is_a_wrong_call() {
     let bench = Bench::new("roberta");
     let with_cap = |max_tokens| bench.vectors(&[&"gas ".repeat(40)], &EncoderSettings { max_tokens, ..repository() });
     assert!(with_cap(30).is_ok());
-    assert!(WrongCall::caused(&with_cap(31).unwrap_err()) && WrongCall::caused(&with_cap(2).unwrap_err()));
+    assert!(
+        Error::is_invalid_argument(&with_cap(31).unwrap_err()) && Error::is_invalid_argument(&with_cap(2).unwrap_err())
+    );
 }

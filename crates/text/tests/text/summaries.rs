@@ -1,8 +1,9 @@
 //! Chains made without a language model, and the rule of time.
 
 use candle_core::Device;
+use cross_common::Silent;
 use cross_graph::{Graph, GraphBuilder, Time};
-use cross_text::{Budget, Cache, Control, Hub, Migrator, Recipe, Silent, Spacing, Summarizer, SummarySet, Writer};
+use cross_text::{Budget, Cache, Control, Hub, Migrator, Recipe, Spacing, Summarizer, SummarySet, Writer};
 use tempfile::TempDir;
 
 use crate::schedule::random_graph;

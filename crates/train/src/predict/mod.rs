@@ -8,9 +8,11 @@ mod shortlist;
 mod vectors;
 
 use anyhow::{Context, Result};
+use cross_common::{Progress, ensure_argument};
 use cross_data::{Dataset, End};
 use cross_graph::{NodeId, Past, Time};
-use cross_text::{Progress, ensure_call};
+
+use crate::{Run, Scene, Scorer, Task, Workspace};
 
 pub use self::{
     explanation::{Entry, Explanation, Party},
@@ -18,7 +20,6 @@ pub use self::{
     ranking::{Prediction, Ranking, Search},
     vectors::NodeVectors,
 };
-use crate::{Run, Scene, Scorer, Task, Workspace};
 
 /// A run, with a dataset as its history, at one time.
 pub struct Predictor<'a> {
@@ -40,7 +41,7 @@ impl Run {
     ) -> Result<Predictor<'a>> {
         let task = self.config.task;
         self.temporal_model()?;
-        ensure_call!(
+        ensure_argument!(
             matches!(task, Task::Link | Task::Node),
             "a run of --task {} has not learned which links are likely: ask it with `cross predict RUN --pairs FILE`",
             task.name()

@@ -1,8 +1,8 @@
 //! What a run of any task says about given pairs.
 
 use anyhow::Result;
+use cross_common::Progress;
 use cross_data::{Dataset, Pair};
-use cross_text::Progress;
 
 use crate::{Request, Run, Task, Workspace};
 

@@ -1,10 +1,10 @@
 //! A vector for each node, as the model sees it at one time.
 
 use anyhow::Result;
+use cross_common::invalid_argument;
 use cross_graph::{NO_TEXT, NodeId};
 use cross_models::Query;
 use cross_nn::Pass;
-use cross_text::wrong_call;
 use rayon::prelude::*;
 
 use super::Predictor;
@@ -30,7 +30,9 @@ impl Predictor<'_> {
             let vectors = scorer.model.embed(&scorer.batch(Pass::inference(scorer.device), &queries))?;
             progress.advance(nodes.len() as u64);
             let vectors = vectors.ok_or_else(|| {
-                wrong_call!("{label} scores pairs and has no vector for a node: train the default model, tgat or tgn")
+                invalid_argument!(
+                    "{label} scores pairs and has no vector for a node: train the default model, tgat or tgn"
+                )
             })?;
             Ok(vectors.to_vec()?)
         });

@@ -1,10 +1,10 @@
 //! Training a static model on mini-batches of edges or of labelled nodes.
 
 use anyhow::Result;
+use cross_common::{Progress, Silent};
 use cross_graph::{NodeId, Random, StaticGraph, mix};
 use cross_models::statics::{Goal, StaticNetwork, StaticStep};
 use cross_nn::Adam;
-use cross_text::{Progress, Silent};
 
 use super::{
     distinct,

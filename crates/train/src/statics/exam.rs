@@ -1,11 +1,11 @@
 //! Validating and testing a static model.
 
 use anyhow::{Context, Result};
+use cross_common::Progress;
 use cross_data::Dataset;
 use cross_graph::{Event, NodeId, Random, StaticGraph};
 use cross_models::statics::{Reading, StaticNetwork, View};
 use cross_nn::{Device, Matrix, Pass};
-use cross_text::Progress;
 
 use super::{
     Field, distinct,

@@ -1,10 +1,11 @@
 //! A dataset as a static model may see it.
 
 use anyhow::Result;
+use cross_common::ensure_argument;
 use cross_data::Dataset;
 use cross_graph::{Event, Graph, NO_TEXT, NodeId, Random, StaticGraph, TextInterner, Texts};
 use cross_models::{TextUse, statics::View};
-use cross_text::{Vectors, ensure_call, excerpt};
+use cross_text::{Vectors, excerpt};
 
 use super::split::{Role, Roles};
 use crate::{Config, Scene, SplitBy};
@@ -59,7 +60,7 @@ impl Field {
         let (mut graph, parallel) = (dataset.graph.clone(), config.protocol.split != SplitBy::Tail);
         let roles = Roles::new(&graph, &config.protocol, config.task);
         if config.model.text == TextUse::Entangled {
-            ensure_call!(graph.has_text(), "{} has no text to entangle", dataset.name);
+            ensure_argument!(graph.has_text(), "{} has no text to entangle", dataset.name);
             let messages = StaticGraph::of(&graph, parallel, |event| roles.of(event) == Role::Message);
             graph = entangled(&graph, &messages, config.encoder.max_tokens);
         }

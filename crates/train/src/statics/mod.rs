@@ -12,13 +12,12 @@ mod split;
 use std::path::Path;
 
 use anyhow::{Context, Result};
+use cross_common::Progress;
 use cross_data::Dataset;
 use cross_graph::{NodeId, Texts, Time};
 use cross_models::{Facts, statics::StaticNetwork};
 use cross_nn::Weights;
-use cross_text::Progress;
 
-pub use self::predictor::StaticPredictor;
 use self::{
     course::StaticCourse,
     exam::Sitting,
@@ -28,6 +27,8 @@ use self::{
 use crate::{
     Experiment, Learned, Manifest, Measured, Periods, Protocol, Results, Run, Task, Workspace, fit::Fit, run::Network,
 };
+
+pub use self::predictor::StaticPredictor;
 
 impl Experiment<'_> {
     fn field(&self, identities: &[String], progress: &dyn Progress) -> Result<Field> {
@@ -102,7 +103,7 @@ impl Run {
         let split = |protocol: &Protocol| {
             (protocol.split, protocol.training_end, protocol.validation_end, protocol.supervision)
         };
-        cross_text::ensure_call!(
+        cross_common::ensure_argument!(
             split(protocol) == split(&self.config.protocol),
             "a static run keeps its split: train again for another"
         );

@@ -1,10 +1,10 @@
 //! What a static run says, now that every edge carries messages.
 
 use anyhow::{Context, Result};
+use cross_common::{Progress, ensure_argument, invalid_argument};
 use cross_data::{Dataset, End};
 use cross_graph::{NodeId, StaticGraph, Time};
 use cross_models::heaviest;
-use cross_text::{Progress, ensure_call, wrong_call};
 
 use super::{
     Field, distinct,
@@ -32,7 +32,7 @@ impl Run {
         dataset: &'a Dataset,
         progress: &'a dyn Progress,
     ) -> Result<StaticPredictor<'a>> {
-        ensure_call!(self.is_static(), "{} is a temporal model", self.config.model.name);
+        ensure_argument!(self.is_static(), "{} is a temporal model", self.config.model.name);
         let field = self.field(workspace, dataset, progress)?;
         Ok(StaticPredictor { run: self, dataset, links: field.links(Role::Test), field, progress })
     }
@@ -50,7 +50,10 @@ impl StaticPredictor<'_> {
 
     /// A logit for each pair; 0 where a language model gave no answer.
     pub fn score(&self, pairs: &[[NodeId; 2]]) -> Result<Vec<f32>> {
-        ensure_call!(self.run.config.task == Task::Link, "the run classifies nodes: ask it with --source ID or --all");
+        ensure_argument!(
+            self.run.config.task == Task::Link,
+            "the run classifies nodes: ask it with --source ID or --all"
+        );
         let logits = self.sitting().logits(&self.links, pairs, self.progress)?;
         Ok(logits.into_iter().map(|logit| if logit.is_nan() { 0.0 } else { logit }).collect())
     }
@@ -102,7 +105,7 @@ impl StaticPredictor<'_> {
 
     pub fn node_vectors(&self) -> Result<NodeVectors> {
         let (network, nodes) = (
-            self.run.static_network().ok_or_else(|| wrong_call!("a language model has no vectors"))?,
+            self.run.static_network().ok_or_else(|| invalid_argument!("a language model has no vectors"))?,
             Vec::from_iter(self.links.nodes()),
         );
         let z = embed(network, self.field.view(&self.links), &nodes, self.run.weights.device(), self.progress)?;

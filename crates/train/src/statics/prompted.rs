@@ -1,8 +1,9 @@
 //! TEG-DB's language model as the predictor.
 
 use anyhow::{Context, Result};
+use cross_common::Progress;
 use cross_graph::{NodeId, StaticGraph};
-use cross_text::{Progress, excerpt};
+use cross_text::excerpt;
 use serde_json::{Value, json};
 
 use super::{exam::Sitting, field::surroundings};

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::{Result, ensure};
+use cross_common::ensure_argument;
 use cross_data::{Dataset, LabelOf};
 use cross_graph::{Event, Graph, NodeId, Random, StaticGraph, mix};
-use cross_text::ensure_call;
 
 use crate::{Known, Protocol, SplitBy, Task};
 
@@ -122,7 +122,7 @@ fn named<'a>(dataset: &'a Dataset, protocol: &Protocol, role: Role) -> Vec<(Node
 
 impl Labelled {
     pub fn known(dataset: &Dataset, protocol: &Protocol) -> Result<Known> {
-        ensure_call!(
+        ensure_argument!(
             !dataset.node_labels.of.is_empty(),
             "{} has no labels on its nodes: import it with --nodes FILE --node-label COLUMN",
             dataset.name

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cross_text::wrong_call;
+use cross_common::invalid_argument;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -62,7 +62,7 @@ pub(super) fn look_up(test: &Value, metric: &str) -> Result<Option<f64>> {
         metric.split('.').try_fold(test, |value, key| if value.is_null() { Some(value) } else { value.get(key) });
     found.filter(|value| !value.is_object()).map(Value::as_f64).ok_or_else(|| {
         let names = Vec::from_iter(test.as_object().into_iter().flat_map(|all| all.keys().map(String::as_str)));
-        wrong_call!(
+        invalid_argument!(
             "the results have no metric `{metric}`; they have {}, where a part takes a dot, as in tail.auc",
             names.join(", ")
         )

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
-use cross_text::{ensure_call, wrong_call};
+use cross_common::{ensure_argument, invalid_argument};
 use serde::{Deserialize, Serialize};
 
 use crate::{Choice, Config, ModelChoice, Shelf, Workspace, choice::keys};
@@ -71,7 +71,7 @@ fn swept(table: &toml::Table, prefix: &str) -> Result<Vec<Vec<String>>> {
             let shown = |value: &toml::Value| value.as_str().map_or(value.to_string(), str::to_owned);
             Ok(vec![values.iter().map(|value| format!("{prefix}{key}={}", shown(value))).collect()])
         }
-        _ => Err(wrong_call!("sweep.{prefix}{key} takes a list of values")),
+        _ => Err(invalid_argument!("sweep.{prefix}{key} takes a list of values")),
     };
     Ok(table.iter().map(of_key).collect::<Result<Vec<_>>>()?.concat())
 }
@@ -80,7 +80,7 @@ impl Grid {
     /// A file, or a built-in grid.
     pub fn open(workspace: &Workspace, name: &str) -> Result<Grid> {
         let file = workspace.resource(Shelf::Grids, name)?;
-        toml::from_str(&file.text).map_err(|error| wrong_call!("{}: {error}", file.name))
+        toml::from_str(&file.text).map_err(|error| invalid_argument!("{}: {error}", file.name))
     }
 
     /// Each variant under each combination of the swept values.
@@ -89,8 +89,8 @@ impl Grid {
         let sweeps = swept(&self.sweep, "")?;
         let sizes = [self.datasets.len(), self.models.len(), self.seeds.len(), settings.len()];
         let cells = sweeps.iter().map(Vec::len).chain(sizes).fold(1, usize::saturating_mul);
-        ensure_call!(cells > 0, "a grid needs at least one dataset, one model and one seed");
-        ensure_call!(cells <= MOST_CELLS, "the grid has over {MOST_CELLS} cells: split it");
+        ensure_argument!(cells > 0, "a grid needs at least one dataset, one model and one seed");
+        ensure_argument!(cells <= MOST_CELLS, "the grid has over {MOST_CELLS} cells: split it");
         for sets in &sweeps {
             let with = |own: &Variant, set: &String| Variant {
                 name: if own.name.is_empty() { set.clone() } else { format!("{}, {set}", own.name) },
@@ -106,8 +106,8 @@ impl Grid {
     pub fn cells(&self, workspace: &Workspace) -> Result<Vec<Cell>> {
         let (settings, mut rows, mut seen) = (self.settings()?, Vec::new(), BTreeSet::new());
         let all_sets = || settings.iter().flat_map(|variant| keys(&variant.set)).chain(keys(&self.set));
-        ensure_call!(!all_sets().any(|key| key == "train.seed"), "a grid's seeds are in `seeds`, not train.seed");
-        ensure_call!(BTreeSet::from_iter(&self.seeds).len() == self.seeds.len(), "the grid has a seed twice");
+        ensure_argument!(!all_sets().any(|key| key == "train.seed"), "a grid's seeds are in `seeds`, not train.seed");
+        ensure_argument!(BTreeSet::from_iter(&self.seeds).len() == self.seeds.len(), "the grid has a seed twice");
         let mut unread: BTreeSet<&str> = all_sets().collect();
         for (model, variant) in self.models.iter().flat_map(|model| settings.iter().map(move |own| (model, own))) {
             let row = match &*variant.name {
@@ -124,11 +124,11 @@ impl Grid {
             unread.retain(|&key| !keys(&choice.sets).any(|read| read == key));
             let config = workspace.choose(&choice).with_context(context)?;
             if seen.insert(toml::to_string(&config)?) {
-                ensure_call!(rows.iter().all(|(other, _)| *other != row), "the grid has two rows named `{row}`");
+                ensure_argument!(rows.iter().all(|(other, _)| *other != row), "the grid has two rows named `{row}`");
                 rows.push((row, config));
             }
         }
-        ensure_call!(
+        ensure_argument!(
             unread.is_empty(),
             "{} makes no difference to any model of the grid",
             unread.first().unwrap_or(&"")

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::Result;
+use cross_common::Progress;
 use cross_data::format_time;
 use cross_graph::NodeId;
-use cross_text::Progress;
 use serde::Serialize;
 use serde_json::Value;
 

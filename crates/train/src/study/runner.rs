@@ -3,8 +3,8 @@
 use std::{path::PathBuf, str::FromStr};
 
 use anyhow::Result;
+use cross_common::Progress;
 use cross_data::Dataset;
-use cross_text::Progress;
 
 use super::{Cell, Grid, LISTING, Outcomes};
 use crate::{Destination, Experiment, Manifest, Workspace, files, run_folder::METRICS};

@@ -1,11 +1,11 @@
 //! A run's classifier, and its test.
 
 use anyhow::{Context, Result, ensure};
+use cross_common::Progress;
 use cross_data::LabelOf;
 use cross_graph::NO_LABEL;
 use cross_models::{Classifier, Model, Part};
 use cross_nn::{Matrix, Weights};
-use cross_text::Progress;
 
 use super::{ClassMetrics, Known};
 use crate::{ByDegree, Request, Scorer, examiner::Examiner, metrics::has_tail};

@@ -3,10 +3,10 @@
 use std::cell::OnceCell;
 
 use anyhow::{Result, ensure};
+use cross_common::{Progress, Silent};
 use cross_graph::{NO_LABEL, Random, mix};
 use cross_models::Part;
 use cross_nn::{Adam, Gradients, Losses, Matrix, Pass};
-use cross_text::{Progress, Silent};
 
 use super::{ClassMetrics, Classes, classes::log_odds};
 use crate::{

@@ -1,8 +1,9 @@
 //! Writing an event's text from its two ends, as in DTGB.
 
 use anyhow::{Context, Result, ensure};
+use cross_common::Progress;
 use cross_graph::{Event, NO_TEXT};
-use cross_text::{Encoder, Hub, Progress};
+use cross_text::{Encoder, Hub};
 use rayon::prelude::*;
 
 use super::{Overlap, TextMetrics, bert_score, rouge_l};

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
+use cross_common::invalid_argument;
 use cross_data::{Dataset, LabelOf};
 use cross_graph::{Event, NO_LABEL};
-use cross_text::wrong_call;
 use serde::{Deserialize, Serialize};
 
 use super::{Task, class_metrics::likeliest};
@@ -38,9 +38,13 @@ impl Known {
     pub(crate) fn among(task: Task, dataset: &Dataset, training: &[Event]) -> Result<Known> {
         let labels = dataset.labels.as_ref().ok_or_else(|| match dataset.node_labels.of.is_empty() {
             true => {
-                wrong_call!("{} has no labels for --task {}: import it with --label COLUMN", dataset.name, task.name())
+                invalid_argument!(
+                    "{} has no labels for --task {}: import it with --label COLUMN",
+                    dataset.name,
+                    task.name()
+                )
             }
-            false => wrong_call!(
+            false => invalid_argument!(
                 "the labels of {} are on its nodes: use --task node with a static model, such as gcn",
                 dataset.name
             ),

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use cross::{data::write_file, train::Grid};
+use cross::{common::write_file, train::Grid};
 
 use crate::app::App;
 

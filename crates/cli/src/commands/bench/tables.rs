@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use cross::{
-    data::{Column, Format, Frame, write_file},
+    common::write_file,
+    data::{Column, Format, Frame},
     report::{Table, plus_minus},
     train::{Figure, Outcomes, Study},
 };

@@ -11,10 +11,10 @@ use std::{
 use anyhow::Result;
 use clap::{ArgGroup, ValueEnum};
 use cross::{
+    common::{ensure_argument, invalid_argument},
     data::{Column, Dataset, End, Format, Frame, format_time, read_candidates, read_pairs},
     graph::NodeId,
     report::{count, printable},
-    text::{ensure_call, wrong_call},
     train::{Prediction, Run, Said, Search},
 };
 
@@ -89,12 +89,12 @@ impl Args {
     fn format(&self, app: &App) -> Result<Option<Format>> {
         let of_file = self.out.extension().and_then(|extension| Shape::from_str(&extension, true).ok());
         let asked = self.format.or(app.json.then_some(Shape::Json));
-        ensure_call!(asked.zip(of_file).is_none_or(|(a, b)| a == b), "the name of --out is that of another format");
+        ensure_argument!(asked.zip(of_file).is_none_or(|(a, b)| a == b), "the name of --out is that of another format");
         Ok(match (asked.or(of_file), &self.out.out) {
             (None | Some(Shape::Table), Some(_)) => {
-                return Err(wrong_call!("--out takes a name that ends in .csv, .json or .parquet"));
+                return Err(invalid_argument!("--out takes a name that ends in .csv, .json or .parquet"));
             }
-            (Some(Shape::Parquet), None) => return Err(wrong_call!("--format parquet needs --out FILE")),
+            (Some(Shape::Parquet), None) => return Err(invalid_argument!("--format parquet needs --out FILE")),
             (Some(Shape::Parquet), _) => Some(Format::Parquet),
             (Some(Shape::Json), _) => Some(Format::Json),
             (Some(Shape::Csv), _) => Some(Format::Csv),

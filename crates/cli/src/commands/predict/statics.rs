@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 use cross::{
+    common::ensure_argument,
     data::{Column, Dataset, End, Format, Frame, find_node, read_timeless_pairs},
     graph::NodeId,
-    text::ensure_call,
     train::{Run, StaticPredictor, Task},
 };
 
@@ -13,7 +13,7 @@ use crate::{app::App, run_args::node};
 
 impl Args {
     pub(super) fn ask_static(&self, format: Option<Format>, run: &Run, dataset: &Dataset, app: &App) -> Result<()> {
-        ensure_call!(self.recall.is_none(), "a static model ranks every destination, so --recall does not apply");
+        ensure_argument!(self.recall.is_none(), "a static model ranks every destination, so --recall does not apply");
         let predictor = self.moment.static_predictor(run, dataset, app)?;
         if let Some(path) = &self.pairs {
             let pairs = read_timeless_pairs(path, &dataset.graph)?;
@@ -41,7 +41,7 @@ impl Args {
         app: &App,
     ) -> Result<()> {
         let ranks = self.top.is_some() || self.new_only || self.candidates.is_some() || self.exhaustive;
-        ensure_call!(!ranks, "the run classifies nodes, so the options that rank destinations do not apply");
+        ensure_argument!(!ranks, "the run classifies nodes, so the options that rank destinations do not apply");
         let (graph, all) = (&dataset.graph, 0..dataset.graph.nodes().len() as NodeId);
         let labelled = || dataset.node_labels.of.keys().filter_map(|name| graph.nodes().find(name));
         let mut ends = vec![End::Source, End::Destination];

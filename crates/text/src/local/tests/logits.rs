@@ -1,22 +1,24 @@
 //! The forward passes against candle's models.
 
-use std::fs::File;
-use std::io::BufReader;
-use std::path::Path;
+use std::{fs::File, io::BufReader, path::Path};
 
-use candle_core::quantized::gguf_file::Content;
-use candle_core::quantized::{GgmlDType, QTensor};
-use candle_core::{DType, Device, Tensor};
+use candle_core::{
+    DType, Device, Tensor,
+    quantized::{GgmlDType, QTensor, gguf_file::Content},
+};
 use candle_nn::VarBuilder;
 use candle_transformers::models::{llama, quantized_llama};
+use cross_common::Silent;
 use serde_json::json;
 
-use super::relative_error;
-use super::tiny::{self, Tiny, VOCABULARY, composed};
-use crate::local::batching::likeliest;
-use crate::local::source::read_json;
-use crate::local::{LocalModel, LocalSettings, vocabulary};
-use crate::{Hub, Silent};
+use super::{
+    relative_error,
+    tiny::{self, Tiny, VOCABULARY, composed},
+};
+use crate::{
+    Hub,
+    local::{LocalModel, LocalSettings, batching::likeliest, source::read_json, vocabulary},
+};
 
 fn tokens() -> Vec<u32> {
     (0..75).map(|i| (i * i * 7 + 3) % VOCABULARY as u32).collect()

@@ -1,21 +1,29 @@
 //! A generated two-layer Llama, saved as transformers would save it.
 
-use std::collections::{BTreeMap, HashMap};
-use std::fs::{self, File};
-use std::io::{BufReader, BufWriter};
-use std::path::{Path, PathBuf};
+use std::{
+    collections::{BTreeMap, HashMap},
+    fs::{self, File},
+    io::{BufReader, BufWriter},
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
-use candle_core::quantized::QTensor;
-use candle_core::quantized::gguf_file::{self, Content, Value};
-use candle_core::{DType, Device, Tensor};
+use candle_core::{
+    DType, Device, Tensor,
+    quantized::{
+        QTensor,
+        gguf_file::{self, Content, Value},
+    },
+};
+use cross_common::Silent;
 use serde_json::{Value as Json, json};
 use tempfile::TempDir;
 use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
-use crate::local::convert::borrowed;
-use crate::local::{Composed, Gguf, LocalModel, LocalSettings, Network, Shape};
-use crate::{Hub, Silent};
+use crate::{
+    Hub,
+    local::{Composed, Gguf, LocalModel, LocalSettings, Network, Shape, convert::borrowed},
+};
 
 pub const VOCABULARY: usize = 263;
 pub const START: u32 = 261;

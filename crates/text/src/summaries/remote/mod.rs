@@ -12,15 +12,17 @@ use std::{
 };
 
 use anyhow::{Result, anyhow, ensure};
+use cross_common::Progress;
 use futures::{StreamExt, stream};
 use reqwest::StatusCode;
 use serde_json::{Value, json};
 use tokio::{runtime::Runtime, time};
 
 use self::server::{Failure, Server};
-pub use self::settings::RemoteSettings;
 use super::history::{BYTES_PER_TOKEN, excerpt};
-use crate::{Progress, Reply};
+use crate::Reply;
+
+pub use self::settings::RemoteSettings;
 
 const LONGEST_PAUSE: f64 = 60.0;
 

@@ -4,12 +4,12 @@ use std::{cell::Cell, time::Duration};
 
 use anyhow::{Result, anyhow};
 use async_openai::{Client, config::OpenAIConfig, error::OpenAIError};
+use cross_common::ensure_argument;
 use reqwest::{StatusCode, Url, redirect, retry};
 use serde_json::Value;
 use tokio::{sync::Semaphore, time};
 
 use super::settings;
-use crate::ensure_call;
 
 tokio::task_local! {
     /// The status of an attempt's last response. async-openai drops it unless the error body is in OpenAI's own form.
@@ -49,7 +49,10 @@ impl Failure {
 impl Server {
     pub fn new(url: Url, key: &str, concurrency: usize, offline: bool) -> Result<Server> {
         let on_this_machine = settings::is_on_this_machine(&url);
-        ensure_call!(on_this_machine || !offline, "the cache lacks some answers, and --offline forbids calling {url}");
+        ensure_argument!(
+            on_this_machine || !offline,
+            "the cache lacks some answers, and --offline forbids calling {url}"
+        );
         let note_status = retry::for_host(url.host_str().unwrap_or_default().to_owned()).classify_fn(|exchange| {
             STATUS.try_with(|status| status.set(exchange.status())).ok();
             exchange.success()

@@ -3,10 +3,9 @@
 use std::net::IpAddr;
 
 use anyhow::Result;
+use cross_common::{ensure_argument, ensure_within, invalid_argument};
 use reqwest::Url;
 use serde::{Deserialize, Serialize};
-
-use crate::{ensure_call, within, wrong_call};
 
 /// An OpenAI-compatible server. These settings are stored, so they name the key's variable and never hold the key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,18 +30,21 @@ impl RemoteSettings {
             self.addresses()?;
         }
         let is_name = self.api_key_env.bytes().all(|byte| matches!(byte, b'A'..=b'Z' | b'0'..=b'9' | b'_'));
-        ensure_call!(is_name, "llm.api_key_env takes the name of a variable, such as OPENAI_API_KEY, and not the key");
-        ensure_call!(
+        ensure_argument!(
+            is_name,
+            "llm.api_key_env takes the name of a variable, such as OPENAI_API_KEY, and not the key"
+        );
+        ensure_argument!(
             self.input_price.is_some() == self.output_price.is_some(),
             "set both llm.input_price and llm.output_price, or neither"
         );
-        within("llm.input_price", self.input_price.unwrap_or(0.0), 0.0, 1e9)?;
-        within("llm.output_price", self.output_price.unwrap_or(0.0), 0.0, 1e9)?;
-        within("llm.temperature", self.temperature, 0.0, 2.0)?;
-        within("llm.concurrency", self.concurrency, 1, 512)?;
-        within("llm.timeout", self.timeout, 0.01, 86_400.0)?;
-        within("llm.retries", self.retries, 0, 20)?;
-        within("llm.backoff", self.backoff, 0.0, 60.0)
+        ensure_within("llm.input_price", self.input_price.unwrap_or(0.0), 0.0, 1e9)?;
+        ensure_within("llm.output_price", self.output_price.unwrap_or(0.0), 0.0, 1e9)?;
+        ensure_within("llm.temperature", self.temperature, 0.0, 2.0)?;
+        ensure_within("llm.concurrency", self.concurrency, 1, 512)?;
+        ensure_within("llm.timeout", self.timeout, 0.01, 86_400.0)?;
+        ensure_within("llm.retries", self.retries, 0, 20)?;
+        ensure_within("llm.backoff", self.backoff, 0.0, 60.0)
     }
 
     /// There is no default address, so that no text goes to a server that the user did not name.
@@ -52,8 +54,9 @@ impl RemoteSettings {
 
     fn address(&self, url: &str) -> Result<Url> {
         let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let url = url.ok_or_else(|| wrong_call!("--base-url takes an address such as http://localhost:8080/v1"))?;
-        ensure_call!(
+        let url =
+            url.ok_or_else(|| invalid_argument!("--base-url takes an address such as http://localhost:8080/v1"))?;
+        ensure_argument!(
             url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none(),
             "--base-url is stored with the results, so it may hold no password or query: put the key in {}",
             self.api_key_env
