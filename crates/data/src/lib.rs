@@ -35,7 +35,7 @@ pub use dataset::{Dataset, LabelOf, Labels, NodeLabels, Split};
 pub use export::{Column, Format, Frame, write_npy};
 pub use generated::HeavyTailed;
 pub use ids::{End, MAX_ID_BYTES, find_node};
-pub use import::{Appended, Import, Kinds, Mapping};
+pub use import::{Added, Appended, Import, Kinds, Mapping, check_addition, extend, next_text_time};
 pub use library::{Entry, Library, Origin};
 pub use negatives::GivenNegatives;
 pub use pairs::{Pair, read_candidates, read_pairs, read_timeless_pairs};

@@ -1,7 +1,8 @@
 //! A dataset as one binary file, for imported data and for snapshots of large sources.
 //!
 //! After the magic bytes and the version come the sections, each a byte count and its bytes, and then the BLAKE3 hash
-//! of them all. Version 1 has the first seven, and version 2 five more for what benchmarks bring. Numbers are little-endian.
+//! of them all. Version 1 has the first seven, version 2 five more for what benchmarks bring, and version 3 one for
+//! the nodes' timelines. Numbers are little-endian.
 
 use std::{
     fs::File,
@@ -12,16 +13,19 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use bytemuck::Pod;
 use cross_common::write_atomically;
-use cross_graph::{Clock, Event, Features, Graph, MAX_EVENTS, NO_LABEL, Nodes, TextId, Texts};
+use cross_graph::{Clock, Event, Features, Graph, MAX_EVENTS, NO_LABEL, NodeId, Nodes, TextId, Texts, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::{Dataset, GivenNegatives, Labels, Mapping, Split};
 
 pub(crate) const EXTENSION: &str = "graph";
 const MAGIC: &[u8; 8] = b"CROSSGR\n";
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 const _: () = assert!(cfg!(target_endian = "little"), "sections are written as they lie in memory");
+
+/// A node with its birth and its dated texts.
+type StoredTimeline = (NodeId, Option<Time>, Vec<(Time, TextId)>);
 
 /// The first section, as JSON.
 #[derive(Serialize, Deserialize)]
@@ -62,8 +66,10 @@ pub(crate) fn write(path: &Path, dataset: &Dataset, source: Option<String>) -> R
     };
     let header = serde_json::to_vec(&header)?;
     let node_labels = serde_json::to_vec(&dataset.node_labels)?;
+    let timelines = graph.nodes().timelines().into_iter().map(|(node, own)| (node, own.birth, &own.texts));
+    let timelines = serde_json::to_vec(&timelines.collect::<Vec<_>>())?;
     let (names, node_texts) = graph.nodes().parts();
-    let sections: [&[u8]; 12] = [
+    let sections: [&[u8]; 13] = [
         &header,
         names.parts().0.as_bytes(),
         bytemuck::cast_slice(names.parts().1),
@@ -76,6 +82,7 @@ pub(crate) fn write(path: &Path, dataset: &Dataset, source: Option<String>) -> R
         negatives.as_ref().map_or(&[], |negatives| bytemuck::cast_slice(&negatives.nodes)),
         bytemuck::cast_slice(unscored),
         &node_labels,
+        &timelines,
     ];
     write_atomically(path, |file| {
         let mut hasher = blake3::Hasher::new();
@@ -156,6 +163,8 @@ impl Sections {
         let negatives = header.negatives_from.map(|first| GivenNegatives { first, ends, nodes });
         let node_labels =
             if self.version < 2 { Default::default() } else { serde_json::from_slice(&self.next()?).ok()? };
+        let timelines: Vec<StoredTimeline> =
+            if self.version < 3 { Vec::new() } else { serde_json::from_slice(&self.next()?).ok()? };
         let mut hash = [0; 32];
         self.file.read_exact(&mut hash).ok()?;
 
@@ -172,7 +181,12 @@ impl Sections {
             && (features.width() == 0 || features.rows() == texts.len())
             && negatives.iter().all(|negatives| negatives.is_sound(names.len()));
         (self.hasher.finalize() == hash && sound).then_some(())?;
-        let nodes = Nodes::from_parts(names, node_texts)?;
+        let mut nodes = Nodes::from_parts(names, node_texts)?;
+        for (node, birth, dated) in timelines {
+            ((node as usize) < nodes.len() && dated.iter().all(|(_, text)| is_text(text))).then_some(())?;
+            birth.into_iter().for_each(|birth| nodes.set_birth(node, birth));
+            dated.into_iter().for_each(|(time, text)| nodes.set_text_from(node, time, text));
+        }
         let graph = match features.width() {
             0 => Graph::new(nodes, texts, events, clock),
             _ => Graph::with_features(nodes, features, events, clock),

@@ -4,7 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use bytemuck::{Pod, Zeroable};
 
-use crate::{Chains, Clock, Features, NodeId, Nodes, Past, TextId, Texts, Time, index::TimeIndex};
+use crate::{Chains, Clock, Features, NodeId, Nodes, Past, TextId, TextInterner, Texts, Time, index::TimeIndex};
 
 /// An event's place in time order.
 pub type EventId = u32;
@@ -12,8 +12,13 @@ pub type EventId = u32;
 /// The index spends one bit of an [`EventId`] on direction. Readers refuse more events than this.
 pub const MAX_EVENTS: usize = (1 << 31) - 1;
 
+/// The label of an event that has none.
 pub const NO_LABEL: i32 = i32::MIN;
 
+/// Each link that is added in place shifts its node's list, so a longer change builds the index anew.
+const MAX_EVENTS_IN_PLACE: usize = 10_000;
+
+/// One interaction: who went to whom, when, and with what text.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
 pub struct Event {
@@ -24,28 +29,30 @@ pub struct Event {
     pub label: i32,
 }
 
-/// Events in time order, with the nodes, texts and summaries that they refer to. Cloning is cheap.
-#[derive(Clone, Debug)]
+/// Events in time order, with the nodes, texts and summaries that they refer to.
+///
+/// Cloning is cheap, as clones share their parts. A graph that is changed first copies those that it shares.
+#[derive(Clone, Debug, Default)]
 pub struct Graph {
     nodes: Arc<Nodes>,
-    texts: Arc<Texts>,
+    texts: Arc<TextInterner>,
     features: Arc<Features>,
     stream: Arc<Stream>,
     chains: Arc<Chains>,
     clock: Clock,
     pub(crate) noise: f64,
+    fingerprint: Arc<OnceLock<String>>,
 }
 
-#[derive(Debug)]
+#[derive(Clone, Debug, Default)]
 struct Stream {
     events: Vec<Event>,
     index: TimeIndex,
-    fingerprint: OnceLock<String>,
 }
 
 impl Stream {
     fn new(events: Vec<Event>, nodes: usize) -> Arc<Stream> {
-        Arc::new(Stream { index: TimeIndex::new(&events, nodes), events, fingerprint: OnceLock::new() })
+        Arc::new(Stream { index: TimeIndex::new(&events, nodes), events })
     }
 }
 
@@ -61,8 +68,7 @@ impl Graph {
         }
         events.shrink_to_fit();
         let stream = Stream::new(events, nodes.len());
-        let (nodes, texts) = (Arc::new(nodes), Arc::new(texts));
-        Graph { nodes, texts, features: Arc::default(), stream, chains: Arc::default(), clock, noise: 0.0 }
+        Graph { nodes: Arc::new(nodes), texts: Arc::new(texts.into()), stream, clock, ..Graph::default() }
     }
 
     /// As [`Graph::new`], where the `text` of a node or an event is a row of `features`.
@@ -81,7 +87,7 @@ impl Graph {
 
     /// The texts of nodes and events. Those of summaries are in [`Graph::chains`].
     pub fn texts(&self) -> &Texts {
-        &self.texts
+        self.texts.texts()
     }
 
     pub fn events(&self) -> &[Event] {
@@ -98,7 +104,7 @@ impl Graph {
 
     /// Whether any node or event has a text.
     pub fn has_text(&self) -> bool {
-        !self.texts.parts().0.is_empty()
+        !self.texts().parts().0.is_empty()
     }
 
     pub fn with_chains(&self, chains: Chains) -> Graph {
@@ -117,7 +123,56 @@ impl Graph {
     /// The same nodes and texts with only some of the events. It has no summaries, as they may have read the others.
     pub fn filter(&self, keep: impl FnMut(&Event) -> bool) -> Graph {
         let events = self.events().iter().copied().filter(keep).collect();
-        Graph { stream: Stream::new(events, self.nodes.len()), chains: Arc::default(), ..self.clone() }
+        let stream = Stream::new(events, self.nodes.len());
+        Graph { stream, chains: Arc::default(), fingerprint: Arc::default(), ..self.clone() }
+    }
+
+    /// The graph as it stood when a query at `time` was asked: without later events, later node texts or any summary.
+    pub fn known_at(&self, time: Time) -> Graph {
+        Graph { nodes: Arc::new(self.nodes.known_at(time)), ..self.filter(|event| event.time < time) }
+    }
+
+    /// The nodes, for adding some or giving them texts.
+    pub fn nodes_mut(&mut self) -> &mut Nodes {
+        self.fingerprint = Arc::default();
+        Arc::make_mut(&mut self.nodes)
+    }
+
+    /// The summaries, for replacing a node's chain.
+    pub fn chains_mut(&mut self) -> &mut Chains {
+        Arc::make_mut(&mut self.chains)
+    }
+
+    /// The id of a node's or an event's text, if the graph has that text.
+    pub fn find_text(&self, text: &str) -> Option<TextId> {
+        self.texts.find(text)
+    }
+
+    /// The id of a node's or an event's text, which is added if it is new.
+    pub fn intern_text(&mut self, text: &str) -> TextId {
+        self.find_text(text).unwrap_or_else(|| Arc::make_mut(&mut self.texts).intern(text))
+    }
+
+    /// Puts `events` in place of those from index `first` on. A change near the end costs nothing for the rest.
+    ///
+    /// # Panics
+    /// If the events would then not be in time order, or be more than [`MAX_EVENTS`].
+    pub fn replace_events_from(&mut self, first: usize, events: &[Event]) {
+        let before = &self.events()[first.saturating_sub(1)..first];
+        assert!(before.iter().chain(events).is_sorted_by_key(|event| event.time) && first + events.len() <= MAX_EVENTS);
+        self.fingerprint = Arc::default();
+        if events.len() > MAX_EVENTS_IN_PLACE {
+            self.stream = Stream::new([&self.events()[..first], events].concat(), self.nodes.len());
+            return;
+        }
+        let stream = Arc::make_mut(&mut self.stream);
+        for (offset, event) in stream.events.drain(first..).enumerate().rev() {
+            stream.index.pop(first + offset, &event);
+        }
+        for event in events {
+            stream.index.push(stream.events.len(), event);
+            stream.events.push(*event);
+        }
     }
 
     /// What a query at `time` may see: the events and summaries strictly before it.
@@ -152,7 +207,7 @@ impl Graph {
 
     /// A hash of the events, names and texts. It does not depend on how nodes and texts happen to be numbered.
     pub fn fingerprint(&self) -> &str {
-        self.stream.fingerprint.get_or_init(|| crate::stats::fingerprint(self))
+        self.fingerprint.get_or_init(|| crate::stats::fingerprint(self))
     }
 
     pub(crate) fn index(&self) -> &TimeIndex {

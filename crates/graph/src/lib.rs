@@ -35,7 +35,7 @@ pub use chains::{Chains, Summary};
 pub use features::Features;
 pub use graph::{Event, EventId, Graph, MAX_EVENTS, NO_LABEL};
 pub use index::Link;
-pub use nodes::{NodeId, Nodes};
+pub use nodes::{NodeId, Nodes, Timeline};
 pub use past::Past;
 pub use random::{Random, mix};
 pub use static_graph::{Edge, StaticGraph, TAIL_DEGREE};

@@ -98,9 +98,16 @@ impl<'a> Past<'a> {
         self.graph.nodes().name(node)
     }
 
+    /// Whether the node has come to exist by now. Until then it is no candidate.
+    #[inline]
+    pub fn exists(&self, node: NodeId) -> bool {
+        self.graph.nodes().exists_at(node, self.now)
+    }
+
+    /// The id of the text that the node has now.
     #[inline]
     pub fn node_text_id(&self, node: NodeId) -> TextId {
-        self.graph.nodes().text(node)
+        self.graph.nodes().text_at(node, self.now)
     }
 
     pub fn node_text(&self, node: NodeId) -> &'a str {

@@ -102,6 +102,11 @@ pub(crate) fn fingerprint(graph: &Graph) -> String {
     let names = digests(names.len(), |id| names.get(id).as_bytes());
     let mut nodes: Vec<u64> =
         names.into_iter().zip(own_texts).map(|(name, &text)| crate::mix(name, texts[text as usize])).collect();
+    for (node, timeline) in graph.nodes().timelines() {
+        let dated = timeline.texts.iter().flat_map(|&(time, text)| [time.seed(), texts[text as usize]]);
+        let words = timeline.birth.map(|birth| birth.seed()).into_iter().chain(dated);
+        nodes[node as usize] = words.fold(nodes[node as usize], crate::mix);
+    }
     let mut hasher = blake3::Hasher::new();
     for events in graph.events().chunks(4096) {
         let words = events.iter().flat_map(|event| {

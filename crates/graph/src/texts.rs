@@ -1,6 +1,6 @@
 //! Many strings in one buffer.
 
-use std::hash::BuildHasher;
+use std::{hash::BuildHasher, sync::OnceLock};
 
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
@@ -87,22 +87,46 @@ impl Lookup {
 #[derive(Clone, Debug)]
 pub struct TextInterner {
     texts: Texts,
-    lookup: Lookup,
+    /// Built on first use, since most graphs never grow.
+    lookup: OnceLock<Lookup>,
 }
 
 impl Default for TextInterner {
     fn default() -> TextInterner {
-        let mut interner = TextInterner { texts: Texts::default(), lookup: Lookup::default() };
-        interner.intern("");
-        interner
+        TextInterner::from(Texts { joined: String::new(), ends: vec![0] })
+    }
+}
+
+impl From<Texts> for TextInterner {
+    fn from(texts: Texts) -> TextInterner {
+        TextInterner { texts, lookup: OnceLock::new() }
     }
 }
 
 impl TextInterner {
+    /// The id of a text, which is added if it is new.
     pub fn intern(&mut self, text: &str) -> TextId {
-        self.lookup.intern(&mut self.texts, text)
+        self.find(text).unwrap_or_else(|| {
+            let id = self.texts.push(text);
+            self.lookup.get_mut().into_iter().for_each(|lookup| lookup.insert(&self.texts, id));
+            id
+        })
     }
 
+    /// The id of a text, if it has one.
+    pub fn find(&self, text: &str) -> Option<TextId> {
+        if text.is_empty() {
+            return Some(NO_TEXT);
+        }
+        self.lookup.get_or_init(|| Lookup::of(&self.texts)).find(&self.texts, text)
+    }
+
+    /// The texts so far.
+    pub fn texts(&self) -> &Texts {
+        &self.texts
+    }
+
+    /// The texts, without the table that finds them.
     pub fn finish(self) -> Texts {
         self.texts
     }

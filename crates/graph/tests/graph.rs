@@ -81,3 +81,41 @@ fn simultaneous_events_keep_their_order_and_noise_replaces_its_share_of_them() {
     let replaced = (0..2000).map(|node| past.history(node)[0]).filter(|&link| past.neighbour(link) != link.partner());
     assert!((540..660).contains(&replaced.count()));
 }
+
+#[test]
+fn a_node_has_no_text_before_its_birth_and_each_later_text_from_its_own_time() {
+    let mut graph = graph(&[(0, 1, 1)]);
+    let undated = graph.fingerprint().to_owned();
+    let [first, second] = ["bakery", "closed"].map(|text| graph.intern_text(text));
+    graph.nodes_mut().set_text(2, first);
+    graph.nodes_mut().set_birth(2, 3.into());
+    graph.nodes_mut().set_text_from(2, 7.into(), second);
+    let at = |time: i64| (graph.before(time.into()).exists(2), graph.before(time.into()).node_text(2));
+    assert_eq!([2, 3, 6, 7].map(at), [(false, ""), (true, "bakery"), (true, "bakery"), (true, "closed")]);
+    assert_eq!([2, 6, 7].map(|time| graph.known_at(time.into()).nodes().text(2)), [0, first, second]);
+    assert_ne!(graph.fingerprint(), undated);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2), cases: 64, ..ProptestConfig::default() })]
+
+    #[test]
+    fn an_index_changed_in_place_equals_a_new_one(
+        events in prop::collection::vec((0..9u8, 0..9u8, 0..8i64), 1..40),
+        changes in prop::collection::vec((0..40usize, 0..6usize), 1..6),
+    ) {
+        let whole = graph(&events);
+        let mut grown = whole.filter(|event| event.time < 3.into());
+        for (first, count) in changes.into_iter().chain([(40, 40)]) {
+            let first = first.min(grown.events().len());
+            grown.replace_events_from(first, &whole.events()[first..whole.events().len().min(first + count)]);
+        }
+        prop_assert_eq!(grown.fingerprint(), whole.fingerprint());
+        let nodes = whole.nodes().len() as u32;
+        for (time, node) in (0..9i64).flat_map(|time| (0..nodes).map(move |node| (Time::from(time), node))) {
+            let [grown, whole] = [&grown, &whole].map(|graph| graph.before(time));
+            prop_assert_eq!(grown.history(node), whole.history(node));
+            prop_assert!((0..nodes).all(|other| grown.between(node, other) == whole.between(node, other)));
+        }
+    }
+}

@@ -68,7 +68,7 @@ impl CoEncoder {
         for &Subject { node, past } in subjects {
             let chain = past.chain(node);
             let chain = &chain[chain.len().saturating_sub(self.summaries)..];
-            let place = distinct.place((node, chain.first().map(|_| past.now()))) as usize;
+            let place = distinct.place((node, past.node_text_id(node), chain.first().map(|_| past.now()))) as usize;
             if place == groups.len() {
                 groups.push(Group::within(texts.len()..texts.len() + 1 + chain.len()));
                 texts.push((TextKind::Node, past.node_text_id(node)));

@@ -162,19 +162,21 @@ pub fn import(args: ImportArgs, app: &App) -> Result<()> {
 
 pub fn append(args: AppendArgs, app: &App) -> Result<()> {
     let done = app.workspace.library().append(&args.dataset, &args.reading.of(args.files, app)?, args.keep_repeats)?;
-    let counts = json!({
-        "events_added": done.events_added,
-        "events_present": done.events_present,
-        "nodes_added": done.nodes_added,
-        "node_texts_changed": done.node_texts_changed,
-    });
+    let counts = serde_json::to_value(done.added)?;
     show(&done.dataset, counts, app)?;
-    app.note(format!("events added: {}; nodes added: {}", count(done.events_added), count(done.nodes_added)));
-    if done.events_present > 0 {
-        app.note(format!("events there already: {} (--keep-repeats adds such events)", count(done.events_present)));
+    app.note(format!(
+        "events added: {}; nodes added: {}",
+        count(done.added.events_added),
+        count(done.added.nodes_added)
+    ));
+    if done.added.events_present > 0 {
+        app.note(format!(
+            "events there already: {} (--keep-repeats adds such events)",
+            count(done.added.events_present)
+        ));
     }
-    if done.node_texts_changed > 0 {
-        app.note(format!("nodes whose text changed, for their past too: {}", count(done.node_texts_changed)));
+    if done.added.node_texts_changed > 0 {
+        app.note(format!("nodes whose text changed: {}", count(done.added.node_texts_changed)));
     }
     Ok(())
 }

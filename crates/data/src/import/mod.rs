@@ -24,7 +24,16 @@ use crate::{
 };
 
 pub use mapping::{Kinds, Mapping};
-pub use merge::Appended;
+pub use merge::{Added, check_addition, extend, next_text_time};
+
+/// What an append did.
+#[derive(Clone, Debug)]
+pub struct Appended {
+    /// The dataset as it is now.
+    pub dataset: Dataset,
+    /// What was new to it.
+    pub added: Added,
+}
 
 const MAX_NAME_BYTES: usize = 100;
 
@@ -60,6 +69,12 @@ impl Import {
         let reasons = dataset.notes.iter().map(|note| format!("\n{note}")).collect::<String>();
         ensure!(!dataset.graph.events().is_empty(), "there are no events in {files}{reasons}");
         Ok(Dataset { domain: self.domain.clone().or(dataset.domain), ..dataset })
+    }
+
+    /// Reads rows that are to be added to `dataset`, as its own were read except where this import says otherwise.
+    pub fn read_for(&self, dataset: &Dataset) -> Result<Dataset> {
+        let remembered = dataset.mapping.clone().unwrap_or(Mapping { kinds: Some(Kinds::One), ..Mapping::default() });
+        self.read_with(self.mapping.clone().or(remembered), Some(dataset))
     }
 
     fn read_with(&self, mapping: Mapping, onto: Option<&Dataset>) -> Result<Dataset> {
@@ -146,16 +161,14 @@ impl Library {
             ));
         };
         let _lock = self.lock(&entry.name)?;
-        let old = Stored::open(&path)?.read()?;
-        ensure!(
-            old.negatives.is_none() && old.unscored.is_empty() && old.graph.features().width() == 0,
-            invalid_argument!("{name} is a benchmark with its own negatives or features, which new events would lack")
-        );
-        let remembered = old.mapping.clone().unwrap_or(Mapping { kinds: Some(Kinds::One), ..Mapping::default() });
-        let new = import.read_with(import.mapping.clone().or(remembered), Some(&old))?;
-        let mut appended = merge::merge(old, new, keep_repeats)?;
-        appended.dataset.domain = import.domain.clone().or(appended.dataset.domain);
-        Ok(Appended { dataset: save(&path, appended.dataset)?, ..appended })
+        let mut dataset = Dataset { name: entry.name, ..Stored::open(&path)?.read()? };
+        let new = import.read_for(&dataset)?;
+        let added = extend(&mut dataset, &new, keep_repeats)?;
+        dataset.mapping = dataset.mapping.map(|mapping| new.mapping.unwrap_or(mapping));
+        dataset.domain = import.domain.clone().or(dataset.domain);
+        dataset.notes = new.notes;
+        canonical::renumber(&mut dataset)?;
+        Ok(Appended { dataset: save(&path, dataset)?, added })
     }
 
     /// The imported dataset of this name, if any. A name that the data folder would hide is refused.

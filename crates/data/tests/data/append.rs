@@ -30,7 +30,7 @@ fn parts_in_any_order_give_what_one_import_gives() {
         library.import("d", &Import { mapping, ..file(&rows[..10]) }, true).unwrap();
         library.append("d", &file(&rows[30..]), false).unwrap();
         let overlapping = library.append("d", &file(&rows[5..40]), false).unwrap();
-        assert_eq!((overlapping.events_added, overlapping.events_present), (20, 15));
+        assert_eq!((overlapping.added.events_added, overlapping.added.events_present), (20, 15));
         assert_identical(&library.open("d").unwrap(), &whole);
     }
 }
@@ -41,7 +41,8 @@ fn true_repeats_are_kept_and_the_same_file_adds_nothing() {
     let library = folder.library();
     library.import("d", &Import::file(folder.write("a.csv", "src,dst,time\na,b,1\na,b,1\n")), false).unwrap();
     let more = Import::file(folder.write("b.csv", "src,dst,time\na,b,1\na,b,1\na,b,1\nc,a,0\n"));
-    let added = [false, false, true].map(|keep_repeats| library.append("d", &more, keep_repeats).unwrap().events_added);
+    let added =
+        [false, false, true].map(|keep_repeats| library.append("d", &more, keep_repeats).unwrap().added.events_added);
     assert_eq!(added, [2, 0, 4]);
 }
 
@@ -59,7 +60,7 @@ fn an_append_that_fails_changes_nothing() {
     assert_fails(append("src,dst,time,text\na,c,2024-01-02,\na,c,5,\n", None), &["b.csv, line 3"]);
     assert_fails(append("src,dst,time\na,c,2024-01-02\n", None), &["no column \"text\""]);
     assert_fails(append("src,dst,time,text\na,c,2024-01-02,\n", Some(Kinds::Two)), &["kinds of node"]);
-    assert_eq!(append("src,dst,time,text\n", None).unwrap().events_added, 0);
+    assert_eq!(append("src,dst,time,text\n", None).unwrap().added.events_added, 0);
     assert_eq!(stored(), before);
     assert_fails(library.append("demo", &Import::file(folder.path("a.csv")), false), &["was not imported"]);
 }
@@ -82,7 +83,10 @@ fn a_node_may_arrive_with_text_alone() {
     library.import("d", &Import { nodes: nodes("id,text\na,old\nz,Zed\n"), ..events.clone() }, false).unwrap();
     let appended =
         library.append("d", &Import { nodes: nodes("id,text\nc,Cy\na,Ann\n"), ..Import::default() }, false).unwrap();
-    assert_eq!((appended.nodes_added, appended.node_texts_changed, node_text(&appended.dataset, "c")), (1, 1, "Cy"));
+    assert_eq!(
+        (appended.added.nodes_added, appended.added.node_texts_changed, node_text(&appended.dataset, "c")),
+        (1, 1, "Cy")
+    );
     let whole = Import { nodes: nodes("id,text\nz,Zed\na,Ann\nc,Cy\n"), ..events }.read().unwrap();
     assert_identical(&library.open("d").unwrap(), &whole);
 }

@@ -11,7 +11,7 @@ use cross_nn::{
 
 use crate::{
     Backbone, Batch, Facts, Fusion, ModelConfig, Query, Shape, Subject,
-    blocks::{Distinct, Identities, TextMap},
+    blocks::{Described, Identities, TextMap, described, distinct_described},
 };
 
 pub struct Craft {
@@ -61,9 +61,9 @@ impl Craft {
     }
 
     /// A row for each node given.
-    fn embed(&self, batch: &Batch, nodes: impl Iterator<Item = NodeId>) -> Result<Matrix> {
-        let (nodes, rows) = Distinct::of(nodes);
-        self.texts.of_nodes(batch, &nodes)?.add(&self.identities.of(&batch.pass, batch.inputs, &nodes)?)?.gather(rows)
+    fn embed(&self, batch: &Batch, nodes: impl Iterator<Item = Described>) -> Result<Matrix> {
+        let (nodes, texts, rows) = distinct_described(nodes);
+        self.texts.of_nodes(batch, texts)?.add(&self.identities.of(&batch.pass, batch.inputs, &nodes)?)?.gather(rows)
     }
 
     /// Of the node's last event; −1 if it has none.
@@ -79,7 +79,7 @@ impl Backbone for Craft {
         for query in batch.queries {
             let (past, first_subject, first_partner) = (query.past, subjects.len(), partners.len());
             let links = past.recent(query.source, self.config.neighbours);
-            partners.extend(links.iter().map(|&link| past.neighbour(link)));
+            partners.extend(links.iter().map(|&link| described(past, past.neighbour(link))));
             slots.extend((0..links.len() as u32).rev());
             subjects.extend(fusion.is_active().then_some(Subject { node: query.source, past }));
             for &node in &query.candidates {
@@ -88,14 +88,15 @@ impl Backbone for Craft {
                 subjects.push(Subject { node, past });
                 ages.push(self.age(past, node));
                 repeats.push(
-                    (partners[first_partner..].iter().filter(|&&partner| partner == node).count() as f32).ln_1p(),
+                    (partners[first_partner..].iter().filter(|partner| partner.0 == node).count() as f32).ln_1p(),
                 );
             }
             groups.push(Group { queries: first_subject..subjects.len(), keys: first_partner..partners.len() });
         }
         fusion.start(batch, &subjects)?;
 
-        let vectors = self.embed(batch, subjects.iter().map(|subject| subject.node).chain(partners))?;
+        let vectors =
+            self.embed(batch, subjects.iter().map(|subject| described(subject.past, subject.node)).chain(partners))?;
         let positions = batch.pass.weight(&self.positions).gather(slots)?;
         let history =
             self.norm.forward(&vectors.slice_rows(subjects.len()..vectors.rows())?.add(&positions)?)?.dropout()?;

@@ -48,7 +48,7 @@ impl Tcl {
     fn first_tokens(&self, batch: &Batch) -> Result<(Matrix, Vec<Range<usize>>)> {
         let ends = Ends::of(batch);
         let slots = Sequences::led_by_their_nodes(&ends.subjects, self.neighbours);
-        let parts = self.nodes.join(Joined::default(), batch, &slots.nodes)?;
+        let parts = self.nodes.join(Joined::default(), batch, &slots.node_texts)?;
         let parts = self.events.join(parts, &batch.pass, batch.inputs, &slots.texts, &slots.ages)?;
         let places = slots.ranges.iter().flat_map(|range| [0].into_iter().chain((1..range.len() as u32).rev()));
         let tokens = self.token.forward_joined(&parts)?.add(&batch.pass.weight(&self.positions).gather(places)?)?;

@@ -21,7 +21,7 @@ pub use identities::Identities;
 pub use memory::{Cells, Memory};
 pub use sequences::{CountEncoder, Sequences};
 pub use temporal_attention::AttentionStack;
-pub use text::{TextMap, text_rows};
+pub use text::{Described, TextMap, described, distinct_described, text_rows};
 pub use transitions::{CONTEXTS, Transitions};
 pub use tree::Seen;
 pub use unrolled::{Hop, pass_messages};

@@ -13,6 +13,7 @@ use crate::Subject;
 pub struct Sequences {
     pub ranges: Vec<Range<usize>>,
     pub nodes: Vec<NodeId>,
+    pub node_texts: Vec<TextId>,
     pub texts: Vec<TextId>,
     pub ages: Vec<f64>,
 }
@@ -35,6 +36,7 @@ impl Sequences {
             all.texts
                 .extend(led.then_some(NO_TEXT).into_iter().chain(links.clone().map(|&link| past.event(link).text)));
             all.ages.extend(led.then_some(0.0).into_iter().chain(links.map(|&link| past.age(link))));
+            all.node_texts.extend(all.nodes[start..].iter().map(|&node| past.node_text_id(node)));
             all.ranges.push(start..all.nodes.len());
         }
         all

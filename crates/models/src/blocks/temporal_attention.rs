@@ -9,7 +9,7 @@ use cross_nn::{
 };
 
 use super::{
-    Distinct, Ends, EventReader, TextMap, encode_ages,
+    Ends, EventReader, TextMap, encode_ages,
     tree::{EMBEDDING, Found, LOWER_STATES, Seen, Tree},
 };
 use crate::{Batch, Facts, Fusion, ModelConfig, Shape, Subject, TextKind};
@@ -84,10 +84,9 @@ impl AttentionStack {
     ) -> Result<Matrix> {
         fusion.start(batch, &tree.subjects)?;
         let pass = &batch.pass;
-        let (nodes, node_rows) =
-            Distinct::of(tree.subjects.iter().map(|subject| subject.node).chain(tree.partners.iter().copied()));
+        let (nodes, node_texts, node_rows) = tree.nodes();
         let (own_rows, partner_rows) = node_rows.split_at(tree.subjects.len());
-        let features = self.nodes.of_nodes(batch, &nodes)?;
+        let features = self.nodes.of_nodes(batch, node_texts)?;
         let features = memory(&nodes)?.map_or(Ok(features.clone()), |memory| features.add(&memory))?;
         let (events, event_rows) =
             self.events.texts.forward(pass, batch.inputs, TextKind::Event, tree.texts.iter().copied())?;

@@ -1,6 +1,6 @@
 //! Frozen text vectors as a model's input.
 
-use cross_graph::{NO_TEXT, NodeId, TextId};
+use cross_graph::{NO_TEXT, NodeId, Past, TextId};
 use cross_nn::{
     Joined, Matrix, Pass, Result, Scope,
     layers::Linear,
@@ -9,6 +9,21 @@ use cross_nn::{
 
 use super::Distinct;
 use crate::{Batch, Facts, Inputs, TextKind};
+
+/// A node with the text that it has at some time. One batch may see a node at times when its texts differ.
+pub type Described = (NodeId, TextId);
+
+/// The node with the text that it has in `past`.
+pub fn described(past: Past, node: NodeId) -> Described {
+    (node, past.node_text_id(node))
+}
+
+/// The distinct nodes and their texts, and the index among them of each one given.
+pub fn distinct_described(given: impl IntoIterator<Item = Described>) -> (Vec<NodeId>, Vec<TextId>, Vec<u32>) {
+    let (distinct, rows) = Distinct::of(given);
+    let (nodes, texts) = distinct.into_iter().unzip();
+    (nodes, texts, rows)
+}
 
 /// The standardised vector of each distinct text, and the row of each text given. A graph without text gives one
 /// column of zeros, so that no model needs a second form for it.
@@ -61,15 +76,15 @@ impl TextMap {
         Ok((self.map(table)?, rows))
     }
 
-    /// A row for each node's own text.
-    pub fn of_nodes(&self, batch: &Batch, nodes: &[NodeId]) -> Result<Matrix> {
-        let (table, rows) = self.own_texts(batch, nodes)?;
+    /// A row for each of these node texts.
+    pub fn of_nodes(&self, batch: &Batch, texts: impl IntoIterator<Item = TextId>) -> Result<Matrix> {
+        let (table, rows) = self.forward(&batch.pass, batch.inputs, TextKind::Node, texts)?;
         table.gather(rows)
     }
 
     /// Adds those rows on the right of `left`.
-    pub fn join(&self, left: Joined, batch: &Batch, nodes: &[NodeId]) -> Result<Joined> {
-        let (table, rows) = self.own_texts(batch, nodes)?;
+    pub fn join(&self, left: Joined, batch: &Batch, texts: &[TextId]) -> Result<Joined> {
+        let (table, rows) = self.forward(&batch.pass, batch.inputs, TextKind::Node, texts.iter().copied())?;
         left.with_rows(&table, rows)
     }
 
@@ -95,11 +110,6 @@ impl TextMap {
             );
         }
         self.map(batch.pass.constant(values, rows, width.max(1))?)
-    }
-
-    fn own_texts(&self, batch: &Batch, nodes: &[NodeId]) -> Result<(Matrix, Vec<u32>)> {
-        let texts = nodes.iter().map(|&node| batch.queries[0].past.node_text_id(node));
-        self.forward(&batch.pass, batch.inputs, TextKind::Node, texts)
     }
 
     fn map(&self, vectors: Matrix) -> Result<Matrix> {

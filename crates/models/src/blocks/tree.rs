@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cross_graph::{NodeId, Past, TextId, Time};
 
-use super::Distinct;
+use super::{Described, Distinct, described, distinct_described};
 use crate::{
     Memo, Subject,
     memo::{Key, Row},
@@ -33,7 +33,7 @@ pub struct Tree<'a> {
     pub sizes: Vec<usize>,
     /// For each subject, its part of the columns below.
     pub sets: Vec<Range<usize>>,
-    pub partners: Vec<NodeId>,
+    pub partners: Vec<Described>,
     pub texts: Vec<TextId>,
     pub ages: Vec<f64>,
     /// Where each partner's states are. The first layer reads plain node features, so its own links have none.
@@ -77,7 +77,7 @@ impl<'a> Tree<'a> {
                 let (Subject { node, past }, start) = (self.subjects[subject], self.partners.len());
                 for &link in past.recent(node, neighbours) {
                     let partner = past.neighbour(link);
-                    self.partners.push(partner);
+                    self.partners.push(described(past, partner));
                     self.texts.push(past.event(link).text);
                     self.ages.push(past.age(link));
                     if layer > 0 {
@@ -93,6 +93,12 @@ impl<'a> Tree<'a> {
             }
         }
         self.partner_states = found;
+    }
+
+    /// The distinct nodes and their texts, and the index among them of each subject and then of each partner.
+    pub fn nodes(&self) -> (Vec<NodeId>, Vec<TextId>, Vec<u32>) {
+        let subjects = self.subjects.iter().map(|subject| described(subject.past, subject.node));
+        distinct_described(subjects.chain(self.partners.iter().copied()))
     }
 
     pub fn keys(&self, kind: u8) -> impl Iterator<Item = Key> {

@@ -6,7 +6,7 @@ use cross_graph::TextId;
 use cross_nn::{Matrix, Result};
 
 use super::{
-    Distinct, Ends, TextMap,
+    Ends, TextMap,
     tree::{EMBEDDING, Found, Seen, Tree},
 };
 use crate::{Batch, ModelConfig};
@@ -39,9 +39,8 @@ pub fn pass_messages(
         tree.find(&mut roots, None, (EMBEDDING, subject.node, subject.past.now()), subject.past);
     }
     tree.grow(config.layers, config.neighbours, seen, None);
-    let (nodes, rows) =
-        Distinct::of(tree.subjects.iter().map(|subject| subject.node).chain(tree.partners.iter().copied()));
-    let (features, lower_rows) = (texts.of_nodes(batch, &nodes)?, tree.partner_states.rows());
+    let (_, node_texts, rows) = tree.nodes();
+    let (features, lower_rows) = (texts.of_nodes(batch, node_texts)?, tree.partner_states.rows());
     let (own_rows, partner_rows) = rows.split_at(tree.subjects.len());
     let mut states = features.gather(own_rows.iter().copied())?;
     for (depth, &size) in tree.sizes.iter().rev().enumerate() {

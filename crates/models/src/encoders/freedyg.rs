@@ -99,7 +99,7 @@ impl Backbone for FreeDyG {
             .zip(owners)
             .map(|((counts, &node), end)| if node == ends[end ^ 1].node { [counts[end % 2]; 2] } else { counts });
         let (counts, rows) = self.counts.forward(&batch.pass, counts)?;
-        let parts = self.nodes.join(Joined::default().with_rows(&counts, rows)?, batch, &slots.nodes)?;
+        let parts = self.nodes.join(Joined::default().with_rows(&counts, rows)?, batch, &slots.node_texts)?;
         let parts = self.events.join(parts, &batch.pass, batch.inputs, &slots.texts, &slots.ages)?;
         let mut tokens = self.token.forward_joined(&parts)?.blend(&slots.padding(self.length))?;
         for (filter, mixer) in &self.layers {

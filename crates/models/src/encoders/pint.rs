@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     Backbone, Batch, Facts, Fusion, Inputs, ModelConfig, Shape, State, Stateful, Subject, TextKind,
-    blocks::{Cells, Distinct, EventReader, Memory, TextMap, side_by_side},
+    blocks::{Cells, Distinct, EventReader, Memory, TextMap, described, distinct_described, side_by_side},
 };
 
 /// Walks of three steps soon join most pairs of nodes, at 12 bytes a pair: up to 4.8 GB for this many.
@@ -153,8 +153,10 @@ impl Backbone for Pint {
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
         let ((cells, walks), ends): (&(Cells, Walks), _) = (batch.state()?, batch.ends());
         let (levels, pass) = (self.levels(&ends), &batch.pass);
-        let (nodes, rows) = Distinct::of(levels.iter().flat_map(|level| &level.members).map(|&(_, node)| node));
-        let first = self.memory.read(cells, &nodes, &self.events, batch)?.add(&self.nodes.of_nodes(batch, &nodes)?)?;
+        let members = levels.iter().flat_map(|level| &level.members);
+        let (nodes, texts, rows) =
+            distinct_described(members.map(|&(end, node)| described(ends[end as usize].past, node)));
+        let first = self.memory.read(cells, &nodes, &self.events, batch)?.add(&self.nodes.of_nodes(batch, texts)?)?;
         let positions = |level: &Level| {
             let both =
                 |&(end, node): &(u32, NodeId)| [end, end ^ 1].map(|end| walks.shares(node, ends[end as usize].node));

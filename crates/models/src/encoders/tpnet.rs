@@ -134,8 +134,13 @@ impl Backbone for TpNet {
 
         let parts = to_ends.into_iter().try_fold(Joined::default(), |parts, rows| parts.with_rows(&relations, rows))?;
         let ages: Vec<_> = slots.ages.iter().map(|age| age.ln_1p()).collect();
-        let parts =
-            self.events.join(self.nodes.join(parts, batch, &slots.nodes)?, pass, batch.inputs, &slots.texts, &ages)?;
+        let parts = self.events.join(
+            self.nodes.join(parts, batch, &slots.node_texts)?,
+            pass,
+            batch.inputs,
+            &slots.texts,
+            &ages,
+        )?;
         let tokens = self.token.forward_joined(&parts)?.blend(&slots.padding(length))?;
         let tokens = self.mixers.iter().try_fold(tokens, |tokens, mixer| mixer.forward(&tokens))?;
         let z = tokens.blend(&Blend::means((0..ends.len()).map(|end| end * length..(end + 1) * length)))?;
