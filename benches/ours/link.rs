@@ -8,7 +8,7 @@ use cross::{
     graph::Event,
     nn::Adam,
     text::Silent,
-    train::{Choice, Exam, Experiment, ModelChoice, Request, Setup},
+    train::{Choice, EvalSet, Experiment, ModelChoice, Request, Setup},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -46,7 +46,7 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
     let model = task.model.map(ModelChoice::Plain).unwrap_or_default();
     let config = workspace.choose(&Choice { model, presets, protocol: None, sets: task.sets })?;
     let setup = Experiment::new(workspace, &dataset, config.clone())?.setup(&Silent)?;
-    let training = setup.periods.training(&dataset.graph).end;
+    let training = setup.split.training(&dataset.graph).end;
     let first = training.saturating_sub(task.events * task.rounds);
     let mut greeting = json!({"config": config, "first": first, "training": training});
     if let Some(path) = task.weights {
@@ -54,17 +54,19 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
         greeting["check"] = check(&setup, &dataset.graph.events()[first..][..CHECKED])?;
     }
 
-    let (lessons, exam) = (setup.lessons(&config), Exam::new(&dataset, 0..training, Some(1), NEGATIVES));
+    let (runner, eval_set) = (setup.runner(&config), EvalSet::new(&dataset, 0..training, Some(1), NEGATIVES));
     let (mut scorer, mut adam) = (setup.scorer(), Adam::new(&setup.weights, config.train.averaging as f32)?);
     // A stateful model replays the stream, and the index of pairs is built, before the clock starts.
-    scorer.score(&[exam.request(first)])?;
+    scorer.score(&[eval_set.request(first)])?;
     let mut upcoming = first..training;
     serve(greeting, || {
         let events: Vec<usize> = upcoming.by_ref().take(task.events).collect();
         Round::counted(|| {
             match task.work {
-                Work::Train => drop(lessons.learn(&mut scorer, &mut adam, &events, 0, &Silent)?),
-                Work::Rank => drop(scorer.score(&events.iter().map(|&event| exam.request(event)).collect::<Vec<_>>())?),
+                Work::Train => drop(runner.learn(&mut scorer, &mut adam, &events, 0, &Silent)?),
+                Work::Rank => {
+                    drop(scorer.score(&events.iter().map(|&event| eval_set.request(event)).collect::<Vec<_>>())?)
+                }
             }
             Ok(events.len())
         })
@@ -73,5 +75,5 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
 
 fn check(setup: &Setup, events: &[Event]) -> Result<Value> {
     let logits = setup.scorer().score(&events.iter().map(Request::of).collect::<Vec<_>>())?.concat();
-    Ok(json!({"logits": logits, "facts": setup.learned.facts}))
+    Ok(json!({"logits": logits, "facts": setup.metadata.facts}))
 }

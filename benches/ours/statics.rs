@@ -12,7 +12,7 @@ use cross::{
     },
     nn::{Adam, Device, Pass, Rows, Weights},
     text::Silent,
-    train::{Choice, ModelChoice, Scene},
+    train::{Choice, ModelChoice, PreparedGraph},
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -36,11 +36,11 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
     let sets = vec!["model.fan_out=[0]".to_owned(), format!("model.width={}", task.width)];
     let config = workspace.choose(&Choice { model: ModelChoice::Plain(task.model), sets, ..Choice::default() })?;
     let embed = |texts: &Texts| workspace.vectors(texts, &config.encoder, &Silent);
-    let scene = Scene::new(workspace.dataset(Some(&task.dataset))?.graph, Some(embed), &[])?;
-    let (graph, weights) = (&scene.graph, Weights::new(0, &Device::Cpu));
-    let (facts, links) = (Facts::learn(graph.through(Time::MAX), &scene, 0), StaticGraph::of(graph, true, |_| true));
+    let prepared = PreparedGraph::new(workspace.dataset(Some(&task.dataset))?.graph, Some(embed), &[])?;
+    let (graph, weights) = (&prepared.graph, Weights::new(0, &Device::Cpu));
+    let (facts, links) = (Facts::learn(graph.through(Time::MAX), &prepared, 0), StaticGraph::of(graph, true, |_| true));
     let network = &StaticNetwork::new(&config.model, &facts, None, &weights)?;
-    let view = View { links: &links, nodes: graph.nodes(), features: graph.features(), inputs: scene.inputs() };
+    let view = View { links: &links, nodes: graph.nodes(), features: graph.features(), inputs: prepared.inputs() };
 
     let (nodes, events) = (&Vec::from_iter(links.nodes()), graph.events());
     let scored = events.iter().zip(events.iter().rev()).take(EDGES);

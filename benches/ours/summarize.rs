@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use cross::{
     Workspace,
     text::{Hub, Silent, Writer, local::LocalModel},
-    train::default_training,
+    train::{Summaries, default_training},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -38,7 +38,7 @@ pub struct Job {
 pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
     let dataset = workspace.dataset(Some(&task.dataset))?;
     let config = workspace.config(&[], &[format!("summaries.llm={}", task.llm)])?;
-    let recipe = workspace.recipe(&dataset, default_training(&dataset), &config)?;
+    let recipe = Summaries::of(workspace, &dataset).recipe(default_training(&dataset), &config)?;
     let Writer::Local { settings, .. } = &recipe.writer else { bail!("{} is not a local model", task.llm) };
     let model = LocalModel::load(settings, &Hub::new(false), &workspace.device, &Silent)?;
     let (all, wanted) = (recipe.prompts(&dataset.graph)?, task.prompts * task.rounds);

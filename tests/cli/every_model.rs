@@ -58,7 +58,7 @@ fn obeys_the_rule_of_time_and_scores_the_same_once_reloaded() {
         let trained = experiment.train(&Destination::Workspace, &Silent)?;
         let run = Run::open(workspace, &trained.run)?;
         assert_eq!(
-            run.evaluate(workspace, dataset, &run.config.protocol, &Silent)?.outcomes,
+            cross::train::evaluate(&run, workspace, dataset, &run.config.protocol, &Silent)?.links()?.outcomes,
             trained.outcomes,
             "{label}"
         );
@@ -89,7 +89,7 @@ fn explains_its_own_score_by_past_events() {
 #[test]
 fn learns_nothing_from_the_test_period() {
     for_every_model(|workspace, dataset, experiment, label| {
-        let test = experiment.config.protocol.periods(dataset)?.test(&dataset.graph);
+        let test = experiment.config.protocol.split(dataset)?.test(&dataset.graph);
         let mut events = dataset.graph.events().to_vec();
         events[test]
             .iter_mut()
@@ -109,7 +109,7 @@ fn learns_nothing_from_the_test_period() {
 
 /// Scores and each weight's gradient for a few late queries, with dropout, at one stage.
 fn step(setup: &Setup, pass: Pass, stage: usize) -> Result<(Vec<f32>, Vec<Vec<f32>>)> {
-    let (graph, inputs) = (&setup.scene.graph, setup.scene.inputs());
+    let (graph, inputs) = (&setup.prepared.graph, setup.prepared.inputs());
     let mut state = setup.model.stateful().map(|stateful| stateful.start());
     if let Some((stateful, state)) = setup.model.stateful().zip(state.as_mut()) {
         let early = graph.before(Time::from(20));
@@ -140,7 +140,7 @@ fn gives_every_weight_the_gradient_that_candle_gives() {
         let mut reached = vec![false; setup.weights.named().len()];
         for stage in 0..setup.model.stages().len() {
             // A correction that starts at zero passes no gradient back until it has moved.
-            setup.lessons(&experiment.config).epoch(&mut Adam::new(&setup.weights, 0.0)?, stage, 1, &Silent)?;
+            setup.runner(&experiment.config).epoch(&mut Adam::new(&setup.weights, 0.0)?, stage, 1, &Silent)?;
             let (fused, composed) = (step(&setup, pass(), stage)?, step(&setup, pass().composed(), stage)?);
             for (fused, composed) in fused.1.iter().zip(&composed.1).chain([(&fused.0, &composed.0)]) {
                 let size = composed.iter().fold(0.1f32, |size, value| size.max(value.abs()));

@@ -11,7 +11,7 @@ use cross::{
     },
     nn::{Adam, Device, Pass, Weights},
     text::Silent,
-    train::{Choice, Config, Destination, Experiment, ModelChoice, Run, Scene},
+    train::{Choice, Config, Destination, Experiment, ModelChoice, PreparedGraph, Run},
 };
 
 use crate::{sandbox::Sandbox, small};
@@ -60,7 +60,10 @@ fn scores_the_same_once_reloaded_and_in_any_company() {
     for_every_network(&[], |workspace, dataset, config| {
         let trained = Experiment::new(workspace, dataset, config.clone())?.train(&Destination::Workspace, &Silent)?;
         let run = Run::open(workspace, &trained.run)?;
-        assert_eq!(run.evaluate(workspace, dataset, &run.config.protocol, &Silent)?.outcomes, trained.outcomes);
+        assert_eq!(
+            cross::train::evaluate(&run, workspace, dataset, &run.config.protocol, &Silent)?.links()?.outcomes,
+            trained.outcomes
+        );
         let predictor = run.static_predictor(workspace, dataset, &Silent)?;
         let together = predictor.score(&Vec::from_iter((1..NODES).map(|other| [20, other])))?;
         assert_eq!(predictor.score(&[[20, NODES - 1]])?, together[NODES as usize - 2..], "{}", config.model.name);
@@ -70,7 +73,7 @@ fn scores_the_same_once_reloaded_and_in_any_company() {
 
 /// A network with its initial weights, and all edges as messages.
 struct Untrained {
-    scene: Scene,
+    prepared: PreparedGraph,
     links: StaticGraph,
     weights: Weights,
     network: StaticNetwork,
@@ -79,20 +82,26 @@ struct Untrained {
 impl Untrained {
     fn new(workspace: &Workspace, graph: Graph, config: &Config) -> Result<Untrained> {
         let embed = |texts: &Texts| workspace.vectors(texts, &config.encoder, &Silent);
-        let scene = Scene::new(graph, Some(embed), &Vec::from_iter((0..NODES).map(|node| node.to_string())))?;
-        let facts = Facts::learn(scene.graph.through(Time::MAX), &scene, NODES as usize);
-        let (weights, links) = (Weights::new(0, &Device::Cpu), StaticGraph::of(&scene.graph, true, |_| true));
-        Ok(Untrained { network: StaticNetwork::new(&config.model, &facts, Some(2), &weights)?, scene, links, weights })
+        let prepared =
+            PreparedGraph::new(graph, Some(embed), &Vec::from_iter((0..NODES).map(|node| node.to_string())))?;
+        let facts = Facts::learn(prepared.graph.through(Time::MAX), &prepared, NODES as usize);
+        let (weights, links) = (Weights::new(0, &Device::Cpu), StaticGraph::of(&prepared.graph, true, |_| true));
+        Ok(Untrained {
+            network: StaticNetwork::new(&config.model, &facts, Some(2), &weights)?,
+            prepared,
+            links,
+            weights,
+        })
     }
 
     fn view(&self) -> View<'_> {
-        let graph = &self.scene.graph;
-        View { links: &self.links, nodes: graph.nodes(), features: graph.features(), inputs: self.scene.inputs() }
+        let graph = &self.prepared.graph;
+        View { links: &self.links, nodes: graph.nodes(), features: graph.features(), inputs: self.prepared.inputs() }
     }
 
     /// The outputs of the nodes in the order of their names, and then each weight's gradient.
     fn step(&self, pass: Pass) -> Result<Vec<Vec<f32>>> {
-        let nodes = Vec::from_iter((0..NODES).filter_map(|node| self.scene.graph.nodes().find(&node.to_string())));
+        let nodes = Vec::from_iter((0..NODES).filter_map(|node| self.prepared.graph.nodes().find(&node.to_string())));
         let z = self.network.encoder.encode(&Reading { pass: pass.clone(), view: self.view(), seed: 0 }, &nodes)?;
         let mut found = vec![z.to_vec()?];
         if pass.is_training() {

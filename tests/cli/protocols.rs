@@ -76,9 +76,9 @@ fn a_frozen_history_hides_test_texts_from_summaries_and_memory() {
 fn dyglib_hides_a_tenth_of_the_nodes_and_tests_their_events_apart() {
     let sandbox = with((0..1000).map(|event| (event % 20, 100 + event * 7 % 30)));
     let results = sandbox.json(&format!("{EDGEBANK} --protocol dyglib --out run"));
-    let learned: Value = serde_json::from_slice(&std::fs::read(sandbox.path("run/learned.json")).unwrap()).unwrap();
+    let metadata: Value = serde_json::from_slice(&std::fs::read(sandbox.path("run/learned.json")).unwrap()).unwrap();
     assert_eq!(
-        (learned["identities"].as_array().unwrap().len(), &results["test"]["transductive"]["queries"]),
+        (metadata["identities"].as_array().unwrap().len(), &results["test"]["transductive"]["queries"]),
         (45, &150.into())
     );
     assert_eq!(

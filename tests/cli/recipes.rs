@@ -2,7 +2,7 @@
 
 use cross::{
     text::{Recipe, Silent},
-    train::default_training,
+    train::{Summaries, default_training},
 };
 
 use crate::{sandbox::Sandbox, server::Server, summarize::mail};
@@ -15,7 +15,7 @@ fn training_keeps_to_the_latest_summaries_unless_told_otherwise() {
     let dataset = workspace.dataset(sandbox.path("mail.csv").to_str()).unwrap();
     let recipe = |sets: &[&str]| -> Recipe {
         let config = workspace.config(&[], &sets.iter().map(|&set| set.to_owned()).collect::<Vec<_>>()).unwrap();
-        workspace.training_recipe(&dataset, default_training(&dataset), &config).unwrap()
+        Summaries::of(&workspace, &dataset).training_recipe(default_training(&dataset), &config).unwrap()
     };
     assert_eq!(recipe(&[]).label(), "extractive");
 
@@ -25,10 +25,11 @@ fn training_keeps_to_the_latest_summaries_unless_told_otherwise() {
     assert_eq!(recipe(&["summaries.llm=extractive"]).label(), "extractive");
     let wider = recipe(&["summaries.budget=all"]);
     assert_eq!((&wider.writer, wider.schedule.first), (&latest.writer, 1));
-    assert!(workspace.cached_summaries(&dataset.graph, &wider).unwrap().1.ensure_complete().is_err());
+    assert!(workspace.summarizer().unwrap().read(&dataset.graph, &wider).unwrap().1.ensure_complete().is_err());
 
     for control in ["summaries.control=shuffled", "summaries.control=blank"] {
-        let (chains, report) = workspace.summarize(&dataset.graph, &recipe(&[control]), &Silent).unwrap();
+        let (chains, report) =
+            workspace.summarizer().unwrap().write(&dataset.graph, &recipe(&[control]), &Silent).unwrap();
         assert_eq!((chains.len(), report.generated), (paid, 0));
     }
     assert_eq!(server.requests().len(), paid);

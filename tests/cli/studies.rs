@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, fs, process::Command};
 
-use cross::train::{Grid, Shelf};
+use cross::train::{Grid, ResourceKind};
 
 use crate::{
     sandbox::{Sandbox, assert_says, expect},
@@ -74,7 +74,7 @@ fn a_wrong_grid_is_refused() {
 #[test]
 fn every_built_in_grid_resolves() {
     let workspace = cross::workspace("unused");
-    for (name, _) in workspace.resources.built_in(Shelf::Grids) {
+    for (name, _) in workspace.resources.built_in(ResourceKind::Grids) {
         assert!(Grid::open(&workspace, name).unwrap().cells(&workspace).expect(name).len() > 10);
     }
 }

@@ -43,8 +43,8 @@ fn an_edges_class_is_learned_end_to_end() {
         let results =
             sandbox.json(&format!("train --dataset posts --task edge {model} --set train.batch=16 --out {run}"));
         assert!(accuracy(&results) > 0.9 && results["baselines"]["commonest class"]["auc"] == 0.5, "{results}");
-        let said = sandbox.json(&format!("predict {run} --pairs pairs.csv"));
-        assert_eq!((&said[0]["label"], &said[1]["label"]), (&"angry".into(), &"calm".into()));
+        let predictions = sandbox.json(&format!("predict {run} --pairs pairs.csv"));
+        assert_eq!((&predictions[0]["label"], &predictions[1]["label"]), (&"angry".into(), &"calm".into()));
         assert_says(&sandbox.fails(2, &format!("predict {run} --source p1")), "--pairs");
     }
 }

@@ -5,7 +5,7 @@ use cross::{
     models::{Batch, Facts, Model, Part, Query, build},
     nn::{Device, Pass, Weights},
     text::Vectors,
-    train::{Choice, ModelChoice, Request, Scene, Scorer},
+    train::{Choice, ModelChoice, PreparedGraph, Request, Scorer},
 };
 
 pub type Events<'a> = &'a [(&'a str, &'a str, i64)];
@@ -29,8 +29,8 @@ fn graph(events: Events) -> Graph {
     Graph::with_features(builder.nodes, features, builder.events, builder.clock)
 }
 
-fn scene(events: Events, known: &[String]) -> Scene {
-    Scene::new(graph(events), Some(|_: &Texts| Ok(Vectors::default())), known).unwrap()
+fn prepared(events: Events, known: &[String]) -> PreparedGraph {
+    PreparedGraph::new(graph(events), Some(|_: &Texts| Ok(Vectors::default())), known).unwrap()
 }
 
 impl Toy {
@@ -44,17 +44,17 @@ impl Toy {
         let choice = Choice { model: ModelChoice::Plain(model.into()), sets, ..Choice::default() };
         let config = cross::workspace("unused").choose(&choice).unwrap();
         let known = ["u", "v", "a", "b"].map(String::from).to_vec();
-        let training = scene(&[("u", "A", 0), ("u", "v", 1), ("u", "v", 2), ("u", "v", 100)], &known);
+        let training = prepared(&[("u", "A", 0), ("u", "v", 1), ("u", "v", 2), ("u", "v", 100)], &known);
         let (facts, weights) =
             (Facts::learn(training.graph.through(Time::MAX), &training, known.len()), Weights::new(seed, &Device::Cpu));
         Toy { model: build(&config.model, &facts, &weights).unwrap(), weights, known }
     }
 
     pub fn score_at(&self, events: Events, pair: [&str; 2], time: i64) -> f32 {
-        let scene = scene(events, &self.known);
-        let [source, candidate] = pair.map(|name| scene.graph.nodes().find(name).unwrap());
+        let prepared = prepared(events, &self.known);
+        let [source, candidate] = pair.map(|name| prepared.graph.nodes().find(name).unwrap());
         let request = Request { source, time: time.into(), candidates: vec![candidate] };
-        Scorer::new(&*self.model, &scene, &Device::Cpu).score(&[request]).unwrap()[0][0]
+        Scorer::new(&*self.model, &prepared, &Device::Cpu).score(&[request]).unwrap()[0][0]
     }
 
     /// Of u going to v at time 100.
@@ -64,16 +64,16 @@ impl Toy {
 
     /// The vector of one end of a pair, with every event before the time in one commit.
     pub fn vector(&self, events: Events, pair: [&str; 2], time: Time, part: Part) -> Vec<f32> {
-        let (scene, pass) = (scene(events, &self.known), Pass::inference(&Device::Cpu));
+        let (prepared, pass) = (prepared(events, &self.known), Pass::inference(&Device::Cpu));
         let ([source, candidate], past) =
-            (pair.map(|name| scene.graph.nodes().find(name).unwrap()), scene.graph.before(time));
+            (pair.map(|name| prepared.graph.nodes().find(name).unwrap()), prepared.graph.before(time));
         let state = self.model.stateful().map(|stateful| {
             let mut state = stateful.start();
-            stateful.commit(&mut state, &pass, scene.inputs(), past, 0).unwrap();
+            stateful.commit(&mut state, &pass, prepared.inputs(), past, 0).unwrap();
             state
         });
         let queries = [Query { past, source, candidates: vec![candidate] }];
-        let batch = Batch { state: state.as_ref(), ..Batch::new(pass, &queries, scene.inputs()) };
+        let batch = Batch { state: state.as_ref(), ..Batch::new(pass, &queries, prepared.inputs()) };
         self.model.represent(&batch, part).unwrap().to_vec().unwrap()
     }
 

@@ -118,9 +118,9 @@ fn hidden_nodes_reach_neither_training_nor_its_summaries() {
     small::write(&sandbox, "mail");
     let train = "train --backbone tgat --protocol cross --set protocol.hidden_nodes=0.3 --set summaries.first=2 --set train.epochs=1";
     sandbox.ok(&format!("{train} --dataset mail --out a"));
-    let learned: serde_json::Value =
+    let metadata: serde_json::Value =
         serde_json::from_slice(&fs::read(sandbox.path("a/learned.json")).unwrap()).unwrap();
-    let is_hidden = |node: usize| !learned["identities"].as_array().unwrap().contains(&node.to_string().into());
+    let is_hidden = |node: usize| !metadata["identities"].as_array().unwrap().contains(&node.to_string().into());
     assert!((1..=12).any(is_hidden));
     let mut events = small::events();
     events.iter_mut().filter(|event| is_hidden(event[0]) || is_hidden(event[2])).for_each(|event| event[1] = 1);

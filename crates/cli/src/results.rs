@@ -3,7 +3,7 @@
 use anyhow::Result;
 use cross::{
     report::{Table, count, printable},
-    train::{ByDegree, ClassMetrics, History, Measured, Metrics, Results, Scored, SplitBy, TextMetrics},
+    train::{ByDegree, ClassMetrics, History, Metrics, Results, Scored, SplitBy, TaskResults, TextMetrics},
 };
 
 use crate::app::App;
@@ -11,14 +11,14 @@ use crate::app::App;
 const HEADS: &str = "- heads (degree above 5)";
 const TAILS: &str = "- tails";
 
-pub fn print(measured: &Measured, app: &App) -> Result<()> {
+pub fn print(measured: &TaskResults, app: &App) -> Result<()> {
     if app.json {
         return app.print_json(measured);
     }
     app.print(printable(&match measured {
-        Measured::Links(results) => page(results, links(results)),
-        Measured::Classes(results) => page(results, classes(results)),
-        Measured::Texts(results) => page(results, texts(results)),
+        TaskResults::Links(results) => page(results, links(results)),
+        TaskResults::Classes(results) => page(results, classes(results)),
+        TaskResults::Texts(results) => page(results, texts(results)),
     }))
 }
 

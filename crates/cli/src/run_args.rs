@@ -63,7 +63,7 @@ impl MomentArgs {
             self.at.as_ref().map(|text| parse_time(text, clock).map_err(|error| invalid_argument!("--at: {error:#}")));
         let predictor = run.predictor(&app.workspace, dataset, time.transpose()?, &app.progress)?;
         app.note(format!("Time: {}", format_time(predictor.time, clock)));
-        if predictor.time <= run.manifest.periods.validation_end {
+        if predictor.time <= run.manifest.split.validation_end {
             app.note("The model was fitted on events from that time on, so its scores there are no forecast.");
         }
         Ok(predictor)

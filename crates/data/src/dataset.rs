@@ -1,6 +1,9 @@
 //! A graph with what is known about it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::{
+    collections::{BTreeMap, HashMap},
+    ops::Range,
+};
 
 use cross_graph::{Event, EventId, Graph, NO_LABEL, NodeId, Time};
 use serde::{Deserialize, Serialize};
@@ -31,11 +34,28 @@ pub struct Dataset {
     pub mapping: Option<Mapping>,
 }
 
-/// The last times of the training and validation periods, both inclusive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// The last times of the training and validation periods, both inclusive. The test period is all that follows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Split {
     pub training_end: Time,
     pub validation_end: Time,
+}
+
+impl Split {
+    /// The indices of the training events.
+    pub fn training(&self, graph: &Graph) -> Range<usize> {
+        0..graph.count_through(self.training_end)
+    }
+
+    /// The indices of the validation events.
+    pub fn validation(&self, graph: &Graph) -> Range<usize> {
+        graph.count_through(self.training_end)..graph.count_through(self.validation_end)
+    }
+
+    /// The indices of the test events.
+    pub fn test(&self, graph: &Graph) -> Range<usize> {
+        graph.count_through(self.validation_end)..graph.events().len()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

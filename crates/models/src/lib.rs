@@ -11,10 +11,10 @@ mod blocks;
 mod classifier;
 mod co_encoder;
 mod config;
+mod embedding_cache;
 mod encoders;
 mod evidence;
 mod facts;
-mod memo;
 mod model;
 mod nearby;
 mod network;
@@ -27,12 +27,13 @@ pub use blocks::TextMap;
 pub use classifier::{Classifier, Part};
 pub use co_encoder::{Fusion, Subject};
 pub use config::{ChainTime, Mixing, ModelConfig, TextUse};
+pub use embedding_cache::EmbeddingCache;
 pub use facts::Facts;
-pub use memo::Memo;
 pub use model::{
-    Backbone, Batch, Inputs, Judge, Model, NO_ID, Query, Shape, State, Stateful, TextKind, TextVectors, Watch,
+    AttentionTrace, Backbone, Batch, Inputs, LlmScorer, Model, NO_ID, Query, Shape, State, Stateful, TextKind,
+    TextVectors,
 };
-pub use nearby::{heaviest, nearby};
+pub use nearby::{nearby, top_k};
 pub use reasons::Reason;
 pub use registry::{Entry, Family, Make, build, find, register, registry};
 pub use statics::tail::TailAblation;

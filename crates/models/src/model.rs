@@ -5,7 +5,7 @@ use std::{any::Any, cell::RefCell};
 use cross_graph::{EventId, NodeId, Past, TextId};
 use cross_nn::{Error, Joined, Matrix, Pass, Result, Weight};
 
-use crate::{Fusion, Memo, Part, Reason, Subject};
+use crate::{EmbeddingCache, Fusion, Part, Reason, Subject};
 
 /// How likely is it that `source` goes to each of `candidates` at `past.now()`?
 pub struct Query<'a> {
@@ -37,9 +37,9 @@ pub trait TextVectors: Sync {
 }
 
 /// A language model that is asked about links.
-pub trait Judge: Sync {
+pub trait LlmScorer: Sync {
     /// A score for each candidate of each query, end to end.
-    fn chances(&self, queries: &[Query]) -> Result<Vec<f32>>;
+    fn scores(&self, queries: &[Query]) -> Result<Vec<f32>>;
 }
 
 /// Marks a node that training never saw in [`Inputs::ids`].
@@ -51,7 +51,7 @@ pub struct Inputs<'a> {
     pub vectors: &'a dyn TextVectors,
     /// Each node's row in a table of learned identities.
     pub ids: &'a [u32],
-    pub judge: Option<&'a dyn Judge>,
+    pub llm: Option<&'a dyn LlmScorer>,
 }
 
 /// Queries on one graph, scored in one pass.
@@ -64,18 +64,18 @@ pub struct Batch<'a> {
     /// Which of [`Model::stages`] is being fitted. A finished model is asked with the last.
     pub stage: usize,
     /// Given only where the weights stay as they are.
-    pub memo: Option<&'a Memo>,
+    pub cache: Option<&'a EmbeddingCache>,
     /// Given only with a batch of one pair: where the last layer writes down the events that it attends to.
-    pub watch: Option<&'a Watch>,
+    pub trace: Option<&'a AttentionTrace>,
 }
 
 /// Events, each with the share of attention that it got.
-pub type Watch = RefCell<Vec<(EventId, f32)>>;
+pub type AttentionTrace = RefCell<Vec<(EventId, f32)>>;
 
 impl<'a> Batch<'a> {
     /// For the first stage of a model without a state.
     pub fn new(pass: Pass, queries: &'a [Query<'a>], inputs: Inputs<'a>) -> Batch<'a> {
-        Batch { pass, queries, inputs, state: None, stage: 0, memo: None, watch: None }
+        Batch { pass, queries, inputs, state: None, stage: 0, cache: None, trace: None }
     }
 
     pub fn state<T: Any>(&self) -> Result<&'a T> {

@@ -12,7 +12,7 @@ const WINDOW: usize = 96;
 const BEAM: usize = 96;
 
 /// The `most` heaviest nodes, the heaviest first.
-pub fn heaviest(weights: impl IntoIterator<Item = (NodeId, f32)>, most: usize) -> Vec<(NodeId, f32)> {
+pub fn top_k(weights: impl IntoIterator<Item = (NodeId, f32)>, most: usize) -> Vec<(NodeId, f32)> {
     let mut weights: Vec<_> = weights.into_iter().collect();
     let order = |a: &(NodeId, f32), b: &(NodeId, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
     if weights.len() > most {
@@ -26,7 +26,7 @@ pub fn heaviest(weights: impl IntoIterator<Item = (NodeId, f32)>, most: usize) -
 /// The source's partners, and up to `most` nodes each that two steps, three steps and others' next moves lead to.
 /// A node may be listed more than once. The cost does not grow with the graph.
 pub fn nearby(past: Past, source: NodeId, most: usize) -> Vec<NodeId> {
-    let mut found = heaviest(Transitions::of(past, source, past.events().len() as f32).weights(), most);
+    let mut found = top_k(Transitions::of(past, source, past.events().len() as f32).weights(), most);
     let mut frontier = vec![(source, 1.0)];
     for (window, kept) in [(SOURCE_WINDOW, SOURCE_WINDOW), (WINDOW, most), (WINDOW, most)] {
         let mut reached = FxHashMap::<NodeId, f32>::default();
@@ -35,7 +35,7 @@ pub fn nearby(past: Past, source: NodeId, most: usize) -> Vec<NodeId> {
                 *reached.entry(link.partner()).or_default() += weight / (8 + age) as f32;
             }
         }
-        frontier = heaviest(reached, kept);
+        frontier = top_k(reached, kept);
         found.extend(&frontier);
     }
     found.into_iter().map(|(node, _)| node).collect()

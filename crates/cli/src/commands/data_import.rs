@@ -7,7 +7,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cross::{
     data::{DateOrder, End, Import, Kinds, LabelOf, Mapping, TimeUnit},
     report::count,
-    train::Shelf,
+    train::ResourceKind,
 };
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -124,7 +124,7 @@ fn choice<T: DeserializeOwned + Clone + Send + Sync + 'static>(
 impl Reading {
     fn of(self, files: Vec<PathBuf>, app: &App) -> Result<Import> {
         if let Some(prompt) = &self.domain {
-            app.workspace.resource(Shelf::Prompts, prompt)?;
+            app.workspace.resource(ResourceKind::Prompts, prompt)?;
         }
         let mapping = Mapping {
             source: self.source,

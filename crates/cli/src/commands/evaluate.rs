@@ -1,6 +1,7 @@
 //! `cross evaluate`
 
 use anyhow::Result;
+use cross::train::evaluate;
 
 use crate::{app::App, protocol_args::ProtocolArgs, results, run_args::RunArgs};
 
@@ -24,6 +25,6 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let all = args.all_destinations.then(|| "protocol.all_destinations=true".to_owned());
     let sets: Vec<String> =
         most.into_iter().chain(all).chain(args.protocol.flags()).chain(app.sets.iter().cloned()).collect();
-    let protocol = app.workspace.protocol_for(&run.config, args.protocol.protocol.as_deref(), &sets)?;
-    results::print(&run.measure(&app.workspace, &dataset, &protocol, &app.progress)?, app)
+    let protocol = app.workspace.presets().protocol_for(&run.config, args.protocol.protocol.as_deref(), &sets)?;
+    results::print(&evaluate(&run, &app.workspace, &dataset, &protocol, &app.progress)?, app)
 }

@@ -9,7 +9,7 @@ use cross::{
     graph::Time,
     report::{Table, count, duration, one_line, printable},
     text::{Recipe, Writer},
-    train::{Difference, Shelf, Trial, default_training},
+    train::{Difference, PromptEval, ResourceKind, Summaries, default_training},
 };
 use serde_json::json;
 
@@ -107,7 +107,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
 fn list(app: &App) -> Result<()> {
     let (mut rows, mut table) = (Vec::new(), Table::new(["name", "where", "about"]));
     for name in app.workspace.prompt_names() {
-        let file = app.workspace.resource(Shelf::Prompts, &name)?;
+        let file = app.workspace.resource(ResourceKind::Prompts, &name)?;
         let about =
             file.text.strip_prefix("{#").and_then(|rest| rest.split(['.', '#']).next()).unwrap_or_default().trim();
         let place = if file.name == name { "built in" } else { &file.name };
@@ -120,10 +120,10 @@ fn list(app: &App) -> Result<()> {
 fn new(name: &str, from: Option<&str>, app: &App) -> Result<()> {
     let is_name = !name.is_empty() && name.chars().all(|letter| letter.is_alphanumeric() || "-_".contains(letter));
     ensure_argument!(is_name, "a prompt's name has letters, digits, - and _");
-    let path = Shelf::Prompts.path(&app.workspace.home, name);
+    let path = ResourceKind::Prompts.path(&app.workspace.home, name);
     ensure_argument!(!path.exists(), "{} exists: edit it, or choose another name", path.display());
     let usual = if app.workspace.prompt_names().contains(name) { name } else { "general" };
-    let original = app.workspace.resource(Shelf::Prompts, from.unwrap_or(usual))?;
+    let original = app.workspace.resource(ResourceKind::Prompts, from.unwrap_or(usual))?;
     path.parent().map(fs::create_dir_all).transpose().with_context(|| format!("cannot write {}", path.display()))?;
     write_file(&path, original.text.as_bytes())?;
     app.note(format!("Edit this file, then: cross prompts try --prompt {name}"));
@@ -135,7 +135,7 @@ impl Chosen {
         let (config, dataset) = (app.config(&[], &self.summaries.flags())?, app.dataset(self.dataset.as_deref())?);
         ensure_argument!(dataset.graph.has_text(), "{} has no text to summarise", dataset.name);
         ensure_argument!(config.summaries.control.is_none(), "summaries.control does not apply to a prompt");
-        let recipe = app.workspace.recipe(&dataset, default_training(&dataset), &config)?;
+        let recipe = Summaries::of(&app.workspace, &dataset).recipe(default_training(&dataset), &config)?;
         Ok((dataset, recipe))
     }
 }
@@ -168,10 +168,10 @@ fn try_out(nodes: u16, chosen: &Chosen, app: &App) -> Result<()> {
         !chosen.summaries.flags().iter().any(is_scheduled),
         "each of --nodes is tried once, halfway through its events: leave out --schedule and --budget"
     );
-    let trial = Trial::new(&app.workspace, &dataset, nodes.into())?;
-    let (summaries, usage) = trial.write(&recipe, &app.progress)?;
+    let eval = PromptEval::new(&app.workspace, &dataset, nodes.into())?;
+    let (summaries, usage) = eval.write(&recipe, &app.progress)?;
     app.note(format!("{} took {}.", recipe.label(), summary_args::usage(&recipe, &usage)));
-    let rows = trial
+    let rows = eval
         .moments
         .iter()
         .zip(summaries)
@@ -223,9 +223,10 @@ fn compare(args: CompareArgs, app: &App) -> Result<()> {
         let server = each(vec![vec!["summaries.llm=openai".to_owned()]], "llm.base_url", args.base_url.as_slice());
         writers.extend(each(server, "llm.model", &args.llm_model));
     }
-    let trial = Trial::new(&app.workspace, &dataset, args.nodes.into())?;
-    let recipe =
-        |flags: Vec<String>| app.workspace.recipe(&dataset, default_training(&dataset), &app.config(&[], &flags)?);
+    let eval = PromptEval::new(&app.workspace, &dataset, args.nodes.into())?;
+    let recipe = |flags: Vec<String>| {
+        Summaries::of(&app.workspace, &dataset).recipe(default_training(&dataset), &app.config(&[], &flags)?)
+    };
     let mut recipes =
         each(writers, "summaries.prompt", &args.prompt).into_iter().map(recipe).collect::<Result<Vec<_>>>()?;
     let extractive = recipes
@@ -236,16 +237,16 @@ fn compare(args: CompareArgs, app: &App) -> Result<()> {
     // A fault in the last template should not come after the others have been paid for.
     recipes
         .iter()
-        .try_for_each(|recipe| recipe.prompt_at(&dataset.graph, trial.moments[0].0, trial.moments[0].1).map(drop))?;
+        .try_for_each(|recipe| recipe.prompt_at(&dataset.graph, eval.moments[0].0, eval.moments[0].1).map(drop))?;
 
-    let (standings, nodes, chance) =
-        (trial.compare(&recipes, &base.encoder, &app.progress)?, trial.moments.len(), trial.chance());
+    let (scores, nodes, chance) =
+        (eval.compare(&recipes, &base.encoder, &app.progress)?, eval.moments.len(), eval.chance());
     if app.json {
-        return app.print_json(&json!({"nodes": nodes, "chance": chance, "results": standings}));
+        return app.print_json(&json!({"nodes": nodes, "chance": chance, "results": scores}));
     }
     let mut table = Table::new(["writer", "prompt", "score", "over extractive", "tokens in", "out", "time", "cost"]);
     let interval = |Difference { mean, high, .. }: Difference| (mean, high - mean);
-    for own in standings {
+    for own in scores {
         let ((score, spread), (gain, margin)) = (interval(own.score), interval(own.gain));
         let paid = own.prompt.map(|prompt| {
             let (cost, gain) = (

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use cross::{
     report::{Table, count, printable},
-    train::{Ablation, Experiment},
+    train::{Ablation, Experiment, Summaries, ablate, check_ablation},
 };
 
 use crate::{
@@ -26,21 +26,21 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let dataset = app.dataset(args.train.dataset.as_deref())?;
     let experiment = Experiment::with_llm(&app.workspace, &dataset, config)?;
     if args.ablate {
-        experiment.check_ablation()?;
+        check_ablation(&experiment)?;
     }
     announce(&experiment, app);
-    let claim = experiment.claim(&args.train.destination())?;
+    let lock = experiment.lock(&args.train.destination())?;
     if let Some(recipe) = &experiment.recipe {
-        let report = app.workspace.summarize_dataset(&dataset, recipe, &app.progress)?.1;
+        let report = Summaries::of(&app.workspace, &dataset).write(recipe, &app.progress)?.1;
         report.ensure_complete()?;
         app.note(summary_args::coverage(recipe, &report));
     }
-    let measured = experiment.perform_in(claim, &app.progress)?;
+    let measured = experiment.run_in(lock, &app.progress)?;
     if !args.ablate {
         return results::print(&measured, app);
     }
     let results = measured.clone().links()?;
-    let ablation = experiment.ablate(&results, &app.progress)?;
+    let ablation = ablate(&experiment, &results, &app.progress)?;
     if app.json {
         let mut json = serde_json::to_value(&results)?;
         json["ablation"] = serde_json::to_value(&ablation)?;

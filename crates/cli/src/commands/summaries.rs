@@ -9,6 +9,7 @@ use cross::{
     graph::{Chains, NodeId, Time},
     report::{Table, count, one_line},
     text::Recipe,
+    train::{Summaries, export_summaries, import_summaries},
 };
 use serde_json::json;
 
@@ -81,11 +82,11 @@ pub fn run(args: Args, app: &App) -> Result<()> {
 }
 
 fn latest(dataset: &Dataset, app: &App) -> Result<(Recipe, Chains)> {
-    let recipe = app.workspace.latest_recipe(dataset)?;
+    let recipe = Summaries::of(&app.workspace, dataset).latest()?;
     let recipe =
         recipe.with_context(|| format!("{} has no summaries yet: `cross summarize` makes them", dataset.name))?;
     app.note(format!("Summaries: {}", summary_args::describe(&recipe)));
-    let (chains, report) = app.workspace.cached_summaries(&dataset.graph, &recipe)?;
+    let (chains, report) = app.workspace.summarizer()?.read(&dataset.graph, &recipe)?;
     if let Err(gaps) = report.ensure_complete() {
         app.note(format!("Note: {gaps}"));
     }
@@ -106,7 +107,7 @@ fn export(args: ExportArgs, app: &App) -> Result<()> {
             ];
             Frame { columns }.save(if extension == "csv" { Format::Csv } else { Format::Parquet }, &path)?;
         }
-        _ => app.workspace.export_summaries(&dataset, &recipe, &path)?,
+        _ => export_summaries(&app.workspace, &dataset, &recipe, &path)?,
     }
     app.note(format!("Wrote {} summaries to {}", count(chains.len()), path.display()));
     if app.json { app.print_json(&json!({"path": path, "summaries": chains.len()})) } else { Ok(()) }
@@ -114,7 +115,7 @@ fn export(args: ExportArgs, app: &App) -> Result<()> {
 
 fn import(args: ImportArgs, app: &App) -> Result<()> {
     let dataset = app.dataset(Some(&args.dataset))?;
-    let (recipe, report) = app.workspace.import_summaries(&dataset, &args.file, args.time_factor.into())?;
+    let (recipe, report) = import_summaries(&app.workspace, &dataset, &args.file, args.time_factor.into())?;
     app.note(format!("Summaries: {}", summary_args::describe(&recipe)));
     if let Err(gaps) = report.ensure_complete() {
         app.note(format!("Note: {gaps}"));

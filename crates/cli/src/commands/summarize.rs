@@ -4,7 +4,7 @@ use anyhow::Result;
 use cross::{
     report::{count, printable},
     text::{Recipe, Report, Writer},
-    train::default_training,
+    train::{Summaries, default_training},
 };
 
 use crate::{
@@ -30,13 +30,13 @@ pub struct Args {
 pub fn run(args: Args, app: &App) -> Result<()> {
     let config = app.config(&args.config, &args.summaries.flags())?;
     let dataset = app.dataset(args.dataset.as_deref())?;
-    let recipe = app.workspace.recipe(&dataset, default_training(&dataset), &config)?;
+    let recipe = Summaries::of(&app.workspace, &dataset).recipe(default_training(&dataset), &config)?;
     if dataset.graph.has_text() {
         app.note(format!("Summaries: {}", summary_args::describe(&recipe)));
     }
     let report = match args.dry_run {
-        true => app.workspace.dry_run(&dataset.graph, &recipe)?,
-        false => app.workspace.summarize_dataset(&dataset, &recipe, &app.progress)?.1,
+        true => app.workspace.summarizer()?.dry_run(&dataset.graph, &recipe)?,
+        false => Summaries::of(&app.workspace, &dataset).write(&recipe, &app.progress)?.1,
     };
 
     let printed = if app.json {

@@ -14,5 +14,5 @@ pub fn run(args: TrainArgs, app: &App) -> Result<()> {
     let dataset = app.dataset(args.dataset.as_deref())?;
     let experiment = Experiment::new(&app.workspace, &dataset, config)?;
     announce(&experiment, app);
-    results::print(&experiment.perform(&args.destination(), &app.progress)?, app)
+    results::print(&experiment.run(&args.destination(), &app.progress)?, app)
 }

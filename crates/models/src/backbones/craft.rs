@@ -103,10 +103,10 @@ impl Backbone for Craft {
         let mut states = self.norm.forward(&vectors.slice_rows(0..subjects.len())?)?.dropout()?;
         let mut structural = states.clone();
         for layer in &self.layers {
-            if let Some(watch) = batch.watch {
+            if let Some(trace) = batch.trace {
                 let Query { past, source, .. } = batch.queries[0];
                 let events = past.recent(source, self.config.neighbours).iter().map(|link| link.event());
-                watch.replace(
+                trace.replace(
                     events.zip(layer.attention.weights(&states.gather([candidates[0]])?, &history)?).collect(),
                 );
             }

@@ -119,8 +119,8 @@ impl Backbone for DyGFormer {
                 tokens = tokens.replace_rows(own(), &mixed)?;
             }
         }
-        if let Some(watch) = batch.watch {
-            watch.replace(self.attended(&subjects, &sequences, &self.blocks[last].weights(&tokens)?));
+        if let Some(trace) = batch.trace {
+            trace.replace(self.attended(&subjects, &sequences, &self.blocks[last].weights(&tokens)?));
         }
         let own_tokens = own().filter(|_| fusion.is_active()).map(|row| row..row + 1);
         let wanted = Blend::means(sequences.iter().cloned().chain(own_tokens));

@@ -8,8 +8,8 @@ pub struct Prompted;
 
 impl Model for Prompted {
     fn score(&self, batch: &Batch) -> Result<Matrix> {
-        let judge = batch.inputs.judge.ok_or_else(|| Error::msg("this model needs a language model to ask"))?;
-        batch.pass.constant(judge.chances(batch.queries)?, batch.pairs().count(), 1)
+        let llm = batch.inputs.llm.ok_or_else(|| Error::msg("this model needs a language model to ask"))?;
+        batch.pass.constant(llm.scores(batch.queries)?, batch.pairs().count(), 1)
     }
 
     /// The language model makes its own batches.

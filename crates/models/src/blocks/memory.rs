@@ -97,7 +97,7 @@ impl Memory {
     /// Each node's state with its pending message applied; zero for a node without events.
     pub fn read(&self, cells: &Cells, nodes: &[NodeId], reader: &EventReader, batch: &Batch) -> Result<Matrix> {
         let (known, spread) = cells.of(nodes);
-        if batch.memo.is_none() {
+        if batch.cache.is_none() {
             return self.apply(&known, reader, &batch.pass, batch.inputs)?.blend(&spread);
         }
         let pending: Vec<_> = known.iter().copied().filter(|cell| cell.applied.get().is_none()).collect();

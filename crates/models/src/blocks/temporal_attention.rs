@@ -62,11 +62,11 @@ impl AttentionStack {
     ) -> Result<Joined> {
         let (ends, mut tree, mut found) = (Ends::of(batch), Tree::default(), Found::default());
         for &Subject { node, past } in &ends.subjects {
-            tree.find(&mut found, batch.memo, (EMBEDDING, node, past.now()), past);
+            tree.find(&mut found, batch.cache, (EMBEDDING, node, past.now()), past);
         }
         let mut z = batch.pass.constant(found.remembered.concat(), found.remembered.len(), self.width)?;
         if !tree.subjects.is_empty() {
-            tree.grow(self.layers.len(), self.neighbours, Seen::AtEvent, batch.memo);
+            tree.grow(self.layers.len(), self.neighbours, Seen::AtEvent, batch.cache);
             z = z.stack(&self.embed(batch, fusion, &tree, memory)?)?;
         }
         let rows = found.rows();
@@ -115,11 +115,11 @@ impl AttentionStack {
             let keys = [(&partners, below), (&events, &event_rows), (&ages, &age_rows)];
             let keys = keys.map(|(table, rows)| KeyPart { table, rows: &rows[..links] });
             let attended = layer.attend(&queries, &own, &keys, &tree.sets[..size])?;
-            if let Some(watch) = batch.watch.filter(|_| depth + 1 == self.layers.len()) {
+            if let Some(trace) = batch.trace.filter(|_| depth + 1 == self.layers.len()) {
                 for ((Subject { node, past }, set), &row) in tree.subjects.iter().zip(&tree.sets[..size]).zip(&own) {
                     let weights = layer.weights(&queries.gather([row])?, &keys, set)?;
                     let links = past.recent(*node, self.neighbours).iter().zip(weights);
-                    watch.borrow_mut().extend(links.map(|(link, weight)| (link.event(), weight / size as f32)));
+                    trace.borrow_mut().extend(links.map(|(link, weight)| (link.event(), weight / size as f32)));
                 }
             }
             let skip = features.gather(own_rows[..size].iter().copied())?;
@@ -127,11 +127,11 @@ impl AttentionStack {
             states = fusion.mix(&structural)?;
         }
         let z = fusion.finish(&structural)?;
-        if let Some(memo) = batch.memo {
-            memo.keep(tree.keys(EMBEDDING), &z)?;
+        if let Some(cache) = batch.cache {
+            cache.keep(tree.keys(EMBEDDING), &z)?;
             if let Some(&size) = tree.sizes.get(1) {
                 let lower = lower.iter().map(|states| states.slice_rows(0..size)).collect::<Result<Vec<_>>>()?;
-                memo.keep(tree.keys(LOWER_STATES), &Matrix::join(&lower.iter().collect::<Vec<_>>())?)?;
+                cache.keep(tree.keys(LOWER_STATES), &Matrix::join(&lower.iter().collect::<Vec<_>>())?)?;
             }
         }
         Ok(z)

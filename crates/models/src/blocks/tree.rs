@@ -6,11 +6,11 @@ use cross_graph::{NodeId, Past, TextId, Time};
 
 use super::{Described, Distinct, described, distinct_described};
 use crate::{
-    Memo, Subject,
-    memo::{Key, Row},
+    EmbeddingCache, Subject,
+    embedding_cache::{Key, Row},
 };
 
-/// The kinds of row in a [`Memo`]: a node's embedding, and its states after each layer but the last, side by side.
+/// The kinds of row in a [`EmbeddingCache`]: a node's embedding, and its states after each layer but the last, side by side.
 pub const EMBEDDING: u8 = 0;
 pub const LOWER_STATES: u8 = 1;
 
@@ -56,9 +56,9 @@ impl Found {
 
 impl<'a> Tree<'a> {
     /// Adds the node at `time` to `found`, and makes it a subject unless its row is remembered.
-    pub fn find(&mut self, found: &mut Found, memo: Option<&Memo>, key: Key, past: Past<'a>) {
+    pub fn find(&mut self, found: &mut Found, cache: Option<&EmbeddingCache>, key: Key, past: Past<'a>) {
         let (_, node, time) = key;
-        if let Some(row) = memo.and_then(|memo| memo.get(key)) {
+        if let Some(row) = cache.and_then(|cache| cache.get(key)) {
             found.places.push(Ok(found.remembered.len() as u32));
             return found.remembered.push(row);
         }
@@ -69,7 +69,7 @@ impl<'a> Tree<'a> {
         found.places.push(Err(place));
     }
 
-    pub fn grow(&mut self, layers: usize, neighbours: usize, seen: Seen, memo: Option<&Memo>) {
+    pub fn grow(&mut self, layers: usize, neighbours: usize, seen: Seen, cache: Option<&EmbeddingCache>) {
         let mut found = Found::default();
         for layer in (0..layers).rev() {
             self.sizes.push(self.subjects.len());
@@ -86,7 +86,7 @@ impl<'a> Tree<'a> {
                             Seen::ThroughEvent => past.event(link).time.next(),
                             Seen::Now => past.now(),
                         };
-                        self.find(&mut found, memo, (LOWER_STATES, partner, time), past);
+                        self.find(&mut found, cache, (LOWER_STATES, partner, time), past);
                     }
                 }
                 self.sets.push(start..self.partners.len());

@@ -7,7 +7,7 @@ use cross_graph::NodeId;
 use serde::Serialize;
 
 use super::finished::{Finished, figure, grouped};
-use crate::Epoch;
+use crate::fit::Epoch;
 
 const STRETCHES: usize = 40;
 
@@ -73,10 +73,10 @@ pub(super) fn repeat_pattern(dataset: &Dataset) -> Chart {
     }
     let size = events.len().div_ceil(STRETCHES);
     let line = |kind: usize| {
-        let point = |(place, stretch): (usize, &[[bool; 2]])| {
+        let point = |(index, stretch): (usize, &[[bool; 2]])| {
             let share = |part: usize, whole: usize| 100.0 * part as f64 / whole as f64;
             (
-                share(place * size + stretch.len(), events.len()),
+                share(index * size + stretch.len(), events.len()),
                 share(stretch.iter().filter(|own| own[kind]).count(), stretch.len()),
             )
         };

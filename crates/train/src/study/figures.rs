@@ -4,11 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cross_common::invalid_argument;
+use cross_eval::Task;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Cell;
-use crate::{Results, Task};
+use super::grid::Cell;
+use crate::evaluate::Results;
+
+/// In a study's folder: the list of its finished runs.
+pub(super) const LISTING: &str = "cells.json";
 
 /// One metric of one row, on one dataset under one protocol.
 #[derive(Clone, Debug, Serialize)]
@@ -83,7 +87,7 @@ impl Outcomes {
             let Some(value) = look_up(&results.test, metric)? else { continue };
             let is_own =
                 |figure: &Figure| (&figure.row, &figure.dataset, &*figure.metric) == (&cell.row, &cell.dataset, metric);
-            let place = self.figures.iter().rposition(is_own).unwrap_or_else(|| {
+            let index = self.figures.iter().rposition(is_own).unwrap_or_else(|| {
                 self.figures.push(Figure {
                     row: cell.row.clone(),
                     dataset: cell.dataset.clone(),
@@ -97,7 +101,7 @@ impl Outcomes {
                 });
                 self.figures.len() - 1
             });
-            let figure = &mut self.figures[place];
+            let figure = &mut self.figures[index];
             figure.values.push(value);
             (figure.mean, figure.deviation) = mean_and_deviation(&figure.values);
         }

@@ -3,15 +3,11 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Context, Result};
+use cross_engine::{CONFIG, Config, METRICS, Manifest, files, flattened};
 use serde_json::Value;
 
 use super::figures::{look_up, mean_and_deviation};
-use crate::{
-    Config, Manifest, Results,
-    config::flattened,
-    files,
-    run_folder::{CONFIG, METRICS},
-};
+use crate::evaluate::Results;
 
 pub(super) struct Finished {
     pub folder: PathBuf,

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use cross_common::{ensure_argument, invalid_argument};
+use cross_engine::{Choice, Config, ModelChoice, ResourceKind, Workspace, assigned_keys};
 use serde::{Deserialize, Serialize};
 
-use crate::{Choice, Config, ModelChoice, Shelf, Workspace, choice::keys};
-
-const MOST_CELLS: usize = 100_000;
+const MAX_CELLS: usize = 100_000;
 
 /// `docs/studies.md` explains the keys.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -79,7 +78,7 @@ fn swept(table: &toml::Table, prefix: &str) -> Result<Vec<Vec<String>>> {
 impl Grid {
     /// A file, or a built-in grid.
     pub fn open(workspace: &Workspace, name: &str) -> Result<Grid> {
-        let file = workspace.resource(Shelf::Grids, name)?;
+        let file = workspace.resource(ResourceKind::Grids, name)?;
         toml::from_str(&file.text).map_err(|error| invalid_argument!("{}: {error}", file.name))
     }
 
@@ -90,7 +89,7 @@ impl Grid {
         let sizes = [self.datasets.len(), self.models.len(), self.seeds.len(), settings.len()];
         let cells = sweeps.iter().map(Vec::len).chain(sizes).fold(1, usize::saturating_mul);
         ensure_argument!(cells > 0, "a grid needs at least one dataset, one model and one seed");
-        ensure_argument!(cells <= MOST_CELLS, "the grid has over {MOST_CELLS} cells: split it");
+        ensure_argument!(cells <= MAX_CELLS, "the grid has over {MAX_CELLS} cells: split it");
         for sets in &sweeps {
             let with = |own: &Variant, set: &String| Variant {
                 name: if own.name.is_empty() { set.clone() } else { format!("{}, {set}", own.name) },
@@ -105,7 +104,8 @@ impl Grid {
     /// earlier one is dropped. A setting that no model reads is refused.
     pub fn cells(&self, workspace: &Workspace) -> Result<Vec<Cell>> {
         let (settings, mut rows, mut seen) = (self.settings()?, Vec::new(), BTreeSet::new());
-        let all_sets = || settings.iter().flat_map(|variant| keys(&variant.set)).chain(keys(&self.set));
+        let all_sets =
+            || settings.iter().flat_map(|variant| assigned_keys(&variant.set)).chain(assigned_keys(&self.set));
         ensure_argument!(!all_sets().any(|key| key == "train.seed"), "a grid's seeds are in `seeds`, not train.seed");
         ensure_argument!(BTreeSet::from_iter(&self.seeds).len() == self.seeds.len(), "the grid has a seed twice");
         let mut unread: BTreeSet<&str> = all_sets().collect();
@@ -119,9 +119,9 @@ impl Grid {
                 (self.config.clone(), self.protocol.clone(), [&self.set[..], &variant.set].concat());
             let mut choice = Choice { model: model_choice(model), presets, protocol, sets };
             let context = || format!("the grid's row `{row}`");
-            let rough = workspace.resolve(&choice).with_context(context)?;
-            choice.sets.retain(|set| keys(std::slice::from_ref(set)).all(|key| rough.reads(key)));
-            unread.retain(|&key| !keys(&choice.sets).any(|read| read == key));
+            let rough = workspace.presets().resolve(&choice).with_context(context)?;
+            choice.sets.retain(|set| assigned_keys(std::slice::from_ref(set)).all(|key| rough.reads(key)));
+            unread.retain(|&key| !assigned_keys(&choice.sets).any(|read| read == key));
             let config = workspace.choose(&choice).with_context(context)?;
             if seen.insert(toml::to_string(&config)?) {
                 ensure_argument!(rows.iter().all(|(other, _)| *other != row), "the grid has two rows named `{row}`");

@@ -5,17 +5,17 @@ use std::path::Path;
 use anyhow::Result;
 use cross_common::Progress;
 use cross_data::format_time;
+use cross_engine::{Workspace, files, restore_replies};
 use cross_graph::NodeId;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    LISTING,
     charts::{Chart, learning_curves, repeat_pattern, robustness_curves},
-    figures::{Listed, headlines},
+    figures::{LISTING, Listed, headlines},
     finished::{Finished, figure, grouped},
 };
-use crate::{Results, Workspace, files};
+use crate::evaluate::Results;
 
 const PARTS: [&str; 6] = ["repeated_pairs", "new_pairs", "transductive", "inductive", "head", "tail"];
 const SAMPLED_NODES: usize = 3;
@@ -107,8 +107,8 @@ impl Section {
         let recipes = runs.iter().filter_map(|run| Some((run, run.manifest.recipe.as_ref()?)));
         let telling = recipes.min_by_key(|(_, recipe)| (recipe.control.is_some(), recipe.writer.prompt().is_none()));
         let Some((run, recipe)) = telling else { return Ok(()) };
-        workspace.restore_replies(&run.folder, recipe)?;
-        let chains = workspace.cached_summaries(&dataset.graph, recipe)?.0;
+        restore_replies(workspace, &run.folder, recipe)?;
+        let chains = workspace.summarizer()?.read(&dataset.graph, recipe)?.0;
         let mut nodes =
             Vec::from_iter((0..dataset.graph.nodes().len() as NodeId).filter(|&node| !chains.of(node).is_empty()));
         nodes.sort_by_key(|&node| usize::MAX - chains.of(node).len());

@@ -2,12 +2,16 @@
 
 use std::{path::PathBuf, str::FromStr};
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use cross_common::Progress;
 use cross_data::Dataset;
+use cross_engine::{Destination, METRICS, Manifest, Workspace, files};
 
-use super::{Cell, Grid, LISTING, Outcomes};
-use crate::{Destination, Experiment, Manifest, Workspace, files, run_folder::METRICS};
+use super::{
+    figures::{LISTING, Outcomes},
+    grid::{Cell, Grid},
+};
+use crate::experiment::Experiment;
 
 pub struct Study<'a> {
     workspace: &'a Workspace,
@@ -71,7 +75,7 @@ impl<'a> Study<'a> {
                     }
                     metrics.exists().then(|| Ok((run, files::read_json(&metrics)?))).transpose()
                 };
-                match dataset.as_ref().map_err(|error| anyhow::anyhow!("{error:#}")).and_then(finish) {
+                match dataset.as_ref().map_err(|error| anyhow!("{error:#}")).and_then(finish) {
                     Ok(Some((run, results))) => outcomes.add(cell, run, &results, &self.metrics)?,
                     Ok(None) => outcomes.pending += 1,
                     Err(error) => {
@@ -88,7 +92,7 @@ impl<'a> Study<'a> {
     pub fn run(&self, shard: Shard, progress: &dyn Progress) -> Result<Outcomes> {
         self.visit(shard, progress, |cell, experiment, folder| {
             progress.note(&format!("Cell: {}", describe(cell)));
-            experiment.perform(&Destination::Folder(folder), progress).map(drop)
+            experiment.run(&Destination::Folder(folder), progress).map(drop)
         })
     }
 

@@ -15,7 +15,7 @@ use cross::{
     data::{Column, Dataset, End, Format, Frame, format_time, read_candidates, read_pairs},
     graph::NodeId,
     report::{count, printable},
-    train::{Prediction, Run, Said, Search},
+    train::{PairPredictions, Prediction, Run, Search},
 };
 
 use crate::{
@@ -105,16 +105,18 @@ impl Args {
 
     fn score_pairs(&self, path: &Path, format: Option<Format>, run: &Run, dataset: &Dataset, app: &App) -> Result<()> {
         let pairs = read_pairs(path, &dataset.graph)?;
-        let said = run.say(&app.workspace, dataset, &pairs, &app.progress)?;
+        let predictions = run.predict_pairs(&app.workspace, dataset, &pairs, &app.progress)?;
         let mut columns = vec![
             ("source", Column::Text(pairs.iter().map(|pair| dataset.id(pair.source)).collect())),
             ("destination", Column::Text(pairs.iter().map(|pair| dataset.id(pair.destination)).collect())),
             ("time", Column::Text(pairs.iter().map(|pair| &*pair.time_text).collect())),
         ];
-        match &said {
-            Said::Logits(scores) => columns.push(("score", Column::Number(scores.clone()))),
-            Said::Texts(texts) => columns.push(("text", Column::Text(texts.iter().map(String::as_str).collect()))),
-            Said::Classes(classes) => columns.extend([
+        match &predictions {
+            PairPredictions::Logits(scores) => columns.push(("score", Column::Number(scores.clone()))),
+            PairPredictions::Texts(texts) => {
+                columns.push(("text", Column::Text(texts.iter().map(String::as_str).collect())))
+            }
+            PairPredictions::Classes(classes) => columns.extend([
                 ("label", Column::Text(classes.iter().map(|(label, _)| label.as_str()).collect())),
                 ("score", Column::Number(classes.iter().map(|&(_, probability)| probability).collect())),
             ]),

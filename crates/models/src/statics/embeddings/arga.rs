@@ -21,7 +21,7 @@ pub fn arga(Study { view, config, facts, device, random }: &mut Study) -> Result
     let encoder = Stack::<Gcn>::new(&Blueprint { scope: weights.scope("encoder"), config, facts, classes: None })?;
     let (first, rest) =
         (Linear::new(&weights.scope("judge"), width, 16)?, Mlp::new(&weights.scope("verdict"), 16, 64, 1)?);
-    let judge = |codes: &Matrix| rest.forward(&first.forward(codes)?.activate(Activation::Relu)?);
+    let llm = |codes: &Matrix| rest.forward(&first.forward(codes)?.activate(Activation::Relu)?);
     let encode = |pass: Pass| encoder.encode(&Reading { pass: pass.on_all_threads(), view: *view, seed: 0 }, &nodes);
     let mut adam = Adam::new(&weights, 0.0)?;
     for _ in 0..config.rounds {
@@ -29,14 +29,14 @@ pub fn arga(Study { view, config, facts, device, random }: &mut Study) -> Result
             (encode(Pass::training(device, 0.0, 0))?, Losses::default(), Losses::default());
         let both = (0..nodes.len() * width).map(|_| random.normal()).chain(codes.to_vec()?).collect();
         own.binary(
-            &judge(&Pass::training(device, 0.0, 0).constant(both, 2 * nodes.len(), width)?)?,
+            &llm(&Pass::training(device, 0.0, 0).constant(both, 2 * nodes.len(), width)?)?,
             |row, _| row < nodes.len(),
             1.0,
         )?;
         adam.step(&own.backward()?, RATE)?;
 
         Reconstruction::draw(view.links, random).add_to(&mut losses, &codes)?;
-        losses.binary(&codes.pass().with_frozen_weights(|| judge(&codes))?, |_, _| true, ADVERSARY)?;
+        losses.binary(&codes.pass().with_frozen_weights(|| llm(&codes))?, |_, _| true, ADVERSARY)?;
         adam.step(&losses.backward()?, RATE)?;
     }
     table_of(&encode(Pass::inference(device))?)

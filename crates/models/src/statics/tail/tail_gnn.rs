@@ -136,7 +136,7 @@ impl TailGnn {
             })
         };
         let is_sage = aggregator == Aggregator::Sage;
-        let judge = |name, width| Linear::new(&scope.at("discriminator").at(name), outputs, width);
+        let llm = |name, width| Linear::new(&scope.at("discriminator").at(name), outputs, width);
         let is_judged = !matches!(ablation, TailAblation::NoAdversary | TailAblation::Plain);
         Ok(Box::new(TailGnn {
             layers: [
@@ -144,7 +144,7 @@ impl TailGnn {
                 layer(1, config.width << u8::from(is_sage), outputs, 1)?,
             ],
             output: is_sage.then(|| Linear::new(&scope.at("output"), 2 * outputs, outputs)).transpose()?,
-            discriminator: if is_judged { Some([judge("hidden", outputs)?, judge("output", 1)?]) } else { None },
+            discriminator: if is_judged { Some([llm("hidden", outputs)?, llm("output", 1)?]) } else { None },
             inputs,
             aggregator,
             ablation,
@@ -186,7 +186,7 @@ impl TailGnn {
 }
 
 /// The logit that each row is a real head's.
-fn judge([hidden, output]: &[Linear; 2], z: &Matrix) -> Result<Matrix> {
+fn llm([hidden, output]: &[Linear; 2], z: &Matrix) -> Result<Matrix> {
     output.forward(&hidden.forward(&z.activate_and_drop(Activation::Elu)?)?.activate(Activation::Elu)?)
 }
 
@@ -218,11 +218,11 @@ impl StaticEncoder for TailGnn {
                     step.reading(number).pass.constant(both.clone(), 2 * as_heads.rows(), self.outputs)?,
                     Losses::default(),
                 );
-                own.binary(&judge(discriminator, &z)?, |row, _| row < as_heads.rows(), 1.0)?;
+                own.binary(&llm(discriminator, &z)?, |row, _| row < as_heads.rows(), 1.0)?;
                 step.descend(&own)?;
             }
             losses.binary(
-                &reading.pass.with_frozen_weights(|| judge(discriminator, &as_tails))?,
+                &reading.pass.with_frozen_weights(|| llm(discriminator, &as_tails))?,
                 |_, _| false,
                 -ADVERSARY,
             )?;

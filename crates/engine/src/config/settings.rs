@@ -1,0 +1,192 @@
+//! Every setting, resolved from the defaults, presets and single assignments.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use cross_common::{ensure_argument, invalid_argument};
+use cross_eval::{Protocol, SplitBy, Task};
+use cross_models::ModelConfig;
+use cross_text::{EncoderSettings, RemoteSettings, SummarySettings};
+use serde::{Deserialize, Serialize};
+use toml::{Table, Value};
+
+use super::{resources::Resource, training::TrainSettings};
+
+/// `configs/default.toml` gives each key its default and says what it does.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Config {
+    pub task: Task,
+    pub model: ModelConfig,
+    pub train: TrainSettings,
+    pub protocol: Protocol,
+    pub summaries: SummarySettings,
+    pub llm: RemoteSettings,
+    pub encoder: EncoderSettings,
+}
+
+impl Config {
+    /// Refuses values that are out of range.
+    pub fn check(&self) -> Result<()> {
+        self.model.check().map_err(|problem| invalid_argument!("{problem}"))?;
+        let (task, name) = (self.task.name(), &self.model.name);
+        let is_static = self.model.family().is_some();
+        ensure_argument!(
+            is_static != (self.protocol.split == SplitBy::Time),
+            "the protocol {} is not for {name}: static models take teg-db or tail, and temporal ones the others",
+            self.protocol.name
+        );
+        match self.task {
+            Task::Link => {}
+            _ if is_static => {
+                ensure_argument!(self.task == Task::Node, "{name} is a static model, whose --task is link or node")
+            }
+            Task::EdgeText => {
+                ensure_argument!(self.model.is_prompted(), "{name} writes no text: use llm-zero-shot or llm-one-shot")
+            }
+            _ => ensure_argument!(
+                self.model.is_network(),
+                "{name} has no vectors for --task {task} to classify: use a model such as tgn"
+            ),
+        }
+        self.train.check()?;
+        self.protocol.check()?;
+        self.summaries.check()?;
+        self.encoder.check()?;
+        self.llm.check()
+    }
+
+    /// Whether a dotted key makes a difference to this model and task.
+    pub fn reads(&self, key: &str) -> bool {
+        let (model, links) = (&self.model, matches!(self.task, Task::Link | Task::Node));
+        let (is_static, by_lot) = (model.family().is_some(), self.protocol.split == SplitBy::Random);
+        match key.split_once('.') {
+            Some(("train", "passes") | ("protocol", "split")) => is_static,
+            Some(("protocol", "supervision")) => by_lot && self.task == Task::Link,
+            Some(("protocol", key)) if is_static => match key {
+                "training_end" | "validation_end" => by_lot,
+                "negatives" => self.task == Task::Link,
+                _ => ["name", "validation_queries", "test_queries"].contains(&key),
+            },
+            Some(("train", "loss" | "negatives" | "hard_negatives")) if is_static => false,
+            Some(("model", "distillation" | "taught_events")) if !links => false,
+            Some(("model", key)) => model.reads(key),
+            Some(("summaries", "schedule" | "first" | "control" | "growth" | "parts")) => model.reads_summaries(),
+            Some(("summaries" | "llm", _)) => model.reads_summaries() || model.is_prompted(),
+            Some(("encoder", _)) => model.reads_text() || self.task == Task::EdgeText,
+            Some(("train", "loss" | "negatives" | "hard_negatives"))
+            | Some(("protocol", "negatives" | "validation_queries")) => links,
+            Some(("protocol", "sampler" | "given_negatives" | "all_destinations" | "batch")) => self.task == Task::Link,
+            _ => true,
+        }
+    }
+
+    /// This config under each of `files` in turn, then under each `KEY=VALUE` of `sets`. Keys and types are checked
+    /// here, and ranges by [`Config::check`].
+    pub fn with(self, files: &[Resource], sets: &[String]) -> Result<Config> {
+        // A file's `only.NAME` tables depend on the model, which a later file or assignment may choose.
+        let model = self.clone().with_for("", files, sets)?.model.name;
+        self.with_for(&model, files, sets)
+    }
+
+    fn with_for(mut self, model: &str, files: &[Resource], sets: &[String]) -> Result<Config> {
+        for file in files {
+            let layer = file.text.parse().map_err(|error| invalid_argument!("{}: {error}", file.name))?;
+            self = self.under_file(layer, model).map_err(|problem| invalid_argument!("{}: {problem}", file.name))?;
+        }
+        for set in sets {
+            let (key, value) = set
+                .split_once('=')
+                .ok_or_else(|| invalid_argument!("--set takes KEY=VALUE, and `{set}` has no `=`"))?;
+            self = self.assigned(key.trim(), value.trim()).map_err(|problem| invalid_argument!("{set}: {problem}"))?;
+        }
+        Ok(self)
+    }
+
+    fn under_file(&self, mut layer: Table, model: &str) -> Result<Config, String> {
+        let only: BTreeMap<String, Table> =
+            layer.remove("only").map_or(Ok(BTreeMap::new()), Value::try_into).map_err(|error| error.to_string())?;
+        let mut config = self.under(layer)?;
+        for (name, layer) in only {
+            cross_models::find(&name).ok_or_else(|| format!("only.{name}: there is no such model"))?;
+            let changed = config.under(layer)?;
+            if name == model {
+                config = changed;
+            }
+        }
+        Ok(config)
+    }
+
+    /// A value is read as TOML if the key takes that, and else as text, so that names need no quotes.
+    fn assigned(&self, key: &str, value: &str) -> Result<Config, String> {
+        let as_text = || self.under(nested(key, value.into()));
+        match value.parse::<Value>() {
+            Ok(typed @ Value::String(_)) => self.under(nested(key, typed)),
+            Ok(typed) => self.under(nested(key, typed)).or_else(|problem| as_text().or(Err(problem))),
+            Err(_) => as_text(),
+        }
+    }
+
+    fn under(&self, layer: Table) -> Result<Config, String> {
+        let current = Table::try_from(self).map_err(|error| error.to_string())?;
+        let mut merged = current.clone();
+        merge(&mut merged, layer.clone());
+        merged.try_into().map_err(|error: toml::de::Error| {
+            unknown_key(error.message(), &layer, &current)
+                .unwrap_or_else(|| error.to_string().trim().replace('\n', " "))
+        })
+    }
+}
+
+fn nested(key: &str, value: Value) -> Table {
+    match key.split_once('.') {
+        Some((section, rest)) => Table::from_iter([(section.to_owned(), nested(rest, value).into())]),
+        None => Table::from_iter([(key.to_owned(), value)]),
+    }
+}
+
+fn merge(base: &mut Table, layer: Table) {
+    for (key, value) in layer {
+        match (base.get_mut(&key), value) {
+            (Some(Value::Table(section)), Value::Table(changes)) => merge(section, changes),
+            (_, value) => drop(base.insert(key, value)),
+        }
+    }
+}
+
+/// Each value with its dotted key.
+pub fn flattened(table: &Table) -> Vec<(String, &Value)> {
+    let mut all = Vec::new();
+    for (key, value) in table {
+        match value {
+            Value::Table(section) => {
+                all.extend(flattened(section).into_iter().map(|(inner, value)| (format!("{key}.{inner}"), value)))
+            }
+            _ => all.push((key.clone(), value)),
+        }
+    }
+    all
+}
+
+fn keys(table: &Table) -> Vec<String> {
+    flattened(table).into_iter().map(|(key, _)| key).collect()
+}
+
+/// Rewords serde's complaint about an unknown field, naming the nearest key.
+fn unknown_key(complaint: &str, layer: &Table, current: &Table) -> Option<String> {
+    let mut quoted = complaint.strip_prefix("unknown field ")?.split('`').skip(1).step_by(2);
+    let field = quoted.next()?;
+    let mut known = keys(current);
+    let typed = keys(layer).into_iter().find(|key| !known.contains(key) && key.split('.').any(|part| part == field))?;
+    // A key that is unset by default is missing from `current`, but serde lists it beside the unknown one.
+    known.extend(quoted.map(|sibling| {
+        typed.split('.').map(|part| if part == field { sibling } else { part }).collect::<Vec<_>>().join(".")
+    }));
+    let likeness = |key: &String| {
+        let name = key.rsplit('.').next().unwrap_or(key);
+        let [whole, last] = [key, name].map(|candidate| strsim::normalized_damerau_levenshtein(&typed, candidate));
+        whole.max(last)
+    };
+    let nearest = known.iter().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
+    Some(format!("there is no config key `{typed}`; did you mean `{nearest}`?"))
+}

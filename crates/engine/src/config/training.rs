@@ -1,0 +1,76 @@
+//! The `[train]` section of a config.
+
+use anyhow::Result;
+use cross_common::ensure_argument;
+use serde::{Deserialize, Serialize};
+
+/// Without `train.epochs`, the last stage sees about this many events, and an earlier, cheaper one twice as many.
+const EVENTS_PER_STAGE: usize = 60_000;
+
+/// The `[train]` section of a configuration; `configs/default.toml` explains the keys.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TrainSettings {
+    pub seed: u64,
+    pub epochs: Option<usize>,
+    pub epoch_range: [usize; 2],
+    pub patience: usize,
+    pub events_per_epoch: usize,
+    pub passes: usize,
+    pub batch: usize,
+    pub learning_rate: f64,
+    pub weight_decay: f64,
+    pub dropout: f64,
+    pub averaging: f64,
+    pub loss: Loss,
+    pub negatives: usize,
+    pub hard_negatives: f64,
+}
+
+impl TrainSettings {
+    /// For a stage whose epochs have this many events, and that gets `shares` times the usual number.
+    pub fn max_epochs(&self, events: usize, shares: usize) -> usize {
+        self.epochs.unwrap_or((EVENTS_PER_STAGE * shares / events).clamp(self.epoch_range[0], self.epoch_range[1]))
+    }
+
+    pub(crate) fn check(&self) -> Result<()> {
+        let counts = [
+            ("epochs", self.epochs.unwrap_or(1)),
+            ("patience", self.patience),
+            ("events_per_epoch", self.events_per_epoch),
+            ("batch", self.batch),
+            ("passes", self.passes),
+        ];
+        for (key, count) in counts {
+            ensure_argument!(count > 0, "train.{key} must be at least 1");
+        }
+        for (key, share) in [
+            ("dropout", self.dropout),
+            ("weight_decay", self.weight_decay),
+            ("averaging", self.averaging),
+            ("hard_negatives", self.hard_negatives),
+        ] {
+            ensure_argument!((0.0..1.0).contains(&share), "train.{key} must be at least 0 and less than 1");
+        }
+        ensure_argument!(
+            (1..=self.epoch_range[1]).contains(&self.epoch_range[0]),
+            "train.epoch_range must rise from at least 1"
+        );
+        ensure_argument!((1..=10_000).contains(&self.negatives), "train.negatives must lie between 1 and 10,000");
+        ensure_argument!(
+            self.learning_rate > 0.0 && self.learning_rate.is_finite(),
+            "train.learning_rate must be above 0"
+        );
+        Ok(())
+    }
+}
+
+/// What training minimises, over one true destination and its negatives.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Loss {
+    /// Each candidate is classified on its own.
+    Bce,
+    /// The candidates compete. With one negative this is BPR.
+    Softmax,
+}

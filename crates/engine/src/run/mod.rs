@@ -1,0 +1,25 @@
+//! A saved run: its folder, and scoring with it.
+
+mod audit;
+mod classifier_head;
+mod eligible;
+mod folder;
+mod metadata;
+mod prepared_graph;
+mod scorer;
+mod static_graph;
+mod static_prompts;
+mod static_scorer;
+mod trained;
+
+pub use audit::{Audit, Audited, Check, audit};
+pub use classifier_head::ClassifierHead;
+pub(crate) use eligible::eligible_nodes;
+pub use folder::{CHECKPOINT, CONFIG, Destination, FORMAT, METRICS, Manifest, RunLock, restore_replies};
+pub use metadata::RunMetadata;
+pub use prepared_graph::{PreparedGraph, identities};
+pub use scorer::Scorer;
+pub use static_graph::PreparedStaticGraph;
+pub use static_scorer::{StaticScorer, distinct_nodes};
+pub(crate) use static_scorer::{embed, score};
+pub use trained::{Network, Run};

@@ -1,0 +1,97 @@
+//! A graph made ready for a model: summaries attached, texts embedded, identities assigned.
+
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use cross_graph::{Event, Graph, NodeId, TextId, Texts};
+use cross_models::{Inputs, LlmScorer, NO_ID, TextKind, TextVectors};
+use cross_text::Vectors;
+
+use crate::text::LlmPredictor;
+
+pub struct PreparedGraph {
+    pub graph: Graph,
+    /// Of the graph's texts and of its summaries.
+    vectors: Option<(Vectors, Vectors)>,
+    ids: Vec<u32>,
+    pub llm: Option<LlmPredictor>,
+}
+
+impl PreparedGraph {
+    /// `identities` names the nodes that training saw, in the order of their rows.
+    pub fn new(
+        graph: Graph,
+        embed: Option<impl Fn(&Texts) -> Result<Vectors>>,
+        identities: &[String],
+    ) -> Result<PreparedGraph> {
+        let vectors = match embed {
+            Some(embed) => Some((embed(graph.texts())?, embed(graph.chains().texts())?)),
+            None => None,
+        };
+        let mut ids = vec![NO_ID; graph.nodes().len()];
+        for (id, name) in identities.iter().enumerate() {
+            if let Some(node) = graph.nodes().find(name) {
+                ids[node as usize] = id as u32;
+            }
+        }
+        Ok(PreparedGraph { graph, vectors, ids, llm: None })
+    }
+
+    /// Some of the events, for a model that reads no text.
+    pub fn without_text(&self, keep: impl FnMut(&Event) -> bool) -> PreparedGraph {
+        PreparedGraph { graph: self.graph.filter(keep), vectors: None, ids: self.ids.clone(), llm: None }
+    }
+
+    pub fn inputs(&self) -> Inputs<'_> {
+        Inputs { vectors: self, ids: &self.ids, llm: self.llm.as_ref().map(|llm| llm as &dyn LlmScorer) }
+    }
+
+    pub(crate) fn llm(&self) -> Result<&LlmPredictor> {
+        self.llm.as_ref().context("the run has no language model")
+    }
+
+    pub fn was_trained_on(&self, node: NodeId) -> bool {
+        self.ids[node as usize] != NO_ID
+    }
+
+    /// For each node, whether training saw it.
+    pub fn seen_in_training(&self) -> Vec<bool> {
+        self.ids.iter().map(|&id| id != NO_ID).collect()
+    }
+
+    pub(crate) fn save_vectors(&self, folder: &Path) -> Result<()> {
+        let mut tables = self.vectors.iter().flat_map(|(texts, summaries)| [texts, summaries]);
+        tables.try_for_each(|table| table.save(folder)).with_context(|| format!("cannot write in {}", folder.display()))
+    }
+
+    /// The identity of the text encoder, if one was needed.
+    pub fn encoder(&self) -> Option<String> {
+        self.vectors.as_ref().and_then(|(texts, _)| texts.encoder())
+    }
+}
+
+/// A graph has either texts or features, and a model reads both alike.
+impl TextVectors for PreparedGraph {
+    fn width(&self) -> usize {
+        self.vectors.as_ref().map_or(0, |(texts, _)| texts.width().max(self.graph.features().width()))
+    }
+
+    fn vector(&self, kind: TextKind, text: TextId) -> &[i16] {
+        match &self.vectors {
+            None => &[],
+            Some((_, summaries)) if kind == TextKind::Summary => summaries.row(text),
+            Some(_) if self.graph.features().width() > 0 => self.graph.features().row(text),
+            Some((texts, _)) => texts.row(text),
+        }
+    }
+}
+
+/// The names of the events' endpoints, in order of first appearance.
+pub fn identities(graph: &Graph, events: &[Event]) -> Vec<String> {
+    let mut seen = vec![false; graph.nodes().len()];
+    let nodes = events.iter().flat_map(|event| [event.source, event.destination]);
+    nodes
+        .filter(|&node| !std::mem::replace(&mut seen[node as usize], true))
+        .map(|node| graph.nodes().name(node).to_owned())
+        .collect()
+}

@@ -1,0 +1,251 @@
+//! A trained model, read back from its folder.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, ensure};
+use cross_common::{Progress, Silent, ensure_argument, invalid_argument};
+use cross_data::Dataset;
+use cross_eval::{EvalSet, Request, Task};
+use cross_graph::{Graph, Texts};
+use cross_models::{Model, TextVectors, statics::StaticNetwork};
+use cross_nn::Weights;
+use cross_text::{Vectors, Writer};
+
+use super::{
+    audit::{Audit, Audited, audit},
+    classifier_head::ClassifierHead,
+    folder::{CONFIG, LEARNED, Manifest, REPLIES, VECTORS, WEIGHTS, restore_replies},
+    metadata::RunMetadata,
+    prepared_graph::PreparedGraph,
+    scorer::Scorer,
+    static_graph::PreparedStaticGraph,
+};
+use crate::{
+    config::Config,
+    files,
+    text::{LlmPredictor, with_summaries},
+    workspace::Workspace,
+};
+
+/// The wrong destinations that an audited event is scored beside.
+const AUDITED_NEGATIVES: usize = 20;
+
+/// A trained model with all that it was made from. Clones share the weights.
+#[derive(Clone)]
+pub struct Run {
+    pub folder: PathBuf,
+    pub manifest: Manifest,
+    pub config: Config,
+    pub metadata: Arc<RunMetadata>,
+    pub weights: Arc<Weights>,
+    network: Arc<Network>,
+}
+
+pub enum Network {
+    Temporal(Box<dyn Model>, Option<Box<ClassifierHead>>),
+    /// `None` for a language model.
+    Static(Option<StaticNetwork>),
+}
+
+impl Network {
+    /// Adds its parameters to `weights`.
+    pub fn new(config: &Config, metadata: &RunMetadata, weights: &Weights) -> Result<Network> {
+        let (model, known) = (&config.model, metadata.classes.as_ref());
+        if model.family().is_some() {
+            let network = (!model.is_prompted())
+                .then(|| StaticNetwork::new(model, &metadata.facts, known.map(|known| known.names.len()), weights));
+            return Ok(Network::Static(network.transpose()?));
+        }
+        let built = cross_models::build(model, &metadata.facts, weights)?;
+        let classes =
+            known.map(|known| ClassifierHead::new(known, &*built, model.width, weights).map(Box::new)).transpose()?;
+        Ok(Network::Temporal(built, classes))
+    }
+}
+
+impl Run {
+    /// A run from its parts, which [`Run::save`] then writes to `folder`.
+    pub fn new(
+        folder: &Path,
+        manifest: Manifest,
+        config: Config,
+        metadata: RunMetadata,
+        weights: Weights,
+        network: Network,
+    ) -> Run {
+        let (metadata, weights, network) = (Arc::new(metadata), Arc::new(weights), Arc::new(network));
+        Run { folder: folder.to_owned(), manifest, config, metadata, weights, network }
+    }
+
+    pub fn open(workspace: &Workspace, folder: &Path) -> Result<Run> {
+        let manifest = Manifest::read_finished(folder)?;
+        let load = || -> Result<Run> {
+            let config: Config = toml::from_str(&files::read_text(&folder.join(CONFIG))?).context(CONFIG)?;
+            let metadata: RunMetadata = files::read_json(&folder.join(LEARNED))?;
+            ensure!(metadata.identities.len() == metadata.facts.identities, "{LEARNED} does not list every node");
+            let weights = Weights::new(config.train.seed, &workspace.device);
+            let network = Network::new(&config, &metadata, &weights)?;
+            weights.restore(&files::read_tensors(&folder.join(WEIGHTS))?).context(WEIGHTS)?;
+            Ok(Run::new(folder, manifest, config, metadata, weights, network))
+        };
+        load().with_context(|| format!("the run in {} is damaged; copy it again, or train a new one", folder.display()))
+    }
+
+    /// Writes what was learned, and the summaries and vectors of `scene`, which free the run from this workspace.
+    pub fn save(&self, workspace: &Workspace, prepared: &PreparedGraph) -> Result<()> {
+        if let Some(recipe) = self.manifest.recipe.as_ref().filter(|recipe| recipe.writer != Writer::Extractive) {
+            files::write_json(&self.folder.join(REPLIES), &workspace.summarizer()?.export(&prepared.graph, recipe)?)?;
+        }
+        prepared.save_vectors(&self.folder.join(VECTORS))?;
+        files::write_json(&self.folder.join(LEARNED), &self.metadata)?;
+        files::write_tensors(&self.folder.join(WEIGHTS), &self.weights.snapshot()?)
+    }
+
+    /// The dataset of this name or path, or else the one that the run was trained on, as it is now.
+    pub fn dataset(&self, workspace: &Workspace, name: Option<&str>) -> Result<Dataset> {
+        match name {
+            Some(name) => workspace.library().open(name),
+            None => self
+                .manifest
+                .dataset(workspace)
+                .context("cannot open the run's dataset; say where it is with --dataset"),
+        }
+    }
+
+    /// `graph` as the run's history, with summaries on the run's own schedule.
+    pub fn prepare(&self, workspace: &Workspace, graph: &Graph, progress: &dyn Progress) -> Result<PreparedGraph> {
+        let recipe = self.manifest.recipe.as_ref();
+        recipe.map(|recipe| restore_replies(workspace, &self.folder, recipe)).transpose()?;
+        self.prepare_summarised(workspace, with_summaries(workspace, graph, recipe, false, progress)?, progress)
+    }
+
+    /// For a graph that has its summaries.
+    fn prepare_summarised(
+        &self,
+        workspace: &Workspace,
+        graph: Graph,
+        progress: &dyn Progress,
+    ) -> Result<PreparedGraph> {
+        let graph = graph.with_noise(self.config.model.noise);
+        let mut prepared = PreparedGraph::new(graph, self.embedder(workspace, progress), &self.metadata.identities)?;
+        self.complete(workspace, &mut prepared)?;
+        Ok(prepared)
+    }
+
+    /// What gives texts the vectors that the weights expect; `None` if they expect none.
+    fn embedder(&self, workspace: &Workspace, progress: &dyn Progress) -> Option<impl Fn(&Texts) -> Result<Vectors>> {
+        let (settings, width) = (&self.config.encoder, self.metadata.facts.text_width());
+        (width > 0).then_some(move |texts: &Texts| match &self.metadata.encoder {
+            Some(encoder) => Vectors::saved(&self.folder.join(VECTORS), texts, settings, encoder, width)
+                .map_or_else(|| workspace.vector_store()?.vectors(texts, settings, progress), Ok),
+            None => Ok(Vectors::default()),
+        })
+    }
+
+    /// Gives a scene the run's language model, and refuses one whose vectors are of another kind than the run's.
+    fn complete(&self, workspace: &Workspace, prepared: &mut PreparedGraph) -> Result<()> {
+        let ask = |recipe| LlmPredictor::new(workspace, recipe, self.metadata.example.clone(), false);
+        prepared.llm = self.manifest.questions.as_ref().map(ask).transpose()?;
+        ensure!(
+            prepared.encoder().is_none_or(|found| Some(found) == self.metadata.encoder),
+            "{} is no longer the text encoder that the run was trained with: restore it, or train again",
+            self.config.encoder.model
+        );
+        let (width, has_features) = (self.metadata.facts.text_width(), prepared.graph.features().width() > 0);
+        ensure!(
+            width == 0
+                || has_features == self.metadata.encoder.is_none() && (!has_features || prepared.width() == width),
+            "the run was trained on other kinds of features or text than this dataset has"
+        );
+        Ok(())
+    }
+
+    /// The dataset as the run's static model may see it.
+    pub fn prepare_static(
+        &self,
+        workspace: &Workspace,
+        dataset: &Dataset,
+        progress: &dyn Progress,
+    ) -> Result<PreparedStaticGraph> {
+        let embed = self.embedder(workspace, progress);
+        let mut graph = PreparedStaticGraph::new(dataset, &self.config, embed, &self.metadata.identities)?;
+        self.complete(workspace, &mut graph.prepared)?;
+        Ok(graph)
+    }
+
+    /// Whether its model is for graphs without times.
+    pub fn is_static(&self) -> bool {
+        self.config.model.family().is_some()
+    }
+
+    /// The network of a static model; `None` for any other, and for a language model.
+    pub fn static_network(&self) -> Option<&StaticNetwork> {
+        if let Network::Static(network) = &*self.network { network.as_ref() } else { None }
+    }
+
+    /// Audits the run at `times` events spread over the validation and test periods.
+    pub fn audit(
+        &self,
+        workspace: &Workspace,
+        dataset: &Dataset,
+        times: usize,
+        progress: &dyn Progress,
+    ) -> Result<Audit> {
+        let graph = &dataset.graph;
+        ensure_argument!(self.config.task != Task::EdgeText, "an audit compares scores, and this run writes texts");
+        self.temporal_model()?;
+        self.prepare(workspace, graph, progress)?;
+        let events = self.manifest.split.training(graph).end..graph.events().len();
+        anyhow::ensure!(!events.is_empty(), "{} has no event after the run's training period", dataset.name);
+        let eval_set = EvalSet::new(dataset, events, Some(times), AUDITED_NEGATIVES);
+        let requests: Vec<_> = eval_set.events().iter().map(|&event| eval_set.request(event)).collect();
+        audit(&AuditedRun(self, workspace, graph), graph, &requests, progress)
+    }
+
+    pub(crate) fn temporal_model(&self) -> Result<&dyn Model> {
+        let Network::Temporal(model, _) = &*self.network else {
+            return Err(invalid_argument!(
+                "{} is a static model, and this is about times and past events",
+                self.config.model.name
+            ));
+        };
+        Ok(&**model)
+    }
+
+    pub fn classifier(&self) -> Option<&ClassifierHead> {
+        if let Network::Temporal(_, classes) = &*self.network { classes.as_deref() } else { None }
+    }
+
+    pub fn scorer<'a>(&'a self, prepared: &'a PreparedGraph) -> Result<Scorer<'a>> {
+        Ok(Scorer::new(self.temporal_model()?, prepared, self.weights.device()))
+    }
+}
+
+struct AuditedRun<'a>(&'a Run, &'a Workspace, &'a Graph);
+
+impl Audited for AuditedRun<'_> {
+    /// A summary that the cache lacks was not in the whole graph's chains, so the gap it leaves is found like any other.
+    fn summarise(&self, graph: &Graph) -> Result<Graph> {
+        let Some(recipe) = &self.0.manifest.recipe else { return Ok(graph.clone()) };
+        // Summaries written elsewhere cannot be made again without the future.
+        if recipe.writer.is_given() && graph.events().len() < self.2.events().len() {
+            return Ok(graph.clone());
+        }
+        Ok(graph.with_chains(self.1.summarizer()?.read(graph, recipe)?.0))
+    }
+
+    fn score(&self, graph: &Graph, batches: &[Vec<Request>]) -> Result<Vec<f32>> {
+        let prepared = self.0.prepare_summarised(self.1, graph.clone(), &Silent)?;
+        let mut scorer = self.0.scorer(&prepared)?;
+        let score = |batch: &Vec<Request>| match self.0.classifier() {
+            Some(classes) => {
+                Ok(classes.scores(&mut scorer, batch, "", &Silent)?.iter().map(|scores| scores[0]).collect())
+            }
+            None => Ok(scorer.score(batch)?.concat()),
+        };
+        Ok(batches.iter().map(score).collect::<Result<Vec<_>>>()?.concat())
+    }
+}

@@ -1,0 +1,148 @@
+//! Why a pair scores as it does.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use cross_data::{End, format_time};
+use cross_eval::{Request, sample};
+use cross_graph::{EventId, NodeId, Random, Time};
+use cross_models::{AttentionTrace, Batch, Query, Reason};
+use cross_nn::Pass;
+use serde::Serialize;
+
+use super::{predictor::Predictor, ranking::Search};
+
+/// The other destinations that the pair is compared with.
+const OTHERS: usize = 64;
+const RANKED: usize = 100;
+/// The most attended events that are shown, and the most links between the two.
+const SHOWN: usize = 8;
+/// A smaller part of a score is rounding error.
+const NEGLIGIBLE: f32 = 1e-3;
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Explanation {
+    pub model: String,
+    pub source: Party,
+    pub destination: Party,
+    pub time: String,
+    pub score: f32,
+    /// Among the source's destinations; `None` below the first 100.
+    pub rank: Option<usize>,
+    /// The mean score of some other destinations for this source.
+    pub typical_score: f32,
+    /// They add up to the difference between the two scores. The largest comes first.
+    pub reasons: Vec<Reason>,
+    /// Oldest first.
+    pub timeline: Vec<Entry>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Party {
+    pub id: String,
+    pub text: String,
+    pub events: usize,
+    /// How many of them went from this node to the other.
+    pub events_to_other: usize,
+}
+
+/// An event that was attended to or that links the two nodes, or else a summary of one of them.
+#[derive(Clone, Debug, Serialize)]
+pub struct Entry {
+    pub time: String,
+    /// Whose history it is in: `source`, `destination` or `both`.
+    pub side: &'static str,
+    /// An event's source and destination. A summary has none.
+    pub link: Option<[String; 2]>,
+    pub text: String,
+    /// The share of the last layer's attention.
+    pub attention: Option<f32>,
+}
+
+impl Predictor<'_> {
+    pub fn explain(&self, source: NodeId, destination: NodeId) -> Result<Explanation> {
+        let (past, time, mut scorer) = (self.past(), self.time, self.scorer()?);
+        let mut others = self.eligible(End::Destination);
+        others.retain(|node| ![source, destination].contains(node));
+        anyhow::ensure!(!others.is_empty(), "there is no other destination to compare with at that time");
+        let others = sample(0..others.len(), OTHERS, &mut Random::new(0)).into_iter().map(|index| others[index]);
+        let candidates: Vec<NodeId> = [destination].into_iter().chain(others).collect();
+        let scores = scorer.score(&[Request { source, time, candidates: candidates.clone() }])?.concat();
+        let (score, typical_score) = (scores[0], scores[1..].iter().sum::<f32>() / (scores.len() - 1) as f32);
+
+        let pass = || Pass::inference(scorer.device);
+        let mut reasons = scorer.model.reasons(&scorer.batch(pass(), &[Query { past, source, candidates }]))?;
+        let effect = score - typical_score - reasons.iter().map(|reason| reason.effect).sum::<f32>();
+        reasons.push(Reason { name: if reasons.is_empty() { "the model as a whole" } else { "the encoder" }, effect });
+        reasons.retain(|reason| reason.effect.abs() > NEGLIGIBLE);
+        reasons.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()));
+
+        let (trace, pair) = (AttentionTrace::default(), [Query { past, source, candidates: vec![destination] }]);
+        scorer.model.score(&Batch { trace: Some(&trace), ..scorer.batch(pass(), &pair) })?;
+        let ranked = self.rank(&[source], &Search::top(RANKED))?.predictions;
+        Ok(Explanation {
+            model: self.run.config.model.label(),
+            source: self.party(source, destination),
+            destination: self.party(destination, source),
+            time: format_time(time, past.clock()),
+            score,
+            rank: ranked.iter().find(|found| found.destination == destination).map(|found| found.rank),
+            typical_score,
+            reasons,
+            timeline: self.timeline([source, destination], trace.take()),
+        })
+    }
+
+    fn party(&self, node: NodeId, other: NodeId) -> Party {
+        Party {
+            id: self.dataset.id(node).to_owned(),
+            text: self.dataset.text(node).to_owned(),
+            events: self.past().history(node).len(),
+            events_to_other: self.past().between(node, other).iter().filter(|link| link.outgoing()).count(),
+        }
+    }
+
+    fn timeline(&self, ends: [NodeId; 2], attended: Vec<(EventId, f32)>) -> Vec<Entry> {
+        let (past, graph) = (self.past(), &self.prepared.graph);
+        let mut attention = BTreeMap::<EventId, f32>::new();
+        attended.into_iter().for_each(|(event, weight)| *attention.entry(event).or_default() += weight);
+        let mut events: Vec<EventId> = attention.keys().copied().collect();
+        events.sort_by(|a, b| attention[b].total_cmp(&attention[a]));
+        events.truncate(SHOWN);
+        events.extend(past.between(ends[0], ends[1]).iter().rev().take(SHOWN).map(|link| link.event()));
+        events.sort_unstable();
+        events.dedup();
+
+        let entry = |time: Time, about: &[NodeId], text: &str| {
+            let side = match ends.map(|end| about.contains(&end)) {
+                [true, true] => "both",
+                [true, false] => "source",
+                _ => "destination",
+            };
+            Entry { time: format_time(time, past.clock()), side, link: None, text: text.to_owned(), attention: None }
+        };
+        let events = events.into_iter().map(|id| {
+            let event = &past.events()[id as usize];
+            let nodes = [event.source, event.destination];
+            let (link, attention) = (Some(nodes.map(|node| self.name(node))), attention.get(&id).copied());
+            (event.time, Entry { link, attention, ..entry(event.time, &nodes, graph.texts().get(event.text)) })
+        });
+        let summaries = ends.iter().flat_map(|&node| past.chain(node).iter().map(move |summary| (node, summary)));
+        let summaries = summaries.map(|(node, summary)| {
+            (summary.time, entry(summary.time, &[node], graph.chains().texts().get(summary.text)))
+        });
+        let mut entries: Vec<_> = events.chain(summaries).collect();
+        entries.sort_by_key(|(time, _)| *time);
+        entries.into_iter().map(|(_, entry)| entry).collect()
+    }
+
+    /// A number tells a reader nothing, so the start of the node's text follows it.
+    fn name(&self, node: NodeId) -> String {
+        match (self.dataset.id(node), self.dataset.text(node).lines().next()) {
+            (id, Some(text)) if id.parse::<u64>().is_ok() => {
+                format!("{id} ({})", String::from_iter(text.chars().take(60)))
+            }
+            (id, _) => id.to_owned(),
+        }
+    }
+}

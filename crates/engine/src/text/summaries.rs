@@ -1,0 +1,245 @@
+//! Which summaries a command gets: from a config and a dataset's past to a [`Recipe`], and from that to chains.
+
+use std::path::{self, Path};
+
+use anyhow::{Context, Result};
+use cross_common::{Progress, ensure_argument};
+use cross_data::Dataset;
+use cross_eval::Task;
+use cross_graph::{Chains, Graph};
+use cross_text::{
+    Budget, Hub, Prompt, Recipe, Report, Schedule, Spacing, SummarySet, SummarySettings, Training, Writer,
+    local::{LocalModel, LocalSettings},
+};
+
+use crate::{
+    config::{Config, ResourceKind},
+    workspace::Workspace,
+};
+
+const DEMO: &str = "generated/demo";
+
+/// The default protocol's training share.
+const TRAINING_SHARE: f64 = 0.70;
+
+/// The period that a budget reads when no protocol is named.
+pub fn default_training(dataset: &Dataset) -> Training {
+    let period = Training::first(TRAINING_SHARE, &dataset.graph);
+    Training { end: dataset.split.map_or(period.end, |split| split.training_end.min(period.end)), ..period }
+}
+
+/// The summaries of one dataset in a workspace.
+#[derive(Clone, Copy)]
+pub struct Summaries<'a> {
+    workspace: &'a Workspace,
+    dataset: &'a Dataset,
+}
+
+impl<'a> Summaries<'a> {
+    /// Those of `dataset`.
+    pub fn of(workspace: &'a Workspace, dataset: &'a Dataset) -> Summaries<'a> {
+        Summaries { workspace, dataset }
+    }
+
+    /// Makes what the cache lacks, after which these are the dataset's latest summaries, unless every call failed.
+    pub fn write(&self, recipe: &Recipe, progress: &dyn Progress) -> Result<(Chains, Report)> {
+        let record = |finished| {
+            self.workspace.cache()?.record_set(
+                &self.dataset.name,
+                &self.dataset.reference,
+                &self.dataset.graph,
+                &SummarySet { recipe: recipe.clone(), finished },
+            )
+        };
+        record(false)?;
+        let (chains, report) = self.workspace.summarizer()?.write(&self.dataset.graph, recipe, progress)?;
+        if report.failed == 0 || !chains.is_empty() {
+            record(true)?;
+        }
+        Ok((chains, report))
+    }
+
+    pub fn latest(&self) -> Result<Option<Recipe>> {
+        Ok(self
+            .workspace
+            .cache()?
+            .sets(&self.dataset.name, &self.dataset.graph)?
+            .into_iter()
+            .find(|set| set.finished)
+            .map(|set| set.recipe))
+    }
+
+    /// The recipe that `config` asks for, with the default local model if it names no writer.
+    pub fn recipe(&self, training: Training, config: &Config) -> Result<Recipe> {
+        let name = self.llm_name(config);
+        let writer = if self.dataset.graph.has_text() { self.writer(name, config)? } else { Writer::Extractive };
+        self.recipe_with(writer, training, config)
+    }
+
+    /// The recipe to train on. Unless `config` names a writer, that is the dataset's latest, or `extractive` if there
+    /// is none; other `[summaries]` keys then keep the writer and change the rest.
+    ///
+    /// A server that `config` does not name has not been asked for: use [`Summarizer::read`](cross_text::Summarizer::read) with it.
+    pub fn training_recipe(&self, training: Training, config: &Config) -> Result<Recipe> {
+        let settings = &config.summaries;
+        if settings.llm.is_some() {
+            return self.recipe(training, config);
+        }
+        let Some(latest) = self.latest()? else {
+            return self.recipe_with(self.writer("extractive", config)?, training, config);
+        };
+        self.refuse_server_settings(config)?;
+        if (SummarySettings { control: None, ..settings.clone() }) == self.workspace.default_config().summaries {
+            return Ok(match settings.control {
+                Some(control) => latest.with_control(control),
+                None => latest,
+            });
+        }
+        ensure_argument!(
+            !latest.writer.is_given(),
+            "the latest summaries were imported as they are: to make others, add --llm"
+        );
+        let mut writer = latest.writer;
+        match writer.prompt_mut() {
+            Some(prompt) if settings.prompt.is_some() => *prompt = self.prompt(config)?,
+            Some(_) => {}
+            None => writer = self.writer("extractive", config)?,
+        }
+        self.recipe_with(writer, training, config)
+    }
+
+    pub(crate) fn llm_name<'c>(&self, config: &'c Config) -> &'c str {
+        let defaults = &config.summaries.default;
+        config.summaries.llm.as_ref().unwrap_or(if self.dataset.reference == DEMO {
+            &defaults.demo_llm
+        } else {
+            &defaults.llm
+        })
+    }
+
+    pub(crate) fn writer(&self, name: &str, config: &Config) -> Result<Writer> {
+        if name.eq_ignore_ascii_case("openai") {
+            let named = config.llm.base_url.is_some() && config.llm.model.as_ref().is_some_and(|name| !name.is_empty());
+            ensure_argument!(named, "--llm openai needs --base-url URL and --llm-model NAME");
+            return Ok(Writer::Remote { settings: config.llm.clone(), prompt: self.prompt(config)? });
+        }
+        self.refuse_server_settings(config)?;
+        if name.eq_ignore_ascii_case("extractive") {
+            ensure_argument!(
+                config.summaries.prompt.is_none(),
+                "extractive summaries have no prompt: choose a model with --llm"
+            );
+            return Ok(Writer::Extractive);
+        }
+        let (settings, prompt) = (self.local_settings(name)?, self.prompt(config)?);
+        let identity = LocalModel::identity(&settings, &Hub::new(self.workspace.offline))?;
+        Ok(Writer::Local { name: name.to_owned(), identity, settings, prompt })
+    }
+
+    /// `name` is a preset, a preset's file, or what a preset's `model` may be.
+    fn local_settings(&self, name: &str) -> Result<LocalSettings> {
+        let is_model = name.contains('/') || name.ends_with(".gguf") || Path::new(name).exists();
+        let mut settings = if is_model && !name.ends_with(".toml") {
+            LocalSettings::new(name)
+        } else {
+            let preset = self.workspace.resource(ResourceKind::Llms, name).context(
+                "--llm takes a preset, a GGUF file, a folder, a hub repository (owner/name), extractive or openai",
+            )?;
+            toml::from_str(&preset.text).map_err(|error| cross_common::invalid_argument!("{name}: {error}"))?
+        };
+        // A recipe is used again from other working directories.
+        if Path::new(&settings.model).exists() {
+            settings.model = path::absolute(&settings.model)?.display().to_string();
+        }
+        Ok(settings)
+    }
+
+    fn prompt(&self, config: &Config) -> Result<Prompt> {
+        let (kind, usual) = match config.model.is_prompted() {
+            true if config.model.family().is_some() => {
+                (ResourceKind::PairPrompts, if config.task == Task::Node { "static-node" } else { "static-link" })
+            }
+            true => (ResourceKind::PairPrompts, config.task.name()),
+            false => (ResourceKind::Prompts, self.dataset.domain.as_deref().unwrap_or("general")),
+        };
+        let file = self.workspace.resource(kind, config.summaries.prompt.as_deref().unwrap_or(usual))?;
+        Ok(Prompt { name: file.name, source: file.text })
+    }
+
+    fn refuse_server_settings(&self, config: &Config) -> Result<()> {
+        let unchanged = config.llm == self.workspace.default_config().llm;
+        ensure_argument!(unchanged, "--base-url, --llm-model and the llm.* keys describe a server: add --llm openai");
+        Ok(())
+    }
+
+    fn recipe_with(&self, writer: Writer, training: Training, config: &Config) -> Result<Recipe> {
+        let settings = &config.summaries;
+        self.refuse_idle_settings(settings, &writer)?;
+        let default_budget = match (&writer, self.dataset.reference.as_str()) {
+            (Writer::Extractive, _) => settings.default.extractive_budget,
+            (_, DEMO) => settings.default.demo_budget,
+            _ => settings.default.budget,
+        };
+        let mut recipe = Recipe::new(writer, settings.budget.unwrap_or(default_budget), settings);
+        if settings.first.is_none() {
+            match self.kept_recipe(&recipe, settings.budget)? {
+                Some(kept) => (recipe.schedule, recipe.fitted_to) = (kept.schedule, kept.fitted_to),
+                None => self.workspace.summarizer()?.fit(&mut recipe, &self.dataset.graph, training)?,
+            }
+        }
+        Ok(recipe)
+    }
+
+    /// `first` is picked once for a dataset, writer and budget: picking again after an append would move every
+    /// reasoning time. With no budget given, the writer's latest schedule stays.
+    fn kept_recipe(&self, wanted: &Recipe, budget: Option<Budget>) -> Result<Option<Recipe>> {
+        let fits = |SummarySet { recipe, finished }: &SummarySet| {
+            recipe.writer.identity() == wanted.writer.identity()
+                && Schedule { first: wanted.schedule.first, ..recipe.schedule } == wanted.schedule
+                && (recipe.fitted_to == Some(wanted.budget) || budget.is_none() && *finished)
+        };
+        Ok(self
+            .workspace
+            .cache()?
+            .sets(&self.dataset.name, &self.dataset.graph)?
+            .into_iter()
+            .find(fits)
+            .map(|set| set.recipe))
+    }
+
+    fn refuse_idle_settings(&self, settings: &SummarySettings, writer: &Writer) -> Result<()> {
+        let defaults = self.workspace.default_config().summaries;
+        let growing = matches!(settings.schedule, None | Some(Spacing::Growing));
+        ensure_argument!(
+            growing || settings.growth == defaults.growth,
+            "summaries.growth applies only to --schedule growing"
+        );
+        ensure_argument!(
+            !growing || settings.parts == defaults.parts,
+            "summaries.parts does not apply to --schedule growing"
+        );
+        ensure_argument!(
+            settings.first.is_none() || settings.budget.is_none() || writer.is_remote(),
+            "a budget picks summaries.first, so give only one of the two"
+        );
+        Ok(())
+    }
+}
+
+/// `graph` with its chains. What the cache lacks is made, but by a server only if `may_pay`.
+pub fn with_summaries(
+    workspace: &Workspace,
+    graph: &Graph,
+    recipe: Option<&Recipe>,
+    may_pay: bool,
+    progress: &dyn Progress,
+) -> Result<Graph> {
+    let Some(recipe) = recipe else { return Ok(graph.clone()) };
+    let summarizer = workspace.summarizer()?;
+    let (chains, report) = match recipe.writer.is_remote() && !may_pay {
+        true => summarizer.read(graph, recipe)?,
+        false => summarizer.write(graph, recipe, progress)?,
+    };
+    report.ensure_complete()?;
+    Ok(graph.with_chains(chains))
+}

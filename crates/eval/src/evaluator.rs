@@ -1,0 +1,139 @@
+//! From a protocol to its validation and test sets.
+
+use anyhow::Result;
+use cross_common::Progress;
+use cross_data::{Dataset, Split};
+use cross_graph::{Event, Random};
+
+use crate::{
+    eval_set::{EvalSet, Negatives},
+    history_cutoff::HistoryCutoff,
+    metrics::{Breakdown, Metrics, Outcome},
+    negatives::{NegativeSampler, past_pairs},
+    protocol::{History, Protocol, Sampler, Scored},
+    request::LinkScorer,
+    sample::sample,
+};
+
+/// About five minutes' candidates.
+const LONG_TEST: usize = 25_000_000;
+
+pub struct Evaluator<'a> {
+    pub protocol: &'a Protocol,
+    pub split: Split,
+    pub dataset: &'a Dataset,
+    /// For each node, whether training saw it.
+    pub seen: Vec<bool>,
+}
+
+pub struct LinkEvaluation {
+    pub breakdown: Breakdown,
+    pub outcomes: Vec<Outcome>,
+    /// The negatives in words.
+    pub negatives: String,
+}
+
+impl<'a> Evaluator<'a> {
+    /// Whether the event is of this kind.
+    pub fn is(&self, scored: Scored, event: &Event) -> bool {
+        let known = self.seen[event.source as usize] && self.seen[event.destination as usize];
+        scored == Scored::All || known == (scored == Scored::Known)
+    }
+
+    /// At most `most` of the period's events that are of the kind and `wanted`, spread over it.
+    fn events(&self, test: bool, scored: Scored, max: Option<usize>, wanted: impl Fn(&Event) -> bool) -> Vec<usize> {
+        let graph = &self.dataset.graph;
+        let period = if test { self.split.test(graph) } else { self.split.validation(graph) };
+        let is_asked = |&index: &usize| {
+            let event = &graph.events()[index];
+            self.is(scored, event) && wanted(event) && self.dataset.unscored.binary_search(&(index as u32)).is_err()
+        };
+        let all: Vec<usize> = period.filter(is_asked).collect();
+        sample(0..all.len(), max.unwrap_or(usize::MAX), &mut Random::new(0))
+            .into_iter()
+            .map(|index| all[index])
+            .collect()
+    }
+
+    pub fn test_events(&self, wanted: impl Fn(&Event) -> bool) -> Vec<usize> {
+        self.events(true, self.protocol.events, self.protocol.test_queries, wanted)
+    }
+
+    /// A model is chosen on all events even where only those with a new node are tested.
+    pub fn validation_events(&self, max: usize, wanted: impl Fn(&Event) -> bool) -> Vec<usize> {
+        let scored = if self.protocol.events == Scored::Known { Scored::Known } else { Scored::All };
+        self.events(false, scored, Some(max), wanted)
+    }
+
+    fn eval_set(&self, events: Vec<usize>, negatives: Negatives<'a>) -> EvalSet<'a> {
+        EvalSet { graph: &self.dataset.graph, events, negatives, batch: self.protocol.batch }
+    }
+
+    /// The dataset's own if it has some for these events, and else drawn destinations.
+    fn destinations(&self, events: &[usize], pool: impl FnOnce() -> NegativeSampler) -> Negatives<'a> {
+        let (protocol, given) = (self.protocol, self.dataset.negatives.as_ref());
+        match given.filter(|given| protocol.given_negatives && events.iter().any(|&event| !given.of(event).is_empty()))
+        {
+            Some(given) => Negatives::Given(given),
+            None if protocol.sampler == Sampler::Random || protocol.draws_pairs() => {
+                Negatives::Uniform(pool(), protocol.negatives)
+            }
+            None => Negatives::Historical(pool(), protocol.negatives, self.split.training_end),
+        }
+    }
+
+    pub fn validation(&self) -> EvalSet<'a> {
+        let (graph, events) = (&self.dataset.graph, self.validation_events(self.protocol.validation_queries, |_| true));
+        let negatives = self.destinations(&events, || NegativeSampler::of(graph, self.split.validation(graph).end));
+        self.eval_set(events, negatives)
+    }
+
+    fn test_set(&self, scored: Scored) -> EvalSet<'a> {
+        let (protocol, graph) = (self.protocol, &self.dataset.graph);
+        let events = self.events(true, scored, protocol.test_queries, |_| true);
+        // DyGLib takes the negatives of the events with a new node from those events alone.
+        let own_events = (scored == Scored::New && protocol.batch > 0).then(|| {
+            self.events(true, scored, None, |_| true).into_iter().map(|event| graph.events()[event]).collect::<Vec<_>>()
+        });
+        let stream = own_events.as_deref().unwrap_or(graph.events());
+        let pool = || NegativeSampler::among(graph, stream);
+        let negatives = if protocol.all_destinations {
+            Negatives::All(pool())
+        } else if protocol.draws_pairs() {
+            let times: Vec<_> = events.iter().map(|&event| graph.events()[event].time).collect();
+            let after = (protocol.sampler == Sampler::Inductive).then_some(self.split.validation_end);
+            Negatives::Pairs(past_pairs(stream, &times, protocol.batch, after))
+        } else {
+            self.destinations(&events, pool)
+        };
+        self.eval_set(events, negatives)
+    }
+
+    pub fn cutoff(&self) -> HistoryCutoff {
+        match self.protocol.history {
+            History::Streamed => HistoryCutoff::Open,
+            History::Frozen => HistoryCutoff::Frozen(self.split.validation_end),
+        }
+    }
+
+    /// Ranks the test events.
+    pub fn test(&self, scorer: &mut dyn LinkScorer, stage: &str, progress: &dyn Progress) -> Result<LinkEvaluation> {
+        let protocol = self.protocol;
+        let eval_set = self.test_set(protocol.events);
+        if eval_set.candidates() > LONG_TEST {
+            progress.note("This test is long. To rank a sample of its events, add --set protocol.test_queries=5000.");
+        }
+        let (mut breakdown, outcomes) = eval_set.evaluate(scorer, stage, progress)?;
+        if protocol.batch > 0 && protocol.events == Scored::All {
+            let of_new_nodes = self.test_set(Scored::New).outcomes(scorer, stage, progress)?;
+            (breakdown.transductive, breakdown.inductive) =
+                (Some(breakdown.all), Metrics::of(&of_new_nodes, protocol.batch));
+        }
+        let negatives = match eval_set.negatives {
+            Negatives::All(_) => "all destinations".to_owned(),
+            Negatives::Given(_) => format!("{} of the dataset's own", eval_set.negatives_each()),
+            _ => format!("{} {}", protocol.negatives, protocol.sampler.name()),
+        };
+        Ok(LinkEvaluation { breakdown, outcomes, negatives })
+    }
+}

@@ -1,0 +1,11 @@
+//! From scores to metrics.
+
+mod classes;
+mod difference;
+mod links;
+mod texts;
+
+pub use classes::{ClassMetrics, likeliest, log_odds};
+pub use difference::Difference;
+pub use links::{Breakdown, ByDegree, Metrics, Outcome, has_tail, rank};
+pub use texts::{Overlap, TextMetrics, bert_score, rouge_l};

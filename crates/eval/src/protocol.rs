@@ -1,0 +1,167 @@
+//! How a result is measured: the split, the hidden nodes and the negatives.
+
+use anyhow::{Result, ensure};
+use cross_common::ensure_argument;
+use cross_data::{Dataset, Split};
+use cross_graph::{Graph, NodeId, Random, Time};
+use serde::{Deserialize, Serialize};
+
+/// The `[protocol]` section of a configuration; `configs/protocols/default.toml` explains the keys.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Protocol {
+    pub name: String,
+    pub split: SplitBy,
+    pub supervision: f64,
+    pub training_end: f64,
+    pub validation_end: f64,
+    pub hidden_nodes: f64,
+    pub hidden_among: HiddenAmong,
+    pub negatives: usize,
+    pub sampler: Sampler,
+    pub given_negatives: bool,
+    pub all_destinations: bool,
+    pub batch: usize,
+    pub events: Scored,
+    pub history: History,
+    pub validation_queries: usize,
+    pub test_queries: Option<usize>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum SplitBy {
+    Time,
+    /// The edges of a static graph, or its labelled nodes, by lot.
+    Random,
+    /// Its heads train, and its tails are held out.
+    Tail,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum HiddenAmong {
+    All,
+    /// The nodes with an event after the training period.
+    Later,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Sampler {
+    Random,
+    /// Links that have occurred before.
+    Historical,
+    /// Links that have occurred before, but not until the test period.
+    Inductive,
+}
+
+impl Sampler {
+    pub fn name(self) -> &'static str {
+        ["random", "historical", "inductive"][self as usize]
+    }
+}
+
+/// Which events are asked about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Scored {
+    All,
+    /// Those between nodes that training saw.
+    Known,
+    /// The others.
+    New,
+}
+
+/// Whether the events of the test period join the history.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum History {
+    Streamed,
+    Frozen,
+}
+
+impl Protocol {
+    pub fn check(&self) -> Result<()> {
+        let ordered = 0.0 < self.training_end && self.training_end < self.validation_end && self.validation_end < 1.0;
+        ensure_argument!(ordered, "the protocol needs 0 < training_end < validation_end < 1");
+        ensure_argument!((0.0..=0.9).contains(&self.hidden_nodes), "protocol.hidden_nodes must lie between 0 and 0.9");
+        ensure_argument!((0.0..=0.9).contains(&self.supervision), "protocol.supervision must lie between 0 and 0.9");
+        ensure_argument!((1..=100_000).contains(&self.negatives), "protocol.negatives must lie between 1 and 100,000");
+        ensure_argument!(
+            self.validation_queries > 0 && self.test_queries != Some(0),
+            "a protocol needs at least one query"
+        );
+        ensure_argument!(
+            self.sampler != Sampler::Inductive || self.draws_pairs(),
+            "inductive negatives are drawn one an event, by batch: use --protocol dyglib or dtgb"
+        );
+        ensure_argument!(
+            self.sampler == Sampler::Random || self.draws_pairs() || self.negatives > 1,
+            "historical negatives need protocol.negatives of at least 2, or --protocol dyglib or dtgb"
+        );
+        Ok(())
+    }
+
+    /// Whether a negative is a whole pair, with a source of its own.
+    pub fn draws_pairs(&self) -> bool {
+        self.sampler != Sampler::Random && self.batch > 0 && self.negatives == 1
+    }
+
+    pub fn split(&self, dataset: &Dataset) -> Result<Split> {
+        if self.split != SplitBy::Time {
+            return Ok(Split::default());
+        }
+        let graph = &dataset.graph;
+        cross_common::ensure_argument!(
+            !dataset.is_static(),
+            "{} needs more distinct times for a temporal model: choose a static one, such as --model graphsage",
+            dataset.name
+        );
+        let quantile = |share| graph.time_quantile(share).unwrap_or_default();
+        let split = match dataset.split {
+            Some(own) => own,
+            None => Split { training_end: quantile(self.training_end), validation_end: quantile(self.validation_end) },
+        };
+        let sizes = [split.training(graph), split.validation(graph), split.test(graph)].map(|events| events.len());
+        ensure!(
+            !sizes.contains(&0),
+            "{} splits into {} training, {} validation and {} test events, and each period needs some. Events at the same \
+             time stay together, so it needs more distinct times, or other protocol.training_end and protocol.validation_end",
+            dataset.name,
+            sizes[0],
+            sizes[1],
+            sizes[2]
+        );
+        Ok(split)
+    }
+
+    /// Which nodes training must not see. Among all nodes that follows from a name alone, so it reads no event.
+    pub fn hidden(&self, graph: &Graph, split: Split) -> Vec<bool> {
+        let (nodes, mut hidden) = (0..graph.nodes().len() as NodeId, vec![false; graph.nodes().len()]);
+        let lot = |node| Random::named(1, graph.nodes().name(node)).unit();
+        let chosen: Vec<_> = match self.hidden_among {
+            _ if self.hidden_nodes == 0.0 => Vec::new(),
+            HiddenAmong::All => nodes.filter(|&node| lot(node) < self.hidden_nodes).collect(),
+            HiddenAmong::Later => {
+                let whole = graph.through(Time::MAX);
+                let is_later = |&node: &NodeId| {
+                    whole.history(node).last().is_some_and(|&link| whole.event(link).time > split.training_end)
+                };
+                let mut later: Vec<_> = nodes.filter(is_later).collect();
+                later.sort_by_cached_key(|&node| lot(node).to_bits());
+                later.into_iter().take((self.hidden_nodes * hidden.len() as f64) as usize).collect()
+            }
+        };
+        chosen.into_iter().for_each(|node| hidden[node as usize] = true);
+        hidden
+    }
+
+    /// Equal for two results only if they were measured the same way.
+    pub fn fingerprint(&self, split: Split, dataset: &Dataset) -> String {
+        let given_negatives = self.given_negatives && dataset.negatives.is_some();
+        let essence = Protocol { name: String::new(), validation_queries: 0, given_negatives, ..self.clone() };
+        blake3::hash(serde_json::json!([essence, split, dataset.unscored]).to_string().as_bytes()).to_hex()[..8]
+            .to_owned()
+    }
+}

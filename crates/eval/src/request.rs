@@ -1,0 +1,49 @@
+//! The one question that a model is asked.
+
+use anyhow::Result;
+use cross_graph::{Event, NodeId, Time};
+
+/// A source, a time, and the destinations to score for them.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Request {
+    pub source: NodeId,
+    pub time: Time,
+    pub candidates: Vec<NodeId>,
+}
+
+impl Request {
+    /// The event's own pair.
+    pub fn of(event: &Event) -> Request {
+        Request { source: event.source, time: event.time, candidates: vec![event.destination] }
+    }
+
+    /// The distinct candidates in order of id, so that a model cannot tell which was listed first.
+    pub fn distinct(&self) -> Vec<NodeId> {
+        let mut candidates = self.candidates.clone();
+        candidates.sort_unstable();
+        candidates.dedup();
+        candidates
+    }
+
+    /// The place of each candidate among `distinct`.
+    pub fn indices(&self, distinct: &[NodeId]) -> impl Iterator<Item = usize> {
+        self.candidates.iter().map(|candidate| distinct.partition_point(|other| other < candidate))
+    }
+}
+
+/// Long jobs hold about this many candidates at a time.
+pub const CANDIDATES_AT_ONCE: usize = 50_000;
+
+/// Whatever can be evaluated on links.
+pub trait LinkScorer {
+    /// The logits of each request's candidates.
+    fn score(&mut self, requests: &[Request]) -> Result<Vec<Vec<f32>>>;
+
+    /// Whether training saw the node.
+    fn was_trained_on(&self, node: NodeId) -> bool;
+
+    /// Whether one event takes so long, as with a language model, that progress should show each.
+    fn is_slow(&self) -> bool {
+        false
+    }
+}

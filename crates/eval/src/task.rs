@@ -1,0 +1,22 @@
+//! What a run predicts.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Task {
+    /// Where a source goes next.
+    Link,
+    /// The state of one end of an event, at its time.
+    Node,
+    /// The class of an event, from its two ends.
+    Edge,
+    /// The text of an event, from its two ends.
+    EdgeText,
+}
+
+impl Task {
+    pub fn name(self) -> &'static str {
+        ["link", "node", "edge", "edge-text"][self as usize]
+    }
+}

@@ -1,0 +1,11 @@
+//! Testing a run on links, classes or texts.
+
+mod classes;
+mod links;
+mod results;
+mod temporal;
+mod texts;
+
+pub(crate) use links::test_links;
+pub use results::{Results, TaskResults};
+pub(crate) use temporal::{evaluate_temporal, test_temporal};

@@ -1,0 +1,85 @@
+//! Testing a temporal run on its task.
+
+use anyhow::{Result, ensure};
+use cross_common::Progress;
+use cross_data::Dataset;
+use cross_engine::{PreparedGraph, Run, Workspace};
+use cross_eval::{Evaluator, LinkEvaluation, Protocol, Task};
+
+use super::{
+    classes::test_classes,
+    links::test_links,
+    results::{Results, TaskResults},
+    texts::test_texts,
+};
+use crate::fit::Epoch;
+
+/// Scores the protocol's test period, less any part of it that the run was trained or validated on.
+pub(crate) fn evaluate_temporal(
+    run: &Run,
+    workspace: &Workspace,
+    dataset: &Dataset,
+    protocol: &Protocol,
+    progress: &dyn Progress,
+) -> Result<TaskResults> {
+    let (trained, own) = (run.manifest.split, &run.config.protocol);
+    let same_split = (protocol.training_end, protocol.validation_end) == (own.training_end, own.validation_end);
+    let mut split = if same_split { trained } else { protocol.split(dataset)? };
+    if split.validation_end < trained.validation_end {
+        progress.note("The run was tuned on the start of this protocol's test period, which is therefore left out.");
+        split.validation_end = trained.validation_end;
+    }
+    if protocol.hidden_nodes != own.hidden_nodes {
+        progress.note(
+            "Nodes are hidden during training, so the run keeps its own: train under this protocol to hide others.",
+        );
+    }
+    ensure!(!split.test(&dataset.graph).is_empty(), "{} has no event after the run's validation period", dataset.name);
+    let protocol = &Protocol { hidden_nodes: own.hidden_nodes, hidden_among: own.hidden_among, ..protocol.clone() };
+    let prepared = &run.prepare(workspace, &dataset.graph, progress)?;
+    test_temporal(
+        run,
+        workspace,
+        &Evaluator { protocol, split, dataset, seen: prepared.seen_in_training() },
+        prepared,
+        Vec::new(),
+        progress,
+    )
+}
+
+/// Tests a run on a graph that is prepared for it.
+pub(crate) fn test_temporal(
+    run: &Run,
+    workspace: &Workspace,
+    evaluator: &Evaluator,
+    prepared: &PreparedGraph,
+    epochs: Vec<Epoch>,
+    progress: &dyn Progress,
+) -> Result<TaskResults> {
+    let Evaluator { protocol, split, dataset, .. } = *evaluator;
+    let scorer = run.scorer(prepared)?;
+    if let Some(classes) = run.classifier() {
+        let [test, baseline] = test_classes(classes, evaluator, scorer, progress)?;
+        let baselines = [("commonest class".to_owned(), baseline)].into();
+        return Ok(TaskResults::Classes(
+            Results { baselines, epochs, ..Results::new(run, protocol, split, dataset, prepared, test) }.into(),
+        ));
+    }
+    if run.config.task == Task::EdgeText {
+        let [test, baseline] = test_texts(run, workspace, evaluator, scorer, progress)?;
+        let baselines = [("last text".to_owned(), baseline)].into();
+        return Ok(TaskResults::Texts(
+            Results { baselines, ..Results::new(run, protocol, split, dataset, prepared, test) }.into(),
+        ));
+    }
+    let LinkEvaluation { breakdown, outcomes, negatives } = test_links(evaluator, scorer, "Testing", progress)?;
+    Ok(TaskResults::Links(
+        Results {
+            negatives: Some(negatives),
+            outcomes,
+            epochs,
+            ..Results::new(run, protocol, split, dataset, prepared, breakdown)
+        }
+        .into(),
+    ))
+}

@@ -1,0 +1,18 @@
+//! The trainer, its objectives and its checkpoints.
+
+mod classifier;
+mod epoch;
+mod links;
+mod loss;
+mod objective;
+mod step;
+mod teacher;
+mod trainer;
+
+pub(crate) use classifier::{ClassifierTraining, VALIDATED};
+pub use epoch::EpochRunner;
+pub(crate) use links::LinkTraining;
+pub(crate) use objective::LinkObjective;
+pub(crate) use teacher::Teacher;
+pub use trainer::Epoch;
+pub(crate) use trainer::{Stage, Trainable, Trainer, Validation};
