@@ -156,6 +156,7 @@ impl Workspace {
             hub: Hub::new(self.offline),
             device: self.device.clone(),
             offline: self.offline,
+            loaded: Default::default(),
         })
     }
 

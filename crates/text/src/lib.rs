@@ -13,7 +13,7 @@ mod summaries;
 
 pub use cache::Cache;
 pub use cross_common::{Progress, Silent};
-pub use encoder::{Encoder, EncoderSettings, Pooling, VectorStore, Vectors};
+pub use encoder::{Encoder, EncoderSettings, LazyEncoder, Pooling, VectorStore, Vectors};
 pub use hub::Hub;
 pub use reply::Reply;
 pub use sqlx::migrate::Migrator;

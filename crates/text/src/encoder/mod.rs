@@ -4,6 +4,7 @@
 //! vectors of a whole table of texts as memory-mapped [`Vectors`].
 
 mod checkpoint;
+mod lazy;
 mod padded;
 mod ragged;
 mod server;
@@ -24,6 +25,7 @@ use ragged::RaggedBert;
 use tokens::Tokens;
 
 pub use checkpoint::Pooling;
+pub use lazy::LazyEncoder;
 pub use store::VectorStore;
 pub use table::Vectors;
 

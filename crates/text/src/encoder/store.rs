@@ -2,19 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use candle_core::Device;
-use cross_common::Progress;
+use cross_common::{Progress, Silent};
 use cross_graph::{TextId, Texts};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use sqlx::{QueryBuilder, Sqlite};
 
 use super::{
-    Encoder, EncoderSettings, Vectors,
+    Encoder, EncoderSettings, LazyEncoder, Vectors,
     checkpoint::{Checkpoint, Identity},
     server::Server,
-    table::{Draft, TableFile},
+    table::TableFile,
     tokens::readable_part,
 };
 use crate::{Cache, Hub, RemoteSettings};
@@ -86,6 +86,38 @@ impl VectorStore<'_> {
         job(encoder).run(Some(Source::Files(&checkpoint)))?.context("some texts were not embedded")
     }
 
+    /// The rows that `texts` would have in the table that `encoder` made, end to end. They go through the cache, no
+    /// table is written, and no server is called.
+    pub fn rows(&self, texts: &[&str], encoder: &LazyEncoder) -> Result<Vec<i16>> {
+        let Some(identity) = encoder.identity else { return Ok(Vec::new()) };
+        let settings = &encoder.settings;
+        let mut all = Vec::with_capacity(texts.len() * identity.width);
+        for chunk in texts.chunks(KEYS_PER_QUERY) {
+            let mut table = Texts::default();
+            let ids: Vec<TextId> = chunk.iter().map(|text| table.push(text)).collect();
+            let job = Job { store: self, texts: &table, settings, encoder: identity, progress: &Silent };
+            let mut missing = Vec::new();
+            let mut rows = job.cached_rows(&ids, &mut missing)?;
+            if !missing.is_empty() {
+                ensure!(
+                    settings.base_url.is_none(),
+                    "some texts have no vector yet, and a saved run calls no server: train again"
+                );
+                let model = encoder.load(&self.hub, &self.device)?;
+                job.embed(
+                    |texts| model.embed(texts),
+                    &missing,
+                    |id, row| {
+                        rows[id as usize * row.len()..][..row.len()].copy_from_slice(row);
+                        Ok(())
+                    },
+                )?;
+            }
+            all.append(&mut rows);
+        }
+        Ok(all)
+    }
+
     fn remembered(&self, repository: &str) -> Result<Option<Identity>> {
         let query = sqlx::query_as("SELECT digest, width FROM encoders WHERE repository = ?").bind(repository);
         let row: Option<(Vec<u8>, u32)> = self.cache.block_on(query.fetch_optional(self.cache.pool()))?;
@@ -152,12 +184,13 @@ impl Job<'_> {
             }
             draft.write(first as TextId, &rows).with_context(unwritable)?;
         }
+        let keep = |id, row: &[i16]| draft.write(id, row).with_context(unwritable);
         match source.filter(|_| !missing.is_empty()) {
             Some(Source::Files(checkpoint)) => {
                 let encoder = Encoder::of(checkpoint, self.settings, &self.store.device)?;
-                self.embed(|texts| encoder.embed(texts), &missing, &mut draft)?;
+                self.embed(|texts| encoder.embed(texts), &missing, keep)?;
             }
-            Some(Source::Server(server)) => self.embed(|texts| server.embed(texts), &missing, &mut draft)?,
+            Some(Source::Server(server)) => self.embed(|texts| server.embed(texts), &missing, keep)?,
             None => {}
         }
         draft.finish().map(Some).with_context(unwritable)
@@ -186,14 +219,19 @@ impl Job<'_> {
         Ok(rows)
     }
 
-    fn embed(&self, embed: impl Fn(&[&str]) -> Result<Vec<f32>>, missing: &[TextId], draft: &mut Draft) -> Result<()> {
+    fn embed(
+        &self,
+        embed: impl Fn(&[&str]) -> Result<Vec<f32>>,
+        missing: &[TextId],
+        mut keep: impl FnMut(TextId, &[i16]) -> Result<()>,
+    ) -> Result<()> {
         self.progress.start("Embedding texts", missing.len() as u64);
         for ids in missing.chunks((TEXTS_PER_THREAD * rayon::current_num_threads()).min(KEYS_PER_QUERY)) {
             let texts: Vec<&str> = ids.iter().map(|&id| self.texts.get(id)).collect();
             let rows: Vec<i16> = embed(&texts)?.iter().map(|x| (x * Vectors::SCALE).round() as i16).collect();
             self.store.write(&self.keys(ids), &rows)?;
             for (&id, row) in ids.iter().zip(rows.chunks(self.encoder.width)) {
-                draft.write(id, row)?;
+                keep(id, row)?;
             }
             self.progress.advance(ids.len() as u64);
         }

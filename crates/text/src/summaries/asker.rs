@@ -11,11 +11,11 @@ use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Recipe, Summarizer, Window,
+    LoadedModel, Recipe, Summarizer, Window,
     calls::{Call, unanswered},
     history::{ShownEvent, excerpt, moment},
 };
-use crate::{Cache, Hub, local::LocalModel};
+use crate::{Cache, Hub};
 
 const VARIABLES: &str = "question and example, as the prompts in prompts/pairs do";
 
@@ -76,7 +76,7 @@ pub struct Asker {
 
 /// What an [`Asker`] keeps from one batch of questions to the next.
 #[derive(Default)]
-pub struct Session(Mutex<(Option<LocalModel>, Asked)>);
+pub struct Session(Mutex<Asked>, LoadedModel);
 
 impl Asker {
     pub fn ask(&self, questions: impl Iterator<Item = impl Serialize>) -> Result<Vec<String>> {
@@ -95,7 +95,7 @@ impl Asker {
         };
         let places: Vec<usize> = questions.map(place).collect::<Result<_>>()?;
 
-        let (model, asked) = &mut *self.session.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let asked = &mut *self.session.0.lock().unwrap_or_else(PoisonError::into_inner);
         // Two processes would pay for the same calls, so they take turns.
         let _turn = self.cache.take_turn(&recipe.writer.identity(), || {})?;
         self.cache.answer(&mut calls)?;
@@ -113,10 +113,9 @@ impl Asker {
                 hub: Hub::new(self.offline),
                 device: self.device.clone(),
                 offline: self.offline,
+                loaded: self.session.1.clone(),
             };
-            if let Some(failure) =
-                summarizer.call(recipe, &mut calls, |call| Ok(prompts[call].clone()), model, &Silent)?
-            {
+            if let Some(failure) = summarizer.call(recipe, &mut calls, |call| Ok(prompts[call].clone()), &Silent)? {
                 bail!(
                     "a call to {name} failed: {failure}\nThe answers so far are in the cache, and the same command carries on."
                 );
@@ -129,6 +128,6 @@ impl Asker {
     }
 
     pub fn asked(&self) -> Asked {
-        self.session.0.lock().unwrap_or_else(PoisonError::into_inner).1
+        *self.session.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

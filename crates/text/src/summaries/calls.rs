@@ -1,6 +1,10 @@
 //! Puts prompts to a language model, and stores each reply as it comes.
 
-use std::{ops::ControlFlow, time::Instant};
+use std::{
+    ops::ControlFlow,
+    sync::{Arc, Mutex, PoisonError},
+    time::Instant,
+};
 
 use anyhow::{Result, anyhow, bail, ensure};
 use cross_common::Progress;
@@ -19,6 +23,10 @@ const PROMPTS_AT_ONCE: usize = 4096;
 const MOST_FAILURES_IN_A_ROW: usize = 32;
 
 type OnReply<'a> = dyn FnMut(usize, Result<Reply>) -> ControlFlow<()> + 'a;
+
+/// The local model that was last used, kept in memory for the next call. Clones share it, and it starts empty.
+#[derive(Clone, Default)]
+pub struct LoadedModel(Arc<Mutex<Option<(String, LocalModel)>>>);
 
 /// One prompt. Its text is rendered again when needed, since all of them together may not fit in memory.
 pub(super) struct Call {
@@ -44,13 +52,12 @@ pub(super) fn unanswered(calls: &[Call]) -> Vec<usize> {
 }
 
 impl Summarizer<'_> {
-    /// Makes the unanswered calls, and returns the first failure. A local model is loaded into `loaded` if it is empty.
+    /// Makes the unanswered calls, and returns the first failure.
     pub(super) fn call(
         &self,
         recipe: &Recipe,
         calls: &mut [Call],
         prompt: impl Fn(usize) -> Result<String>,
-        loaded: &mut Option<LocalModel>,
         progress: &dyn Progress,
     ) -> Result<Option<String>> {
         let (writer, max_tokens) = (&recipe.writer, recipe.max_tokens);
@@ -58,12 +65,15 @@ impl Summarizer<'_> {
             Writer::Extractive => bail!("extractive summaries need no call"),
             Writer::Given { .. } => bail!("the cache lacks imported summaries: repeat `cross summaries import`"),
             Writer::Local { name, identity, settings, .. } => {
-                let model = match loaded {
-                    Some(model) => model,
+                let mut loaded = self.loaded.0.lock().unwrap_or_else(PoisonError::into_inner);
+                loaded.take_if(|(held, _)| held != identity);
+                let (_, model) = match &mut *loaded {
+                    Some(held) => held,
                     None => {
                         let unchanged = LocalModel::identity(settings, &self.hub)? == *identity;
                         ensure!(unchanged, "the weights of {name} are not those that this work was begun with");
-                        loaded.insert(LocalModel::load(settings, &self.hub, &self.device, progress)?)
+                        loaded
+                            .insert((identity.clone(), LocalModel::load(settings, &self.hub, &self.device, progress)?))
                     }
                 };
                 self.collect(writer, calls, prompt, progress, |prompts, on_reply| {

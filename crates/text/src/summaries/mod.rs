@@ -25,6 +25,7 @@ mod summarizer;
 
 pub use asker::{Asked, Asker, Session, ShownPair};
 pub use budget::Budget;
+pub use calls::LoadedModel;
 pub use control::Control;
 pub use given::GivenSummary;
 pub use history::{Window, excerpt};

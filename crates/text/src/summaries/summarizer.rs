@@ -5,7 +5,7 @@ use candle_core::Device;
 use cross_common::{Progress, Silent, invalid_argument};
 use cross_graph::{Chains, Graph, NodeId, Time};
 
-use super::{Recipe, Report, Training, Usage, Writer, plan::Plan, store::StoredReply};
+use super::{LoadedModel, Recipe, Report, Training, Usage, Writer, plan::Plan, store::StoredReply};
 use crate::{Cache, Hub};
 
 /// Assumed until a writer has been timed.
@@ -20,6 +20,8 @@ pub struct Summarizer<'a> {
     pub device: Device,
     /// Call no server outside this machine.
     pub offline: bool,
+    /// Keeps a local model between calls. A long-lived caller gives each summarizer a clone of one.
+    pub loaded: LoadedModel,
 }
 
 impl Summarizer<'_> {
@@ -76,7 +78,7 @@ impl Summarizer<'_> {
                     self.keep_to_budget(recipe, missing.len())?;
                 }
                 let mut calls = std::mem::take(&mut plan.calls);
-                let failure = self.call(recipe, &mut calls, |call| plan.prompt(call), &mut None, progress)?;
+                let failure = self.call(recipe, &mut calls, |call| plan.prompt(call), progress)?;
                 plan.calls = calls;
                 failure
             }

@@ -9,7 +9,7 @@ use std::{
 use candle_core::Device;
 use cross_common::{Error, Progress};
 use cross_graph::{Random, Texts};
-use cross_text::{Cache, Encoder, EncoderSettings, Hub, VectorStore, Vectors};
+use cross_text::{Cache, Encoder, EncoderSettings, Hub, LazyEncoder, LoadedModel, Summarizer, VectorStore, Vectors};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -68,19 +68,16 @@ impl Bench {
         self.home.path().join("vectors")
     }
 
+    fn store(&self) -> VectorStore<'_> {
+        VectorStore { cache: &self.cache, folder: self.tables(), hub: self.hub(), device: Device::Cpu, server: None }
+    }
+
     /// The vectors, and how many texts had to be embedded.
     fn vectors(&self, strings: &[&str], settings: &EncoderSettings) -> anyhow::Result<(Vectors, u64)> {
         let mut texts = Texts::default();
         strings.iter().for_each(|text| _ = texts.push(text));
-        let store = VectorStore {
-            cache: &self.cache,
-            folder: self.tables(),
-            hub: self.hub(),
-            device: Device::Cpu,
-            server: None,
-        };
         let embedded = Embedded::default();
-        Ok((store.vectors(&texts, settings, &embedded)?, embedded.0.into_inner()))
+        Ok((self.store().vectors(&texts, settings, &embedded)?, embedded.0.into_inner()))
     }
 }
 
@@ -195,13 +192,7 @@ fn an_interrupted_job_keeps_what_it_had_embedded() {
     let bench = Bench::new("bert");
     let mut texts = Texts::default();
     (0..2500).for_each(|number| _ = texts.push(&format!("gas {number}")));
-    let store = VectorStore {
-        cache: &bench.cache,
-        folder: bench.tables(),
-        hub: bench.hub(),
-        device: Device::Cpu,
-        server: None,
-    };
+    let store = bench.store();
     let job = std::panic::AssertUnwindSafe(|| store.vectors(&texts, &repository(), &Interrupt));
     assert!(std::panic::catch_unwind(job).is_err());
     assert_eq!(fs::read_dir(bench.tables()).unwrap().count(), 0);
@@ -256,4 +247,27 @@ fn a_cap_that_cannot_apply_is_a_wrong_call() {
     assert!(
         Error::is_invalid_argument(&with_cap(31).unwrap_err()) && Error::is_invalid_argument(&with_cap(2).unwrap_err())
     );
+}
+
+#[test]
+fn a_kept_encoder_gives_the_rows_of_a_table_without_its_files() {
+    fn is_shareable<T: Send + Sync>() {}
+    is_shareable::<(LazyEncoder, LoadedModel, VectorStore, Summarizer)>();
+
+    let texts = ["power", "", "gas", "power", "friday"];
+    let (table, _) = Bench::new("bert").vectors(&texts, &repository()).unwrap();
+    let expected: Vec<i16> = (0..5).flat_map(|text| table.row(text)).copied().collect();
+
+    let bench = Bench::new("bert");
+    let (first, _) = bench.vectors(&["gas"], &repository()).unwrap();
+    let encoder = LazyEncoder::of(&first, &repository());
+    let mut rows = bench.store().rows(&texts[..4], &encoder).unwrap();
+    bench.edit("1_Pooling/config.json", |pooling| *pooling = json!({"pooling_mode": "cls"}));
+    let changed = bench.store().rows(&["price"], &LazyEncoder::of(&first, &repository())).unwrap_err();
+    assert!(changed.to_string().contains("has changed"), "{changed}");
+
+    fs::remove_dir_all(bench.hub().cache).unwrap();
+    rows.extend(bench.store().rows(&texts[4..], &encoder).unwrap());
+    assert_eq!(rows, expected);
+    assert_eq!(bench.vectors(&texts, &repository()).unwrap().1, 0);
 }

@@ -22,9 +22,10 @@ fn new_cache() -> (Cache, TempDir) {
 
 /// (time, node's name, text) through `end`, sorted.
 fn summaries(cache: &Cache, graph: &Graph, recipe: &Recipe, end: Time) -> Vec<(Time, String, String)> {
-    let (chains, _) = Summarizer { cache, hub: Hub::new(true), device: Device::Cpu, offline: true }
-        .write(graph, recipe, &Silent)
-        .unwrap();
+    let (chains, _) =
+        Summarizer { cache, hub: Hub::new(true), device: Device::Cpu, offline: true, loaded: Default::default() }
+            .write(graph, recipe, &Silent)
+            .unwrap();
     let visible = chains.iter().filter(|&(_, time, _)| time <= end);
     let mut all: Vec<_> =
         visible.map(|(node, time, text)| (time, graph.nodes().name(node).into(), text.into())).collect();
