@@ -17,6 +17,7 @@ mod protocols;
 mod recipes;
 mod released;
 mod remote;
+mod safety;
 mod sandbox;
 mod saved_runs;
 mod server;

@@ -67,11 +67,15 @@ impl App {
 
     /// Opens `--dataset`, or the default one, and says which that is.
     pub fn dataset(&self, name: Option<&str>) -> Result<Dataset> {
-        let dataset = self.workspace.dataset(name)?;
+        Ok(self.announce(self.workspace.dataset(name)?))
+    }
+
+    /// Says which dataset is being read.
+    pub fn announce(&self, dataset: Dataset) -> Dataset {
         let (nodes, events) = (count(dataset.graph.nodes().len()), count(dataset.graph.events().len()));
         self.note(format!("Dataset: {} ({nodes} nodes, {events} events)", dataset.name));
         dataset.notes.iter().for_each(|note| self.note(note));
-        Ok(dataset)
+        dataset
     }
 
     /// Prints a result and a line feed. A user's text goes in a `Table`, or through `printable`.

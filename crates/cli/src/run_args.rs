@@ -25,16 +25,16 @@ impl RunArgs {
     /// For a command that has no setting to change.
     pub fn open(&self, app: &App) -> Result<(Run, Dataset)> {
         ensure_argument!(app.sets.is_empty(), "--set does not apply here: a saved run keeps its settings");
-        self.open_with_sets(app)
+        let (run, dataset) = self.open_with_sets(app)?;
+        if run.manifest.reads_future() {
+            app.note("The run's summaries are on a schedule that reads the future, so its scores are not leak-free.");
+        }
+        Ok((run, dataset))
     }
 
     pub fn open_with_sets(&self, app: &App) -> Result<(Run, Dataset)> {
         let run = Run::open(&app.workspace, &self.run)?;
-        let dataset = run.dataset(&app.workspace, self.dataset.as_deref())?;
-        let (now, then) = (dataset.fingerprint(), &run.manifest.fingerprint);
-        if now != *then {
-            app.note(format!("The data ({}, {now}) differs from what the run was trained on ({then}).", dataset.name));
-        }
+        let dataset = run.dataset(&app.workspace, self.dataset.as_deref(), &app.progress)?;
         Ok((run, dataset))
     }
 }

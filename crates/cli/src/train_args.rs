@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cross::{
     Config,
-    train::{Choice, Destination, Experiment, ModelChoice},
+    train::{Choice, Destination, Experiment, ModelChoice, Summaries},
 };
 
 use crate::{
@@ -76,6 +76,13 @@ impl TrainArgs {
 /// Says which summaries and model a run will use, before the long work starts.
 pub fn announce(experiment: &Experiment, app: &App) {
     app.note(format!("Summaries: {}", experiment.recipe.as_ref().map_or("none".to_owned(), summary_args::describe)));
+    if experiment.recipe.as_ref().is_some_and(|recipe| !recipe.schedule.reads_future())
+        && experiment.config.summaries.llm.is_none()
+        && let Ok(Some(latest)) = Summaries::of(&app.workspace, experiment.dataset).latest()
+        && latest.schedule.reads_future()
+    {
+        app.note("The latest summaries read the future, so they are passed over. To use them, name their --schedule.");
+    }
     let asked = experiment.questions.as_ref().map(|recipe| format!(", asking {}", recipe.label())).unwrap_or_default();
     app.note(format!("Model: {}{asked}", experiment.config.model.label()));
 }

@@ -1,6 +1,7 @@
 //! Files that are either whole or absent.
 
 use std::{
+    ffi::OsStr,
     fs::{self, File},
     io::{self, Write},
     path::Path,
@@ -36,13 +37,18 @@ impl Draft {
     /// Removes the drafts that killed jobs left in `folder`.
     pub fn clear_abandoned(folder: &Path) {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
-            if entry.file_name().as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes())
+            if Draft::is_draft(&entry.file_name())
                 && let Ok(file) = File::options().append(true).open(entry.path())
                 && file.try_lock().is_ok()
             {
                 fs::remove_file(entry.path()).ok();
             }
         }
+    }
+
+    /// Whether a file of this name is a draft.
+    pub fn is_draft(name: &OsStr) -> bool {
+        name.as_encoded_bytes().starts_with(DRAFT_PREFIX.as_bytes())
     }
 
     /// The file to write to.

@@ -12,7 +12,7 @@ use candle_core::{Device, utils};
 use cross_common::{Progress, invalid_argument};
 use cross_data::{Dataset, Library};
 use cross_graph::Texts;
-use cross_text::{Cache, EncoderSettings, Hub, RemoteSettings, Summarizer, VectorStore, Vectors};
+use cross_text::{Cache, EncoderSettings, Hub, RemoteSettings, SetStatus, Summarizer, VectorStore, Vectors};
 use tempfile::TempDir;
 
 use crate::config::{Choice, Config, Presets, Resource, ResourceKind, Resources};
@@ -84,15 +84,21 @@ impl Workspace {
 
     /// The dataset of this name or path. Without one: the dataset last summarised here, and else `demo`.
     pub fn dataset(&self, name: Option<&str>) -> Result<Dataset> {
-        if name.is_none()
-            && self.home.join(CACHE).exists()
-            && let Some((last, reference)) = self.cache()?.last_summarised()?
-        {
-            // The workspace or the data folder may have moved since.
-            let found = self.library().open(&reference).or_else(|error| self.library().open(&last).or(Err(error)));
-            return found.context("cannot open the dataset last summarised; name one with --dataset");
+        match name {
+            Some(name) => self.library().open(name),
+            None => self.last_summarised(SetStatus::Finished)?.map_or_else(|| self.library().open("demo"), Ok),
         }
-        self.library().open(name.unwrap_or("demo"))
+    }
+
+    /// The dataset that last got summaries of this status, if any has.
+    pub fn last_summarised(&self, status: SetStatus) -> Result<Option<Dataset>> {
+        if !self.home.join(CACHE).exists() {
+            return Ok(None);
+        }
+        let Some((name, reference)) = self.cache()?.last_summarised(status)? else { return Ok(None) };
+        // The workspace or the data folder may have moved since.
+        let found = self.library().open(&reference).or_else(|error| self.library().open(&name).or(Err(error)));
+        found.map(Some).context("cannot open the dataset last summarised; name one with --dataset")
     }
 
     /// The cache of summaries and text vectors, opened on first use.

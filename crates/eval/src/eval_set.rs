@@ -29,8 +29,8 @@ pub(crate) enum Negatives<'a> {
     Historical(NegativeSampler, usize, Time),
     All(NegativeSampler),
     Given(&'a GivenNegatives),
-    /// One for each of the set's events, with a source of its own.
-    Pairs(Vec<Option<(NodeId, NodeId)>>),
+    /// One for each of the set's events, with a source of its own, and how many of them are random ones.
+    Pairs(Vec<Option<(NodeId, NodeId)>>, usize),
 }
 
 impl<'a> EvalSet<'a> {
@@ -54,7 +54,7 @@ impl<'a> EvalSet<'a> {
                 random.shuffle(&mut nodes);
                 nodes
             }
-            Negatives::Pairs(_) => Vec::new(),
+            Negatives::Pairs(..) => Vec::new(),
         };
         Request { source: event.source, time: event.time, candidates: [vec![event.destination], negatives].concat() }
     }
@@ -69,8 +69,26 @@ impl<'a> EvalSet<'a> {
             Negatives::Uniform(_, count) | Negatives::Historical(_, count, _) => *count,
             Negatives::All(pool) => pool.len(),
             Negatives::Given(given) => self.events.iter().map(|&event| given.of(event).len()).max().unwrap_or(1),
-            Negatives::Pairs(_) => 1,
+            Negatives::Pairs(..) => 1,
         }
+    }
+
+    /// The share of the historical or inductive negatives that are random ones instead, for want of enough.
+    pub(crate) fn made_up_share(&self) -> f64 {
+        let (made_up, wanted) = match &self.negatives {
+            Negatives::Pairs(pairs, made_up) => (*made_up, pairs.len()),
+            Negatives::Historical(_, count, end) => {
+                let training = self.graph.through(*end);
+                let found = |&event: &usize| {
+                    let Request { source, candidates, .. } = self.request(event);
+                    candidates[1..].iter().filter(|&&node| training.has_met(source, node)).count().min(count / 2)
+                };
+                let wanted = self.events.len() * (count / 2);
+                (wanted - self.events.par_iter().map(found).sum::<usize>(), wanted)
+            }
+            _ => (0, 1),
+        };
+        made_up as f64 / wanted.max(1) as f64
     }
 
     pub(crate) fn candidates(&self) -> usize {
@@ -80,7 +98,7 @@ impl<'a> EvalSet<'a> {
     /// The event's own request, and one for a negative from another source.
     fn requests(&self, index: usize) -> [Request; 2] {
         let own = self.request(self.events[index]);
-        let pair = if let Negatives::Pairs(pairs) = &self.negatives { pairs[index] } else { None };
+        let pair = if let Negatives::Pairs(pairs, _) = &self.negatives { pairs[index] } else { None };
         let other = Request {
             source: pair.map_or(own.source, |pair| pair.0),
             time: own.time,

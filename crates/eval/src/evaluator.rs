@@ -102,7 +102,8 @@ impl<'a> Evaluator<'a> {
         } else if protocol.draws_pairs() {
             let times: Vec<_> = events.iter().map(|&event| graph.events()[event].time).collect();
             let after = (protocol.sampler == Sampler::Inductive).then_some(self.split.validation_end);
-            Negatives::Pairs(past_pairs(stream, &times, protocol.batch, after))
+            let (pairs, made_up) = past_pairs(graph.nodes(), stream, &times, protocol.batch, after);
+            Negatives::Pairs(pairs, made_up)
         } else {
             self.destinations(&events, pool)
         };
@@ -132,7 +133,13 @@ impl<'a> Evaluator<'a> {
         let negatives = match eval_set.negatives {
             Negatives::All(_) => "all destinations".to_owned(),
             Negatives::Given(_) => format!("{} of the dataset's own", eval_set.negatives_each()),
-            _ => format!("{} {}", protocol.negatives, protocol.sampler.name()),
+            _ => {
+                let drawn = format!("{} {}", protocol.negatives, protocol.sampler.name());
+                match (100.0 * eval_set.made_up_share()).ceil() {
+                    0.0 => drawn,
+                    share => format!("{drawn} (too few exist, so {share}% of them are random)"),
+                }
+            }
         };
         Ok(LinkEvaluation { breakdown, outcomes, negatives })
     }

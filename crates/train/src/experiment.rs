@@ -1,23 +1,23 @@
 //! From a dataset and a config to a finished run.
 
-use std::{collections::BTreeMap, fs, path::Path};
+use std::{collections::BTreeMap, path::Path};
 
 use anyhow::{Result, ensure};
 use cross_common::{Progress, Silent};
 use cross_data::{Dataset, Split};
 use cross_engine::{
-    CHECKPOINT, Choice, ClassifierHead, Config, Destination, FORMAT, LlmPredictor, METRICS, Manifest, ModelChoice,
-    Network, PreparedGraph, Run, RunLock, RunMetadata, Scorer, Summaries, Workspace, files, identities,
-    question_recipe, solved_example, with_summaries,
+    Choice, ClassifierHead, Config, Destination, LlmPredictor, Manifest, ModelChoice, Network, PreparedGraph,
+    Provenance, Run, RunLock, RunMetadata, Scorer, Summaries, Workspace, identities, question_recipe, solved_example,
+    with_summaries,
 };
 use cross_eval::{Breakdown, Evaluator, LabelSet, LinkEvaluation, NegativeSampler, Protocol, Task};
 use cross_graph::{Event, NO_LABEL, Texts};
 use cross_models::{Facts, Model};
 use cross_nn::Weights;
-use cross_text::{Recipe, Training};
+use cross_text::{Recipe, SetStatus, Training};
 
 use crate::{
-    evaluate::{Results, TaskResults, evaluate_temporal, test_links, test_temporal},
+    evaluate::{Results, TaskResults, protocol_for_saved, test_links, test_temporal},
     fit::{ClassifierTraining, Epoch, EpochRunner, LinkObjective, LinkTraining, Teacher, Trainer, VALIDATED},
     static_graph::{evaluate_static, fit_static, prepare_static},
 };
@@ -122,44 +122,36 @@ impl<'a> Experiment<'a> {
     }
 
     pub(crate) fn manifest(&self) -> Result<Manifest> {
-        Ok(Manifest {
-            format: FORMAT,
-            dataset: self.dataset.name.clone(),
-            reference: self.dataset.reference.clone(),
-            fingerprint: self.dataset.fingerprint(),
-            split: self.config.protocol.split(self.dataset)?,
-            recipe: self.recipe.clone(),
-            questions: self.questions.clone(),
-        })
+        let split = self.config.protocol.split(self.dataset)?;
+        Ok(Manifest::new(self.dataset, split, self.recipe.clone(), self.questions.clone()))
     }
 
     pub fn run_in(&self, lock: RunLock, progress: &dyn Progress) -> Result<TaskResults> {
         let Experiment { workspace, dataset, config, .. } = self;
-        let checkpoint = lock.folder.join(CHECKPOINT);
         let results = match config.model.family() {
             Some(_) => fit_static(workspace, dataset, config, self.manifest()?, &lock, progress)?,
             None => self.fit_temporal(&lock, progress)?,
         };
-        files::write_json(&lock.folder.join(METRICS), &results)?;
-        if checkpoint.exists() {
-            fs::remove_file(checkpoint)?;
-        }
+        lock.finish(&results)?;
         Ok(results)
     }
 
     /// Trains, tests and saves.
     fn fit_temporal(&self, lock: &RunLock, progress: &dyn Progress) -> Result<TaskResults> {
         let setup = self.setup(progress)?;
-        let epochs = self.fit(&setup, Some(&lock.folder.join(CHECKPOINT)), progress)?;
+        let epochs = self.fit(&setup, Some(&lock.checkpoint()), progress)?;
         let Setup { prepared, split, metadata, weights, model, classes, .. } = setup;
         let network = Network::Temporal(model, classes.map(Box::new));
-        let run = Run::new(&lock.folder, self.manifest()?, self.config.clone(), metadata, weights, network);
+        let run = Run::new(lock.folder(), self.manifest()?, self.config.clone(), metadata, weights, network);
         let mut results =
             test_temporal(&run, self.workspace, &self.evaluator(&prepared, split), &prepared, epochs, progress)?;
         if let TaskResults::Links(results) = &mut results {
-            results.baselines = self.baselines(progress)?;
+            results.baselines = baselines(&run, self.workspace, self.dataset, &self.config.protocol, split, progress)?;
         }
-        run.save(self.workspace, &prepared)?;
+        run.save(lock, self.workspace, &prepared)?;
+        if let Some(recipe) = self.recipe.as_ref().filter(|recipe| recipe.control.is_none()) {
+            Summaries::of(self.workspace, self.dataset).record(recipe, SetStatus::Trained)?;
+        }
         Ok(results)
     }
 
@@ -171,9 +163,13 @@ impl<'a> Experiment<'a> {
         }
     }
 
+    /// Makes the summaries and vectors, and builds the untrained model.
     pub fn setup(&self, progress: &dyn Progress) -> Result<Setup> {
+        self.setup_on(self.config.protocol.split(self.dataset)?, progress)
+    }
+
+    fn setup_on(&self, split: Split, progress: &dyn Progress) -> Result<Setup> {
         let (config, graph) = (&self.config, &self.dataset.graph);
-        let split = config.protocol.split(self.dataset)?;
         let hidden = config.protocol.hidden(graph, split);
         // A schedule that reads the future needs the later events to place the earlier summaries.
         let keep_later = self.recipe.as_ref().is_some_and(|recipe| recipe.schedule.reads_future());
@@ -225,7 +221,9 @@ impl<'a> Experiment<'a> {
             .as_ref()
             .map(|recipe| LlmPredictor::new(self.workspace, recipe, example.clone(), true))
             .transpose()?;
-        let metadata = RunMetadata { encoder: prepared.encoder(), facts, identities, classes: known, example };
+        let provenance = Some(Provenance::of(&self.dataset.graph));
+        let metadata =
+            RunMetadata { encoder: prepared.encoder(), facts, identities, classes: known, example, provenance };
         Ok(Setup { metadata, prepared, reduced, split, weights, model, classes, teacher })
     }
 
@@ -256,30 +254,38 @@ impl<'a> Experiment<'a> {
         }
     }
 
-    /// Trains and tests links without keeping anything.
-    pub(crate) fn try_out(&self, training: &dyn Progress, testing: &dyn Progress) -> Result<LinkEvaluation> {
-        let setup = self.setup(training)?;
+    /// Trains and tests links on this split, without keeping anything.
+    pub(crate) fn try_out(
+        &self,
+        split: Split,
+        training: &dyn Progress,
+        testing: &dyn Progress,
+    ) -> Result<LinkEvaluation> {
+        let setup = self.setup_on(split, training)?;
         self.fit(&setup, None, training)?;
-        test_links(
-            &self.evaluator(&setup.prepared, setup.split),
-            setup.scorer(),
-            &format!("Testing {}", self.config.model.label()),
-            testing,
-        )
+        let stage = format!("Testing {}", self.config.model.label());
+        test_links(&self.evaluator(&setup.prepared, split), setup.scorer(), &stage, testing)
     }
+}
 
-    fn baselines(&self, progress: &dyn Progress) -> Result<BTreeMap<String, Breakdown>> {
-        let measure = |name: &str| {
-            let mut config =
-                self.workspace.choose(&Choice { model: ModelChoice::Plain(name.to_owned()), ..Choice::default() })?;
-            (config.protocol, config.train.seed) = (self.config.protocol.clone(), self.config.train.seed);
-            Ok((
-                name.to_owned(),
-                Experiment { config, recipe: None, questions: None, ..*self }.try_out(&Silent, progress)?.breakdown,
-            ))
-        };
-        BASELINES.into_iter().filter(|&name| name != self.config.model.name).map(measure).collect()
-    }
+/// The metrics of the simple models that a run is shown beside, trained on the spot and asked the same questions.
+fn baselines(
+    run: &Run,
+    workspace: &Workspace,
+    dataset: &Dataset,
+    protocol: &Protocol,
+    split: Split,
+    progress: &dyn Progress,
+) -> Result<BTreeMap<String, Breakdown>> {
+    let measure = |name: &str| {
+        let mut config =
+            workspace.choose(&Choice { model: ModelChoice::Plain(name.to_owned()), ..Choice::default() })?;
+        config.protocol = protocol.clone();
+        config.train.seed = run.config.train.seed;
+        let experiment = Experiment { workspace, dataset, config, recipe: None, questions: None };
+        Ok((name.to_owned(), experiment.try_out(split, &Silent, progress)?.breakdown))
+    };
+    BASELINES.into_iter().filter(|&name| name != run.config.model.name).map(measure).collect()
 }
 
 /// Tests a saved run on the protocol's test period, less any part of it that the run was trained or validated on.
@@ -290,8 +296,19 @@ pub fn evaluate(
     protocol: &Protocol,
     progress: &dyn Progress,
 ) -> Result<TaskResults> {
-    match run.is_static() {
-        true => evaluate_static(run, workspace, dataset, protocol, progress),
-        false => evaluate_temporal(run, workspace, dataset, protocol, progress),
+    if run.is_static() {
+        return evaluate_static(run, workspace, dataset, protocol, progress);
     }
+    let (protocol, split) = protocol_for_saved(run, dataset, protocol, progress)?;
+    let prepared = run.prepare(workspace, &dataset.graph, progress)?;
+    let evaluator = Evaluator { protocol: &protocol, split, dataset, seen: prepared.seen_in_training() };
+    let mut results = test_temporal(run, workspace, &evaluator, &prepared, Vec::new(), progress)?;
+    // Other data may have no event in the run's training period for the baselines to learn from.
+    if let TaskResults::Links(results) = &mut results
+        && !split.training(&dataset.graph).is_empty()
+        && !split.validation(&dataset.graph).is_empty()
+    {
+        results.baselines = baselines(run, workspace, dataset, &protocol, split, progress)?;
+    }
+    Ok(results)
 }

@@ -27,7 +27,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         table.row([check.name, result, &count(check.compared), &count(check.differing), check.about]);
     }
     let printed = if app.json { app.print_json(&audit) } else { app.print(table) };
-    let reads_future = run.manifest.recipe.is_some_and(|recipe| recipe.schedule.reads_future());
+    let reads_future = run.manifest.reads_future();
     let cause =
         if reads_future { ": its summaries' schedule reads the future. Train with --schedule growing" } else { "" };
     ensure!(audit.passed, "the run breaks the rule of time{cause}");

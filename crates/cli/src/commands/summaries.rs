@@ -8,7 +8,7 @@ use cross::{
     data::{Column, Dataset, Format, Frame, format_time},
     graph::{Chains, NodeId, Time},
     report::{Table, count, one_line},
-    text::Recipe,
+    text::{Recipe, SetStatus},
     train::{Summaries, export_summaries, import_summaries},
 };
 use serde_json::json;
@@ -81,6 +81,17 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     }
 }
 
+/// Without a name, the dataset that summarising last made summaries of, or else training.
+fn summarised(name: Option<&str>, app: &App) -> Result<Dataset> {
+    if name.is_none()
+        && app.workspace.last_summarised(SetStatus::Finished)?.is_none()
+        && let Some(trained) = app.workspace.last_summarised(SetStatus::Trained)?
+    {
+        return Ok(app.announce(trained));
+    }
+    app.dataset(name)
+}
+
 fn latest(dataset: &Dataset, app: &App) -> Result<(Recipe, Chains)> {
     let recipe = Summaries::of(&app.workspace, dataset).latest()?;
     let recipe =
@@ -95,7 +106,7 @@ fn latest(dataset: &Dataset, app: &App) -> Result<(Recipe, Chains)> {
 
 fn export(args: ExportArgs, app: &App) -> Result<()> {
     args.out.check(&args.out.out)?;
-    let (dataset, path) = (app.dataset(args.dataset.as_deref())?, args.out.out.clone().unwrap_or_default());
+    let (dataset, path) = (summarised(args.dataset.as_deref(), app)?, args.out.out.clone().unwrap_or_default());
     let (recipe, chains) = latest(&dataset, app)?;
     match args.out.extension().as_deref() {
         Some(extension @ ("csv" | "parquet")) => {
@@ -128,7 +139,7 @@ fn import(args: ImportArgs, app: &App) -> Result<()> {
 }
 
 fn show(args: ShowArgs, app: &App) -> Result<()> {
-    let dataset = app.dataset(args.dataset.as_deref())?;
+    let dataset = summarised(args.dataset.as_deref(), app)?;
     let (graph, (recipe, chains)) = (&dataset.graph, latest(&dataset, app)?);
     let node = match args.id.or(args.node) {
         Some(id) => any_node(&dataset, &id)?,

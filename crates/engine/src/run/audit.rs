@@ -14,6 +14,11 @@ pub trait Audited {
     /// `graph` with the summaries that it would be given.
     fn summarise(&self, graph: &Graph) -> Result<Graph>;
 
+    /// The nodes that would be offered at this time, as negatives or as predictions.
+    fn candidates(&self, _time: Time) -> Vec<NodeId> {
+        Vec::new()
+    }
+
     /// The scores of each batch, asked one after another, end to end.
     fn score(&self, graph: &Graph, batches: &[Vec<Request>]) -> Result<Vec<f32>>;
 }
@@ -29,7 +34,7 @@ pub struct Check {
 #[derive(Clone, Debug, Serialize)]
 pub struct Audit {
     pub passed: bool,
-    pub checks: [Check; 4],
+    pub checks: [Check; 5],
 }
 
 impl Check {
@@ -57,7 +62,8 @@ fn visible_chain(graph: &Graph, node: NodeId, time: Time) -> impl Iterator<Item 
 /// Cuts off the future at the time of each request in turn. Each request needs a candidate.
 pub fn audit(audited: &dyn Audited, graph: &Graph, requests: &[Request], progress: &dyn Progress) -> Result<Audit> {
     let mut summaries = Check::new("summaries", "the same ones exist before a time once its future is cut off");
-    let mut future = Check::new("future", "scores stay the same once the events from their time on are cut off");
+    let mut future = Check::new("future", "scores stay the same once later events and later node texts are cut off");
+    let mut births = Check::new("births", "no node is a candidate before it has come to exist");
     let mut order = Check::new("order", "scores stay the same when queries and candidates are reordered");
     let mut alone = Check::new("alone", "a pair scores the same alone, and after queries about later times");
     progress.start("Auditing", requests.len() as u64 + 1);
@@ -90,7 +96,10 @@ pub fn audit(audited: &dyn Audited, graph: &Graph, requests: &[Request], progres
     progress.advance(1);
 
     for (request, expected) in requests.iter().zip(expected) {
-        let cut = audited.summarise(&graph.filter(|event| event.time < request.time))?;
+        let cut = audited.summarise(&graph.known_at(request.time))?;
+        births.count(
+            audited.candidates(request.time).into_iter().map(|node| graph.nodes().exists_at(node, request.time)),
+        );
         let chains = |node| [&whole, &cut].map(|graph| visible_chain(graph, node, request.time).collect::<Vec<_>>());
         let chains = (0..graph.nodes().len() as NodeId).map(chains).filter(|[a, b]| !a.is_empty() || !b.is_empty());
         summaries.count(chains.map(|[a, b]| a == b));
@@ -100,6 +109,6 @@ pub fn audit(audited: &dyn Audited, graph: &Graph, requests: &[Request], progres
         }
         progress.advance(1);
     }
-    let checks = [summaries, future, order, alone];
+    let checks = [summaries, future, order, alone, births];
     Ok(Audit { passed: checks.iter().all(|check| check.differing == 0), checks })
 }

@@ -16,5 +16,5 @@ pub(crate) fn eligible_nodes(dataset: &Dataset, past: Past, end: End) -> Vec<Nod
         [false, false] => past.node_text_id(node) != NO_TEXT && (one_kind || dataset.kind(node) == Some(end)),
         seen => one_kind || seen[end as usize],
     };
-    (0..roles.len() as NodeId).filter(is_eligible).collect()
+    (0..roles.len() as NodeId).filter(|&node| past.exists(node)).filter(is_eligible).collect()
 }

@@ -7,9 +7,9 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use cross_common::{Progress, Silent, ensure_argument, invalid_argument};
-use cross_data::Dataset;
+use cross_data::{Dataset, End};
 use cross_eval::{EvalSet, Request, Task};
-use cross_graph::{Graph, Texts};
+use cross_graph::{Graph, NodeId, Texts, Time, Timeline};
 use cross_models::{Model, TextVectors, statics::StaticNetwork};
 use cross_nn::Weights;
 use cross_text::{Vectors, Writer};
@@ -17,9 +17,16 @@ use cross_text::{Vectors, Writer};
 use super::{
     audit::{Audit, Audited, audit},
     classifier_head::ClassifierHead,
-    folder::{CONFIG, LEARNED, Manifest, REPLIES, VECTORS, WEIGHTS, restore_replies},
+    eligible::eligible_nodes,
+    folder::{
+        CONFIG, METADATA, REPLIES, VECTORS, WEIGHTS, damaged, restore_replies, run_files, verify_checksums,
+        write_checksums,
+    },
+    lock::RunLock,
+    manifest::Manifest,
     metadata::RunMetadata,
     prepared_graph::PreparedGraph,
+    provenance::Lineage,
     scorer::Scorer,
     static_graph::PreparedStaticGraph,
 };
@@ -80,39 +87,56 @@ impl Run {
         Run { folder: folder.to_owned(), manifest, config, metadata, weights, network }
     }
 
+    /// Reads the finished run in `folder`, and checks that its files are whole.
     pub fn open(workspace: &Workspace, folder: &Path) -> Result<Run> {
         let manifest = Manifest::read_finished(folder)?;
+        let files = run_files(folder);
         let load = || -> Result<Run> {
-            let config: Config = toml::from_str(&files::read_text(&folder.join(CONFIG))?).context(CONFIG)?;
-            let metadata: RunMetadata = files::read_json(&folder.join(LEARNED))?;
-            ensure!(metadata.identities.len() == metadata.facts.identities, "{LEARNED} does not list every node");
+            if manifest.format > 1 {
+                verify_checksums(&files)?;
+            }
+            let config: Config = toml::from_str(&files::read_text(&files.join(CONFIG))?).context(CONFIG)?;
+            let metadata = RunMetadata::read(folder)?;
             let weights = Weights::new(config.train.seed, &workspace.device);
             let network = Network::new(&config, &metadata, &weights)?;
-            weights.restore(&files::read_tensors(&folder.join(WEIGHTS))?).context(WEIGHTS)?;
+            weights.restore(&files::read_tensors(&files.join(WEIGHTS))?).context(WEIGHTS)?;
             Ok(Run::new(folder, manifest, config, metadata, weights, network))
         };
-        load().with_context(|| format!("the run in {} is damaged; copy it again, or train a new one", folder.display()))
+        load().with_context(|| damaged(folder))
     }
 
-    /// Writes what was learned, and the summaries and vectors of `scene`, which free the run from this workspace.
-    pub fn save(&self, workspace: &Workspace, prepared: &PreparedGraph) -> Result<()> {
+    /// Writes what was learned, and the summaries and vectors of `prepared`, which free the run from this workspace.
+    pub fn save(&self, lock: &RunLock, workspace: &Workspace, prepared: &PreparedGraph) -> Result<()> {
+        let files = lock.files();
         if let Some(recipe) = self.manifest.recipe.as_ref().filter(|recipe| recipe.writer != Writer::Extractive) {
-            files::write_json(&self.folder.join(REPLIES), &workspace.summarizer()?.export(&prepared.graph, recipe)?)?;
+            files::write_json(&files.join(REPLIES), &workspace.summarizer()?.export(&prepared.graph, recipe)?)?;
         }
-        prepared.save_vectors(&self.folder.join(VECTORS))?;
-        files::write_json(&self.folder.join(LEARNED), &self.metadata)?;
-        files::write_tensors(&self.folder.join(WEIGHTS), &self.weights.snapshot()?)
+        prepared.save_vectors(&files.join(VECTORS))?;
+        files::write_json(&files.join(METADATA), &*self.metadata)?;
+        files::write_tensors(&files.join(WEIGHTS), &self.weights.snapshot()?)?;
+        write_checksums(files)
     }
 
-    /// The dataset of this name or path, or else the one that the run was trained on, as it is now.
-    pub fn dataset(&self, workspace: &Workspace, name: Option<&str>) -> Result<Dataset> {
-        match name {
-            Some(name) => workspace.library().open(name),
-            None => self
-                .manifest
-                .dataset(workspace)
-                .context("cannot open the run's dataset; say where it is with --dataset"),
+    /// The dataset of this name or path, or else the one that the run was trained on, as it is now. Unless that is the
+    /// run's own data, with or without appended rows, a note says so.
+    pub fn dataset(&self, workspace: &Workspace, name: Option<&str>, progress: &dyn Progress) -> Result<Dataset> {
+        let (dataset, lineage) = match name {
+            Some(name) => {
+                let dataset = workspace.library().open(name)?;
+                let lineage = self.metadata.lineage(&self.manifest, &dataset);
+                (dataset, lineage)
+            }
+            None => self.metadata.dataset(&self.manifest, workspace)?,
+        };
+        if lineage != Lineage::Same {
+            progress.note(&format!(
+                "The data ({}, {}) differs from what the run was trained on ({}).",
+                dataset.name,
+                dataset.fingerprint(),
+                self.manifest.fingerprint
+            ));
         }
+        Ok(dataset)
     }
 
     /// `graph` as the run's history, with summaries on the run's own schedule.
@@ -139,7 +163,8 @@ impl Run {
     fn embedder(&self, workspace: &Workspace, progress: &dyn Progress) -> Option<impl Fn(&Texts) -> Result<Vectors>> {
         let (settings, width) = (&self.config.encoder, self.metadata.facts.text_width());
         (width > 0).then_some(move |texts: &Texts| match &self.metadata.encoder {
-            Some(encoder) => Vectors::saved(&self.folder.join(VECTORS), texts, settings, encoder, width)
+            Some(encoder) => Vectors::saved(&run_files(&self.folder).join(VECTORS), texts, settings, encoder, width)
+                .with_context(|| damaged(&self.folder))?
                 .map_or_else(|| workspace.vector_store()?.vectors(texts, settings, progress), Ok),
             None => Ok(Vectors::default()),
         })
@@ -201,8 +226,17 @@ impl Run {
         let events = self.manifest.split.training(graph).end..graph.events().len();
         anyhow::ensure!(!events.is_empty(), "{} has no event after the run's training period", dataset.name);
         let eval_set = EvalSet::new(dataset, events, Some(times), AUDITED_NEGATIVES);
-        let requests: Vec<_> = eval_set.events().iter().map(|&event| eval_set.request(event)).collect();
-        audit(&AuditedRun(self, workspace, graph), graph, &requests, progress)
+        let timelines = graph.nodes().timelines();
+        // Nodes whose texts are still to change are where a later text would show.
+        let with_changing = |mut request: Request| {
+            let changes =
+                |timeline: &Timeline| timeline.birth.max(timeline.texts.last().map(|text| text.0)) > Some(request.time);
+            let changing = timelines.iter().filter(|(_, timeline)| changes(timeline)).map(|&(node, _)| node);
+            request.candidates.extend(changing.take(AUDITED_NEGATIVES));
+            request
+        };
+        let requests: Vec<_> = eval_set.events().iter().map(|&event| with_changing(eval_set.request(event))).collect();
+        audit(&AuditedRun { run: self, workspace, dataset, eval_set: &eval_set }, graph, &requests, progress)
     }
 
     pub(crate) fn temporal_model(&self) -> Result<&dyn Model> {
@@ -224,23 +258,35 @@ impl Run {
     }
 }
 
-struct AuditedRun<'a>(&'a Run, &'a Workspace, &'a Graph);
+struct AuditedRun<'a> {
+    run: &'a Run,
+    workspace: &'a Workspace,
+    dataset: &'a Dataset,
+    eval_set: &'a EvalSet<'a>,
+}
 
 impl Audited for AuditedRun<'_> {
     /// A summary that the cache lacks was not in the whole graph's chains, so the gap it leaves is found like any other.
     fn summarise(&self, graph: &Graph) -> Result<Graph> {
-        let Some(recipe) = &self.0.manifest.recipe else { return Ok(graph.clone()) };
+        let Some(recipe) = &self.run.manifest.recipe else { return Ok(graph.clone()) };
         // Summaries written elsewhere cannot be made again without the future.
-        if recipe.writer.is_given() && graph.events().len() < self.2.events().len() {
+        if recipe.writer.is_given() && graph.events().len() < self.dataset.graph.events().len() {
             return Ok(graph.clone());
         }
-        Ok(graph.with_chains(self.1.summarizer()?.read(graph, recipe)?.0))
+        Ok(graph.with_chains(self.workspace.summarizer()?.read(graph, recipe)?.0))
+    }
+
+    fn candidates(&self, time: Time) -> Vec<NodeId> {
+        let graph = &self.dataset.graph;
+        let events = self.eval_set.events().iter().filter(|&&event| graph.events()[event].time == time);
+        let negatives = events.flat_map(|&event| self.eval_set.request(event).candidates.into_iter().skip(1));
+        negatives.chain(eligible_nodes(self.dataset, graph.before(time), End::Destination)).collect()
     }
 
     fn score(&self, graph: &Graph, batches: &[Vec<Request>]) -> Result<Vec<f32>> {
-        let prepared = self.0.prepare_summarised(self.1, graph.clone(), &Silent)?;
-        let mut scorer = self.0.scorer(&prepared)?;
-        let score = |batch: &Vec<Request>| match self.0.classifier() {
+        let prepared = self.run.prepare_summarised(self.workspace, graph.clone(), &Silent)?;
+        let mut scorer = self.run.scorer(&prepared)?;
+        let score = |batch: &Vec<Request>| match self.run.classifier() {
             Some(classes) => {
                 Ok(classes.scores(&mut scorer, batch, "", &Silent)?.iter().map(|scores| scores[0]).collect())
             }

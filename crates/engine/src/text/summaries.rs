@@ -8,7 +8,7 @@ use cross_data::Dataset;
 use cross_eval::Task;
 use cross_graph::{Chains, Graph};
 use cross_text::{
-    Budget, Hub, Prompt, Recipe, Report, Schedule, Spacing, SummarySet, SummarySettings, Training, Writer,
+    Budget, Hub, Prompt, Recipe, Report, Schedule, SetStatus, Spacing, SummarySet, SummarySettings, Training, Writer,
     local::{LocalModel, LocalSettings},
 };
 
@@ -43,30 +43,29 @@ impl<'a> Summaries<'a> {
 
     /// Makes what the cache lacks, after which these are the dataset's latest summaries, unless every call failed.
     pub fn write(&self, recipe: &Recipe, progress: &dyn Progress) -> Result<(Chains, Report)> {
-        let record = |finished| {
-            self.workspace.cache()?.record_set(
-                &self.dataset.name,
-                &self.dataset.reference,
-                &self.dataset.graph,
-                &SummarySet { recipe: recipe.clone(), finished },
-            )
-        };
-        record(false)?;
+        self.record(recipe, SetStatus::Begun)?;
         let (chains, report) = self.workspace.summarizer()?.write(&self.dataset.graph, recipe, progress)?;
         if report.failed == 0 || !chains.is_empty() {
-            record(true)?;
+            self.record(recipe, SetStatus::Finished)?;
         }
         Ok((chains, report))
     }
 
+    /// Notes in the cache that the dataset has summaries of this recipe.
+    pub fn record(&self, recipe: &Recipe, status: SetStatus) -> Result<()> {
+        let Dataset { name, reference, graph, .. } = self.dataset;
+        self.workspace.cache()?.record_set(name, reference, graph, &SummarySet { recipe: recipe.clone(), status })
+    }
+
+    /// The recipe of the latest summaries that there are to read: those that summarising made, or else training.
     pub fn latest(&self) -> Result<Option<Recipe>> {
-        Ok(self
-            .workspace
-            .cache()?
-            .sets(&self.dataset.name, &self.dataset.graph)?
-            .into_iter()
-            .find(|set| set.finished)
-            .map(|set| set.recipe))
+        Ok(self.recipes(SetStatus::Finished)?.chain(self.recipes(SetStatus::Trained)?).next())
+    }
+
+    /// The dataset's recipes of this status, latest first.
+    fn recipes(&self, status: SetStatus) -> Result<impl Iterator<Item = Recipe> + use<>> {
+        let sets = self.workspace.cache()?.sets(&self.dataset.name, &self.dataset.graph)?;
+        Ok(sets.into_iter().filter(move |set| set.status == status).map(|set| set.recipe))
     }
 
     /// The recipe that `config` asks for, with the default local model if it names no writer.
@@ -77,19 +76,25 @@ impl<'a> Summaries<'a> {
     }
 
     /// The recipe to train on. Unless `config` names a writer, that is the dataset's latest, or `extractive` if there
-    /// is none; other `[summaries]` keys then keep the writer and change the rest.
+    /// is none; other `[summaries]` keys then keep the writer and change the rest. Summaries on a schedule that reads the
+    /// future are passed over unless `config` names that schedule.
     ///
-    /// A server that `config` does not name has not been asked for: use [`Summarizer::read`](cross_text::Summarizer::read) with it.
+    /// A server that `config` does not name has not been asked for, so only its cached replies may be read.
     pub fn training_recipe(&self, training: Training, config: &Config) -> Result<Recipe> {
         let settings = &config.summaries;
         if settings.llm.is_some() {
             return self.recipe(training, config);
         }
-        let Some(latest) = self.latest()? else {
+        let is_allowed =
+            |recipe: &Recipe| !recipe.schedule.reads_future() || settings.schedule == Some(recipe.schedule.spacing);
+        let Some(latest) = self.recipes(SetStatus::Finished)?.find(is_allowed) else {
             return self.recipe_with(self.writer("extractive", config)?, training, config);
         };
         self.refuse_server_settings(config)?;
-        if (SummarySettings { control: None, ..settings.clone() }) == self.workspace.default_config().summaries {
+        let schedule = settings.schedule.filter(|&spacing| spacing != latest.schedule.spacing);
+        if (SummarySettings { control: None, schedule, ..settings.clone() })
+            == self.workspace.default_config().summaries
+        {
             return Ok(match settings.control {
                 Some(control) => latest.with_control(control),
                 None => latest,
@@ -193,10 +198,11 @@ impl<'a> Summaries<'a> {
     /// `first` is picked once for a dataset, writer and budget: picking again after an append would move every
     /// reasoning time. With no budget given, the writer's latest schedule stays.
     fn kept_recipe(&self, wanted: &Recipe, budget: Option<Budget>) -> Result<Option<Recipe>> {
-        let fits = |SummarySet { recipe, finished }: &SummarySet| {
-            recipe.writer.identity() == wanted.writer.identity()
+        let fits = |SummarySet { recipe, status }: &SummarySet| {
+            *status != SetStatus::Trained
+                && recipe.writer.identity() == wanted.writer.identity()
                 && Schedule { first: wanted.schedule.first, ..recipe.schedule } == wanted.schedule
-                && (recipe.fitted_to == Some(wanted.budget) || budget.is_none() && *finished)
+                && (recipe.fitted_to == Some(wanted.budget) || budget.is_none() && *status == SetStatus::Finished)
         };
         Ok(self
             .workspace

@@ -10,10 +10,11 @@ use anyhow::{Context, Result, ensure};
 use cross_common::ensure_argument;
 use cross_data::Dataset;
 use cross_graph::{Graph, Time};
-use cross_text::{GivenSummary, Recipe, Report, SummarySet};
+use cross_text::{GivenSummary, Recipe, Report, SetStatus};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
+use super::summaries::Summaries;
 use crate::workspace::Workspace;
 
 /// An export's first line. Each further one is a reply.
@@ -118,7 +119,6 @@ pub fn import_summaries(
         );
         summarizer.adopt(summaries, &workspace.default_config().summaries)?
     };
-    let set = SummarySet { recipe, finished: true };
-    workspace.cache()?.record_set(&dataset.name, &dataset.reference, graph, &set)?;
-    summarizer.dry_run(graph, &set.recipe).map(|report| (set.recipe, report))
+    Summaries::of(workspace, dataset).record(&recipe, SetStatus::Finished)?;
+    summarizer.dry_run(graph, &recipe).map(|report| (recipe, report))
 }

@@ -20,11 +20,12 @@ pub struct Drawn {
 const POPULAR: usize = 1000;
 const PARTNERS: usize = 64;
 
-/// Whether the event's source goes to `node` at the event's own time. `through` includes that time.
-fn is_true(through: Past, event: &Event, node: NodeId) -> bool {
+/// Whether `node` cannot be a negative: it does not exist yet, or the event's source goes to it at the event's own time.
+/// `through` includes that time.
+fn is_ruled_out(through: Past, event: &Event, node: NodeId) -> bool {
     let at_that_time =
         through.between(event.source, node).iter().rev().take_while(|&&link| through.event(link).time == event.time);
-    at_that_time.into_iter().any(|link| link.outgoing())
+    !through.exists(node) || at_that_time.into_iter().any(|link| link.outgoing())
 }
 
 impl NegativeSampler {
@@ -58,12 +59,12 @@ impl NegativeSampler {
         let own = graph.through(training_end).history(event.source).iter().filter(|link| link.outgoing());
         let mut nodes: Vec<_> = own
             .map(|link| link.partner())
-            .filter(|&node| taken.insert(node) && !is_true(through, event, node))
+            .filter(|&node| taken.insert(node) && !is_ruled_out(through, event, node))
             .collect();
         random.shuffle(&mut nodes);
         nodes.truncate(count / 2);
         let (missing, is_scarce) = (count - nodes.len(), self.nodes.len() < 4 * (count + taken.len()));
-        let mut is_new = |&node: &NodeId| !is_true(through, event, node) && taken.insert(node);
+        let mut is_new = |&node: &NodeId| !is_ruled_out(through, event, node) && taken.insert(node);
         if !is_scarce {
             nodes.extend((0..20 * count).map(|_| *random.pick(&self.nodes)).filter(&mut is_new).take(missing));
         }
@@ -81,7 +82,8 @@ impl NegativeSampler {
     /// Every destination but the true ones, in random order, since AP and AUC take the first.
     pub fn all(&self, graph: &Graph, event: &Event, random: &mut Random) -> Vec<NodeId> {
         let through = graph.through(event.time);
-        let mut nodes: Vec<_> = self.nodes.iter().copied().filter(|&node| !is_true(through, event, node)).collect();
+        let mut nodes: Vec<_> =
+            self.nodes.iter().copied().filter(|&node| !is_ruled_out(through, event, node)).collect();
         random.shuffle(&mut nodes);
         nodes
     }
@@ -128,10 +130,10 @@ impl NegativeSampler {
     }
 
     fn draw(&self, through: Past, event: &Event, count: usize, next: impl FnMut() -> NodeId) -> Vec<NodeId> {
-        if self.nodes.iter().all(|&node| is_true(through, event, node)) {
+        if self.nodes.iter().all(|&node| is_ruled_out(through, event, node)) {
             return Vec::new();
         }
-        std::iter::repeat_with(next).filter(|&node| !is_true(through, event, node)).take(count).collect()
+        std::iter::repeat_with(next).filter(|&node| !is_ruled_out(through, event, node)).take(count).collect()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use cross_graph::{Event, NodeId, Random, Time, mix};
+use cross_graph::{Event, NodeId, Nodes, Random, Time, mix};
 
 type Pair = (NodeId, NodeId);
 
@@ -19,8 +19,16 @@ fn distinct(nodes: impl Iterator<Item = NodeId>) -> Vec<NodeId> {
 }
 
 /// A negative for each of the `asked` times, which are cut into batches. The pairs are those of `stream` that first meet
-/// after `after`, and no later than the batch's start. Where they are too few, random pairs make up the rest.
-pub(crate) fn past_pairs(stream: &[Event], asked: &[Time], batch: usize, after: Option<Time>) -> Vec<Option<Pair>> {
+/// after `after`, and no later than the batch's start. Where they are too few, random pairs make up the rest, and
+/// are counted.
+pub(crate) fn past_pairs(
+    nodes: &Nodes,
+    stream: &[Event],
+    asked: &[Time],
+    batch: usize,
+    after: Option<Time>,
+) -> (Vec<Option<Pair>>, usize) {
+    let mut made_up = 0;
     let sources = distinct(stream.iter().map(|event| event.source));
     let destinations = distinct(stream.iter().map(|event| event.destination));
     let (mut seen, mut pool, mut read, mut negatives) = (HashSet::new(), Vec::new(), 0, Vec::new());
@@ -47,14 +55,16 @@ pub(crate) fn past_pairs(stream: &[Event], asked: &[Time], batch: usize, after: 
         })
         .filter(|pair| !current.contains(pair));
         let mut extra = Random::new(mix(end.seed(), !(number as u64)));
+        let exists = |pair: &Pair| nodes.exists_at(pair.0, start) && nodes.exists_at(pair.1, start);
         let mut any = || {
+            made_up += 1;
             (0..MAX_DRAWS)
                 .map(|_| (*extra.pick(&sources), *extra.pick(&destinations)))
-                .find(|pair| !current.contains(pair))
+                .find(|pair| !current.contains(pair) && exists(pair))
         };
         negatives.extend(times.iter().map(|_| shuffled.next().or_else(&mut any)));
     }
-    negatives
+    (negatives, made_up)
 }
 
 #[cfg(test)]
@@ -69,7 +79,11 @@ mod tests {
             .collect();
         let drawn = |after: Option<i64>, asked: &[i64]| {
             let asked: Vec<_> = asked.iter().map(|&time| time.into()).collect();
-            past_pairs(&stream, &asked, 3, after.map(Time::from)).into_iter().flatten().collect::<Vec<_>>()
+            past_pairs(&Nodes::default(), &stream, &asked, 3, after.map(Time::from))
+                .0
+                .into_iter()
+                .flatten()
+                .collect::<Vec<_>>()
         };
         assert_eq!(HashSet::from_iter(drawn(None, &[4, 4, 5])), HashSet::from([(0, 2), (3, 1), (4, 2)]));
         let inductive = drawn(Some(2), &[4, 5]);

@@ -1,22 +1,24 @@
 //! The vectors of one table of texts, as a file that is mapped and not loaded.
 //!
-//! A file is bare rows of `i16`, and its name hashes all that they depend on. It can always be made again from the
+//! A file is rows of `i16` and their BLAKE3 hash. Its name hashes all that they depend on. It can always be made again from the
 //! cache, so that any of them may be deleted.
 
-use std::cmp::Reverse;
-use std::fs::{self, File};
-use std::io::{self, Seek, SeekFrom, Write};
-use std::path::{Path, PathBuf};
-use std::time::SystemTime;
+use std::{
+    cmp::Reverse,
+    fs::{self, File},
+    io::{self, Seek, SeekFrom, Write},
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
+use anyhow::{Context, Result, ensure};
+use cross_common::write_file;
 use cross_graph::{TextId, Texts};
 use memmap2::Mmap;
-use tempfile::NamedTempFile;
 
 use super::{EncoderSettings, checkpoint::Identity, store::hasher};
 
 const EXTENSION: &str = "vectors";
-const DRAFT_EXTENSION: &str = "draft";
 /// The most recently used tables stay: this many whatever their size,
 const ALWAYS_KEPT: usize = 2;
 /// and more up to this count and this total size.
@@ -51,25 +53,46 @@ impl Vectors {
     }
 
     /// Puts the table in `folder` too, for [`Vectors::saved`]. On the same disk that takes no space.
-    pub fn save(&self, folder: &Path) -> io::Result<()> {
-        let (Some((rows, _)), Some(name)) = (&self.table, self.path.file_name()) else { return Ok(()) };
+    pub fn save(&self, folder: &Path) -> Result<()> {
+        let (Some((bytes, _)), Some(name)) = (&self.table, self.path.file_name()) else { return Ok(()) };
         fs::create_dir_all(folder)?;
         let target = folder.join(name);
-        // Writing through a link that is already there would cut short the table that is mapped.
         fs::remove_file(&target).ok();
-        fs::hard_link(&self.path, &target).or_else(|_| fs::write(&target, rows))
+        fs::hard_link(&self.path, &target).or_else(|_| write_file(&target, bytes))
     }
 
     /// The table that [`Vectors::save`] left in `folder`, if it is of these very texts. Needs no encoder and no cache.
+    /// A damaged table is an error.
     pub fn saved(
         folder: &Path,
         texts: &Texts,
         settings: &EncoderSettings,
         encoder: &str,
         width: usize,
-    ) -> Option<Self> {
-        let encoder = Identity { digest: blake3::Hash::from_hex(encoder).ok()?.into(), width };
-        TableFile::new(folder, texts, settings, encoder).open()
+    ) -> Result<Option<Self>> {
+        let encoder = Identity { digest: blake3::Hash::from_hex(encoder)?.into(), width };
+        let table = TableFile::new(folder, texts, settings, encoder);
+        if !table.path.exists() {
+            return Ok(None);
+        }
+        let shown = table.path.display();
+        let vectors = File::open(&table.path)
+            .and_then(|file| table.map(&file))
+            .with_context(|| format!("cannot read {shown}"))?;
+        // The runs of format 1 hold tables without a hash.
+        let is_bare = vectors.bytes().len() as u64 == table.offset(table.rows);
+        ensure!(is_bare || table.is_whole(&vectors), "{shown} is not as it was written");
+        Ok(Some(vectors))
+    }
+
+    /// The files of the tables in `folder`.
+    pub fn tables_in(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+        let paths = fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path());
+        paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
+    }
+
+    fn bytes(&self) -> &[u8] {
+        self.table.as_ref().map_or(&[], |(bytes, _)| bytes)
     }
 }
 
@@ -93,15 +116,17 @@ impl TableFile {
         row as u64 * (self.encoder.width * size_of::<i16>()) as u64
     }
 
-    /// `None` if the file is missing or cut short.
+    fn is_whole(&self, vectors: &Vectors) -> bool {
+        let parts = vectors.bytes().split_at_checked(self.offset(self.rows) as usize);
+        parts.is_some_and(|(rows, hash)| blake3::hash(rows).as_bytes() == hash)
+    }
+
+    /// `None` if the file is missing or damaged.
     pub fn open(&self) -> Option<Vectors> {
-        let file = File::open(&self.path).ok()?;
-        if file.metadata().ok()?.len() != self.offset(self.rows) {
-            return None;
-        }
+        let vectors = self.map(&File::open(&self.path).ok()?).ok().filter(|vectors| self.is_whole(vectors))?;
         // Only the order of pruning depends on this.
         File::options().write(true).open(&self.path).and_then(|file| file.set_modified(SystemTime::now())).ok();
-        self.map(&file).ok()
+        Some(vectors)
     }
 
     fn map(&self, file: &File) -> io::Result<Vectors> {
@@ -113,12 +138,9 @@ impl TableFile {
 
     /// Begins the table, with every row zero.
     pub fn draft(&self) -> io::Result<Draft<'_>> {
-        fs::create_dir_all(&self.folder)?;
+        let mut file = cross_common::Draft::new_in(&self.folder)?;
         prune(&self.folder, self.offset(self.rows))?;
-        let file =
-            tempfile::Builder::new().prefix("").suffix(&format!(".{DRAFT_EXTENSION}")).tempfile_in(&self.folder)?;
-        file.as_file().lock()?;
-        file.as_file().set_len(self.offset(self.rows))?;
+        file.file().set_len(self.offset(self.rows))?;
         Ok(Draft { table: self, file })
     }
 }
@@ -126,38 +148,32 @@ impl TableFile {
 /// A table that is being written. Dropping it leaves nothing behind.
 pub struct Draft<'a> {
     table: &'a TableFile,
-    file: NamedTempFile,
+    file: cross_common::Draft,
 }
 
 impl Draft<'_> {
     /// `numbers` are one or more whole rows.
     pub fn write(&mut self, first_row: TextId, numbers: &[i16]) -> io::Result<()> {
-        self.file.seek(SeekFrom::Start(self.table.offset(first_row as usize)))?;
-        self.file.write_all(bytemuck::cast_slice(numbers))
+        self.file.file().seek(SeekFrom::Start(self.table.offset(first_row as usize)))?;
+        self.file.file().write_all(bytemuck::cast_slice(numbers))
     }
 
-    pub fn finish(self) -> io::Result<Vectors> {
-        self.file.as_file().sync_data()?;
-        let file = self.file.persist(&self.table.path)?;
-        file.unlock()?;
-        self.table.map(&file)
+    pub fn finish(mut self) -> io::Result<Vectors> {
+        let mut file = &*self.file.file();
+        file.rewind()?;
+        let hash = blake3::Hasher::new().update_reader(file)?.finalize();
+        file.write_all(hash.as_bytes())?;
+        self.table.map(&self.file.persist(&self.table.path)?)
     }
 }
 
-/// Makes room for one more table of `incoming` bytes, and clears away the drafts of processes that were killed.
-/// A process that has a table mapped keeps reading it after it is unlinked.
+/// Makes room for one more table of `incoming` bytes. A process that has a table mapped keeps reading it after it is
+/// unlinked.
 fn prune(folder: &Path, incoming: u64) -> io::Result<()> {
     let mut tables = Vec::new();
-    for entry in fs::read_dir(folder)?.flatten() {
-        let (path, Ok(metadata)) = (entry.path(), entry.metadata()) else { continue };
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some(EXTENSION) => tables.push((Reverse(metadata.modified()?), metadata.len(), path)),
-            // A draft is locked before it gets its length.
-            Some(DRAFT_EXTENSION) if metadata.len() > 0 && File::open(&path).is_ok_and(|it| it.try_lock().is_ok()) => {
-                fs::remove_file(path).ok();
-            }
-            _ => {}
-        }
+    for path in Vectors::tables_in(folder) {
+        let Ok(metadata) = path.metadata() else { continue };
+        tables.push((Reverse(metadata.modified()?), metadata.len(), path));
     }
     tables.sort();
     let mut bytes = incoming;

@@ -36,6 +36,6 @@ pub use remote::RemoteSettings;
 pub use report::{Coverage, Report, Usage};
 pub use saved::SavedReply;
 pub use schedule::{Schedule, Spacing, Training};
-pub use sets::SummarySet;
+pub use sets::{SetStatus, SummarySet};
 pub use settings::{SummaryDefaults, SummarySettings};
 pub use summarizer::Summarizer;

@@ -9,11 +9,25 @@ use crate::Cache;
 /// An event by its time and the names of its ends.
 type Landmark = (Time, String, String);
 
+/// A recipe that a dataset has been summarised with.
 #[derive(Clone, Debug)]
 pub struct SummarySet {
+    /// How the summaries are made.
     pub recipe: Recipe,
-    /// Whether the work came to its end. An unfinished set only keeps its schedule for the next try.
-    pub finished: bool,
+    /// How they came to be made.
+    pub status: SetStatus,
+}
+
+/// How a [`SummarySet`] came about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
+#[repr(i32)]
+pub enum SetStatus {
+    /// Summarising has not come to its end. The set only keeps its schedule for the next try.
+    Begun = 0,
+    /// Summarising made it, and later training starts from it.
+    Finished = 1,
+    /// Training made it for itself. It can be read, and decides nothing, so that no run depends on an earlier one.
+    Trained = 2,
 }
 
 impl Cache {
@@ -22,16 +36,16 @@ impl Cache {
         let name = |node| graph.nodes().name(node).to_owned();
         let middle = graph.events().get(graph.events().len() / 2);
         let landmark: Option<Landmark> = middle.map(|event| (event.time, name(event.source), name(event.destination)));
-        let query = sqlx::query(match set.finished {
-            true => {
-                "INSERT OR REPLACE INTO summary_sets (dataset, reference, landmark, recipe, finished) VALUES (?, ?, ?, ?, 1)"
+        let query = sqlx::query(match set.status {
+            SetStatus::Finished => {
+                "INSERT OR REPLACE INTO summary_sets (dataset, reference, landmark, recipe, finished) VALUES (?, ?, ?, ?, ?)"
             }
-            false => {
-                "INSERT OR IGNORE INTO summary_sets (dataset, reference, landmark, recipe, finished) VALUES (?, ?, ?, ?, 0)"
+            _ => {
+                "INSERT OR IGNORE INTO summary_sets (dataset, reference, landmark, recipe, finished) VALUES (?, ?, ?, ?, ?)"
             }
         });
         let query = query.bind(dataset).bind(reference).bind(serde_json::to_string(&landmark)?);
-        self.block_on(query.bind(serde_json::to_string(&set.recipe)?).execute(self.pool()))
+        self.block_on(query.bind(serde_json::to_string(&set.recipe)?).bind(set.status).execute(self.pool()))
             .context("cannot write to the cache")?;
         Ok(())
     }
@@ -39,23 +53,23 @@ impl Cache {
     /// The dataset's sets, latest first. They outlive appends, but not the replacement of the data by other data.
     pub fn sets(&self, dataset: &str, graph: &Graph) -> Result<Vec<SummarySet>> {
         let query = "SELECT landmark, recipe, finished FROM summary_sets WHERE dataset = ? ORDER BY id DESC";
-        let rows: Vec<(String, String, bool)> =
+        let rows: Vec<(String, String, SetStatus)> =
             self.block_on(sqlx::query_as(query).bind(dataset).fetch_all(self.pool()))?;
         let mut sets = Vec::new();
-        for (landmark, recipe, finished) in rows {
+        for (landmark, recipe, status) in rows {
             if serde_json::from_str::<Option<Landmark>>(&landmark)?.is_some_and(|landmark| holds(graph, &landmark)) {
                 let recipe = serde_json::from_str(&recipe).with_context(|| format!("the summaries of {dataset}"))?;
-                sets.push(SummarySet { recipe, finished });
+                sets.push(SummarySet { recipe, status });
             }
         }
         Ok(sets)
     }
 
-    /// The name and the reference of the dataset last summarised.
-    pub fn last_summarised(&self) -> Result<Option<(String, String)>> {
+    /// The name and the reference of the dataset that last got a set of this status.
+    pub fn last_summarised(&self, status: SetStatus) -> Result<Option<(String, String)>> {
         let query =
-            sqlx::query_as("SELECT dataset, reference FROM summary_sets WHERE finished ORDER BY id DESC LIMIT 1");
-        Ok(self.block_on(query.fetch_optional(self.pool()))?)
+            sqlx::query_as("SELECT dataset, reference FROM summary_sets WHERE finished = ? ORDER BY id DESC LIMIT 1");
+        Ok(self.block_on(query.bind(status).fetch_optional(self.pool()))?)
     }
 }
 

@@ -206,7 +206,7 @@ fn an_interrupted_job_keeps_what_it_had_embedded() {
 fn tables_do_not_pile_up_and_a_damaged_one_is_made_again() {
     let bench = Bench::new("bert");
     let (oldest, _) = bench.vectors(&["gas"], &repository()).unwrap();
-    fs::write(bench.tables().join("killed.draft"), "half").unwrap();
+    fs::write(bench.tables().join(".cross-draft-killed"), "half").unwrap();
     for rows in 2..22 {
         bench.vectors(&vec!["gas"; rows], &repository()).unwrap();
     }

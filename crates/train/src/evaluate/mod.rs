@@ -8,4 +8,4 @@ mod texts;
 
 pub(crate) use links::test_links;
 pub use results::{Results, TaskResults};
-pub(crate) use temporal::{evaluate_temporal, test_temporal};
+pub(crate) use temporal::{protocol_for_saved, test_temporal};

@@ -79,7 +79,7 @@ impl<T> Results<T> {
             negatives: None,
             llm: recipe.or(run.manifest.questions.as_ref()).map_or("none".to_owned(), |recipe| recipe.label()),
             answers: prepared.llm.as_ref().map(|questions| questions.answers()),
-            reads_future: recipe.is_some_and(|recipe| recipe.schedule.reads_future()),
+            reads_future: run.manifest.reads_future(),
             seed: run.config.train.seed,
             test,
             baselines: BTreeMap::new(),

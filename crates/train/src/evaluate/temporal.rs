@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use cross_common::Progress;
-use cross_data::Dataset;
+use cross_data::{Dataset, Split};
 use cross_engine::{PreparedGraph, Run, Workspace};
 use cross_eval::{Evaluator, LinkEvaluation, Protocol, Task};
 
@@ -14,14 +14,13 @@ use super::{
 };
 use crate::fit::Epoch;
 
-/// Scores the protocol's test period, less any part of it that the run was trained or validated on.
-pub(crate) fn evaluate_temporal(
+/// The protocol and the split under which a saved run can honestly be tested.
+pub(crate) fn protocol_for_saved(
     run: &Run,
-    workspace: &Workspace,
     dataset: &Dataset,
     protocol: &Protocol,
     progress: &dyn Progress,
-) -> Result<TaskResults> {
+) -> Result<(Protocol, Split)> {
     let (trained, own) = (run.manifest.split, &run.config.protocol);
     let same_split = (protocol.training_end, protocol.validation_end) == (own.training_end, own.validation_end);
     let mut split = if same_split { trained } else { protocol.split(dataset)? };
@@ -35,16 +34,7 @@ pub(crate) fn evaluate_temporal(
         );
     }
     ensure!(!split.test(&dataset.graph).is_empty(), "{} has no event after the run's validation period", dataset.name);
-    let protocol = &Protocol { hidden_nodes: own.hidden_nodes, hidden_among: own.hidden_among, ..protocol.clone() };
-    let prepared = &run.prepare(workspace, &dataset.graph, progress)?;
-    test_temporal(
-        run,
-        workspace,
-        &Evaluator { protocol, split, dataset, seen: prepared.seen_in_training() },
-        prepared,
-        Vec::new(),
-        progress,
-    )
+    Ok((Protocol { hidden_nodes: own.hidden_nodes, hidden_among: own.hidden_among, ..protocol.clone() }, split))
 }
 
 /// Tests a run on a graph that is prepared for it.

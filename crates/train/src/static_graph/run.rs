@@ -4,7 +4,7 @@ use anyhow::{Context, Result, ensure};
 use cross_common::{Progress, ensure_argument};
 use cross_data::Dataset;
 use cross_engine::{
-    CHECKPOINT, Config, LlmPredictor, Manifest, Network, PreparedStaticGraph, Run, RunLock, RunMetadata, Workspace,
+    Config, LlmPredictor, Manifest, Network, PreparedStaticGraph, Provenance, Run, RunLock, RunMetadata, Workspace,
 };
 use cross_eval::{LabelledNode, Protocol, Role, Task};
 use cross_graph::{Texts, Time};
@@ -43,21 +43,27 @@ pub(crate) fn fit_static(
     let messages = static_graph.prepared.graph.filter(|event| static_graph.roles.of(event) == Role::Message);
     ensure!(!messages.events().is_empty(), "{} has too few edges to split", dataset.name);
     let facts = Facts::learn(messages.through(Time::MAX), &static_graph.prepared, identities.len());
-    let metadata =
-        RunMetadata { encoder: static_graph.prepared.encoder(), facts, identities, classes: known, example: None };
+    let metadata = RunMetadata {
+        encoder: static_graph.prepared.encoder(),
+        facts,
+        identities,
+        classes: known,
+        example: None,
+        provenance: Some(Provenance::of(&dataset.graph)),
+    };
     let weights = Weights::new(config.train.seed, &workspace.device);
     let network = Network::new(config, &metadata, &weights)?;
-    let run = Run::new(&lock.folder, manifest, config.clone(), metadata, weights, network);
+    let run = Run::new(lock.folder(), manifest, config.clone(), metadata, weights, network);
 
     let evaluator = StaticEvaluator { run: &run, dataset, static_graph: &static_graph, protocol: &config.protocol };
     let mut epochs = Vec::new();
     if let Some(network) = run.static_network() {
         let trainable = &StaticTraining::new(&evaluator, network, progress)?;
-        let checkpoint = Some(&*lock.folder.join(CHECKPOINT));
+        let checkpoint = Some(&*lock.checkpoint());
         epochs = Trainer { trainable, settings: &config.train, weights: &run.weights, checkpoint }.run(progress)?;
     }
     let results = evaluator.test(epochs, progress)?;
-    run.save(workspace, &static_graph.prepared)?;
+    run.save(lock, workspace, &static_graph.prepared)?;
     Ok(results)
 }
 

@@ -58,7 +58,7 @@ pub fn ablate(experiment: &Experiment, results: &Results, progress: &dyn Progres
         progress.note(&format!("Variant: {name}"));
         let mut variant = Experiment { recipe, ..experiment.clone() };
         variant.config.model.text = text;
-        let tested = variant.try_out(progress, progress)?;
+        let tested = variant.try_out(experiment.config.protocol.split(experiment.dataset)?, progress, progress)?;
         add(name, tested.breakdown.all.mrr, &tested.outcomes);
     }
     add(&results.llm, results.test.all.mrr, &results.outcomes);

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use anyhow::{Context, Result};
-use cross_engine::{CONFIG, Config, METRICS, Manifest, files, flattened};
+use cross_engine::{CONFIG, Config, METRICS, Manifest, files, flattened, run_files};
 use serde_json::Value;
 
 use super::figures::{look_up, mean_and_deviation};
@@ -22,8 +22,9 @@ pub(super) struct Finished {
 impl Finished {
     pub fn read(folder: PathBuf, row: Option<String>) -> Result<Finished> {
         let manifest = Manifest::read_finished(&folder)?;
-        let config: Config = toml::from_str(&files::read_text(&folder.join(CONFIG))?)
-            .with_context(|| format!("cannot read {}", folder.join(CONFIG).display()))?;
+        let files = run_files(&folder);
+        let config: Config = toml::from_str(&files::read_text(&files.join(CONFIG))?)
+            .with_context(|| format!("cannot read {}", files.join(CONFIG).display()))?;
         let table = toml::Table::try_from(&config)?;
         let read = flattened(&table).into_iter().filter(|(key, _)| config.reads(key) && key != "train.seed");
         let mut settings: BTreeMap<_, _> = read.map(|(key, value)| (key, value.to_string().replace('"', ""))).collect();
@@ -37,7 +38,7 @@ impl Finished {
                 format!("{}{} ({})", recipe.label(), prompt.unwrap_or_default(), recipe.schedule),
             );
         }
-        Ok(Finished { results: files::read_json(&folder.join(METRICS))?, folder, row, manifest, settings })
+        Ok(Finished { results: files::read_json(&files.join(METRICS))?, folder, row, manifest, settings })
     }
 
     /// Its model, with the settings, but for `ignored`, in which the same model differs among `all`.

@@ -2,10 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use cross_common::Progress;
 use cross_data::format_time;
-use cross_engine::{Workspace, files, restore_replies};
+use cross_engine::{Lineage, RunMetadata, Workspace, files, restore_replies};
 use cross_graph::NodeId;
 use serde::Serialize;
 use serde_json::Value;
@@ -101,8 +101,8 @@ impl Section {
     }
 
     fn describe_data(&mut self, workspace: &Workspace, runs: &[&Finished]) -> Result<()> {
-        let dataset = runs[0].manifest.dataset(workspace)?;
-        anyhow::ensure!(dataset.fingerprint() == runs[0].manifest.fingerprint, "it has changed since the runs");
+        let (dataset, lineage) = RunMetadata::read(&runs[0].folder)?.dataset(&runs[0].manifest, workspace)?;
+        ensure!(lineage == Lineage::Same, "it has changed since the runs");
         self.charts.extend((!dataset.is_static()).then(|| repeat_pattern(&dataset)));
         let recipes = runs.iter().filter_map(|run| Some((run, run.manifest.recipe.as_ref()?)));
         let telling = recipes.min_by_key(|(_, recipe)| (recipe.control.is_some(), recipe.writer.prompt().is_none()));

@@ -1,9 +1,13 @@
 //! Running a grid's cells, each in a folder that its content names.
 
-use std::{path::PathBuf, str::FromStr};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    str::FromStr,
+};
 
 use anyhow::{Result, anyhow};
-use cross_common::Progress;
+use cross_common::{Draft, Progress, ensure_argument};
 use cross_data::Dataset;
 use cross_engine::{Destination, METRICS, Manifest, Workspace, files};
 
@@ -13,6 +17,12 @@ use super::{
 };
 use crate::experiment::Experiment;
 
+/// The subfolder of the runs.
+const CELLS: &str = "cells";
+/// An empty file by which a folder is known to be a study's.
+const MARKER: &str = ".cross-grid";
+
+/// A grid's cells, and the folder in which they are run.
 pub struct Study<'a> {
     workspace: &'a Workspace,
     pub cells: Vec<Cell>,
@@ -38,9 +48,21 @@ impl FromStr for Shard {
 }
 
 impl<'a> Study<'a> {
-    /// Every cell's settings are checked here, before any work.
+    /// Checks every cell's settings before any work, and takes the folder, which must be free or a study's.
     pub fn new(workspace: &'a Workspace, grid: &Grid, folder: PathBuf) -> Result<Study<'a>> {
-        Ok(Study { workspace, cells: grid.cells(workspace)?, metrics: grid.metrics.clone(), folder })
+        let cells = grid.cells(workspace)?;
+        if !is_study(&folder) {
+            let is_free =
+                fs::read_dir(&folder).into_iter().flatten().flatten().all(|entry| Draft::is_draft(&entry.file_name()));
+            // Another shard may have taken it since the first look.
+            ensure_argument!(
+                is_free || is_study(&folder),
+                "{} holds files that are not a grid's: choose another --out",
+                folder.display()
+            );
+            files::write_text(&folder.join(MARKER), "")?;
+        }
+        Ok(Study { workspace, cells, metrics: grid.metrics.clone(), folder })
     }
 
     /// Other data, settings or summaries give another folder, so a finished cell is never stale.
@@ -50,7 +72,7 @@ impl<'a> Study<'a> {
         let recipes = manifest.recipe.iter_mut().chain(&mut manifest.questions);
         recipes.filter_map(|recipe| recipe.writer.prompt_mut()).for_each(|prompt| prompt.name.clear());
         let hash = blake3::hash(&serde_json::to_vec(&(manifest, &experiment.config))?).to_hex();
-        Ok(PathBuf::from("cells").join(format!("{}-{}", experiment.config.model.name, &hash[..12])))
+        Ok(PathBuf::from(CELLS).join(format!("{}-{}", experiment.config.model.name, &hash[..12])))
     }
 
     /// Gives `work` each of the shard's cells that is not finished, and gathers the results. A failure is noted and passed.
@@ -108,9 +130,14 @@ impl<'a> Study<'a> {
 
     /// Writes the list of runs by which a report finds them.
     pub fn list(&self, outcomes: &Outcomes) -> Result<()> {
-        std::fs::create_dir_all(&self.folder)?;
         files::write_json(&self.folder.join(LISTING), &outcomes.runs)
     }
+}
+
+/// Whether the folder has our mark, or a finished cell.
+fn is_study(folder: &Path) -> bool {
+    let mut cells = fs::read_dir(folder.join(CELLS)).into_iter().flatten().flatten();
+    folder.join(MARKER).exists() || cells.any(|cell| Manifest::read_finished(&cell.path()).is_ok())
 }
 
 fn describe(cell: &Cell) -> String {

@@ -1,0 +1,191 @@
+//! Who may write to a run's folder, and how one run replaces another.
+
+use std::{
+    fs::{self, File, TryLockError},
+    io,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail};
+use cross_common::{Draft, invalid_argument, write_atomically};
+use cross_text::Vectors;
+use serde::Serialize;
+
+use super::{
+    folder::{
+        CHECKPOINT, CHECKSUMS, CONFIG, MANIFEST, METADATA, METRICS, PRE_RANKER, REPLIES, STAGING, VECTORS, WEIGHTS,
+    },
+    manifest::Manifest,
+};
+use crate::{config::Config, files};
+
+const LOCK: &str = ".lock";
+/// All that a run writes, but for its vectors, in the order in which it appears.
+const FILES: [&str; 9] = [MANIFEST, CONFIG, CHECKPOINT, METADATA, WEIGHTS, PRE_RANKER, REPLIES, CHECKSUMS, METRICS];
+
+/// Where to keep a new run.
+#[derive(Clone, Debug, Default)]
+pub enum Destination {
+    /// A numbered folder in the workspace.
+    #[default]
+    Workspace,
+    /// This folder, which must be free or hold this very run, unfinished.
+    Folder(PathBuf),
+    /// This folder, in place of any run that it holds. That run stays until the new one is whole.
+    Overwrite(PathBuf),
+}
+
+/// A run's folder that this process alone may write to.
+pub struct RunLock {
+    folder: PathBuf,
+    /// Where the new run is written: the folder itself, or its staging subfolder while it holds a finished run.
+    files: PathBuf,
+    _lock: File,
+}
+
+impl RunLock {
+    /// Takes a folder for the run that the manifest and the config describe.
+    pub fn new(destination: &Destination, home: &Path, manifest: &Manifest, config: &Config) -> Result<RunLock> {
+        let config_text = toml::to_string(config)?;
+        let attempt = |folder: &Path, overwrite| {
+            RunLock::attempt(folder, manifest, &config_text, overwrite)
+                .with_context(|| format!("cannot keep a run in {}", folder.display()))
+        };
+        let (Destination::Folder(folder) | Destination::Overwrite(folder)) = destination else {
+            let name = format!("{} {}", manifest.dataset, config.model.label());
+            let words: Vec<_> =
+                name.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+            for number in 1.. {
+                if let Ok(lock) = attempt(&home.join("runs").join(format!("{}-{number}", words.join("-"))), false)? {
+                    return Ok(lock);
+                }
+            }
+            bail!("the workspace has no free name for a run");
+        };
+        let lock = attempt(folder, matches!(destination, Destination::Overwrite(_)))?;
+        lock.map_err(|reason| invalid_argument!("{} {reason}", folder.display()))
+    }
+
+    /// The inner error says why the folder is not to be had.
+    fn attempt(
+        folder: &Path,
+        manifest: &Manifest,
+        config: &str,
+        overwrite: bool,
+    ) -> Result<Result<RunLock, &'static str>> {
+        const FINISHED: &str = "holds a finished run: choose another --out, or add --overwrite";
+        let is_finished = || folder.join(METRICS).exists();
+        fs::create_dir_all(folder)?;
+        if !is_ours(folder)? {
+            return Ok(Err("holds files that are not a run's: choose another --out"));
+        }
+        if is_finished() && !overwrite {
+            return Ok(Err(FINISHED));
+        }
+        let lock = File::create(folder.join(LOCK))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                return Ok(Err("is being written by another process: choose another --out"));
+            }
+            locked => locked?,
+        }
+        // Another process may have finished between the look and the lock.
+        if is_finished() && !overwrite {
+            return Ok(Err(FINISHED));
+        }
+        promote(folder)?;
+
+        let files = if is_finished() { folder.join(STAGING) } else { folder.to_owned() };
+        let is_this_run = Manifest::read(&files).is_ok_and(|found| found == *manifest)
+            && files::read_text(&files.join(CONFIG)).is_ok_and(|found| found == config);
+        if files.join(CHECKPOINT).exists() && !is_this_run && !overwrite {
+            return Ok(Err(
+                "holds an unfinished run with other data or settings: repeat its command, or add --overwrite",
+            ));
+        }
+        if !is_this_run {
+            remove(&files, &FILES[1..])?;
+            files::write_json(&files.join(MANIFEST), manifest)?;
+            files::write_text(&files.join(CONFIG), config)?;
+        }
+        Ok(Ok(RunLock { folder: folder.to_owned(), files, _lock: lock }))
+    }
+
+    /// The folder that the run will have.
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub(super) fn files(&self) -> &Path {
+        &self.files
+    }
+
+    /// The file from which interrupted training carries on.
+    pub fn checkpoint(&self) -> PathBuf {
+        self.files.join(CHECKPOINT)
+    }
+
+    /// Writes the results of a run that has been saved, which finishes it and puts it in place of any older one.
+    pub fn finish(self, results: &impl Serialize) -> Result<()> {
+        files::write_json(&self.files.join(METRICS), results)?;
+        remove_file(&self.checkpoint())?;
+        promote(&self.folder).with_context(|| format!("cannot move the new run into {}", self.folder.display()))
+    }
+}
+
+impl Drop for RunLock {
+    /// A replacement that failed with nothing to resume from leaves no trace.
+    fn drop(&mut self) {
+        if self.files != self.folder && !self.checkpoint().exists() && !self.files.join(METRICS).exists() {
+            fs::remove_dir_all(&self.files).ok();
+        }
+    }
+}
+
+/// Whether the folder is a run's, or holds nothing but what a run that was killed at its very start leaves.
+fn is_ours(folder: &Path) -> Result<bool> {
+    if Manifest::read(folder).is_ok() {
+        return Ok(true);
+    }
+    let is_leftover = |entry: fs::DirEntry| {
+        let is_lock = entry.file_name() == LOCK && entry.metadata().is_ok_and(|metadata| metadata.len() == 0);
+        is_lock || Draft::is_draft(&entry.file_name())
+    };
+    // The manifest may have been written since the first look.
+    Ok(fs::read_dir(folder)?.flatten().all(is_leftover) || Manifest::read(folder).is_ok())
+}
+
+fn remove_file(path: &Path) -> io::Result<()> {
+    fs::remove_file(path).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+/// Removes these files of a run, the last first, and its vectors. What a user has put beside them stays.
+fn remove(folder: &Path, names: &[&str]) -> io::Result<()> {
+    names.iter().rev().try_for_each(|name| remove_file(&folder.join(name)))?;
+    Vectors::tables_in(&folder.join(VECTORS)).try_for_each(fs::remove_file)?;
+    fs::remove_dir(folder.join(VECTORS)).ok();
+    Ok(())
+}
+
+/// Moves a finished replacement up. Until its last step [`run_files`] still finds the staged copy, so a kill does no harm.
+fn promote(folder: &Path) -> Result<()> {
+    let staging = folder.join(STAGING);
+    if !staging.join(METRICS).exists() {
+        return Ok(());
+    }
+    remove(folder, &FILES[1..FILES.len() - 1])?;
+    for table in Vectors::tables_in(&staging.join(VECTORS)) {
+        fs::create_dir_all(folder.join(VECTORS))?;
+        let target = folder.join(table.strip_prefix(&staging)?);
+        fs::hard_link(&table, &target).or_else(|_| copy(&table, &target))?;
+    }
+    for name in FILES.into_iter().filter(|&name| name != CHECKPOINT && staging.join(name).exists()) {
+        copy(&staging.join(name), &folder.join(name))?;
+    }
+    fs::remove_file(staging.join(METRICS))?;
+    Ok(fs::remove_dir_all(staging)?)
+}
+
+fn copy(from: &Path, to: &Path) -> Result<()> {
+    write_atomically(to, |file| Ok(io::copy(&mut File::open(from)?, file).map(drop)?))
+}

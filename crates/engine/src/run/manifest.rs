@@ -1,0 +1,86 @@
+//! What a run was made from.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use cross_data::{Dataset, Split};
+use cross_text::Recipe;
+use serde::{Deserialize, Serialize};
+
+use super::folder::{MANIFEST, METRICS, damaged, run_files};
+use crate::files;
+
+/// Rises whenever an older release could not read a run, or would score it differently. Runs have checksums from 2 on.
+const FORMAT: u32 = 2;
+
+/// A run's `run.json`: its data, its split and its summaries.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// The version of the folder's format.
+    pub format: u32,
+    /// The dataset's name.
+    pub dataset: String,
+    /// What opens the dataset again.
+    pub reference: String,
+    /// The dataset's fingerprint at the time.
+    pub fingerprint: String,
+    /// The periods that the run was trained and validated on.
+    #[serde(rename = "periods")]
+    pub split: Split,
+    /// How its summaries are made; `None` for a model that reads none.
+    pub recipe: Option<Recipe>,
+    /// For a language model that is asked about pairs: how.
+    pub questions: Option<Recipe>,
+}
+
+impl Manifest {
+    /// The manifest of a new run.
+    pub fn new(dataset: &Dataset, split: Split, recipe: Option<Recipe>, questions: Option<Recipe>) -> Manifest {
+        Manifest {
+            format: FORMAT,
+            dataset: dataset.name.clone(),
+            reference: dataset.reference.clone(),
+            fingerprint: dataset.fingerprint(),
+            split,
+            recipe,
+            questions,
+        }
+    }
+
+    /// Reads the manifest of the run in `folder`, which must be finished.
+    pub fn read_finished(folder: &Path) -> Result<Manifest> {
+        let files = run_files(folder);
+        let manifest = Manifest::read(&files)?;
+        ensure!(
+            files.join(METRICS).exists(),
+            "{} is unfinished: the command that began it resumes it",
+            folder.display()
+        );
+        Ok(manifest)
+    }
+
+    pub(super) fn read(folder: &Path) -> Result<Manifest> {
+        #[derive(Deserialize)]
+        struct Versioned {
+            format: u32,
+        }
+        let path = folder.join(MANIFEST);
+        ensure!(
+            path.is_file(),
+            "{} is not a run: it has no {MANIFEST}. `cross train` prints the folder of each run",
+            folder.display()
+        );
+        let Versioned { format } = files::read_json(&path).with_context(|| damaged(folder))?;
+        ensure!(
+            format <= FORMAT,
+            "a newer release of cross made {} (run format {format}): upgrade to open it",
+            folder.display()
+        );
+        files::read_json(&path).with_context(|| damaged(folder))
+    }
+
+    /// Whether the summaries' schedule read the future, so that every score is too good.
+    pub fn reads_future(&self) -> bool {
+        self.recipe.as_ref().is_some_and(|recipe| recipe.schedule.reads_future())
+    }
+}
