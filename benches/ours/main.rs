@@ -1,6 +1,7 @@
 //! Our side of the benchmarks: a worker that `benches/run` starts, in the protocol of `benches/suite/workers.py`.
 
 mod embed;
+mod engine;
 mod export;
 mod link;
 mod load;
@@ -24,6 +25,7 @@ fn main() -> Result<()> {
     let workspace = cross::workspace(task["home"].as_str().unwrap_or_default());
     match task["task"].as_str().unwrap_or_default() {
         "embed" => embed::run(&workspace, from_value(task)?),
+        "engine" => engine::run(&workspace, from_value(task)?),
         "export" => export::run(&workspace, from_value(task)?),
         "link" => link::run(&workspace, from_value(task)?),
         "load" => load::run(&workspace, from_value(task)?),

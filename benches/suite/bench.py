@@ -69,9 +69,10 @@ class Bench:
         message = json.dumps({"task": task, "home": str(self.home), **settings})
         return Worker([self.binaries["ours"], message], self.environment(threads))
 
-    def peer(self, module: str, **settings: Any) -> Worker:
+    def peer(self, module: str, threads: int | None = None, **settings: Any) -> Worker:
         """Starts a module of benches/peers."""
-        environment = {**self.environment(), "PYTHONPATH": str(ROOT / "benches"), "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
+        environment = self.environment(threads)
+        environment |= {"PYTHONPATH": str(ROOT / "benches"), "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
         return Worker([self.python, "-Wignore", "-m", f"peers.{module}", json.dumps(settings)], environment)
 
     def environment(self, threads: int | None = None) -> dict[str, str]:

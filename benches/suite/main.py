@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from suite import embed, link, report, scale, statics, summarize
+from suite import embed, engine, link, report, scale, statics, summarize
 from suite.bench import Bench, Result
 from suite.workers import BenchmarkError
 
@@ -19,6 +19,10 @@ BENCHMARKS: dict[str, Callable[[Bench], list[Result]]] = {
     "summarize-server": summarize.against_server,
     "threads": link.threads,
     "default-vs-epoch": link.default_against_epoch,
+    "top-k": engine.top_k,
+    "predict-all": engine.predict_all,
+    "top-k-recall": engine.recall,
+    "observe": engine.observe,
     "scale": scale.run,
 }
 #: Run only when named.
@@ -26,7 +30,7 @@ SLOW = ["scale"]
 
 ENVIRONMENT = """\
 environment:
-  CROSS_DATA_DIR    the folder that holds the datasets icews14, enron and amazon_instruments
+  CROSS_DATA_DIR    the folder that holds icews14, enron, uci, movielens_small and amazon_instruments
   CROSS_BENCH_ENV   a Python environment that already has benches/requirements.txt
   CROSS_BENCH_HOME  the workspace to use, in place of one under target/
 """

@@ -14,7 +14,7 @@ use cross::{
 use crate::{sandbox::Sandbox, small};
 
 /// Each registry entry, CROSS over each backbone, patched DyGFormer, and the default.
-fn choices() -> Vec<Choice> {
+pub fn choices() -> Vec<Choice> {
     let choice = |model, extra: &[&str]| {
         let sets = ["train.epochs=1", "train.events_per_epoch=64", "train.batch=32", "protocol.negatives=10"];
         Choice { model, sets: sets.iter().chain(extra).map(|set| set.to_string()).collect(), ..Choice::default() }

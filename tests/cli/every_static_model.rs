@@ -11,7 +11,7 @@ use cross::{
     },
     nn::{Adam, Device, Pass, Weights},
     text::Silent,
-    train::{Choice, Config, Destination, Experiment, ModelChoice, PreparedGraph, Run},
+    train::{Choice, Config, Destination, Experiment, ModelChoice, PreparedGraph, Run, Search},
 };
 
 use crate::{sandbox::Sandbox, small};
@@ -64,9 +64,12 @@ fn scores_the_same_once_reloaded_and_in_any_company() {
             cross::train::evaluate(&run, workspace, dataset, &run.config.protocol, &Silent)?.links()?.outcomes,
             trained.outcomes
         );
-        let predictor = run.static_predictor(workspace, dataset, &Silent)?;
-        let together = predictor.score(&Vec::from_iter((1..NODES).map(|other| [20, other])))?;
-        assert_eq!(predictor.score(&[[20, NODES - 1]])?, together[NODES as usize - 2..], "{}", config.model.name);
+        let engine = run.predictor(workspace, dataset, None, &Silent)?;
+        let score = |candidates| -> Result<_> {
+            let ranking = engine.rank(&[20], &Search { candidates, ..Search::top(NODES as usize) })?;
+            Ok(ranking.predictions.iter().find(|found| found.destination == NODES - 1).unwrap().score)
+        };
+        assert_eq!(score(Some(vec![NODES - 1]))?, score(Some(Vec::from_iter(1..NODES)))?, "{}", config.model.name);
         Ok(())
     });
 }

@@ -3,6 +3,7 @@
 mod audit;
 mod data;
 mod defining;
+mod engine;
 mod every_model;
 mod every_static_model;
 mod expressiveness;

@@ -100,7 +100,10 @@ fn a_datasets_own_negatives_serve_unless_others_are_asked_for() {
         .json()
     };
     assert_eq!(test("--dataset tgbl-wiki --protocol tgb")["negatives"], "4 of the dataset's own");
-    assert_eq!(test("--dataset tgbl-wiki --protocol tgb --set protocol.negatives=6")["negatives"], "6 historical");
+    assert_eq!(
+        test("--dataset tgbl-wiki --protocol tgb --set protocol.negatives=6")["negatives"],
+        "6 historical (too few exist, so 23% of them are random)"
+    );
     // One test row is history only, and one has a node that training never saw.
     assert_eq!(
         (&test("--dataset seq")["test"]["queries"], &test("--dataset seq --protocol tgb-seq")["test"]["queries"]),

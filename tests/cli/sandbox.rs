@@ -6,6 +6,7 @@ use std::{
     process::{Command, Stdio},
 };
 
+use cross::data::Import;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -29,6 +30,12 @@ impl Sandbox {
     pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), contents).unwrap();
+    }
+
+    /// Writes a table, and returns the import that reads it.
+    pub fn table(&self, name: &str, contents: impl AsRef<[u8]>) -> Import {
+        self.write(name, contents);
+        Import::file(self.path(name))
     }
 
     /// `cross` with the words of `line` as arguments, unaffected by the developer's own workspace, data and key.

@@ -42,7 +42,7 @@ fn the_authors_summaries_are_marked_as_reading_the_future() {
     assert_says(&sandbox.fails(1, &format!("{import} --time-factor 1000")), "not those of their nodes' events");
     assert_eq!(sandbox.json(import), json!({"llm": "imported", "summaries": 59, "missing": 0, "reads_future": true}));
     assert_eq!(sandbox.json("summaries show 3")["summaries"][0]["text"], "about 3");
-    let results = sandbox.json("train --set train.epochs=1 --out run");
+    let results = sandbox.json("train --schedule paper --set train.epochs=1 --out run");
     assert_eq!((&results["llm"], &results["reads_future"]), (&"imported".into(), &true.into()));
     assert_eq!(sandbox.json("evaluate run --home elsewhere")["test"], results["test"]);
     sandbox.fails(1, "audit run");

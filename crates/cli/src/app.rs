@@ -4,6 +4,7 @@ use std::{
     fmt::Display,
     io::{self, Write},
     path::PathBuf,
+    sync::Arc,
 };
 
 use anyhow::Result;
@@ -39,7 +40,7 @@ pub struct GlobalArgs {
 
 pub struct App {
     pub workspace: Workspace,
-    pub progress: Terminal,
+    pub progress: Arc<Terminal>,
     pub json: bool,
     pub threads: Option<u16>,
     /// The `--set` options, as typed.
@@ -57,7 +58,13 @@ impl App {
         workspace.use_device(&args.device)?;
         // A mistyped key is reported at once, also by a command that reads no config.
         workspace.default_config().with(&[], &args.set)?;
-        Ok(App { workspace, progress: Terminal::new(), json: args.json, threads: args.threads, sets: args.set })
+        Ok(App {
+            workspace,
+            progress: Arc::new(Terminal::new()),
+            json: args.json,
+            threads: args.threads,
+            sets: args.set,
+        })
     }
 
     /// The defaults, then `presets` (names or files), then a command's `flags` as `KEY=VALUE`, then `--set`.

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cross::{
+    Engine,
     common::{ensure_argument, invalid_argument},
     data::{Dataset, End, find_node, format_time, parse_time},
     graph::NodeId,
-    train::{Predictor, Run, StaticPredictor},
+    train::Run,
 };
 
 use crate::app::App;
@@ -47,27 +48,25 @@ pub struct MomentArgs {
 }
 
 impl MomentArgs {
-    pub fn static_predictor<'a>(
-        &self,
-        run: &'a Run,
-        dataset: &'a Dataset,
-        app: &'a App,
-    ) -> Result<StaticPredictor<'a>> {
-        ensure_argument!(self.at.is_none(), "--at does not apply to a static model");
-        run.static_predictor(&app.workspace, dataset, &app.progress)
+    /// The engine that answers about this time.
+    pub fn engine(&self, run: &Run, dataset: &Dataset, app: &App) -> Result<Engine> {
+        let parse = |text: &String| {
+            parse_time(text, dataset.graph.clock()).map_err(|error| invalid_argument!("--at: {error:#}"))
+        };
+        let engine = run.predictor(&app.workspace, dataset, self.at.as_ref().map(parse).transpose()?, &app.progress)?;
+        Ok(engine.reporting_to(app.progress.clone()))
     }
+}
 
-    pub fn predictor<'a>(&self, run: &'a Run, dataset: &'a Dataset, app: &'a App) -> Result<Predictor<'a>> {
-        let clock = dataset.graph.clock();
-        let time =
-            self.at.as_ref().map(|text| parse_time(text, clock).map_err(|error| invalid_argument!("--at: {error:#}")));
-        let predictor = run.predictor(&app.workspace, dataset, time.transpose()?, &app.progress)?;
-        app.note(format!("Time: {}", format_time(predictor.time, clock)));
-        if predictor.time <= run.manifest.split.validation_end {
-            app.note("The model was fitted on events from that time on, so its scores there are no forecast.");
-        }
-        Ok(predictor)
+/// Says which time an engine asks about, and returns it as the user would write it; `None` for a static run.
+pub fn announce_time(engine: &Engine, app: &App) -> Option<String> {
+    let time = engine.time()?;
+    let shown = format_time(time, engine.dataset().graph.clock());
+    app.note(format!("Time: {shown}"));
+    if time <= engine.run().manifest.split.validation_end {
+        app.note("The model was fitted on events from that time on, so its scores there are no forecast.");
     }
+    Some(shown)
 }
 
 #[derive(clap::Args)]

@@ -21,3 +21,17 @@ impl Progress for Silent {
     fn advance(&self, _: u64) {}
     fn note(&self, _: &str) {}
 }
+
+impl<T: Progress + Send + ?Sized> Progress for std::sync::Arc<T> {
+    fn start(&self, stage: &str, total: u64) {
+        (**self).start(stage, total);
+    }
+
+    fn advance(&self, steps: u64) {
+        (**self).advance(steps);
+    }
+
+    fn note(&self, message: &str) {
+        (**self).note(message);
+    }
+}

@@ -15,7 +15,7 @@ use std::path::PathBuf;
 
 pub use cross_common as common;
 pub use cross_data as data;
-pub use cross_engine::{Config, Resources, Workspace};
+pub use cross_engine::{Config, Engine, Resources, Workspace};
 pub use cross_graph as graph;
 pub use cross_models as models;
 pub use cross_nn as nn;

@@ -84,7 +84,8 @@ pub enum LabelOf {
 }
 
 impl Dataset {
-    pub(crate) fn new(graph: Graph) -> Dataset {
+    /// A dataset of which nothing is known but its graph.
+    pub fn new(graph: Graph) -> Dataset {
         Dataset {
             name: String::new(),
             reference: String::new(),

@@ -15,6 +15,7 @@
 //! assert!(search.top == 5 && !search.exhaustive);
 //! ```
 
+mod candidates;
 mod config;
 pub mod files;
 mod run;
@@ -22,6 +23,7 @@ mod serving;
 mod text;
 mod workspace;
 
+pub use candidates::{CandidateGenerator, CandidatePool, Catalogue, PreRanker};
 pub use config::*;
 pub use run::*;
 pub use serving::*;

@@ -57,6 +57,11 @@ impl Chains {
         self.texts.texts()
     }
 
+    /// Whether [`Chains::texts`] has this text.
+    pub fn has_text(&self, text: &str) -> bool {
+        self.texts.find(text).is_some()
+    }
+
     /// The number of summaries.
     pub fn len(&self) -> usize {
         self.chains.iter().map(Vec::len).sum()

@@ -132,6 +132,29 @@ impl Graph {
         Graph { nodes: Arc::new(self.nodes.known_at(time)), ..self.filter(|event| event.time < time) }
     }
 
+    /// A graph of its own with copies of these nodes and events, and of the events' ends. Its size follows theirs.
+    pub fn excerpt(&self, nodes: &[NodeId], events: impl Iterator<Item = Event>) -> Graph {
+        let mut copies = Nodes::default();
+        let mut texts = TextInterner::default();
+        let mut copy_node = |node: NodeId, texts: &mut TextInterner| {
+            let known = copies.len();
+            let copy = copies.intern(self.nodes.name(node));
+            if copies.len() > known {
+                copies.copy_texts(copy, &self.nodes, node, |text| texts.intern(self.texts().get(text)));
+            }
+            copy
+        };
+        nodes.iter().for_each(|&node| _ = copy_node(node, &mut texts));
+        let copy_event = |event: Event| Event {
+            source: copy_node(event.source, &mut texts),
+            destination: copy_node(event.destination, &mut texts),
+            text: texts.intern(self.texts().get(event.text)),
+            ..event
+        };
+        let events = events.map(copy_event).collect();
+        Graph::new(copies, texts.finish(), events, self.clock.clone())
+    }
+
     /// The nodes, for adding some or giving them texts.
     pub fn nodes_mut(&mut self) -> &mut Nodes {
         self.fingerprint = Arc::default();

@@ -29,6 +29,13 @@ pub struct Timeline {
     pub texts: Vec<(Time, TextId)>,
 }
 
+impl Timeline {
+    /// Whether the birth or a text comes after `time`.
+    pub fn changes_after(&self, time: Time) -> bool {
+        self.birth.max(self.texts.last().map(|&(from, _)| from)) > Some(time)
+    }
+}
+
 impl Nodes {
     /// The inverse of [`Nodes::parts`]; `None` unless each name has one text.
     pub fn from_parts(names: Texts, texts: Vec<TextId>) -> Option<Nodes> {
@@ -64,6 +71,21 @@ impl Nodes {
     /// Says when the node came to exist.
     pub fn set_birth(&mut self, node: NodeId, time: Time) {
         self.timelines.entry(node).or_default().birth = Some(time);
+    }
+
+    /// Gives `node` the texts and the birth that `original` has among `others`, with each text's id translated.
+    pub fn copy_texts(
+        &mut self,
+        node: NodeId,
+        others: &Nodes,
+        original: NodeId,
+        mut translate: impl FnMut(TextId) -> TextId,
+    ) {
+        self.set_text(node, translate(others.texts[original as usize]));
+        if let Some(Timeline { birth, texts }) = others.timeline(original) {
+            let texts = texts.iter().map(|&(time, text)| (time, translate(text))).collect();
+            self.timelines.insert(node, Timeline { birth: *birth, texts });
+        }
     }
 
     /// The node of exactly this name.

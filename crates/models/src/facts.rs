@@ -75,13 +75,18 @@ impl Facts {
     }
 
     /// ln(1 + age), from 0 to about 1 over the training period.
-    pub(crate) fn log_age(&self, age: f64) -> f32 {
+    pub fn log_age(&self, age: f64) -> f32 {
         let in_ticks = |time: f64| (time / self.tick).ln_1p() as f32;
         in_ticks(age) / in_ticks(self.span)
     }
 
     pub fn text_width(&self) -> usize {
         self.centres[0].mean.len()
+    }
+
+    /// The mean vector of the nodes' texts in training.
+    pub fn mean_node_vector(&self) -> &[i16] {
+        &self.centre(TextKind::Node).mean
     }
 
     /// Whether training met any text of this kind.

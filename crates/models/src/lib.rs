@@ -33,7 +33,7 @@ pub use model::{
     AttentionTrace, Backbone, Batch, Inputs, LlmScorer, Model, NO_ID, Query, Shape, State, Stateful, TextKind,
     TextVectors,
 };
-pub use nearby::{nearby, top_k};
+pub use nearby::{Proximity, nearby, top_k};
 pub use reasons::Reason;
 pub use registry::{Entry, Family, Make, build, find, register, registry};
 pub use statics::tail::TailAblation;

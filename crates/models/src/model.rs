@@ -79,7 +79,7 @@ impl<'a> Batch<'a> {
     }
 
     pub fn state<T: Any>(&self) -> Result<&'a T> {
-        self.state.and_then(|state| state.0.downcast_ref()).ok_or_else(foreign_state)
+        self.state.and_then(|state| state.value.downcast_ref()).ok_or_else(foreign_state)
     }
 
     /// The source and then the candidate of each of [`Batch::pairs`].
@@ -197,15 +197,27 @@ impl Shape {
 }
 
 /// What a [`Stateful`] model has made of the stream, in a type of its own.
-pub struct State(Box<dyn Any + Send + Sync>);
+pub struct State {
+    value: Box<dyn Any + Send + Sync>,
+    copy: fn(&State) -> State,
+}
 
 impl State {
-    pub fn new(state: impl Any + Send + Sync) -> State {
-        State(Box::new(state))
+    /// Wraps a model's own state. It is copied when a query needs a later commit than the one that is shared.
+    pub fn new<T: Any + Clone + Send + Sync>(value: T) -> State {
+        let copy = |state: &State| State::new(state.value.downcast_ref::<T>().expect("a state keeps its type").clone());
+        State { value: Box::new(value), copy }
     }
 
+    /// The state in the type that it was made with.
     pub fn get_mut<T: Any>(&mut self) -> Result<&mut T> {
-        self.0.downcast_mut().ok_or_else(foreign_state)
+        self.value.downcast_mut().ok_or_else(foreign_state)
+    }
+}
+
+impl Clone for State {
+    fn clone(&self) -> State {
+        (self.copy)(self)
     }
 }
 

@@ -93,3 +93,13 @@ pub fn softmax(scores: &mut [f32]) {
         *score *= scale;
     }
 }
+
+/// ln(1 + x) to about three digits. The exact one would be most of the cost of a candidate's features.
+#[inline(always)]
+pub fn ln_1p(x: f32) -> f32 {
+    let bits = (1.0 + x).to_bits();
+    let fraction = f32::from_bits(bits & 0x007f_ffff | 0x3f80_0000) - 1.0;
+    let log2 = ((bits >> 23) as i32 - 127) as f32
+        + fraction * (1.420_864_5 + fraction * (-0.577_250_6 + fraction * 0.156_386_1));
+    log2 * std::f32::consts::LN_2
+}

@@ -1,6 +1,6 @@
 //! From a dataset and a config to a finished run.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use anyhow::{Result, ensure};
 use cross_common::{Progress, Silent};
@@ -18,7 +18,10 @@ use cross_text::{Recipe, SetStatus, Training};
 
 use crate::{
     evaluate::{Results, TaskResults, protocol_for_saved, test_links, test_temporal},
-    fit::{ClassifierTraining, Epoch, EpochRunner, LinkObjective, LinkTraining, Teacher, Trainer, VALIDATED},
+    fit::{
+        ClassifierTraining, Epoch, EpochRunner, LinkObjective, LinkTraining, Teacher, Trainer, VALIDATED,
+        fit_pre_ranker,
+    },
     static_graph::{evaluate_static, fit_static, prepare_static},
 };
 
@@ -142,12 +145,13 @@ impl<'a> Experiment<'a> {
         let epochs = self.fit(&setup, Some(&lock.checkpoint()), progress)?;
         let Setup { prepared, split, metadata, weights, model, classes, .. } = setup;
         let network = Network::Temporal(model, classes.map(Box::new));
-        let run = Run::new(lock.folder(), self.manifest()?, self.config.clone(), metadata, weights, network);
+        let mut run = Run::new(lock.folder(), self.manifest()?, self.config.clone(), metadata, weights, network);
         let mut results =
             test_temporal(&run, self.workspace, &self.evaluator(&prepared, split), &prepared, epochs, progress)?;
         if let TaskResults::Links(results) = &mut results {
             results.baselines = baselines(&run, self.workspace, self.dataset, &self.config.protocol, split, progress)?;
         }
+        run.pre_ranker = fit_pre_ranker(&run, self.dataset, &prepared, progress)?.map(Arc::new);
         run.save(lock, self.workspace, &prepared)?;
         if let Some(recipe) = self.recipe.as_ref().filter(|recipe| recipe.control.is_none()) {
             Summaries::of(self.workspace, self.dataset).record(recipe, SetStatus::Trained)?;

@@ -4,14 +4,14 @@ use std::path::Path;
 
 use anyhow::Result;
 use cross::{
-    data::{Column, Format, Frame, format_time, write_npy},
+    data::{Column, Format, Frame, write_npy},
     report::{count, printable},
 };
 use serde_json::json;
 
 use crate::{
     app::App,
-    run_args::{MomentArgs, OutArgs, RunArgs},
+    run_args::{MomentArgs, OutArgs, RunArgs, announce_time},
 };
 
 #[derive(clap::Args)]
@@ -40,12 +40,9 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     args.out.check(&files)?;
 
     let (run, dataset) = args.run.open(app)?;
-    let (vectors, time) = if run.is_static() {
-        (args.moment.static_predictor(&run, &dataset, app)?.node_vectors()?, None)
-    } else {
-        let predictor = args.moment.predictor(&run, &dataset, app)?;
-        (predictor.node_vectors()?, Some(format_time(predictor.time, dataset.graph.clock())))
-    };
+    let engine = args.moment.engine(&run, &dataset, app)?;
+    let time = announce_time(&engine, app);
+    let vectors = engine.node_vectors()?;
     let nodes = || vectors.nodes.iter().copied();
     let mut frame = Frame { columns: vec![("id", Column::Text(nodes().map(|node| dataset.id(node)).collect()))] };
     if dataset.two_kinds {

@@ -10,7 +10,7 @@ use cross::{
 
 use crate::{
     app::App,
-    run_args::{MomentArgs, OutArgs, RunArgs, node},
+    run_args::{MomentArgs, OutArgs, RunArgs, announce_time, node},
 };
 
 #[derive(clap::Args)]
@@ -36,7 +36,9 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     args.out.check(&args.out.out)?;
     let (run, dataset) = args.run.open(app)?;
     let ends = (node(&dataset, &args.source, End::Source)?, node(&dataset, &args.destination, End::Destination)?);
-    let explanation = args.moment.predictor(&run, &dataset, app)?.explain(ends.0, ends.1)?;
+    let engine = args.moment.engine(&run, &dataset, app)?;
+    announce_time(&engine, app);
+    let explanation = engine.explain(ends.0, ends.1)?;
     if let Some(path) = &args.out.out {
         write_file(path, explanation_page(&explanation)?.as_bytes())?;
         app.note(format!("Wrote {}", path.display()));

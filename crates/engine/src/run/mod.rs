@@ -2,7 +2,6 @@
 
 mod audit;
 mod classifier_head;
-mod eligible;
 mod folder;
 mod lock;
 mod manifest;
@@ -17,14 +16,13 @@ mod trained;
 
 pub use audit::{Audit, Audited, Check, audit};
 pub use classifier_head::ClassifierHead;
-pub(crate) use eligible::eligible_nodes;
 pub use folder::{CONFIG, METRICS, restore_replies, run_files};
 pub use lock::{Destination, RunLock};
 pub use manifest::Manifest;
 pub use metadata::RunMetadata;
 pub use prepared_graph::{PreparedGraph, identities};
 pub use provenance::{Lineage, Provenance};
-pub use scorer::Scorer;
+pub use scorer::{ModelState, Scorer};
 pub use static_graph::PreparedStaticGraph;
 pub use static_scorer::{StaticScorer, distinct_nodes};
 pub(crate) use static_scorer::{embed, score};

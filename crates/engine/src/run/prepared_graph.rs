@@ -5,16 +5,39 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use cross_graph::{Event, Graph, NodeId, TextId, Texts};
 use cross_models::{Inputs, LlmScorer, NO_ID, TextKind, TextVectors};
-use cross_text::Vectors;
+use cross_text::{EncoderSettings, LazyEncoder, Vectors};
 
 use crate::text::LlmPredictor;
 
 pub struct PreparedGraph {
     pub graph: Graph,
     /// Of the graph's texts and of its summaries.
-    vectors: Option<(Vectors, Vectors)>,
+    vectors: Option<(Table, Table)>,
     ids: Vec<u32>,
     pub llm: Option<LlmPredictor>,
+}
+
+/// The vectors of a table of texts: those that it had at first in a mapped file, and later ones in memory.
+struct Table {
+    mapped: Vectors,
+    mapped_rows: usize,
+    added: Vec<Vec<i16>>,
+}
+
+impl Table {
+    fn of(texts: &Texts, embed: impl Fn(&Texts) -> Result<Vectors>) -> Result<Table> {
+        Ok(Table { mapped: embed(texts)?, mapped_rows: texts.len(), added: Vec::new() })
+    }
+
+    #[inline]
+    fn row(&self, text: TextId) -> &[i16] {
+        (text as usize).checked_sub(self.mapped_rows).map_or_else(|| self.mapped.row(text), |index| &self.added[index])
+    }
+
+    fn catch_up(&mut self, texts: &Texts, vector: &impl Fn(&str) -> Vec<i16>) {
+        let new = self.mapped_rows + self.added.len()..texts.len();
+        self.added.extend(new.map(|text| vector(texts.get(text as TextId))));
+    }
 }
 
 impl PreparedGraph {
@@ -25,7 +48,7 @@ impl PreparedGraph {
         identities: &[String],
     ) -> Result<PreparedGraph> {
         let vectors = match embed {
-            Some(embed) => Some((embed(graph.texts())?, embed(graph.chains().texts())?)),
+            Some(embed) => Some((Table::of(graph.texts(), &embed)?, Table::of(graph.chains().texts(), &embed)?)),
             None => None,
         };
         let mut ids = vec![NO_ID; graph.nodes().len()];
@@ -35,6 +58,29 @@ impl PreparedGraph {
             }
         }
         Ok(PreparedGraph { graph, vectors, ids, llm: None })
+    }
+
+    /// Takes the graph that this one's has grown into. `vector` gives that of each new text, and `identity` the row of
+    /// each new node, if training saw it.
+    pub(crate) fn grow(
+        &mut self,
+        graph: Graph,
+        vector: impl Fn(&str) -> Vec<i16>,
+        identity: impl Fn(&str) -> Option<u32>,
+    ) {
+        if let Some((texts, summaries)) = &mut self.vectors {
+            texts.catch_up(graph.texts(), &vector);
+            summaries.catch_up(graph.chains().texts(), &vector);
+        }
+        let new_nodes = self.ids.len() as NodeId..graph.nodes().len() as NodeId;
+        self.ids.extend(new_nodes.map(|node| identity(graph.nodes().name(node)).unwrap_or(NO_ID)));
+        self.graph = graph;
+    }
+
+    /// The encoder that gives further texts their vectors; `None` if no text has needed one.
+    pub(crate) fn lazy_encoder(&self, settings: &EncoderSettings) -> Option<LazyEncoder> {
+        let (texts, _) = self.vectors.as_ref()?;
+        (texts.mapped.width() > 0).then(|| LazyEncoder::of(&texts.mapped, settings))
     }
 
     /// Some of the events, for a model that reads no text.
@@ -61,19 +107,21 @@ impl PreparedGraph {
 
     pub(crate) fn save_vectors(&self, folder: &Path) -> Result<()> {
         let mut tables = self.vectors.iter().flat_map(|(texts, summaries)| [texts, summaries]);
-        tables.try_for_each(|table| table.save(folder)).with_context(|| format!("cannot write in {}", folder.display()))
+        tables
+            .try_for_each(|table| table.mapped.save(folder))
+            .with_context(|| format!("cannot write in {}", folder.display()))
     }
 
     /// The identity of the text encoder, if one was needed.
     pub fn encoder(&self) -> Option<String> {
-        self.vectors.as_ref().and_then(|(texts, _)| texts.encoder())
+        self.vectors.as_ref().and_then(|(texts, _)| texts.mapped.encoder())
     }
 }
 
 /// A graph has either texts or features, and a model reads both alike.
 impl TextVectors for PreparedGraph {
     fn width(&self) -> usize {
-        self.vectors.as_ref().map_or(0, |(texts, _)| texts.width().max(self.graph.features().width()))
+        self.vectors.as_ref().map_or(0, |(texts, _)| texts.mapped.width().max(self.graph.features().width()))
     }
 
     fn vector(&self, kind: TextKind, text: TextId) -> &[i16] {

@@ -1,6 +1,6 @@
 //! The one path by which training, evaluation and prediction ask a model.
 
-use std::ops::Range;
+use std::{borrow::Cow, ops::Range};
 
 use anyhow::{Result, ensure};
 use cross_common::Progress;
@@ -21,7 +21,23 @@ const GPU_BATCH_FACTOR: usize = 32;
 
 pub(crate) const DIVERGED: &str = "the model gave a score that is not a number: its weights have diverged";
 
-/// A model on a scene. For a stateful model it replays the stream, so asking in time order is fastest. It remembers
+/// What a stateful model has made of the stream up to one commit.
+#[derive(Clone)]
+pub struct ModelState {
+    /// `None` for a model without a state.
+    state: Option<State>,
+    /// The events that `state` has taken in.
+    pub(crate) committed: usize,
+}
+
+impl ModelState {
+    /// The state before any event.
+    pub fn start(model: &dyn Model) -> ModelState {
+        ModelState { state: model.stateful().map(|stateful| stateful.start()), committed: 0 }
+    }
+}
+
+/// A model on a graph. For a stateful model it replays the stream, so asking in time order is fastest. It remembers
 /// some of its work, so scoring needs a new one once the weights have changed.
 pub struct Scorer<'a> {
     pub model: &'a dyn Model,
@@ -29,15 +45,13 @@ pub struct Scorer<'a> {
     pub device: &'a Device,
     stage: usize,
     cutoff: HistoryCutoff,
-    state: Option<State>,
-    /// The events that `state` has taken in.
-    committed: usize,
+    state: Cow<'a, ModelState>,
     cache: EmbeddingCache,
 }
 
 impl<'a> Scorer<'a> {
     pub fn new(model: &'a dyn Model, prepared: &'a PreparedGraph, device: &'a Device) -> Scorer<'a> {
-        let state = model.stateful().map(|stateful| stateful.start());
+        let state = Cow::Owned(ModelState::start(model));
         Scorer {
             model,
             prepared,
@@ -45,13 +59,23 @@ impl<'a> Scorer<'a> {
             stage: model.stages().len() - 1,
             cutoff: HistoryCutoff::Open,
             state,
-            committed: 0,
             cache: EmbeddingCache::default(),
         }
     }
 
     pub fn at_stage(self, stage: usize) -> Scorer<'a> {
         Scorer { stage, ..self }
+    }
+
+    /// The same scorer, which goes on from a state of this graph. A borrowed one is copied only if it has to advance.
+    pub(crate) fn resuming(self, state: Cow<'a, ModelState>) -> Scorer<'a> {
+        Scorer { state, ..self }
+    }
+
+    /// The state at the last commit before `time`.
+    pub(crate) fn into_state_at(mut self, time: Time) -> Result<Cow<'a, ModelState>> {
+        self.advance([time].into_iter())?;
+        Ok(self.state)
     }
 
     pub fn within(self, cutoff: HistoryCutoff) -> Scorer<'a> {
@@ -143,21 +167,23 @@ impl<'a> Scorer<'a> {
     pub fn advance(&mut self, times: impl ExactSizeIterator<Item = Time>) -> Result<usize> {
         let (count, graph, cutoff) = (times.len(), &self.prepared.graph, self.cutoff);
         let mut times = times.map(|time| cutoff.at(graph, time));
-        let (Some(stateful), Some(state), Some(now)) = (self.model.stateful(), &mut self.state, times.next()) else {
-            return Ok(count);
-        };
-        if self.committed > graph.count_before(now) {
-            (*state, self.committed, self.cache) = (stateful.start(), 0, EmbeddingCache::default());
+        let (Some(stateful), Some(now)) = (self.model.stateful(), times.next()) else { return Ok(count) };
+        if self.state.committed > graph.count_before(now) {
+            self.state = Cow::Owned(ModelState::start(self.model));
+            self.cache = EmbeddingCache::default();
         }
         loop {
-            let next_commit =
-                graph.events().get(self.committed + stateful.commit_every() - 1).map_or(Time::MAX, |event| event.time);
+            let last = graph.events().get(self.state.committed + stateful.commit_every() - 1);
+            let next_commit = last.map_or(Time::MAX, |event| event.time);
             if next_commit >= now {
                 return Ok(1 + times.take_while(|&time| time <= next_commit).count());
             }
             let past = graph.before(next_commit.next());
-            stateful.commit(state, &Pass::inference(self.device), self.prepared.inputs(), past, self.committed)?;
-            (self.committed, self.cache) = (past.events().len(), EmbeddingCache::default());
+            let ModelState { state, committed } = self.state.to_mut();
+            let state = state.get_or_insert_with(|| stateful.start());
+            stateful.commit(state, &Pass::inference(self.device), self.prepared.inputs(), past, *committed)?;
+            *committed = past.events().len();
+            self.cache = EmbeddingCache::default();
         }
     }
 
@@ -176,7 +202,11 @@ impl<'a> Scorer<'a> {
 
     /// The queries must share the commit that [`Scorer::advance`] last stopped at.
     pub fn batch<'b>(&'b self, pass: Pass, queries: &'b [Query<'b>]) -> Batch<'b> {
-        Batch { state: self.state.as_ref(), stage: self.stage, ..Batch::new(pass, queries, self.prepared.inputs()) }
+        Batch {
+            state: self.state.state.as_ref(),
+            stage: self.stage,
+            ..Batch::new(pass, queries, self.prepared.inputs())
+        }
     }
 
     fn remembering_batch<'b>(&'b self, queries: &'b [Query<'b>]) -> Batch<'b> {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, ensure};
 use cross_common::{Progress, Silent, ensure_argument, invalid_argument};
 use cross_data::{Dataset, End};
 use cross_eval::{EvalSet, Request, Task};
-use cross_graph::{Graph, NodeId, Texts, Time, Timeline};
+use cross_graph::{Graph, NodeId, Texts, Time};
 use cross_models::{Model, TextVectors, statics::StaticNetwork};
 use cross_nn::Weights;
 use cross_text::{Vectors, Writer};
@@ -17,9 +17,8 @@ use cross_text::{Vectors, Writer};
 use super::{
     audit::{Audit, Audited, audit},
     classifier_head::ClassifierHead,
-    eligible::eligible_nodes,
     folder::{
-        CONFIG, METADATA, REPLIES, VECTORS, WEIGHTS, damaged, restore_replies, run_files, verify_checksums,
+        CONFIG, METADATA, PRE_RANKER, REPLIES, VECTORS, WEIGHTS, damaged, restore_replies, run_files, verify_checksums,
         write_checksums,
     },
     lock::RunLock,
@@ -31,6 +30,7 @@ use super::{
     static_graph::PreparedStaticGraph,
 };
 use crate::{
+    candidates::{Catalogue, PreRanker},
     config::Config,
     files,
     text::{LlmPredictor, with_summaries},
@@ -48,6 +48,8 @@ pub struct Run {
     pub config: Config,
     pub metadata: Arc<RunMetadata>,
     pub weights: Arc<Weights>,
+    /// What makes its short lists, if it has one.
+    pub pre_ranker: Option<Arc<PreRanker>>,
     network: Arc<Network>,
 }
 
@@ -84,7 +86,7 @@ impl Run {
         network: Network,
     ) -> Run {
         let (metadata, weights, network) = (Arc::new(metadata), Arc::new(weights), Arc::new(network));
-        Run { folder: folder.to_owned(), manifest, config, metadata, weights, network }
+        Run { folder: folder.to_owned(), manifest, config, metadata, weights, pre_ranker: None, network }
     }
 
     /// Reads the finished run in `folder`, and checks that its files are whole.
@@ -100,7 +102,9 @@ impl Run {
             let weights = Weights::new(config.train.seed, &workspace.device);
             let network = Network::new(&config, &metadata, &weights)?;
             weights.restore(&files::read_tensors(&files.join(WEIGHTS))?).context(WEIGHTS)?;
-            Ok(Run::new(folder, manifest, config, metadata, weights, network))
+            let path = files.join(PRE_RANKER);
+            let pre_ranker = path.exists().then(|| PreRanker::read(&path).map(Arc::new)).transpose()?;
+            Ok(Run { pre_ranker, ..Run::new(folder, manifest, config, metadata, weights, network) })
         };
         load().with_context(|| damaged(folder))
     }
@@ -114,6 +118,7 @@ impl Run {
         prepared.save_vectors(&files.join(VECTORS))?;
         files::write_json(&files.join(METADATA), &*self.metadata)?;
         files::write_tensors(&files.join(WEIGHTS), &self.weights.snapshot()?)?;
+        self.pre_ranker.iter().try_for_each(|pre_ranker| pre_ranker.write(&files.join(PRE_RANKER)))?;
         write_checksums(files)
     }
 
@@ -229,9 +234,8 @@ impl Run {
         let timelines = graph.nodes().timelines();
         // Nodes whose texts are still to change are where a later text would show.
         let with_changing = |mut request: Request| {
-            let changes =
-                |timeline: &Timeline| timeline.birth.max(timeline.texts.last().map(|text| text.0)) > Some(request.time);
-            let changing = timelines.iter().filter(|(_, timeline)| changes(timeline)).map(|&(node, _)| node);
+            let changing =
+                timelines.iter().filter(|(_, timeline)| timeline.changes_after(request.time)).map(|&(node, _)| node);
             request.candidates.extend(changing.take(AUDITED_NEGATIVES));
             request
         };
@@ -280,7 +284,8 @@ impl Audited for AuditedRun<'_> {
         let graph = &self.dataset.graph;
         let events = self.eval_set.events().iter().filter(|&&event| graph.events()[event].time == time);
         let negatives = events.flat_map(|&event| self.eval_set.request(event).candidates.into_iter().skip(1));
-        negatives.chain(eligible_nodes(self.dataset, graph.before(time), End::Destination)).collect()
+        let past = graph.before(time);
+        negatives.chain(Catalogue::new(self.dataset, past).eligible(self.dataset, past, End::Destination)).collect()
     }
 
     fn score(&self, graph: &Graph, batches: &[Vec<Request>]) -> Result<Vec<f32>> {

@@ -10,7 +10,10 @@ use cross_models::{AttentionTrace, Batch, Query, Reason};
 use cross_nn::Pass;
 use serde::Serialize;
 
-use super::{predictor::Predictor, ranking::Search};
+use super::{
+    moment::Moment,
+    ranking::{Search, rank_at},
+};
 
 /// The other destinations that the pair is compared with.
 const OTHERS: usize = 64;
@@ -23,6 +26,8 @@ const NEGLIGIBLE: f32 = 1e-3;
 #[derive(Clone, Debug, Serialize)]
 pub struct Explanation {
     pub model: String,
+    /// Whether the run's summaries are on a schedule that reads the future.
+    pub reads_future: bool,
     pub source: Party,
     pub destination: Party,
     pub time: String,
@@ -59,90 +64,88 @@ pub struct Entry {
     pub attention: Option<f32>,
 }
 
-impl Predictor<'_> {
-    pub fn explain(&self, source: NodeId, destination: NodeId) -> Result<Explanation> {
-        let (past, time, mut scorer) = (self.past(), self.time, self.scorer()?);
-        let mut others = self.eligible(End::Destination);
-        others.retain(|node| ![source, destination].contains(node));
-        anyhow::ensure!(!others.is_empty(), "there is no other destination to compare with at that time");
-        let others = sample(0..others.len(), OTHERS, &mut Random::new(0)).into_iter().map(|index| others[index]);
-        let candidates: Vec<NodeId> = [destination].into_iter().chain(others).collect();
-        let scores = scorer.score(&[Request { source, time, candidates: candidates.clone() }])?.concat();
-        let (score, typical_score) = (scores[0], scores[1..].iter().sum::<f32>() / (scores.len() - 1) as f32);
+pub(super) fn explain_at(moment: &Moment, source: NodeId, destination: NodeId) -> Result<Explanation> {
+    let (past, time, mut scorer) = (moment.past(), moment.time, moment.scorer()?);
+    let mut others = moment.eligible(End::Destination);
+    others.retain(|node| ![source, destination].contains(node));
+    anyhow::ensure!(!others.is_empty(), "there is no other destination to compare with at that time");
+    let others = sample(0..others.len(), OTHERS, &mut Random::new(0)).into_iter().map(|index| others[index]);
+    let candidates: Vec<NodeId> = [destination].into_iter().chain(others).collect();
+    let scores = scorer.score(&[Request { source, time, candidates: candidates.clone() }])?.concat();
+    let (score, typical_score) = (scores[0], scores[1..].iter().sum::<f32>() / (scores.len() - 1) as f32);
 
-        let pass = || Pass::inference(scorer.device);
-        let mut reasons = scorer.model.reasons(&scorer.batch(pass(), &[Query { past, source, candidates }]))?;
-        let effect = score - typical_score - reasons.iter().map(|reason| reason.effect).sum::<f32>();
-        reasons.push(Reason { name: if reasons.is_empty() { "the model as a whole" } else { "the encoder" }, effect });
-        reasons.retain(|reason| reason.effect.abs() > NEGLIGIBLE);
-        reasons.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()));
+    let pass = || Pass::inference(scorer.device);
+    let mut reasons = scorer.model.reasons(&scorer.batch(pass(), &[Query { past, source, candidates }]))?;
+    let effect = score - typical_score - reasons.iter().map(|reason| reason.effect).sum::<f32>();
+    reasons.push(Reason { name: if reasons.is_empty() { "the model as a whole" } else { "the encoder" }, effect });
+    reasons.retain(|reason| reason.effect.abs() > NEGLIGIBLE);
+    reasons.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()));
 
-        let (trace, pair) = (AttentionTrace::default(), [Query { past, source, candidates: vec![destination] }]);
-        scorer.model.score(&Batch { trace: Some(&trace), ..scorer.batch(pass(), &pair) })?;
-        let ranked = self.rank(&[source], &Search::top(RANKED))?.predictions;
-        Ok(Explanation {
-            model: self.run.config.model.label(),
-            source: self.party(source, destination),
-            destination: self.party(destination, source),
-            time: format_time(time, past.clock()),
-            score,
-            rank: ranked.iter().find(|found| found.destination == destination).map(|found| found.rank),
-            typical_score,
-            reasons,
-            timeline: self.timeline([source, destination], trace.take()),
-        })
+    let (trace, pair) = (AttentionTrace::default(), [Query { past, source, candidates: vec![destination] }]);
+    scorer.model.score(&Batch { trace: Some(&trace), ..scorer.batch(pass(), &pair) })?;
+    let ranked = rank_at(moment, &[source], &Search::top(RANKED))?.predictions;
+    Ok(Explanation {
+        model: moment.run.config.model.label(),
+        reads_future: moment.run.manifest.reads_future(),
+        source: party(moment, source, destination),
+        destination: party(moment, destination, source),
+        time: format_time(time, past.clock()),
+        score,
+        rank: ranked.iter().find(|found| found.destination == destination).map(|found| found.rank),
+        typical_score,
+        reasons,
+        timeline: timeline(moment, [source, destination], trace.take()),
+    })
+}
+
+fn party(moment: &Moment, node: NodeId, other: NodeId) -> Party {
+    Party {
+        id: moment.dataset.id(node).to_owned(),
+        text: moment.past().node_text(node).to_owned(),
+        events: moment.past().history(node).len(),
+        events_to_other: moment.past().between(node, other).iter().filter(|link| link.outgoing()).count(),
     }
+}
 
-    fn party(&self, node: NodeId, other: NodeId) -> Party {
-        Party {
-            id: self.dataset.id(node).to_owned(),
-            text: self.dataset.text(node).to_owned(),
-            events: self.past().history(node).len(),
-            events_to_other: self.past().between(node, other).iter().filter(|link| link.outgoing()).count(),
-        }
-    }
+fn timeline(moment: &Moment, ends: [NodeId; 2], attended: Vec<(EventId, f32)>) -> Vec<Entry> {
+    let (past, graph) = (moment.past(), &moment.prepared.graph);
+    let mut attention = BTreeMap::<EventId, f32>::new();
+    attended.into_iter().for_each(|(event, weight)| *attention.entry(event).or_default() += weight);
+    let mut events: Vec<EventId> = attention.keys().copied().collect();
+    events.sort_by(|a, b| attention[b].total_cmp(&attention[a]));
+    events.truncate(SHOWN);
+    events.extend(past.between(ends[0], ends[1]).iter().rev().take(SHOWN).map(|link| link.event()));
+    events.sort_unstable();
+    events.dedup();
 
-    fn timeline(&self, ends: [NodeId; 2], attended: Vec<(EventId, f32)>) -> Vec<Entry> {
-        let (past, graph) = (self.past(), &self.prepared.graph);
-        let mut attention = BTreeMap::<EventId, f32>::new();
-        attended.into_iter().for_each(|(event, weight)| *attention.entry(event).or_default() += weight);
-        let mut events: Vec<EventId> = attention.keys().copied().collect();
-        events.sort_by(|a, b| attention[b].total_cmp(&attention[a]));
-        events.truncate(SHOWN);
-        events.extend(past.between(ends[0], ends[1]).iter().rev().take(SHOWN).map(|link| link.event()));
-        events.sort_unstable();
-        events.dedup();
-
-        let entry = |time: Time, about: &[NodeId], text: &str| {
-            let side = match ends.map(|end| about.contains(&end)) {
-                [true, true] => "both",
-                [true, false] => "source",
-                _ => "destination",
-            };
-            Entry { time: format_time(time, past.clock()), side, link: None, text: text.to_owned(), attention: None }
+    let entry = |time: Time, about: &[NodeId], text: &str| {
+        let side = match ends.map(|end| about.contains(&end)) {
+            [true, true] => "both",
+            [true, false] => "source",
+            _ => "destination",
         };
-        let events = events.into_iter().map(|id| {
-            let event = &past.events()[id as usize];
-            let nodes = [event.source, event.destination];
-            let (link, attention) = (Some(nodes.map(|node| self.name(node))), attention.get(&id).copied());
-            (event.time, Entry { link, attention, ..entry(event.time, &nodes, graph.texts().get(event.text)) })
-        });
-        let summaries = ends.iter().flat_map(|&node| past.chain(node).iter().map(move |summary| (node, summary)));
-        let summaries = summaries.map(|(node, summary)| {
-            (summary.time, entry(summary.time, &[node], graph.chains().texts().get(summary.text)))
-        });
-        let mut entries: Vec<_> = events.chain(summaries).collect();
-        entries.sort_by_key(|(time, _)| *time);
-        entries.into_iter().map(|(_, entry)| entry).collect()
-    }
+        Entry { time: format_time(time, past.clock()), side, link: None, text: text.to_owned(), attention: None }
+    };
+    let events = events.into_iter().map(|id| {
+        let event = &past.events()[id as usize];
+        let nodes = [event.source, event.destination];
+        let (link, attention) = (Some(nodes.map(|node| name(moment, node))), attention.get(&id).copied());
+        (event.time, Entry { link, attention, ..entry(event.time, &nodes, graph.texts().get(event.text)) })
+    });
+    let summaries = ends.iter().flat_map(|&node| past.chain(node).iter().map(move |summary| (node, summary)));
+    let summaries = summaries
+        .map(|(node, summary)| (summary.time, entry(summary.time, &[node], graph.chains().texts().get(summary.text))));
+    let mut entries: Vec<_> = events.chain(summaries).collect();
+    entries.sort_by_key(|(time, _)| *time);
+    entries.into_iter().map(|(_, entry)| entry).collect()
+}
 
-    /// A number tells a reader nothing, so the start of the node's text follows it.
-    fn name(&self, node: NodeId) -> String {
-        match (self.dataset.id(node), self.dataset.text(node).lines().next()) {
-            (id, Some(text)) if id.parse::<u64>().is_ok() => {
-                format!("{id} ({})", String::from_iter(text.chars().take(60)))
-            }
-            (id, _) => id.to_owned(),
+/// A number tells a reader nothing, so the start of the node's text follows it.
+fn name(moment: &Moment, node: NodeId) -> String {
+    match (moment.dataset.id(node), moment.past().node_text(node).lines().next()) {
+        (id, Some(text)) if id.parse::<u64>().is_ok() => {
+            format!("{id} ({})", String::from_iter(text.chars().take(60)))
         }
+        (id, _) => id.to_owned(),
     }
 }

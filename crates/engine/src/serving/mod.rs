@@ -1,16 +1,18 @@
-//! What a saved run says about a moment: likely links, node vectors and reasons.
+//! The engine: a saved run with its history in memory, which observes new events and answers questions.
 
-mod candidates;
+mod engine;
 mod explanation;
+mod history;
+mod moment;
+mod observation;
 mod pairs;
-mod predictor;
 mod ranking;
 mod statics;
 mod vectors;
 
+pub use engine::{Engine, Observation, Observed};
 pub use explanation::{Entry, Explanation, Party};
+pub use moment::query_time;
 pub use pairs::PairPredictions;
-pub use predictor::Predictor;
-pub use ranking::{Prediction, Ranking, Search};
-pub use statics::StaticPredictor;
+pub use ranking::{ALL_RANKED, Prediction, Ranking, Search};
 pub use vectors::NodeVectors;

@@ -2,12 +2,13 @@
 
 use anyhow::Result;
 use cross_common::Progress;
-use cross_data::{Dataset, Pair};
+use cross_data::Pair;
 use cross_eval::{Request, Task};
 
-use crate::{run::Run, workspace::Workspace};
+use crate::run::{Run, Scorer};
 
-/// One for each pair, in the order given.
+/// What a run says about some pairs: one answer for each, in the order given.
+#[derive(Clone, Debug, PartialEq)]
 pub enum PairPredictions {
     Logits(Vec<f32>),
     /// The likeliest class, and its probability.
@@ -15,26 +16,21 @@ pub enum PairPredictions {
     Texts(Vec<String>),
 }
 
-impl Run {
-    pub fn predict_pairs(
-        &self,
-        workspace: &Workspace,
-        dataset: &Dataset,
-        pairs: &[Pair],
-        progress: &dyn Progress,
-    ) -> Result<PairPredictions> {
-        let prepared = self.prepare(workspace, &dataset.graph, progress)?;
-        let mut scorer = self.scorer(&prepared)?;
-        let request =
-            |pair: &Pair| Request { source: pair.source, time: pair.time, candidates: vec![pair.destination] };
-        let requests = || pairs.iter().map(request).collect::<Vec<_>>();
-        Ok(match self.classifier() {
-            Some(classes) => {
-                let scores = classes.scores(&mut scorer, &requests(), "Classifying", progress)?;
-                PairPredictions::Classes(scores.iter().flat_map(|scores| classes.known.choose(scores)).collect())
-            }
-            None if self.config.task == Task::EdgeText => PairPredictions::Texts(scorer.write(&requests(), progress)?),
-            None => PairPredictions::Logits(scorer.score_pairs(pairs, progress)?),
-        })
-    }
+/// What a temporal run says about each pair at its own time.
+pub(super) fn predict_temporal_pairs(
+    run: &Run,
+    mut scorer: Scorer,
+    pairs: &[Pair],
+    progress: &dyn Progress,
+) -> Result<PairPredictions> {
+    let request = |pair: &Pair| Request { source: pair.source, time: pair.time, candidates: vec![pair.destination] };
+    let requests = || pairs.iter().map(request).collect::<Vec<_>>();
+    Ok(match run.classifier() {
+        Some(head) => {
+            let scores = head.scores(&mut scorer, &requests(), "Classifying", progress)?;
+            PairPredictions::Classes(scores.iter().flat_map(|scores| head.known.choose(scores)).collect())
+        }
+        None if run.config.task == Task::EdgeText => PairPredictions::Texts(scorer.write(&requests(), progress)?),
+        None => PairPredictions::Logits(scorer.score_pairs(pairs, progress)?),
+    })
 }

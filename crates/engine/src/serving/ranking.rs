@@ -2,18 +2,22 @@
 
 use anyhow::Result;
 use cross_data::End;
-use cross_eval::{CANDIDATES_AT_ONCE, Request, sample};
-use cross_graph::{NodeId, Random};
+use cross_eval::{CANDIDATES_AT_ONCE, Request};
+use cross_graph::{NodeId, Time};
 use cross_models::top_k;
 use rayon::prelude::*;
 
-use super::{
-    candidates::{CandidateGenerator, FEW},
-    predictor::Predictor,
-};
+use super::moment::Moment;
+use crate::candidates::CandidateGenerator;
 
-/// About the length of a short list.
-const SHORT: usize = 3000;
+/// Up to this many destinations, all are ranked.
+pub const ALL_RANKED: usize = 1000;
+/// The same for a run without a pre-ranker, whose short lists are whole pools.
+const ALL_RANKED_WITHOUT_PRE_RANKER: usize = 20_000;
+/// Such a run's pools are made as for at least this `top`.
+const TOP_WITHOUT_PRE_RANKER: usize = 60;
+/// The sources whose short lists are held at a time.
+const SOURCES_AT_ONCE: usize = 128;
 
 /// What to look for.
 #[derive(Clone, Debug)]
@@ -25,11 +29,13 @@ pub struct Search {
     pub candidates: Option<Vec<NodeId>>,
     /// Never use a short list.
     pub exhaustive: bool,
+    /// The time to ask about, in place of the engine's.
+    pub at: Option<Time>,
 }
 
 impl Search {
     pub fn top(top: usize) -> Search {
-        Search { top, new_only: false, candidates: None, exhaustive: false }
+        Search { top, new_only: false, candidates: None, exhaustive: false, at: None }
     }
 }
 
@@ -55,52 +61,73 @@ pub struct Ranking {
     pub shortlisted: bool,
 }
 
-impl Predictor<'_> {
-    pub fn rank(&self, sources: &[NodeId], search: &Search) -> Result<Ranking> {
-        let destinations = search.candidates.clone().unwrap_or_else(|| self.eligible(End::Destination));
-        let shortlisted = !search.exhaustive && search.candidates.is_none() && destinations.len() > FEW.max(search.top);
-        let past = self.past();
-        let shortlist = shortlisted.then(|| CandidateGenerator::new(past, &self.prepared, &destinations, search.top));
-        let time = self.time;
-        let request = |&source: &NodeId| {
-            let mut candidates = shortlist.as_ref().map_or_else(|| destinations.clone(), |list| list.of(source));
-            let goes_to_itself = search.candidates.is_some() || past.has_met(source, source);
-            candidates
-                .retain(|&node| (node != source || goes_to_itself) && !(search.new_only && past.has_met(source, node)));
-            Request { source, time, candidates }
-        };
+/// The `top` best of a source's scored candidates. `has_met` and `is_cold` describe them.
+pub(super) fn best(
+    source: NodeId,
+    scored: impl Iterator<Item = (NodeId, f32)>,
+    top: usize,
+    has_met: impl Fn(NodeId) -> bool,
+    is_cold: impl Fn(NodeId) -> bool,
+) -> impl Iterator<Item = Prediction> {
+    top_k(scored, top).into_iter().zip(1..).map(move |((destination, score), rank)| Prediction {
+        source,
+        destination,
+        rank,
+        score,
+        new: !has_met(destination),
+        cold_start: is_cold(source) || is_cold(destination),
+    })
+}
 
-        let (mut scorer, mut predictions) = (self.scorer()?, Vec::new());
-        self.progress.start("Ranking", sources.len() as u64);
-        for sources in
-            sources.chunks(1 + CANDIDATES_AT_ONCE / if shortlisted { SHORT } else { destinations.len().max(1) })
-        {
-            let requests: Vec<Request> = sources.par_iter().map(request).collect();
-            for (Request { source, candidates, .. }, scores) in requests.iter().zip(scorer.score(&requests)?) {
-                let best = top_k(candidates.iter().copied().zip(scores), search.top);
-                predictions.extend(best.into_iter().zip(1..).map(|((destination, score), rank)| Prediction {
-                    source: *source,
-                    destination,
-                    rank,
-                    score,
-                    new: !past.has_met(*source, destination),
-                    cold_start: [*source, destination].iter().any(|&node| past.history(node).is_empty()),
-                }));
-            }
-            self.progress.advance(sources.len() as u64);
+/// Ranks in stages where there are many destinations: a pool, the pre-ranker's short list, and then the model.
+pub(super) fn rank_at(moment: &Moment, sources: &[NodeId], search: &Search) -> Result<Ranking> {
+    let Moment { run, prepared, catalogue, progress, .. } = moment;
+    let past = moment.past();
+    let pre_ranker = run.pre_ranker.as_deref();
+    let all_ranked = if pre_ranker.is_some() { ALL_RANKED } else { ALL_RANKED_WITHOUT_PRE_RANKER };
+    let is_large = catalogue.destinations() > all_ranked.max(search.top.saturating_mul(20));
+    let shortlisted = is_large && !search.exhaustive && search.candidates.is_none();
+    let pool_top = if pre_ranker.is_some() { search.top } else { search.top.max(TOP_WITHOUT_PRE_RANKER) };
+    let generator =
+        shortlisted.then(|| CandidateGenerator::new(past, prepared.inputs(), &run.metadata.facts, catalogue, pool_top));
+    let listed = match &search.candidates {
+        Some(candidates) => candidates.iter().copied().filter(|&node| past.exists(node)).collect(),
+        None if shortlisted => Vec::new(),
+        None => moment.eligible(End::Destination),
+    };
+    let request = |&source: &NodeId| {
+        let goes_to_itself = search.candidates.is_some() || past.has_met(source, source);
+        let is_wanted = |node| (node != source || goes_to_itself) && !(search.new_only && past.has_met(source, node));
+        let candidates = match (generator.as_ref().map(|generator| generator.pool(source, is_wanted)), pre_ranker) {
+            (Some(pool), Some(pre_ranker)) => pre_ranker.shortlist(pool, search.top)?,
+            (Some(pool), None) => pool.nodes,
+            (None, _) => listed.iter().copied().filter(|&node| is_wanted(node)).collect(),
+        };
+        Ok(Request { source, time: moment.time, candidates })
+    };
+
+    let mut scorer = moment.scorer()?;
+    let mut predictions = Vec::new();
+    progress.start("Ranking", sources.len() as u64);
+    for sources in
+        sources.chunks(if shortlisted { SOURCES_AT_ONCE } else { 1 + CANDIDATES_AT_ONCE / listed.len().max(1) })
+    {
+        let requests: Vec<Request> = sources.par_iter().map(request).collect::<Result<_>>()?;
+        for (&Request { source, ref candidates, .. }, scores) in requests.iter().zip(scorer.score(&requests)?) {
+            let scored = candidates.iter().copied().zip(scores);
+            predictions.extend(best(
+                source,
+                scored,
+                search.top,
+                |node| past.has_met(source, node),
+                |node| past.history(node).is_empty(),
+            ));
         }
-        Ok(Ranking { predictions, destinations: destinations.len(), shortlisted })
+        progress.advance(sources.len() as u64);
     }
-
-    /// The share of the exhaustive ranking's top that short lists find, over `most` of the sources.
-    pub fn recall(&self, sources: &[NodeId], search: &Search, max: usize) -> Result<f64> {
-        let sources: Vec<_> =
-            sample(0..sources.len(), max, &mut Random::new(0)).iter().map(|&at| sources[at]).collect();
-        let links = |exhaustive| -> Result<std::collections::HashSet<_>> {
-            let ranking = self.rank(&sources, &Search { exhaustive, ..search.clone() })?;
-            Ok(ranking.predictions.iter().map(|found| (found.source, found.destination)).collect())
-        };
-        let (found, best) = (links(false)?, links(true)?);
-        Ok(found.intersection(&best).count() as f64 / best.len().max(1) as f64)
-    }
+    Ok(Ranking {
+        predictions,
+        destinations: if shortlisted { catalogue.destinations() } else { listed.len() },
+        shortlisted,
+    })
 }

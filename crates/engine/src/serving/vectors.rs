@@ -7,8 +7,10 @@ use cross_models::Query;
 use cross_nn::Pass;
 use rayon::prelude::*;
 
-use super::predictor::Predictor;
+use super::moment::Moment;
 
+/// A vector for each of some nodes.
+#[derive(Clone, Debug)]
 pub struct NodeVectors {
     /// Those with a text or an earlier event.
     pub nodes: Vec<NodeId>,
@@ -17,26 +19,22 @@ pub struct NodeVectors {
     pub width: usize,
 }
 
-impl Predictor<'_> {
-    pub fn node_vectors(&self) -> Result<NodeVectors> {
-        let (past, scorer, progress) = (self.past(), self.scorer()?, self.progress);
-        let is_known = |&node: &NodeId| past.node_text_id(node) != NO_TEXT || !past.history(node).is_empty();
-        let nodes: Vec<NodeId> = (0..self.prepared.graph.nodes().len() as NodeId).filter(is_known).collect();
-        anyhow::ensure!(!nodes.is_empty(), "no node has a text or an event before that time");
-        let label = self.run.config.model.label();
-        progress.start("Embedding nodes", nodes.len() as u64);
-        let batches = nodes.par_chunks(scorer.micro_batch().div_ceil(2)).map(|nodes| {
-            let queries: Vec<_> = nodes.iter().map(|&source| Query::about(source, past)).collect();
-            let vectors = scorer.model.embed(&scorer.batch(Pass::inference(scorer.device), &queries))?;
-            progress.advance(nodes.len() as u64);
-            let vectors = vectors.ok_or_else(|| {
-                invalid_argument!(
-                    "{label} scores pairs and has no vector for a node: train the default model, tgat or tgn"
-                )
-            })?;
-            Ok(vectors.to_vec()?)
-        });
-        let values = batches.collect::<Result<Vec<_>>>()?.concat();
-        Ok(NodeVectors { width: values.len() / nodes.len(), nodes, values })
-    }
+pub(super) fn node_vectors_at(moment: &Moment) -> Result<NodeVectors> {
+    let (past, scorer, progress) = (moment.past(), moment.scorer()?, moment.progress);
+    let is_known = |&node: &NodeId| past.node_text_id(node) != NO_TEXT || !past.history(node).is_empty();
+    let nodes: Vec<NodeId> = (0..moment.prepared.graph.nodes().len() as NodeId).filter(is_known).collect();
+    anyhow::ensure!(!nodes.is_empty(), "no node has a text or an event before that time");
+    let label = moment.run.config.model.label();
+    progress.start("Embedding nodes", nodes.len() as u64);
+    let batches = nodes.par_chunks(scorer.micro_batch().div_ceil(2)).map(|nodes| {
+        let queries: Vec<_> = nodes.iter().map(|&source| Query::about(source, past)).collect();
+        let vectors = scorer.model.embed(&scorer.batch(Pass::inference(scorer.device), &queries))?;
+        progress.advance(nodes.len() as u64);
+        let vectors = vectors.ok_or_else(|| {
+            invalid_argument!("{label} scores pairs and has no vector for a node: train the default model, tgat or tgn")
+        })?;
+        Ok(vectors.to_vec()?)
+    });
+    let values = batches.collect::<Result<Vec<_>>>()?.concat();
+    Ok(NodeVectors { width: values.len() / nodes.len(), nodes, values })
 }

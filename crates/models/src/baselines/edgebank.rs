@@ -25,7 +25,7 @@ pub enum Bank {
 
 pub struct EdgeBank(pub Bank);
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Tally {
     /// Each pair's number of events, its first time, and its mean gap.
     pairs: FxHashMap<(NodeId, NodeId), (u32, Time, f64)>,

@@ -17,7 +17,7 @@ pub struct PopTrack {
     commit_every: usize,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Popularity {
     /// Each destination's count, as of the commit that last added to it.
     counts: FxHashMap<NodeId, (f64, u32)>,

@@ -22,10 +22,11 @@ pub struct Memory {
 }
 
 /// The nodes that have had an event.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Cells(FxHashMap<NodeId, Cell>);
 
 /// A node's last event, with both endpoints' states from before it.
+#[derive(Clone)]
 struct Cell {
     own: Vec<f32>,
     partner: Vec<f32>,

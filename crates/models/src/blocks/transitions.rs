@@ -65,9 +65,9 @@ impl Transitions {
         count(&mut self.totals);
     }
 
-    /// Each destination with its count, before and after together.
-    pub fn weights(&self) -> impl Iterator<Item = (NodeId, f32)> {
-        self.counts.iter().map(|(&node, visits)| (node, visits.after + visits.before))
+    /// Each destination with its counts.
+    pub fn iter(&self) -> impl Iterator<Item = (NodeId, Visits)> {
+        self.counts.iter().map(|(&node, &visits)| (node, visits))
     }
 
     pub fn to(&self, node: NodeId) -> Visits {

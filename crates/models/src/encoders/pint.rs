@@ -37,7 +37,7 @@ struct Layer {
 }
 
 /// The numbers of time-respecting walks between nodes, which are numbered as they appear.
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Walks {
     places: FxHashMap<NodeId, usize>,
     /// By the node where they end and by their length from 1: a count for each start, up to the last that has any.

@@ -29,6 +29,7 @@ pub struct TpNet {
 }
 
 /// Random projections of the decayed numbers of walks from each node.
+#[derive(Clone)]
 struct Projections {
     /// P⁰ to P³ of a node, end to end, as of the node's last update.
     rows: FxHashMap<NodeId, (Vec<f32>, Time)>,

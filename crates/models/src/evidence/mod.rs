@@ -7,7 +7,11 @@ mod activity;
 mod similarity;
 mod walks;
 
-use cross_nn::{Activation, Matrix, Pass, Result, Scope, layers::Linear, simd::vectorised};
+use cross_nn::{
+    Activation, Matrix, Pass, Result, Scope,
+    layers::Linear,
+    simd::{ln_1p, vectorised},
+};
 
 use self::{activity::Activity, similarity::Similarity, walks::Walks};
 use crate::{Batch, Facts, Inputs, ModelConfig, Query, Reason, reasons::shapley};
@@ -74,16 +78,6 @@ impl EvidenceScorer {
             },
         );
     }
-}
-
-/// ln(1 + x) to about three digits. The exact one would be most of the cost of a candidate.
-#[inline(always)]
-fn ln_1p(x: f32) -> f32 {
-    let bits = (1.0 + x).to_bits();
-    let fraction = f32::from_bits(bits & 0x007f_ffff | 0x3f80_0000) - 1.0;
-    let log2 = ((bits >> 23) as i32 - 127) as f32
-        + fraction * (1.420_864_5 + fraction * (-0.577_250_6 + fraction * 0.156_386_1));
-    log2 * std::f32::consts::LN_2
 }
 
 /// A count on a scale of about 0 to 3.

@@ -80,9 +80,14 @@ impl Schedule {
 
     /// Every (time, node) to summarise, oldest first.
     pub fn slots(&self, graph: &Graph) -> Vec<(Time, NodeId)> {
+        self.slots_of(graph, &Vec::from_iter(0..graph.nodes().len() as NodeId))
+    }
+
+    /// The (time, node)s of these nodes, oldest first.
+    pub fn slots_of(&self, graph: &Graph, nodes: &[NodeId]) -> Vec<(Time, NodeId)> {
         let all = graph.through(Time::MAX);
         let slots_of = |node| self.times(&all, node).into_iter().map(move |time| (time, node));
-        let mut slots: Vec<_> = (0..graph.nodes().len() as NodeId).into_par_iter().flat_map_iter(slots_of).collect();
+        let mut slots: Vec<_> = nodes.par_iter().copied().flat_map_iter(slots_of).collect();
         // Names break ties, as node numbers depend on the order of the input.
         slots.par_sort_unstable_by_key(|&(time, node)| (time, graph.nodes().name(node)));
         slots

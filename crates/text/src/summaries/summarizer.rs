@@ -56,6 +56,12 @@ impl Summarizer<'_> {
         self.fill(Plan::at(graph, recipe, slots.to_vec())?.answered(self.cache)?, progress)
     }
 
+    /// [`Summarizer::read`], for these (time, node)s in place of the schedule's.
+    pub fn read_at(&self, graph: &Graph, recipe: &Recipe, slots: &[(Time, NodeId)]) -> Result<(Chains, Report)> {
+        let plan = Plan::at(graph, recipe, slots.to_vec())?.answered(self.cache)?;
+        Ok((plan.chains(), plan.report()))
+    }
+
     fn fill(&self, mut plan: Plan, progress: &dyn Progress) -> Result<(Chains, Report)> {
         let recipe = plan.recipe;
         if plan.unanswered().is_empty() {

@@ -5,7 +5,7 @@ use cross_common::Progress;
 use cross_data::{Dataset, Split};
 use cross_engine::{PreparedStaticGraph, Run, StaticScorer};
 use cross_eval::{Breakdown, ByDegree, ClassMetrics, LabelSet, LabelledNode, Outcome, Protocol, Role, rank, sample};
-use cross_graph::{Event, NodeId, Random, StaticGraph};
+use cross_graph::{NodeId, Random, Roles, StaticGraph};
 
 use crate::{
     evaluate::{Results, TaskResults},
@@ -32,14 +32,10 @@ pub(super) struct NonEdges {
 impl NonEdges {
     /// It knows the edges up to the role `last`.
     pub fn new(static_graph: &PreparedStaticGraph, last: Role) -> NonEdges {
-        let (links, mut ends) = (static_graph.links(last), vec![[false; 2]; static_graph.prepared.graph.nodes().len()]);
-        for &Event { source, destination, .. } in
-            static_graph.prepared.graph.events().iter().filter(|event| static_graph.roles.of(event) <= last)
-        {
-            (ends[source as usize][0], ends[destination as usize][1]) = (true, true);
-        }
-        let is_bipartite = !ends.contains(&[true; 2]);
-        NonEdges { pool: links.nodes().filter(|&node| !is_bipartite || ends[node as usize][1]).collect(), links }
+        let links = static_graph.links(last);
+        let events = static_graph.prepared.graph.events();
+        let roles = Roles::of(events.iter().filter(|event| static_graph.roles.of(event) <= last));
+        NonEdges { pool: links.nodes().filter(|&node| !roles.is_bipartite() || roles.ends(node)[1]).collect(), links }
     }
 
     pub fn draw(&self, source: NodeId, random: &mut Random) -> Option<NodeId> {

@@ -1,26 +1,27 @@
 //! `cross predict`
 
+mod classes;
 mod shown;
-mod statics;
 
 use std::{
     io::{self, IsTerminal},
-    path::{Path, PathBuf},
+    path::PathBuf,
 };
 
 use anyhow::Result;
 use clap::{ArgGroup, ValueEnum};
 use cross::{
+    Engine,
     common::{ensure_argument, invalid_argument},
-    data::{Column, Dataset, End, Format, Frame, format_time, read_candidates, read_pairs},
+    data::{Column, Dataset, End, Format, Frame, Pair, read_candidates, read_pairs, read_timeless_pairs},
     graph::NodeId,
     report::{count, printable},
-    train::{PairPredictions, Prediction, Run, Search},
+    train::{PairPredictions, Search, Task},
 };
 
 use crate::{
     app::App,
-    run_args::{MomentArgs, OutArgs, RunArgs, node},
+    run_args::{MomentArgs, OutArgs, RunArgs, announce_time, node},
 };
 
 /// Unless --recall says otherwise, a short list is checked on one source in this many, up to a few.
@@ -77,11 +78,32 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let format = args.format(app)?;
     args.out.check(&args.out.out)?;
     let (run, dataset) = args.run.open(app)?;
-    match &args.pairs {
-        _ if run.is_static() => args.ask_static(format, &run, &dataset, app),
-        Some(path) => args.score_pairs(path, format, &run, &dataset, app),
-        None => args.rank(format, &run, &dataset, app),
+    // The questions are read first, so that a fault in them costs no embedding.
+    let engine = || args.moment.engine(&run, &dataset, app);
+    if let Some(path) = &args.pairs {
+        let pairs = match run.is_static() {
+            true => read_timeless_pairs(path, &dataset.graph)?
+                .into_iter()
+                .map(|[source, destination]| Pair {
+                    source,
+                    destination,
+                    time: Default::default(),
+                    time_text: String::new(),
+                })
+                .collect(),
+            false => read_pairs(path, &dataset.graph)?,
+        };
+        return args.score_pairs(&engine()?, &pairs, format, app);
     }
+    ensure_argument!(
+        args.recall.is_none() || !run.is_static(),
+        "a static model ranks every destination, so --recall does not apply"
+    );
+    if run.is_static() && run.config.task == Task::Node {
+        return args.classify(&engine()?, format, &dataset, app);
+    }
+    let (named, search) = (args.sources(&dataset)?, args.search(&dataset)?);
+    args.rank(&engine()?, named, &search, format, app)
 }
 
 impl Args {
@@ -103,14 +125,15 @@ impl Args {
         })
     }
 
-    fn score_pairs(&self, path: &Path, format: Option<Format>, run: &Run, dataset: &Dataset, app: &App) -> Result<()> {
-        let pairs = read_pairs(path, &dataset.graph)?;
-        let predictions = run.predict_pairs(&app.workspace, dataset, &pairs, &app.progress)?;
+    fn score_pairs(&self, engine: &Engine, pairs: &[Pair], format: Option<Format>, app: &App) -> Result<()> {
+        let dataset = engine.dataset();
+        let predictions = engine.predict_pairs(pairs)?;
         let mut columns = vec![
             ("source", Column::Text(pairs.iter().map(|pair| dataset.id(pair.source)).collect())),
             ("destination", Column::Text(pairs.iter().map(|pair| dataset.id(pair.destination)).collect())),
-            ("time", Column::Text(pairs.iter().map(|pair| &*pair.time_text).collect())),
         ];
+        columns
+            .extend(engine.time().map(|_| ("time", Column::Text(pairs.iter().map(|pair| &*pair.time_text).collect()))));
         match &predictions {
             PairPredictions::Logits(scores) => columns.push(("score", Column::Number(scores.clone()))),
             PairPredictions::Texts(texts) => {
@@ -121,6 +144,7 @@ impl Args {
                 ("score", Column::Number(classes.iter().map(|&(_, probability)| probability).collect())),
             ]),
         }
+        columns.extend(shown::leak_mark(engine, pairs.len()));
         self.show(&Frame { columns }, format, app)
     }
 
@@ -135,14 +159,23 @@ impl Args {
             new_only: self.new_only,
             candidates,
             exhaustive: self.exhaustive,
+            at: None,
         })
     }
 
-    fn rank(&self, format: Option<Format>, run: &Run, dataset: &Dataset, app: &App) -> Result<()> {
-        let (named, search) = (self.sources(dataset)?, self.search(dataset)?);
-        let predictor = self.moment.predictor(run, dataset, app)?;
-        let eligible = predictor.eligible(End::Source);
-        let has_events = |source| !dataset.graph.before(predictor.time).history(source).is_empty();
+    fn rank(
+        &self,
+        engine: &Engine,
+        named: Vec<NodeId>,
+        search: &Search,
+        format: Option<Format>,
+        app: &App,
+    ) -> Result<()> {
+        let dataset = engine.dataset();
+        let time = announce_time(engine, app);
+        let eligible = engine.eligible(End::Source)?;
+        let has_events =
+            |source| engine.time().is_some_and(|time| !dataset.graph.before(time).history(source).is_empty());
         for &source in named.iter().filter(|&&source| eligible.binary_search(&source).is_err() && has_events(source)) {
             let id = dataset.id(source);
             app.note(format!(
@@ -150,7 +183,7 @@ impl Args {
             ));
         }
         let sources = if self.all { eligible } else { named };
-        let ranking = predictor.rank(&sources, &search)?;
+        let ranking = engine.rank(&sources, search)?;
         let destinations = count(ranking.destinations);
         app.note(match self.recall.unwrap_or(MOST_CHECKED.min(sources.len() / CHECKED_EVERY)).min(sources.len()) {
             _ if !ranking.shortlisted => format!("Ranked all {destinations} destinations."),
@@ -158,24 +191,12 @@ impl Args {
             checked => format!(
                 "Ranked a short list of the {destinations} destinations. Its recall of the top {} is {:.3} (sources checked: {checked}).",
                 search.top,
-                predictor.recall(&sources, &search, checked)?
+                engine.recall(&sources, search, checked)?
             ),
         });
-        let time = format_time(predictor.time, dataset.graph.clock());
-        self.show_ranked(&ranking.predictions, dataset, Some(&time), format, app)
-    }
-
-    fn show_ranked(
-        &self,
-        predictions: &[Prediction],
-        dataset: &Dataset,
-        time: Option<&str>,
-        format: Option<Format>,
-        app: &App,
-    ) -> Result<()> {
         match format {
-            Some(format) => self.write(&shown::frame(predictions, dataset, time), format, app),
-            None => app.print(shown::tables(predictions, dataset)),
+            Some(format) => self.write(&shown::frame(&ranking.predictions, engine, time.as_deref()), format, app),
+            None => app.print(shown::tables(&ranking.predictions, engine)),
         }
     }
 

@@ -1,7 +1,9 @@
 //! Predictions as columns, and as tables for a person.
 
 use cross::{
-    data::{Column, Dataset, Frame},
+    Engine,
+    data::{Column, Frame},
+    graph::{NodeId, Time},
     report::{Table, one_line},
     train::Prediction,
 };
@@ -11,6 +13,7 @@ pub fn table(frame: &Frame) -> Table {
     let cells = |column: &Column| match column {
         Column::Text(cells) => cells.iter().map(|cell| one_line(cell, 100)).collect(),
         Column::Number(cells) => cells.iter().map(|cell| format!("{cell:.2}")).collect(),
+        Column::Flag(cells) => cells.iter().map(bool::to_string).collect(),
         _ => Vec::new(),
     };
     let (names, columns): (Vec<_>, Vec<Vec<String>>) =
@@ -23,7 +26,8 @@ pub fn table(frame: &Frame) -> Table {
 }
 
 /// A static graph's have no time.
-pub fn frame<'a>(predictions: &[Prediction], dataset: &'a Dataset, time: Option<&'a str>) -> Frame<'a> {
+pub fn frame<'a>(predictions: &[Prediction], engine: &'a Engine, time: Option<&'a str>) -> Frame<'a> {
+    let dataset = engine.dataset();
     let each = || predictions.iter();
     let columns = vec![
         ("source", Column::Text(each().map(|found| dataset.id(found.source)).collect())),
@@ -33,15 +37,22 @@ pub fn frame<'a>(predictions: &[Prediction], dataset: &'a Dataset, time: Option<
         ("rank", Column::Count(each().map(|found| found.rank as i64).collect())),
         ("new", Column::Flag(each().map(|found| found.new).collect())),
         ("cold_start", Column::Flag(each().map(|found| found.cold_start).collect())),
-        ("source_text", Column::Text(each().map(|found| dataset.text(found.source)).collect())),
-        ("destination_text", Column::Text(each().map(|found| dataset.text(found.destination)).collect())),
+        ("source_text", Column::Text(each().map(|found| text(engine, found.source)).collect())),
+        ("destination_text", Column::Text(each().map(|found| text(engine, found.destination)).collect())),
     ];
-    Frame { columns: columns.into_iter().filter(|(name, _)| *name != "time" || time.is_some()).collect() }
+    Frame {
+        columns: columns
+            .into_iter()
+            .filter(|(name, _)| *name != "time" || time.is_some())
+            .chain(leak_mark(engine, predictions.len()))
+            .collect(),
+    }
 }
 
-pub fn tables(predictions: &[Prediction], dataset: &Dataset) -> String {
+pub fn tables(predictions: &[Prediction], engine: &Engine) -> String {
+    let dataset = engine.dataset();
     let table = |found: &[Prediction]| {
-        let has_text = found.iter().any(|found| !dataset.text(found.destination).is_empty());
+        let has_text = found.iter().any(|found| !text(engine, found.destination).is_empty());
         let mut table = Table::new(["rank", "destination", "score", "link", if has_text { "text" } else { "" }]);
         for &Prediction { destination, rank, score, new, cold_start, .. } in found {
             let link = if cold_start {
@@ -51,12 +62,22 @@ pub fn tables(predictions: &[Prediction], dataset: &Dataset) -> String {
             } else {
                 "repeat"
             };
-            let text = one_line(dataset.text(destination), 70);
-            table.row([&rank.to_string(), dataset.id(destination), &format!("{score:.2}"), link, &text]);
+            let shown = one_line(text(engine, destination), 70);
+            table.row([&rank.to_string(), dataset.id(destination), &format!("{score:.2}"), link, &shown]);
         }
         let source = found[0].source;
-        format!("{}\n{table}", one_line(&format!("From {} {}", dataset.id(source), dataset.text(source)), 120))
+        format!("{}\n{table}", one_line(&format!("From {} {}", dataset.id(source), text(engine, source)), 120))
     };
     let tables: Vec<_> = predictions.chunk_by(|a, b| a.rank < b.rank).map(table).collect();
     if tables.is_empty() { "There is no destination to rank.".to_owned() } else { tables.join("\n\n") }
+}
+
+/// The text that a node has at the time that is asked about.
+fn text(engine: &Engine, node: NodeId) -> &str {
+    engine.dataset().graph.before(engine.time().unwrap_or(Time::MAX)).node_text(node)
+}
+
+/// A column that marks every row, for a run whose summaries read the future.
+pub fn leak_mark(engine: &Engine, rows: usize) -> Option<(&'static str, Column<'static>)> {
+    engine.run().manifest.reads_future().then(|| ("reads_future", Column::Flag(vec![true; rows])))
 }

@@ -1,45 +1,19 @@
-//! `cross predict` for a static model.
+//! `cross predict` for a static classifier of nodes.
 
 use anyhow::Result;
 use cross::{
+    Engine,
     common::ensure_argument,
-    data::{Column, Dataset, End, Format, Frame, find_node, read_timeless_pairs},
+    data::{Column, Dataset, End, Format, Frame, find_node},
     graph::NodeId,
-    train::{Run, StaticPredictor, Task},
 };
 
 use super::Args;
 use crate::{app::App, run_args::node};
 
 impl Args {
-    pub(super) fn ask_static(&self, format: Option<Format>, run: &Run, dataset: &Dataset, app: &App) -> Result<()> {
-        ensure_argument!(self.recall.is_none(), "a static model ranks every destination, so --recall does not apply");
-        let predictor = self.moment.static_predictor(run, dataset, app)?;
-        if let Some(path) = &self.pairs {
-            let pairs = read_timeless_pairs(path, &dataset.graph)?;
-            let side = |side: usize| Column::Text(pairs.iter().map(|pair| dataset.id(pair[side])).collect());
-            let columns = vec![
-                ("source", side(0)),
-                ("destination", side(1)),
-                ("score", Column::Number(predictor.score(&pairs)?)),
-            ];
-            return self.show(&Frame { columns }, format, app);
-        }
-        if run.config.task == Task::Node {
-            return self.classify(&predictor, format, dataset, app);
-        }
-        let sources = if self.all { predictor.eligible(End::Source) } else { self.sources(dataset)? };
-        self.show_ranked(&predictor.rank(&sources, &self.search(dataset)?)?, dataset, None, format, app)
-    }
-
     /// With two kinds of node, only the kinds that have labels are meant.
-    fn classify(
-        &self,
-        predictor: &StaticPredictor,
-        format: Option<Format>,
-        dataset: &Dataset,
-        app: &App,
-    ) -> Result<()> {
+    pub(super) fn classify(&self, engine: &Engine, format: Option<Format>, dataset: &Dataset, app: &App) -> Result<()> {
         let ranks = self.top.is_some() || self.new_only || self.candidates.is_some() || self.exhaustive;
         ensure_argument!(!ranks, "the run classifies nodes, so the options that rank destinations do not apply");
         let (graph, all) = (&dataset.graph, 0..dataset.graph.nodes().len() as NodeId);
@@ -53,7 +27,7 @@ impl Args {
             true => all.filter(|&node| dataset.kind(node).is_none_or(|kind| ends.contains(&kind))).collect(),
             false => self.source.iter().map(named).collect::<Result<_>>()?,
         };
-        let classes = predictor.classify(&nodes)?;
+        let classes = engine.classify(&nodes)?;
         let rows = || {
             nodes
                 .iter()

@@ -1,0 +1,107 @@
+//! Who could send, and who could receive, judged from the past alone.
+
+use std::sync::OnceLock;
+
+use cross_data::{Dataset, End};
+use cross_graph::{NO_TEXT, NodeId, Past, Roles};
+use cross_models::Facts;
+
+use super::popularity::Popularity;
+
+/// The nodes that are eligible at one time. It follows a growing graph at a cost that does not depend on its size.
+///
+/// If no node has been at both ends of an event, each keeps to its end. Otherwise any node can be at either. A node with
+/// a text and no event yet counts too, unless nothing tells which end it belongs to. None counts before its birth.
+#[derive(Clone)]
+pub struct Catalogue {
+    roles: Roles,
+    /// By node.
+    is_destination: Vec<bool>,
+    destinations: usize,
+    /// The nodes whose birth or next text is still to come.
+    pending: Vec<NodeId>,
+    /// Built on first use, since a small catalogue is ranked whole.
+    popularity: OnceLock<Popularity>,
+}
+
+impl Catalogue {
+    /// The catalogue at `past.now()`.
+    pub fn new(dataset: &Dataset, past: Past) -> Catalogue {
+        let mut catalogue = Catalogue {
+            roles: Roles::of(past.events()),
+            is_destination: Vec::new(),
+            destinations: 0,
+            pending: Vec::new(),
+            popularity: OnceLock::new(),
+        };
+        catalogue.reconsider(dataset, past, 0..dataset.graph.nodes().len() as NodeId);
+        catalogue
+    }
+
+    /// Catches up with a later `past`, in which the events from index `first` on and the `described` nodes are new.
+    pub(crate) fn update(&mut self, dataset: &Dataset, past: Past, first: usize, described: &[NodeId]) {
+        let events = &past.events()[first..];
+        let was_bipartite = self.roles.is_bipartite();
+        events.iter().for_each(|event| self.roles.add(event));
+        let mut changed = std::mem::take(&mut self.pending);
+        changed
+            .extend(described.iter().copied().chain(events.iter().flat_map(|event| [event.source, event.destination])));
+        changed.sort_unstable();
+        changed.dedup();
+        if let Some(popularity) = self.popularity.get_mut() {
+            changed.iter().for_each(|&node| popularity.update(past, node));
+        }
+        match was_bipartite == self.roles.is_bipartite() {
+            true => self.reconsider(dataset, past, changed.into_iter()),
+            false => self.reconsider(dataset, past, 0..dataset.graph.nodes().len() as NodeId),
+        }
+    }
+
+    fn reconsider(&mut self, dataset: &Dataset, past: Past, nodes: impl Iterator<Item = NodeId>) {
+        self.is_destination.resize(dataset.graph.nodes().len(), false);
+        for node in nodes {
+            let is_eligible = self.is_eligible(dataset, past, node, End::Destination);
+            let was_eligible = std::mem::replace(&mut self.is_destination[node as usize], is_eligible);
+            self.destinations = self.destinations + usize::from(is_eligible) - usize::from(was_eligible);
+            if dataset.graph.nodes().timeline(node).is_some_and(|timeline| timeline.changes_after(past.now())) {
+                self.pending.push(node);
+            }
+        }
+    }
+
+    fn is_eligible(&self, dataset: &Dataset, past: Past, node: NodeId, end: End) -> bool {
+        let one_kind = !self.roles.is_bipartite();
+        past.exists(node)
+            && match self.roles.ends(node) {
+                [false, false] => past.node_text_id(node) != NO_TEXT && (one_kind || dataset.kind(node) == Some(end)),
+                seen => one_kind || seen[end as usize],
+            }
+    }
+
+    /// Whether it also holds at any later time, as long as no event is added.
+    pub(crate) fn is_lasting(&self) -> bool {
+        self.pending.is_empty()
+    }
+
+    /// The nodes that could be at this end of an event, in order of id.
+    pub fn eligible(&self, dataset: &Dataset, past: Past, end: End) -> Vec<NodeId> {
+        (0..self.is_destination.len() as NodeId).filter(|&node| self.is_eligible(dataset, past, node, end)).collect()
+    }
+
+    /// The number of eligible destinations.
+    pub fn destinations(&self) -> usize {
+        self.destinations
+    }
+
+    pub(super) fn is_destination(&self, node: NodeId) -> bool {
+        self.is_destination[node as usize]
+    }
+
+    pub(super) fn nodes(&self) -> NodeId {
+        self.is_destination.len() as NodeId
+    }
+
+    pub(super) fn popularity(&self, past: Past, facts: &Facts) -> &Popularity {
+        self.popularity.get_or_init(|| Popularity::new(past, self.nodes(), facts))
+    }
+}

@@ -1,0 +1,186 @@
+//! A source's likely destinations among very many, each with a few cheap features.
+
+use cross_graph::{NO_TEXT, NodeId, Past};
+use cross_models::{Facts, Inputs, NO_ID, Proximity, TextKind, nearby, top_k};
+use cross_nn::simd::{add_scaled, ln_1p, vectorised};
+
+use super::{
+    catalogue::Catalogue,
+    popularity::{ACTIVITY_FEATURES, Popularity},
+};
+
+/// How many nodes each way of counting popularity gives, and how many each way of being near the source.
+const POPULAR: usize = 300;
+const NEAR: usize = 300;
+/// The source's latest partners that stand for its taste.
+const TASTE: usize = 16;
+/// Up to this many events, a source also gets the destinations whose texts suit it.
+const FEW_EVENTS: usize = 2;
+
+/// Those of the destination, of the source, of its latest destinations, and of the pair.
+pub(super) const FEATURES: usize = (ACTIVITY_FEATURES + 1) + 2 * ACTIVITY_FEATURES + 10;
+
+/// Some destinations of one source, in order of id, with a row of features for each.
+pub struct CandidatePool {
+    /// The destinations.
+    pub nodes: Vec<NodeId>,
+    /// Their rows, end to end.
+    pub features: Vec<f32>,
+}
+
+/// Gathers the pools of any sources at one time. What concerns the destinations alone is worked out once.
+pub struct CandidateGenerator<'a> {
+    past: Past<'a>,
+    inputs: Inputs<'a>,
+    facts: &'a Facts,
+    catalogue: &'a Catalogue,
+    popularity: &'a Popularity,
+    /// The popular destinations in order of id, with their own features.
+    popular: Vec<(NodeId, [f32; ACTIVITY_FEATURES])>,
+    /// What the sizes above are multiplied by.
+    scale: usize,
+}
+
+/// A difference of text vectors from their mean, halved so that products fit 32 bits.
+struct Taste {
+    values: Vec<i16>,
+    /// Its product with the mean, and the inverse of its length.
+    offset: f32,
+    scale: f32,
+}
+
+#[inline(always)]
+fn dot(a: &[i16], b: &[i16]) -> f32 {
+    a.iter().zip(b).fold(0i32, |sum, (&a, &b)| sum.wrapping_add(i32::from(a) * i32::from(b))) as f32
+}
+
+impl Taste {
+    /// About the cosine with a text's vector.
+    #[inline(always)]
+    fn cosine(&self, vector: &[i16]) -> f32 {
+        self.scale * (dot(&self.values, vector) - self.offset)
+    }
+}
+
+impl<'a> CandidateGenerator<'a> {
+    /// For pools that are large enough to find the `top` best in.
+    pub fn new(
+        past: Past<'a>,
+        inputs: Inputs<'a>,
+        facts: &'a Facts,
+        catalogue: &'a Catalogue,
+        top: usize,
+    ) -> CandidateGenerator<'a> {
+        let scale = top.div_ceil(POPULAR / 10);
+        let popularity = catalogue.popularity(past, facts);
+        let eligible = |&node: &NodeId| catalogue.is_destination(node);
+        let mut popular: Vec<_> =
+            popularity.rankings().flat_map(|nodes| nodes.filter(eligible).take(POPULAR * scale)).collect();
+        popular.sort_unstable();
+        popular.dedup();
+        let popular = popular.into_iter().map(|node| (node, popularity.features(past, node, facts))).collect();
+        CandidateGenerator { past, inputs, facts, catalogue, popularity, popular, scale }
+    }
+
+    /// The popular destinations, those near the source in the graph, and those whose texts suit it, as far as `keep` agrees.
+    pub fn pool(&self, source: NodeId, keep: impl Fn(NodeId) -> bool) -> CandidatePool {
+        let near = nearby(self.past, source, self.facts);
+        let links = self.past.recent(source, TASTE);
+        let tastes = [self.taste(links.iter().map(|link| link.partner())), self.taste([source].into_iter())];
+
+        let mut nodes: Vec<NodeId> = self.popular.iter().map(|&(node, _)| node).collect();
+        let eligible: Vec<_> = near.iter().filter(|(node, _)| self.catalogue.is_destination(**node)).collect();
+        nodes.extend(eligible.iter().filter(|(_, own)| own.age.is_some()).map(|(node, _)| **node));
+        let ways: [fn(&Proximity) -> f32; 3] = [|own| own.walks[1], |own| own.walks[2], |own| own.moves.iter().sum()];
+        for weight in ways {
+            let weights = eligible.iter().map(|(node, own)| (**node, weight(own))).filter(|(_, weight)| *weight > 0.0);
+            nodes.extend(top_k(weights, NEAR * self.scale).into_iter().map(|(node, _)| node));
+        }
+        if links.len() <= FEW_EVENTS {
+            nodes.extend(tastes.iter().flatten().take(1).flat_map(|taste| self.similar(taste)));
+        }
+        nodes.sort_unstable();
+        nodes.dedup();
+        nodes.retain(|&node| keep(node));
+
+        let of_source = self.source_features(source);
+        let mut popular = self.popular.iter().peekable();
+        let mut features = Vec::with_capacity(nodes.len() * FEATURES);
+        vectorised(
+            #[inline(always)]
+            || {
+                for &node in &nodes {
+                    while popular.next_if(|(other, _)| *other < node).is_some() {}
+                    let shared = popular.peek().filter(|(other, _)| *other == node).map(|(_, features)| *features);
+                    features.extend(shared.unwrap_or_else(|| self.popularity.features(self.past, node, self.facts)));
+                    features.push(f32::from(self.inputs.ids[node as usize] != NO_ID));
+                    features.extend_from_slice(&of_source);
+                    let Proximity { walks, sent, age, moves } = near.get(&node).copied().unwrap_or_default();
+                    let weights =
+                        [walks[0], sent, walks[1], walks[2], 10.0 * moves[0], 10.0 * moves[1], 10.0 * moves[2]];
+                    features.extend(weights.map(|weight| 0.4 * ln_1p(1000.0 * weight)));
+                    features.push(age.map_or(0.0, |age| 3.5 - 3.0 * self.facts.log_age(age)));
+                    let text = self.past.node_text_id(node);
+                    for taste in &tastes {
+                        let taste = taste.as_ref().filter(|_| text != NO_TEXT);
+                        features.push(
+                            taste.map_or(0.0, |taste| {
+                                4.0 * taste.cosine(self.inputs.vectors.vector(TextKind::Node, text))
+                            }),
+                        );
+                    }
+                }
+            },
+        );
+        CandidatePool { nodes, features }
+    }
+
+    /// The source's own activity, and the mean activity of its latest destinations.
+    fn source_features(&self, source: NodeId) -> Vec<f32> {
+        let features = |node| self.popularity.features(self.past, node, self.facts);
+        let chosen = self.past.recent(source, 4 * TASTE).iter().rev().filter(|link| link.outgoing()).take(TASTE / 2);
+        let mut mean = [0.0; ACTIVITY_FEATURES];
+        let share = 1.0 / chosen.clone().count() as f32;
+        chosen.for_each(|link| add_scaled(&mut mean, share, &features(link.partner())));
+        [features(source), mean].concat()
+    }
+
+    /// The mean text of some nodes, if they have any.
+    fn taste(&self, nodes: impl Iterator<Item = NodeId>) -> Option<Taste> {
+        let mean = self.facts.mean_node_vector();
+        let texts: Vec<_> = nodes.map(|node| self.past.node_text_id(node)).filter(|&text| text != NO_TEXT).collect();
+        if texts.is_empty() || mean.is_empty() {
+            return None;
+        }
+        let mut sums = vec![0; mean.len()];
+        for &text in &texts {
+            sums.iter_mut()
+                .zip(self.inputs.vectors.vector(TextKind::Node, text))
+                .for_each(|(sum, &value)| *sum += i32::from(value));
+        }
+        let values: Vec<i16> = sums
+            .iter()
+            .zip(mean)
+            .map(|(sum, &mean)| ((sum / texts.len() as i32 - i32::from(mean)) / 2) as i16)
+            .collect();
+        let scale = 1.0 / (f32::from(i16::MAX) * (dot(&values, &values) + 1e5).sqrt());
+        Some(Taste { offset: dot(&values, mean), scale, values })
+    }
+
+    /// Reads the vector of every destination, so it is kept for a source with too few events to go by.
+    fn similar(&self, taste: &Taste) -> impl Iterator<Item = NodeId> + use<> {
+        let mut cosines = Vec::with_capacity(self.catalogue.destinations());
+        vectorised(
+            #[inline(always)]
+            || {
+                for node in (0..self.catalogue.nodes()).filter(|&node| self.catalogue.is_destination(node)) {
+                    cosines.push((
+                        node,
+                        taste.cosine(self.inputs.vectors.vector(TextKind::Node, self.past.node_text_id(node))),
+                    ));
+                }
+            },
+        );
+        top_k(cosines, NEAR * self.scale).into_iter().map(|(node, _)| node)
+    }
+}

@@ -1,0 +1,295 @@
+//! The one object that answers every question about a saved run.
+
+use std::{collections::HashSet, path::Path, sync::Arc};
+
+use anyhow::{Result, ensure};
+use cross_common::{Progress, Silent, ensure_argument, invalid_argument, not_found};
+use cross_data::{Added, Dataset, End, Import, Pair, check_addition, extend, find_node};
+use cross_eval::{Task, sample};
+use cross_graph::{NodeId, Random, Time};
+use cross_text::{LoadedModel, Summarizer};
+use serde::Serialize;
+
+use super::{
+    explanation::{Explanation, explain_at},
+    history::TemporalHistory,
+    moment::Moment,
+    observation::{Derived, needs_rebuild},
+    pairs::{PairPredictions, predict_temporal_pairs},
+    ranking::{Ranking, Search, rank_at},
+    statics::{StaticHistory, StaticView},
+    vectors::{NodeVectors, node_vectors_at},
+};
+use crate::{run::Run, workspace::Workspace};
+
+/// A run with a dataset as its history. It is opened once, answers from memory, and can be shared among threads.
+///
+/// After any sequence of [`Engine::observe`], its scores equal those of a fresh engine on the same events. The ids of
+/// its nodes never change. It holds the workspace's cache, so it must not be opened or dropped inside an async runtime.
+pub struct Engine {
+    workspace: Workspace,
+    run: Run,
+    dataset: Dataset,
+    history: History,
+    /// The time that is asked about, if it is not just after the last event.
+    time: Option<Time>,
+    progress: Arc<dyn Progress + Send>,
+    /// The local language model, once a summary has come due.
+    writer: LoadedModel,
+    /// How many observations it has taken in.
+    version: u64,
+}
+
+enum History {
+    Temporal(TemporalHistory),
+    Static(StaticHistory),
+}
+
+/// New rows with all that is slow about them done, which [`Engine::commit`] takes in.
+pub struct Observation {
+    version: u64,
+    change: Change,
+}
+
+enum Change {
+    InPlace(Dataset, Derived),
+    Rebuilt(Dataset, Box<History>, Added),
+}
+
+/// What an engine took in.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Observed {
+    /// The counts of events and nodes.
+    #[serde(flatten)]
+    pub added: Added,
+    /// The summaries that are due and were left out, as only a server could write them.
+    pub summaries_missing: usize,
+}
+
+impl History {
+    fn new(workspace: &Workspace, run: &Run, dataset: &mut Dataset, progress: &dyn Progress) -> Result<History> {
+        ensure!(!dataset.graph.events().is_empty(), "{} has no event", dataset.name);
+        Ok(match run.is_static() {
+            true => History::Static(StaticHistory::new(workspace, run, dataset, progress)?),
+            false => History::Temporal(TemporalHistory::new(workspace, run, dataset, progress)?),
+        })
+    }
+}
+
+impl Run {
+    /// An engine with `dataset` as its history, which asks about `time`, or else about just after the last event.
+    pub fn predictor(
+        &self,
+        workspace: &Workspace,
+        dataset: &Dataset,
+        time: Option<Time>,
+        progress: &dyn Progress,
+    ) -> Result<Engine> {
+        Engine::new(workspace, self.clone(), dataset.clone(), time, progress)
+    }
+}
+
+impl Engine {
+    /// Opens the run in a folder, with the dataset of this name or path as its history, or else with its own.
+    pub fn open(workspace: &Workspace, run: &Path, dataset: Option<&str>, progress: &dyn Progress) -> Result<Engine> {
+        let run = Run::open(workspace, run)?;
+        let dataset = run.dataset(workspace, dataset, progress)?;
+        Engine::new(workspace, run, dataset, None, progress)
+    }
+
+    fn new(
+        workspace: &Workspace,
+        run: Run,
+        mut dataset: Dataset,
+        time: Option<Time>,
+        progress: &dyn Progress,
+    ) -> Result<Engine> {
+        ensure_argument!(
+            time.is_none() || !run.is_static(),
+            "a static model has no time to ask about, so --at does not apply"
+        );
+        let history = History::new(workspace, &run, &mut dataset, progress)?;
+        let workspace = workspace.clone();
+        Ok(Engine {
+            workspace,
+            run,
+            dataset,
+            history,
+            time,
+            progress: Arc::new(Silent),
+            writer: LoadedModel::default(),
+            version: 0,
+        })
+    }
+
+    /// The same engine, which reports how far its long answers are.
+    pub fn reporting_to(self, progress: Arc<dyn Progress + Send>) -> Engine {
+        Engine { progress, ..self }
+    }
+
+    /// The run that answers.
+    pub fn run(&self) -> &Run {
+        &self.run
+    }
+
+    /// The history, with all that has been observed.
+    pub fn dataset(&self) -> &Dataset {
+        &self.dataset
+    }
+
+    /// The time that is asked about unless a question names another; `None` for a static run.
+    pub fn time(&self) -> Option<Time> {
+        let History::Temporal(history) = &self.history else { return None };
+        Some(self.time.unwrap_or_else(|| history.latest_time(&self.run)))
+    }
+
+    /// The node that a user means by `id` at this end of an event.
+    pub fn node(&self, id: &str, end: End) -> Result<NodeId> {
+        find_node(&self.dataset.graph, id, end)
+    }
+
+    /// Takes in new events and node texts, read as the dataset's own were. An event that it has already is not added
+    /// again. Nothing is stored, which is `Library::append`'s job, and no server is called.
+    pub fn observe(&mut self, rows: &Import) -> Result<Observed> {
+        self.commit(self.prepare(rows)?)
+    }
+
+    /// The slow half of [`Engine::observe`], during which the engine can go on answering.
+    pub fn prepare(&self, rows: &Import) -> Result<Observation> {
+        let Engine { workspace, run, dataset, .. } = self;
+        let new = rows.read_for(dataset)?;
+        check_addition(dataset, &new)?;
+        let change = match &self.history {
+            History::Temporal(history) if !needs_rebuild(run, dataset, &new, history.encoder.is_some()) => {
+                let summarizer = Summarizer { loaded: self.writer.clone(), ..workspace.summarizer()? };
+                let derived = Derived::new(workspace, &summarizer, run, dataset, &new, history.encoder.as_ref())?;
+                Change::InPlace(new, derived)
+            }
+            _ => {
+                let mut dataset = dataset.clone();
+                let added = extend(&mut dataset, &new, false)?;
+                let history = History::new(workspace, run, &mut dataset, &*self.progress)?;
+                Change::Rebuilt(dataset, Box::new(history), added)
+            }
+        };
+        Ok(Observation { version: self.version, change })
+    }
+
+    /// The quick half of [`Engine::observe`]. No other observation may have been committed since this one was prepared.
+    pub fn commit(&mut self, observation: Observation) -> Result<Observed> {
+        ensure_argument!(
+            observation.version == self.version,
+            "the engine has changed since these rows were prepared: prepare them again"
+        );
+        self.version += 1;
+        match (observation.change, &mut self.history) {
+            (Change::InPlace(new, derived), History::Temporal(history)) => {
+                let added = history.extend(&self.run, &mut self.dataset, &new, &derived)?;
+                Ok(Observed { added, summaries_missing: derived.summaries_missing })
+            }
+            (Change::InPlace(..), History::Static(_)) => {
+                Err(invalid_argument!("these rows were prepared for another engine"))
+            }
+            (Change::Rebuilt(dataset, history, added), _) => {
+                self.dataset = dataset;
+                self.history = *history;
+                Ok(Observed { added, summaries_missing: 0 })
+            }
+        }
+    }
+
+    /// The nodes that could be at this end of an event, in order of id.
+    pub fn eligible(&self, end: End) -> Result<Vec<NodeId>> {
+        Ok(match &self.history {
+            History::Static(history) => self.static_view(history).eligible(end),
+            History::Temporal(_) => self.moment(None)?.eligible(end),
+        })
+    }
+
+    /// Each source's likeliest next destinations.
+    pub fn rank(&self, sources: &[NodeId], search: &Search) -> Result<Ranking> {
+        self.check_nodes(sources.iter().chain(search.candidates.iter().flatten()))?;
+        match &self.history {
+            History::Static(history) if search.at.is_none() => self.static_view(history).rank(sources, search),
+            _ => rank_at(&self.moment(search.at)?, sources, search),
+        }
+    }
+
+    /// The share of the exhaustive ranking's top that short lists find, over `count` of the sources.
+    pub fn recall(&self, sources: &[NodeId], search: &Search, count: usize) -> Result<f64> {
+        let sources: Vec<_> =
+            sample(0..sources.len(), count, &mut Random::new(0)).iter().map(|&at| sources[at]).collect();
+        let links = |exhaustive| -> Result<HashSet<_>> {
+            let ranking = self.rank(&sources, &Search { exhaustive, ..search.clone() })?;
+            Ok(ranking.predictions.iter().map(|found| (found.source, found.destination)).collect())
+        };
+        let best = links(true)?;
+        Ok(links(false)?.intersection(&best).count() as f64 / best.len().max(1) as f64)
+    }
+
+    /// A score, a class or a text for each pair at its own time, as the run's task has it. A static run reads no time.
+    pub fn predict_pairs(&self, pairs: &[Pair]) -> Result<PairPredictions> {
+        self.check_nodes(pairs.iter().flat_map(|pair| [&pair.source, &pair.destination]))?;
+        match &self.history {
+            History::Static(history) => {
+                let ends: Vec<_> = pairs.iter().map(|pair| [pair.source, pair.destination]).collect();
+                self.static_view(history).logits(&ends).map(PairPredictions::Logits)
+            }
+            History::Temporal(history) => {
+                let first = pairs.iter().map(|pair| pair.time).min().unwrap_or(Time::MIN);
+                predict_temporal_pairs(&self.run, history.scorer(&self.run, first)?, pairs, &*self.progress)
+            }
+        }
+    }
+
+    /// For a static classifier: each node's likeliest class with its probability, and with several labels every other that
+    /// is likelier than not.
+    pub fn classify(&self, nodes: &[NodeId]) -> Result<Vec<Vec<(String, f32)>>> {
+        self.check_nodes(nodes)?;
+        match &self.history {
+            History::Static(history) => self.static_view(history).classify(nodes),
+            History::Temporal(_) => {
+                Err(invalid_argument!("a temporal run classifies a node at an event: ask it about pairs"))
+            }
+        }
+    }
+
+    /// Why a link scores as it does.
+    pub fn explain(&self, source: NodeId, destination: NodeId) -> Result<Explanation> {
+        self.check_nodes(&[source, destination])?;
+        explain_at(&self.moment(None)?, source, destination)
+    }
+
+    /// A vector for each node that has a text or an event, as the model sees it.
+    pub fn node_vectors(&self) -> Result<NodeVectors> {
+        match &self.history {
+            History::Static(history) => self.static_view(history).node_vectors().cloned(),
+            History::Temporal(_) => node_vectors_at(&self.moment(None)?),
+        }
+    }
+
+    fn check_nodes<'a>(&self, nodes: impl IntoIterator<Item = &'a NodeId>) -> Result<()> {
+        let unknown = nodes.into_iter().find(|&&node| node as usize >= self.dataset.graph.nodes().len());
+        unknown.map_or(Ok(()), |node| Err(not_found!("{} has no node of index {node}", self.dataset.name)))
+    }
+
+    fn static_view<'a>(&'a self, history: &'a StaticHistory) -> StaticView<'a> {
+        StaticView { run: &self.run, dataset: &self.dataset, history, progress: &*self.progress }
+    }
+
+    fn moment(&self, at: Option<Time>) -> Result<Moment<'_>> {
+        let (History::Temporal(history), Some(time)) = (&self.history, at.or(self.time())) else {
+            return Err(invalid_argument!(
+                "{} is a static model, and this is about times and past events",
+                self.run.config.model.name
+            ));
+        };
+        let task = self.run.config.task;
+        ensure_argument!(
+            matches!(task, Task::Link | Task::Node),
+            "a run of --task {} has not learned which links are likely: ask it with `cross predict RUN --pairs FILE`",
+            task.name()
+        );
+        history.moment(&self.run, &self.dataset, time, &*self.progress)
+    }
+}

@@ -1,0 +1,156 @@
+//! What an engine keeps in memory for a temporal run, so that no query goes through the whole graph.
+
+use std::{borrow::Cow, sync::OnceLock};
+
+use anyhow::Result;
+use cross_common::Progress;
+use cross_data::{Added, Dataset, extend};
+use cross_graph::{Graph, Time};
+use cross_text::LazyEncoder;
+use rustc_hash::FxHashMap;
+
+use super::{
+    moment::{Moment, query_time},
+    observation::Derived,
+};
+use crate::{
+    candidates::Catalogue,
+    run::{ModelState, PreparedGraph, Run, Scorer},
+    workspace::Workspace,
+};
+
+/// A temporal run's history, prepared for its model.
+pub(super) struct TemporalHistory {
+    /// Its graph is a clone of the dataset's, so the two share all their parts.
+    pub prepared: PreparedGraph,
+    pub encoder: Option<LazyEncoder>,
+    /// The nodes that training saw and the graph lacks, with their rows.
+    absent: FxHashMap<String, u32>,
+    /// These two are for the time after the last event, and are made on first use.
+    states: OnceLock<States>,
+    catalogue: OnceLock<Catalogue>,
+}
+
+/// A commit extends to the end of a timestamp, so one at the last timestamp is undone by a further event at that time.
+struct States {
+    /// At the last commit before the last timestamp.
+    settled: ModelState,
+    /// At a commit at the last timestamp, if there is one.
+    provisional: Option<ModelState>,
+}
+
+impl States {
+    fn after(run: &Run, prepared: &PreparedGraph, start: ModelState) -> Result<States> {
+        let last = prepared.graph.events().last().map_or(Time::MIN, |event| event.time);
+        let settled = run.scorer(prepared)?.resuming(Cow::Owned(start)).into_state_at(last)?.into_owned();
+        let provisional = match run.scorer(prepared)?.resuming(Cow::Borrowed(&settled)).into_state_at(Time::MAX)? {
+            Cow::Owned(state) => Some(state),
+            Cow::Borrowed(_) => None,
+        };
+        Ok(States { settled, provisional })
+    }
+
+    fn latest(&self) -> &ModelState {
+        self.provisional.as_ref().unwrap_or(&self.settled)
+    }
+}
+
+impl TemporalHistory {
+    /// Makes the summaries and vectors that the cache lacks, and gives the dataset's graph its summaries.
+    pub fn new(
+        workspace: &Workspace,
+        run: &Run,
+        dataset: &mut Dataset,
+        progress: &dyn Progress,
+    ) -> Result<TemporalHistory> {
+        let prepared = run.prepare(workspace, &dataset.graph, progress)?;
+        dataset.graph = prepared.graph.clone();
+        let identities = run.metadata.identities.iter().zip(0..);
+        let absent = identities.filter(|(name, _)| dataset.graph.nodes().find(name).is_none());
+        Ok(TemporalHistory {
+            encoder: prepared.lazy_encoder(&run.config.encoder),
+            absent: absent.map(|(name, row)| (name.clone(), row)).collect(),
+            prepared,
+            states: OnceLock::new(),
+            catalogue: OnceLock::new(),
+        })
+    }
+
+    /// The time just after the last event.
+    pub fn latest_time(&self, run: &Run) -> Time {
+        query_time(self.prepared.graph.events().last().map_or(Time::MIN, |event| event.time), &run.metadata.facts)
+    }
+
+    /// A scorer for queries from `first` on. It starts from the kept state, unless that has seen too much.
+    pub fn scorer<'a>(&'a self, run: &'a Run, first: Time) -> Result<Scorer<'a>> {
+        let scorer = run.scorer(&self.prepared)?;
+        if self.prepared.graph.events().last().is_some_and(|event| first <= event.time) {
+            return Ok(scorer);
+        }
+        let states = match self.states.get() {
+            Some(states) => states,
+            None => {
+                let states = States::after(run, &self.prepared, ModelState::start(scorer.model))?;
+                self.states.get_or_init(|| states)
+            }
+        };
+        Ok(scorer.resuming(Cow::Borrowed(states.latest())))
+    }
+
+    /// The view of one time. Only an earlier time than the latest, or a change of nodes in between, costs a pass.
+    pub fn moment<'a>(
+        &'a self,
+        run: &'a Run,
+        dataset: &'a Dataset,
+        time: Time,
+        progress: &'a dyn Progress,
+    ) -> Result<Moment<'a>> {
+        let graph = &self.prepared.graph;
+        let latest = self.latest_time(run);
+        let kept =
+            (time >= latest).then(|| self.catalogue.get_or_init(|| Catalogue::new(dataset, graph.before(latest))));
+        let catalogue = match kept.filter(|kept| time == latest || kept.is_lasting()) {
+            Some(kept) => Cow::Borrowed(kept),
+            None => Cow::Owned(Catalogue::new(dataset, graph.before(time))),
+        };
+        let state = self.scorer(run, time)?.into_state_at(time)?;
+        Ok(Moment { run, dataset, prepared: &self.prepared, time, state, catalogue, progress })
+    }
+
+    /// Adds new rows to the dataset, and catches up with them.
+    pub fn extend(&mut self, run: &Run, dataset: &mut Dataset, new: &Dataset, derived: &Derived) -> Result<Added> {
+        let first = new
+            .graph
+            .events()
+            .first()
+            .map_or(dataset.graph.events().len(), |event| dataset.graph.count_before(event.time));
+        // A graph that shares its parts would copy them all in order to change.
+        self.prepared.graph = Graph::default();
+        let added = extend(dataset, new, false);
+        for (name, chain) in derived.chains.iter().filter(|_| added.is_ok()) {
+            let chain = chain.iter().map(|(time, text)| (*time, text.as_str()));
+            if let Some(node) = dataset.graph.nodes().find(name) {
+                dataset.graph.chains_mut().replace(node, chain);
+            }
+        }
+        let vector = |text: &str| derived.vectors.get(text).cloned().unwrap_or_default();
+        self.prepared.grow(dataset.graph.clone(), vector, |name| self.absent.get(name).copied());
+        let added = added?;
+
+        let past = dataset.graph.before(self.latest_time(run));
+        if let Some(catalogue) = self.catalogue.get_mut() {
+            let named: Vec<_> =
+                new.graph.nodes().parts().0.iter().filter_map(|name| dataset.graph.nodes().find(name)).collect();
+            catalogue.update(dataset, past, first, &named);
+        }
+        if added.events_added > 0
+            && let Some(States { settled, provisional }) = self.states.take()
+        {
+            // After a late event, or after a failure here, the next query replays the stream.
+            let start = provisional.into_iter().chain([settled]).find(|state| state.committed <= first);
+            let states = start.and_then(|start| States::after(run, &self.prepared, start).ok());
+            self.states = states.map_or_else(OnceLock::new, OnceLock::from);
+        }
+        Ok(added)
+    }
+}

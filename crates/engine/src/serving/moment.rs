@@ -1,0 +1,47 @@
+//! A temporal run's view of one time.
+
+use std::borrow::Cow;
+
+use anyhow::Result;
+use cross_common::Progress;
+use cross_data::{Dataset, End};
+use cross_graph::{NodeId, Past, Time};
+use cross_models::Facts;
+
+use crate::{
+    candidates::Catalogue,
+    run::{ModelState, PreparedGraph, Run, Scorer},
+};
+
+/// The time that is asked about by default: one short gap after the last event, as no training query was ever closer to
+/// an event than that.
+pub fn query_time(last_event: Time, facts: &Facts) -> Time {
+    last_event.shifted(facts.tick).max(last_event.next())
+}
+
+/// All that a question about one time needs.
+pub(super) struct Moment<'a> {
+    pub run: &'a Run,
+    pub dataset: &'a Dataset,
+    pub prepared: &'a PreparedGraph,
+    pub time: Time,
+    /// The model's state at its last commit before that time.
+    pub state: Cow<'a, ModelState>,
+    pub catalogue: Cow<'a, Catalogue>,
+    pub progress: &'a dyn Progress,
+}
+
+impl Moment<'_> {
+    pub fn past(&self) -> Past<'_> {
+        self.prepared.graph.before(self.time)
+    }
+
+    pub fn scorer(&self) -> Result<Scorer<'_>> {
+        Ok(self.run.scorer(self.prepared)?.resuming(Cow::Borrowed(&self.state)))
+    }
+
+    /// The nodes that could be at this end of an event, in order of id.
+    pub fn eligible(&self, end: End) -> Vec<NodeId> {
+        self.catalogue.eligible(self.dataset, self.past(), end)
+    }
+}

@@ -1,0 +1,107 @@
+//! The slow part of observing: the summaries that new events make due, and the vectors of new texts.
+
+use anyhow::Result;
+use cross_common::Silent;
+use cross_data::{Dataset, extend, next_text_time};
+use cross_graph::{Graph, NodeId, Time, Timeline};
+use cross_text::{Control, LazyEncoder, Recipe, Summarizer, Writer};
+use rustc_hash::FxHashMap;
+
+use crate::{run::Run, workspace::Workspace};
+
+/// What new rows need beside themselves. Nodes go by name, as new ones have no id yet.
+#[derive(Default)]
+pub(super) struct Derived {
+    /// The whole chain of each node that has a new event.
+    pub chains: Vec<(String, Vec<(Time, String)>)>,
+    /// The summaries that are due and that only a server could write.
+    pub summaries_missing: usize,
+    /// Of each text that the graph lacks.
+    pub vectors: FxHashMap<String, Vec<i16>>,
+}
+
+/// Whether the rows reach further than their own nodes' chains, so that everything has to be prepared again.
+pub(super) fn needs_rebuild(run: &Run, dataset: &Dataset, new: &Dataset, has_encoder: bool) -> bool {
+    let has_first_text = new.graph.has_text() && !has_encoder && run.metadata.facts.text_width() > 0;
+    let is_shared = |recipe: &Recipe| recipe.writer.is_given() || recipe.control == Some(Control::Shuffled);
+    let future = next_text_time(dataset);
+    let is_backdated = |(node, timeline): (NodeId, &Timeline)| {
+        let mut times = timeline.birth.into_iter().chain(timeline.texts.iter().map(|&(time, _)| time));
+        dataset.graph.nodes().find(new.graph.nodes().name(node)).is_some() && times.any(|time| Some(time) < future)
+    };
+    has_first_text
+        || future.is_none()
+        || run.manifest.recipe.as_ref().is_some_and(is_shared)
+        || new.graph.nodes().timelines().into_iter().any(is_backdated)
+}
+
+impl Derived {
+    /// Writes the summaries and embeds the texts, through the cache. It calls no server.
+    pub fn new(
+        workspace: &Workspace,
+        summarizer: &Summarizer,
+        run: &Run,
+        dataset: &Dataset,
+        new: &Dataset,
+        encoder: Option<&LazyEncoder>,
+    ) -> Result<Derived> {
+        let mut derived = Derived::default();
+        if let Some(recipe) = run.manifest.recipe.as_ref().filter(|_| dataset.graph.has_text()) {
+            derived.summarise(summarizer, recipe, dataset, new)?;
+        }
+        let Some(encoder) = encoder else { return Ok(derived) };
+        let graph = &dataset.graph;
+        let summaries = derived.chains.iter().flat_map(|(_, chain)| chain).map(|(_, text)| text.as_str());
+        let texts: Vec<&str> = (new.graph.texts().iter().filter(|text| graph.find_text(text).is_none()))
+            .chain(summaries.filter(|text| !graph.chains().has_text(text)))
+            .collect();
+        let rows = workspace.vector_store()?.rows(&texts, encoder)?;
+        let rows = rows.chunks(run.metadata.facts.text_width()).map(<[i16]>::to_vec);
+        derived.vectors = texts.into_iter().map(str::to_owned).zip(rows).collect();
+        Ok(derived)
+    }
+
+    /// A summary reads only its own node's events, so a copy of those is enough to write it on.
+    fn summarise(&mut self, summarizer: &Summarizer, recipe: &Recipe, dataset: &Dataset, new: &Dataset) -> Result<()> {
+        let mut local = surroundings(dataset, new);
+        extend(&mut local, new, false)?;
+        let graph = &local.graph;
+        let is_active = |&node: &NodeId| !new.graph.through(Time::MAX).history(node).is_empty();
+        let active = (0..new.graph.nodes().len() as NodeId).filter(is_active);
+        let nodes: Vec<NodeId> = active.filter_map(|node| graph.nodes().find(new.graph.nodes().name(node))).collect();
+        let slots = recipe.schedule.slots_of(graph, &nodes);
+        let (chains, report) = match recipe.writer {
+            Writer::Remote { .. } => summarizer.read_at(graph, recipe, &slots)?,
+            _ => summarizer.write_at(graph, recipe, &slots, &Silent)?,
+        };
+        if !recipe.writer.is_remote() {
+            report.ensure_complete()?;
+        }
+        self.summaries_missing = report.missing;
+        let chain = |node| {
+            chains.of(node).iter().map(|summary| (summary.time, chains.texts().get(summary.text).to_owned())).collect()
+        };
+        self.chains = nodes.into_iter().map(|node| (graph.nodes().name(node).to_owned(), chain(node))).collect();
+        Ok(())
+    }
+}
+
+/// The part of the dataset that the nodes of `new` have been in. It has the very last event too, by which texts are dated.
+fn surroundings(dataset: &Dataset, new: &Dataset) -> Dataset {
+    let graph = &dataset.graph;
+    let known: Vec<NodeId> = new.graph.nodes().parts().0.iter().filter_map(|name| graph.nodes().find(name)).collect();
+    let histories = known.iter().flat_map(|&node| graph.through(Time::MAX).history(node));
+    let mut events: Vec<usize> =
+        histories.map(|link| link.event() as usize).chain(graph.events().len().checked_sub(1)).collect();
+    events.sort_unstable();
+    events.dedup();
+    let events = events.into_iter().map(|event| graph.events()[event]);
+    Dataset {
+        graph: graph.excerpt(&known, events),
+        name: dataset.name.clone(),
+        labels: dataset.labels.clone(),
+        two_kinds: dataset.two_kinds,
+        mapping: dataset.mapping.clone(),
+        ..Dataset::new(Graph::default())
+    }
+}

@@ -1,0 +1,152 @@
+//! Distils a trained model into the pre-ranker that makes its short lists.
+
+use anyhow::Result;
+use cross_common::Progress;
+use cross_data::{Dataset, End};
+use cross_engine::{
+    ALL_RANKED, CandidateGenerator, CandidatePool, Catalogue, PreRanker, PreparedGraph, Run, query_time,
+};
+use cross_eval::{HistoryCutoff, Request, Task};
+use cross_graph::{NodeId, Random};
+use cross_models::top_k;
+use cross_nn::{Adam, Device, Pass};
+use rayon::prelude::*;
+
+/// The times of the validation period at which lists are made, and the sources that are asked at each.
+const TIMES: usize = 3;
+const SOURCES: usize = 96;
+/// One list in this many is kept out of the fitting, to measure the length on.
+const HELD_OUT: usize = 4;
+/// From each list, this many are learned from of the best candidates, of the best new ones, and of random others.
+const EXAMPLES: usize = 48;
+const EPOCHS: usize = 40;
+const LISTS_PER_STEP: usize = 4;
+const LEARNING_RATE: f32 = 0.01;
+/// A short list is as long as it takes to hold this share of the model's top 10, within these bounds.
+const RECALL: f64 = 0.995;
+const LENGTHS: [usize; 2] = [64, 600];
+const TOP: usize = 10;
+
+/// One source's pool, with the model's scores.
+struct List {
+    pool: CandidatePool,
+    scores: Vec<f32>,
+    /// Whether the source has never gone to each candidate.
+    is_new: Vec<bool>,
+}
+
+impl List {
+    /// The indices of the `count` candidates that `scores` puts first, among the new ones if `new_only`.
+    fn best(&self, scores: &[f32], new_only: bool, count: usize) -> Vec<u32> {
+        let wanted = (0..).zip(scores.iter().copied()).filter(|&(index, _)| !new_only || self.is_new[index as usize]);
+        top_k(wanted, count).into_iter().map(|(index, _)| index).collect()
+    }
+
+    /// The features and the scores of some candidates, most of them near the top.
+    fn examples(&self, random: &mut Random) -> (Vec<f32>, Vec<f32>) {
+        let mut chosen = [false, true].map(|new_only| self.best(&self.scores, new_only, EXAMPLES)).concat();
+        chosen.extend((0..EXAMPLES).map(|_| random.below(self.scores.len()) as u32));
+        let width = self.pool.features.len() / self.scores.len();
+        let rows = chosen.iter().flat_map(|&index| &self.pool.features[index as usize * width..][..width]);
+        (rows.copied().collect(), chosen.iter().map(|&index| self.scores[index as usize]).collect())
+    }
+}
+
+/// The run's pre-ranker; `None` for a model whose scores the cheap features do not foretell, and for a small catalogue.
+/// It reads no event of the test period.
+pub(crate) fn fit_pre_ranker(
+    run: &Run,
+    dataset: &Dataset,
+    prepared: &PreparedGraph,
+    progress: &dyn Progress,
+) -> Result<Option<PreRanker>> {
+    if !run.config.model.evidence || run.config.task == Task::Edge || run.metadata.identities.len() < ALL_RANKED / 2 {
+        return Ok(None);
+    }
+    progress.start("Fitting the short lists", 0);
+    let lists = lists(run, dataset, prepared)?;
+    let (held_out, fitted): (Vec<_>, Vec<_>) = lists.iter().enumerate().partition(|(index, _)| index % HELD_OUT == 0);
+    if fitted.is_empty() {
+        return Ok(None);
+    }
+    let mut pre_ranker = PreRanker::new(0)?;
+    fit(&pre_ranker, fitted.into_iter().map(|(_, list)| list).collect())?;
+    pre_ranker.length = length(&pre_ranker, held_out.into_iter().map(|(_, list)| list))?;
+    Ok(Some(pre_ranker))
+}
+
+/// Half of the sources are any eligible ones, however long inactive, and half those of the latest events.
+fn lists(run: &Run, dataset: &Dataset, prepared: &PreparedGraph) -> Result<Vec<List>> {
+    let (graph, facts) = (&prepared.graph, &run.metadata.facts);
+    let validation = &graph.events()[run.manifest.split.validation(graph)];
+    let mut scorer = run.scorer(prepared)?;
+    let mut random = Random::new(0);
+    let mut lists = Vec::new();
+    for part in 1..=TIMES {
+        let last = validation[(validation.len() - 1) * part / TIMES].time;
+        let past = graph.lagging(query_time(last, facts), last.next());
+        let catalogue = Catalogue::new(dataset, past);
+        let eligible = catalogue.eligible(dataset, past, End::Source);
+        let latest = &past.events()[past.events().len() - past.events().len().div_ceil(50)..];
+        let mut sources: Vec<NodeId> = random.some(&eligible, SOURCES / 2).copied().collect();
+        sources.extend(random.some(latest, SOURCES / 2).map(|event| event.source));
+        random.shuffle(&mut sources);
+
+        let generator = CandidateGenerator::new(past, prepared.inputs(), facts, &catalogue, TOP);
+        let pools: Vec<_> = sources.par_iter().map(|&source| generator.pool(source, |node| node != source)).collect();
+        let request = |(&source, pool): (&NodeId, &CandidatePool)| Request {
+            source,
+            time: past.now(),
+            candidates: pool.nodes.clone(),
+        };
+        scorer = scorer.within(HistoryCutoff::Frozen(last));
+        let scores = scorer.score(&sources.iter().zip(&pools).map(request).collect::<Vec<_>>())?;
+        for ((source, pool), scores) in
+            sources.into_iter().zip(pools).zip(scores).filter(|(_, scores)| !scores.is_empty())
+        {
+            let is_new = pool.nodes.iter().map(|&node| !past.has_met(source, node)).collect();
+            lists.push(List { pool, scores, is_new });
+        }
+    }
+    Ok(lists)
+}
+
+/// Minimises the squared error of the scores, each list's mean error aside.
+fn fit(pre_ranker: &PreRanker, mut lists: Vec<&List>) -> Result<()> {
+    let mut adam = Adam::new(&pre_ranker.weights, 0.0)?;
+    let mut random = Random::new(1);
+    for epoch in 0..EPOCHS {
+        random.shuffle(&mut lists);
+        for step in lists.chunks(LISTS_PER_STEP) {
+            let (features, targets): (Vec<_>, Vec<_>) = step.iter().map(|list| list.examples(&mut random)).unzip();
+            let output = pre_ranker.forward(&Pass::training(&Device::Cpu, 0.0, 0), features.concat())?;
+            let mut scores = output.to_vec()?.into_iter();
+            let mut grads = Vec::new();
+            for targets in &targets {
+                let errors: Vec<f32> =
+                    targets.iter().zip(scores.by_ref()).map(|(target, score)| score - target).collect();
+                let mean = errors.iter().sum::<f32>() / errors.len() as f32;
+                grads.extend(errors.iter().map(|error| (error - mean) / errors.len() as f32));
+            }
+            adam.step(&output.backward(&grads)?, LEARNING_RATE * (1.0 - epoch as f32 / EPOCHS as f32))?;
+        }
+    }
+    Ok(())
+}
+
+/// The length of short list that holds enough of the model's best, with and without the repeats.
+fn length<'a>(pre_ranker: &PreRanker, lists: impl Iterator<Item = &'a List>) -> Result<usize> {
+    let mut ranks = Vec::new();
+    for list in lists {
+        let scores = pre_ranker.forward(&Pass::inference(&Device::Cpu), list.pool.features.clone())?.to_vec()?;
+        for new_only in [false, true] {
+            let order = list.best(&scores, new_only, usize::MAX);
+            let best = list.best(&list.scores, new_only, TOP);
+            ranks.extend((1..).zip(order).filter(|(_, index)| best.contains(index)).map(|(rank, _)| rank));
+        }
+    }
+    ranks.sort_unstable();
+    Ok(ranks
+        .get((RECALL * ranks.len() as f64) as usize)
+        .map_or(LENGTHS[1], |&rank: &usize| rank.clamp(LENGTHS[0], LENGTHS[1])))
+}

@@ -1,0 +1,126 @@
+//! An engine that has observed events answers as a fresh one on the same events does.
+
+use std::{collections::BTreeMap, sync::RwLock};
+
+use anyhow::Result;
+use cross::{
+    Engine, Workspace,
+    common::Silent,
+    data::{End, HeavyTailed, Import},
+    graph::Random,
+    train::{Choice, Destination, Experiment, ModelChoice, Run, Search},
+};
+
+use crate::{every_model::choices, sandbox::Sandbox, small};
+
+const HEADER: &str = "source,destination,time,text\n";
+
+fn trained(workspace: &Workspace, choice: &Choice) -> Result<Run> {
+    let dataset = workspace.dataset(Some("mail"))?;
+    let experiment = Experiment::new(workspace, &dataset, workspace.choose(choice)?)?;
+    Run::open(workspace, &experiment.train(&Destination::Workspace, &Silent)?.run)
+}
+
+/// By the ids of the source and the destination, since two engines number their nodes differently.
+fn scores(engine: &Engine, sources: &[&str], search: &Search) -> Result<BTreeMap<[String; 2], f32>> {
+    let sources = sources.iter().map(|id| engine.node(id, End::Source)).collect::<Result<Vec<_>>>()?;
+    let id = |node| engine.dataset().id(node).to_owned();
+    let predictions = engine.rank(&sources, search)?.predictions;
+    Ok(predictions.iter().map(|found| ([id(found.source), id(found.destination)], found.score)).collect())
+}
+
+#[track_caller]
+fn assert_alike(observed: &Engine, fresh: &Engine, sources: &[&str], search: &Search, about: &str) {
+    let [ours, theirs] = [observed, fresh].map(|engine| scores(engine, sources, search).unwrap());
+    assert!(!ours.is_empty() && ours.keys().eq(theirs.keys()), "{about}: {ours:?} and {theirs:?}");
+    for ((pair, ours), theirs) in ours.iter().zip(theirs.values()) {
+        assert!((ours - theirs).abs() < 1e-4 * ours.abs().max(1.0), "{about}: {pair:?} is {ours} and {theirs}");
+    }
+}
+
+/// A few rows: later ones, at the last time, late, repeated, with new nodes and texts, or only a node's new text.
+fn next_rows(sandbox: &Sandbox, random: &mut Random, last: &mut usize) -> Import {
+    let kind = random.below(8);
+    if kind == 0 {
+        let nodes = format!("id,text\np{},moved to floor {}\n", 1 + random.below(17), random.below(3));
+        return Import { nodes: vec![(sandbox.table("people.csv", nodes).files.remove(0), None)], ..Import::default() };
+    }
+    *last += usize::from(kind > 4);
+    let time = if kind == 1 { *last - random.below(20) } else { *last };
+    let row = |_| format!("p{},p{},{time},note {}\n", 1 + random.below(4), 1 + random.below(17), random.below(3));
+    sandbox.table("more.csv", HEADER.to_owned() + &String::from_iter((0..1 + kind % 4).map(row)))
+}
+
+#[test]
+fn after_any_observations_every_model_scores_as_a_fresh_engine_does() -> Result<()> {
+    let sandbox = Sandbox::new();
+    let workspace = cross::workspace(sandbox.path(".cross"));
+    let library = workspace.library();
+    let row = |[source, text, destination, time]: [usize; 4]| format!("p{source},p{destination},{time},topic {text}\n");
+    let mail = sandbox.table("mail.csv", HEADER.to_owned() + &String::from_iter(small::events().into_iter().map(row)));
+    library.import("mail", &mail, false)?;
+    let static_model = Choice {
+        model: ModelChoice::Plain("graphsage".into()),
+        sets: vec!["train.epochs=1".into()],
+        ..Choice::default()
+    };
+    for (seed, choice) in (0..).zip(choices().iter().chain([&static_model])) {
+        let run = trained(&workspace, choice)?;
+        library.import("grown", &mail, true)?;
+        let mut engine = run.predictor(&workspace, &library.open("grown")?, None, &Silent)?;
+        let mut random = Random::new(seed);
+        let mut last = 59;
+        for step in 0..10 {
+            let rows = next_rows(&sandbox, &mut random, &mut last);
+            assert_eq!(engine.observe(&rows)?.added, library.append("grown", &rows, false)?.added);
+            // Some observations follow one another with no query between them.
+            if random.below(3) > 0 || step == 9 {
+                let fresh = run.predictor(&workspace, &library.open("grown")?, None, &Silent)?;
+                let at = (step % 4 == 3 && !run.is_static()).then(|| (last as i64).into());
+                let about = format!("{}, step {step}", run.config.model.label());
+                assert_alike(&engine, &fresh, &["p1", "p3"], &Search { at, ..Search::top(20) }, &about);
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn short_lists_follow_observed_events_and_find_the_exhaustive_top() -> Result<()> {
+    let sandbox = Sandbox::new();
+    let workspace = cross::workspace(sandbox.path(".cross"));
+    let library = workspace.library();
+    HeavyTailed { nodes: 1500, events: 12_000, texts: 0, seed: 1 }.write_dtgb(&sandbox.path("generated"))?;
+    library.import("mail", &Import::file(sandbox.path("generated")), false)?;
+    let sets =
+        vec!["train.epochs=1".into(), "protocol.test_queries=50".into(), "protocol.validation_queries=50".into()];
+    let run = trained(&workspace, &Choice { sets, ..Choice::default() })?;
+    let engine = RwLock::new(Engine::open(&workspace, &run.folder, None, &Silent)?);
+
+    let sources = engine.read().unwrap().eligible(End::Source)?;
+    assert!(engine.read().unwrap().rank(&sources[..1], &Search::top(10))?.shortlisted);
+    for new_only in [false, true] {
+        assert!(engine.read().unwrap().recall(&sources, &Search { new_only, ..Search::top(10) }, 40)? > 0.95);
+    }
+
+    let last = library.open("mail")?.graph.events().last().unwrap().time;
+    let burst = String::from_iter(
+        (1..60).map(|source| format!("{source},newcomer,{},\n", last.shifted(f64::from(source / 2)))),
+    );
+    let rows = sandbox.table("burst.csv", HEADER.to_owned() + &burst);
+    // Another thread is answered while the rows are prepared.
+    let observation = std::thread::scope(|scope| {
+        let asking = scope.spawn(|| engine.read().unwrap().rank(&sources[..5], &Search::top(3)));
+        let observation = engine.read().unwrap().prepare(&rows);
+        assert_eq!(asking.join().unwrap().unwrap().predictions.len(), 15);
+        observation
+    })?;
+    let mut engine = engine.into_inner().unwrap();
+    let stale = engine.prepare(&rows)?;
+    engine.commit(observation)?;
+    assert!(engine.commit(stale).is_err());
+    library.append("mail", &rows, false)?;
+    let fresh = Engine::open(&workspace, &run.folder, None, &Silent)?;
+    assert_alike(&engine, &fresh, &["3", "70", "900"], &Search::top(3), "after a burst");
+    Ok(())
+}
