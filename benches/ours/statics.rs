@@ -8,7 +8,7 @@ use cross::{
     graph::{StaticGraph, Texts, Time},
     models::{
         Facts,
-        statics::{Goal, Reading, StaticNetwork, StaticStep, View},
+        statics::{Goal, Reading, StaticStep, View},
     },
     nn::{Adam, Device, Pass, Rows, Weights},
     text::Silent,
@@ -39,7 +39,7 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
     let prepared = PreparedGraph::new(workspace.dataset(Some(&task.dataset))?.graph, Some(embed), &[])?;
     let (graph, weights) = (&prepared.graph, Weights::new(0, &Device::Cpu));
     let (facts, links) = (Facts::learn(graph.through(Time::MAX), &prepared, 0), StaticGraph::of(graph, true, |_| true));
-    let network = &StaticNetwork::new(&config.model, &facts, None, &weights)?;
+    let network = &cross::models::build_static(&config.model, &facts, None, &weights)?;
     let view = View { links: &links, nodes: graph.nodes(), features: graph.features(), inputs: prepared.inputs() };
 
     let (nodes, events) = (&Vec::from_iter(links.nodes()), graph.events());

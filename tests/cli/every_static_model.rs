@@ -90,7 +90,7 @@ impl Untrained {
         let facts = Facts::learn(prepared.graph.through(Time::MAX), &prepared, NODES as usize);
         let (weights, links) = (Weights::new(0, &Device::Cpu), StaticGraph::of(&prepared.graph, true, |_| true));
         Ok(Untrained {
-            network: StaticNetwork::new(&config.model, &facts, Some(2), &weights)?,
+            network: cross::models::build_static(&config.model, &facts, Some(2), &weights)?,
             prepared,
             links,
             weights,

@@ -2,32 +2,13 @@
 
 use std::sync::{Arc, OnceLock};
 
-use bytemuck::{Pod, Zeroable};
-
-use crate::{Chains, Clock, Features, NodeId, Nodes, Past, TextId, TextInterner, Texts, Time, index::TimeIndex};
-
-/// An event's place in time order.
-pub type EventId = u32;
-
-/// The index spends one bit of an [`EventId`] on direction. Readers refuse more events than this.
-pub const MAX_EVENTS: usize = (1 << 31) - 1;
-
-/// The label of an event that has none.
-pub const NO_LABEL: i32 = i32::MIN;
+use crate::{
+    Chains, Clock, Event, Features, MAX_EVENTS, NodeId, Nodes, TextId, TextInterner, Texts, Time,
+    fingerprint::fingerprint, index::TimeIndex,
+};
 
 /// Each link that is added in place shifts its node's list, so a longer change builds the index anew.
 const MAX_EVENTS_IN_PLACE: usize = 10_000;
-
-/// One interaction: who went to whom, when, and with what text.
-#[repr(C)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Pod, Zeroable)]
-pub struct Event {
-    pub time: Time,
-    pub source: NodeId,
-    pub destination: NodeId,
-    pub text: TextId,
-    pub label: i32,
-}
 
 /// Events in time order, with the nodes, texts and summaries that they refer to.
 ///
@@ -111,7 +92,7 @@ impl Graph {
         Graph { chains: Arc::new(chains), ..self.clone() }
     }
 
-    /// For a study of robustness: [`Past::neighbour`] gives a wrong node for this share of the links.
+    /// For a study of robustness: [`Past::neighbour`](crate::Past::neighbour) gives a wrong node for this share of the links.
     pub fn with_noise(&self, noise: f64) -> Graph {
         Graph { noise, ..self.clone() }
     }
@@ -198,22 +179,6 @@ impl Graph {
         }
     }
 
-    /// What a query at `time` may see: the events and summaries strictly before it.
-    pub fn before(&self, time: Time) -> Past<'_> {
-        self.lagging(time, time)
-    }
-
-    /// What a query at `time` may see if nothing from `horizon` on has reached it yet.
-    pub fn lagging(&self, time: Time, horizon: Time) -> Past<'_> {
-        let horizon = horizon.min(time);
-        Past::new(self, time, horizon, self.count_before(horizon))
-    }
-
-    /// What a summary written at `time` may read: the events at that time too.
-    pub fn through(&self, time: Time) -> Past<'_> {
-        Past::new(self, time, time, self.count_through(time))
-    }
-
     pub fn count_before(&self, time: Time) -> usize {
         self.events().partition_point(|event| event.time < time)
     }
@@ -230,7 +195,7 @@ impl Graph {
 
     /// A hash of the events, names and texts. It does not depend on how nodes and texts happen to be numbered.
     pub fn fingerprint(&self) -> &str {
-        self.fingerprint.get_or_init(|| crate::stats::fingerprint(self))
+        self.fingerprint.get_or_init(|| fingerprint(self.nodes(), self.texts(), self.features(), self.events()))
     }
 
     pub(crate) fn index(&self) -> &TimeIndex {

@@ -18,8 +18,10 @@
 
 mod builder;
 mod chains;
+mod event;
 pub mod expressiveness;
 mod features;
+mod fingerprint;
 mod graph;
 mod index;
 mod nodes;
@@ -33,8 +35,9 @@ mod time;
 
 pub use builder::GraphBuilder;
 pub use chains::{Chains, Summary};
+pub use event::{Event, EventId, MAX_EVENTS, NO_LABEL};
 pub use features::Features;
-pub use graph::{Event, EventId, Graph, MAX_EVENTS, NO_LABEL};
+pub use graph::Graph;
 pub use index::Link;
 pub use nodes::{NodeId, Nodes, Timeline};
 pub use past::Past;

@@ -12,8 +12,27 @@ pub struct Past<'a> {
     horizon: Time,
 }
 
+// The only ways to make a `Past`.
+impl Graph {
+    /// What a query at `time` may see: the events and summaries strictly before it.
+    pub fn before(&self, time: Time) -> Past<'_> {
+        self.lagging(time, time)
+    }
+
+    /// What a query at `time` may see if nothing from `horizon` on has reached it yet.
+    pub fn lagging(&self, time: Time, horizon: Time) -> Past<'_> {
+        let horizon = horizon.min(time);
+        Past::new(self, time, horizon, self.count_before(horizon))
+    }
+
+    /// What a summary written at `time` may read: the events at that time too.
+    pub fn through(&self, time: Time) -> Past<'_> {
+        Past::new(self, time, time, self.count_through(time))
+    }
+}
+
 impl<'a> Past<'a> {
-    pub(crate) fn new(graph: &'a Graph, now: Time, horizon: Time, visible: usize) -> Past<'a> {
+    fn new(graph: &'a Graph, now: Time, horizon: Time, visible: usize) -> Past<'a> {
         Past { graph, events: &graph.events()[..visible], now, horizon }
     }
 

@@ -1,6 +1,5 @@
 //! What describes a graph in a few numbers.
 
-use rayon::prelude::*;
 use serde::Serialize;
 
 use crate::{Graph, NodeId, Time};
@@ -86,36 +85,4 @@ impl Stats {
             fingerprint: graph.fingerprint().to_owned(),
         }
     }
-}
-
-fn digests<'a>(count: usize, bytes: impl Fn(u32) -> &'a [u8] + Sync) -> Vec<u64> {
-    let digest = |id| bytemuck::pod_read_unaligned(&blake3::hash(bytes(id)).as_bytes()[..8]);
-    (0..count as u32).into_par_iter().map(digest).collect()
-}
-
-pub(crate) fn fingerprint(graph: &Graph) -> String {
-    let (names, own_texts) = graph.nodes().parts();
-    let texts = digests(graph.texts().len(), |id| match graph.features().width() {
-        0 => graph.texts().get(id).as_bytes(),
-        _ => bytemuck::cast_slice(graph.features().row(id)),
-    });
-    let names = digests(names.len(), |id| names.get(id).as_bytes());
-    let mut nodes: Vec<u64> =
-        names.into_iter().zip(own_texts).map(|(name, &text)| crate::mix(name, texts[text as usize])).collect();
-    for (node, timeline) in graph.nodes().timelines() {
-        let dated = timeline.texts.iter().flat_map(|&(time, text)| [time.seed(), texts[text as usize]]);
-        let words = timeline.birth.map(|birth| birth.seed()).into_iter().chain(dated);
-        nodes[node as usize] = words.fold(nodes[node as usize], crate::mix);
-    }
-    let mut hasher = blake3::Hasher::new();
-    for events in graph.events().chunks(4096) {
-        let words = events.iter().flat_map(|event| {
-            let ends = [event.source, event.destination].map(|node| nodes[node as usize]);
-            [event.time.seed(), ends[0], ends[1], texts[event.text as usize], event.label as u64]
-        });
-        hasher.update(bytemuck::cast_slice(&words.collect::<Vec<u64>>()));
-    }
-    nodes.sort_unstable();
-    hasher.update(bytemuck::cast_slice(&nodes));
-    hasher.finalize().to_hex()[..16].to_owned()
 }

@@ -6,23 +6,16 @@
 
 use std::ops::Range;
 
-use cross_graph::{NodeId, Past, Random};
+use cross_graph::Random;
 use cross_nn::{
     Blend, Error, Group, Matrix, Result, Scope,
     layers::{Linear, Mlp, PostBlock, TimeEncoder},
 };
 
 use crate::{
-    Batch, ChainTime, Facts, Mixing, ModelConfig, TextKind,
+    Batch, ChainTime, Facts, Mixing, ModelConfig, Subject, TextKind,
     blocks::{Distinct, encode_ages, text_rows},
 };
-
-/// A node as seen at `past.now()`.
-#[derive(Clone, Copy)]
-pub struct Subject<'a> {
-    pub node: NodeId,
-    pub past: Past<'a>,
-}
 
 pub(crate) struct CoEncoder {
     text: Linear,

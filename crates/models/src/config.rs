@@ -2,8 +2,6 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Bank, Entry, Family, Make, TailAblation};
-
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelConfig {
@@ -91,112 +89,41 @@ pub enum ChainTime {
     Scrambled,
 }
 
+/// Which pairs the bank holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Bank {
+    Unlimited,
+    /// Those among the latest 15 % of the events.
+    Proportion,
+    /// Those seen within the usual time between a pair's events.
+    Interval,
+    /// Those with at least the mean number of events.
+    Threshold,
+}
+
+/// What is taken away from Tail-GNN.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum TailAblation {
+    None,
+    NoMissing,
+    RandomMissing,
+    /// Every node has the same relation.
+    GlobalRelation,
+    NoAdversary,
+    NoForging,
+    /// All of it, which leaves the paper's plain baseline.
+    Plain,
+}
+
 impl ModelConfig {
-    /// Says which key is out of range, if one is.
-    pub fn check(&self) -> Result<(), String> {
-        let entry = crate::find(&self.name).ok_or_else(|| format!("there is no model named {:?}", self.name))?;
-        if (self.cross || self.evidence) && !entry.is_backbone() {
-            return Err(format!("{} is not a backbone, so it cannot take the co-encoder or the evidence", self.name));
-        }
-        let foreign = if self.family().is_some() { TextUse::Summaries } else { TextUse::Entangled };
-        if self.text == foreign {
-            return Err(format!(
-                "for {}, model.text is none, raw or {}",
-                self.name,
-                if self.family().is_some() { "entangled" } else { "summaries" }
-            ));
-        }
-        if self.mixing == Mixing::StructuralOnly && self.name != "dygformer" {
-            return Err("model.mixing=structural-only needs --backbone dygformer".to_owned());
-        }
-        let sizes = [
-            ("width", self.width, 2, 4096),
-            ("layers", self.layers, 1, 8),
-            ("heads", self.heads, 1, 64),
-            ("time_width", self.time_width, 1, 1024),
-            ("neighbours", self.neighbours, 1, 4096),
-            ("chain", self.chain, 1, 256),
-            ("channel_width", self.channel_width, 1, 1024),
-            ("patch", self.patch, 1, 256),
-            ("commit_every", self.commit_every, 1, 1 << 20),
-            ("evidence_width", self.evidence_width, 1, 4096),
-            ("walks", self.walks, 1, 1000),
-            ("rounds", self.rounds, 1, 1 << 20),
-            ("shown_neighbours", self.shown_neighbours, 0, 1000),
-            ("taught_events", self.taught_events, 1, 1 << 30),
-        ];
-        if let Some((key, value, least, most)) = sizes.iter().find(|size| !(size.2..=size.3).contains(&size.1)) {
-            return Err(format!("model.{key} is {value}; it must lie between {least} and {most}"));
-        }
-        let shares = [
-            ("decay", self.decay.unwrap_or(1.0), 0.001, 1.0),
-            ("time_scale", self.time_scale, 1e-9, 1e9),
-            ("noise", self.noise, 0.0, 1.0),
-            ("distillation", self.distillation, 0.0, 1e3),
-        ];
-        if let Some((key, value, least, most)) = shares.iter().find(|share| !(share.2..=share.3).contains(&share.1)) {
-            return Err(format!("model.{key} is {value}; it must lie between {least} and {most}"));
-        }
-        if !self.reads("heads") {
-            return Ok(());
-        }
-        let split = [("width", self.width), ("time_width", self.time_width), ("channel_width", 4 * self.channel_width)];
-        match split.iter().find(|(key, width)| self.reads(key) && !width.is_multiple_of(self.heads)) {
-            Some((key, _)) => Err(format!("model.{key} cannot be shared evenly among {} heads", self.heads)),
-            None => Ok(()),
-        }
-    }
-
-    /// Whether the key of this name makes a difference to this model.
-    pub fn reads(&self, key: &str) -> bool {
-        match key {
-            "name" | "cross" | "evidence" => true,
-            "text" if self.entry_is(Entry::is_backbone) => true,
-            "mixing" => self.cross,
-            "chain" | "chain_time" => self.reads_summaries() && self.has_co_encoder(),
-            "time_width" | "heads" if self.cross => true,
-            "evidence_width" => self.evidence,
-            _ => crate::find(&self.name).is_some_and(|entry| entry.keys.contains(&key)),
-        }
-    }
-
-    pub fn reads_text(&self) -> bool {
-        self.reads("text") && self.text != TextUse::None
-    }
-
     pub(crate) fn has_co_encoder(&self) -> bool {
         self.cross && self.mixing != Mixing::StructuralOnly
     }
 
     pub fn reads_summaries(&self) -> bool {
         self.cross && self.text == TextUse::Summaries
-    }
-
-    /// Whether it has vectors of pairs, which a classifier can read.
-    pub fn is_network(&self) -> bool {
-        self.entry_is(|entry| matches!(entry.make, Make::Backbone(_) | Make::Encoder(_)))
-    }
-
-    /// Whether a language model gives its scores.
-    pub fn is_prompted(&self) -> bool {
-        self.entry_is(|entry| matches!(entry.make, Make::Prompted { .. } | Make::StaticPrompted))
-    }
-
-    /// `None` for a temporal model.
-    pub fn family(&self) -> Option<Family> {
-        crate::find(&self.name).and_then(Entry::family)
-    }
-
-    pub fn is_shown_an_example(&self) -> bool {
-        self.entry_is(|entry| matches!(entry.make, Make::Prompted { example: true }))
-    }
-
-    pub fn has_teacher(&self) -> bool {
-        self.reads("distillation") && self.distillation > 0.0 && self.reads_text()
-    }
-
-    fn entry_is(&self, test: impl Fn(&Entry) -> bool) -> bool {
-        crate::find(&self.name).is_some_and(test)
     }
 
     /// About how many candidates' trees of neighbours fill a core's cache.

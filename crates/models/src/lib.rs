@@ -5,14 +5,13 @@
 //! [`ModelConfig`], which names an [`Entry`] of the [`registry`], and from the [`Facts`] of the training period. A
 //! [`Backbone`] is a network that the co-encoder can join after each layer. Text arrives through [`TextVectors`].
 
-mod backbones;
+mod backbone;
 mod baselines;
 mod blocks;
 mod classifier;
 mod co_encoder;
 mod config;
 mod embedding_cache;
-mod encoders;
 mod evidence;
 mod facts;
 mod model;
@@ -21,19 +20,18 @@ mod network;
 mod reasons;
 mod registry;
 pub mod statics;
+mod temporal;
 
-pub use baselines::Bank;
+pub use backbone::{Backbone, Shape};
 pub use blocks::TextMap;
 pub use classifier::{Classifier, Part};
-pub use co_encoder::{Fusion, Subject};
-pub use config::{ChainTime, Mixing, ModelConfig, TextUse};
+pub use co_encoder::Fusion;
+pub use config::{Bank, ChainTime, Mixing, ModelConfig, TailAblation, TextUse};
 pub use embedding_cache::EmbeddingCache;
 pub use facts::Facts;
 pub use model::{
-    AttentionTrace, Backbone, Batch, Inputs, LlmScorer, Model, NO_ID, Query, Shape, State, Stateful, TextKind,
-    TextVectors,
+    AttentionTrace, Batch, Inputs, LlmScorer, Model, NO_ID, Query, State, Stateful, Subject, TextKind, TextVectors,
 };
 pub use nearby::{Proximity, nearby, top_k};
 pub use reasons::Reason;
-pub use registry::{Entry, Family, Make, build, find, register, registry};
-pub use statics::tail::TailAblation;
+pub use registry::{Entry, Family, Make, build, build_static, find, register, registry};

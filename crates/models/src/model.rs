@@ -3,9 +3,9 @@
 use std::{any::Any, cell::RefCell};
 
 use cross_graph::{EventId, NodeId, Past, TextId};
-use cross_nn::{Error, Joined, Matrix, Pass, Result, Weight};
+use cross_nn::{Error, Matrix, Pass, Result, Weight};
 
-use crate::{EmbeddingCache, Fusion, Part, Reason, Subject};
+use crate::{EmbeddingCache, Part, Reason};
 
 /// How likely is it that `source` goes to each of `candidates` at `past.now()`?
 pub struct Query<'a> {
@@ -19,6 +19,13 @@ impl<'a> Query<'a> {
     pub fn about(node: NodeId, past: Past<'a>) -> Query<'a> {
         Query { past, source: node, candidates: vec![node] }
     }
+}
+
+/// A node as seen at `past.now()`.
+#[derive(Clone, Copy)]
+pub struct Subject<'a> {
+    pub node: NodeId,
+    pub past: Past<'a>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -154,48 +161,6 @@ pub trait Model: Send + Sync {
     }
 }
 
-/// A layered network over the graph's structure.
-pub trait Backbone: Send + Sync {
-    /// A row for each of [`Batch::pairs`]. Calls `fusion` before the first layer, after each one, and at the end.
-    fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined>;
-
-    fn shape(&self) -> Shape;
-
-    /// See [`Model::project`]; `pairs` are its own.
-    fn project(&self, _pairs: &Joined) -> Result<Matrix> {
-        Err(no_teacher())
-    }
-
-    fn stateful(&self) -> Option<&dyn Stateful> {
-        None
-    }
-}
-
-pub struct Shape {
-    /// The width of the states that a backbone hands to [`Fusion::mix`].
-    pub state: usize,
-    /// The width of the rows that it returns.
-    pub pair: usize,
-    /// How many of their first columns are a node's vector, when it is its own candidate; 0 if none are.
-    pub node: usize,
-    /// If they start with [z_source ‖ z_candidate], the width of each; else 0.
-    pub end: usize,
-    /// See [`Model::micro_batch`].
-    pub micro_batch: usize,
-}
-
-impl Shape {
-    /// [z_source ‖ z_candidate], where a node's vector does not depend on the other.
-    pub fn of_nodes(width: usize, micro_batch: usize) -> Shape {
-        Shape { state: width, pair: 2 * width, node: width, end: width, micro_batch: micro_batch.max(2) }
-    }
-
-    /// The same where it does.
-    pub fn of_pairs(width: usize, micro_batch: usize) -> Shape {
-        Shape { node: 0, ..Shape::of_nodes(width, micro_batch) }
-    }
-}
-
 /// What a [`Stateful`] model has made of the stream, in a type of its own.
 pub struct State {
     value: Box<dyn Any + Send + Sync>,
@@ -225,7 +190,7 @@ fn foreign_state() -> Error {
     Error::msg("a model needs the state that it started")
 }
 
-fn no_teacher() -> Error {
+pub(crate) fn no_teacher() -> Error {
     Error::msg("this model has no teacher")
 }
 

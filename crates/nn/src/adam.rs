@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use candle_core::{Device, Result, Tensor, bail};
 use rayon::prelude::*;
 
-use crate::{Gradients, Weight, Weights, matrix::values_of, simd::vectorised};
+use crate::{Gradients, Weight, Weights, kernel::values_of, simd::vectorised};
 
 const DECAYS: (f32, f32) = (0.9, 0.999);
 const EPSILON: f32 = 1e-8;

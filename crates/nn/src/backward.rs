@@ -7,8 +7,9 @@ use rustc_hash::FxHashSet;
 
 use crate::{
     Matrix, Pass, Weight,
+    kernel::values_of,
     matmul::View,
-    matrix::{Leaf, values_of, with_views},
+    matrix::{Leaf, with_views},
     simd::{add_scaled, dot, vectorised},
 };
 

@@ -23,7 +23,9 @@
 mod adam;
 mod backward;
 mod bands;
+mod dropout;
 mod joined;
+mod kernel;
 mod kernels;
 pub mod layers;
 mod losses;

@@ -10,7 +10,8 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     Weight,
-    kernels::{Dropout, Kernel},
+    dropout::Dropout,
+    kernel::{Kernel, values_of},
     matmul::View,
 };
 
@@ -197,10 +198,6 @@ impl Matrix {
             needs_gradient.then(|| (Box::new(kernel) as _, inputs.iter().map(|&input| input.clone()).collect()));
         Ok(pass.node(Tensor::from_vec(values, (rows, cols), &Device::Cpu)?, needs_gradient, made_by))
     }
-}
-
-pub(crate) fn values_of(tensor: &Tensor) -> Result<Vec<f32>> {
-    tensor.flatten_all()?.to_vec1()
 }
 
 /// Lends the CPU storage of some matrices.

@@ -4,7 +4,7 @@ use std::{cell::RefCell, collections::HashMap, sync::Mutex};
 
 use candle_core::{CpuStorage, Device, InplaceOp1, Layout, Result, Tensor, Var, bail};
 
-use crate::{kernels::hash, matrix::values_of};
+use crate::{dropout::hash, kernel::values_of};
 
 /// A handle on one matrix of parameters.
 #[derive(Clone, Debug)]

@@ -64,8 +64,9 @@ impl Network {
     pub fn new(config: &Config, metadata: &RunMetadata, weights: &Weights) -> Result<Network> {
         let (model, known) = (&config.model, metadata.classes.as_ref());
         if model.family().is_some() {
-            let network = (!model.is_prompted())
-                .then(|| StaticNetwork::new(model, &metadata.facts, known.map(|known| known.names.len()), weights));
+            let network = (!model.is_prompted()).then(|| {
+                cross_models::build_static(model, &metadata.facts, known.map(|known| known.names.len()), weights)
+            });
             return Ok(Network::Static(network.transpose()?));
         }
         let built = cross_models::build(model, &metadata.facts, weights)?;

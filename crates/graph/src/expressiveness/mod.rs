@@ -9,8 +9,4 @@ mod snapshots;
 
 pub use isomorphism::Isomorphism;
 pub use refinement::{Family, Refinement};
-pub use snapshots::{Snapshots, Stamped};
-
-#[derive(Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct Refusal(String);
+pub use snapshots::{Refusal, Snapshots, Stamped};

@@ -5,8 +5,11 @@ use std::{
     str::FromStr,
 };
 
-use super::Refusal;
 use crate::{Graph, NodeId, Nodes, Time};
+
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Refusal(pub(super) String);
 
 /// A node at one of the time points, which are numbered from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

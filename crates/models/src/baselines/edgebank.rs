@@ -3,25 +3,11 @@
 use cross_graph::{NodeId, Past, Time};
 use cross_nn::{Matrix, Pass, Result};
 use rustc_hash::FxHashMap;
-use serde::{Deserialize, Serialize};
 
-use crate::{Batch, Inputs, Model, State, Stateful};
+use crate::{Bank, Batch, Inputs, Model, State, Stateful};
 
 /// The share of the past events that lie before the window.
 const BEFORE_WINDOW: f64 = 0.85;
-
-/// Which pairs the bank holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Bank {
-    Unlimited,
-    /// Those among the latest 15 % of the events.
-    Proportion,
-    /// Those seen within the usual time between a pair's events.
-    Interval,
-    /// Those with at least the mean number of events.
-    Threshold,
-}
 
 pub struct EdgeBank(pub Bank);
 

@@ -7,7 +7,7 @@ mod prompted;
 mod sgnn_hn;
 
 pub use counts::Counts;
-pub use edgebank::{Bank, EdgeBank};
+pub use edgebank::EdgeBank;
 pub use poptrack::PopTrack;
 pub use prompted::Prompted;
 pub use sgnn_hn::SgnnHn;

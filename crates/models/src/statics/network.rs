@@ -2,12 +2,30 @@
 
 use cross_graph::{NodeId, mix};
 use cross_nn::{
-    Adam, Device, Error, Joined, Losses, Matrix, Pass, Result, Rows, Weights,
+    Adam, Device, Joined, Losses, Matrix, Pass, Result, Rows, Scope,
     layers::{Linear, Mlp},
 };
 
-use super::{Blueprint, Output, Reading, StaticEncoder, View};
-use crate::{Facts, Make, ModelConfig};
+use super::{Output, Reading, View};
+
+pub trait StaticEncoder: Send + Sync {
+    /// A row for each of the nodes, which are distinct.
+    fn encode(&self, reading: &Reading, nodes: &[NodeId]) -> Result<Matrix>;
+
+    fn output(&self) -> Output;
+
+    /// Learns what needs no labels, before the first step.
+    fn prepare(&self, _view: View, _seed: u64, _device: &Device) -> Result<()> {
+        Ok(())
+    }
+
+    /// Returns the loss.
+    fn learn(&self, step: &mut StaticStep) -> Result<f64> {
+        let mut losses = Losses::default();
+        step.add_task(&mut losses, &self.encode(&step.reading(0), step.nodes)?, 1.0)?;
+        step.descend(&losses)
+    }
+}
 
 pub struct StaticNetwork {
     pub encoder: Box<dyn StaticEncoder>,
@@ -43,25 +61,19 @@ pub struct StaticStep<'a> {
 }
 
 impl StaticNetwork {
-    /// Makes the model, and adds its parameters to `weights`. Without `classes` it scores links.
-    pub fn new(
-        config: &ModelConfig,
-        facts: &Facts,
+    /// Adds the head that suits the encoder and the task. `hidden` is the width of its hidden layer, if it has one.
+    pub(crate) fn new(
+        encoder: Box<dyn StaticEncoder>,
+        scope: &Scope,
+        hidden: usize,
         classes: Option<usize>,
-        weights: &Weights,
     ) -> Result<StaticNetwork> {
-        config.check().map_err(Error::msg)?;
-        let Some(Make::Static(_, make)) = crate::find(&config.name).map(|entry| &entry.make) else {
-            return Err(Error::msg(format!("{} is not a static network", config.name)));
-        };
-        let (encoder, scope) =
-            (make(&Blueprint { scope: weights.scope(&config.name), config, facts, classes })?, weights.scope("head"));
         let head = match (encoder.output(), classes) {
             (Output::Final(_), _) => Head::None,
-            (Output::Frozen(width), Some(classes)) => Head::Probe(Linear::new(&scope, width, classes)?),
-            (Output::States(width), Some(classes)) => Head::Hidden(Mlp::new(&scope, width, config.width, classes)?),
+            (Output::Frozen(width), Some(classes)) => Head::Probe(Linear::new(scope, width, classes)?),
+            (Output::States(width), Some(classes)) => Head::Hidden(Mlp::new(scope, width, hidden, classes)?),
             (Output::States(width) | Output::Frozen(width), None) => {
-                Head::Hidden(Mlp::new(&scope, 2 * width, config.width, 1)?)
+                Head::Hidden(Mlp::new(scope, 2 * width, hidden, 1)?)
             }
         };
         Ok(StaticNetwork { encoder, head })

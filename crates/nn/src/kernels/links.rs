@@ -120,7 +120,7 @@ impl Softmax {
 
 impl Kernel for Softmax {
     fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
-        let (x, values) = (&inputs[0], crate::matrix::values_of(&inputs[0])?);
+        let (x, values) = (&inputs[0], crate::kernel::values_of(&inputs[0])?);
         let mut tops = values.clone();
         for places in self.columns(x.dim(1)?) {
             let top = places.clone().map(|place| values[place]).fold(f32::MIN, f32::max);

@@ -2,6 +2,7 @@
 
 mod arga;
 mod ddgcn;
+mod embedding;
 mod meta_tail2vec;
 mod reconstruction;
 mod refiners;
@@ -12,85 +13,10 @@ mod tests;
 mod walks;
 
 pub use arga::arga;
-use cross_graph::{NodeId, Random};
-use cross_nn::{Device, Init, Matrix, Result, Weight};
 pub use ddgcn::ddgcn;
+pub use embedding::Embedding;
+use embedding::{Study, Table, table_of};
 pub use meta_tail2vec::meta_tail2vec;
 pub use refiners::{a_la_carte, additive};
 pub use sdne::sdne;
 pub use walks::{deepwalk, role2vec};
-
-use super::{Blueprint, Output, Reading, StaticEncoder, View};
-use crate::{Facts, ModelConfig, NO_ID, blocks::Identities};
-
-/// A row of `config.width` numbers for each node.
-type Table = Vec<Vec<f32>>;
-
-/// What a method learns from.
-pub struct Study<'a> {
-    view: View<'a>,
-    config: &'a ModelConfig,
-    facts: &'a Facts,
-    device: &'a Device,
-    random: Random,
-}
-
-pub struct Embedding {
-    table: Identities,
-    method: fn(&mut Study) -> Result<Table>,
-    config: ModelConfig,
-    facts: Facts,
-}
-
-impl Embedding {
-    pub fn boxed(blueprint: &Blueprint, method: fn(&mut Study) -> Result<Table>) -> Result<Box<dyn StaticEncoder>> {
-        let (config, facts) = (blueprint.config.clone(), blueprint.facts.clone());
-        let table = Identities::new(&blueprint.scope.at("untrained"), &facts, config.width, Init::Constant(0.0))?;
-        Ok(Box::new(Embedding { table, method, config, facts }))
-    }
-}
-
-fn table_of(rows: &Matrix) -> Result<Table> {
-    Ok(rows.to_vec()?.chunks(rows.cols()).map(<[f32]>::to_vec).collect())
-}
-
-/// With mean 0 in each column and variance 1 over all, so that one learning rate suits every method's probe.
-fn store(table: &Table, ids: &[u32], weight: &Weight) -> Result<()> {
-    let (width, count) = (weight.cols(), table.len() as f64);
-    let means: Vec<f64> =
-        (0..width).map(|column| table.iter().map(|row| f64::from(row[column])).sum::<f64>() / count).collect();
-    let centred =
-        |row: &Vec<f32>| row.iter().zip(&means).map(|(&value, mean)| f64::from(value) - mean).collect::<Vec<_>>();
-    let deviation = (table.iter().flat_map(centred).map(|value| value * value).sum::<f64>() / count / width as f64)
-        .sqrt()
-        .max(1e-12);
-    weight.edit(|values| {
-        for (row, &id) in table.iter().zip(ids).filter(|(_, id)| **id != NO_ID) {
-            values[id as usize * width..]
-                .iter_mut()
-                .zip(centred(row))
-                .for_each(|(out, value)| *out = (value / deviation) as f32);
-        }
-    })
-}
-
-impl StaticEncoder for Embedding {
-    fn encode(&self, Reading { pass, view, .. }: &Reading, nodes: &[NodeId]) -> Result<Matrix> {
-        pass.with_frozen_weights(|| self.table.of(pass, view.inputs, nodes))
-    }
-
-    fn output(&self) -> Output {
-        Output::Frozen(self.config.width)
-    }
-
-    fn prepare(&self, view: View, seed: u64, device: &Device) -> Result<()> {
-        let table = (self.method)(&mut Study {
-            view,
-            config: &self.config,
-            facts: &self.facts,
-            device,
-            random: Random::new(seed),
-        })?;
-        store(&table, view.inputs.ids, &self.table.0)
-    }
-}

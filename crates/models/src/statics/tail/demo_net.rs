@@ -3,9 +3,9 @@
 use cross_graph::NodeId;
 use cross_nn::{Activation, Blend, Matrix, Result, Scope, layers::Linear};
 
-use super::LINK_WIDTH;
 use crate::statics::{
     Blueprint, Output, Reading, StaticEncoder,
+    encoder::LINK_WIDTH,
     inputs::StaticInputs,
     sample::{Block, Sample},
 };

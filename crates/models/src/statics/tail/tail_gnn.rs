@@ -5,14 +5,17 @@
 
 use cross_graph::{NodeId, Random, StaticGraph, TAIL_DEGREE, mix};
 use cross_nn::{Activation, Blend, Init, Losses, Matrix, Result, Scope, Weight, layers::Linear};
-use serde::{Deserialize, Serialize};
 
-use super::{LINK_WIDTH, missing::Missing};
-use crate::statics::{
-    Blueprint, Output, Reading, StaticEncoder, StaticStep,
-    inputs::StaticInputs,
-    sample::{Block, Sample},
-    teg::{Gat, Layer as _, Sizes},
+use super::missing::Missing;
+use crate::{
+    TailAblation,
+    statics::{
+        Blueprint, Output, Reading, StaticEncoder, StaticStep,
+        encoder::LINK_WIDTH,
+        inputs::StaticInputs,
+        sample::{Block, Sample},
+        teg::{Gat, Layer as _, Sizes},
+    },
 };
 
 /// η and μ: the weights of fooling the discriminator, and of heads lacking nothing.
@@ -25,21 +28,6 @@ pub enum Aggregator {
     Gcn,
     Gat,
     Sage,
-}
-
-/// What is taken away from Tail-GNN.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum TailAblation {
-    None,
-    NoMissing,
-    RandomMissing,
-    /// Every node has the same relation.
-    GlobalRelation,
-    NoAdversary,
-    NoForging,
-    /// All of it, which leaves the paper's plain baseline.
-    Plain,
 }
 
 pub struct TailGnn {

@@ -1,11 +1,11 @@
 //! The static models' part of the registry.
 
-use super::{
+use super::{Entry, Family, Make};
+use crate::statics::{
     embeddings::{self, Embedding},
     tail::{Aggregator, DemoNet, TailGnn},
     teg::{self, Stack},
 };
-use crate::{Entry, Family, Make};
 
 pub static ENTRIES: &[Entry] = &[
     Entry {

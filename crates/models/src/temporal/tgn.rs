@@ -3,9 +3,10 @@
 use cross_graph::Past;
 use cross_nn::{Joined, Pass, Result, Scope};
 
+use super::attention_stack::AttentionStack;
 use crate::{
     Backbone, Batch, Facts, Fusion, Inputs, ModelConfig, Shape, State, Stateful,
-    blocks::{AttentionStack, Cells, Memory},
+    blocks::{Cells, Memory},
 };
 
 pub struct Tgn {

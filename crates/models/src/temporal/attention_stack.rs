@@ -8,11 +8,10 @@ use cross_nn::{
     layers::{LayerNorm, Linear, Mlp, mean_attention},
 };
 
-use super::{
-    Ends, EventReader, TextMap, encode_ages,
-    tree::{EMBEDDING, Found, LOWER_STATES, Seen, Tree},
+use crate::{
+    Batch, Facts, Fusion, ModelConfig, Shape, Subject, TextKind,
+    blocks::{EMBEDDING, Ends, EventReader, Found, LOWER_STATES, Seen, TextMap, Tree, encode_ages},
 };
-use crate::{Batch, Facts, Fusion, ModelConfig, Shape, Subject, TextKind};
 
 pub struct AttentionStack {
     nodes: TextMap,

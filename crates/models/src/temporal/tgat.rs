@@ -2,7 +2,8 @@
 
 use cross_nn::{Joined, Result, Scope};
 
-use crate::{Backbone, Batch, Facts, Fusion, ModelConfig, Shape, blocks::AttentionStack};
+use super::attention_stack::AttentionStack;
+use crate::{Backbone, Batch, Facts, Fusion, ModelConfig, Shape};
 
 pub struct Tgat(AttentionStack);
 

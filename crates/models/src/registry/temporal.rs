@@ -1,48 +1,15 @@
-//! Every model by name.
+//! The temporal models' part of the registry.
 
-use std::sync::{PoisonError, RwLock};
-
-use cross_nn::{Error, Result, Scope, Weights};
-
+use super::{Entry, Make};
 use crate::{
-    Backbone, Facts, Model, ModelConfig,
-    backbones::{Craft, DyGFormer, GraphMixer, Tcl, Tgat, Tgn},
-    baselines::{Counts, EdgeBank, PopTrack, Prompted, SgnnHn},
-    encoders::{Cawn, DyRep, FreeDyG, Jodie, Lkd4DyTag, MessagePassing, Pint, TpNet},
-    network::Network,
-    statics::{self, Blueprint, StaticEncoder},
+    baselines::{Counts, EdgeBank, PopTrack, SgnnHn},
+    temporal::{
+        Cawn, Craft, DyGFormer, DyRep, FreeDyG, GraphMixer, Jodie, Lkd4DyTag, MessagePassing, Pint, Tcl, Tgat, Tgn,
+        TpNet,
+    },
 };
 
-pub struct Entry {
-    pub name: &'static str,
-    pub about: &'static str,
-    /// The keys of [`ModelConfig`] that it reads.
-    pub keys: &'static [&'static str],
-    pub make: Make,
-}
-
-pub enum Make {
-    Baseline(fn(&Scope, &ModelConfig, &Facts) -> Result<Box<dyn Model>>),
-    Backbone(fn(&Scope, &ModelConfig, &Facts) -> Result<Box<dyn Backbone>>),
-    /// One that makes no use of its [`Fusion`](crate::Fusion), and so runs alone.
-    Encoder(fn(&Scope, &ModelConfig, &Facts) -> Result<Box<dyn Backbone>>),
-    /// A language model, which may be shown a solved example first.
-    Prompted {
-        example: bool,
-    },
-    Static(Family, fn(&Blueprint) -> Result<Box<dyn StaticEncoder>>),
-    /// A language model on a static graph.
-    StaticPrompted,
-}
-
-/// Whose settings and protocol a static model has by default.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
-    TegDb,
-    Tail,
-}
-
-static BUILT_IN: &[Entry] = &[
+pub static ENTRIES: &[Entry] = &[
     Entry {
         name: "edgebank",
         about: "a link recurs if it has occurred (Poursafaei et al., 2022)",
@@ -170,65 +137,3 @@ static BUILT_IN: &[Entry] = &[
         make: Make::Prompted { example: true },
     },
 ];
-
-impl Entry {
-    pub fn is_backbone(&self) -> bool {
-        matches!(self.make, Make::Backbone(_))
-    }
-
-    pub fn kind(&self) -> &'static str {
-        match self.family() {
-            Some(_) => "static",
-            None if self.is_backbone() => "backbone",
-            None => "baseline",
-        }
-    }
-
-    /// `None` for a temporal model.
-    pub fn family(&self) -> Option<Family> {
-        match self.make {
-            Make::Static(family, _) => Some(family),
-            Make::StaticPrompted => Some(Family::TegDb),
-            _ => None,
-        }
-    }
-}
-
-static ADDED: RwLock<Vec<&'static Entry>> = RwLock::new(Vec::new());
-
-/// The built-in models, then those that this program has registered.
-pub fn registry() -> Vec<&'static Entry> {
-    BUILT_IN
-        .iter()
-        .chain(statics::entries::ENTRIES)
-        .chain(ADDED.read().unwrap_or_else(PoisonError::into_inner).iter().copied())
-        .collect()
-}
-
-/// Adds a model of your own. Its runs open only in a program that has registered it.
-pub fn register(entry: &'static Entry) -> Result<()> {
-    if find(entry.name).is_some() {
-        return Err(Error::msg(format!("there is a model named {} already", entry.name)));
-    }
-    ADDED.write().unwrap_or_else(PoisonError::into_inner).push(entry);
-    Ok(())
-}
-
-pub fn find(name: &str) -> Option<&'static Entry> {
-    registry().into_iter().find(|entry| entry.name == name)
-}
-
-/// Makes a temporal model, and adds its parameters to `weights`.
-pub fn build(config: &ModelConfig, facts: &Facts, weights: &Weights) -> Result<Box<dyn Model>> {
-    config.check().map_err(Error::msg)?;
-    let entry = find(&config.name).ok_or_else(|| Error::msg("unknown model"))?;
-    let scope = weights.scope(entry.name);
-    match entry.make {
-        Make::Baseline(make) => make(&scope, config, facts),
-        Make::Static(..) | Make::StaticPrompted => Err(Error::msg(format!("{} is a static model", entry.name))),
-        Make::Prompted { .. } => Ok(Box::new(Prompted)),
-        Make::Backbone(make) | Make::Encoder(make) => {
-            Ok(Box::new(Network::new(make(&scope, config, facts)?, weights, config, facts)?))
-        }
-    }
-}

@@ -1,0 +1,173 @@
+//! Every model by name, and what a config means for the model that it names.
+
+mod entry;
+mod statics;
+mod temporal;
+
+use std::sync::{PoisonError, RwLock};
+
+use cross_nn::{Error, Result, Weights};
+pub use entry::{Entry, Family, Make};
+
+use crate::{
+    Facts, Mixing, Model, ModelConfig, TextUse,
+    baselines::Prompted,
+    network::Network,
+    statics::{Blueprint, StaticNetwork},
+};
+
+static ADDED: RwLock<Vec<&'static Entry>> = RwLock::new(Vec::new());
+
+/// The built-in models, then those that this program has registered.
+pub fn registry() -> Vec<&'static Entry> {
+    temporal::ENTRIES
+        .iter()
+        .chain(statics::ENTRIES)
+        .chain(ADDED.read().unwrap_or_else(PoisonError::into_inner).iter().copied())
+        .collect()
+}
+
+/// Adds a model of your own. Its runs open only in a program that has registered it.
+pub fn register(entry: &'static Entry) -> Result<()> {
+    if find(entry.name).is_some() {
+        return Err(Error::msg(format!("there is a model named {} already", entry.name)));
+    }
+    ADDED.write().unwrap_or_else(PoisonError::into_inner).push(entry);
+    Ok(())
+}
+
+pub fn find(name: &str) -> Option<&'static Entry> {
+    registry().into_iter().find(|entry| entry.name == name)
+}
+
+/// Makes a temporal model, and adds its parameters to `weights`.
+pub fn build(config: &ModelConfig, facts: &Facts, weights: &Weights) -> Result<Box<dyn Model>> {
+    config.check().map_err(Error::msg)?;
+    let entry = find(&config.name).ok_or_else(|| Error::msg("unknown model"))?;
+    let scope = weights.scope(entry.name);
+    match entry.make {
+        Make::Baseline(make) => make(&scope, config, facts),
+        Make::Static(..) | Make::StaticPrompted => Err(Error::msg(format!("{} is a static model", entry.name))),
+        Make::Prompted { .. } => Ok(Box::new(Prompted)),
+        Make::Backbone(make) | Make::Encoder(make) => {
+            Ok(Box::new(Network::new(make(&scope, config, facts)?, weights, config, facts)?))
+        }
+    }
+}
+
+/// Makes a static model, and adds its parameters to `weights`. Without `classes` it scores links.
+pub fn build_static(
+    config: &ModelConfig,
+    facts: &Facts,
+    classes: Option<usize>,
+    weights: &Weights,
+) -> Result<StaticNetwork> {
+    config.check().map_err(Error::msg)?;
+    let Some(Make::Static(_, make)) = find(&config.name).map(|entry| &entry.make) else {
+        return Err(Error::msg(format!("{} is not a static network", config.name)));
+    };
+    let encoder = make(&Blueprint { scope: weights.scope(&config.name), config, facts, classes })?;
+    StaticNetwork::new(encoder, &weights.scope("head"), config.width, classes)
+}
+
+// These methods consult the registry, whose models all read the config, so they cannot stand beside it.
+impl ModelConfig {
+    /// Says which key is out of range, if one is.
+    pub fn check(&self) -> std::result::Result<(), String> {
+        let entry = find(&self.name).ok_or_else(|| format!("there is no model named {:?}", self.name))?;
+        if (self.cross || self.evidence) && !entry.is_backbone() {
+            return Err(format!("{} is not a backbone, so it cannot take the co-encoder or the evidence", self.name));
+        }
+        let foreign = if self.family().is_some() { TextUse::Summaries } else { TextUse::Entangled };
+        if self.text == foreign {
+            return Err(format!(
+                "for {}, model.text is none, raw or {}",
+                self.name,
+                if self.family().is_some() { "entangled" } else { "summaries" }
+            ));
+        }
+        if self.mixing == Mixing::StructuralOnly && self.name != "dygformer" {
+            return Err("model.mixing=structural-only needs --backbone dygformer".to_owned());
+        }
+        let sizes = [
+            ("width", self.width, 2, 4096),
+            ("layers", self.layers, 1, 8),
+            ("heads", self.heads, 1, 64),
+            ("time_width", self.time_width, 1, 1024),
+            ("neighbours", self.neighbours, 1, 4096),
+            ("chain", self.chain, 1, 256),
+            ("channel_width", self.channel_width, 1, 1024),
+            ("patch", self.patch, 1, 256),
+            ("commit_every", self.commit_every, 1, 1 << 20),
+            ("evidence_width", self.evidence_width, 1, 4096),
+            ("walks", self.walks, 1, 1000),
+            ("rounds", self.rounds, 1, 1 << 20),
+            ("shown_neighbours", self.shown_neighbours, 0, 1000),
+            ("taught_events", self.taught_events, 1, 1 << 30),
+        ];
+        if let Some((key, value, least, most)) = sizes.iter().find(|size| !(size.2..=size.3).contains(&size.1)) {
+            return Err(format!("model.{key} is {value}; it must lie between {least} and {most}"));
+        }
+        let shares = [
+            ("decay", self.decay.unwrap_or(1.0), 0.001, 1.0),
+            ("time_scale", self.time_scale, 1e-9, 1e9),
+            ("noise", self.noise, 0.0, 1.0),
+            ("distillation", self.distillation, 0.0, 1e3),
+        ];
+        if let Some((key, value, least, most)) = shares.iter().find(|share| !(share.2..=share.3).contains(&share.1)) {
+            return Err(format!("model.{key} is {value}; it must lie between {least} and {most}"));
+        }
+        if !self.reads("heads") {
+            return Ok(());
+        }
+        let split = [("width", self.width), ("time_width", self.time_width), ("channel_width", 4 * self.channel_width)];
+        match split.iter().find(|(key, width)| self.reads(key) && !width.is_multiple_of(self.heads)) {
+            Some((key, _)) => Err(format!("model.{key} cannot be shared evenly among {} heads", self.heads)),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether the key of this name makes a difference to this model.
+    pub fn reads(&self, key: &str) -> bool {
+        match key {
+            "name" | "cross" | "evidence" => true,
+            "text" if self.entry_is(Entry::is_backbone) => true,
+            "mixing" => self.cross,
+            "chain" | "chain_time" => self.reads_summaries() && self.has_co_encoder(),
+            "time_width" | "heads" if self.cross => true,
+            "evidence_width" => self.evidence,
+            _ => find(&self.name).is_some_and(|entry| entry.keys.contains(&key)),
+        }
+    }
+
+    pub fn reads_text(&self) -> bool {
+        self.reads("text") && self.text != TextUse::None
+    }
+
+    /// Whether it has vectors of pairs, which a classifier can read.
+    pub fn is_network(&self) -> bool {
+        self.entry_is(|entry| matches!(entry.make, Make::Backbone(_) | Make::Encoder(_)))
+    }
+
+    /// Whether a language model gives its scores.
+    pub fn is_prompted(&self) -> bool {
+        self.entry_is(|entry| matches!(entry.make, Make::Prompted { .. } | Make::StaticPrompted))
+    }
+
+    /// `None` for a temporal model.
+    pub fn family(&self) -> Option<Family> {
+        find(&self.name).and_then(Entry::family)
+    }
+
+    pub fn is_shown_an_example(&self) -> bool {
+        self.entry_is(|entry| matches!(entry.make, Make::Prompted { example: true }))
+    }
+
+    pub fn has_teacher(&self) -> bool {
+        self.reads("distillation") && self.distillation > 0.0 && self.reads_text()
+    }
+
+    fn entry_is(&self, test: impl Fn(&Entry) -> bool) -> bool {
+        find(&self.name).is_some_and(test)
+    }
+}

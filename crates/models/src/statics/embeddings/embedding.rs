@@ -1,0 +1,82 @@
+//! A table of vectors that some method fills without labels, as a static encoder.
+
+use cross_graph::{NodeId, Random};
+use cross_nn::{Device, Init, Matrix, Result, Weight};
+
+use crate::{
+    Facts, ModelConfig, NO_ID,
+    blocks::Identities,
+    statics::{Blueprint, Output, Reading, StaticEncoder, View},
+};
+
+/// A row of `config.width` numbers for each node.
+pub type Table = Vec<Vec<f32>>;
+
+/// What a method learns from.
+pub struct Study<'a> {
+    pub view: View<'a>,
+    pub config: &'a ModelConfig,
+    pub facts: &'a Facts,
+    pub device: &'a Device,
+    pub random: Random,
+}
+
+pub struct Embedding {
+    table: Identities,
+    method: fn(&mut Study) -> Result<Table>,
+    config: ModelConfig,
+    facts: Facts,
+}
+
+impl Embedding {
+    pub fn boxed(blueprint: &Blueprint, method: fn(&mut Study) -> Result<Table>) -> Result<Box<dyn StaticEncoder>> {
+        let (config, facts) = (blueprint.config.clone(), blueprint.facts.clone());
+        let table = Identities::new(&blueprint.scope.at("untrained"), &facts, config.width, Init::Constant(0.0))?;
+        Ok(Box::new(Embedding { table, method, config, facts }))
+    }
+}
+
+pub fn table_of(rows: &Matrix) -> Result<Table> {
+    Ok(rows.to_vec()?.chunks(rows.cols()).map(<[f32]>::to_vec).collect())
+}
+
+/// With mean 0 in each column and variance 1 over all, so that one learning rate suits every method's probe.
+fn store(table: &Table, ids: &[u32], weight: &Weight) -> Result<()> {
+    let (width, count) = (weight.cols(), table.len() as f64);
+    let means: Vec<f64> =
+        (0..width).map(|column| table.iter().map(|row| f64::from(row[column])).sum::<f64>() / count).collect();
+    let centred =
+        |row: &Vec<f32>| row.iter().zip(&means).map(|(&value, mean)| f64::from(value) - mean).collect::<Vec<_>>();
+    let deviation = (table.iter().flat_map(centred).map(|value| value * value).sum::<f64>() / count / width as f64)
+        .sqrt()
+        .max(1e-12);
+    weight.edit(|values| {
+        for (row, &id) in table.iter().zip(ids).filter(|(_, id)| **id != NO_ID) {
+            values[id as usize * width..]
+                .iter_mut()
+                .zip(centred(row))
+                .for_each(|(out, value)| *out = (value / deviation) as f32);
+        }
+    })
+}
+
+impl StaticEncoder for Embedding {
+    fn encode(&self, Reading { pass, view, .. }: &Reading, nodes: &[NodeId]) -> Result<Matrix> {
+        pass.with_frozen_weights(|| self.table.of(pass, view.inputs, nodes))
+    }
+
+    fn output(&self) -> Output {
+        Output::Frozen(self.config.width)
+    }
+
+    fn prepare(&self, view: View, seed: u64, device: &Device) -> Result<()> {
+        let table = (self.method)(&mut Study {
+            view,
+            config: &self.config,
+            facts: &self.facts,
+            device,
+            random: Random::new(seed),
+        })?;
+        store(&table, view.inputs.ids, &self.table.0)
+    }
+}
