@@ -21,7 +21,8 @@ impl GraphBuilder {
 
     /// Adds an event without a label, and any endpoint that is new.
     pub fn event(&mut self, source: &str, destination: &str, time: Time, text: &str) {
-        let (source, destination) = (self.nodes.intern(source), self.nodes.intern(destination));
+        let source = self.nodes.intern(source);
+        let destination = self.nodes.intern(destination);
         self.events.push(Event { time, source, destination, text: self.texts.intern(text), label: NO_LABEL });
     }
 

@@ -89,11 +89,11 @@ impl<'a> Past<'a> {
         self.graph.index().history(node, self.events.len() as EventId)
     }
 
-    /// The last `most` of [`Past::history`].
+    /// The last `max_links` of [`Past::history`].
     #[inline]
-    pub fn recent(&self, node: NodeId, most: usize) -> &'a [Link] {
+    pub fn recent(&self, node: NodeId, max_links: usize) -> &'a [Link] {
         let history = self.history(node);
-        &history[history.len().saturating_sub(most)..]
+        &history[history.len().saturating_sub(max_links)..]
     }
 
     /// The part of `node`'s history that it shares with `partner`.

@@ -45,15 +45,16 @@ impl Random {
         ((-2.0 * (1.0 - self.unit()).ln()).sqrt() * (std::f64::consts::TAU * self.unit()).cos()) as f32
     }
 
-    /// At most `most` of the items, without replacement and in their order. The cost does not grow with the items.
-    pub fn some<'a, T>(&mut self, items: &'a [T], most: usize) -> impl Iterator<Item = &'a T> + use<'a, T> {
-        let (all, mut places) = (if items.len() <= most { items } else { &[] }, std::collections::BTreeSet::new());
-        for last in (items.len().saturating_sub(most)..items.len()).filter(|_| all.is_empty()) {
-            if !places.insert(self.below(last + 1)) {
-                places.insert(last);
+    /// At most `max_items` of the items, without replacement and in their order. The cost does not grow with the items.
+    pub fn some<'a, T>(&mut self, items: &'a [T], max_items: usize) -> impl Iterator<Item = &'a T> + use<'a, T> {
+        let all = if items.len() <= max_items { items } else { &[] };
+        let mut indices = std::collections::BTreeSet::new();
+        for last in (items.len().saturating_sub(max_items)..items.len()).filter(|_| all.is_empty()) {
+            if !indices.insert(self.below(last + 1)) {
+                indices.insert(last);
             }
         }
-        all.iter().chain(places.into_iter().map(|place| &items[place]))
+        all.iter().chain(indices.into_iter().map(|index| &items[index]))
     }
 
     pub fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {

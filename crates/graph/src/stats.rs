@@ -35,13 +35,13 @@ pub struct Degrees {
 impl Degrees {
     fn of(mut degrees: Vec<usize>) -> Degrees {
         degrees.sort_unstable();
-        let most = degrees.last().copied().unwrap_or(0);
+        let max = degrees.last().copied().unwrap_or(0);
         let below = |power: u32| degrees.partition_point(|&degree| degree < 1 << power);
         Degrees {
             mean: degrees.iter().sum::<usize>() as f64 / degrees.len().max(1) as f64,
             median: degrees.get(degrees.len() / 2).copied().unwrap_or(0),
-            most,
-            histogram: (0..=most.max(1).ilog2()).map(|power| below(power + 1) - below(power)).collect(),
+            most: max,
+            histogram: (0..=max.max(1).ilog2()).map(|power| below(power + 1) - below(power)).collect(),
         }
     }
 }
@@ -50,8 +50,11 @@ impl Stats {
     pub fn of(graph: &Graph) -> Stats {
         let events = graph.events();
         let all = graph.through(Time::MAX);
-        let (mut degrees, mut sources, mut destinations, mut repeats) = (Vec::new(), 0, 0, 0);
-        let most_at_once = events.chunk_by(|a, b| a.time == b.time).map(<[_]>::len).max().unwrap_or(0);
+        let mut degrees = Vec::new();
+        let mut sources = 0;
+        let mut destinations = 0;
+        let mut repeats = 0;
+        let max_at_once = events.chunk_by(|a, b| a.time == b.time).map(<[_]>::len).max().unwrap_or(0);
         let mut first_met = rustc_hash::FxHashMap::default();
         for node in 0..graph.nodes().len() as NodeId {
             let history = all.history(node);
@@ -62,11 +65,11 @@ impl Stats {
             first_met.clear();
             first_met.shrink_to(history.len());
             for &link in history.iter().filter(|link| link.outgoing()) {
-                let (first, this) =
-                    (*first_met.entry(link.partner()).or_insert(link.event()) as usize, link.event() as usize);
+                let first = *first_met.entry(link.partner()).or_insert(link.event()) as usize;
+                let this = link.event() as usize;
                 // Events this far apart cannot be simultaneous, which saves a cache miss for nearly every link.
                 repeats +=
-                    usize::from(this - first >= most_at_once || this > first && events[first].time < events[this].time);
+                    usize::from(this - first >= max_at_once || this > first && events[first].time < events[this].time);
             }
         }
         let nodes = degrees.len();

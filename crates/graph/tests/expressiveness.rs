@@ -67,7 +67,8 @@ fn refinement_cannot_tell_the_rooks_graph_from_the_shrikhande_graph() {
         };
         (0..16).flat_map(|cell| steps.iter().map(move |step| edge(cell, step))).collect::<String>()
     };
-    let (rook, shrikhande) = (on_torus(&[(0, 1), (0, 2), (1, 0), (2, 0)]), on_torus(&[(0, 1), (1, 0), (1, 1)]));
+    let rook = on_torus(&[(0, 1), (0, 2), (1, 0), (2, 0)]);
+    let shrikhande = on_torus(&[(0, 1), (1, 0), (1, 1)]);
     assert_eq!(verdict([&rook, &shrikhande], [("n0", 1), ("n5", 1)]), [None; 2]);
     assert_eq!(isomorphic([&rook, &shrikhande]), [false; 2]);
     assert_eq!(isomorphic([&shrikhande, &on_torus(&[(0, 1), (1, 0), (1, 3)])]), [true; 2]);
@@ -75,7 +76,8 @@ fn refinement_cannot_tell_the_rooks_graph_from_the_shrikhande_graph() {
 
 /// Four nodes and three time points. `turn` renames the nodes and shifts the times.
 fn random(seed: u64, turn: usize, persistent: bool) -> String {
-    let (mut random, mut words) = (Random::new(seed), Vec::new());
+    let mut random = Random::new(seed);
+    let mut words = Vec::new();
     let name = |node: usize| (node + turn) % 4;
     for node in 0..4 {
         words.push(format!("n{}={}", name(node), random.below(2)));

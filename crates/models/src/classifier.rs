@@ -21,8 +21,8 @@ pub struct Classifier {
 impl Classifier {
     /// `inputs` is the model's [`Model::width_of`](crate::Model::width_of) the part, and `width` its own width.
     pub fn new(weights: &Weights, part: Part, inputs: usize, width: usize, classes: usize) -> Result<Classifier> {
-        let (scope, [first, second]) =
-            (weights.scope("classifier"), if part == Part::Pair { [width; 2] } else { NODE_WIDTHS });
+        let scope = weights.scope("classifier");
+        let [first, second] = if part == Part::Pair { [width; 2] } else { NODE_WIDTHS };
         Ok(Classifier {
             hidden: [Linear::new(&scope.at(0), inputs, first)?, Linear::new(&scope.at(1), first, second)?],
             output: Linear::new(&scope.at("output"), second, classes)?,

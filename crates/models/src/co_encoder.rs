@@ -30,7 +30,8 @@ pub(crate) struct CoEncoder {
 
 impl CoEncoder {
     pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts, state_width: usize) -> Result<CoEncoder> {
-        let (width, both) = (config.width, config.width + state_width);
+        let width = config.width;
+        let both = config.width + state_width;
         let mixes = matches!(config.mixing, Mixing::Last | Mixing::All);
         let layer = |layer| {
             let block = PostBlock::new(&scope.at(layer).at("semantic"), width, config.heads, 2 * width)?;
@@ -56,13 +57,17 @@ impl CoEncoder {
     /// The chains after the first block. Until the first mixing a chain depends on its node and time alone, and on its
     /// node alone if it has no summary, so subjects share them.
     fn first_layer(&self, batch: &Batch, subjects: &[Subject]) -> Result<Chains> {
-        let (mut distinct, mut groups, mut ranges) = (Distinct::default(), Vec::<Group>::new(), Vec::new());
-        let (mut texts, mut ages, mut aged) = (Vec::new(), Vec::new(), Blend::default());
+        let mut distinct = Distinct::default();
+        let mut groups = Vec::<Group>::new();
+        let mut ranges = Vec::new();
+        let mut texts = Vec::new();
+        let mut ages = Vec::new();
+        let mut aged = Blend::default();
         for &Subject { node, past } in subjects {
             let chain = past.chain(node);
             let chain = &chain[chain.len().saturating_sub(self.summaries)..];
-            let place = distinct.place((node, past.node_text_id(node), chain.first().map(|_| past.now()))) as usize;
-            if place == groups.len() {
+            let index = distinct.index((node, past.node_text_id(node), chain.first().map(|_| past.now()))) as usize;
+            if index == groups.len() {
                 groups.push(Group::within(texts.len()..texts.len() + 1 + chain.len()));
                 texts.push((TextKind::Node, past.node_text_id(node)));
                 aged.push([]);
@@ -76,7 +81,7 @@ impl CoEncoder {
                     Random::named(latest.time.seed(), past.name(node)).shuffle(&mut texts[first..]);
                 }
             }
-            ranges.push(groups[place].keys.clone());
+            ranges.push(groups[index].keys.clone());
         }
         let (texts, text_rows) = text_rows(&batch.pass, batch.inputs, &self.facts, texts)?;
         let mut tokens = self.text.forward(&texts)?.gather(text_rows)?;
@@ -97,7 +102,9 @@ struct Chains {
 impl Chains {
     /// The first `subjects` chains after one more block, each with its own mixed tokens in place of its last ones.
     fn advance(&self, block: &PostBlock, mixed: Option<&Mixed>, subjects: usize) -> Result<Chains> {
-        let (mut rows, mut ranges, below) = (Vec::new(), Vec::new(), self.tokens.rows());
+        let mut rows = Vec::new();
+        let mut ranges = Vec::new();
+        let below = self.tokens.rows();
         for (subject, range) in self.ranges[..subjects].iter().enumerate() {
             let own = mixed.map_or(0..0, |mixed| mixed.ranges[subject].clone());
             ranges.push(rows.len()..rows.len() + range.len());
@@ -112,7 +119,9 @@ impl Chains {
     }
 
     fn mix(&self, mixer: &Mlp, states: &Matrix, mixing: Mixing) -> Result<Mixed> {
-        let (mut rows, mut owners, mut ranges) = (Vec::new(), Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut owners = Vec::new();
+        let mut ranges = Vec::new();
         for (range, subject) in self.ranges[..states.rows()].iter().zip(0..) {
             let first = if mixing == Mixing::All { range.start } else { range.end - 1 };
             ranges.push(rows.len()..rows.len() + range.end - first);

@@ -31,11 +31,11 @@ pub(crate) struct Spread {
 }
 
 impl Spread {
-    fn of(values: impl Iterator<Item = f64> + Clone, least_deviation: f64) -> Spread {
+    fn of(values: impl Iterator<Item = f64> + Clone, min_deviation: f64) -> Spread {
         let count = values.clone().count().max(1) as f64;
         let mean = values.clone().sum::<f64>() / count;
         let variance = values.map(|value| (value - mean).powi(2)).sum::<f64>() / count;
-        Spread { mean, deviation: variance.sqrt().max(least_deviation) }
+        Spread { mean, deviation: variance.sqrt().max(min_deviation) }
     }
 }
 
@@ -101,7 +101,9 @@ impl Facts {
 
 impl Centre {
     fn of(vectors: &dyn TextVectors, kind: TextKind, texts: impl Iterator<Item = TextId>) -> Centre {
-        let (mut sums, mut squares, mut count) = (vec![0f64; vectors.width()], 0.0, 0.0);
+        let mut sums = vec![0f64; vectors.width()];
+        let mut squares = 0.0;
+        let mut count = 0.0;
         let mut seen = rustc_hash::FxHashSet::default();
         for text in texts.filter(|&text| vectors.width() > 0 && text != NO_TEXT && seen.insert(text)) {
             for (sum, &value) in sums.iter_mut().zip(vectors.vector(kind, text)) {

@@ -103,7 +103,7 @@ impl<'a> Batch<'a> {
 
     /// For each of [`Batch::pairs`], the place of its query.
     pub fn owners(&self) -> impl Iterator<Item = u32> {
-        self.queries.iter().zip(0..).flat_map(|(query, place)| std::iter::repeat_n(place, query.candidates.len()))
+        self.queries.iter().zip(0..).flat_map(|(query, index)| std::iter::repeat_n(index, query.candidates.len()))
     }
 }
 

@@ -19,7 +19,8 @@ pub struct Network {
 
 impl Network {
     pub fn new(backbone: Box<dyn Backbone>, weights: &Weights, config: &ModelConfig, facts: &Facts) -> Result<Network> {
-        let (shape, head) = (backbone.shape(), weights.scope("head"));
+        let shape = backbone.shape();
+        let head = weights.scope("head");
         let co_encoder =
             config.has_co_encoder().then(|| CoEncoder::new(&weights.scope("cross"), config, facts, shape.state));
         let evidence = config.evidence.then(|| EvidenceScorer::new(&weights.scope("evidence"), config, facts));

@@ -51,15 +51,15 @@ impl Gradients {
     }
 
     /// Shortens each weight's gradient to at most this length.
-    pub fn clipped(mut self, most: f32) -> Gradients {
+    pub fn clipped(mut self, max_norm: f32) -> Gradients {
         for values in self.dense.values_mut() {
             let length = vectorised(
                 #[inline(always)]
                 || dot(values, values),
             )
             .sqrt();
-            if length > most {
-                values.iter_mut().for_each(|value| *value *= most / length);
+            if length > max_norm {
+                values.iter_mut().for_each(|value| *value *= max_norm / length);
             }
         }
         self
@@ -100,7 +100,8 @@ fn composed(pass: &Pass, outputs: &[(&Matrix, &[f32])]) -> Result<Gradients> {
         (tensor * Tensor::from_slice(gradient, tensor.shape(), tensor.device())?)?.sum_all()
     };
     let found = Tensor::stack(&outputs.iter().map(term).collect::<Result<Vec<_>>>()?, 0)?.sum_all()?.backward()?;
-    let (mut gradients, mut seen) = (Gradients::default(), FxHashSet::default());
+    let mut gradients = Gradients::default();
+    let mut seen = FxHashSet::default();
     for leaf in pass.0.leaves.borrow().values().filter(|leaf| seen.insert(leaf.tensor.id())) {
         if let Some(gradient) = found.get(&leaf.tensor) {
             gradients.receive(leaf, values_of(gradient)?);
@@ -110,7 +111,9 @@ fn composed(pass: &Pass, outputs: &[(&Matrix, &[f32])]) -> Result<Gradients> {
 }
 
 fn fused(pass: &Pass, outputs: &[(&Matrix, &[f32])]) -> Result<Gradients> {
-    let (mut gradients, mut waiting, mut values) = (Gradients::default(), BTreeMap::new(), BTreeMap::new());
+    let mut gradients = Gradients::default();
+    let mut waiting = BTreeMap::new();
+    let mut values = BTreeMap::new();
     for &(output, gradient) in outputs {
         accumulate(&mut waiting, output.0.order, gradient.to_vec());
         values.insert(output.0.order, output);

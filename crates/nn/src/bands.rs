@@ -5,7 +5,7 @@ use rayon::prelude::*;
 use crate::Pass;
 
 /// Below this many numbers, waking a thread costs more than it saves.
-const LEAST_SHARED: usize = 1 << 14;
+const MIN_SHARED: usize = 1 << 14;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Bands(usize);
@@ -20,7 +20,7 @@ impl Pass {
 impl Bands {
     /// Gives `work` each band of the rows of `out`, with the number of its first row.
     pub fn fill(self, out: &mut [f32], cols: usize, work: impl Fn(usize, &mut [f32]) + Sync) {
-        if self.0 == 1 || out.len() < LEAST_SHARED {
+        if self.0 == 1 || out.len() < MIN_SHARED {
             return work(0, out);
         }
         let rows = (out.len() / cols).div_ceil(self.0);

@@ -46,12 +46,12 @@ impl Dropout {
         }
     }
 
-    /// The composed twin of [`Dropout::apply`]; `places` gives each element's index.
-    pub fn composed(self, x: &Tensor, places: impl Iterator<Item = usize>) -> Result<Tensor> {
+    /// The composed twin of [`Dropout::apply`]; `positions` gives each element's index.
+    pub fn composed(self, x: &Tensor, positions: impl Iterator<Item = usize>) -> Result<Tensor> {
         if !self.is_active() {
             return Ok(x.clone());
         }
-        let factors = places.take(x.elem_count()).map(|index| self.factor(index)).collect();
+        let factors = positions.take(x.elem_count()).map(|index| self.factor(index)).collect();
         x * Tensor::from_vec(factors, x.shape(), x.device())?
     }
 }

@@ -28,15 +28,16 @@ impl Joined {
 
     /// Adds `table.gather(rows)` on the right. A table with rows that are not used is cut down first.
     pub fn with_rows(mut self, table: &Matrix, rows: impl IntoIterator<Item = u32>) -> Result<Joined> {
-        let (mut used, mut places) = (Vec::new(), vec![None; table.rows()]);
-        let place = |row: u32| {
-            let place = places.get_mut(row as usize).ok_or_else(|| Error::msg("a table lacks a row"))?;
-            Ok(*place.get_or_insert_with(|| {
+        let mut used = Vec::new();
+        let mut indices = vec![None; table.rows()];
+        let index = |row: u32| {
+            let index = indices.get_mut(row as usize).ok_or_else(|| Error::msg("a table lacks a row"))?;
+            Ok(*index.get_or_insert_with(|| {
                 used.push(row);
                 used.len() as u32 - 1
             }))
         };
-        let rows: Vec<u32> = rows.into_iter().map(place).collect::<Result<_>>()?;
+        let rows: Vec<u32> = rows.into_iter().map(index).collect::<Result<_>>()?;
         let repeats = used.len() < rows.len();
         self.parts.push((table.gather(used)?, repeats.then_some(rows)));
         Ok(self)
@@ -49,7 +50,8 @@ impl Joined {
 
     /// `map` is given each part and its first column, and the results are summed.
     pub(crate) fn sum(&self, width: usize, map: impl Fn(&Matrix, usize) -> Result<Matrix>) -> Result<Matrix> {
-        let (mut total, mut first) = (None::<Matrix>, 0);
+        let mut total = None::<Matrix>;
+        let mut first = 0;
         for (table, rows) in &self.parts {
             let term = picked(map(table, first)?, rows)?;
             total = Some(total.map_or(Ok(term.clone()), |total| total.add(&term))?);

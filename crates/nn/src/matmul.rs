@@ -114,7 +114,8 @@ impl WithSimd for Product<'_> {
 impl Product<'_> {
     #[inline(always)]
     fn panel<S: Simd, const VECTORS: usize>(&mut self, simd: S, col: usize) {
-        let (a, b) = (self.a, self.b);
+        let a = self.a;
+        let b = self.b;
         let cols = (b.cols - col).min(VECTORS * S::F32_LANES);
         let mut buffer = [const { MaybeUninit::<[S::f32s; VECTORS]>::uninit() }; DEPTH];
         for first in (0..a.cols).step_by(DEPTH) {
@@ -193,7 +194,8 @@ fn load<S: Simd, const VECTORS: usize>(simd: S, values: &[f32]) -> [S::f32s; VEC
 /// Fills a panel `width` wide from a transposed `b`, whose columns are contiguous.
 fn transpose_into(panel: &mut [f32], width: usize, b: View, first: usize, col: usize) {
     assert_eq!(b.row_step, 1);
-    let (depth, cols) = (panel.len() / width, width.min(b.cols - col));
+    let depth = panel.len() / width;
+    let cols = width.min(b.cols - col);
     let column = |c: usize| &b.data[(col + c) * b.col_step + first..][..depth];
     for c in (0..cols - cols % 4).step_by(4) {
         let four = [column(c), column(c + 1), column(c + 2), column(c + 3)];

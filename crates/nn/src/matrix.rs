@@ -74,23 +74,26 @@ impl Pass {
     }
 
     fn fresh(&self) -> PassState {
-        let (clock, leaves, frozen) = Default::default();
-        PassState { device: self.0.device.clone(), clock, leaves, frozen, ..*self.0 }
+        PassState {
+            device: self.0.device.clone(),
+            clock: Cell::default(),
+            leaves: RefCell::default(),
+            frozen: Cell::default(),
+            ..*self.0
+        }
     }
 
     fn new(device: &Device, training: bool, dropout: f32, seed: u64) -> Pass {
-        let ((clock, leaves, frozen), composed) = (Default::default(), !device.is_cpu());
-        let device = device.clone();
         Pass(Rc::new(PassState {
-            device,
-            composed,
+            device: device.clone(),
+            composed: !device.is_cpu(),
             has_all_threads: false,
             training,
-            frozen,
+            frozen: Cell::default(),
             dropout,
             seed,
-            clock,
-            leaves,
+            clock: Cell::default(),
+            leaves: RefCell::default(),
         }))
     }
 

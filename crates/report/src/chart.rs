@@ -23,9 +23,10 @@ pub(crate) fn colour(series: usize) -> u32 {
 impl Chart {
     fn range(&self, coordinate: fn(&(f64, f64)) -> f64, margin: f64) -> std::ops::Range<f64> {
         let values = || self.series.iter().flat_map(|(_, points)| points).map(coordinate);
-        let (least, most) = (values().fold(f64::MAX, f64::min), values().fold(f64::MIN, f64::max));
-        let margin = if most > least { margin * (most - least) } else { 1.0 };
-        least - margin..most + margin
+        let min = values().fold(f64::MAX, f64::min);
+        let max = values().fold(f64::MIN, f64::max);
+        let margin = if max > min { margin * (max - min) } else { 1.0 };
+        min - margin..max + margin
     }
 
     /// Without a legend, since a page wraps long names better.
@@ -41,8 +42,8 @@ impl Chart {
         let mut mesh = chart.configure_mesh();
         mesh.x_desc(&self.x).y_desc(&self.y).x_labels(6).y_labels(6).x_label_formatter(&tick).y_label_formatter(&tick);
         mesh.label_style(("sans-serif", 15)).max_light_lines(0).bold_line_style(BLACK.mix(0.1)).draw()?;
-        for (place, (_, points)) in self.series.iter().enumerate() {
-            let [_, red, green, blue] = colour(place).to_be_bytes();
+        for (index, (_, points)) in self.series.iter().enumerate() {
+            let [_, red, green, blue] = colour(index).to_be_bytes();
             let style = RGBColor(red, green, blue).filled().stroke_width(2);
             chart.draw_series(LineSeries::new(points.iter().copied(), style).point_size(if points.len() < 20 {
                 3

@@ -11,7 +11,7 @@ use crate::{
 fn environment() -> Environment<'static> {
     let mut environment = Environment::new();
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
-    environment.add_filter("line", |text: &str, most: usize| one_line(text, most));
+    environment.add_filter("line", |text: &str, max_chars: usize| one_line(text, max_chars));
     environment.add_filter("heading", |key: &str| {
         let word = |word: &str| {
             if ["mrr", "ap", "auc", "f1", "l"].contains(&word) { word.to_uppercase() } else { word.to_owned() }

@@ -60,7 +60,8 @@ impl Table {
             '±' => r"$\pm$".into(),
             _ => letter.into(),
         };
-        let (lines, columns) = (self.lines(["", " & ", r" \\"], escape), self.alignments(["l", "r"]));
+        let lines = self.lines(["", " & ", r" \\"], escape);
+        let columns = self.alignments(["l", "r"]);
         format!(
             "\\begin{{tabular}}{{{columns}}}\n\\hline\n{}\\hline\n{}\\hline\n\\end{{tabular}}\n",
             lines[0],

@@ -18,12 +18,12 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
-/// [`printable`], on one line, and cut to `most` characters with an ellipsis.
-pub fn one_line(text: &str, most: usize) -> String {
+/// [`printable`], on one line, and cut to `max_chars` characters with an ellipsis.
+pub fn one_line(text: &str, max_chars: usize) -> String {
     let spaced = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
-    let mut kept: Vec<char> = spaced.take(most.saturating_add(1)).collect();
-    if kept.len() > most {
-        kept.truncate(most.saturating_sub(1));
+    let mut kept: Vec<char> = spaced.take(max_chars.saturating_add(1)).collect();
+    if kept.len() > max_chars {
+        kept.truncate(max_chars.saturating_sub(1));
         kept.push('…');
     }
     printable(&String::from_iter(kept))

@@ -5,8 +5,8 @@ use std::{collections::HashMap, ops::Range};
 use super::{Snapshots, Stamped, refinement::number};
 use crate::NodeId;
 
-const MOST_NODES: usize = 64;
-const MOST_STEPS: usize = 20_000_000;
+const MAX_NODES: usize = 64;
+const MAX_STEPS: usize = 20_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Isomorphism {
@@ -25,12 +25,14 @@ impl Isomorphism {
                 graph.times.first().filter(|_| self == Isomorphism::Timewise).map_or(0, |time| time.billionths());
             graph.times.iter().map(|time| time.billionths() - start).collect::<Vec<_>>()
         });
-        let (points, sizes) = (times[0].len(), graphs.map(|graph| graph.nodes.len()));
+        let points = times[0].len();
+        let sizes = graphs.map(|graph| graph.nodes.len());
         if times[0] != times[1] || sizes[0] != sizes[1] || nodes.is_some_and(|[a, b]| a.point != b.point) {
             return Some(false);
         }
-        (sizes[0] <= MOST_NODES).then_some(())?;
-        let (at_once, mut steps) = (if self == Isomorphism::Timewise { points } else { 1 }, 0);
+        (sizes[0] <= MAX_NODES).then_some(())?;
+        let at_once = if self == Isomorphism::Timewise { points } else { 1 };
+        let mut steps = 0;
         for stretch in (0..points).step_by(at_once.max(1)).map(|first| first..first + at_once) {
             let marked = nodes.filter(|[a, _]| stretch.contains(&a.point)).map(|both| both.map(|at| at.node));
             if !Search::new(graphs, stretch, marked).extend(&mut Vec::new(), &mut steps)? {
@@ -51,8 +53,9 @@ struct Search {
 
 impl Search {
     fn new(graphs: [&Snapshots; 2], points: Range<usize>, marked: Option<[NodeId; 2]>) -> Search {
-        let (size, mut of_pairs, mut of_nodes) =
-            (graphs[0].nodes.len(), HashMap::from([(Vec::new(), 0)]), HashMap::new());
+        let size = graphs[0].nodes.len();
+        let mut of_pairs = HashMap::from([(Vec::new(), 0)]);
+        let mut of_nodes = HashMap::new();
         let pairs = graphs.map(|graph| {
             let row = |node| {
                 let mut shared = vec![Vec::new(); size];
@@ -83,9 +86,10 @@ impl Search {
         let free = |side: usize| {
             (0..self.nodes[0].len()).filter(|&node| mapped.iter().all(|both| both[side] != node)).collect()
         };
-        let (ours, theirs): (Vec<_>, Vec<_>) = (free(0), free(1));
+        let ours: Vec<_> = free(0);
+        let theirs: Vec<_> = free(1);
         *steps += ours.len() * theirs.len();
-        (*steps <= MOST_STEPS).then_some(())?;
+        (*steps <= MAX_STEPS).then_some(())?;
         let fits = |a: usize, b: usize| {
             self.nodes[0][a] == self.nodes[1][b]
                 && mapped.iter().all(|&[x, y]| self.pairs[0][a][x] == self.pairs[1][b][y])

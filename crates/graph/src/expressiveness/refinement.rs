@@ -6,10 +6,10 @@ use super::{Refusal, Snapshots, Stamped};
 use crate::Time;
 
 /// Of vertices and edges together. The edges grow with the square of the number of time points.
-const MOST_REFINED: usize = 5_000_000;
+const MAX_REFINED: usize = 5_000_000;
 /// The same, summed over the rounds.
-const MOST_WORK: usize = 200_000_000;
-const MOST_DRAWN: usize = 20_000;
+const MAX_WORK: usize = 200_000_000;
+const MAX_DRAWN: usize = 20_000;
 
 /// Which state of a neighbour a message carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ impl Family {
 pub struct Refinement<'a> {
     graphs: &'a [Snapshots],
     family: Family,
-    /// By round, graph and [`Snapshots::place`].
+    /// By round, graph and [`Snapshots::index`].
     rounds: Vec<Vec<Vec<u32>>>,
     pub classes: usize,
 }
@@ -44,11 +44,11 @@ pub(super) fn number<K: Eq + Hash>(dictionary: &mut HashMap<K, u32>, key: K) -> 
     *dictionary.entry(key).or_insert(next)
 }
 
-fn size_within(graphs: &[Snapshots], most: usize, purpose: &str) -> Result<usize, Refusal> {
+fn size_within(graphs: &[Snapshots], max_size: usize, purpose: &str) -> Result<usize, Refusal> {
     match graphs.iter().map(Snapshots::knowledge_size).map(|(vertices, edges)| vertices + edges).sum() {
-        size if size <= most => Ok(size),
+        size if size <= max_size => Ok(size),
         size => Err(Refusal(format!(
-            "the knowledge graph has {size} vertices and edges, and at most {most} can be {purpose}: \
+            "the knowledge graph has {size} vertices and edges, and at most {max_size} can be {purpose}: \
              take fewer events, or coarser times"
         ))),
     }
@@ -57,12 +57,12 @@ fn size_within(graphs: &[Snapshots], most: usize, purpose: &str) -> Result<usize
 impl<'a> Refinement<'a> {
     /// Refines the graphs' disjoint union, so that colours compare between them.
     pub fn of(graphs: &'a [Snapshots], family: Family) -> Result<Refinement<'a>, Refusal> {
-        let size = size_within(graphs, MOST_REFINED, "refined")?;
+        let size = size_within(graphs, MAX_REFINED, "refined")?;
         let mut given = HashMap::new();
         let first = |graph: &'a Snapshots| graph.stamped().map(|at| number(&mut given, graph.colour(at))).collect();
         let rounds = vec![graphs.iter().map(first).collect()];
         let mut refinement = Refinement { graphs, family, rounds, classes: given.len() };
-        while refinement.rounds.len() * size <= MOST_WORK {
+        while refinement.rounds.len() * size <= MAX_WORK {
             let (colours, classes) = refinement.next_round();
             if classes == refinement.classes {
                 return Ok(refinement);
@@ -76,7 +76,7 @@ impl<'a> Refinement<'a> {
     fn next_round(&self) -> (Vec<Vec<u32>>, usize) {
         let mut signatures = HashMap::new();
         let recolour = |(graph, colours): (&Snapshots, &Vec<u32>)| {
-            let colour = |at| colours[graph.place(at)];
+            let colour = |at| colours[graph.index(at)];
             let signature = |to| {
                 let mut messages: Vec<_> =
                     self.family.incoming(graph, to).map(|(from, age)| (colour(from), age)).collect();
@@ -95,7 +95,7 @@ impl<'a> Refinement<'a> {
 
     /// A node is given with the place of its graph.
     pub fn colour(&self, round: usize, (graph, at): (usize, Stamped)) -> u32 {
-        self.rounds[round.min(self.depth())][graph][self.graphs[graph].place(at)]
+        self.rounds[round.min(self.depth())][graph][self.graphs[graph].index(at)]
     }
 
     /// The fewest layers with which a model of the family can tell the two apart; `None` if none ever can.
@@ -105,15 +105,16 @@ impl<'a> Refinement<'a> {
 
     /// The knowledge graphs for Graphviz, each vertex with its final class.
     pub fn dot(&self) -> Result<String, Refusal> {
-        size_within(self.graphs, MOST_DRAWN, "drawn")?;
+        size_within(self.graphs, MAX_DRAWN, "drawn")?;
         let mut dot = "digraph {\n  node [style=filled];\n".to_owned();
         for (index, graph) in self.graphs.iter().enumerate() {
-            let id = |at| format!("v{index}_{}", graph.place(at));
+            let id = |at| format!("v{index}_{}", graph.index(at));
             dot += &format!("  subgraph cluster{index} {{\n");
             for to in graph.stamped() {
                 let name = graph.nodes.name(to.node).replace(char::is_control, " ");
                 let name = name.replace('\\', "\\\\").replace('"', "\\\"").replace('&', "&amp;");
-                let (time, class) = (graph.times[to.point], self.colour(self.depth(), (index, to)));
+                let time = graph.times[to.point];
+                let class = self.colour(self.depth(), (index, to));
                 let hue = f64::from(class) / self.classes as f64;
                 dot += &format!(
                     "    {} [label=\"{name}@{time}\\nclass {class}\", fillcolor=\"{hue:.3} 0.3 1\"];\n",

@@ -45,7 +45,8 @@ impl Parts {
     }
 
     fn finish(self) -> Snapshots {
-        let (times, mut edges) = (Vec::from_iter(self.times), vec![Vec::new(); self.nodes.len()]);
+        let times = Vec::from_iter(self.times);
+        let mut edges = vec![Vec::new(); self.nodes.len()];
         for (time, node, partner) in self.edges {
             edges[node as usize].push(Stamped { node: partner, point: times.partition_point(|&other| other < time) });
         }
@@ -63,7 +64,8 @@ impl Parts {
         let mut node = |name: &str| (!name.is_empty() && !name.contains('-')).then(|| self.nodes.intern(name));
         match (names.split_once('-'), colour) {
             (Some((a, b)), None) if a != b => {
-                let (a, b) = (node(a)?, node(b)?);
+                let a = node(a)?;
+                let b = node(b)?;
                 self.edge(time?, a, b);
             }
             (None, Some(colour)) => drop(self.colours.insert((node(names)?, time), colour.to_owned())),
@@ -129,7 +131,7 @@ impl Snapshots {
         (self.nodes.len() * self.times.len(), edges.sum())
     }
 
-    pub(super) fn place(&self, Stamped { node, point }: Stamped) -> usize {
+    pub(super) fn index(&self, Stamped { node, point }: Stamped) -> usize {
         node as usize * self.times.len() + point
     }
 }

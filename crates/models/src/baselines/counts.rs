@@ -67,7 +67,8 @@ impl Counts {
                 let base = (received + 1.0) / (all_events + self.nodes);
                 // Measured against a uniform guess, so that the features lie around 0.
                 let log_odds = |count: f32, total: f32| (self.nodes * (count + base) / (total + 1.0)).ln();
-                let (visits, totals) = (transitions.to(candidate), transitions.totals);
+                let visits = transitions.to(candidate);
+                let totals = transitions.totals;
                 let recency = |age: f64, scale: f64| exp((-age / (scale * self.span)) as f32);
                 features.extend([log_odds(0.0, 0.0), log_odds(met, sent), log_odds(visits.after, totals.after)]);
                 features.extend((0..CONTEXTS).map(|k| log_odds(visits.next[k], totals.next[k])));

@@ -23,7 +23,9 @@ impl EdgeBank {
         let Some(&link) = past.between(source, candidate).iter().rfind(|link| link.outgoing()) else {
             return Ok(false);
         };
-        let (events, latest, tally) = (past.events(), past.event(link).time, || batch.state::<Tally>());
+        let events = past.events();
+        let latest = past.event(link).time;
+        let tally = || batch.state::<Tally>();
         Ok(match self.0 {
             Bank::Unlimited => true,
             Bank::Proportion => latest >= events[(BEFORE_WINDOW * (events.len() - 1) as f64).ceil() as usize].time,

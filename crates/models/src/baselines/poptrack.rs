@@ -38,7 +38,8 @@ impl PopTrack {
 
 impl Model for PopTrack {
     fn score(&self, batch: &Batch) -> Result<Matrix> {
-        let (Popularity { counts, commits }, log_decay) = (batch.state()?, self.log_decay()?);
+        let Popularity { counts, commits } = batch.state()?;
+        let log_decay = self.log_decay()?;
         let scores = batch.pairs().map(|(_, candidate)| {
             // Less than any real count, and older.
             let (count, commit) = counts.get(&candidate).copied().unwrap_or((0.5, 0));
@@ -66,7 +67,8 @@ impl Stateful for PopTrack {
     }
 
     fn commit(&self, state: &mut State, _: &Pass, _: Inputs, past: Past, first: usize) -> Result<()> {
-        let (Popularity { counts, commits }, log_decay) = (state.get_mut()?, self.log_decay()?);
+        let Popularity { counts, commits } = state.get_mut()?;
+        let log_decay = self.log_decay()?;
         for event in &past.events()[first..] {
             let (count, commit) = counts.entry(event.destination).or_default();
             (*count, *commit) = (*count * (log_decay * f64::from(*commits - *commit)).exp() + 1.0, *commits);

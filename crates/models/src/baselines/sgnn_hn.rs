@@ -95,7 +95,8 @@ impl SgnnHn {
     /// The items' states, and each session's star.
     fn propagate(&self, batch: &Batch, sessions: &Sessions) -> Result<(Matrix, Matrix)> {
         let first = self.items.of(&batch.pass, batch.inputs, &sessions.items)?;
-        let (mut states, mut star) = (first.clone(), first.blend(&Blend::means(sessions.graphs.iter().cloned()))?);
+        let mut states = first.clone();
+        let mut star = first.blend(&Blend::means(sessions.graphs.iter().cloned()))?;
         let rows: Vec<u32> = (0..states.rows() as u32).collect();
         for _ in 0..self.config.layers {
             let message =
@@ -115,11 +116,12 @@ impl SgnnHn {
 impl Model for SgnnHn {
     fn score(&self, batch: &Batch) -> Result<Matrix> {
         let sessions = Sessions::of(batch, self.config.neighbours);
-        let ((states, star), sequences) = (self.propagate(batch, &sessions)?, &sessions.sequences);
-        let places = sequences.iter().flat_map(|sequence| (0..sequence.len() as u32).rev());
+        let (states, star) = self.propagate(batch, &sessions)?;
+        let sequences = &sessions.sequences;
+        let positions = sequences.iter().flat_map(|sequence| (0..sequence.len() as u32).rev());
         let steps = states
             .gather(sessions.steps.iter().copied())?
-            .add(&batch.pass.weight(&self.positions).gather(places)?)?
+            .add(&batch.pass.weight(&self.positions).gather(positions)?)?
             .dropout()?;
         let last = steps
             .blend(&Blend::pick(sequences.iter().map(|sequence| sequence.clone().next_back().map(|row| row as u32))))?;

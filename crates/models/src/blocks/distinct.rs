@@ -7,12 +7,12 @@ use rustc_hash::FxHashMap;
 /// Numbers keys in the order in which they are first seen.
 pub struct Distinct<K> {
     pub keys: Vec<K>,
-    places: FxHashMap<K, u32>,
+    indices: FxHashMap<K, u32>,
 }
 
 impl<K> Default for Distinct<K> {
     fn default() -> Self {
-        Distinct { keys: Vec::new(), places: FxHashMap::default() }
+        Distinct { keys: Vec::new(), indices: FxHashMap::default() }
     }
 }
 
@@ -20,12 +20,12 @@ impl<K: Copy + Eq + Hash> Distinct<K> {
     /// The distinct keys, and the place among them of each key given.
     pub fn of(keys: impl IntoIterator<Item = K>) -> (Vec<K>, Vec<u32>) {
         let mut distinct = Distinct::default();
-        let places = keys.into_iter().map(|key| distinct.place(key)).collect();
-        (distinct.keys, places)
+        let indices = keys.into_iter().map(|key| distinct.index(key)).collect();
+        (distinct.keys, indices)
     }
 
-    pub fn place(&mut self, key: K) -> u32 {
-        *self.places.entry(key).or_insert_with(|| {
+    pub fn index(&mut self, key: K) -> u32 {
+        *self.indices.entry(key).or_insert_with(|| {
             self.keys.push(key);
             self.keys.len() as u32 - 1
         })

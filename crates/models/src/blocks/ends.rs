@@ -9,14 +9,15 @@ use crate::{Batch, Subject};
 pub struct Ends<'a> {
     pub subjects: Vec<Subject<'a>>,
     /// For each of [`Batch::ends`], its place in `subjects`.
-    pub places: Vec<u32>,
+    pub indices: Vec<u32>,
 }
 
 impl<'a> Ends<'a> {
     pub fn of(batch: &Batch<'a>) -> Ends<'a> {
-        let (mut distinct, mut ends) = (Distinct::default(), Ends { subjects: Vec::new(), places: Vec::new() });
+        let mut distinct = Distinct::default();
+        let mut ends = Ends { subjects: Vec::new(), indices: Vec::new() };
         for subject in batch.ends() {
-            ends.places.push(distinct.place((subject.node, subject.past.now())));
+            ends.indices.push(distinct.index((subject.node, subject.past.now())));
             if distinct.keys.len() > ends.subjects.len() {
                 ends.subjects.push(subject);
             }
@@ -26,7 +27,7 @@ impl<'a> Ends<'a> {
 
     /// For each pair, the place of its source (0) or of its candidate (1).
     pub fn side(&self, side: usize) -> impl Iterator<Item = u32> {
-        self.places.iter().copied().skip(side).step_by(2)
+        self.indices.iter().copied().skip(side).step_by(2)
     }
 
     /// [z_source ‖ z_candidate], from a row for each subject.

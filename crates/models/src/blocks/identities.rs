@@ -14,7 +14,8 @@ impl Identities {
 
     /// A row for each node; zeros for one that training never saw.
     pub fn of(&self, pass: &Pass, inputs: Inputs, nodes: &[NodeId]) -> Result<Matrix> {
-        let (mut known, mut spread) = (Vec::new(), Blend::default());
+        let mut known = Vec::new();
+        let mut spread = Blend::default();
         for &node in nodes {
             let id = Some(inputs.ids[node as usize]).filter(|&id| id != NO_ID);
             spread.push(id.map(|_| (known.len() as u32, 1.0)));

@@ -67,7 +67,8 @@ impl Cells {
 
     /// The cells of those nodes that have one, and the blend that gives each node its row.
     fn of(&self, nodes: &[NodeId]) -> (Vec<&Cell>, Blend) {
-        let (mut known, mut spread) = (Vec::new(), Blend::default());
+        let mut known = Vec::new();
+        let mut spread = Blend::default();
         for node in nodes {
             let cell = self.0.get(node);
             spread.push(cell.map(|_| (known.len() as u32, 1.0)));

@@ -31,7 +31,8 @@ impl Sequences {
     fn new(subjects: &[Subject], neighbours: usize, led: bool) -> Sequences {
         let mut all = Sequences::default();
         for &Subject { node, past } in subjects {
-            let (start, links) = (all.nodes.len(), past.recent(node, neighbours).iter());
+            let start = all.nodes.len();
+            let links = past.recent(node, neighbours).iter();
             all.nodes.extend(led.then_some(node).into_iter().chain(links.clone().map(|&link| past.neighbour(link))));
             all.texts
                 .extend(led.then_some(NO_TEXT).into_iter().chain(links.clone().map(|&link| past.event(link).text)));

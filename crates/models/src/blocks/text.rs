@@ -94,8 +94,11 @@ impl TextMap {
         batch: &Batch,
         profiles: impl ExactSizeIterator<Item = (TextId, impl ExactSizeIterator<Item = TextId>)>,
     ) -> Result<Matrix> {
-        let (rows, width, centre) = (profiles.len(), self.facts.text_width(), self.facts.centre(TextKind::Node));
-        let (mut values, mut vector) = (vec![0.0; rows * width.max(1)], vec![0.0; width]);
+        let rows = profiles.len();
+        let width = self.facts.text_width();
+        let centre = self.facts.centre(TextKind::Node);
+        let mut values = vec![0.0; rows * width.max(1)];
+        let mut vector = vec![0.0; width];
         for (row, (own, others)) in values.chunks_mut(width.max(1)).zip(profiles).filter(|_| width > 0) {
             let share = 1.0 / others.len() as f32;
             let texts = others.map(|text| (text, share)).chain([(own, 1.0)]).filter(|&(text, _)| text != NO_TEXT);

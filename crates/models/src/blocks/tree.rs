@@ -28,7 +28,7 @@ pub enum Seen {
 #[derive(Default)]
 pub struct Tree<'a> {
     pub subjects: Vec<Subject<'a>>,
-    places: Distinct<(NodeId, Time)>,
+    indices: Distinct<(NodeId, Time)>,
     /// How many subjects each layer embeds, the last layer first.
     pub sizes: Vec<usize>,
     /// For each subject, its part of the columns below.
@@ -44,13 +44,16 @@ pub struct Tree<'a> {
 #[derive(Default)]
 pub struct Found {
     pub remembered: Vec<Row>,
-    places: Vec<Result<u32, u32>>,
+    indices: Vec<Result<u32, u32>>,
 }
 
 impl Found {
     /// Places among the remembered rows followed by the subjects.
     pub fn rows(&self) -> Vec<u32> {
-        self.places.iter().map(|place| place.unwrap_or_else(|subject| self.remembered.len() as u32 + subject)).collect()
+        self.indices
+            .iter()
+            .map(|index| index.unwrap_or_else(|subject| self.remembered.len() as u32 + subject))
+            .collect()
     }
 }
 
@@ -59,14 +62,14 @@ impl<'a> Tree<'a> {
     pub fn find(&mut self, found: &mut Found, cache: Option<&EmbeddingCache>, key: Key, past: Past<'a>) {
         let (_, node, time) = key;
         if let Some(row) = cache.and_then(|cache| cache.get(key)) {
-            found.places.push(Ok(found.remembered.len() as u32));
+            found.indices.push(Ok(found.remembered.len() as u32));
             return found.remembered.push(row);
         }
-        let place = self.places.place((node, time));
-        if place as usize == self.subjects.len() {
+        let index = self.indices.index((node, time));
+        if index as usize == self.subjects.len() {
             self.subjects.push(Subject { node, past: if time == past.now() { past } else { past.rewind(time) } });
         }
-        found.places.push(Err(place));
+        found.indices.push(Err(index));
     }
 
     pub fn grow(&mut self, layers: usize, neighbours: usize, seen: Seen, cache: Option<&EmbeddingCache>) {
@@ -74,7 +77,8 @@ impl<'a> Tree<'a> {
         for layer in (0..layers).rev() {
             self.sizes.push(self.subjects.len());
             for subject in self.sets.len()..self.subjects.len() {
-                let (Subject { node, past }, start) = (self.subjects[subject], self.partners.len());
+                let Subject { node, past } = self.subjects[subject];
+                let start = self.partners.len();
                 for &link in past.recent(node, neighbours) {
                     let partner = past.neighbour(link);
                     self.partners.push(described(past, partner));

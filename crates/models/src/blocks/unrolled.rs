@@ -34,13 +34,15 @@ pub fn pass_messages(
     texts: &TextMap,
     layer: impl Fn(Hop) -> Result<Matrix>,
 ) -> Result<Matrix> {
-    let (mut tree, mut roots) = (Tree::default(), Found::default());
+    let mut tree = Tree::default();
+    let mut roots = Found::default();
     for subject in &ends.subjects {
         tree.find(&mut roots, None, (EMBEDDING, subject.node, subject.past.now()), subject.past);
     }
     tree.grow(config.layers, config.neighbours, seen, None);
     let (_, node_texts, rows) = tree.nodes();
-    let (features, lower_rows) = (texts.of_nodes(batch, node_texts)?, tree.partner_states.rows());
+    let features = texts.of_nodes(batch, node_texts)?;
+    let lower_rows = tree.partner_states.rows();
     let (own_rows, partner_rows) = rows.split_at(tree.subjects.len());
     let mut states = features.gather(own_rows.iter().copied())?;
     for (depth, &size) in tree.sizes.iter().rev().enumerate() {

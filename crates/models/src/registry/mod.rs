@@ -105,8 +105,8 @@ impl ModelConfig {
             ("shown_neighbours", self.shown_neighbours, 0, 1000),
             ("taught_events", self.taught_events, 1, 1 << 30),
         ];
-        if let Some((key, value, least, most)) = sizes.iter().find(|size| !(size.2..=size.3).contains(&size.1)) {
-            return Err(format!("model.{key} is {value}; it must lie between {least} and {most}"));
+        if let Some((key, value, min, max)) = sizes.iter().find(|size| !(size.2..=size.3).contains(&size.1)) {
+            return Err(format!("model.{key} is {value}; it must lie between {min} and {max}"));
         }
         let shares = [
             ("decay", self.decay.unwrap_or(1.0), 0.001, 1.0),
@@ -114,8 +114,8 @@ impl ModelConfig {
             ("noise", self.noise, 0.0, 1.0),
             ("distillation", self.distillation, 0.0, 1e3),
         ];
-        if let Some((key, value, least, most)) = shares.iter().find(|share| !(share.2..=share.3).contains(&share.1)) {
-            return Err(format!("model.{key} is {value}; it must lie between {least} and {most}"));
+        if let Some((key, value, min, max)) = shares.iter().find(|share| !(share.2..=share.3).contains(&share.1)) {
+            return Err(format!("model.{key} is {value}; it must lie between {min} and {max}"));
         }
         if !self.reads("heads") {
             return Ok(());

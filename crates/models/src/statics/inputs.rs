@@ -61,8 +61,12 @@ impl Edges for ReadEdges<'_> {
         if inputs.is_noise || view.features.width() > 0 {
             return self.each(block)?.pool(block, averaged);
         }
-        let (width, centre, vectors) = (inputs.edge_width, inputs.facts.centre(TextKind::Event), view.inputs.vectors);
-        let (mut sums, sets, edges) = (vec![0.0; block.sets.len() * width], &block.sets, &block.edges);
+        let width = inputs.edge_width;
+        let centre = inputs.facts.centre(TextKind::Event);
+        let vectors = view.inputs.vectors;
+        let mut sums = vec![0.0; block.sets.len() * width];
+        let sets = &block.sets;
+        let edges = &block.edges;
         pass.bands().fill(&mut sums, width, |first, band| {
             let mut row = vec![0.0; width];
             vectorised(
@@ -83,7 +87,8 @@ impl Edges for ReadEdges<'_> {
 
 impl StaticInputs {
     pub fn new(&Blueprint { ref scope, config, facts, .. }: &Blueprint) -> Result<StaticInputs> {
-        let (has_nodes, is_noise) = (facts.has(TextKind::Node), config.text == TextUse::None);
+        let has_nodes = facts.has(TextKind::Node);
+        let is_noise = config.text == TextUse::None;
         let identities = (!has_nodes).then(|| Identities::new(scope, facts, config.width, Init::Uniform(1.0)));
         Ok(StaticInputs {
             identities: identities.transpose()?,

@@ -25,26 +25,28 @@ pub struct Sample {
 }
 
 impl Sample {
-    /// `most` gives the neighbours that a node draws at a hop, which count from 0 at `targets`.
+    /// `max_neighbours` gives the neighbours that a node draws at a hop, which count from 0 at `targets`.
     pub fn of(
         links: &StaticGraph,
         targets: &[NodeId],
         hops: usize,
         seed: u64,
-        most: impl Fn(usize, NodeId) -> usize,
+        max_neighbours: impl Fn(usize, NodeId) -> usize,
     ) -> Sample {
-        let (mut nodes, mut blocks) = (Distinct::default(), Vec::new());
+        let mut nodes = Distinct::default();
+        let mut blocks = Vec::new();
         for &node in targets {
-            nodes.place(node);
+            nodes.index(node);
         }
         for hop in 0..hops {
-            let (mut edges, mut sizes) = (Vec::<Edge>::new(), Vec::new());
+            let mut edges = Vec::<Edge>::new();
+            let mut sizes = Vec::new();
             for &node in &nodes.keys {
                 let start = edges.len();
-                edges.extend(Random::new(mix(seed, node.into())).some(links.edges(node), most(hop, node)));
+                edges.extend(Random::new(mix(seed, node.into())).some(links.edges(node), max_neighbours(hop, node)));
                 sizes.push(edges.len() - start);
             }
-            let from = edges.iter().map(|edge| nodes.place(edge.partner)).collect();
+            let from = edges.iter().map(|edge| nodes.index(edge.partner)).collect();
             blocks.insert(0, Block { edges, ..Block::new(sizes, from) });
         }
         Sample { nodes: nodes.keys, blocks }
@@ -52,7 +54,8 @@ impl Sample {
 
     /// `fan_out` gives each hop's limit, the last for any further hops; 0 is none.
     pub fn fanning(links: &StaticGraph, targets: &[NodeId], hops: usize, seed: u64, fan_out: &[usize]) -> Sample {
-        let limit = |hop: usize| fan_out.get(hop).or(fan_out.last()).copied().filter(|&most| most > 0);
+        let limit =
+            |hop: usize| fan_out.get(hop).or(fan_out.last()).copied().filter(|&max_neighbours| max_neighbours > 0);
         Sample::of(links, targets, hops, seed, |hop, _| limit(hop).unwrap_or(usize::MAX))
     }
 }

@@ -59,7 +59,9 @@ impl AttentionStack {
         fusion: &mut Fusion,
         memory: impl FnOnce(&[NodeId]) -> Result<Option<Matrix>>,
     ) -> Result<Joined> {
-        let (ends, mut tree, mut found) = (Ends::of(batch), Tree::default(), Found::default());
+        let ends = Ends::of(batch);
+        let mut tree = Tree::default();
+        let mut found = Found::default();
         for &Subject { node, past } in &ends.subjects {
             tree.find(&mut found, batch.cache, (EMBEDDING, node, past.now()), past);
         }
@@ -69,7 +71,7 @@ impl AttentionStack {
             z = z.stack(&self.embed(batch, fusion, &tree, memory)?)?;
         }
         let rows = found.rows();
-        let side = |side| ends.side(side).map(|place| rows[place as usize]);
+        let side = |side| ends.side(side).map(|index| rows[index as usize]);
         Joined::default().with_rows(&z, side(0))?.with_rows(&z, side(1))
     }
 
@@ -92,9 +94,12 @@ impl AttentionStack {
         let (ages, age_rows) = encode_ages(&self.events.time, pass, tree.ages.iter().copied())?;
         let now = self.events.time.forward(pass, vec![0.0])?;
 
-        let (remembered, lower_rows) = (&tree.partner_states.remembered, tree.partner_states.rows());
+        let remembered = &tree.partner_states.remembered;
+        let lower_rows = tree.partner_states.rows();
         let remembered = pass.constant(remembered.concat(), remembered.len(), (self.layers.len() - 1) * self.width)?;
-        let (mut states, mut structural, mut lower) = (features.clone(), features.clone(), Vec::new());
+        let mut states = features.clone();
+        let mut structural = features.clone();
+        let mut lower = Vec::new();
         for (depth, (layer, &size)) in self.layers.iter().zip(tree.sizes.iter().rev()).enumerate() {
             // A first-layer query depends on the node and not on the time, so it is mapped once for each node.
             let own: Vec<u32> = if depth == 0 { own_rows[..size].to_vec() } else { (0..size as u32).collect() };
@@ -139,9 +144,11 @@ impl AttentionStack {
 
 impl Layer {
     fn new(scope: &Scope, config: &ModelConfig) -> Result<Layer> {
-        let (query, key) = (config.width + config.time_width, 2 * config.width + config.time_width);
+        let query = config.width + config.time_width;
+        let key = 2 * config.width + config.time_width;
         let head = |head| {
-            let (scope, width) = (scope.at(format_args!("head{head}")), query / config.heads);
+            let scope = scope.at(format_args!("head{head}"));
+            let width = query / config.heads;
             Ok(Head {
                 query: Linear::without_bias(&scope.at("query"), query, width)?,
                 key: Linear::without_bias(&scope.at("key"), width, key)?,

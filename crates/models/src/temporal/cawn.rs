@@ -15,8 +15,8 @@ use crate::{
 
 /// A hop draws among this many of a node's latest events.
 const WINDOW: usize = 256;
-const MOST_HOPS: usize = 3;
-const MOST_WALKS: usize = 4096;
+const MAX_HOPS: usize = 3;
+const MAX_WALKS: usize = 4096;
 
 pub struct Cawn {
     nodes: TextMap,
@@ -43,7 +43,7 @@ struct Step<'a> {
 struct Walks<'a> {
     depths: Vec<Vec<Step<'a>>>,
     /// How often each node occurs at each depth.
-    counts: FxHashMap<NodeId, [u32; MOST_HOPS + 1]>,
+    counts: FxHashMap<NodeId, [u32; MAX_HOPS + 1]>,
 }
 
 impl<'a> Walks<'a> {
@@ -79,7 +79,7 @@ impl<'a> Walks<'a> {
             }
             depths.push(steps);
         }
-        let mut counts = FxHashMap::<_, [u32; MOST_HOPS + 1]>::default();
+        let mut counts = FxHashMap::<_, [u32; MAX_HOPS + 1]>::default();
         for (depth, steps) in depths.iter().enumerate() {
             steps.iter().for_each(|step| counts.entry(step.at.node).or_default()[depth] += 1);
         }
@@ -93,19 +93,20 @@ impl<'a> Walks<'a> {
     /// The steps at this depth that no step follows.
     fn last_steps(&self, depth: usize) -> impl Iterator<Item = usize> {
         let next = self.depths.get(depth + 1).map_or(&[][..], Vec::as_slice);
-        (0..self.depths[depth].len()).filter(|place| next.binary_search_by_key(place, |step| step.parent).is_err())
+        (0..self.depths[depth].len()).filter(|index| next.binary_search_by_key(index, |step| step.parent).is_err())
     }
 }
 
 impl Cawn {
     pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<Cawn> {
         let &ModelConfig { width, layers: hops, neighbours, .. } = config;
-        if hops > MOST_HOPS || neighbours.saturating_pow(hops as u32) > MOST_WALKS {
+        if hops > MAX_HOPS || neighbours.saturating_pow(hops as u32) > MAX_WALKS {
             return Err(Error::msg(format!(
-                "cawn takes at most {MOST_HOPS} hops and {MOST_WALKS} walks: lower model.layers or model.neighbours"
+                "cawn takes at most {MAX_HOPS} hops and {MAX_WALKS} walks: lower model.layers or model.neighbours"
             )));
         }
-        let (half, quarter) = (width.div_ceil(2), width.div_ceil(4));
+        let half = width.div_ceil(2);
+        let quarter = width.div_ceil(4);
         let reader = |name: &str, inputs, width| -> Result<_> {
             let scope = scope.at(name);
             Ok([
@@ -146,15 +147,20 @@ impl Cawn {
 
 impl Backbone for Cawn {
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
-        let (ends, hops, branches) = (Ends::of(batch), self.config.layers, self.config.neighbours);
+        let ends = Ends::of(batch);
+        let hops = self.config.layers;
+        let branches = self.config.neighbours;
         let trees: Vec<_> =
             ends.subjects.iter().map(|&root| Walks::from(root, hops, branches, self.time_scale)).collect();
-        let trees: Vec<_> = ends.places.iter().map(|&place| &trees[place as usize]).collect();
+        let trees: Vec<_> = ends.indices.iter().map(|&index| &trees[index as usize]).collect();
 
-        let (mut read, mut walks) = (batch.pass.filled(0.0, 0, self.config.width)?, vec![Vec::new(); trees.len()]);
+        let mut read = batch.pass.filled(0.0, 0, self.config.width)?;
+        let mut walks = vec![Vec::new(); trees.len()];
         let mut states: [Option<LstmState>; 2] = [None, None];
         for depth in 0..=hops {
-            let (mut parents, mut first_parent, mut first_row) = (Vec::new(), 0, read.rows());
+            let mut parents = Vec::new();
+            let mut first_parent = 0;
+            let mut first_row = read.rows();
             for (tree, walks) in trees.iter().zip(&mut walks) {
                 parents.extend(tree.depths[depth].iter().map(|step| (first_parent + step.parent) as u32));
                 // A walk that ends early stands for all that it would have become.

@@ -74,10 +74,18 @@ impl Craft {
 
 impl Backbone for Craft {
     fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
-        let (mut subjects, mut groups, mut partners, mut slots) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        let (mut sources, mut candidates, mut ages, mut repeats) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut subjects = Vec::new();
+        let mut groups = Vec::new();
+        let mut partners = Vec::new();
+        let mut slots = Vec::new();
+        let mut sources = Vec::new();
+        let mut candidates = Vec::new();
+        let mut ages = Vec::new();
+        let mut repeats = Vec::new();
         for query in batch.queries {
-            let (past, first_subject, first_partner) = (query.past, subjects.len(), partners.len());
+            let past = query.past;
+            let first_subject = subjects.len();
+            let first_partner = partners.len();
             let links = past.recent(query.source, self.config.neighbours);
             partners.extend(links.iter().map(|&link| described(past, past.neighbour(link))));
             slots.extend((0..links.len() as u32).rev());

@@ -26,11 +26,12 @@ pub struct DyGFormer {
 
 impl DyGFormer {
     pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<DyGFormer> {
-        let (channel, text) = (config.channel_width, facts.text_width().max(1));
+        let channel = config.channel_width;
+        let text = facts.text_width().max(1);
         let maps = |name: &str, inputs| {
-            let make = |place| if place == 0 { Linear::new } else { Linear::without_bias };
+            let make = |offset| if offset == 0 { Linear::new } else { Linear::without_bias };
             (0..config.patch)
-                .map(|place| make(place)(&scope.at(name).at(place), inputs, channel))
+                .map(|offset| make(offset)(&scope.at(name).at(offset), inputs, channel))
                 .collect::<Result<Vec<_>>>()
         };
         let block = |layer| PreBlock::new(&scope.at(layer), 4 * channel, config.heads);
@@ -52,7 +53,8 @@ impl DyGFormer {
 
     /// Each channel as its distinct values and the row of each slot, so that a value is mapped once.
     fn features(&self, batch: &Batch, slots: &Sequences) -> Result<[(Matrix, Vec<u32>); 4]> {
-        let (pass, ends) = (&batch.pass, batch.ends());
+        let pass = &batch.pass;
+        let ends = batch.ends();
         let name = |past: Past, node| {
             let summary = (self.config.mixing == Mixing::StructuralOnly).then(|| past.chain(node).last()).flatten();
             summary.map_or((TextKind::Node, past.node_text_id(node)), |summary| (TextKind::Summary, summary.text))
@@ -71,7 +73,8 @@ impl DyGFormer {
 
     /// Shares each token's weight among the events of its patch.
     fn attended(&self, subjects: &[Subject], sequences: &[Range<usize>], weights: &[f32]) -> Vec<(EventId, f32)> {
-        let (patch, mut attended) = (self.config.patch, Vec::new());
+        let patch = self.config.patch;
+        let mut attended = Vec::new();
         for (Subject { node, past }, tokens) in subjects.iter().zip(sequences) {
             let links = past.recent(*node, self.config.neighbours).iter().zip(1..);
             attended
@@ -82,19 +85,20 @@ impl DyGFormer {
 
     /// One token for each patch, and each sequence's part of them.
     fn tokens(&self, batch: &Batch, slots: &Sequences) -> Result<(Matrix, Vec<Range<usize>>)> {
-        let (mut patches, mut sequences) = (Vec::new(), Vec::new());
+        let mut patches = Vec::new();
+        let mut sequences = Vec::new();
         for sequence in &slots.ranges {
             let start = patches.len();
             patches.extend(sequence.clone().step_by(self.config.patch).map(|first| first..sequence.end));
             sequences.push(start..patches.len());
         }
         let channel = |((table, rows), maps): ((Matrix, Vec<u32>), &Vec<Linear>)| {
-            let at = |place: usize| {
+            let at = |offset: usize| {
                 let mut picks = Blend::default();
-                patches.iter().for_each(|patch| picks.push(patch.clone().nth(place).map(|slot| (rows[slot], 1.0))));
-                maps[place].forward(&table)?.blend(&picks)
+                patches.iter().for_each(|patch| picks.push(patch.clone().nth(offset).map(|slot| (rows[slot], 1.0))));
+                maps[offset].forward(&table)?.blend(&picks)
             };
-            (1..maps.len()).try_fold(at(0)?, |sum, place| sum.add(&at(place)?))
+            (1..maps.len()).try_fold(at(0)?, |sum, offset| sum.add(&at(offset)?))
         };
         let channels =
             self.features(batch, slots)?.into_iter().zip(&self.channels).map(channel).collect::<Result<Vec<_>>>()?;
@@ -130,8 +134,8 @@ impl Backbone for DyGFormer {
     }
 
     fn shape(&self) -> Shape {
-        let (state, tokens) =
-            (4 * self.config.channel_width, 2 * (self.config.neighbours + 1).div_ceil(self.config.patch));
+        let state = 4 * self.config.channel_width;
+        let tokens = 2 * (self.config.neighbours + 1).div_ceil(self.config.patch);
         Shape { state, ..Shape::of_pairs(self.config.width, 1024 / tokens) }
     }
 }

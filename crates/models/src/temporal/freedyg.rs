@@ -54,7 +54,9 @@ impl Filter {
 
     /// `x` has a row for each sequence and channel. Returns x + Dropout(the filtered x).
     fn forward(&self, x: &Matrix) -> Result<Matrix> {
-        let (pass, length, frequencies) = (x.pass(), x.cols(), self.weights[0].cols());
+        let pass = x.pass();
+        let length = x.cols();
+        let frequencies = self.weights[0].cols();
         let spectrum = |part: usize| x.affine(&pass.constant(self.forward[part].clone(), length, frequencies)?, None);
         let factors = |part: usize| {
             let weights = pass.weight(&self.weights[part]);
@@ -62,8 +64,12 @@ impl Filter {
         };
         let back =
             |part: usize, y: Matrix| y.affine(&pass.constant(self.inverse[part].clone(), frequencies, length)?, None);
-        let (a, b, c, d) = (spectrum(0)?, spectrum(1)?, factors(0)?, factors(1)?);
-        let (real, imaginary) = (a.multiply(&c)?.subtract(&b.multiply(&d)?)?, a.multiply(&d)?.add(&b.multiply(&c)?)?);
+        let a = spectrum(0)?;
+        let b = spectrum(1)?;
+        let c = factors(0)?;
+        let d = factors(1)?;
+        let real = a.multiply(&c)?.subtract(&b.multiply(&d)?)?;
+        let imaginary = a.multiply(&d)?.add(&b.multiply(&c)?)?;
         x.add_dropped(&back(0, real)?.add(&back(1, imaginary)?)?)
     }
 }

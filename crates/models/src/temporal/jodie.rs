@@ -31,7 +31,8 @@ impl Jodie {
 
 impl Backbone for Jodie {
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
-        let (cells, ends): (&Cells, _) = (batch.state()?, batch.ends());
+        let cells: &Cells = batch.state()?;
+        let ends = batch.ends();
         let (nodes, rows) = Distinct::of(ends.iter().map(|end| end.node));
         let states = self.memory.read(cells, &nodes, &self.events, batch)?.gather(rows)?;
         let waits = ends.iter().zip(self.gaps.iter().cycle()).map(|(end, gaps)| {

@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Walks of three steps soon join most pairs of nodes, at 12 bytes a pair: up to 4.8 GB for this many.
-const MOST_NODES: usize = 20_000;
+const MAX_NODES: usize = 20_000;
 /// The columns of ρ: walks of 0 to 3 steps, to each of the two ends.
 const POSITION: usize = 8;
 
@@ -39,25 +39,25 @@ struct Layer {
 /// The numbers of time-respecting walks between nodes, which are numbered as they appear.
 #[derive(Clone, Default)]
 struct Walks {
-    places: FxHashMap<NodeId, usize>,
+    indices: FxHashMap<NodeId, usize>,
     /// By the node where they end and by their length from 1: a count for each start, up to the last that has any.
     to: Vec<[Vec<f32>; 3]>,
 }
 
 fn too_many_nodes() -> Error {
-    Error::msg(format!("pint counts walks between all pairs of nodes, so it takes at most {MOST_NODES}: use tpnet"))
+    Error::msg(format!("pint counts walks between all pairs of nodes, so it takes at most {MAX_NODES}: use tpnet"))
 }
 
 impl Walks {
     fn add(&mut self, event: &Event) -> Result<()> {
         let ends = [event.source, event.destination].map(|node| {
-            let next = self.places.len();
-            *self.places.entry(node).or_insert(next)
+            let next = self.indices.len();
+            *self.indices.entry(node).or_insert(next)
         });
-        if self.places.len() > MOST_NODES {
+        if self.indices.len() > MAX_NODES {
             return Err(too_many_nodes());
         }
-        self.to.resize_with(self.places.len(), Default::default);
+        self.to.resize_with(self.indices.len(), Default::default);
         let Ok([u, v]) = self.to.get_disjoint_mut(ends) else { return Ok(()) };
         let extend = |longer: &mut Vec<f32>, shorter: &[f32]| {
             longer.resize(longer.len().max(shorter.len()), 0.0);
@@ -79,9 +79,9 @@ impl Walks {
     }
 
     fn counts(&self, start: NodeId, end: NodeId) -> [f32; 4] {
-        let places = self.places.get(&start).zip(self.places.get(&end));
+        let indices = self.indices.get(&start).zip(self.indices.get(&end));
         let count =
-            |length: usize| places.and_then(|(&start, &end)| self.to[end][length].get(start).copied()).unwrap_or(0.0);
+            |length: usize| indices.and_then(|(&start, &end)| self.to[end][length].get(start).copied()).unwrap_or(0.0);
         [f32::from(start == end), count(0), count(1), count(2)]
     }
 
@@ -105,7 +105,7 @@ struct Level {
 
 impl Pint {
     pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<Pint> {
-        if facts.identities > MOST_NODES {
+        if facts.identities > MAX_NODES {
             return Err(too_many_nodes());
         }
         let width = config.width;
@@ -131,13 +131,15 @@ impl Pint {
         let mut levels =
             vec![Level { members: (0..).zip(ends).map(|(end, own)| (end, own.node)).collect(), ..Level::default() }];
         for depth in 0..self.layers.len() {
-            let (level, mut next) = (&mut levels[depth], Distinct::default());
+            let level = &mut levels[depth];
+            let mut next = Distinct::default();
             for &(end, node) in &level.members {
-                let (past, start) = (ends[end as usize].past, level.partners.len());
+                let past = ends[end as usize].past;
+                let start = level.partners.len();
                 let links = past.recent(node, self.config.neighbours);
                 let rate = std::f64::consts::LN_2 / (self.half_life * (links.len() as f64).sqrt());
                 for &link in links {
-                    level.partners.push(next.place((end, link.partner())));
+                    level.partners.push(next.index((end, link.partner())));
                     level.texts.push(past.event(link).text);
                     level.weights.push(exp((-rate * past.age(link)).max(-40.0) as f32));
                 }
@@ -151,8 +153,10 @@ impl Pint {
 
 impl Backbone for Pint {
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
-        let ((cells, walks), ends): (&(Cells, Walks), _) = (batch.state()?, batch.ends());
-        let (levels, pass) = (self.levels(&ends), &batch.pass);
+        let (cells, walks): &(Cells, Walks) = batch.state()?;
+        let ends = batch.ends();
+        let levels = self.levels(&ends);
+        let pass = &batch.pass;
         let members = levels.iter().flat_map(|level| &level.members);
         let (nodes, texts, rows) =
             distinct_described(members.map(|&(end, node)| described(ends[end as usize].past, node)));
@@ -167,7 +171,9 @@ impl Backbone for Pint {
             |level: &Level| rows.split_off(rows.len() - level.members.len()..).unwrap_or_default().to_vec();
 
         let leaves = &levels[self.layers.len()];
-        let (mut states, mut state_rows, mut below) = (first.clone(), own_rows(leaves), positions(leaves)?);
+        let mut states = first.clone();
+        let mut state_rows = own_rows(leaves);
+        let mut below = positions(leaves)?;
         for (layer, level) in self.layers.iter().zip(levels.iter().rev().skip(1)) {
             let (texts, text_rows) =
                 self.events.texts.forward(pass, batch.inputs, TextKind::Event, level.texts.iter().copied())?;
@@ -205,7 +211,8 @@ impl Stateful for Pint {
     }
 
     fn commit(&self, state: &mut State, pass: &Pass, inputs: Inputs, past: Past, first: usize) -> Result<()> {
-        let ((cells, walks), events): (&mut (Cells, Walks), _) = (state.get_mut()?, &past.events()[first..]);
+        let (cells, walks): &mut (Cells, Walks) = state.get_mut()?;
+        let events = &past.events()[first..];
         events.iter().try_for_each(|event| walks.add(event))?;
         self.memory.write(cells, events, &self.events, pass, inputs)
     }
@@ -217,7 +224,8 @@ mod tests {
 
     #[test]
     fn a_walk_follows_the_order_of_the_events() -> Result<()> {
-        let (mut walks, [a, b, c]) = (Walks::default(), [7, 8, 9]);
+        let mut walks = Walks::default();
+        let [a, b, c] = [7, 8, 9];
         for (source, destination) in [(a, b), (b, c)] {
             walks.add(&Event { time: 0.into(), source, destination, text: 0, label: 0 })?;
         }

@@ -50,9 +50,9 @@ impl Tcl {
         let slots = Sequences::led_by_their_nodes(&ends.subjects, self.neighbours);
         let parts = self.nodes.join(Joined::default(), batch, &slots.node_texts)?;
         let parts = self.events.join(parts, &batch.pass, batch.inputs, &slots.texts, &slots.ages)?;
-        let places = slots.ranges.iter().flat_map(|range| [0].into_iter().chain((1..range.len() as u32).rev()));
-        let tokens = self.token.forward_joined(&parts)?.add(&batch.pass.weight(&self.positions).gather(places)?)?;
-        let shared = ends.places.iter().map(|&place| slots.ranges[place as usize].clone());
+        let indices = slots.ranges.iter().flat_map(|range| [0].into_iter().chain((1..range.len() as u32).rev()));
+        let tokens = self.token.forward_joined(&parts)?.add(&batch.pass.weight(&self.positions).gather(indices)?)?;
+        let shared = ends.indices.iter().map(|&index| slots.ranges[index as usize].clone());
         let ranges = shared.clone().scan(0, |end, range| Some(std::mem::replace(end, *end + range.len())..*end));
         let tokens = self.blocks[0].forward(&tokens, &within(&slots.ranges))?;
         Ok((tokens.gather(shared.flatten().map(|row| row as u32))?, ranges.collect()))

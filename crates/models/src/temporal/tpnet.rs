@@ -52,13 +52,13 @@ impl Projections {
 
     fn add(&mut self, events: &[Event], first: impl Fn(NodeId) -> Vec<f32>) {
         self.now = events.last().map_or(self.now, |event| event.time);
-        let (nodes, places) = Distinct::of(events.iter().flat_map(|event| [event.source, event.destination]));
+        let (nodes, indices) = Distinct::of(events.iter().flat_map(|event| [event.source, event.destination]));
         let before: Vec<_> = nodes.iter().map(|&node| self.of(node, &first)).collect();
         let mut after = before.clone();
-        for (end, &place) in places.iter().enumerate() {
+        for (end, &index) in indices.iter().enumerate() {
             let weight = (-self.rate * self.now.since(events[end / 2].time)).exp() as f32;
-            let shorter = &before[places[end ^ 1] as usize][..(LENGTHS - 1) * self.rank];
-            add_scaled(&mut after[place as usize][self.rank..], weight, shorter);
+            let shorter = &before[indices[end ^ 1] as usize][..(LENGTHS - 1) * self.rank];
+            add_scaled(&mut after[index as usize][self.rank..], weight, shorter);
         }
         self.rows.extend(nodes.into_iter().zip(after.into_iter().map(|rows| (rows, self.now))));
     }
@@ -66,13 +66,15 @@ impl Projections {
 
 /// A node's P⁰ follows from its name, so it needs no storing and is the same in any copy of the graph.
 fn first_projection(past: Past, node: NodeId, rank: usize) -> Vec<f32> {
-    let (mut random, size) = (Random::named(0, past.name(node)), (rank as f32).sqrt().recip());
+    let mut random = Random::named(0, past.name(node));
+    let size = (rank as f32).sqrt().recip();
     (0..rank).map(|_| if random.bits() >> 63 == 0 { size } else { -size }).collect()
 }
 
 /// ln(1 + ReLU(·)) of the inner products of two nodes' projections.
 fn products(a: &[f32], b: &[f32]) -> [[f32; LENGTHS]; LENGTHS] {
-    let (rank, mut products) = (a.len() / LENGTHS, [[0.0; LENGTHS]; LENGTHS]);
+    let rank = a.len() / LENGTHS;
+    let mut products = [[0.0; LENGTHS]; LENGTHS];
     vectorised(
         #[inline(always)]
         || {
@@ -105,12 +107,12 @@ impl TpNet {
 
     /// The flattened Gram matrix of each pair of nodes.
     fn grams(&self, projections: &Projections, past: Past, pairs: &[[NodeId; 2]]) -> Vec<f32> {
-        let (nodes, places) = Distinct::of(pairs.iter().flatten().copied());
+        let (nodes, indices) = Distinct::of(pairs.iter().flatten().copied());
         let rows: Vec<_> =
             nodes.iter().map(|&node| projections.of(node, |node| first_projection(past, node, self.rank))).collect();
         let own: Vec<_> = rows.iter().map(|rows| products(rows, rows)).collect();
         let mut grams = Vec::with_capacity(GRAM * pairs.len());
-        for [a, b] in places.as_chunks().0.iter().map(|both: &[u32; 2]| both.map(|place| place as usize)) {
+        for [a, b] in indices.as_chunks().0.iter().map(|both: &[u32; 2]| both.map(|index| index as usize)) {
             let across = products(&rows[a], &rows[b]);
             grams.extend((0..LENGTHS).flat_map(|row| [own[a][row], across[row]]).flatten());
             grams.extend((0..LENGTHS).flat_map(|row| [across.map(|values| values[row]), own[b][row]]).flatten());
@@ -121,15 +123,18 @@ impl TpNet {
 
 impl Backbone for TpNet {
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
-        let (ends, length, pass) = (batch.ends(), self.config.neighbours, &batch.pass);
-        let (slots, mut pairs) = (Sequences::of(&ends, length), Distinct::default());
+        let ends = batch.ends();
+        let length = self.config.neighbours;
+        let pass = &batch.pass;
+        let slots = Sequences::of(&ends, length);
+        let mut pairs = Distinct::default();
         let mut to_ends = [Vec::new(), Vec::new()];
         for (end, range) in slots.ranges.iter().enumerate() {
             for (rows, other) in to_ends.iter_mut().zip(&ends[end & !1..]) {
-                rows.extend(slots.nodes[range.clone()].iter().map(|&node| pairs.place([node, other.node])));
+                rows.extend(slots.nodes[range.clone()].iter().map(|&node| pairs.index([node, other.node])));
             }
         }
-        let own: Vec<u32> = ends.chunks(2).map(|pair| pairs.place([pair[0].node, pair[1].node])).collect();
+        let own: Vec<u32> = ends.chunks(2).map(|pair| pairs.index([pair[0].node, pair[1].node])).collect();
         let grams = self.grams(batch.state()?, ends[0].past, &pairs.keys);
         let relations = self.relation.forward(&pass.constant(grams, pairs.keys.len(), GRAM)?)?;
 
@@ -178,7 +183,7 @@ mod tests {
 
     #[test]
     fn with_unit_vectors_the_projections_are_the_walk_counts() {
-        let unit = |node: NodeId| (0..3).map(|place| f32::from(place == node)).collect();
+        let unit = |node: NodeId| (0..3).map(|index| f32::from(index == node)).collect();
         let two_steps = |rate, [start, end]: [NodeId; 2]| {
             let mut projections = Projections { rows: FxHashMap::default(), now: Time::MIN, rank: 3, rate };
             for (source, destination) in [(0, 1), (1, 2)] {

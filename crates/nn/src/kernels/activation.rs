@@ -91,7 +91,8 @@ impl Kernel for Activate {
     }
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
-        let (x, dropout) = (inputs[0].data, self.1);
+        let x = inputs[0].data;
+        let dropout = self.1;
         out.resize(x.len(), 0.0);
         specialised!(self.0, FUNCTION => {
             for (y, &x) in out.iter_mut().zip(x) {
@@ -102,7 +103,8 @@ impl Kernel for Activate {
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
-        let (Some(sum), dropout) = (&mut sums[0], self.1) else { return };
+        let Some(sum) = &mut sums[0] else { return };
+        let dropout = self.1;
         let pairs = inputs[0].data.iter().zip(gradient.data);
         specialised!(self.0, FUNCTION => if dropout.is_active() {
             for (index, (sum, (&x, gradient))) in sum.iter_mut().zip(pairs).enumerate() {

@@ -42,7 +42,8 @@ impl Attend {
     fn blocks(&self) -> impl Iterator<Item = (&Group, usize, usize, Range<usize>)> {
         let heads = self.groups.iter().flat_map(|group| (0..self.heads).map(move |head| (group, head)));
         heads.filter(|(group, _)| !group.keys.is_empty() && !group.queries.is_empty()).scan(0, |end, (group, head)| {
-            let (start, step) = (*end, group.keys.len().next_multiple_of(PADDING));
+            let start = *end;
+            let step = group.keys.len().next_multiple_of(PADDING);
             *end += group.queries.len() * step;
             Some((group, head, step, start..*end))
         })
@@ -56,33 +57,34 @@ fn unpadded<'a>(weights: &'a [f32], group: &Group, step: usize) -> View<'a> {
 impl Kernel for Attend {
     /// Pads every block to the largest, since a GPU wants one batched product.
     fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
-        let (q, blocks) = (&inputs[0], self.blocks().collect::<Vec<_>>());
+        let q = &inputs[0];
+        let blocks = self.blocks().collect::<Vec<_>>();
         let longest = |side: fn(&Group) -> usize| blocks.iter().map(|block| side(block.0)).max();
-        let (Some(most_queries), Some(most_keys)) = (longest(|g| g.queries.len()), longest(|g| g.keys.len())) else {
+        let (Some(max_queries), Some(max_keys)) = (longest(|g| g.queries.len()), longest(|g| g.keys.len())) else {
             return q.zeros_like();
         };
         let width = q.dim(1)? / self.heads;
         let padded = |x: &Tensor, side: fn(&Group) -> &Range<usize>, length: usize| {
             let rows = blocks.iter().flat_map(|&(group, head, ..)| {
-                (0..length).map(move |place| (side(group).start + place.min(side(group).len() - 1)) * self.heads + head)
+                (0..length).map(move |index| (side(group).start + index.min(side(group).len() - 1)) * self.heads + head)
             });
             x.reshape(((), width))?.index_select(&indices(rows, x)?, 0)?.reshape((blocks.len(), length, width))
         };
-        let (keys, values) = (padded(&inputs[1], |g| &g.keys, most_keys)?, padded(&inputs[2], |g| &g.keys, most_keys)?);
-        let scores = (padded(q, |g| &g.queries, most_queries)?.matmul(&keys.t()?)? * f64::from(self.scale))?;
-        let mask =
-            blocks.iter().flat_map(|b| (0..most_keys).map(|key| if key < b.0.keys.len() { 0f32 } else { -1e30 }));
-        let mask = Tensor::from_iter(mask, q.device())?.reshape((blocks.len(), 1, most_keys))?;
-        let places = blocks.iter().flat_map(|(_, _, step, place)| {
-            (0..most_queries).flat_map(move |query| (0..most_keys).map(move |key| place.start + query * step + key))
+        let keys = padded(&inputs[1], |g| &g.keys, max_keys)?;
+        let values = padded(&inputs[2], |g| &g.keys, max_keys)?;
+        let scores = (padded(q, |g| &g.queries, max_queries)?.matmul(&keys.t()?)? * f64::from(self.scale))?;
+        let mask = blocks.iter().flat_map(|b| (0..max_keys).map(|key| if key < b.0.keys.len() { 0f32 } else { -1e30 }));
+        let mask = Tensor::from_iter(mask, q.device())?.reshape((blocks.len(), 1, max_keys))?;
+        let positions = blocks.iter().flat_map(|(_, _, step, span)| {
+            (0..max_queries).flat_map(move |query| (0..max_keys).map(move |key| span.start + query * step + key))
         });
-        let weights = self.dropout.composed(&candle_nn::ops::softmax(&scores.broadcast_add(&mask)?, 2)?, places)?;
+        let weights = self.dropout.composed(&candle_nn::ops::softmax(&scores.broadcast_add(&mask)?, 2)?, positions)?;
         let outputs = weights.matmul(&values)?.reshape(((), width))?;
         // Queries without keys read the row of zeros that is added at the end.
         let mut from = vec![outputs.dim(0)?; q.dim(0)? * self.heads];
         for (block, &(group, head, ..)) in blocks.iter().enumerate() {
-            for (place, query) in group.queries.clone().enumerate() {
-                from[query * self.heads + head] = block * most_queries + place;
+            for (index, query) in group.queries.clone().enumerate() {
+                from[query * self.heads + head] = block * max_queries + index;
             }
         }
         outputs.pad_with_zeros(0, 0, 1)?.index_select(&indices(from.into_iter(), q)?, 0)?.reshape(q.shape())
@@ -94,8 +96,9 @@ impl Kernel for Attend {
         out.resize(q.data.len(), 0.0);
         let mut all = vec![0.0; self.blocks().last().map_or(0, |block| block.3.end)];
         let mut dropped = Vec::new();
-        for (group, head, step, place) in self.blocks() {
-            let (col, weights) = (head * width, &mut all[place.clone()]);
+        for (group, head, step, span) in self.blocks() {
+            let col = head * width;
+            let weights = &mut all[span.clone()];
             multiply_add(
                 weights,
                 step,
@@ -111,7 +114,7 @@ impl Kernel for Attend {
                 }
                 dropped.clear();
                 dropped.extend_from_slice(weights);
-                self.dropout.apply(&mut dropped, place.start);
+                self.dropout.apply(&mut dropped, span.start);
             }
             let out = &mut out[group.queries.start * q.cols + col..];
             multiply_add(out, q.cols, unpadded(&dropped, group, step), v.block(&group.keys, col, width));
@@ -120,32 +123,36 @@ impl Kernel for Attend {
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
-        let (&[q, k, v], [q_sum, k_sum, v_sum]) = (inputs, sums) else { return };
+        let &[q, k, v] = inputs else { return };
+        let [q_sum, k_sum, v_sum] = sums else { return };
         let width = q.cols / self.heads;
-        let (mut dropped, mut slopes) = (Vec::new(), Vec::new());
-        for (group, head, step, place) in self.blocks() {
-            let (col, weights) = (head * width, &self.weights[place.clone()]);
+        let mut dropped = Vec::new();
+        let mut grads = Vec::new();
+        for (group, head, step, span) in self.blocks() {
+            let col = head * width;
+            let weights = &self.weights[span.clone()];
             let gradient = gradient.block(&group.queries, col, width);
-            slopes.clear();
-            slopes.resize(weights.len(), 0.0);
-            multiply_add(&mut slopes, step, gradient, v.block(&group.keys, col, width).transposed());
+            grads.clear();
+            grads.resize(weights.len(), 0.0);
+            multiply_add(&mut grads, step, gradient, v.block(&group.keys, col, width).transposed());
             wide! {
                 dropped.clear();
                 dropped.extend_from_slice(weights);
-                self.dropout.apply(&mut dropped, place.start);
-                self.dropout.apply(&mut slopes, place.start);
-                for (slopes, weights) in slopes.chunks_exact_mut(step).zip(weights.chunks_exact(step)) {
-                    through_softmax(slopes, weights, self.scale);
+                self.dropout.apply(&mut dropped, span.start);
+                self.dropout.apply(&mut grads, span.start);
+                for (grads, weights) in grads.chunks_exact_mut(step).zip(weights.chunks_exact(step)) {
+                    through_softmax(grads, weights, self.scale);
                 }
             }
-            let (dropped, slopes) = (unpadded(&dropped, group, step), unpadded(&slopes, group, step));
+            let dropped = unpadded(&dropped, group, step);
+            let grads = unpadded(&grads, group, step);
             let add = |sum: &mut Option<Vec<f32>>, rows: &Range<usize>, a: View, b: View| {
                 if let Some(sum) = sum {
                     multiply_add(&mut sum[rows.start * q.cols + col..], q.cols, a, b);
                 }
             };
-            add(q_sum, &group.queries, slopes, k.block(&group.keys, col, width));
-            add(k_sum, &group.keys, slopes.transposed(), q.block(&group.queries, col, width));
+            add(q_sum, &group.queries, grads, k.block(&group.keys, col, width));
+            add(k_sum, &group.keys, grads.transposed(), q.block(&group.queries, col, width));
             add(v_sum, &group.keys, dropped.transposed(), gradient);
         }
     }
@@ -153,10 +160,10 @@ impl Kernel for Attend {
 
 /// Turns the gradient of `softmax(scale · scores)`, whose values are `weights`, into that of the scores.
 #[inline(always)]
-pub(super) fn through_softmax(slopes: &mut [f32], weights: &[f32], scale: f32) {
-    let mean = dot(slopes, weights);
-    for (slope, weight) in slopes.iter_mut().zip(weights) {
-        *slope = weight * (*slope - mean) * scale;
+pub(super) fn through_softmax(grads: &mut [f32], weights: &[f32], scale: f32) {
+    let mean = dot(grads, weights);
+    for (grad, weight) in grads.iter_mut().zip(weights) {
+        *grad = weight * (*grad - mean) * scale;
     }
 }
 

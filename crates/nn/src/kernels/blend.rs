@@ -132,10 +132,10 @@ impl Matrix {
         if rows == (0..self.rows()) { Ok(self.clone()) } else { self.gather(rows.start as u32..rows.end as u32) }
     }
 
-    /// A copy in which the rows at `places` are those of `new`, in order.
-    pub fn replace_rows(&self, places: impl IntoIterator<Item = usize>, new: &Matrix) -> Result<Matrix> {
+    /// A copy in which the rows at `indices` are those of `new`, in order.
+    pub fn replace_rows(&self, indices: impl IntoIterator<Item = usize>, new: &Matrix) -> Result<Matrix> {
         let mut rows: Vec<u32> = (0..self.rows() as u32).collect();
-        places.into_iter().zip(self.rows() as u32..).for_each(|(place, row)| rows[place] = row);
+        indices.into_iter().zip(self.rows() as u32..).for_each(|(index, row)| rows[index] = row);
         self.stack(new)?.gather(rows)
     }
 

@@ -21,7 +21,9 @@ impl Kernel for Normalise {
     }
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
-        let (x, gain, bias) = (inputs[0], inputs[1].data, inputs[2].data);
+        let x = inputs[0];
+        let gain = inputs[1].data;
+        let bias = inputs[2].data;
         let share = 1.0 / x.cols as f32;
         out.resize(x.data.len(), 0.0);
         self.moments.resize(x.rows, (0.0, 0.0));
@@ -40,9 +42,11 @@ impl Kernel for Normalise {
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
-        let (x, gain) = (inputs[0], inputs[1].data);
+        let x = inputs[0];
+        let gain = inputs[1].data;
         let [x_sum, gain_sum, bias_sum] = sums else { return };
-        let (mut normed, mut scaled) = (vec![0.0; x.cols], vec![0.0; x.cols]);
+        let mut normed = vec![0.0; x.cols];
+        let mut scaled = vec![0.0; x.cols];
         let share = 1.0 / x.cols as f32;
         wide! {
             for (row, &(mean, scale)) in self.moments.iter().enumerate() {
@@ -62,7 +66,8 @@ impl Kernel for Normalise {
                 for (scaled, (gradient, gain)) in scaled.iter_mut().zip(gradient.iter().zip(gain)) {
                     *scaled = gradient * gain;
                 }
-                let (shift, tilt) = (dot(gradient, gain) * share, dot(&scaled, &normed) * share);
+                let shift = dot(gradient, gain) * share;
+                let tilt = dot(&scaled, &normed) * share;
                 for (sum, (scaled, normed)) in sum[row * x.cols..].iter_mut().zip(scaled.iter().zip(&normed)) {
                     *sum += scale * (scaled - shift - normed * tilt);
                 }

@@ -28,7 +28,8 @@ impl Kernel for Affine {
     }
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
-        let (x, weight) = (inputs[0], self.weight(inputs));
+        let x = inputs[0];
+        let weight = self.weight(inputs);
         match inputs.get(2) {
             Some(bias) => (0..x.rows).for_each(|_| out.extend_from_slice(bias.data)),
             None => out.resize(x.rows * weight.cols, 0.0),
@@ -37,7 +38,8 @@ impl Kernel for Affine {
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
-        let (x, weight) = (inputs[0], self.weight(inputs));
+        let x = inputs[0];
+        let weight = self.weight(inputs);
         if let Some(sum) = &mut sums[0] {
             (self.multiply_add)(sum, x.cols, gradient, weight.transposed());
         }

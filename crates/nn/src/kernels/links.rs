@@ -120,11 +120,12 @@ impl Softmax {
 
 impl Kernel for Softmax {
     fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
-        let (x, values) = (&inputs[0], crate::kernel::values_of(&inputs[0])?);
+        let x = &inputs[0];
+        let values = crate::kernel::values_of(&inputs[0])?;
         let mut tops = values.clone();
-        for places in self.columns(x.dim(1)?) {
-            let top = places.clone().map(|place| values[place]).fold(f32::MIN, f32::max);
-            places.for_each(|place| tops[place] = top);
+        for positions in self.columns(x.dim(1)?) {
+            let top = positions.clone().map(|position| values[position]).fold(f32::MIN, f32::max);
+            positions.for_each(|position| tops[position] = top);
         }
         let weights = (x - Tensor::from_vec(tops, x.shape(), x.device())?)?.exp()?;
         let owners: Vec<u32> =
@@ -135,21 +136,23 @@ impl Kernel for Softmax {
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
         let mut own = Vec::new();
         out.resize(inputs[0].data.len(), 0.0);
-        for places in self.columns(inputs[0].cols) {
-            own.splice(.., places.clone().map(|place| inputs[0].data[place]));
+        for positions in self.columns(inputs[0].cols) {
+            own.splice(.., positions.clone().map(|position| inputs[0].data[position]));
             wide! { softmax(&mut own) }
-            places.zip(&own).for_each(|(place, &weight)| out[place] = weight);
+            positions.zip(&own).for_each(|(position, &weight)| out[position] = weight);
         }
         self.weights.clone_from(out);
     }
 
     fn backward(&self, _: &[View], gradient: View, sums: &mut Sums) {
-        let (Some(sum), mut slopes, mut weights) = (&mut sums[0], Vec::new(), Vec::new()) else { return };
-        for places in self.columns(gradient.cols) {
-            slopes.splice(.., places.clone().map(|place| gradient.data[place]));
-            weights.splice(.., places.clone().map(|place| self.weights[place]));
-            through_softmax(&mut slopes, &weights, 1.0);
-            places.zip(&slopes).for_each(|(place, slope)| sum[place] += slope);
+        let Some(sum) = &mut sums[0] else { return };
+        let mut grads = Vec::new();
+        let mut weights = Vec::new();
+        for positions in self.columns(gradient.cols) {
+            grads.splice(.., positions.clone().map(|position| gradient.data[position]));
+            weights.splice(.., positions.clone().map(|position| self.weights[position]));
+            through_softmax(&mut grads, &weights, 1.0);
+            positions.zip(&grads).for_each(|(position, grad)| sum[position] += grad);
         }
     }
 }

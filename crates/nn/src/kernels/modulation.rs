@@ -26,10 +26,12 @@ impl Kernel for Modulate {
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
-        let (&[_, scales, shifts, shared], [of_base, of_scales, of_shifts, of_shared]) = (inputs, sums) else { return };
+        let &[_, scales, shifts, shared] = inputs else { return };
+        let [of_base, of_scales, of_shifts, of_shared] = sums else { return };
         wide! {
             for row in 0..gradient.rows {
-                let (start, gradient) = (row * gradient.cols, gradient.row(row));
+                let start = row * gradient.cols;
+                let gradient = gradient.row(row);
                 if let Some(sum) = of_base {
                     add_scaled(&mut sum[start..], 1.0, gradient);
                 }

@@ -78,9 +78,11 @@ impl Kernel for Pool {
     }
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
-        let (queries, tables) = (inputs[0], &inputs[1..]);
+        let queries = inputs[0];
+        let tables = &inputs[1..];
         out.resize(queries.data.len(), 0.0);
-        let (mut all, mut start) = (vec![f32::MIN; self.sets.iter().map(padded).sum()], 0);
+        let mut all = vec![f32::MIN; self.sets.iter().map(padded).sum()];
+        let mut start = 0;
         wide! {
             for (query, (set, out)) in self.sets.iter().zip(out.chunks_exact_mut(queries.cols)).enumerate() {
                 let weights = &mut all[start..][..padded(set)];
@@ -88,8 +90,8 @@ impl Kernel for Pool {
                     *weight = self.scale * self.dot_key(tables, key, queries.row(query));
                 }
                 softmax(weights);
-                for (place, key) in set.clone().enumerate() {
-                    self.add_key(tables, key, weights[place] * self.dropout.factor(start + place), out);
+                for (index, key) in set.clone().enumerate() {
+                    self.add_key(tables, key, weights[index] * self.dropout.factor(start + index), out);
                 }
                 start += padded(set);
             }
@@ -98,25 +100,28 @@ impl Kernel for Pool {
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
-        let (queries, tables) = (inputs[0], &inputs[1..]);
-        let (mut slopes, mut start) = (Vec::new(), 0);
+        let queries = inputs[0];
+        let tables = &inputs[1..];
+        let mut grads = Vec::new();
+        let mut start = 0;
         wide! {
             for (query, set) in self.sets.iter().enumerate() {
-                let (weights, gradient) = (&self.weights[start..][..set.len()], gradient.row(query));
-                slopes.clear();
-                for (place, key) in set.clone().enumerate() {
-                    slopes.push(self.dot_key(tables, key, gradient) * self.dropout.factor(start + place));
+                let weights = &self.weights[start..][..set.len()];
+                let gradient = gradient.row(query);
+                grads.clear();
+                for (index, key) in set.clone().enumerate() {
+                    grads.push(self.dot_key(tables, key, gradient) * self.dropout.factor(start + index));
                 }
-                through_softmax(&mut slopes, weights, self.scale);
-                for (place, key) in set.clone().enumerate() {
+                through_softmax(&mut grads, weights, self.scale);
+                for (index, key) in set.clone().enumerate() {
                     if let Some(sum) = &mut sums[0] {
-                        self.add_key(tables, key, slopes[place], &mut sum[query * queries.cols..]);
+                        self.add_key(tables, key, grads[index], &mut sum[query * queries.cols..]);
                     }
                     for (part, col, row) in self.parts(tables, key) {
                         let Some(sum) = &mut sums[1 + part] else { continue };
                         let sum = &mut sum[row * tables[part].cols..][..tables[part].cols];
-                        add_scaled(sum, slopes[place], &queries.row(query)[col..]);
-                        add_scaled(sum, weights[place] * self.dropout.factor(start + place), &gradient[col..]);
+                        add_scaled(sum, grads[index], &queries.row(query)[col..]);
+                        add_scaled(sum, weights[index] * self.dropout.factor(start + index), &gradient[col..]);
                     }
                 }
                 start += padded(set);

@@ -31,8 +31,9 @@ impl Kernel for Unit {
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
         let Some(sum) = &mut sums[0] else { return };
         wide! {
-            for (place, sum) in sum.chunks_exact_mut(gradient.cols).enumerate() {
-                let (row, gradient) = (inputs[0].row(place), gradient.row(place));
+            for (index, sum) in sum.chunks_exact_mut(gradient.cols).enumerate() {
+                let row = inputs[0].row(index);
+                let gradient = gradient.row(index);
                 let squared = dot(row, row) + EPSILON;
                 add_scaled(sum, squared.sqrt().recip(), gradient);
                 add_scaled(sum, -dot(row, gradient) / squared / squared.sqrt(), row);

@@ -14,7 +14,8 @@ impl Kernel for Waves {
     }
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {
-        let (frequencies, phases) = (inputs[0].data, inputs[1].data);
+        let frequencies = inputs[0].data;
+        let phases = inputs[1].data;
         out.resize(self.0.len() * phases.len(), 0.0);
         wide! {
             for (out, x) in out.chunks_exact_mut(phases.len()).zip(&self.0) {
@@ -26,17 +27,18 @@ impl Kernel for Waves {
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
-        let (frequencies, phases) = (inputs[0].data, inputs[1].data);
-        let mut slopes = vec![0.0; phases.len()];
+        let frequencies = inputs[0].data;
+        let phases = inputs[1].data;
+        let mut grads = vec![0.0; phases.len()];
         wide! {
             for (row, &x) in self.0.iter().enumerate() {
                 let waves = frequencies.iter().zip(phases);
-                for ((slope, gradient), (frequency, phase)) in slopes.iter_mut().zip(gradient.row(row)).zip(waves) {
-                    *slope = gradient * cos(x * frequency + phase, 1.0);
+                for ((grad, gradient), (frequency, phase)) in grads.iter_mut().zip(gradient.row(row)).zip(waves) {
+                    *grad = gradient * cos(x * frequency + phase, 1.0);
                 }
                 for (sum, scale) in sums.iter_mut().zip([x, 1.0]) {
                     if let Some(sum) = sum {
-                        crate::simd::add_scaled(sum, scale, &slopes);
+                        crate::simd::add_scaled(sum, scale, &grads);
                     }
                 }
             }

@@ -53,7 +53,8 @@ impl Linear {
 
     pub fn forward_joined(&self, x: &Joined) -> Result<Matrix> {
         let pass = x.first()?.pass();
-        let (weight, bias) = (pass.weight(&self.weight), self.bias.as_ref().map(|bias| pass.weight(bias)));
+        let weight = pass.weight(&self.weight);
+        let bias = self.bias.as_ref().map(|bias| pass.weight(bias));
         x.sum(weight.rows(), |part, first| part.affine_from(first, &weight, bias.as_ref().filter(|_| first == 0)))
     }
 }
@@ -118,7 +119,7 @@ impl TimeEncoder {
 
     /// One with nothing to learn.
     pub fn fixed(width: usize) -> TimeEncoder {
-        let frequency = |place| 10f64.powf(-9.0 * place as f64 / (width - 1).max(1) as f64) as f32;
+        let frequency = |index| 10f64.powf(-9.0 * index as f64 / (width - 1).max(1) as f64) as f32;
         TimeEncoder { frequencies: (0..width).map(frequency).collect(), learned: None }
     }
 

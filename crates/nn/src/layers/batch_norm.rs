@@ -25,17 +25,19 @@ impl BatchNorm {
     }
 
     pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
-        let (pass, rows, width) = (x.pass(), x.rows(), x.cols());
+        let pass = x.pass();
+        let rows = x.rows();
+        let width = x.cols();
         let each_row = |row: Matrix| row.gather(vec![0; rows]);
         let normed = if pass.is_training() && rows > 1 {
             let columns = x.transpose_blocks(rows)?;
             let values = columns.to_vec()?;
             self.running.edit(|running| {
-                for (place, column) in values.chunks(rows).enumerate() {
+                for (index, column) in values.chunks(rows).enumerate() {
                     let mean = column.iter().sum::<f32>() / rows as f32;
                     let variance = column.iter().map(|value| (value - mean).powi(2)).sum::<f32>() / (rows - 1) as f32;
-                    running[place] += MOMENTUM * (mean - running[place]);
-                    running[width + place] += MOMENTUM * (variance - running[width + place]);
+                    running[index] += MOMENTUM * (mean - running[index]);
+                    running[width + index] += MOMENTUM * (variance - running[width + index]);
                 }
             })?;
             columns

@@ -45,7 +45,8 @@ impl Gru {
 
 impl Recurrent for Gru {
     fn forward(&self, input: &Joined, state: &Matrix) -> Result<Matrix> {
-        let (from_input, from_state) = (self.input.forward_joined(input)?, self.state.forward(state)?);
+        let from_input = self.input.forward_joined(input)?;
+        let from_state = self.state.forward(state)?;
         let third = |x: &Matrix, part: usize| x.slice_cols(part * state.cols()..(part + 1) * state.cols());
         let gate = |part| third(&from_input, part)?.add(&third(&from_state, part)?)?.activate(Activation::Sigmoid);
         let proposal = third(&from_input, 2)?.add(&gate(0)?.multiply(&third(&from_state, 2)?)?)?;
@@ -80,7 +81,8 @@ impl Lstm {
 
     /// With `before`, row `i` carries on from the row of that state which the indices give.
     pub fn forward(&self, input: &Joined, before: Option<(&LstmState, &[u32])>) -> Result<LstmState> {
-        let (mut gates, before) = (self.input.forward_joined(input)?, before.zip(self.state.as_ref()));
+        let mut gates = self.input.forward_joined(input)?;
+        let before = before.zip(self.state.as_ref());
         if let Some(((state, rows), map)) = before {
             gates = gates.add(&map.forward(&state.output)?.gather(rows.iter().copied())?)?;
         }

@@ -27,7 +27,8 @@ impl Attention {
     }
 
     pub fn forward(&self, queries: &Matrix, context: &Matrix, groups: &[Group]) -> Result<Matrix> {
-        let (keys, values) = (self.key.forward(context)?, self.value.forward(context)?);
+        let keys = self.key.forward(context)?;
+        let values = self.value.forward(context)?;
         self.output.forward(&self.query.forward(queries)?.attend(&keys, &values, self.heads, groups)?)
     }
 
@@ -40,9 +41,11 @@ impl Attention {
 
 /// softmax(scale · q·k) over the keys, averaged over the heads and the queries. For people to read: it has no gradient.
 pub fn mean_attention(queries: &Matrix, keys: &Matrix, heads: usize, scale: f32) -> Result<Vec<f32>> {
-    let (width, key_values, mut mean) = (queries.cols() / heads, keys.to_vec()?, vec![0.0; keys.rows()]);
-    for (place, query) in queries.to_vec()?.chunks(width).enumerate() {
-        let same_head = key_values.chunks(width).skip(place % heads).step_by(heads);
+    let width = queries.cols() / heads;
+    let key_values = keys.to_vec()?;
+    let mut mean = vec![0.0; keys.rows()];
+    for (index, query) in queries.to_vec()?.chunks(width).enumerate() {
+        let same_head = key_values.chunks(width).skip(index % heads).step_by(heads);
         let mut weights: Vec<f32> = same_head.map(|key| scale * dot(query, key)).collect();
         softmax(&mut weights);
         add_scaled(&mut mean, ((queries.rows() * heads) as f32).recip(), &weights);
@@ -59,7 +62,8 @@ pub struct FeedForward {
 
 impl FeedForward {
     pub fn new(scope: &Scope, width: usize, hidden: usize, function: Activation) -> Result<FeedForward> {
-        let (up, down) = (Linear::new(&scope.at("up"), width, hidden)?, Linear::new(&scope.at("down"), hidden, width)?);
+        let up = Linear::new(&scope.at("up"), width, hidden)?;
+        let down = Linear::new(&scope.at("down"), hidden, width)?;
         Ok(FeedForward { up, down, function })
     }
 

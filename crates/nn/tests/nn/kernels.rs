@@ -22,8 +22,8 @@ fn check(shapes: &[(usize, usize)], operation: impl Fn(&[Matrix]) -> Result<Matr
     let fused = Pass::training(&Device::Cpu, 0.25, 7);
     let [fused, composed] = [fused.clone(), fused.composed()].map(|pass| {
         let output = operation(&inputs.iter().map(|input| pass.weight(input)).collect::<Vec<_>>()).unwrap();
-        let slopes: Vec<f32> = (0..output.rows() * output.cols()).map(|i| (i as f32 * 0.7 + 1.0).sin()).collect();
-        (output.to_vec().unwrap(), output.backward(&slopes).unwrap())
+        let grads: Vec<f32> = (0..output.rows() * output.cols()).map(|i| (i as f32 * 0.7 + 1.0).sin()).collect();
+        (output.to_vec().unwrap(), output.backward(&grads).unwrap())
     });
     assert_close(&fused.0, &composed.0, "output");
     for (name, weight) in weights.named() {
@@ -92,7 +92,8 @@ proptest! {
 
     #[test]
     fn a_row_of_a_product_does_not_depend_on_the_others(rows in 1..40usize, inputs in 1..300usize, outputs in 1..90usize) {
-        let (weights, pass) = (Weights::new(3, &Device::Cpu), Pass::inference(&Device::Cpu));
+        let weights = Weights::new(3, &Device::Cpu);
+        let pass = Pass::inference(&Device::Cpu);
         let x = pass.weight(&weights.scope("x").weight("x", (rows, inputs), Init::Uniform(1.0)).unwrap());
         let layer = Linear::new(&weights.scope("layer"), inputs, outputs).unwrap();
         let alone = layer.forward(&x.slice_rows(rows - 1..rows).unwrap()).unwrap().to_vec().unwrap();
@@ -105,7 +106,8 @@ fn a_block_has_the_gradient_that_finite_differences_give() -> Result<()> {
     let weights = Weights::new(5, &Device::Cpu);
     let block = PreBlock::new(&weights.scope("block"), 4, 2)?;
     let gru = Gru::new(&weights.scope("gru"), 4, 4)?;
-    let (lstm, mixer) = (Lstm::new(&weights.scope("lstm"), 4, 4)?, Mixer::new(&weights.scope("mixer"), 5, 4)?);
+    let lstm = Lstm::new(&weights.scope("lstm"), 4, 4)?;
+    let mixer = Mixer::new(&weights.scope("mixer"), 5, 4)?;
     let x = weights.scope("input").weight("x", (5, 4), Init::Uniform(1.0))?;
     let run = || {
         let x = Pass::training(&Device::Cpu, 0.2, 1).weight(&x);
@@ -119,9 +121,9 @@ fn a_block_has_the_gradient_that_finite_differences_give() -> Result<()> {
             weight.edit(|values| values[1] += change)?;
             Ok(run()?.to_vec()?.iter().sum())
         };
-        let slope = (total_after(0.01)? - total_after(-0.02)?) / 0.02;
+        let grad = (total_after(0.01)? - total_after(-0.02)?) / 0.02;
         total_after(0.01)?;
-        assert!((slope - gradients.whole(&weight)[1]).abs() < 2e-3, "{name}: {slope}");
+        assert!((grad - gradients.whole(&weight)[1]).abs() < 2e-3, "{name}: {grad}");
     }
     Ok(())
 }
@@ -131,7 +133,8 @@ fn pooling_before_the_last_map_gives_the_mean_of_the_outputs() -> Result<()> {
     let weights = Weights::new(5, &Device::Cpu);
     let block = PreBlock::new(&weights.scope("block"), 6, 2)?;
     let x = Pass::inference(&Device::Cpu).weight(&weights.scope("input").weight("x", (5, 6), Init::Uniform(1.0))?);
-    let (groups, means) = ([Group::within(0..5)], Blend::means([0..2, 2..5]));
+    let groups = [Group::within(0..5)];
+    let means = Blend::means([0..2, 2..5]);
     let late = block.forward(&x, &groups, None)?.blend(&means)?;
     assert_close(&block.forward(&x, &groups, Some(&means))?.to_vec()?, &late.to_vec()?, "means");
     Ok(())
@@ -139,14 +142,17 @@ fn pooling_before_the_last_map_gives_the_mean_of_the_outputs() -> Result<()> {
 
 #[test]
 fn a_map_of_parts_is_the_map_of_the_whole() -> Result<()> {
-    let (weights, pass) = (Weights::new(5, &Device::Cpu), Pass::training(&Device::Cpu, 0.0, 0));
+    let weights = Weights::new(5, &Device::Cpu);
+    let pass = Pass::training(&Device::Cpu, 0.0, 0);
     let input = |name, shape| weights.scope("input").weight(name, shape, Init::Uniform(1.0)).map(|x| pass.weight(&x));
     let parts = Joined::from(input("own", (4, 3))?).with_rows(&input("shared", (3, 20))?, [2, 0, 2, 2])?;
     let layer = Linear::new(&weights.scope("layer"), 23, 5)?;
-    let (apart, whole) = (layer.forward_joined(&parts)?, layer.forward(&parts.to_matrix()?)?);
+    let apart = layer.forward_joined(&parts)?;
+    let whole = layer.forward(&parts.to_matrix()?)?;
     assert_close(&apart.to_vec()?, &whole.to_vec()?, "output");
-    let slopes: Vec<f32> = (0..20).map(|place| (place as f32).sin()).collect();
-    let (apart, whole) = (apart.backward(&slopes)?, whole.backward(&slopes)?);
+    let grads: Vec<f32> = (0..20).map(|index| (index as f32).sin()).collect();
+    let apart = apart.backward(&grads)?;
+    let whole = whole.backward(&grads)?;
     weights.named().iter().for_each(|(name, weight)| assert_close(&apart.whole(weight), &whole.whole(weight), name));
     Ok(())
 }
@@ -162,10 +168,11 @@ fn dropout_keeps_the_mean_and_drops_its_share() -> Result<()> {
 #[test]
 fn losses_and_batch_norm_have_the_gradient_that_finite_differences_give() -> Result<()> {
     let weights = Weights::new(5, &Device::Cpu);
-    let (norm, x) =
-        (BatchNorm::new(&weights.scope("norm"), 3)?, weights.scope("input").weight("x", (4, 3), Init::Uniform(1.0))?);
+    let norm = BatchNorm::new(&weights.scope("norm"), 3)?;
+    let x = weights.scope("input").weight("x", (4, 3), Init::Uniform(1.0))?;
     let run = || -> Result<Losses> {
-        let (y, mut losses) = (norm.forward(&Pass::training(&Device::Cpu, 0.0, 1).weight(&x))?, Losses::default());
+        let y = norm.forward(&Pass::training(&Device::Cpu, 0.0, 1).weight(&x))?;
+        let mut losses = Losses::default();
         losses.cross_entropy(&y, &[0, 2, 1, 1], 1.0)?;
         losses.binary(&y, |row, column| row == column, 0.5)?;
         losses.squares(&y.slice_rows(0..1)?, 0.3)?;
@@ -173,11 +180,11 @@ fn losses_and_batch_norm_have_the_gradient_that_finite_differences_give() -> Res
         Ok(losses)
     };
     let gradient = run()?.backward()?.whole(&x);
-    for (place, expected) in gradient.into_iter().enumerate() {
-        let total_after = |change: f32| x.edit(|values| values[place] += change).and_then(|()| Ok(run()?.total as f32));
-        let slope = (total_after(0.002)? - total_after(-0.004)?) / 0.004;
+    for (index, expected) in gradient.into_iter().enumerate() {
+        let total_after = |change: f32| x.edit(|values| values[index] += change).and_then(|()| Ok(run()?.total as f32));
+        let grad = (total_after(0.002)? - total_after(-0.004)?) / 0.004;
         total_after(0.002)?;
-        assert!((slope - expected).abs() < 5e-3, "{slope} and {expected}");
+        assert!((grad - expected).abs() < 5e-3, "{grad} and {expected}");
     }
     Ok(())
 }
@@ -185,10 +192,8 @@ fn losses_and_batch_norm_have_the_gradient_that_finite_differences_give() -> Res
 #[test]
 fn sharing_a_product_among_threads_changes_no_bit() -> Result<()> {
     let weights = Weights::new(5, &Device::Cpu);
-    let (layer, x) = (
-        Linear::new(&weights.scope("layer"), 70, 90)?,
-        weights.scope("input").weight("x", (500, 70), Init::Uniform(1.0))?,
-    );
+    let layer = Linear::new(&weights.scope("layer"), 70, 90)?;
+    let x = weights.scope("input").weight("x", (500, 70), Init::Uniform(1.0))?;
     let run = |pass: Pass| -> Result<_> {
         let y = layer.forward(&pass.weight(&x))?;
         let gradients = y.backward(&y.to_vec()?)?;

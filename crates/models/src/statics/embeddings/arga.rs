@@ -16,27 +16,29 @@ const RATE: f32 = 0.005;
 const ADVERSARY: f32 = 0.1;
 
 pub fn arga(Study { view, config, facts, device, random }: &mut Study) -> Result<Table> {
-    let (weights, nodes, width) =
-        (Weights::new(random.bits(), device), Vec::from_iter(view.links.nodes()), config.width);
+    let weights = Weights::new(random.bits(), device);
+    let nodes = Vec::from_iter(view.links.nodes());
+    let width = config.width;
     let encoder = Stack::<Gcn>::new(&Blueprint { scope: weights.scope("encoder"), config, facts, classes: None })?;
-    let (first, rest) =
-        (Linear::new(&weights.scope("judge"), width, 16)?, Mlp::new(&weights.scope("verdict"), 16, 64, 1)?);
-    let llm = |codes: &Matrix| rest.forward(&first.forward(codes)?.activate(Activation::Relu)?);
+    let first = Linear::new(&weights.scope("judge"), width, 16)?;
+    let rest = Mlp::new(&weights.scope("verdict"), 16, 64, 1)?;
+    let discriminate = |codes: &Matrix| rest.forward(&first.forward(codes)?.activate(Activation::Relu)?);
     let encode = |pass: Pass| encoder.encode(&Reading { pass: pass.on_all_threads(), view: *view, seed: 0 }, &nodes);
     let mut adam = Adam::new(&weights, 0.0)?;
     for _ in 0..config.rounds {
-        let (codes, mut own, mut losses) =
-            (encode(Pass::training(device, 0.0, 0))?, Losses::default(), Losses::default());
+        let codes = encode(Pass::training(device, 0.0, 0))?;
+        let mut own = Losses::default();
+        let mut losses = Losses::default();
         let both = (0..nodes.len() * width).map(|_| random.normal()).chain(codes.to_vec()?).collect();
         own.binary(
-            &llm(&Pass::training(device, 0.0, 0).constant(both, 2 * nodes.len(), width)?)?,
+            &discriminate(&Pass::training(device, 0.0, 0).constant(both, 2 * nodes.len(), width)?)?,
             |row, _| row < nodes.len(),
             1.0,
         )?;
         adam.step(&own.backward()?, RATE)?;
 
         Reconstruction::draw(view.links, random).add_to(&mut losses, &codes)?;
-        losses.binary(&codes.pass().with_frozen_weights(|| llm(&codes))?, |_, _| true, ADVERSARY)?;
+        losses.binary(&codes.pass().with_frozen_weights(|| discriminate(&codes))?, |_, _| true, ADVERSARY)?;
         adam.step(&losses.backward()?, RATE)?;
     }
     table_of(&encode(Pass::inference(device))?)

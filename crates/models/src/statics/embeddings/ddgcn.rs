@@ -11,8 +11,10 @@ use crate::statics::{sample::Sample, teg::Neighbourhood};
 const DROPOUT: f32 = 0.5;
 
 pub fn ddgcn(Study { view, config, device, random, .. }: &mut Study) -> Result<Table> {
-    let (links, weights, nodes, width) =
-        (view.links, Weights::new(random.bits(), device), Vec::from_iter(view.links.nodes()), config.width);
+    let links = view.links;
+    let weights = Weights::new(random.bits(), device);
+    let nodes = Vec::from_iter(view.links.nodes());
+    let width = config.width;
     if !width.is_multiple_of(2) {
         return Err(Error::msg("ddgcn gives two halves, so model.width must be even"));
     }
@@ -44,7 +46,8 @@ pub fn ddgcn(Study { view, config, device, random, .. }: &mut Study) -> Result<T
     };
     let mut adam = Adam::new(&weights, 0.0)?;
     for _ in 0..config.rounds {
-        let (pairs, mut losses) = (Reconstruction::draw(links, random), Losses::default());
+        let pairs = Reconstruction::draw(links, random);
+        let mut losses = Losses::default();
         let pass = Pass::training(device, DROPOUT, random.bits()).on_all_threads();
         encode(pass, DROPOUT, random)?.iter().try_for_each(|codes| pairs.add_to(&mut losses, codes))?;
         adam.step(&losses.backward()?, 0.01)?;

@@ -30,7 +30,8 @@ pub struct Embedding {
 
 impl Embedding {
     pub fn boxed(blueprint: &Blueprint, method: fn(&mut Study) -> Result<Table>) -> Result<Box<dyn StaticEncoder>> {
-        let (config, facts) = (blueprint.config.clone(), blueprint.facts.clone());
+        let config = blueprint.config.clone();
+        let facts = blueprint.facts.clone();
         let table = Identities::new(&blueprint.scope.at("untrained"), &facts, config.width, Init::Constant(0.0))?;
         Ok(Box::new(Embedding { table, method, config, facts }))
     }
@@ -42,7 +43,8 @@ pub fn table_of(rows: &Matrix) -> Result<Table> {
 
 /// With mean 0 in each column and variance 1 over all, so that one learning rate suits every method's probe.
 fn store(table: &Table, ids: &[u32], weight: &Weight) -> Result<()> {
-    let (width, count) = (weight.cols(), table.len() as f64);
+    let width = weight.cols();
+    let count = table.len() as f64;
     let means: Vec<f64> =
         (0..width).map(|column| table.iter().map(|row| f64::from(row[column])).sum::<f64>() / count).collect();
     let centred =

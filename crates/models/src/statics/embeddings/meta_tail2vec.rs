@@ -16,7 +16,7 @@ const FAN_OUT: [usize; 2] = [50, 25];
 const INNER_STEPS: usize = 5;
 const INNER_RATE: f32 = 0.01;
 const TASKS: usize = 4;
-const MOST_GRADIENT: f32 = 10.0;
+const MAX_GRADIENT: f32 = 10.0;
 
 /// Surroundings, and the vectors that they should give.
 pub(super) type Examples<'a> = Vec<(&'a [f32], &'a [f32])>;
@@ -41,8 +41,8 @@ impl Regressor {
     }
 
     pub fn error(&self, examples: &Examples) -> Result<Losses> {
-        let ((inputs, wanted), mut losses): ((Vec<_>, Vec<_>), _) =
-            (examples.iter().copied().unzip(), Losses::default());
+        let (inputs, wanted): (Vec<_>, Vec<_>) = examples.iter().copied().unzip();
+        let mut losses = Losses::default();
         let found = self.predict(&inputs)?;
         losses.squares(
             &found.subtract(&found.pass().constant(wanted.concat(), found.rows(), found.cols())?)?,
@@ -53,9 +53,10 @@ impl Regressor {
 
     /// Runs `work` on the weights as a few steps on `support` leave them, and then puts them back.
     pub fn adapted<T>(&self, support: &Examples, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let (shared, named) = (self.weights.snapshot()?, self.weights.named());
+        let shared = self.weights.snapshot()?;
+        let named = self.weights.named();
         for _ in 0..INNER_STEPS {
-            let gradients = self.error(support)?.backward()?.clipped(MOST_GRADIENT);
+            let gradients = self.error(support)?.backward()?.clipped(MAX_GRADIENT);
             for (_, weight) in &named {
                 weight.edit(|values| add_scaled(values, -INNER_RATE, gradients.dense(weight).unwrap_or_default()))?;
             }
@@ -76,9 +77,11 @@ fn surroundings(links: &StaticGraph, table: &Table, node: NodeId, first: &[NodeI
 }
 
 pub fn meta_tail2vec(study: &mut Study) -> Result<Table> {
-    let (table, links, random) = (deepwalk(study)?, study.view.links, &mut study.random);
-    let partners = |node, most, random: &mut Random| {
-        random.some(links.edges(node), most).map(|edge| edge.partner).collect::<Vec<_>>()
+    let table = deepwalk(study)?;
+    let links = study.view.links;
+    let random = &mut study.random;
+    let partners = |node, max_partners, random: &mut Random| {
+        random.some(links.edges(node), max_partners).map(|edge| edge.partner).collect::<Vec<_>>()
     };
     let around: Table = links
         .nodes()
@@ -89,8 +92,8 @@ pub fn meta_tail2vec(study: &mut Study) -> Result<Table> {
     };
 
     let regressor = Regressor::new(study.config.width, random.bits(), study.device)?;
-    let (heads, mut adam) =
-        (Vec::from_iter(links.nodes().filter(|&node| !links.is_tail(node))), Adam::new(&regressor.weights, 0.0)?);
+    let heads = Vec::from_iter(links.nodes().filter(|&node| !links.is_tail(node)));
+    let mut adam = Adam::new(&regressor.weights, 0.0)?;
     for _ in (0..study.config.rounds).filter(|_| !heads.is_empty()) {
         let mut gradients = Gradients::default();
         for _ in 0..TASKS {
@@ -98,7 +101,7 @@ pub fn meta_tail2vec(study: &mut Study) -> Result<Table> {
             let kept = partners(head, TAIL_DEGREE, random);
             let as_tail = surroundings(links, &table, head, &kept, random);
             let query = || regressor.error(&vec![(&as_tail, &table[head as usize])])?.backward();
-            gradients.add(regressor.adapted(&support(&kept), query)?.clipped(MOST_GRADIENT));
+            gradients.add(regressor.adapted(&support(&kept), query)?.clipped(MAX_GRADIENT));
         }
         adam.step(&gradients, 1e-3)?;
     }

@@ -12,7 +12,8 @@ use super::{Study, Table, deepwalk};
 const RIDGE: f64 = 1e-3;
 
 pub(super) fn mean_of(table: &Table, nodes: impl ExactSizeIterator<Item = NodeId>) -> Vec<f32> {
-    let (mut mean, share) = (vec![0.0; table[0].len()], 1.0 / nodes.len() as f32);
+    let mut mean = vec![0.0; table[0].len()];
+    let share = 1.0 / nodes.len() as f32;
     nodes.for_each(|node| add_scaled(&mut mean, share, &table[node as usize]));
     mean
 }
@@ -28,12 +29,14 @@ pub(super) fn refine(
 }
 
 pub fn additive(study: &mut Study) -> Result<Table> {
-    let (links, table) = (study.view.links, deepwalk(study)?);
+    let links = study.view.links;
+    let table = deepwalk(study)?;
     refine(links, &table, |node| Ok(mean_of(&table, links.partners(node))))
 }
 
 pub fn a_la_carte(study: &mut Study) -> Result<Table> {
-    let (links, table) = (study.view.links, deepwalk(study)?);
+    let links = study.view.links;
+    let table = deepwalk(study)?;
     let context = |node| mean_of(&table, links.partners(node));
     let heads = links.nodes().filter(|&node| !links.is_tail(node));
     let map = regress(heads.map(|node| (context(node), &table[node as usize][..])), study.config.width, RIDGE);

@@ -6,7 +6,7 @@ use cross_nn::{Activation::Sigmoid, Adam, Blend, Error, Losses, Pass, Result, We
 use super::{Study, Table, table_of};
 
 /// An epoch's cost grows with the square of the nodes.
-const MOST_NODES: usize = 50_000;
+const MAX_NODES: usize = 50_000;
 const BATCH: usize = 128;
 /// β, α and ν: the weights of an edge's reconstruction, of neighbours' distance, and of the decay.
 const EDGE: f32 = 5.0;
@@ -14,16 +14,19 @@ const CLOSENESS: f32 = 0.1;
 const DECAY: f32 = 1e-4;
 
 pub fn sdne(Study { view, config, device, random, .. }: &mut Study) -> Result<Table> {
-    let (links, count, width, weights) =
-        (view.links, view.nodes.len(), config.width, Weights::new(random.bits(), device));
-    if count > MOST_NODES {
+    let links = view.links;
+    let count = view.nodes.len();
+    let width = config.width;
+    let weights = Weights::new(random.bits(), device);
+    if count > MAX_NODES {
         return Err(Error::msg(format!(
-            "sdne reconstructs every pair of nodes, so it takes at most {MOST_NODES}: use deepwalk"
+            "sdne reconstructs every pair of nodes, so it takes at most {MAX_NODES}: use deepwalk"
         )));
     }
     let widths = [count, 2 * width, width, 2 * width, count];
     let layers = (0..4).map(|layer| Linear::new(&weights.scope("sdne").at(layer), widths[layer], widths[layer + 1]));
-    let (layers, mut adam) = (layers.collect::<Result<Vec<_>>>()?, Adam::new(&weights, 0.0)?.with_decay(DECAY));
+    let layers = layers.collect::<Result<Vec<_>>>()?;
+    let mut adam = Adam::new(&weights, 0.0)?.with_decay(DECAY);
     let encode = |pass: &Pass, nodes: &[NodeId]| {
         let mut rows = Blend::default();
         nodes.iter().for_each(|&node| rows.push(links.partners(node).map(|partner| (partner, 1.0))));
@@ -42,11 +45,12 @@ pub fn sdne(Study { view, config, device, random, .. }: &mut Study) -> Result<Ta
     for _ in 0..config.rounds {
         random.shuffle(&mut order);
         for nodes in order.chunks(BATCH) {
-            let (pass, mut losses) = (Pass::training(device, 0.0, 0).on_all_threads(), Losses::default());
+            let pass = Pass::training(device, 0.0, 0).on_all_threads();
+            let mut losses = Losses::default();
             let codes = encode(&pass, nodes)?;
             let rebuilt = layers[3].forward(&layers[2].forward(&codes)?.activate(Sigmoid)?)?.activate(Sigmoid)?;
-            losses.add(&rebuilt, 1.0, |place, row| {
-                let edges = || links.partners(nodes[place]).map(|partner| partner as usize);
+            losses.add(&rebuilt, 1.0, |index, row| {
+                let edges = || links.partners(nodes[index]).map(|partner| partner as usize);
                 edges().for_each(|partner| row[partner] = EDGE * (row[partner] - 1.0));
                 let loss = row.iter_mut().map(|error| std::mem::replace(error, 2.0 * *error).powi(2)).sum();
                 edges().for_each(|partner| row[partner] *= EDGE);

@@ -18,7 +18,9 @@ pub(super) fn skip_gram(
 ) -> Table {
     let mut vectors: Table =
         (0..tokens).map(|_| (0..width).map(|_| (random.unit() as f32 - 0.5) / width as f32).collect()).collect();
-    let (mut contexts, mut counts, mut change) = (vec![0.0; tokens * width], vec![0f64; tokens], vec![0.0; width]);
+    let mut contexts = vec![0.0; tokens * width];
+    let mut counts = vec![0f64; tokens];
+    let mut change = vec![0.0; width];
     sequences.iter().flatten().for_each(|&token| counts[token as usize] += 1.0);
     let scale = 32.0 * tokens as f64 / counts.iter().map(|count| count.powf(0.75)).sum::<f64>();
     let urn: Vec<u32> = counts
@@ -31,10 +33,11 @@ pub(super) fn skip_gram(
         || {
             for (done, sequence) in sequences.iter().enumerate() {
                 let rate = FIRST_RATE * (1.0 - done as f32 / sequences.len() as f32);
-                for (place, &token) in sequence.iter().enumerate() {
-                    let (reach, vector) = (1 + random.below(window), &mut vectors[token as usize]);
-                    for other in (place.saturating_sub(reach)..sequence.len().min(place + reach + 1))
-                        .filter(|&other| other != place)
+                for (position, &token) in sequence.iter().enumerate() {
+                    let reach = 1 + random.below(window);
+                    let vector = &mut vectors[token as usize];
+                    for other in (position.saturating_sub(reach)..sequence.len().min(position + reach + 1))
+                        .filter(|&other| other != position)
                     {
                         change.fill(0.0);
                         for draw in 0..=NEGATIVES {

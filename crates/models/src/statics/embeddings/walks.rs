@@ -35,10 +35,8 @@ pub fn role2vec(study: &mut Study) -> Result<Table> {
     for _ in 0..2 {
         let mut signatures = std::collections::HashMap::new();
         let refined = links.nodes().map(|node| {
-            let (around, next) = (
-                std::collections::BTreeSet::from_iter(links.partners(node).map(|other| types[other as usize])),
-                signatures.len(),
-            );
+            let around = std::collections::BTreeSet::from_iter(links.partners(node).map(|other| types[other as usize]));
+            let next = signatures.len();
             *signatures.entry((types[node as usize], around)).or_insert(next as u32)
         });
         types = refined.collect();

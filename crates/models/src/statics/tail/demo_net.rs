@@ -54,22 +54,23 @@ impl Layer {
         };
         let all = Vec::from_iter(0..block.sets.len());
         let shared = self.shared.forward(x)?.blend(&means(&all))?;
-        let (mut specific, mut places) = (shared.slice_rows(0..0)?, vec![None; all.len()]);
+        let mut specific = shared.slice_rows(0..0)?;
+        let mut indices = vec![None; all.len()];
         for (bucket, map) in self.by_degree.iter().enumerate() {
-            let is_in =
-                |&target: &usize| DEGREES.partition_point(|&least| least <= block.sets[target].len()) == bucket + 1;
+            let is_in = |&target: &usize| DEGREES.partition_point(|&min| min <= block.sets[target].len()) == bucket + 1;
             let targets: Vec<_> = all.iter().copied().filter(is_in).collect();
-            targets.iter().zip(specific.rows() as u32..).for_each(|(&target, place)| places[target] = Some(place));
+            targets.iter().zip(specific.rows() as u32..).for_each(|(&target, index)| indices[target] = Some(index));
             specific = specific.stack(&map.forward(&x.blend(&means(&targets))?)?)?;
         }
-        self.own.forward(&block.own(x)?)?.dropout()?.add_dropped(&shared.add(&specific.blend(&Blend::pick(places))?)?)
+        self.own.forward(&block.own(x)?)?.dropout()?.add_dropped(&shared.add(&specific.blend(&Blend::pick(indices))?)?)
     }
 }
 
 impl DemoNet {
     pub fn boxed(blueprint: &Blueprint) -> Result<Box<dyn StaticEncoder>> {
-        let (config, inputs, outputs) =
-            (blueprint.config, StaticInputs::new(blueprint)?, blueprint.classes.unwrap_or(LINK_WIDTH));
+        let config = blueprint.config;
+        let inputs = StaticInputs::new(blueprint)?;
+        let outputs = blueprint.classes.unwrap_or(LINK_WIDTH);
         let widths = [vec![inputs.node_width], vec![config.width; config.layers - 1], vec![outputs]].concat();
         let layers =
             widths.windows(2).enumerate().map(|(layer, two)| Layer::new(&blueprint.scope.at(layer), two[0], two[1]));
@@ -102,10 +103,8 @@ mod tests {
     #[test]
     fn the_weights_of_degree_three_move_only_such_nodes() -> Result<()> {
         let layer = Layer::new(&Weights::new(0, &Device::Cpu).scope("layer"), 1, 1)?;
-        let (x, block) = (
-            Pass::inference(&Device::Cpu).filled(1.0, 4, 1)?,
-            Block::new([2, 3, 0, 4], [1, 2, 0, 2, 3, 0, 0, 1, 2].into()),
-        );
+        let x = Pass::inference(&Device::Cpu).filled(1.0, 4, 1)?;
+        let block = Block::new([2, 3, 0, 4], [1, 2, 0, 2, 3, 0, 0, 1, 2].into());
         let before = layer.forward(&x, &block)?;
         layer.by_degree[2].weight().edit(|values| values.fill(1.0))?;
         assert_eq!(

@@ -59,7 +59,8 @@ impl Missing {
 
     /// From nodes' states and the means of their neighbours'.
     pub fn forward(&self, own: &Matrix, around: &Matrix) -> Result<Matrix> {
-        let (gap, relation) = (own.subtract(around)?, own.pass().weight(&self.relation));
+        let gap = own.subtract(around)?;
+        let relation = own.pass().weight(&self.relation);
         let missing = match &self.adaptation {
             Some([scale, shift]) => {
                 gap.add_modulated(&relation, &scale.forward(own, around)?, &shift.forward(own, around)?)?
@@ -78,7 +79,8 @@ mod tests {
 
     #[test]
     fn without_adaptation_it_is_the_node_plus_the_relation_less_its_neighbours() -> Result<()> {
-        let (weights, pass) = (Weights::new(0, &Device::Cpu), Pass::inference(&Device::Cpu));
+        let weights = Weights::new(0, &Device::Cpu);
+        let pass = Pass::inference(&Device::Cpu);
         let missing = Missing::new(&weights.scope("m"), 2, 2, false, true)?;
         weights
             .named()

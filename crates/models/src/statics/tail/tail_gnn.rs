@@ -68,7 +68,8 @@ impl Combine {
             Combine::Mean(weight, _) => weight,
             Combine::SideBySide(map) | Combine::Attention(Gat { map, .. }) => map.weight(),
         });
-        let (mapped, count) = (x.affine(&map, None)?, block.sets.len());
+        let mapped = x.affine(&map, None)?;
+        let count = block.sets.len();
         let missing = missing.map(|missing| missing.affine(&map, None)).transpose()?;
         let with_own = || match &missing {
             Some(missing) => mapped.stack(missing).map(|both| (both, block.with_own_rows(&[0, x.rows()]))),
@@ -102,18 +103,21 @@ impl Combine {
 
 /// Each head keeps one to five of its neighbours. Others still see it.
 fn forged(links: &StaticGraph, nodes: &[NodeId], seed: u64) -> Sample {
-    let most = |_, node: NodeId| {
+    let max_neighbours = |_, node: NodeId| {
         if links.is_tail(node) { usize::MAX } else { 1 + Random::new(mix(!seed, node.into())).below(TAIL_DEGREE) }
     };
-    Sample::of(links, nodes, 2, seed, most)
+    Sample::of(links, nodes, 2, seed, max_neighbours)
 }
 
 impl TailGnn {
     pub fn boxed(blueprint: &Blueprint, aggregator: Aggregator) -> Result<Box<dyn StaticEncoder>> {
-        let (&Blueprint { ref scope, config, classes, .. }, inputs) = (blueprint, StaticInputs::new(blueprint)?);
-        let (ablation, outputs) = (config.ablation, classes.unwrap_or(LINK_WIDTH));
+        let &Blueprint { ref scope, config, classes, .. } = blueprint;
+        let inputs = StaticInputs::new(blueprint)?;
+        let ablation = config.ablation;
+        let outputs = classes.unwrap_or(LINK_WIDTH);
         let layer = |name, inputs, outputs, heads| -> Result<Layer> {
-            let (scope, adapts) = (scope.at(name), ablation != TailAblation::GlobalRelation);
+            let scope = scope.at(name);
+            let adapts = ablation != TailAblation::GlobalRelation;
             let learns =
                 !matches!(ablation, TailAblation::NoMissing | TailAblation::RandomMissing | TailAblation::Plain);
             Ok(Layer {
@@ -124,15 +128,19 @@ impl TailGnn {
             })
         };
         let is_sage = aggregator == Aggregator::Sage;
-        let llm = |name, width| Linear::new(&scope.at("discriminator").at(name), outputs, width);
-        let is_judged = !matches!(ablation, TailAblation::NoAdversary | TailAblation::Plain);
+        let discriminate = |name, width| Linear::new(&scope.at("discriminator").at(name), outputs, width);
+        let is_adversarial = !matches!(ablation, TailAblation::NoAdversary | TailAblation::Plain);
         Ok(Box::new(TailGnn {
             layers: [
                 layer(0, inputs.node_width, config.width, config.heads)?,
                 layer(1, config.width << u8::from(is_sage), outputs, 1)?,
             ],
             output: is_sage.then(|| Linear::new(&scope.at("output"), 2 * outputs, outputs)).transpose()?,
-            discriminator: if is_judged { Some([llm("hidden", outputs)?, llm("output", 1)?]) } else { None },
+            discriminator: if is_adversarial {
+                Some([discriminate("hidden", outputs)?, discriminate("output", 1)?])
+            } else {
+                None
+            },
             inputs,
             aggregator,
             ablation,
@@ -142,8 +150,9 @@ impl TailGnn {
 
     /// The outputs, and what each layer finds missing. In head mode that is worked out for the outputs' nodes, and not used.
     fn forward(&self, reading: &Reading, sample: &Sample, in_tail_mode: bool) -> Result<(Matrix, Vec<Matrix>)> {
-        let (mut x, mut found, outputs) =
-            (self.inputs.nodes(reading, &sample.nodes)?, Vec::new(), sample.blocks[1].sets.len());
+        let mut x = self.inputs.nodes(reading, &sample.nodes)?;
+        let mut found = Vec::new();
+        let outputs = sample.blocks[1].sets.len();
         let is_plain = self.ablation == TailAblation::Plain && self.aggregator != Aggregator::Gat;
         for (depth, (layer, block)) in self.layers.iter().zip(&sample.blocks).enumerate() {
             let count = if in_tail_mode { block.sets.len() } else { outputs };
@@ -153,8 +162,8 @@ impl TailGnn {
                         .forward(&x.slice_rows(0..count)?, &x.blend(&block.mean(&block.from))?.slice_rows(0..count)?)?,
                 ),
                 None if self.ablation == TailAblation::RandomMissing => {
-                    let (width, randoms) =
-                        (x.cols(), sample.nodes[..count].iter().map(|&node| Random::new(node.into())));
+                    let width = x.cols();
+                    let randoms = sample.nodes[..count].iter().map(|&node| Random::new(node.into()));
                     let noise =
                         randoms.flat_map(|mut random| (0..width).map(move |_| random.normal() / (width as f32).sqrt()));
                     Some(reading.pass.constant(noise.collect(), count, width)?)
@@ -174,7 +183,7 @@ impl TailGnn {
 }
 
 /// The logit that each row is a real head's.
-fn llm([hidden, output]: &[Linear; 2], z: &Matrix) -> Result<Matrix> {
+fn discriminate([hidden, output]: &[Linear; 2], z: &Matrix) -> Result<Matrix> {
     output.forward(&hidden.forward(&z.activate_and_drop(Activation::Elu)?)?.activate(Activation::Elu)?)
 }
 
@@ -188,7 +197,9 @@ impl StaticEncoder for TailGnn {
     }
 
     fn learn(&self, step: &mut StaticStep) -> Result<f64> {
-        let (reading, links, mut losses) = (step.reading(0), step.view.links, Losses::default());
+        let reading = step.reading(0);
+        let links = step.view.links;
+        let mut losses = Losses::default();
         let whole = Sample::fanning(links, step.nodes, 2, 0, &[]);
         let (as_heads, missing) = self.forward(&reading, &whole, false)?;
         if self.ablation == TailAblation::Plain {
@@ -202,15 +213,13 @@ impl StaticEncoder for TailGnn {
         if let Some(discriminator) = &self.discriminator {
             let both = [as_heads.to_vec()?, as_tails.to_vec()?].concat();
             for number in 1..=DISCRIMINATOR_STEPS {
-                let (z, mut own) = (
-                    step.reading(number).pass.constant(both.clone(), 2 * as_heads.rows(), self.outputs)?,
-                    Losses::default(),
-                );
-                own.binary(&llm(discriminator, &z)?, |row, _| row < as_heads.rows(), 1.0)?;
+                let z = step.reading(number).pass.constant(both.clone(), 2 * as_heads.rows(), self.outputs)?;
+                let mut own = Losses::default();
+                own.binary(&discriminate(discriminator, &z)?, |row, _| row < as_heads.rows(), 1.0)?;
                 step.descend(&own)?;
             }
             losses.binary(
-                &reading.pass.with_frozen_weights(|| llm(discriminator, &as_tails))?,
+                &reading.pass.with_frozen_weights(|| discriminate(discriminator, &as_tails))?,
                 |_, _| false,
                 -ADVERSARY,
             )?;
@@ -228,8 +237,8 @@ mod tests {
 
     #[test]
     fn what_is_missing_counts_as_one_more_neighbour() -> Result<()> {
-        let (pass, sizes) =
-            (Pass::inference(&Device::Cpu), Sizes { inputs: 2, edges: 0, outputs: 2, heads: 1, is_last: false });
+        let pass = Pass::inference(&Device::Cpu);
+        let sizes = Sizes { inputs: 2, edges: 0, outputs: 2, heads: 1, is_last: false };
         let x = pass.constant(vec![1.0, 2.0, -3.0, 0.5, 7.0, -4.0], 3, 2)?;
         for aggregator in [Aggregator::Gcn, Aggregator::Gat] {
             let layer = Combine::new(&Weights::new(0, &Device::Cpu).scope("layer"), aggregator, sizes)?;

@@ -25,7 +25,8 @@ fn scores(vectors: &Matrix, vector: u32, x: &Matrix, heads: usize) -> Result<Mat
 impl Gat {
     /// `mapped` is [`Gat::map`] of what `block` reads, and `bonus` is added to its links' scores.
     pub fn attend(&self, mapped: &Matrix, block: &Block, bonus: Option<Matrix>) -> Result<Matrix> {
-        let (pass, count) = (mapped.pass(), block.sets.len());
+        let pass = mapped.pass();
+        let count = block.sets.len();
         let side = |vector, x: &Matrix, rows: &Rows| {
             scores(&pass.weight(&self.attention), vector, x, self.heads)?.gather(rows.iter().copied())
         };

@@ -9,9 +9,12 @@ pub struct Gcn(Linear);
 impl Neighbourhood<'_> {
     /// D^-½ (A + I) D^-½. A sample of a node's neighbours is scaled up to stand for them all.
     pub fn smoothing(&self) -> Blend {
-        let (block, degrees, mut blend) = (self.block, self.degrees, Blend::default());
+        let block = self.block;
+        let degrees = self.degrees;
+        let mut blend = Blend::default();
         for (target, set) in block.sets.iter().enumerate() {
-            let (own, share) = (degrees[target] + 1.0, degrees[target] / set.len() as f32);
+            let own = degrees[target] + 1.0;
+            let share = degrees[target] / set.len() as f32;
             let others =
                 block.from[set.clone()].iter().map(|&row| (row, share / (own * (degrees[row as usize] + 1.0)).sqrt()));
             blend.push(others.chain([(target as u32, 1.0 / own)]));

@@ -23,7 +23,8 @@ impl Layer for GeneralGnn {
     }
 
     fn forward(&self, x: &Matrix, &Neighbourhood { block, edges, .. }: &Neighbourhood) -> Result<Matrix> {
-        let (own, counts) = (block.own(x)?, block.counts(x.pass())?);
+        let own = block.own(x)?;
+        let counts = block.counts(x.pass())?;
         let own = self.own.as_ref().map_or(Ok(own.clone()), |map| map.forward(&own))?;
         let plain = own.add(&self.partners.forward_summed(&x.blend(&block.sum(&block.from))?, &counts)?)?;
         let Some((map, edges)) = self.edge.as_ref().zip(edges) else { return Ok(plain) };

@@ -28,7 +28,9 @@ impl Layer for GraphTransformer {
     /// The edges' map is folded into the queries, and it and the value map are applied after the weighted sums, so that
     /// they meet only the nodes that the layer embeds.
     fn forward(&self, x: &Matrix, &Neighbourhood { block, edges, .. }: &Neighbourhood) -> Result<Matrix> {
-        let (own, count, to) = (block.own(x)?, block.sets.len(), &block.to);
+        let own = block.own(x)?;
+        let count = block.sets.len();
+        let to = &block.to;
         let queries = self.query.forward(&own)?;
         let mut scores = queries.link_dots(to, &self.key.forward(x)?, &block.from, 1)?;
         let edges = self.edge.as_ref().zip(edges.map(|edges| edges.each(block)).transpose()?);

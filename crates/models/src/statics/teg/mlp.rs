@@ -18,7 +18,8 @@ pub struct TextMlp {
 
 impl TextMlp {
     pub fn boxed(blueprint: &Blueprint) -> Result<Box<dyn StaticEncoder>> {
-        let (inputs, width) = (StaticInputs::new(blueprint)?, blueprint.config.width);
+        let inputs = StaticInputs::new(blueprint)?;
+        let width = blueprint.config.width;
         let layer = |layer| {
             Linear::new(
                 &blueprint.scope.at(layer),

@@ -70,8 +70,10 @@ impl Reversible {
 
 impl RevGat {
     pub fn boxed(blueprint: &Blueprint) -> Result<Box<dyn StaticEncoder>> {
-        let (Blueprint { scope, config, .. }, inputs) = (blueprint, StaticInputs::new(blueprint)?);
-        let (width, heads) = (config.width, config.heads);
+        let Blueprint { scope, config, .. } = blueprint;
+        let inputs = StaticInputs::new(blueprint)?;
+        let width = config.width;
+        let heads = config.heads;
         if config.layers < 2 || !width.is_multiple_of(2 * heads) {
             return Err(Error::msg(
                 "revgat needs model.layers of at least 2, and a model.width that twice model.heads divides",
@@ -103,7 +105,8 @@ impl StaticEncoder for RevGat {
         let mask = pass.filled(1.0, x.rows(), self.width)?.dropout()?;
         let halves =
             |x: &Matrix| Ok::<_, Error>([x.slice_cols(0..self.width / 2)?, x.slice_cols(self.width / 2..self.width)?]);
-        let (masks, mut blocks) = (halves(&mask)?, self.blocks.iter().zip(hops[1..].chunks(2)));
+        let masks = halves(&mask)?;
+        let mut blocks = self.blocks.iter().zip(hops[1..].chunks(2));
         let [y1, y2] = blocks.try_fold(halves(&x)?, |x, (block, hops)| block.forward(x, &masks, hops))?;
         self.last.forward(&Matrix::join(&[&y1, &y2])?, &mask, &hops[hops.len() - 1])
     }

@@ -61,7 +61,8 @@ impl<L: Layer> Stack<L> {
     }
 
     pub fn new(blueprint: &Blueprint) -> Result<Stack<L>> {
-        let (config, inputs) = (blueprint.config, StaticInputs::new(blueprint)?);
+        let config = blueprint.config;
+        let inputs = StaticInputs::new(blueprint)?;
         let sizes = |layer| Sizes {
             inputs: if layer == 0 { inputs.node_width } else { config.width },
             edges: inputs.edge_width,
@@ -77,10 +78,12 @@ impl<L: Layer> Stack<L> {
 
 impl<L: Layer> StaticEncoder for Stack<L> {
     fn encode(&self, reading: &Reading, nodes: &[NodeId]) -> Result<Matrix> {
-        let (links, edges) = (reading.view.links, self.inputs.edges(reading));
+        let links = reading.view.links;
+        let edges = self.inputs.edges(reading);
         let sample = Sample::fanning(links, nodes, self.layers.len(), reading.seed, &self.fan_out);
         let degrees: Vec<f32> = sample.nodes.iter().map(|&node| links.edges(node).len() as f32).collect();
-        let (mut x, mut outputs) = (self.inputs.nodes(reading, &sample.nodes)?, Vec::new());
+        let mut x = self.inputs.nodes(reading, &sample.nodes)?;
+        let mut outputs = Vec::new();
         for (layer, block) in self.layers.iter().zip(&sample.blocks) {
             if !outputs.is_empty() {
                 x = x.activate_and_drop(L::BETWEEN)?;

@@ -53,8 +53,9 @@ fn block(links: Links, nodes: usize) -> (Block, Vec<[u32; 3]>) {
 
 /// A row for each of the fixture's six nodes. Without a case the weights are the initial ones.
 fn output<L: Layer>(links: Links, has_edges: bool, is_last: bool, case: Option<&Case>) -> Table {
-    let (Fixture { nodes, edges, .. }, pass, weights) =
-        (fixture(), Pass::inference(&Device::Cpu), Weights::new(0, &Device::Cpu));
+    let Fixture { nodes, edges, .. } = fixture();
+    let pass = Pass::inference(&Device::Cpu);
+    let weights = Weights::new(0, &Device::Cpu);
     let layer = L::new(
         &weights.scope("layer"),
         Sizes { inputs: 5, edges: if has_edges { 3 } else { 0 }, outputs: 4, heads: 2, is_last },
@@ -108,7 +109,8 @@ fn each_layer_gives_pygs_output() {
 
 #[test]
 fn repeating_every_edge_leaves_a_mean_and_doubles_a_sum() {
-    let (once, twice): (Links, Links) = (&[[0, 1, 0], [0, 2, 1]], &[[0, 1, 0], [0, 2, 1], [0, 1, 0], [0, 2, 1]]);
+    let once: Links = &[[0, 1, 0], [0, 2, 1]];
+    let twice: Links = &[[0, 1, 0], [0, 2, 1], [0, 1, 0], [0, 2, 1]];
     assert!(is_close(&of::<GraphSage>(once)[0], &of::<GraphSage>(twice)[0]));
     assert!(!is_close(&of::<Gin>(once)[0], &of::<Gin>(twice)[0]));
     for run in [of::<GeneralGnn>, of::<EdgeGnn>] {
@@ -120,18 +122,21 @@ fn repeating_every_edge_leaves_a_mean_and_doubles_a_sum() {
 
 #[test]
 fn only_gine_notices_which_neighbour_an_edge_leads_to() {
-    let (straight, crossed): (Links, Links) = (&[[0, 1, 0], [0, 2, 1]], &[[0, 1, 1], [0, 2, 0]]);
+    let straight: Links = &[[0, 1, 0], [0, 2, 1]];
+    let crossed: Links = &[[0, 1, 1], [0, 2, 0]];
     assert!(is_close(&of::<GeneralGnn>(straight)[0], &of::<GeneralGnn>(crossed)[0]));
     assert!(!is_close(&of::<Gine>(straight)[0], &of::<Gine>(crossed)[0]));
 }
 
 #[test]
 fn a_reversible_block_can_be_undone() -> Result<()> {
-    let (Fixture { nodes, links, .. }, pass) = (fixture(), Pass::inference(&Device::Cpu));
+    let Fixture { nodes, links, .. } = fixture();
+    let pass = Pass::inference(&Device::Cpu);
     let reversible = Reversible::new(&Weights::new(0, &Device::Cpu).scope("block"), 2, 2)?;
-    let (x, hops) = (matrix(&pass, &nodes), [0, 1].map(|_| block(&links, 6).0.with_own_rows(&[0])));
-    let (halves, masks) =
-        ([x.slice_cols(0..2)?, x.slice_cols(2..4)?], [pass.filled(1.0, 6, 2)?, pass.filled(2.0, 6, 2)?]);
+    let x = matrix(&pass, &nodes);
+    let hops = [0, 1].map(|_| block(&links, 6).0.with_own_rows(&[0]));
+    let halves = [x.slice_cols(0..2)?, x.slice_cols(2..4)?];
+    let masks = [pass.filled(1.0, 6, 2)?, pass.filled(2.0, 6, 2)?];
     let [y1, y2] = reversible.forward(halves, &masks, &hops)?;
     let x2 = y2.subtract(&reversible.0[1].forward(&y1, &masks[1], &hops[1])?)?;
     let x1 = y1.subtract(&reversible.0[0].forward(&x2, &masks[0], &hops[0])?)?;
