@@ -41,7 +41,7 @@ pub use bands::Bands;
 pub use candle_core::{Device, Error, Result, Tensor};
 pub use joined::Joined;
 pub use kernels::{Activation, Blend, Group, KeyPart, Rows};
-pub use losses::Losses;
+pub use losses::{Losses, binary_cross_entropy, softmax_cross_entropy};
 pub use matmul::matmul_flops;
 pub use matrix::{Matrix, Pass};
 pub use weights::{Init, Scope, Weight, Weights};

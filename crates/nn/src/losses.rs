@@ -1,8 +1,50 @@
-//! A sum of losses over the values of one pass.
+//! Losses of one row, and sums of them over the values of a pass.
 
 use candle_core::{Result, bail};
 
 use crate::{Gradients, Matrix, simd::dot};
+
+/// Returns the cross-entropy of a softmax over `logits`, and replaces them by its gradient.
+///
+/// A softmax ignores a shift of all its logits. `z_loss` weighs a penalty that pins the shift: the square of the
+/// logarithm of the mean of e^logit.
+///
+/// ```
+/// let mut logits = [0.0, 0.0];
+/// assert_eq!(cross_nn::softmax_cross_entropy(&mut logits, 0, 0.0), 2f32.ln());
+/// assert_eq!(logits, [-0.5, 0.5]);
+/// ```
+pub fn softmax_cross_entropy(logits: &mut [f32], class: usize, z_loss: f32) -> f32 {
+    let top = logits.iter().copied().fold(f32::MIN, f32::max);
+    let log_total = top + logits.iter().map(|logit| (logit - top).exp()).sum::<f32>().ln();
+    let shift = log_total - (logits.len() as f32).ln();
+    let loss = log_total - logits[class] + z_loss * shift * shift;
+    for logit in logits.iter_mut() {
+        *logit = (*logit - log_total).exp() * (1.0 + 2.0 * z_loss * shift);
+    }
+    logits[class] -= 1.0;
+    loss
+}
+
+/// Returns the binary cross-entropy summed over `logits`, and replaces them by its gradient.
+///
+/// `is_positive` gives the truth for the logit at an index.
+///
+/// ```
+/// let mut logits = [0.0, 0.0];
+/// assert_eq!(cross_nn::binary_cross_entropy(&mut logits, |index| index == 0), 2.0 * 2f32.ln());
+/// assert_eq!(logits, [-0.5, 0.5]);
+/// ```
+pub fn binary_cross_entropy(logits: &mut [f32], is_positive: impl Fn(usize) -> bool) -> f32 {
+    let mut loss = 0.0;
+    for (index, logit) in logits.iter_mut().enumerate() {
+        let sign = if is_positive(index) { -1.0 } else { 1.0 };
+        let error = sign * *logit;
+        loss += error.max(0.0) + (-error.abs()).exp().ln_1p();
+        *logit = sign / (1.0 + (-error).exp());
+    }
+    loss
+}
 
 /// Each term is a mean over rows, times its weight.
 #[derive(Default)]
@@ -30,28 +72,14 @@ impl Losses {
         Ok(())
     }
 
+    /// Adds [`softmax_cross_entropy`], given each row's true class.
     pub fn cross_entropy(&mut self, logits: &Matrix, classes: &[usize], weight: f32) -> Result<()> {
-        self.add(logits, weight, |index, row| {
-            let top = row.iter().copied().fold(f32::MIN, f32::max);
-            let log_total = top + row.iter().map(|logit| (logit - top).exp()).sum::<f32>().ln();
-            let loss = log_total - row[classes[index]];
-            row.iter_mut()
-                .enumerate()
-                .for_each(|(class, logit)| *logit = (*logit - log_total).exp() - f32::from(class == classes[index]));
-            loss
-        })
+        self.add(logits, weight, |index, row| softmax_cross_entropy(row, classes[index], 0.0))
     }
 
-    /// Binary cross-entropy, summed along a row. `truth` gets a row and a column.
+    /// Adds [`binary_cross_entropy`]. `truth` is given a row and a column.
     pub fn binary(&mut self, logits: &Matrix, truth: impl Fn(usize, usize) -> bool, weight: f32) -> Result<()> {
-        self.add(logits, weight, |index, row| {
-            let of_cell = |(column, logit): (usize, &mut f32)| {
-                let sign = if truth(index, column) { -1.0 } else { 1.0 };
-                let x = sign * std::mem::replace(logit, sign / (1.0 + (-sign * *logit).exp()));
-                x.max(0.0) + (-x.abs()).exp().ln_1p()
-            };
-            row.iter_mut().enumerate().map(of_cell).sum()
-        })
+        self.add(logits, weight, |index, row| binary_cross_entropy(row, |column| truth(index, column)))
     }
 
     /// The rows' squared lengths.

@@ -1,6 +1,7 @@
 //! Losses over one true destination and its negatives.
 
 use cross_engine::Loss;
+use cross_nn::{binary_cross_entropy, softmax_cross_entropy};
 
 /// A softmax ignores a shift of all of a query's logits. This penalty pins the shift, so that the scores of different
 /// queries can be compared, as AP, AUC and a user's threshold do.
@@ -8,23 +9,15 @@ const ANCHOR: f32 = 0.05;
 
 /// The loss of `logits`, of which the first is the true destination's, and its gradient.
 pub(super) fn link_loss(loss: Loss, logits: &[f32]) -> (f32, Vec<f32>) {
-    let count = logits.len() as f32;
+    let mut grads = logits.to_vec();
     match loss {
         Loss::Bce => {
-            let signs = || [-1.0f32].into_iter().chain(std::iter::repeat(1.0)).zip(logits);
-            let softplus = |x: f32| x.max(0.0) + (-x.abs()).exp().ln_1p();
-            let grads = signs().map(|(sign, logit)| sign / (1.0 + (-sign * logit).exp()) / count);
-            (signs().map(|(sign, logit)| softplus(sign * logit)).sum::<f32>() / count, grads.collect())
+            let count = logits.len() as f32;
+            let total = binary_cross_entropy(&mut grads, |index| index == 0);
+            grads.iter_mut().for_each(|grad| *grad /= count);
+            (total / count, grads)
         }
-        Loss::Softmax => {
-            let top = logits.iter().copied().fold(f32::MIN, f32::max);
-            let log_total = top + logits.iter().map(|logit| (logit - top).exp()).sum::<f32>().ln();
-            let shift = log_total - count.ln();
-            let mut grads: Vec<f32> =
-                logits.iter().map(|logit| (logit - log_total).exp() * (1.0 + 2.0 * ANCHOR * shift)).collect();
-            grads[0] -= 1.0;
-            (log_total - logits[0] + ANCHOR * shift * shift, grads)
-        }
+        Loss::Softmax => (softmax_cross_entropy(&mut grads, 0, ANCHOR), grads),
     }
 }
 
