@@ -8,6 +8,11 @@ use cross_nn::{Blend, Matrix, Pass, Result, Scope, layers::Mlp};
 use super::Distinct;
 use crate::Subject;
 
+/// The ranges that sequences of these lengths take when they lie end to end.
+pub fn end_to_end(lengths: impl IntoIterator<Item = usize>) -> Vec<Range<usize>> {
+    lengths.into_iter().scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect()
+}
+
 /// The sequences of some subjects, end to end, each with its oldest event first.
 #[derive(Default)]
 pub struct Sequences {

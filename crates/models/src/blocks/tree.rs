@@ -58,8 +58,18 @@ impl Found {
 }
 
 impl<'a> Tree<'a> {
+    /// A tree of those `roots` whose embeddings are not cached, and where each root's embedding is to be found.
+    pub fn rooted_at(roots: &[Subject<'a>], cache: Option<&EmbeddingCache>) -> (Tree<'a>, Found) {
+        let mut tree = Tree::default();
+        let mut found = Found::default();
+        for &Subject { node, past } in roots {
+            tree.find(&mut found, cache, (EMBEDDING, node, past.now()), past);
+        }
+        (tree, found)
+    }
+
     /// Adds the node at `time` to `found`, and makes it a subject unless its row is remembered.
-    pub fn find(&mut self, found: &mut Found, cache: Option<&EmbeddingCache>, key: Key, past: Past<'a>) {
+    fn find(&mut self, found: &mut Found, cache: Option<&EmbeddingCache>, key: Key, past: Past<'a>) {
         let (_, node, time) = key;
         if let Some(row) = cache.and_then(|cache| cache.get(key)) {
             found.indices.push(Ok(found.remembered.len() as u32));

@@ -7,7 +7,7 @@ use cross_nn::{Matrix, Result};
 
 use super::{
     Ends, TextMap,
-    tree::{EMBEDDING, Found, Seen, Tree},
+    tree::{Seen, Tree},
 };
 use crate::{Batch, ModelConfig};
 
@@ -34,11 +34,7 @@ pub fn pass_messages(
     texts: &TextMap,
     layer: impl Fn(Hop) -> Result<Matrix>,
 ) -> Result<Matrix> {
-    let mut tree = Tree::default();
-    let mut roots = Found::default();
-    for subject in &ends.subjects {
-        tree.find(&mut roots, None, (EMBEDDING, subject.node, subject.past.now()), subject.past);
-    }
+    let (mut tree, _) = Tree::rooted_at(&ends.subjects, None);
     tree.grow(config.layers, config.neighbours, seen, None);
     let (_, node_texts, rows) = tree.nodes();
     let features = texts.of_nodes(batch, node_texts)?;

@@ -5,7 +5,7 @@ use std::ops::Range;
 use cross_graph::{Edge, NodeId, Random, StaticGraph, mix};
 use cross_nn::{Blend, Matrix, Pass, Result, Rows};
 
-use crate::blocks::Distinct;
+use crate::blocks::{Distinct, end_to_end};
 
 /// One layer's links. The nodes that it embeds are the first of those that it reads.
 pub struct Block {
@@ -63,8 +63,7 @@ impl Sample {
 impl Block {
     /// From each node's number of links, and the links' rows.
     pub fn new(sizes: impl IntoIterator<Item = usize>, from: Rows) -> Block {
-        let sets: Vec<_> =
-            sizes.into_iter().scan(0, |end, size| Some(std::mem::replace(end, *end + size)..*end)).collect();
+        let sets = end_to_end(sizes);
         let to = sets.iter().zip(0..).flat_map(|(set, target)| std::iter::repeat_n(target, set.len())).collect();
         Block { sets, from, to, edges: Vec::new() }
     }

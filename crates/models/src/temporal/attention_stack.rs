@@ -2,15 +2,15 @@
 
 use std::ops::Range;
 
-use cross_graph::NodeId;
+use cross_graph::{EventId, NodeId};
 use cross_nn::{
     Joined, KeyPart, Matrix, Result, Scope,
     layers::{LayerNorm, Linear, Mlp, mean_attention},
 };
 
 use crate::{
-    Batch, Facts, Fusion, ModelConfig, Shape, Subject, TextKind,
-    blocks::{EMBEDDING, Ends, EventReader, Found, LOWER_STATES, Seen, TextMap, Tree, encode_ages},
+    Batch, EmbeddingCache, Facts, Fusion, ModelConfig, Shape, Subject, TextKind,
+    blocks::{EMBEDDING, Ends, EventReader, LOWER_STATES, Seen, TextMap, Tree, encode_ages},
 };
 
 pub struct AttentionStack {
@@ -60,11 +60,7 @@ impl AttentionStack {
         memory: impl FnOnce(&[NodeId]) -> Result<Option<Matrix>>,
     ) -> Result<Joined> {
         let ends = Ends::of(batch);
-        let mut tree = Tree::default();
-        let mut found = Found::default();
-        for &Subject { node, past } in &ends.subjects {
-            tree.find(&mut found, batch.cache, (EMBEDDING, node, past.now()), past);
-        }
+        let (mut tree, found) = Tree::rooted_at(&ends.subjects, batch.cache);
         let mut z = batch.pass.constant(found.remembered.concat(), found.remembered.len(), self.width)?;
         if !tree.subjects.is_empty() {
             tree.grow(self.layers.len(), self.neighbours, Seen::AtEvent, batch.cache);
@@ -87,59 +83,83 @@ impl AttentionStack {
         let pass = &batch.pass;
         let (nodes, node_texts, node_rows) = tree.nodes();
         let (own_rows, partner_rows) = node_rows.split_at(tree.subjects.len());
-        let features = self.nodes.of_nodes(batch, node_texts)?;
+        let features = self.nodes.of_nodes(batch, node_texts)?; // [nodes, width]
         let features = memory(&nodes)?.map_or(Ok(features.clone()), |memory| features.add(&memory))?;
         let (events, event_rows) =
             self.events.texts.forward(pass, batch.inputs, TextKind::Event, tree.texts.iter().copied())?;
         let (ages, age_rows) = encode_ages(&self.events.time, pass, tree.ages.iter().copied())?;
         let now = self.events.time.forward(pass, vec![0.0])?;
 
-        let remembered = &tree.partner_states.remembered;
+        let cached = &tree.partner_states.remembered;
+        let cached = pass.constant(cached.concat(), cached.len(), (self.layers.len() - 1) * self.width)?;
         let lower_rows = tree.partner_states.rows();
-        let remembered = pass.constant(remembered.concat(), remembered.len(), (self.layers.len() - 1) * self.width)?;
         let mut states = features.clone();
         let mut structural = features.clone();
         let mut lower = Vec::new();
         for (depth, (layer, &size)) in self.layers.iter().zip(tree.sizes.iter().rev()).enumerate() {
-            // A first-layer query depends on the node and not on the time, so it is mapped once for each node.
-            let own: Vec<u32> = if depth == 0 { own_rows[..size].to_vec() } else { (0..size as u32).collect() };
-            let askers = own.iter().max().map_or(0, |&last| last as usize + 1);
-            let queries = Matrix::join(&[&states.slice_rows(0..askers)?, &now.gather(vec![0; askers])?])?;
-            let links = tree.sets[size - 1].end;
-            let (partners, below) = match depth {
-                0 => (features.clone(), partner_rows),
-                _ => {
-                    lower.push(states.clone());
-                    (
-                        remembered.slice_cols((depth - 1) * self.width..depth * self.width)?.stack(&states)?,
-                        &lower_rows[..],
-                    )
-                }
+            let sets = &tree.sets[..size];
+            let (own, query_count) = query_rows(depth, &own_rows[..size]);
+            // [query_count, width + time_width]
+            let queries = Matrix::join(&[&states.slice_rows(0..query_count)?, &now.gather(vec![0; query_count])?])?;
+            let (partners, partner_rows) = if depth == 0 {
+                (features.clone(), partner_rows)
+            } else {
+                lower.push(states.clone());
+                let cached = cached.slice_cols((depth - 1) * self.width..depth * self.width)?;
+                (cached.stack(&states)?, &lower_rows[..])
             };
-            let keys = [(&partners, below), (&events, &event_rows), (&ages, &age_rows)];
-            let keys = keys.map(|(table, rows)| KeyPart { table, rows: &rows[..links] });
-            let attended = layer.attend(&queries, &own, &keys, &tree.sets[..size])?;
+            // [links, 2 × width + time_width], in three parts that are never copied into one
+            let keys = [(&partners, partner_rows), (&events, &event_rows), (&ages, &age_rows)];
+            let keys = keys.map(|(table, rows)| KeyPart { table, rows: &rows[..sets[size - 1].end] });
+            let attended = layer.attend(&queries, &own, &keys, sets)?; // [size, width + time_width]
             if let Some(trace) = batch.trace.filter(|_| depth + 1 == self.layers.len()) {
-                for ((Subject { node, past }, set), &row) in tree.subjects.iter().zip(&tree.sets[..size]).zip(&own) {
-                    let weights = layer.weights(&queries.gather([row])?, &keys, set)?;
-                    let links = past.recent(*node, self.neighbours).iter().zip(weights);
-                    trace.borrow_mut().extend(links.map(|(link, weight)| (link.event(), weight / size as f32)));
-                }
+                trace.borrow_mut().extend(self.attended(layer, tree, &queries, &own, &keys)?);
             }
             let skip = features.gather(own_rows[..size].iter().copied())?;
-            structural = layer.merge.forward(&Matrix::join(&[&attended, &skip])?)?;
+            structural = layer.merge.forward(&Matrix::join(&[&attended, &skip])?)?; // [size, width]
             states = fusion.mix(&structural)?;
         }
         let z = fusion.finish(&structural)?;
         if let Some(cache) = batch.cache {
-            cache.keep(tree.keys(EMBEDDING), &z)?;
-            if let Some(&size) = tree.sizes.get(1) {
-                let lower = lower.iter().map(|states| states.slice_rows(0..size)).collect::<Result<Vec<_>>>()?;
-                cache.keep(tree.keys(LOWER_STATES), &Matrix::join(&lower.iter().collect::<Vec<_>>())?)?;
-            }
+            remember(cache, tree, &z, &lower)?;
         }
         Ok(z)
     }
+
+    /// The events that the last layer attends to, with weights that are averaged over its subjects.
+    fn attended(
+        &self,
+        layer: &Layer,
+        tree: &Tree,
+        queries: &Matrix,
+        own: &[u32],
+        keys: &[KeyPart],
+    ) -> Result<Vec<(EventId, f32)>> {
+        let mut attended = Vec::new();
+        for ((Subject { node, past }, set), &row) in tree.subjects.iter().zip(&tree.sets).zip(own) {
+            let weights = layer.weights(&queries.gather([row])?, keys, set)?;
+            let links = past.recent(*node, self.neighbours).iter().zip(weights);
+            attended.extend(links.map(|(link, weight)| (link.event(), weight / own.len() as f32)));
+        }
+        Ok(attended)
+    }
+}
+
+/// Each subject's row among a layer's queries, and the number of those rows.
+///
+/// A first-layer query depends on the node and not on the time, so subjects of one node share a row.
+fn query_rows(depth: usize, node_rows: &[u32]) -> (Vec<u32>, usize) {
+    let rows: Vec<u32> = if depth == 0 { node_rows.to_vec() } else { (0..node_rows.len() as u32).collect() };
+    let count = rows.iter().max().map_or(0, |&last| last as usize + 1);
+    (rows, count)
+}
+
+/// Caches the embeddings `z`, and the `lower` layers' states of the subjects that have them all.
+fn remember(cache: &EmbeddingCache, tree: &Tree, z: &Matrix, lower: &[Matrix]) -> Result<()> {
+    cache.keep(tree.keys(EMBEDDING), z)?;
+    let Some(&size) = tree.sizes.get(1) else { return Ok(()) };
+    let lower = lower.iter().map(|states| states.slice_rows(0..size)).collect::<Result<Vec<_>>>()?;
+    cache.keep(tree.keys(LOWER_STATES), &Matrix::join(&lower.iter().collect::<Vec<_>>())?)
 }
 
 impl Layer {

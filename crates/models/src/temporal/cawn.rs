@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{
     Backbone, Batch, Facts, Fusion, ModelConfig, Shape, Subject,
-    blocks::{CountEncoder, Ends, EventReader, TextMap, side_by_side},
+    blocks::{CountEncoder, Ends, EventReader, TextMap, end_to_end, side_by_side},
 };
 
 /// A hop draws among this many of a node's latest events.
@@ -97,6 +97,32 @@ impl<'a> Walks<'a> {
     }
 }
 
+/// For each of the trees' steps at `depth`, its parent's row among their steps at the depth before.
+fn parent_rows(trees: &[&Walks], depth: usize) -> Vec<u32> {
+    let mut rows = Vec::new();
+    let mut first = 0;
+    for tree in trees {
+        rows.extend(tree.depths[depth].iter().map(|step| (first + step.parent) as u32));
+        first += tree.depths[depth.saturating_sub(1)].len();
+    }
+    rows
+}
+
+/// For each tree, the row of each walk's last step, where all steps are laid out by depth and then by tree.
+fn walk_rows(trees: &[&Walks], hops: usize, branches: usize) -> Vec<Vec<u32>> {
+    let mut walks = vec![Vec::new(); trees.len()];
+    let mut first = 0;
+    for depth in 0..=hops {
+        // A walk that ends early stands for all that it would have become.
+        let copies = if depth == 0 { 1 } else { branches.pow((hops - depth) as u32) };
+        for (tree, rows) in trees.iter().zip(&mut walks) {
+            rows.extend(tree.last_steps(depth).flat_map(|step| std::iter::repeat_n((first + step) as u32, copies)));
+            first += tree.depths[depth].len();
+        }
+    }
+    walks
+}
+
 impl Cawn {
     pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<Cawn> {
         let &ModelConfig { width, layers: hops, neighbours, .. } = config;
@@ -154,35 +180,22 @@ impl Backbone for Cawn {
             ends.subjects.iter().map(|&root| Walks::from(root, hops, branches, self.time_scale)).collect();
         let trees: Vec<_> = ends.indices.iter().map(|&index| &trees[index as usize]).collect();
 
-        let mut read = batch.pass.filled(0.0, 0, self.config.width)?;
-        let mut walks = vec![Vec::new(); trees.len()];
+        let mut read = batch.pass.filled(0.0, 0, self.config.width)?; // [steps, width], depth by depth
         let mut states: [Option<LstmState>; 2] = [None, None];
         for depth in 0..=hops {
-            let mut parents = Vec::new();
-            let mut first_parent = 0;
-            let mut first_row = read.rows();
-            for (tree, walks) in trees.iter().zip(&mut walks) {
-                parents.extend(tree.depths[depth].iter().map(|step| (first_parent + step.parent) as u32));
-                // A walk that ends early stands for all that it would have become.
-                let copies = if depth == 0 { 1 } else { branches.pow((hops - depth) as u32) };
-                walks.extend(
-                    tree.last_steps(depth).flat_map(|step| std::iter::repeat_n((first_row + step) as u32, copies)),
-                );
-                first_parent += tree.depths[depth.saturating_sub(1)].len();
-                first_row += tree.depths[depth].len();
-            }
+            let parents = parent_rows(&trees, depth);
+            let steps = self.steps(batch, &trees, depth)?;
             let mut outputs = Vec::new();
-            for (([forward, backward], steps), state) in
-                self.readers.iter().zip(self.steps(batch, &trees, depth)?).zip(&mut states)
-            {
+            for (([forward, backward], steps), state) in self.readers.iter().zip(steps).zip(&mut states) {
                 let next = forward.forward(&steps, state.as_ref().map(|state| (state, &parents[..])))?;
                 outputs.extend([state.insert(next).output.clone(), backward.forward(&steps, None)?.output]);
             }
             read = read.stack(&self.walk.forward(&Matrix::join(&outputs.iter().collect::<Vec<_>>())?)?)?;
         }
-        let ranges = walks.iter().scan(0, |end, own| Some(std::mem::replace(end, *end + own.len())..*end));
-        let groups: Vec<_> = ranges.clone().map(Group::within).collect();
-        let attended = self.block.forward(&read.gather(walks.concat())?, &groups)?;
+        let walks = walk_rows(&trees, hops, branches);
+        let ranges = end_to_end(walks.iter().map(Vec::len));
+        let groups: Vec<_> = ranges.iter().cloned().map(Group::within).collect();
+        let attended = self.block.forward(&read.gather(walks.concat())?, &groups)?; // [walks, width]
         side_by_side(&self.output.forward(&attended.blend(&Blend::means(ranges))?)?)
     }
 

@@ -3,7 +3,7 @@
 //! A node is its text plus a learned identity, so one that training never saw still has a vector. Under the co-encoder
 //! the source asks too, with its own vector, which gives its chain a state to be mixed with.
 
-use cross_graph::{NodeId, Past};
+use cross_graph::{EventId, NodeId, Past};
 use cross_nn::{
     Activation, Group, Init, Joined, Matrix, Result, Scope, Weight,
     layers::{Attention, FeedForward, LayerNorm, Linear},
@@ -31,6 +31,27 @@ struct Layer {
     attention_norm: LayerNorm,
     feed: FeedForward,
     feed_norm: LayerNorm,
+}
+
+/// The rows of one batch, and how they refer to one another.
+#[derive(Default)]
+struct Layout<'a> {
+    /// The nodes that attend: the candidates, and under the co-encoder the sources too.
+    subjects: Vec<Subject<'a>>,
+    /// Each source's recent partners, oldest first.
+    partners: Vec<Described>,
+    /// For each partner, its position counted back from the latest.
+    positions: Vec<u32>,
+    /// For each query, its subjects and the partners that they attend to.
+    groups: Vec<Group>,
+    /// For each pair, its source's index among the subjects, if sources are subjects.
+    sources: Vec<u32>,
+    /// For each pair, its candidate's index among the subjects.
+    candidates: Vec<u32>,
+    /// For each pair, [`Craft::age`] of its candidate.
+    ages: Vec<f32>,
+    /// For each pair, ln(1 + its candidate's count among the source's recent partners).
+    repeats: Vec<f32>,
 }
 
 impl Craft {
@@ -66,74 +87,89 @@ impl Craft {
         self.texts.of_nodes(batch, texts)?.add(&self.identities.of(&batch.pass, batch.inputs, &nodes)?)?.gather(rows)
     }
 
-    /// Of the node's last event; −1 if it has none.
+    /// Lays a batch out as rows. With `with_sources`, each query's source is a subject before its candidates.
+    fn layout<'a>(&self, batch: &Batch<'a>, with_sources: bool) -> Layout<'a> {
+        let mut layout = Layout::default();
+        for query in batch.queries {
+            let past = query.past;
+            let first_subject = layout.subjects.len();
+            let first_partner = layout.partners.len();
+            let links = past.recent(query.source, self.config.neighbours);
+            layout.partners.extend(links.iter().map(|&link| described(past, past.neighbour(link))));
+            layout.positions.extend((0..links.len() as u32).rev());
+            layout.subjects.extend(with_sources.then_some(Subject { node: query.source, past }));
+            for &node in &query.candidates {
+                let repeats = layout.partners[first_partner..].iter().filter(|partner| partner.0 == node).count();
+                layout.sources.push(first_subject as u32);
+                layout.candidates.push(layout.subjects.len() as u32);
+                layout.subjects.push(Subject { node, past });
+                layout.ages.push(self.age(past, node));
+                layout.repeats.push((repeats as f32).ln_1p());
+            }
+            layout.groups.push(Group {
+                queries: first_subject..layout.subjects.len(),
+                keys: first_partner..layout.partners.len(),
+            });
+        }
+        layout
+    }
+
+    /// The scaled logarithm of the time since the node's last event; −1 if it has none.
     fn age(&self, past: Past, node: NodeId) -> f32 {
         past.history(node).last().map_or(-1.0, |&link| self.facts.log_age(past.age(link)))
+    }
+
+    /// The source's recent events, each with its attention weight, in a batch of one query.
+    fn attended(&self, query: &Query, weights: Vec<f32>) -> Vec<(EventId, f32)> {
+        query.past.recent(query.source, self.config.neighbours).iter().map(|link| link.event()).zip(weights).collect()
+    }
+}
+
+impl Layer {
+    /// Cross-attention from `states` `[subjects, width]` to `history` `[links, width]`, then a feed-forward network.
+    fn forward(&self, states: &Matrix, history: &Matrix, groups: &[Group]) -> Result<Matrix> {
+        let attended = self.attention.forward(states, history, groups)?.dropout()?;
+        let y = states.add(&self.attention_norm.forward(&attended)?)?;
+        let fed = self.feed.forward(&y)?.dropout()?;
+        y.add(&self.feed_norm.forward(&fed)?)
     }
 }
 
 impl Backbone for Craft {
+    /// Returns [z_candidate ‖ age ‖ repeats], `[pairs, 3 × width]`. Under the co-encoder, z_source ⊙ z_candidate and
+    /// z_source follow.
     fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
-        let mut subjects = Vec::new();
-        let mut groups = Vec::new();
-        let mut partners = Vec::new();
-        let mut slots = Vec::new();
-        let mut sources = Vec::new();
-        let mut candidates = Vec::new();
-        let mut ages = Vec::new();
-        let mut repeats = Vec::new();
-        for query in batch.queries {
-            let past = query.past;
-            let first_subject = subjects.len();
-            let first_partner = partners.len();
-            let links = past.recent(query.source, self.config.neighbours);
-            partners.extend(links.iter().map(|&link| described(past, past.neighbour(link))));
-            slots.extend((0..links.len() as u32).rev());
-            subjects.extend(fusion.is_active().then_some(Subject { node: query.source, past }));
-            for &node in &query.candidates {
-                sources.push(first_subject as u32);
-                candidates.push(subjects.len() as u32);
-                subjects.push(Subject { node, past });
-                ages.push(self.age(past, node));
-                repeats.push(
-                    (partners[first_partner..].iter().filter(|partner| partner.0 == node).count() as f32).ln_1p(),
-                );
-            }
-            groups.push(Group { queries: first_subject..subjects.len(), keys: first_partner..partners.len() });
-        }
+        let Layout { subjects, partners, positions, groups, sources, candidates, ages, repeats } =
+            self.layout(batch, fusion.is_active());
         fusion.start(batch, &subjects)?;
 
-        let vectors =
-            self.embed(batch, subjects.iter().map(|subject| described(subject.past, subject.node)).chain(partners))?;
-        let positions = batch.pass.weight(&self.positions).gather(slots)?;
-        let history =
-            self.norm.forward(&vectors.slice_rows(subjects.len()..vectors.rows())?.add(&positions)?)?.dropout()?;
+        let own = subjects.iter().map(|subject| described(subject.past, subject.node));
+        let vectors = self.embed(batch, own.chain(partners))?; // [subjects + links, width]
+        let positions = batch.pass.weight(&self.positions).gather(positions)?;
+        let history = vectors.slice_rows(subjects.len()..vectors.rows())?.add(&positions)?;
+        let history = self.norm.forward(&history)?.dropout()?; // [links, width]
         let mut states = self.norm.forward(&vectors.slice_rows(0..subjects.len())?)?.dropout()?;
         let mut structural = states.clone();
         for layer in &self.layers {
             if let Some(trace) = batch.trace {
-                let Query { past, source, .. } = batch.queries[0];
-                let events = past.recent(source, self.config.neighbours).iter().map(|link| link.event());
-                trace.replace(
-                    events.zip(layer.attention.weights(&states.gather([candidates[0]])?, &history)?).collect(),
-                );
+                let weights = layer.attention.weights(&states.gather([candidates[0]])?, &history)?;
+                trace.replace(self.attended(&batch.queries[0], weights));
             }
-            let attended = layer.attention.forward(&states, &history, &groups)?.dropout()?;
-            let y = states.add(&layer.attention_norm.forward(&attended)?)?;
-            structural = y.add(&layer.feed_norm.forward(&layer.feed.forward(&y)?.dropout()?)?)?;
+            structural = layer.forward(&states, &history, &groups)?;
             states = fusion.mix(&structural)?;
         }
-        let z = fusion.finish(&structural)?;
+        let z = fusion.finish(&structural)?; // [subjects, width]
 
-        let mut parts = vec![z.gather(candidates)?];
+        let mut parts = vec![z.gather(candidates)?]; // each [pairs, width]
         for (values, (linear, norm)) in [ages, repeats].into_iter().zip(&self.scalars) {
-            parts.push(norm.forward(&linear.forward(&batch.pass.constant(values, sources.len(), 1)?)?)?.dropout()?);
+            let column = batch.pass.constant(values, sources.len(), 1)?;
+            parts.push(norm.forward(&linear.forward(&column)?)?.dropout()?);
         }
         if fusion.is_active() {
             parts.push(z.gather(sources.iter().copied())?.multiply(&parts[0])?);
         }
-        let own = Joined::from(Matrix::join(&parts.iter().collect::<Vec<_>>())?);
-        if fusion.is_active() { own.with_rows(&z, sources) } else { Ok(own) }
+        let pairs = Joined::from(Matrix::join(&parts.iter().collect::<Vec<_>>())?);
+        if fusion.is_active() { pairs.with_rows(&z, sources) } else { Ok(pairs) }
     }
 
     fn shape(&self) -> Shape {

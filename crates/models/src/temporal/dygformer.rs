@@ -24,6 +24,18 @@ pub struct DyGFormer {
     facts: Facts,
 }
 
+/// Cuts sequences into patches. Returns each patch's slots up to its sequence's end, and each sequence's patches.
+fn patches(sequences: &[Range<usize>], patch: usize) -> (Vec<Range<usize>>, Vec<Range<usize>>) {
+    let mut patches = Vec::new();
+    let mut ranges = Vec::new();
+    for sequence in sequences {
+        let start = patches.len();
+        patches.extend(sequence.clone().step_by(patch).map(|first| first..sequence.end));
+        ranges.push(start..patches.len());
+    }
+    (patches, ranges)
+}
+
 impl DyGFormer {
     pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<DyGFormer> {
         let channel = config.channel_width;
@@ -85,13 +97,7 @@ impl DyGFormer {
 
     /// One token for each patch, and each sequence's part of them.
     fn tokens(&self, batch: &Batch, slots: &Sequences) -> Result<(Matrix, Vec<Range<usize>>)> {
-        let mut patches = Vec::new();
-        let mut sequences = Vec::new();
-        for sequence in &slots.ranges {
-            let start = patches.len();
-            patches.extend(sequence.clone().step_by(self.config.patch).map(|first| first..sequence.end));
-            sequences.push(start..patches.len());
-        }
+        let (patches, sequences) = patches(&slots.ranges, self.config.patch);
         let channel = |((table, rows), maps): ((Matrix, Vec<u32>), &Vec<Linear>)| {
             let at = |offset: usize| {
                 let mut picks = Blend::default();
@@ -110,8 +116,8 @@ impl Backbone for DyGFormer {
     fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
         let subjects = batch.ends();
         fusion.start(batch, &subjects)?;
-        let (mut tokens, sequences) =
-            self.tokens(batch, &Sequences::led_by_their_nodes(&subjects, self.config.neighbours))?;
+        let slots = Sequences::led_by_their_nodes(&subjects, self.config.neighbours);
+        let (mut tokens, sequences) = self.tokens(batch, &slots)?; // [patches, 4 × channel_width]
         let groups: Vec<_> = sequences.chunks(2).map(|pair| Group::within(pair[0].start..pair[1].end)).collect();
         let own = || sequences.iter().map(|sequence| sequence.start);
 
@@ -128,9 +134,11 @@ impl Backbone for DyGFormer {
         }
         let own_tokens = own().filter(|_| fusion.is_active()).map(|row| row..row + 1);
         let wanted = Blend::means(sequences.iter().cloned().chain(own_tokens));
+        // Each sequence's mean, and then under the co-encoder each one's first token.
         let outputs = self.blocks[last].forward(&tokens, &groups, Some(&wanted))?;
         fusion.mix(&outputs.slice_rows(subjects.len()..outputs.rows())?)?;
-        side_by_side(&fusion.finish(&self.output.forward(&outputs.slice_rows(0..subjects.len())?)?)?)
+        let z = self.output.forward(&outputs.slice_rows(0..subjects.len())?)?; // [ends, width]
+        side_by_side(&fusion.finish(&z)?)
     }
 
     fn shape(&self) -> Shape {

@@ -31,7 +31,7 @@ impl DyRep {
 impl Backbone for DyRep {
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
         let (nodes, rows) = Distinct::of(batch.ends().iter().map(|end| end.node));
-        let states = self.memory.read(batch.state()?, &nodes, &self.events, batch)?;
+        let states = self.memory.read(batch.state()?, &nodes, &self.events, batch)?; // [nodes, width]
         let side = |first: usize| rows.iter().copied().skip(first).step_by(2);
         Joined::default().with_rows(&states, side(0))?.with_rows(&states, side(1))
     }

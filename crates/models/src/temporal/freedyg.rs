@@ -8,7 +8,7 @@ use cross_nn::{
 };
 
 use crate::{
-    Backbone, Batch, Facts, Fusion, ModelConfig, Shape,
+    Backbone, Batch, Facts, Fusion, ModelConfig, Shape, Subject,
     blocks::{CountEncoder, EventReader, Sequences, TextMap, side_by_side},
 };
 
@@ -74,6 +74,13 @@ impl Filter {
     }
 }
 
+/// Each slot's two co-occurrence counts. A slot that holds the pair's other end has its own sequence's count twice.
+fn interaction_counts(ends: &[Subject], slots: &Sequences) -> impl Iterator<Item = [u32; 2]> {
+    let owners = slots.ranges.iter().enumerate().flat_map(|(end, range)| std::iter::repeat_n(end, range.len()));
+    let counts = slots.co_occurrences().zip(&slots.nodes).zip(owners);
+    counts.map(|((counts, &node), end)| if node == ends[end ^ 1].node { [counts[end % 2]; 2] } else { counts })
+}
+
 impl FreeDyG {
     pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<FreeDyG> {
         let &ModelConfig { width, neighbours: length, .. } = config;
@@ -98,18 +105,13 @@ impl Backbone for FreeDyG {
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
         let ends = batch.ends();
         let slots = Sequences::of(&ends, self.length);
-        let owners = slots.ranges.iter().enumerate().flat_map(|(end, range)| std::iter::repeat_n(end, range.len()));
-        let counts = slots
-            .co_occurrences()
-            .zip(&slots.nodes)
-            .zip(owners)
-            .map(|((counts, &node), end)| if node == ends[end ^ 1].node { [counts[end % 2]; 2] } else { counts });
-        let (counts, rows) = self.counts.forward(&batch.pass, counts)?;
+        let (counts, rows) = self.counts.forward(&batch.pass, interaction_counts(&ends, &slots))?;
         let parts = self.nodes.join(Joined::default().with_rows(&counts, rows)?, batch, &slots.node_texts)?;
         let parts = self.events.join(parts, &batch.pass, batch.inputs, &slots.texts, &slots.ages)?;
-        let mut tokens = self.token.forward_joined(&parts)?.blend(&slots.padding(self.length))?;
+        let mut tokens = self.token.forward_joined(&parts)?.blend(&slots.padding(self.length))?; // [ends × neighbours, width]
         for (filter, mixer) in &self.layers {
-            tokens = mixer.forward_reading(&tokens, &filter.forward(&tokens.transpose_blocks(self.length)?)?)?;
+            let filtered = filter.forward(&tokens.transpose_blocks(self.length)?)?; // [ends × width, neighbours]
+            tokens = mixer.forward_reading(&tokens, &filtered)?;
         }
         // The paper sums; the mean is the same up to the scale of `importance`, and starts at a sane size.
         let means = Blend::means((0..ends.len()).map(|end| end * self.length..(end + 1) * self.length));

@@ -1,5 +1,6 @@
 //! GraphMixer: Cong et al., *Do We Really Need Complicated Model Architectures for Temporal Networks?* (2023).
 
+use cross_graph::TextId;
 use cross_nn::{
     Blend, Joined, Matrix, Result, Scope,
     layers::{Linear, Mixer},
@@ -21,6 +22,12 @@ pub struct GraphMixer {
     output: Linear,
     width: usize,
     length: usize,
+}
+
+/// What the node encoder reads: a subject's own text, and the texts of its latest partners.
+fn profile(Subject { node, past }: Subject) -> (TextId, impl ExactSizeIterator<Item = TextId>) {
+    let partners = past.recent(node, PARTNERS).iter().map(move |&link| past.node_text_id(past.neighbour(link)));
+    (past.node_text_id(node), partners)
 }
 
 impl GraphMixer {
@@ -46,24 +53,20 @@ impl Backbone for GraphMixer {
         fusion.start(batch, &ends.subjects)?;
         let slots = Sequences::of(&ends.subjects, self.length);
         let parts = self.events.join(Joined::default(), &batch.pass, batch.inputs, &slots.texts, &slots.ages)?;
-        let mut tokens = self.token.forward_joined(&parts)?.blend(&slots.padding(self.length))?;
+        let mut tokens = self.token.forward_joined(&parts)?.blend(&slots.padding(self.length))?; // [subjects × neighbours, width]
         let sequences = || (0..ends.subjects.len()).map(|subject| subject * self.length..(subject + 1) * self.length);
         for mixer in &self.mixers {
             tokens = mixer.forward(&tokens)?;
             if fusion.is_active() {
                 let latest = || sequences().map(|sequence| sequence.end - 1);
-                tokens =
-                    tokens.replace_rows(latest(), &fusion.mix(&tokens.gather(latest().map(|row| row as u32))?)?)?;
+                let mixed = fusion.mix(&tokens.gather(latest().map(|row| row as u32))?)?;
+                tokens = tokens.replace_rows(latest(), &mixed)?;
             }
         }
-        let profiles = ends.subjects.iter().map(|&Subject { node, past }| {
-            (
-                past.node_text_id(node),
-                past.recent(node, PARTNERS).iter().map(move |&link| past.node_text_id(past.neighbour(link))),
-            )
-        });
-        let both = [&tokens.blend(&Blend::means(sequences()))?, &self.nodes.of_profiles(batch, profiles)?];
-        ends.join(&fusion.finish(&self.output.forward(&Matrix::join(&both)?)?)?)
+        let links = tokens.blend(&Blend::means(sequences()))?; // [subjects, width]
+        let nodes = self.nodes.of_profiles(batch, ends.subjects.iter().copied().map(profile))?; // [subjects, width]
+        let z = self.output.forward(&Matrix::join(&[&links, &nodes])?)?;
+        ends.join(&fusion.finish(&z)?)
     }
 
     fn shape(&self) -> Shape {

@@ -34,7 +34,7 @@ impl Backbone for Jodie {
         let cells: &Cells = batch.state()?;
         let ends = batch.ends();
         let (nodes, rows) = Distinct::of(ends.iter().map(|end| end.node));
-        let states = self.memory.read(cells, &nodes, &self.events, batch)?.gather(rows)?;
+        let states = self.memory.read(cells, &nodes, &self.events, batch)?.gather(rows)?; // [ends, width]
         let waits = ends.iter().zip(self.gaps.iter().cycle()).map(|(end, gaps)| {
             cells
                 .last_update(end.node)

@@ -50,12 +50,11 @@ impl MessagePassing {
         let [message, hidden, output] = &self.layers[hop.layer];
         let ages = hop.ages.iter().map(|&age| AGE_RANGE * (2.0 * self.facts.log_age(age) - 1.0));
         let ages = batch.pass.constant(ages.collect(), hop.ages.len(), 1)?;
-        let messages =
-            message.forward_joined(&Joined::default().with_rows(hop.partners, hop.rows.iter().copied())?.with(ages))?;
-        let sums = messages.activate(Activation::Tanh)?.blend(&Blend::sums(hop.sets.iter().cloned(), |_| SUM_SCALE))?;
-        hop.own.add_dropped(
-            &output.forward(&hidden.forward(&Matrix::join(&[hop.own, &sums])?)?.activate(Activation::Tanh)?)?,
-        )
+        let links = Joined::default().with_rows(hop.partners, hop.rows.iter().copied())?.with(ages);
+        let messages = message.forward_joined(&links)?.activate(Activation::Tanh)?; // [links, width]
+        let sums = messages.blend(&Blend::sums(hop.sets.iter().cloned(), |_| SUM_SCALE))?; // [subjects, width]
+        let combined = hidden.forward(&Matrix::join(&[hop.own, &sums])?)?.activate(Activation::Tanh)?;
+        hop.own.add_dropped(&output.forward(&combined)?)
     }
 }
 

@@ -181,7 +181,7 @@ impl Backbone for Pint {
                 .with_rows(&states, level.partners.iter().map(|&partner| state_rows[partner as usize]))?
                 .with_rows(&texts, text_rows)?
                 .with_rows(&below, level.partners.iter().copied())?;
-            let messages = layer.message.forward_joined(&links)?.activate(Activation::Relu)?;
+            let messages = layer.message.forward_joined(&links)?.activate(Activation::Relu)?; // [links, width]
             let sums: Matrix = messages.blend(&Blend::sums(level.sets.iter().cloned(), |link| level.weights[link]))?;
             below = positions(level)?;
             let parts = Joined::from(layer.sum.forward(&sums)?.dropout()?)

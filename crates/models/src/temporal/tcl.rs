@@ -9,7 +9,7 @@ use cross_nn::{
 
 use crate::{
     Backbone, Batch, Facts, Fusion, ModelConfig, Shape,
-    blocks::{Ends, EventReader, Sequences, TextMap, side_by_side},
+    blocks::{Ends, EventReader, Sequences, TextMap, end_to_end, side_by_side},
 };
 
 pub struct Tcl {
@@ -26,6 +26,17 @@ pub struct Tcl {
 
 fn within(ranges: &[Range<usize>]) -> Vec<Group> {
     ranges.iter().cloned().map(Group::within).collect()
+}
+
+/// Each slot's position: 0 for the node itself, and for its events the count back from the latest, which is 1.
+fn positions(sequences: &[Range<usize>]) -> impl Iterator<Item = u32> {
+    sequences.iter().flat_map(|range| [0].into_iter().chain((1..range.len() as u32).rev()))
+}
+
+/// The slots that give each end a copy of its subject's sequence, and each end's range among them.
+fn rows_of_ends(ends: &Ends, sequences: &[Range<usize>]) -> (Vec<u32>, Vec<Range<usize>>) {
+    let shared = || ends.indices.iter().map(|&index| sequences[index as usize].clone());
+    (shared().flatten().map(|row| row as u32).collect(), end_to_end(shared().map(|range| range.len())))
 }
 
 impl Tcl {
@@ -50,12 +61,11 @@ impl Tcl {
         let slots = Sequences::led_by_their_nodes(&ends.subjects, self.neighbours);
         let parts = self.nodes.join(Joined::default(), batch, &slots.node_texts)?;
         let parts = self.events.join(parts, &batch.pass, batch.inputs, &slots.texts, &slots.ages)?;
-        let indices = slots.ranges.iter().flat_map(|range| [0].into_iter().chain((1..range.len() as u32).rev()));
-        let tokens = self.token.forward_joined(&parts)?.add(&batch.pass.weight(&self.positions).gather(indices)?)?;
-        let shared = ends.indices.iter().map(|&index| slots.ranges[index as usize].clone());
-        let ranges = shared.clone().scan(0, |end, range| Some(std::mem::replace(end, *end + range.len())..*end));
+        let tokens = self.token.forward_joined(&parts)?; // [slots, width]
+        let tokens = tokens.add(&batch.pass.weight(&self.positions).gather(positions(&slots.ranges))?)?;
         let tokens = self.blocks[0].forward(&tokens, &within(&slots.ranges))?;
-        Ok((tokens.gather(shared.flatten().map(|row| row as u32))?, ranges.collect()))
+        let (rows, ranges) = rows_of_ends(&ends, &slots.ranges);
+        Ok((tokens.gather(rows)?, ranges))
     }
 }
 
@@ -70,13 +80,15 @@ impl Backbone for Tcl {
         for [block, next] in self.blocks.array_windows() {
             tokens = block.forward_over(&tokens, &tokens, &across(&|end| ranges[end].clone()))?;
             if fusion.is_active() {
-                tokens = tokens.replace_rows(own(), &fusion.mix(&tokens.gather(own().map(|row| row as u32))?)?)?;
+                let mixed = fusion.mix(&tokens.gather(own().map(|row| row as u32))?)?;
+                tokens = tokens.replace_rows(own(), &mixed)?;
             }
             tokens = next.forward(&tokens, &within(&ranges))?;
         }
-        // Only the nodes' own tokens are read in the end, so only they ask.
-        let asking = tokens.gather(own().map(|row| row as u32))?;
-        let states = self.blocks[self.blocks.len() - 1].forward_over(&asking, &tokens, &across(&|end| end..end + 1))?;
+        // Only the nodes' own tokens are read in the end, so only they are queries.
+        let queries = tokens.gather(own().map(|row| row as u32))?; // [ends, width]
+        let states =
+            self.blocks[self.blocks.len() - 1].forward_over(&queries, &tokens, &across(&|end| end..end + 1))?;
         fusion.mix(&states)?;
         side_by_side(&fusion.finish(&self.output.forward(&states)?)?)
     }

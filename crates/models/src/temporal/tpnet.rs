@@ -9,7 +9,7 @@ use cross_nn::{
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Backbone, Batch, Facts, Fusion, Inputs, ModelConfig, Shape, State, Stateful,
+    Backbone, Batch, Facts, Fusion, Inputs, ModelConfig, Shape, State, Stateful, Subject,
     blocks::{Distinct, EventReader, Sequences, TextMap, side_by_side},
 };
 
@@ -88,6 +88,30 @@ fn products(a: &[f32], b: &[f32]) -> [[f32; LENGTHS]; LENGTHS] {
     products
 }
 
+/// The pairs of nodes whose relative encodings a batch needs.
+struct Relations {
+    /// The distinct pairs.
+    pairs: Vec<[NodeId; 2]>,
+    /// For each slot, the index of its pair with the source, and of its pair with the candidate.
+    to_ends: [Vec<u32>; 2],
+    /// For each (source, candidate), its index.
+    own: Vec<u32>,
+}
+
+impl Relations {
+    fn of(ends: &[Subject], slots: &Sequences) -> Relations {
+        let mut pairs = Distinct::default();
+        let mut to_ends = [Vec::new(), Vec::new()];
+        for (end, range) in slots.ranges.iter().enumerate() {
+            for (rows, other) in to_ends.iter_mut().zip(&ends[end & !1..]) {
+                rows.extend(slots.nodes[range.clone()].iter().map(|&node| pairs.index([node, other.node])));
+            }
+        }
+        let own = ends.chunks(2).map(|pair| pairs.index([pair[0].node, pair[1].node])).collect();
+        Relations { pairs: pairs.keys, to_ends, own }
+    }
+}
+
 impl TpNet {
     pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<TpNet> {
         let width = config.width;
@@ -127,27 +151,15 @@ impl Backbone for TpNet {
         let length = self.config.neighbours;
         let pass = &batch.pass;
         let slots = Sequences::of(&ends, length);
-        let mut pairs = Distinct::default();
-        let mut to_ends = [Vec::new(), Vec::new()];
-        for (end, range) in slots.ranges.iter().enumerate() {
-            for (rows, other) in to_ends.iter_mut().zip(&ends[end & !1..]) {
-                rows.extend(slots.nodes[range.clone()].iter().map(|&node| pairs.index([node, other.node])));
-            }
-        }
-        let own: Vec<u32> = ends.chunks(2).map(|pair| pairs.index([pair[0].node, pair[1].node])).collect();
-        let grams = self.grams(batch.state()?, ends[0].past, &pairs.keys);
-        let relations = self.relation.forward(&pass.constant(grams, pairs.keys.len(), GRAM)?)?;
+        let Relations { pairs, to_ends, own } = Relations::of(&ends, &slots);
+        let grams = self.grams(batch.state()?, ends[0].past, &pairs);
+        let relations = self.relation.forward(&pass.constant(grams, pairs.len(), GRAM)?)?; // [node pairs, width]
 
         let parts = to_ends.into_iter().try_fold(Joined::default(), |parts, rows| parts.with_rows(&relations, rows))?;
+        let parts = self.nodes.join(parts, batch, &slots.node_texts)?;
         let ages: Vec<_> = slots.ages.iter().map(|age| age.ln_1p()).collect();
-        let parts = self.events.join(
-            self.nodes.join(parts, batch, &slots.node_texts)?,
-            pass,
-            batch.inputs,
-            &slots.texts,
-            &ages,
-        )?;
-        let tokens = self.token.forward_joined(&parts)?.blend(&slots.padding(length))?;
+        let parts = self.events.join(parts, pass, batch.inputs, &slots.texts, &ages)?;
+        let tokens = self.token.forward_joined(&parts)?.blend(&slots.padding(length))?; // [ends × neighbours, width]
         let tokens = self.mixers.iter().try_fold(tokens, |tokens, mixer| mixer.forward(&tokens))?;
         let z = tokens.blend(&Blend::means((0..ends.len()).map(|end| end * length..(end + 1) * length)))?;
         side_by_side(&z)?.with_rows(&relations, own)
