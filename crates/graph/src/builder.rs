@@ -5,9 +5,13 @@ use crate::{Clock, Event, Graph, NO_LABEL, NodeId, Nodes, TextInterner, Time};
 /// The parts of a [`Graph`] while it is read. Readers that already have ids fill the fields directly.
 #[derive(Clone, Debug, Default)]
 pub struct GraphBuilder {
+    /// The nodes so far.
     pub nodes: Nodes,
+    /// The texts of the nodes and events so far.
     pub texts: TextInterner,
+    /// The events so far, in any order.
     pub events: Vec<Event>,
+    /// What the times count.
     pub clock: Clock,
 }
 
@@ -26,6 +30,7 @@ impl GraphBuilder {
         self.events.push(Event { time, source, destination, text: self.texts.intern(text), label: NO_LABEL });
     }
 
+    /// Sorts the events by time and indexes them.
     pub fn build(self) -> Graph {
         Graph::new(self.nodes, self.texts.finish(), self.events, self.clock)
     }

@@ -6,12 +6,12 @@ use crate::{NO_TEXT, TextId, Texts};
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Features {
     width: usize,
-    /// In steps of 1/32767. The first row is zeros.
+    /// The rows, in steps of 1/32767. The first is zeros.
     values: Vec<i16>,
 }
 
 impl Features {
-    /// For rows of up to `columns` numbers.
+    /// An empty table for rows of up to `columns` numbers.
     pub fn new(columns: usize) -> Features {
         Features { width: columns + 1, values: vec![0; columns + 1] }
     }
@@ -21,12 +21,15 @@ impl Features {
         values.len().is_multiple_of(width).then_some(Features { width, values })
     }
 
+    /// The width, and all values row by row.
     pub fn parts(&self) -> (usize, &[i16]) {
         (self.width, &self.values)
     }
 
-    /// The row is squashed, given one constant more and scaled to unit length. That keeps its size, which the constant's
-    /// share tells, and needs no statistic of the data, which would read the test period.
+    /// Adds a row, and returns its id.
+    ///
+    /// The row is squashed, given one constant more and scaled to unit length. That keeps its size, which the
+    /// constant's share tells, and needs no statistic of the data, which would read the test period.
     pub fn push(&mut self, row: &[f32]) -> TextId {
         if row.iter().all(|&value| value == 0.0) {
             return NO_TEXT;
@@ -39,20 +42,22 @@ impl Features {
         self.rows() as TextId - 1
     }
 
-    /// 0 for a graph without features.
+    /// The width of a stored row, its constant included; 0 for a graph without features.
     pub fn width(&self) -> usize {
         self.width
     }
 
+    /// The number of rows.
     pub fn rows(&self) -> usize {
         self.values.len().checked_div(self.width).unwrap_or(0)
     }
 
+    /// One stored row: a unit vector in steps of 1/32767.
     pub fn row(&self, id: TextId) -> &[i16] {
         &self.values[id as usize * self.width..][..self.width]
     }
 
-    /// Writes the numbers that [`Features::push`] was given, to about three digits, over zeros.
+    /// Writes the numbers that [`Features::push`] was given, to about three digits, into a slice of zeros.
     pub fn restore(&self, id: TextId, zeros: &mut [f32]) {
         let Some((&constant, row)) = self.row(id).split_last() else { return };
         let scale = (self.width as f32).sqrt() / f32::from(constant.max(1));

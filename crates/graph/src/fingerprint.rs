@@ -4,11 +4,13 @@ use rayon::prelude::*;
 
 use crate::{Event, Features, Nodes, Texts};
 
+/// A 64-bit hash of each of `count` byte strings.
 fn digests<'a>(count: usize, bytes: impl Fn(u32) -> &'a [u8] + Sync) -> Vec<u64> {
     let digest = |id| bytemuck::pod_read_unaligned(&blake3::hash(bytes(id)).as_bytes()[..8]);
     (0..count as u32).into_par_iter().map(digest).collect()
 }
 
+/// Hashes a graph's parts. Stored runs hold the result, so it must not change.
 pub(crate) fn fingerprint(nodes: &Nodes, texts: &Texts, features: &Features, events: &[Event]) -> String {
     let (names, own_texts) = nodes.parts();
     let text_hashes = digests(texts.len(), |id| match features.width() {

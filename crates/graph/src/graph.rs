@@ -7,7 +7,8 @@ use crate::{
     fingerprint::fingerprint, index::TimeIndex,
 };
 
-/// Each link that is added in place shifts its node's list, so a longer change builds the index anew.
+/// The longest change that updates the index in place. Each added link shifts its node's list, so a longer one rebuilds
+/// it.
 const MAX_EVENTS_IN_PLACE: usize = 10_000;
 
 /// Events in time order, with the nodes, texts and summaries that they refer to.
@@ -32,6 +33,11 @@ struct Stream {
 }
 
 impl Stream {
+    /// Makes a graph, and sorts its events by time. Equal times keep their order.
+    ///
+    /// # Panics
+    ///
+    /// If an event names a node that is not in `nodes`, or there are more than [`MAX_EVENTS`].
     fn new(events: Vec<Event>, nodes: usize) -> Arc<Stream> {
         Arc::new(Stream { index: TimeIndex::new(&events, nodes), events })
     }
@@ -52,16 +58,18 @@ impl Graph {
         Graph { nodes: Arc::new(nodes), texts: Arc::new(texts.into()), stream, clock, ..Graph::default() }
     }
 
-    /// As [`Graph::new`], where the `text` of a node or an event is a row of `features`.
+    /// Makes a graph in which the `text` of a node or an event is a row of `features`. See [`Graph::new`].
     pub fn with_features(nodes: Nodes, features: Features, events: Vec<Event>, clock: Clock) -> Graph {
         let graph = Graph::new(nodes, features.texts(), events, clock);
         Graph { features: Arc::new(features), ..graph }
     }
 
+    /// The numeric features that stand in for texts. Most graphs have none.
     pub fn features(&self) -> &Features {
         &self.features
     }
 
+    /// The nodes' names and texts.
     pub fn nodes(&self) -> &Nodes {
         &self.nodes
     }
@@ -71,14 +79,17 @@ impl Graph {
         self.texts.texts()
     }
 
+    /// All events, oldest first.
     pub fn events(&self) -> &[Event] {
         &self.stream.events
     }
 
+    /// The nodes' summaries.
     pub fn chains(&self) -> &Chains {
         &self.chains
     }
 
+    /// What the times count.
     pub fn clock(&self) -> &Clock {
         &self.clock
     }
@@ -88,20 +99,24 @@ impl Graph {
         !self.texts().parts().0.is_empty()
     }
 
+    /// A copy with other summaries.
     pub fn with_chains(&self, chains: Chains) -> Graph {
         Graph { chains: Arc::new(chains), ..self.clone() }
     }
 
-    /// For a study of robustness: [`Past::neighbour`](crate::Past::neighbour) gives a wrong node for this share of the links.
+    /// A copy in which [`Past::neighbour`](crate::Past::neighbour) gives a random node for this share of the links.
+    ///
+    /// It serves studies of robustness.
     pub fn with_noise(&self, noise: f64) -> Graph {
         Graph { noise, ..self.clone() }
     }
 
+    /// A copy whose times are read by another clock.
     pub fn with_clock(&self, clock: Clock) -> Graph {
         Graph { clock, ..self.clone() }
     }
 
-    /// The same nodes and texts with only some of the events. It has no summaries, as they may have read the others.
+    /// A copy with only the events that `keep` accepts. It has no summaries, as they may have read the others.
     pub fn filter(&self, keep: impl FnMut(&Event) -> bool) -> Graph {
         let events = self.events().iter().copied().filter(keep).collect();
         let stream = Stream::new(events, self.nodes.len());
@@ -179,10 +194,12 @@ impl Graph {
         }
     }
 
+    /// The number of events strictly before `time`.
     pub fn count_before(&self, time: Time) -> usize {
         self.events().partition_point(|event| event.time < time)
     }
 
+    /// The number of events up to and including `time`.
     pub fn count_through(&self, time: Time) -> usize {
         self.events().partition_point(|event| event.time <= time)
     }

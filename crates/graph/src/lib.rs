@@ -16,6 +16,8 @@
 //! assert_eq!(graph.before(Time::from(5)).history(ann).len(), 1);
 //! ```
 
+#![deny(missing_docs)]
+
 mod builder;
 mod chains;
 mod event;

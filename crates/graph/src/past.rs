@@ -8,24 +8,24 @@ pub struct Past<'a> {
     graph: &'a Graph,
     events: &'a [Event],
     now: Time,
-    /// Summaries from this time on are hidden. It is `now`, unless the view lags.
+    /// The time from which summaries are hidden. It is `now`, unless the view lags.
     horizon: Time,
 }
 
 // The only ways to make a `Past`.
 impl Graph {
-    /// What a query at `time` may see: the events and summaries strictly before it.
+    /// The view of a query at `time`: the events and summaries strictly before it.
     pub fn before(&self, time: Time) -> Past<'_> {
         self.lagging(time, time)
     }
 
-    /// What a query at `time` may see if nothing from `horizon` on has reached it yet.
+    /// The view of a query at `time` that nothing from `horizon` on has reached yet.
     pub fn lagging(&self, time: Time, horizon: Time) -> Past<'_> {
         let horizon = horizon.min(time);
         Past::new(self, time, horizon, self.count_before(horizon))
     }
 
-    /// What a summary written at `time` may read: the events at that time too.
+    /// The view of a summary written at `time`, which reads the events at that time too.
     pub fn through(&self, time: Time) -> Past<'_> {
         Past::new(self, time, time, self.count_through(time))
     }
@@ -36,10 +36,12 @@ impl<'a> Past<'a> {
         Past { graph, events: &graph.events()[..visible], now, horizon }
     }
 
+    /// The moment at which the view ends.
     pub fn now(&self) -> Time {
         self.now
     }
 
+    /// What the times count.
     pub fn clock(&self) -> &'a Clock {
         self.graph.clock()
     }
@@ -57,6 +59,7 @@ impl<'a> Past<'a> {
         self.events
     }
 
+    /// The event of a link that this view gave.
     #[inline]
     pub fn event(&self, link: Link) -> &'a Event {
         &self.events[link.event() as usize]
@@ -89,7 +92,7 @@ impl<'a> Past<'a> {
         self.graph.index().history(node, self.events.len() as EventId)
     }
 
-    /// The last `max_links` of [`Past::history`].
+    /// The last `max_links` links of [`Past::history`].
     #[inline]
     pub fn recent(&self, node: NodeId, max_links: usize) -> &'a [Link] {
         let history = self.history(node);
@@ -113,6 +116,7 @@ impl<'a> Past<'a> {
         &chain[..chain.partition_point(|summary| summary.time < self.horizon)]
     }
 
+    /// The node's name.
     pub fn name(&self, node: NodeId) -> &'a str {
         self.graph.nodes().name(node)
     }
@@ -129,10 +133,12 @@ impl<'a> Past<'a> {
         self.graph.nodes().text_at(node, self.now)
     }
 
+    /// The text that the node has now.
     pub fn node_text(&self, node: NodeId) -> &'a str {
         self.graph.texts().get(self.node_text_id(node))
     }
 
+    /// The text of a link's event.
     pub fn event_text(&self, link: Link) -> &'a str {
         self.graph.texts().get(self.event(link).text)
     }

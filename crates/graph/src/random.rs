@@ -1,7 +1,9 @@
 //! Seeded draws.
 
-/// SplitMix64 (Steele, Lea and Flood, 2014). Stored runs name their negatives and splits by seed, so the sequence is
-/// part of their format, which a general random-number crate does not promise to keep.
+/// A seeded random-number generator: SplitMix64 (Steele, Lea and Flood, 2014).
+///
+/// Stored runs name their negatives and splits by seed, so the sequence is part of their format, which a general
+/// random-number crate does not promise to keep.
 #[derive(Clone, Debug)]
 pub struct Random(u64);
 
@@ -11,15 +13,17 @@ pub fn mix(a: u64, b: u64) -> u64 {
 }
 
 impl Random {
+    /// A generator that starts from `seed`.
     pub fn new(seed: u64) -> Random {
         Random(seed)
     }
 
-    /// A generator that depends on a name and on nothing else.
+    /// A generator that depends on a seed and a name, and on nothing else.
     pub fn named(seed: u64, name: &str) -> Random {
         Random(name.bytes().fold(seed, |seed, byte| mix(seed, byte.into())))
     }
 
+    /// Draws 64 random bits.
     #[inline]
     pub fn bits(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
@@ -28,24 +32,26 @@ impl Random {
         z ^ (z >> 31)
     }
 
-    /// Uniform in `0..bound`.
+    /// Draws uniformly from `0..bound`.
     #[inline]
     pub fn below(&mut self, bound: usize) -> usize {
         ((u128::from(self.bits()) * bound as u128) >> 64) as usize
     }
 
-    /// Uniform in [0, 1).
+    /// Draws uniformly from [0, 1).
     #[inline]
     pub fn unit(&mut self) -> f64 {
         (self.bits() >> 11) as f64 / (1u64 << 53) as f64
     }
 
-    /// Standard normal.
+    /// Draws from the standard normal distribution.
     pub fn normal(&mut self) -> f32 {
         ((-2.0 * (1.0 - self.unit()).ln()).sqrt() * (std::f64::consts::TAU * self.unit()).cos()) as f32
     }
 
-    /// At most `max_items` of the items, without replacement and in their order. The cost does not grow with the items.
+    /// Draws up to `max_items` of the items without replacement, and keeps their order.
+    ///
+    /// The cost does not grow with the number of items.
     pub fn some<'a, T>(&mut self, items: &'a [T], max_items: usize) -> impl Iterator<Item = &'a T> + use<'a, T> {
         let all = if items.len() <= max_items { items } else { &[] };
         let mut indices = std::collections::BTreeSet::new();
@@ -57,10 +63,12 @@ impl Random {
         all.iter().chain(indices.into_iter().map(|index| &items[index]))
     }
 
+    /// Draws one of the items, of which there must be at least one.
     pub fn pick<'a, T>(&mut self, items: &'a [T]) -> &'a T {
         &items[self.below(items.len())]
     }
 
+    /// Puts the items in a random order.
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         for last in (1..items.len()).rev() {
             items.swap(last, self.below(last + 1));

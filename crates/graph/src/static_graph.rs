@@ -2,26 +2,33 @@
 
 use crate::{Event, EventId, Graph, NodeId, TextId};
 
-/// A node is a *tail* up to this degree, and a *head* above it (Liu et al., 2021).
+/// The highest degree of a *tail* node. A node of higher degree is a *head* (Liu et al., 2021).
 pub const TAIL_DEGREE: usize = 5;
 
 /// An edge as one of its ends sees it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Edge {
+    /// The other end.
     pub partner: NodeId,
+    /// The event that the edge was made from.
     pub event: EventId,
+    /// The edge's text.
     pub text: TextId,
 }
 
+/// An undirected graph without times, as adjacency lists.
+///
 /// A static model gets this and never the [`Graph`], so an edge that is left out here is out of its reach.
 #[derive(Clone, Debug)]
 pub struct StaticGraph {
     starts: Vec<usize>,
-    /// By node, then by partner.
+    /// The edges, by node and then by partner.
     edges: Vec<Edge>,
 }
 
 impl StaticGraph {
+    /// Makes the graph of the events that `keep` accepts.
+    ///
     /// Loops are dropped. Unless `parallel`, so are all but the first of the events between two nodes.
     pub fn of(graph: &Graph, parallel: bool, keep: impl Fn(&Event) -> bool) -> StaticGraph {
         let kept = graph.events().iter().zip(0..).filter(|(event, _)| event.source != event.destination && keep(event));
@@ -38,23 +45,28 @@ impl StaticGraph {
         StaticGraph { starts, edges: all.into_iter().map(|(_, edge)| edge).collect() }
     }
 
+    /// The ids of all nodes, with or without edges.
     pub fn nodes(&self) -> std::ops::Range<NodeId> {
         0..self.starts.len() as NodeId - 1
     }
 
+    /// The node's edges, in order of partner.
     #[inline]
     pub fn edges(&self, node: NodeId) -> &[Edge] {
         &self.edges[self.starts[node as usize]..self.starts[node as usize + 1]]
     }
 
+    /// The other end of each of the node's edges.
     pub fn partners(&self, node: NodeId) -> impl ExactSizeIterator<Item = NodeId> + Clone {
         self.edges(node).iter().map(|edge| edge.partner)
     }
 
+    /// Whether the node has at most [`TAIL_DEGREE`] edges.
     pub fn is_tail(&self, node: NodeId) -> bool {
         self.edges(node).len() <= TAIL_DEGREE
     }
 
+    /// Whether an edge joins the two nodes.
     pub fn joins(&self, node: NodeId, other: NodeId) -> bool {
         self.edges(node).binary_search_by_key(&other, |edge| edge.partner).is_ok()
     }

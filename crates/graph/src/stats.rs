@@ -4,29 +4,39 @@ use serde::Serialize;
 
 use crate::{Graph, NodeId, Time};
 
+/// The summary statistics of a graph.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Stats {
-    /// Nodes with at least one event.
+    /// The number of nodes with at least one event.
     pub nodes: usize,
+    /// The number of events.
     pub events: usize,
+    /// The number of distinct times.
     pub timestamps: usize,
     /// The share of events whose directed pair occurred at a strictly earlier time.
     pub repeat_ratio: f64,
-    /// Events per possible pair, repeats included, so it can exceed 1.
+    /// The number of events for each possible pair. Repeats count, so it can exceed 1.
     pub density: f64,
+    /// The number of nodes that are the source of an event.
     pub sources: usize,
+    /// The number of nodes that are the destination of an event.
     pub destinations: usize,
     /// Whether no node is both a source and a destination.
     pub bipartite: bool,
+    /// The distribution of the degrees.
     pub degrees: Degrees,
+    /// The graph's [`Graph::fingerprint`].
     pub fingerprint: String,
 }
 
-/// Of the nodes with an event. A node's degree is the number of its events, in either direction.
+/// The degree distribution of the nodes that have an event. A degree counts events in either direction.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Degrees {
+    /// The mean degree.
     pub mean: f64,
+    /// The median degree.
     pub median: usize,
+    /// The highest degree.
     pub most: usize,
     /// How many nodes have degree 1, 2 to 3, 4 to 7, and so on.
     pub histogram: Vec<usize>,
@@ -47,6 +57,7 @@ impl Degrees {
 }
 
 impl Stats {
+    /// Measures a graph.
     pub fn of(graph: &Graph) -> Stats {
         let events = graph.events();
         let all = graph.through(Time::MAX);

@@ -5,6 +5,7 @@ use std::{hash::BuildHasher, sync::OnceLock};
 use hashbrown::HashTable;
 use rustc_hash::FxBuildHasher;
 
+/// A string's index in a [`Texts`].
 pub type TextId = u32;
 
 /// The empty text, which every table made by a [`TextInterner`] starts with.
@@ -29,26 +30,31 @@ impl Texts {
         (&self.joined, &self.ends)
     }
 
+    /// Adds a string, even if it is there already, and returns its id.
     pub fn push(&mut self, text: &str) -> TextId {
         self.joined.push_str(text);
         self.ends.push(self.joined.len() as u64);
         (self.ends.len() - 1) as TextId
     }
 
+    /// The string of this id.
     pub fn get(&self, id: TextId) -> &str {
         let id = id as usize;
         let start = id.checked_sub(1).map_or(0, |previous| self.ends[previous]);
         &self.joined[start as usize..self.ends[id] as usize]
     }
 
+    /// The number of strings.
     pub fn len(&self) -> usize {
         self.ends.len()
     }
 
+    /// Whether there is no string.
     pub fn is_empty(&self) -> bool {
         self.ends.is_empty()
     }
 
+    /// The strings, in order of id.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = &str> {
         (0..self.len() as TextId).map(|id| self.get(id))
     }

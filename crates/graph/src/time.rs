@@ -31,25 +31,29 @@ pub enum Clock {
     Unix,
 }
 
+/// The error for a string that is not a [`Time`].
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not a time: write a number such as 86400 or 12.5, within 64 bits")]
 pub struct ParseTimeError(String);
 
 impl Time {
+    /// The earliest time.
     pub const MIN: Time = Time { whole: i64::MIN, billionths: 0 };
+    /// The latest time.
     pub const MAX: Time = Time { whole: i64::MAX, billionths: BILLION as u32 - 1 };
 
-    /// `None` if the whole part does not fit 64 bits.
+    /// The time at this many billionths of a unit; `None` if its whole part does not fit 64 bits.
     pub fn from_billionths(billionths: i128) -> Option<Time> {
         let whole = billionths.div_euclid(BILLION).try_into().ok()?;
         Some(Time { whole, billionths: billionths.rem_euclid(BILLION) as u32 })
     }
 
+    /// The time in billionths of a unit.
     pub fn billionths(self) -> i128 {
         i128::from(self.whole) * BILLION + i128::from(self.billionths)
     }
 
-    /// `None` if it has a fraction.
+    /// The time as a whole number; `None` if it has a fraction.
     pub fn whole(self) -> Option<i64> {
         (self.billionths == 0).then_some(self.whole)
     }
@@ -75,7 +79,7 @@ impl Time {
         Time::from_billionths(self.billionths() + 1).unwrap_or(Time::MAX)
     }
 
-    /// The same 64 bits for the same time, to seed a draw.
+    /// A hash of the time, to seed a draw.
     pub fn seed(self) -> u64 {
         crate::mix(self.whole as u64, self.billionths.into())
     }

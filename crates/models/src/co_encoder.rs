@@ -17,6 +17,7 @@ use crate::{
     blocks::{Distinct, encode_ages, text_rows},
 };
 
+/// The co-encoder's weights: the map of a chain's tokens, a block and a mixer for each layer, and the output.
 pub(crate) struct CoEncoder {
     text: Linear,
     ages: Option<(TimeEncoder, Linear)>,
@@ -54,8 +55,10 @@ impl CoEncoder {
         })
     }
 
-    /// The chains after the first block. Until the first mixing a chain depends on its node and time alone, and on its
-    /// node alone if it has no summary, so subjects share them.
+    /// The subjects' chains after the first Transformer block, `[tokens, width]`.
+    ///
+    /// Until the first mixing a chain depends on its node and time alone, and on its node alone if it has no summary,
+    /// so subjects share chains.
     fn first_layer(&self, batch: &Batch, subjects: &[Subject]) -> Result<Chains> {
         let mut distinct = Distinct::default();
         let mut groups = Vec::<Group>::new();
@@ -93,14 +96,14 @@ impl CoEncoder {
     }
 }
 
-/// The tokens of all chains, and each subject's part of them.
+/// The tokens of all chains, `[tokens, width]`, and each subject's range among them.
 struct Chains {
     tokens: Matrix,
     ranges: Vec<Range<usize>>,
 }
 
 impl Chains {
-    /// The first `subjects` chains after one more block, each with its own mixed tokens in place of its last ones.
+    /// Runs one more block over the first `subjects` chains, whose last tokens are first replaced by the mixed ones.
     fn advance(&self, block: &PostBlock, mixed: Option<&Mixed>, subjects: usize) -> Result<Chains> {
         let mut rows = Vec::new();
         let mut ranges = Vec::new();
@@ -118,6 +121,7 @@ impl Chains {
         Ok(Chains { tokens: block.forward(&tokens.gather(rows)?, &groups)?, ranges })
     }
 
+    /// Passes [token ‖ state] through the mixer, for each chain's last token or for all its tokens.
     fn mix(&self, mixer: &Mlp, states: &Matrix, mixing: Mixing) -> Result<Mixed> {
         let mut rows = Vec::new();
         let mut owners = Vec::new();
@@ -143,7 +147,9 @@ struct Mixed {
     means: Matrix,
 }
 
-/// A backbone's way to the co-encoder during one pass. Without a co-encoder, every call hands back what it was given.
+/// The co-encoder as a backbone calls it during one pass.
+///
+/// Without a co-encoder, every call returns what it was given.
 pub struct Fusion<'a> {
     encoder: Option<&'a CoEncoder>,
     chains: Option<Chains>,
@@ -160,18 +166,20 @@ impl<'a> Fusion<'a> {
         Fusion { encoder, chains: None, mixed: None, layer: 0 }
     }
 
+    /// Whether there is a co-encoder.
     pub fn is_active(&self) -> bool {
         self.encoder.is_some()
     }
 
-    /// Says whose states the rows given to the other calls will be.
+    /// Reads the chains of `subjects`. The rows given to the other calls belong to these subjects, in this order.
     pub fn start(&mut self, batch: &Batch, subjects: &[Subject]) -> Result<()> {
         self.chains = self.encoder.map(|encoder| encoder.first_layer(batch, subjects)).transpose()?;
         Ok(())
     }
 
-    /// Takes the states after one layer and returns those that the next reads. A call may leave out subjects from the
-    /// end, which later calls must then leave out too.
+    /// Mixes one layer's states, `[subjects, shape().state]`, with the chains, and returns the next layer's input.
+    ///
+    /// A call may leave out subjects from the end, which later calls must then leave out too.
     pub fn mix(&mut self, states: &Matrix) -> Result<Matrix> {
         let Some(encoder) = self.encoder else { return Ok(states.clone()) };
         let (block, mixer) = encoder.layers.get(self.layer).ok_or_else(out_of_order)?;
@@ -185,7 +193,7 @@ impl<'a> Fusion<'a> {
         means.slice_cols(chains.tokens.cols()..means.cols())
     }
 
-    /// Takes the backbone's own output for the subjects of the last layer, and returns their embeddings.
+    /// Combines the backbone's own output with the chains into the embeddings, `[subjects, width]`.
     pub fn finish(&mut self, structural: &Matrix) -> Result<Matrix> {
         let Some(encoder) = self.encoder else { return Ok(structural.clone()) };
         let chains = self.chains.as_ref().filter(|_| self.layer > 0).ok_or_else(out_of_order)?;

@@ -2,64 +2,77 @@
 
 use serde::{Deserialize, Serialize};
 
+/// The settings of one model. Each model reads only some of the keys: see [`ModelConfig::reads`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelConfig {
-    /// An entry of the registry.
+    /// The name of an entry of the registry.
     pub name: String,
-    /// Whether the co-encoder runs over it.
+    /// Whether the co-encoder runs over the model.
     pub cross: bool,
-    /// Whether it is also given counts, walks and text similarities of each candidate.
+    /// Whether the model is also given counts, walks and text similarities of each candidate.
     pub evidence: bool,
+    /// The texts that the model may read.
     pub text: TextUse,
+    /// The width of the hidden states.
     pub width: usize,
+    /// The number of layers, which in a message-passing model is the number of hops.
     pub layers: usize,
+    /// The number of attention heads.
     pub heads: usize,
+    /// The width of the time encoding.
     pub time_width: usize,
-    /// The most recent events that a node's layer reads.
+    /// The number of a node's latest events that a layer reads.
     pub neighbours: usize,
-    /// The most tokens in a node's chain, its own text included.
+    /// The maximum number of tokens in a node's chain, its own text included.
     pub chain: usize,
+    /// How the co-encoder's chains meet the backbone.
     pub mixing: Mixing,
+    /// What a chain's tokens are told about time.
     pub chain_time: ChainTime,
     /// The share of a backbone's neighbours that are replaced by random nodes.
     pub noise: f64,
     /// The width of each of DyGFormer's four channels.
     pub channel_width: usize,
-    /// The events that DyGFormer puts in one token.
+    /// The number of events that DyGFormer puts in one token.
     pub patch: usize,
-    /// The events between two commits of a stateful model.
+    /// The number of events between two commits of a stateful model.
     pub commit_every: usize,
+    /// The width of the last hidden layer of the network that weighs the evidence.
     pub evidence_width: usize,
     /// Which pairs EdgeBank holds.
     pub memory: Bank,
-    /// What PopTrack keeps of its counts at each commit; unset, validation chooses.
+    /// The share of its counts that PopTrack keeps at each commit. If it is unset, validation chooses.
     pub decay: Option<f64>,
     /// The time over which an event's weight fades, as a share of the training period.
     pub time_scale: f64,
-    /// The weight of the teacher's loss, and the training events that it is asked about.
+    /// The weight of the distillation loss.
     pub distillation: f64,
+    /// The number of training events that the teacher encodes.
     pub taught_events: usize,
-    /// The neighbours that a static model samples at each hop; 0 for all.
+    /// The number of neighbours that a static model samples at each hop; 0 for all.
     pub fan_out: Vec<usize>,
+    /// The part of Tail-GNN that is left out.
     pub ablation: TailAblation,
-    /// The walks from each node, and the rounds of training, of a model that learns without labels.
+    /// The number of random walks from each node, for the methods that use skip-gram.
     pub walks: usize,
+    /// The number of training rounds of a model that learns without labels.
     pub rounds: usize,
-    /// The neighbours that a static graph's language model is shown.
+    /// The number of a node's edges that a static graph's language model is shown.
     pub shown_neighbours: usize,
 }
 
-/// What a model may read.
+/// The texts that a model may read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum TextUse {
+    /// No text.
     None,
     /// The nodes' and events' own texts.
     Raw,
-    /// Those, and the summaries if it has the co-encoder.
+    /// The raw texts, and the summaries too if the model has the co-encoder.
     Summaries,
-    /// For a static model: each node's text together with those of its edges and neighbours.
+    /// Each node's text joined with those of its edges and neighbours, for a static model.
     Entangled,
 }
 
@@ -67,11 +80,11 @@ pub enum TextUse {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Mixing {
-    /// At each layer, by the chain's last token.
+    /// The chain's last token is mixed with the backbone's state at each layer.
     Last,
-    /// At each layer, by all its tokens.
+    /// Every token of the chain is mixed with the backbone's state at each layer.
     All,
-    /// Only in the output.
+    /// The two meet only in the output.
     None,
     /// The output reads the chain alone.
     SemanticOnly,
@@ -79,60 +92,70 @@ pub enum Mixing {
     StructuralOnly,
 }
 
-/// What a chain tells of time.
+/// What a chain's tokens are told about time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum ChainTime {
+    /// Each summary carries an encoding of its age.
     Ages,
+    /// The summaries carry no time.
     None,
-    /// The summaries change places, and the ages stay.
+    /// The summaries are shuffled while the ages keep their order, as an ablation.
     Scrambled,
 }
 
-/// Which pairs the bank holds.
+/// The pairs that EdgeBank remembers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Bank {
+    /// Every pair that has occurred.
     Unlimited,
-    /// Those among the latest 15 % of the events.
+    /// The pairs among the latest 15% of the events.
     Proportion,
-    /// Those seen within the usual time between a pair's events.
+    /// The pairs seen within the usual time between a pair's events.
     Interval,
-    /// Those with at least the mean number of events.
+    /// The pairs with at least the mean number of events.
     Threshold,
 }
 
-/// What is taken away from Tail-GNN.
+/// The part of Tail-GNN that an ablation leaves out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum TailAblation {
+    /// The full model.
     None,
+    /// No missing information is added to a neighbourhood.
     NoMissing,
+    /// The missing information is fixed noise.
     RandomMissing,
-    /// Every node has the same relation.
+    /// All nodes share one relation vector, which is not adapted to each.
     GlobalRelation,
+    /// There is no discriminator.
     NoAdversary,
+    /// Heads keep all their edges when they play tails.
     NoForging,
-    /// All of it, which leaves the paper's plain baseline.
+    /// Every addition is left out, which gives the paper's plain baseline.
     Plain,
 }
 
 impl ModelConfig {
+    /// Whether the co-encoder is built. The structural-only ablation reads summaries without it.
     pub(crate) fn has_co_encoder(&self) -> bool {
         self.cross && self.mixing != Mixing::StructuralOnly
     }
 
+    /// Whether the model reads summaries.
     pub fn reads_summaries(&self) -> bool {
         self.cross && self.text == TextUse::Summaries
     }
 
-    /// About how many candidates' trees of neighbours fill a core's cache.
+    /// The rough number of candidates whose trees of neighbours fill a core's cache.
     pub(crate) fn tree_batch(&self) -> usize {
         let states_per_candidate = (self.neighbours + 1).saturating_pow(self.layers as u32 - 1);
         (400_000 / self.width / states_per_candidate).clamp(2, self.width.max(128))
     }
 
-    /// The model as a table names it.
+    /// The model's name in a table, such as `cross(tgn)`.
     pub fn label(&self) -> String {
         let base = if self.cross { format!("cross({})", self.name) } else { self.name.clone() };
         if self.evidence { format!("{base}+evidence") } else { base }

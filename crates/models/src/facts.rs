@@ -5,28 +5,31 @@ use serde::{Deserialize, Serialize};
 
 use crate::{TextKind, TextVectors};
 
-/// Scales are measured on this many of the latest events.
+/// The number of latest events on which the scales are measured.
 const SAMPLE: usize = 20_000;
 
+/// The sizes, time scales and text statistics of a training period, which models use to scale their inputs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Facts {
+    /// The number of training events.
     pub events: usize,
-    /// The rows of a table of learned identities.
+    /// The number of rows in a table of learned identities.
     pub identities: usize,
     /// The time from the first event to the last.
     pub span: f64,
     /// A short gap between successive timestamps, so that nothing depends on the unit of time.
     pub tick: f64,
-    /// Of the time since a node was last a source, and since it was last a destination.
+    /// The spread of the time since a node was last a source, and of the time since it was last a destination.
     pub(crate) gaps: [Spread; 2],
-    /// By [`TextKind`].
+    /// The centre of each [`TextKind`].
     centres: [Centre; 3],
 }
 
+/// A mean and a standard deviation.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Spread {
     pub mean: f64,
-    /// Above 0.
+    /// The standard deviation, which is above 0.
     pub deviation: f64,
 }
 
@@ -39,15 +42,16 @@ impl Spread {
     }
 }
 
-/// Texts of one kind share much of their vector. Taking that away leaves what tells them apart.
+/// The mean vector of the texts of one kind. They share much of it, so subtracting it leaves what tells them apart.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Centre {
     pub mean: Vec<i16>,
-    /// Brings the differences from the mean to unit variance.
+    /// The factor that brings the differences from the mean to unit variance.
     pub scale: f32,
 }
 
 impl Facts {
+    /// Measures the training period. `identities` is the number of nodes that will get a learned identity.
     pub fn learn(training: Past, vectors: &dyn TextVectors, identities: usize) -> Facts {
         let events = training.events();
         let sample = &events[events.len().saturating_sub(SAMPLE)..];
@@ -80,6 +84,7 @@ impl Facts {
         in_ticks(age) / in_ticks(self.span)
     }
 
+    /// The width of the text vectors; 0 for a graph without text.
     pub fn text_width(&self) -> usize {
         self.centres[0].mean.len()
     }
@@ -122,6 +127,7 @@ impl Centre {
         }
     }
 
+    /// Writes `vector`, centred and scaled, to `out`.
     #[inline(always)]
     pub fn standardise(&self, vector: &[i16], out: &mut [f32]) {
         for (out, (&value, &mean)) in out.iter_mut().zip(vector.iter().zip(&self.mean)) {

@@ -4,6 +4,44 @@
 //! [`Past`](cross_graph::Past) and some candidates, without being told which is true. [`build`] makes one from a
 //! [`ModelConfig`], which names an [`Entry`] of the [`registry`], and from the [`Facts`] of the training period. A
 //! [`Backbone`] is a network that the co-encoder can join after each layer. Text arrives through [`TextVectors`].
+//!
+//! ```
+//! use cross_graph::{GraphBuilder, TextId};
+//! use cross_models::{Batch, Facts, Inputs, ModelConfig, Query, TextKind, TextVectors, build};
+//! use cross_nn::{Device, Pass, Weights};
+//!
+//! struct NoText;
+//!
+//! impl TextVectors for NoText {
+//!     fn width(&self) -> usize {
+//!         0
+//!     }
+//!
+//!     fn vector(&self, _: TextKind, _: TextId) -> &[i16] {
+//!         &[]
+//!     }
+//! }
+//!
+//! let mut builder = GraphBuilder::default();
+//! let [ann, bob, cy] = ["ann", "bob", "cy"].map(|name| builder.node(name, ""));
+//! builder.event("ann", "bob", 1.into(), "");
+//! builder.event("ann", "cy", 5.into(), "");
+//! let graph = builder.build();
+//! let past = graph.before(5.into());
+//!
+//! // A program gets its config from a workspace.
+//! # let config: ModelConfig = serde_json::from_str(include_str!("../tests/fixtures/config.json"))?;
+//! let config = ModelConfig { name: "edgebank".into(), ..config };
+//! let model = build(&config, &Facts::learn(past, &NoText, 3), &Weights::new(0, &Device::Cpu))?;
+//!
+//! let queries = [Query { past, source: ann, candidates: vec![bob, cy] }];
+//! let inputs = Inputs { vectors: &NoText, ids: &[0, 1, 2], llm: None };
+//! let scores = model.score(&Batch::new(Pass::inference(&Device::Cpu), &queries, inputs))?;
+//! assert_eq!(scores.to_vec()?, [1.0, 0.0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+#![deny(missing_docs)]
 
 mod backbone;
 mod baselines;

@@ -7,84 +7,100 @@ use cross_nn::{Error, Matrix, Pass, Result, Weight};
 
 use crate::{EmbeddingCache, Part, Reason};
 
-/// How likely is it that `source` goes to each of `candidates` at `past.now()`?
+/// A request to score each candidate as the destination of a source's event at `past.now()`.
 pub struct Query<'a> {
+    /// All that the model may know of the graph.
     pub past: Past<'a>,
+    /// The node that the event would come from.
     pub source: NodeId,
+    /// The destinations to score. The model is not told which, if any, is true.
     pub candidates: Vec<NodeId>,
 }
 
 impl<'a> Query<'a> {
-    /// A node as its own candidate, which is how its vector is asked for.
+    /// A query with a node as its own candidate, which is how its vector is asked for.
     pub fn about(node: NodeId, past: Past<'a>) -> Query<'a> {
         Query { past, source: node, candidates: vec![node] }
     }
 }
 
-/// A node as seen at `past.now()`.
+/// A node as seen at one time.
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {
+    /// The node.
     pub node: NodeId,
+    /// The graph up to that time.
     pub past: Past<'a>,
 }
 
+/// The kind of thing that a text describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum TextKind {
+    /// A node's own text.
     Node,
+    /// An event's text.
     Event,
+    /// A summary in a node's chain.
     Summary,
 }
 
-/// Frozen unit vectors of texts, in steps of 1/32767. The empty text is all zeros.
+/// A store of frozen unit vectors of texts, in steps of 1/32767. The empty text is all zeros.
 pub trait TextVectors: Sync {
-    /// 0 for a graph without text.
+    /// The width of a vector; 0 for a graph without text.
     fn width(&self) -> usize;
 
+    /// The vector of one text.
     fn vector(&self, kind: TextKind, text: TextId) -> &[i16];
 }
 
 /// A language model that is asked about links.
 pub trait LlmScorer: Sync {
-    /// A score for each candidate of each query, end to end.
+    /// Returns a score for each candidate of each query, in that order.
     fn scores(&self, queries: &[Query]) -> Result<Vec<f32>>;
 }
 
-/// Marks a node that training never saw in [`Inputs::ids`].
+/// The entry in [`Inputs::ids`] of a node that training never saw.
 pub const NO_ID: u32 = u32::MAX;
 
 /// What is known about nodes and texts regardless of time.
 #[derive(Clone, Copy)]
 pub struct Inputs<'a> {
+    /// The vectors of all texts.
     pub vectors: &'a dyn TextVectors,
     /// Each node's row in a table of learned identities.
     pub ids: &'a [u32],
+    /// The language model that a prompted model asks.
     pub llm: Option<&'a dyn LlmScorer>,
 }
 
 /// Queries on one graph, scored in one pass.
 pub struct Batch<'a> {
+    /// The forward pass that computes the scores.
     pub pass: Pass,
+    /// The queries.
     pub queries: &'a [Query<'a>],
+    /// The text vectors and the nodes' identities.
     pub inputs: Inputs<'a>,
-    /// For a [`Stateful`] model, its last commit before the queries' times.
+    /// A [`Stateful`] model's state, as of its last commit before the queries' times.
     pub state: Option<&'a State>,
-    /// Which of [`Model::stages`] is being fitted. A finished model is asked with the last.
+    /// The index in [`Model::stages`] of the stage that is being fitted. A finished model is given the last.
     pub stage: usize,
-    /// Given only where the weights stay as they are.
+    /// Embeddings that earlier batches computed. It is given only while the weights stay fixed.
     pub cache: Option<&'a EmbeddingCache>,
-    /// Given only with a batch of one pair: where the last layer writes down the events that it attends to.
+    /// The record of what the last layer attends to. It is given only with a batch of one pair.
     pub trace: Option<&'a AttentionTrace>,
 }
 
-/// Events, each with the share of attention that it got.
+/// The events that a model attended to, each with its share of the attention.
 pub type AttentionTrace = RefCell<Vec<(EventId, f32)>>;
 
 impl<'a> Batch<'a> {
-    /// For the first stage of a model without a state.
+    /// A batch for the first stage, without a state, a cache or a trace.
     pub fn new(pass: Pass, queries: &'a [Query<'a>], inputs: Inputs<'a>) -> Batch<'a> {
         Batch { pass, queries, inputs, state: None, stage: 0, cache: None, trace: None }
     }
 
+    /// The model's state in its own type. It is an error if the batch has none, or another model's.
     pub fn state<T: Any>(&self) -> Result<&'a T> {
         self.state.and_then(|state| state.value.downcast_ref()).ok_or_else(foreign_state)
     }
@@ -101,17 +117,18 @@ impl<'a> Batch<'a> {
         self.queries.iter().flat_map(|query| query.candidates.iter().map(move |&candidate| (query, candidate)))
     }
 
-    /// For each of [`Batch::pairs`], the place of its query.
+    /// The index of the query that each of [`Batch::pairs`] belongs to.
     pub fn owners(&self) -> impl Iterator<Item = u32> {
         self.queries.iter().zip(0..).flat_map(|(query, index)| std::iter::repeat_n(index, query.candidates.len()))
     }
 }
 
+/// A temporal link predictor. Only [`Model::score`] is required.
 pub trait Model: Send + Sync {
-    /// One column of logits, a row for each of [`Batch::pairs`].
+    /// Returns a logit for each of [`Batch::pairs`], `[pairs, 1]`.
     fn score(&self, batch: &Batch) -> Result<Matrix>;
 
-    /// About how many candidates fill a core's cache. It affects speed only.
+    /// The rough number of candidates that fill a core's cache. It affects speed only.
     fn micro_batch(&self) -> usize {
         1024
     }
@@ -121,41 +138,44 @@ pub trait Model: Send + Sync {
         &["model"]
     }
 
-    /// A vector for each query's source, whose only candidate must be itself. `None` if the model has no such vectors.
+    /// Returns a vector for each query's source, or `None` if the model has no node vectors.
+    ///
+    /// The queries must come from [`Query::about`].
     fn embed(&self, _: &Batch) -> Result<Option<Matrix>> {
         Ok(None)
     }
 
-    /// The columns of [`Model::represent`]; `None` for a model that has scores and nothing else.
+    /// The number of columns of [`Model::represent`]; `None` for a model that has scores and nothing else.
     fn width_of(&self, _: Part) -> Option<usize> {
         None
     }
 
-    /// What a classifier reads of each of [`Batch::pairs`].
+    /// Returns a classifier's input for each of [`Batch::pairs`].
     fn represent(&self, _: &Batch, _: Part) -> Result<Matrix> {
         Err(Error::msg("this model has no vectors to classify"))
     }
 
-    /// For a model with a teacher: each pair in the space of the text vectors.
+    /// Returns each pair in the space of the text vectors, for a model with a teacher.
     fn project(&self, _: &Batch) -> Result<Matrix> {
         Err(no_teacher())
     }
 
-    /// For a model that is not trained: its one weight, and the values that validation chooses it from.
+    /// The one weight of a model that is not trained, and the values that validation chooses it from.
     fn choices(&self) -> Option<(&Weight, &[f32])> {
         None
     }
 
-    /// Whether it counts events up to the very last, where its published form lags by a batch.
+    /// Whether the model counts events up to the very last, where its published form lags by a batch.
     fn counts_exactly(&self) -> bool {
         false
     }
 
-    /// For a batch of one query: what sets its first candidate's score apart from the mean of the others.
+    /// Returns what sets the first candidate's score apart from the mean of the others, in a batch of one query.
     fn reasons(&self, _: &Batch) -> Result<Vec<Reason>> {
         Ok(Vec::new())
     }
 
+    /// The model as a [`Stateful`] one, if it keeps a state.
     fn stateful(&self) -> Option<&dyn Stateful> {
         None
     }
@@ -194,13 +214,14 @@ pub(crate) fn no_teacher() -> Error {
     Error::msg("this model has no teacher")
 }
 
-/// A model that digests the stream as it goes by. Scoring never changes its state.
+/// A model that keeps a state, such as TGN's memory, and updates it as events go by. Scoring never changes it.
 pub trait Stateful {
-    /// State is committed after this many events, extended to the end of a timestamp.
+    /// The number of events between two commits. A commit is extended to the end of a timestamp.
     fn commit_every(&self) -> usize;
 
+    /// The state before any event.
     fn start(&self) -> State;
 
-    /// Takes in the events of `past` from `first` on.
+    /// Updates the state with the events of `past` from index `first` on.
     fn commit(&self, state: &mut State, pass: &Pass, inputs: Inputs, past: Past, first: usize) -> Result<()>;
 }

@@ -8,6 +8,7 @@ use crate::{
     evidence::{EvidenceScorer, Weighed},
 };
 
+/// A backbone with its scoring head.
 pub struct Network {
     backbone: Box<dyn Backbone>,
     co_encoder: Option<CoEncoder>,
@@ -40,7 +41,7 @@ impl Network {
         self.backbone.encode(batch, &mut Fusion::new(self.co_encoder.as_ref()))
     }
 
-    /// The columns of one end alone, where the rows have such.
+    /// The columns that describe one end alone, if the backbone's rows have such columns.
     fn end_columns(&self, part: Part) -> Option<std::ops::Range<usize>> {
         let width = self.backbone.shape().end;
         let first = if part == Part::Destination { width } else { 0 };

@@ -3,14 +3,16 @@
 use cross_nn::Result;
 use serde::Serialize;
 
-/// How many logits one kind of evidence adds to a score.
+/// One kind of evidence, and its part in a score.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Reason {
+    /// The kind of evidence, in words for a person.
     pub name: &'static str,
+    /// The logits that it adds to the score.
     pub effect: f32,
 }
 
-/// A name for the next few columns of the features.
+/// A kind of evidence: its name, and the number of consecutive feature columns that it takes.
 pub(crate) type Kind = (&'static str, usize);
 
 /// The exact Shapley value of each kind, for the first row of `features` against each of the others in turn.

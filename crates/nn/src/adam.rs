@@ -10,7 +10,7 @@ use crate::{Gradients, Weight, Weights, kernel::values_of, simd::vectorised};
 const DECAYS: (f32, f32) = (0.9, 0.999);
 const EPSILON: f32 = 1e-8;
 
-/// Touches only the weights, and the rows of tables, that have a gradient.
+/// The Adam optimiser. It touches only the weights, and the rows of tables, that have a gradient.
 pub struct Adam {
     slots: Vec<Slot>,
     averaging: f32,
@@ -20,7 +20,7 @@ pub struct Adam {
 struct Slot {
     name: String,
     weight: Weight,
-    /// Counted per weight, since a weight may join training late. A float holds it exactly for 16M steps.
+    /// The steps so far, counted for each weight, since one may join training late. A float is exact for 16M steps.
     steps: f32,
     first: Vec<f32>,
     second: Vec<f32>,
@@ -28,7 +28,9 @@ struct Slot {
 }
 
 impl Adam {
-    /// The average keeps the share `averaging` of itself at each step; at 0 it is the weights themselves.
+    /// Makes an optimiser of all of `weights`.
+    ///
+    /// The running average keeps the share `averaging` of itself at each step; at 0 it is the weights themselves.
     pub fn new(weights: &Weights, averaging: f32) -> Result<Adam> {
         let slot = |(name, weight): (String, Weight)| {
             let zeros = vec![0.0; weight.len()];
@@ -37,11 +39,12 @@ impl Adam {
         Ok(Adam { slots: weights.named().into_iter().map(slot).collect::<Result<_>>()?, averaging, decay: 0.0 })
     }
 
-    /// Adds `decay` times a weight to its gradient.
+    /// Sets the weight decay: `decay` times a weight is added to its gradient.
     pub fn with_decay(self, decay: f32) -> Adam {
         Adam { decay, ..self }
     }
 
+    /// Moves the weights that have a gradient by one step, at the learning rate `rate`.
     pub fn step(&mut self, gradients: &Gradients, rate: f32) -> Result<()> {
         self.slots.par_iter_mut().enumerate().try_for_each(|(index, slot)| {
             let whole = gradients.dense.get(&index).map(|values| (0, values));
@@ -68,7 +71,7 @@ impl Adam {
         stepped.try_for_each(|slot| slot.weight.edit(|values| values.swap_with_slice(&mut slot.average)))
     }
 
-    /// All that is needed, beside the weights, to carry on later.
+    /// The optimiser's state, which with the weights is all that is needed to carry on later.
     pub fn snapshot(&self) -> Result<HashMap<String, Tensor>> {
         let state = |slot: &Slot| [&[slot.steps][..], &slot.first, &slot.second, &slot.average].concat();
         self.slots
@@ -77,6 +80,7 @@ impl Adam {
             .collect()
     }
 
+    /// Takes up the state that [`Adam::snapshot`] gave.
     pub fn restore(&mut self, tensors: &HashMap<String, Tensor>) -> Result<()> {
         for slot in &mut self.slots {
             let size = slot.weight.len();

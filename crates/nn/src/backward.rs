@@ -17,7 +17,7 @@ use crate::{
 #[derive(Default)]
 pub struct Gradients {
     pub(crate) dense: BTreeMap<usize, Vec<f32>>,
-    /// By weight and row, for tables.
+    /// The gradients of tables, by weight and row.
     pub(crate) sparse: BTreeMap<(usize, u32), Vec<f32>>,
 }
 
@@ -32,6 +32,7 @@ fn accumulate<K: Ord>(sums: &mut BTreeMap<K, Vec<f32>>, key: K, values: Vec<f32>
 }
 
 impl Gradients {
+    /// The gradient of a weight that the pass read whole; `None` for any other.
     pub fn dense(&self, weight: &Weight) -> Option<&[f32]> {
         self.dense.get(&weight.index()).map(Vec::as_slice)
     }
@@ -45,12 +46,13 @@ impl Gradients {
         whole
     }
 
+    /// Adds the gradients of another pass.
     pub fn add(&mut self, other: Gradients) {
         other.dense.into_iter().for_each(|(key, values)| accumulate(&mut self.dense, key, values));
         other.sparse.into_iter().for_each(|(key, values)| accumulate(&mut self.sparse, key, values));
     }
 
-    /// Shortens each weight's gradient to at most this length.
+    /// Scales each dense gradient down to a norm of at most `max_norm`.
     pub fn clipped(mut self, max_norm: f32) -> Gradients {
         for values in self.dense.values_mut() {
             let length = vectorised(
@@ -74,13 +76,13 @@ impl Gradients {
 }
 
 impl Matrix {
-    /// The weights' gradients, given the gradient of the loss with respect to each of these values.
+    /// Runs the backward pass, given the gradient of the loss with respect to each of these values.
     pub fn backward(&self, gradient: &[f32]) -> Result<Gradients> {
         backward(&[(self, gradient)])
     }
 }
 
-/// The same for several values of one pass.
+/// Runs the backward pass from several values of one pass, each with its gradient.
 pub(crate) fn backward(outputs: &[(&Matrix, &[f32])]) -> Result<Gradients> {
     if let Some((output, gradient)) =
         outputs.iter().find(|(output, gradient)| gradient.len() != output.rows() * output.cols())

@@ -4,14 +4,15 @@ use rayon::prelude::*;
 
 use crate::Pass;
 
-/// Below this many numbers, waking a thread costs more than it saves.
+/// The smallest output that is shared. Below it, waking a thread costs more than it saves.
 const MIN_SHARED: usize = 1 << 14;
 
+/// A division of an output's rows into bands, one for each thread.
 #[derive(Clone, Copy, Debug)]
 pub struct Bands(usize);
 
 impl Pass {
-    /// One band, unless the pass is [on all threads](Pass::on_all_threads).
+    /// The bands that this pass's work is cut into: one, unless it is [on all threads](Pass::on_all_threads).
     pub fn bands(&self) -> Bands {
         Bands(if self.0.has_all_threads { rayon::current_num_threads() } else { 1 })
     }

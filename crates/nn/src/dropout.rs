@@ -10,6 +10,7 @@ pub(crate) fn hash(x: u32) -> u32 {
     x ^ (x >> 16)
 }
 
+/// One dropout mask, as a function of an element's index.
 #[derive(Clone, Copy)]
 pub(crate) struct Dropout {
     seed: u32,

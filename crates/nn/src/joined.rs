@@ -2,6 +2,8 @@
 
 use crate::{Error, Matrix, Result};
 
+/// A concatenation of matrices by columns that is not carried out.
+///
 /// A linear map is applied to each part on its own. So a row that occurs many times is mapped once, and a constant part
 /// is given no gradient.
 #[derive(Default)]
@@ -43,12 +45,13 @@ impl Joined {
         Ok(self)
     }
 
+    /// Copies the parts into one matrix.
     pub fn to_matrix(&self) -> Result<Matrix> {
         let parts = self.parts.iter().map(|(table, rows)| picked(table.clone(), rows)).collect::<Result<Vec<_>>>()?;
         Matrix::join(&parts.iter().collect::<Vec<_>>())
     }
 
-    /// `map` is given each part and its first column, and the results are summed.
+    /// Sums `map` over the parts. It is given each part and the index of its first column.
     pub(crate) fn sum(&self, width: usize, map: impl Fn(&Matrix, usize) -> Result<Matrix>) -> Result<Matrix> {
         let mut total = None::<Matrix>;
         let mut first = 0;

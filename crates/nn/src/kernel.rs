@@ -7,6 +7,7 @@ use crate::matmul::View;
 /// Where a kernel adds the gradient of each input; `None` for an input that needs none.
 pub(crate) type Sums = [Option<Vec<f32>>];
 
+/// One differentiable operation.
 pub(crate) trait Kernel: 'static {
     /// The operation in candle's terms.
     fn composed(&self, inputs: &[Tensor]) -> Result<Tensor>;
@@ -14,6 +15,7 @@ pub(crate) trait Kernel: 'static {
     /// Appends the result to the empty `out`, and keeps in `self` whatever `backward` needs.
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>);
 
+    /// Adds each input's gradient to its entry of `sums`, given the gradient of the result.
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums);
 }
 

@@ -20,6 +20,8 @@
 //! # Ok::<(), cross_nn::Error>(())
 //! ```
 
+#![deny(missing_docs)]
+
 mod adam;
 mod backward;
 mod bands;
@@ -31,6 +33,7 @@ pub mod layers;
 mod losses;
 mod matmul;
 mod matrix;
+#[allow(missing_docs)]
 pub mod quantized;
 pub mod simd;
 mod weights;

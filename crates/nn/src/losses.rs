@@ -46,16 +46,20 @@ pub fn binary_cross_entropy(logits: &mut [f32], is_positive: impl Fn(usize) -> b
     loss
 }
 
-/// Each term is a mean over rows, times its weight.
+/// A sum of losses. Each term is a mean over rows, times its weight.
 #[derive(Default)]
 pub struct Losses {
     /// Values, and the loss's gradient in them.
     terms: Vec<(Matrix, Vec<f32>)>,
+    /// The value of the sum.
     pub total: f64,
 }
 
 impl Losses {
-    /// `of_row` gets a row's place and values, turns those into the gradient of its loss, and returns that loss.
+    /// Adds a loss of your own.
+    ///
+    /// `of_row` is given a row's index and values. It replaces the values by the gradient of the row's loss, and
+    /// returns that loss.
     pub fn add(
         &mut self,
         values: &Matrix,
@@ -82,7 +86,7 @@ impl Losses {
         self.add(logits, weight, |index, row| binary_cross_entropy(row, |column| truth(index, column)))
     }
 
-    /// The rows' squared lengths.
+    /// Adds the rows' squared norms.
     pub fn squares(&mut self, values: &Matrix, weight: f32) -> Result<()> {
         self.add(values, weight, |_, row| {
             let squared = dot(row, row);
@@ -91,6 +95,7 @@ impl Losses {
         })
     }
 
+    /// Adds the rows' norms.
     pub fn lengths(&mut self, values: &Matrix, weight: f32) -> Result<()> {
         self.add(values, weight, |_, row| {
             let length = (dot(row, row) + 1e-12).sqrt();
@@ -99,6 +104,7 @@ impl Losses {
         })
     }
 
+    /// Runs the backward pass of the sum. It is an error if the sum is not finite.
     pub fn backward(&self) -> Result<Gradients> {
         if !self.total.is_finite() {
             bail!("the loss is no longer a number: lower train.learning_rate");

@@ -49,7 +49,7 @@ thread_local! {
     static FLOPS: Cell<u64> = const { Cell::new(0) };
 }
 
-/// The operations of all matrix products that this thread has done, to set against a machine's peak.
+/// The number of floating-point operations in this thread's matrix products so far, to compare with a machine's peak.
 pub fn matmul_flops() -> u64 {
     FLOPS.get()
 }
@@ -64,7 +64,8 @@ pub(crate) fn multiply_add(out: &mut [f32], step: usize, a: View, b: View) {
     }
 }
 
-/// The same to the last bit, with the rows shared among the threads if there is enough work.
+/// Gives the result of [`multiply_add`] to the last bit, with the rows shared among the threads if there is enough
+/// work.
 pub(crate) fn multiply_add_on_all_threads(out: &mut [f32], step: usize, a: View, b: View) {
     const WORTH_SHARING: usize = 1 << 21;
     // Few enough rows that theirs of `a` stay in the cache from one panel of `b` to the next.

@@ -36,7 +36,7 @@ pub(crate) struct PassState {
 pub(crate) struct Leaf {
     pub weight: Weight,
     pub tensor: Tensor,
-    /// `None` for the whole weight.
+    /// The rows that were read; `None` for the whole weight.
     pub rows: Option<Vec<u32>>,
 }
 
@@ -53,12 +53,12 @@ pub(crate) struct Node {
 }
 
 impl Pass {
-    /// No gradients and no dropout.
+    /// A pass without gradients and without dropout.
     pub fn inference(device: &Device) -> Pass {
         Pass::new(device, false, 0.0, 0)
     }
 
-    /// Layers drop this share of their values, by masks that depend on `seed` alone.
+    /// A pass with gradients. Layers drop the share `dropout` of their values, by masks that depend on `seed` alone.
     pub fn training(device: &Device, dropout: f32, seed: u64) -> Pass {
         Pass::new(device, true, dropout, seed)
     }
@@ -68,7 +68,9 @@ impl Pass {
         Pass(Rc::new(PassState { composed: true, ..self.fresh() }))
     }
 
-    /// A fresh pass like this one, for work that is too large and too connected to be cut into a pass for each thread.
+    /// A fresh pass like this one whose kernels use every thread.
+    ///
+    /// It suits work that is too large and too connected to be cut into a pass for each thread.
     pub fn on_all_threads(&self) -> Pass {
         Pass(Rc::new(PassState { has_all_threads: true, ..self.fresh() }))
     }
@@ -97,11 +99,12 @@ impl Pass {
         }))
     }
 
+    /// Whether this is a [training](Pass::training) pass.
     pub fn is_training(&self) -> bool {
         self.0.training
     }
 
-    /// The weights that `work` reads get no gradient, though its inputs still do.
+    /// Runs `work` so that the weights it reads get no gradient, though its inputs still do.
     pub fn with_frozen_weights<T>(&self, work: impl FnOnce() -> T) -> T {
         let before = self.0.frozen.replace(true);
         let result = work();
@@ -113,10 +116,12 @@ impl Pass {
         self.0.training && !self.0.frozen.get()
     }
 
+    /// The device that holds the pass's values.
     pub fn device(&self) -> &Device {
         &self.0.device
     }
 
+    /// A matrix of these values, row by row, which gets no gradient.
     pub fn constant(&self, values: Vec<f32>, rows: usize, cols: usize) -> Result<Matrix> {
         if values.len() != rows * cols {
             bail!("{} values do not make {rows} rows of {cols}", values.len());
@@ -124,10 +129,12 @@ impl Pass {
         Ok(self.node(Tensor::from_vec(values, (rows, cols), &self.0.device)?, false, None))
     }
 
+    /// A constant matrix with one value everywhere.
     pub fn filled(&self, value: f32, rows: usize, cols: usize) -> Result<Matrix> {
         self.constant(vec![value; rows * cols], rows, cols)
     }
 
+    /// A weight as a matrix of this pass. In training it gets a gradient.
     pub fn weight(&self, weight: &Weight) -> Matrix {
         if self.learns() {
             self.leaf(weight, weight.tensor().clone(), None)
@@ -166,14 +173,17 @@ impl Pass {
 }
 
 impl Matrix {
+    /// The number of rows.
     pub fn rows(&self) -> usize {
         self.0.tensor.dims()[0]
     }
 
+    /// The number of columns.
     pub fn cols(&self) -> usize {
         self.0.tensor.dims()[1]
     }
 
+    /// The pass that the matrix belongs to.
     pub fn pass(&self) -> &Pass {
         &self.0.pass
     }

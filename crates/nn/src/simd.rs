@@ -30,11 +30,13 @@ fn total(sums: &[f32; LANES]) -> f32 {
     (quarter[0] + quarter[2]) + (quarter[1] + quarter[3])
 }
 
+/// The dot product of two slices of one length.
 #[inline(always)]
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {
     sum_pairs(a, b, |a, b| a * b)
 }
 
+/// Adds `scale` times `values` to `sum`, as far as the shorter of the two goes.
 #[inline(always)]
 pub fn add_scaled(sum: &mut [f32], scale: f32, values: &[f32]) {
     for (sum, value) in sum.iter_mut().zip(values) {
@@ -57,6 +59,7 @@ pub fn exp(x: f32) -> f32 {
     series * f32::from_bits(rounded.to_bits().wrapping_add(127) << 23)
 }
 
+/// The logistic function, 1 / (1 + e⁻ˣ).
 #[inline(always)]
 pub fn sigmoid(x: f32) -> f32 {
     1.0 / (1.0 + exp(-x))

@@ -13,11 +13,14 @@ pub struct Weight {
     values: Var,
 }
 
+/// The initial values of a weight.
 #[derive(Clone, Debug)]
 pub enum Init {
+    /// One value everywhere.
     Constant(f32),
-    /// Uniform within ± this.
+    /// Uniform draws within ± this bound.
     Uniform(f32),
+    /// These values, row by row.
     Values(Vec<f32>),
 }
 
@@ -36,10 +39,12 @@ pub struct Scope<'a> {
 }
 
 impl Weight {
+    /// The number of columns.
     pub fn cols(&self) -> usize {
         self.values.dims()[1]
     }
 
+    /// A copy of the values, row by row.
     pub fn to_vec(&self) -> Result<Vec<f32>> {
         values_of(&self.values)
     }
@@ -83,14 +88,17 @@ impl<F: FnMut(&mut [f32])> InplaceOp1 for Edit<F> {
 }
 
 impl Weights {
+    /// An empty set of parameters, whose initial values will follow from `seed`.
     pub fn new(seed: u64, device: &Device) -> Weights {
         Weights { seed, device: device.clone(), named: Mutex::default() }
     }
 
+    /// The device that holds the values.
     pub fn device(&self) -> &Device {
         &self.device
     }
 
+    /// The scope of the weights whose names start with `name`.
     pub fn scope(&self, name: &str) -> Scope<'_> {
         Scope { weights: self, path: name.to_owned() }
     }
@@ -124,10 +132,12 @@ impl Weights {
 }
 
 impl<'a> Scope<'a> {
+    /// The scope `name` within this one. The two are joined by a dot.
     pub fn at(&self, name: impl std::fmt::Display) -> Scope<'a> {
         Scope { weights: self.weights, path: format!("{}.{name}", self.path) }
     }
 
+    /// Makes a weight in this scope. It is an error if its name is taken.
     pub fn weight(&self, name: &str, (rows, cols): (usize, usize), init: Init) -> Result<Weight> {
         let name = self.at(name).path;
         let start =

@@ -3,12 +3,13 @@
 use plotters::prelude::*;
 use serde::Deserialize;
 
-/// Okabe and Ito's, which most colour-blind readers can tell apart, and then some darker ones.
+/// The series' colours: Okabe and Ito's, which most colour-blind readers can tell apart, and then some darker ones.
 const COLOURS: [u32; 12] = [
     0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x222222, 0x882255, 0x999933, 0x332288, 0x888888,
     0x661100,
 ];
 
+/// A line chart: the axes' titles, and each series' name and points.
 #[derive(Deserialize)]
 pub(crate) struct Chart {
     x: String,
@@ -29,7 +30,7 @@ impl Chart {
         min - margin..max + margin
     }
 
-    /// Without a legend, since a page wraps long names better.
+    /// Draws the chart. It has no legend, since a page wraps long names better.
     pub fn svg(&self) -> Result<String, Box<dyn std::error::Error>> {
         let mut svg = String::new();
         let area = SVGBackend::with_string(&mut svg, (440, 280)).into_drawing_area();

@@ -1,6 +1,6 @@
 //! Numbers in sentences and cells.
 
-/// `1234567` as `1,234,567`.
+/// Formats a count with separators: `1234567` as `1,234,567`.
 pub fn count(number: usize) -> String {
     match number {
         ..1000 => number.to_string(),
@@ -8,12 +8,12 @@ pub fn count(number: usize) -> String {
     }
 }
 
-/// A fraction of 1 as `12.3%`.
+/// Formats a fraction of 1 as a percentage, such as `12.3%`.
 pub fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
 }
 
-/// Fractions of 1 in %, as `12.34 ± 0.56`.
+/// Formats a mean and its deviation, both fractions of 1, in %, such as `12.34 ± 0.56`.
 pub fn plus_minus(mean: f64, deviation: Option<f64>) -> String {
     format!(
         "{:.2}{}",
@@ -22,7 +22,7 @@ pub fn plus_minus(mean: f64, deviation: Option<f64>) -> String {
     )
 }
 
-/// A rough length of time, such as `40 s`, `12 min` or `3.5 h`.
+/// Formats a rough length of time, such as `40 s`, `12 min` or `3.5 h`.
 pub fn duration(seconds: f64) -> String {
     match seconds {
         ..90.0 => format!("{seconds:.0} s"),

@@ -19,11 +19,13 @@ impl Table {
         Table { header: cells(header), rows: Vec::new() }
     }
 
+    /// Adds a row.
     pub fn row(&mut self, row: impl IntoIterator<Item = impl ToString>) -> &mut Table {
         self.rows.push(cells(row));
         self
     }
 
+    /// Whether the table has no row, apart from its header.
     pub fn is_empty(&self) -> bool {
         self.rows.is_empty()
     }
@@ -41,6 +43,7 @@ impl Table {
         (0..self.header.len()).map(|column| if self.is_numeric(column) { right } else { left }).collect()
     }
 
+    /// The table in Markdown.
     pub fn markdown(&self) -> String {
         let escape =
             |letter: char| if "\\`*_[]<>|&~$".contains(letter) { format!("\\{letter}") } else { letter.into() };
@@ -49,7 +52,7 @@ impl Table {
         lines.concat()
     }
 
-    /// A `tabular` that needs no package.
+    /// The table as a LaTeX `tabular` that needs no package.
     pub fn latex(&self) -> String {
         let escape = |letter: char| match letter {
             '&' | '%' | '$' | '#' | '_' | '{' | '}' => format!("\\{letter}"),

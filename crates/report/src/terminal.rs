@@ -18,7 +18,7 @@ pub fn printable(text: &str) -> String {
     safe
 }
 
-/// [`printable`], on one line, and cut to `max_chars` characters with an ellipsis.
+/// `text` made [`printable`], put on one line, and cut to `max_chars` characters with an ellipsis.
 pub fn one_line(text: &str, max_chars: usize) -> String {
     let spaced = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
     let mut kept: Vec<char> = spaced.take(max_chars.saturating_add(1)).collect();

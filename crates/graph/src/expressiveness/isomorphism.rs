@@ -8,6 +8,7 @@ use crate::NodeId;
 const MAX_NODES: usize = 64;
 const MAX_STEPS: usize = 20_000_000;
 
+/// A sense in which two temporal graphs can be the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Isomorphism {
     /// The same times, and an isomorphism for each snapshot.
@@ -17,8 +18,9 @@ pub enum Isomorphism {
 }
 
 impl Isomorphism {
-    /// Whether there is one, which must take the first of `nodes` to the second if they are given. `None` if the graphs
-    /// are too large to decide.
+    /// Whether the graphs are isomorphic in this sense; `None` if they are too large to decide.
+    ///
+    /// If `nodes` are given, the isomorphism must take the first to the second.
     pub fn holds(self, graphs: [&Snapshots; 2], nodes: Option<[Stamped; 2]>) -> Option<bool> {
         let times = graphs.map(|graph| {
             let start =

@@ -5,18 +5,18 @@ use std::{collections::HashMap, hash::Hash};
 use super::{Refusal, Snapshots, Stamped};
 use crate::Time;
 
-/// Of vertices and edges together. The edges grow with the square of the number of time points.
+/// The limit on vertices and edges together. The edges grow with the square of the number of time points.
 const MAX_REFINED: usize = 5_000_000;
-/// The same, summed over the rounds.
+/// The limit on vertices and edges, summed over the rounds.
 const MAX_WORK: usize = 200_000_000;
 const MAX_DRAWN: usize = 20_000;
 
-/// Which state of a neighbour a message carries.
+/// A family of message-passing models, by which state of a neighbour a message carries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Family {
-    /// As it was when the edge occurred, as in TGAT.
+    /// The state that the neighbour had when the edge occurred, as in TGAT.
     Global,
-    /// As it is now, as in TGN.
+    /// The state that the neighbour has now, as in TGN.
     Local,
 }
 
@@ -34,8 +34,9 @@ impl Family {
 pub struct Refinement<'a> {
     graphs: &'a [Snapshots],
     family: Family,
-    /// By round, graph and [`Snapshots::index`].
+    /// The colours, by round, graph and [`Snapshots::index`].
     rounds: Vec<Vec<Vec<u32>>>,
+    /// The number of colours after the last round.
     pub classes: usize,
 }
 
@@ -88,12 +89,12 @@ impl<'a> Refinement<'a> {
         (self.graphs.iter().zip(&self.rounds[self.depth()]).map(recolour).collect(), signatures.len())
     }
 
-    /// The rounds after which nothing changes.
+    /// The number of rounds after which nothing changes.
     pub fn depth(&self) -> usize {
         self.rounds.len() - 1
     }
 
-    /// A node is given with the place of its graph.
+    /// A timestamped node's colour after a round. The node is given with the index of its graph.
     pub fn colour(&self, round: usize, (graph, at): (usize, Stamped)) -> u32 {
         self.rounds[round.min(self.depth())][graph][self.graphs[graph].index(at)]
     }

@@ -7,6 +7,7 @@ use std::{
 
 use crate::{Graph, NodeId, Nodes, Time};
 
+/// The error for a description that cannot be read, or a graph that is too large to analyse.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
 pub struct Refusal(pub(super) String);
@@ -14,17 +15,22 @@ pub struct Refusal(pub(super) String);
 /// A node at one of the time points, which are numbered from 0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamped {
+    /// The node.
     pub node: NodeId,
+    /// The index of the time in [`Snapshots::times`].
     pub point: usize,
 }
 
+/// A temporal graph as one undirected graph for each time point, with coloured nodes.
 #[derive(Clone, Debug)]
 pub struct Snapshots {
+    /// The nodes, which all snapshots share.
     pub nodes: Nodes,
+    /// The time points, in order.
     pub times: Vec<Time>,
     /// Each node's partners, each at the point of their edge, oldest first.
     edges: Vec<Vec<Stamped>>,
-    /// A colour without a time holds wherever no other does.
+    /// The given colours. One without a time holds wherever no other does.
     colours: BTreeMap<(NodeId, Option<Time>), String>,
 }
 
@@ -53,7 +59,7 @@ impl Parts {
         Snapshots { nodes: self.nodes, times, edges, colours: self.colours }
     }
 
-    /// `None` if the word is of no known form.
+    /// Adds what one word of a description says; `None` if the word is of no known form.
     fn add(&mut self, word: &str) -> Option<()> {
         let (word, colour) = word.split_once('=').map_or((word, None), |(word, colour)| (word, Some(colour)));
         let (names, time) = match word.split_once('@') {
@@ -97,23 +103,24 @@ impl FromStr for Snapshots {
 }
 
 impl Snapshots {
-    /// Directions, loops and repeats at one time are dropped, and no node has a colour.
+    /// The snapshots of a graph. Directions, loops and repeats at one time are dropped, and no node has a colour.
     pub fn of(graph: &Graph) -> Snapshots {
         let mut parts = Parts { nodes: graph.nodes().clone(), ..Parts::default() };
         graph.events().iter().for_each(|event| parts.edge(event.time, event.source, event.destination));
         parts.finish()
     }
 
+    /// The node of this name at this time, if both exist.
     pub fn find(&self, node: &str, time: Time) -> Option<Stamped> {
         Some(Stamped { node: self.nodes.find(node)?, point: self.times.binary_search(&time).ok()? })
     }
 
-    /// By node, then by time.
+    /// Every timestamped node, by node and then by time.
     pub fn stamped(&self) -> impl Iterator<Item = Stamped> {
         (0..self.nodes.len() as NodeId).flat_map(|node| (0..self.times.len()).map(move |point| Stamped { node, point }))
     }
 
-    /// `0` where none was given.
+    /// The colour that a timestamped node was given; `0` if it was given none.
     pub fn colour(&self, Stamped { node, point }: Stamped) -> &str {
         let given = self.colours.get(&(node, Some(self.times[point]))).or_else(|| self.colours.get(&(node, None)));
         given.map_or("0", String::as_str)
@@ -125,7 +132,7 @@ impl Snapshots {
         &edges[..edges.partition_point(|edge| edge.point <= point)]
     }
 
-    /// The vertices and the edges of either knowledge graph.
+    /// The numbers of vertices and of edges, which are the same in both knowledge graphs.
     pub fn knowledge_size(&self) -> (usize, usize) {
         let edges = self.edges.iter().flatten().map(|edge| self.times.len() - edge.point);
         (self.nodes.len() * self.times.len(), edges.sum())

@@ -11,7 +11,7 @@ use crate::{
     reasons::{Kind, shapley},
 };
 
-/// Counts read this many of a node's or a pair's latest events.
+/// The number of a node's or a pair's latest events that are counted.
 const WINDOW: usize = 512;
 /// The time scales of recency, as shares of the training period.
 const SCALES: [f64; 3] = [0.001, 0.01, 0.1];
@@ -24,9 +24,10 @@ const KINDS: &[Kind] = &[
     ("how lately the destination was chosen", 1),
 ];
 
+/// A linear model over log-probabilities and recencies.
 pub struct Counts {
     weights: Weight,
-    /// The events over which a count decays to 1/e.
+    /// The number of events over which a count decays to 1/e.
     memory: f32,
     span: f64,
     nodes: f32,
@@ -54,6 +55,7 @@ impl Counts {
         batch.pass.constant(features, rows, FEATURES)?.affine(&batch.pass.weight(&self.weights), None)
     }
 
+    /// The features of each pair, `[pairs, FEATURES]`, row by row.
     fn features(&self, batch: &Batch) -> Vec<f32> {
         let mut features = Vec::new();
         for query in batch.queries {

@@ -9,8 +9,10 @@ use crate::{Bank, Batch, Inputs, Model, State, Stateful};
 /// The share of the past events that lie before the window.
 const BEFORE_WINDOW: f64 = 0.85;
 
+/// A model that scores 1 for a pair that it remembers, and 0 for any other.
 pub struct EdgeBank(pub Bank);
 
+/// The statistics of all pairs, which the interval and the threshold need.
 #[derive(Clone, Default)]
 struct Tally {
     /// Each pair's number of events, its first time, and its mean gap.

@@ -8,9 +8,10 @@ use rustc_hash::FxHashMap;
 
 use crate::{Batch, Inputs, Model, ModelConfig, State, Stateful};
 
-/// What validation chooses from.
+/// The decays that validation chooses from.
 const DECAYS: &[f32] = &[0.36, 0.6, 0.8, 0.9, 0.94, 0.97, 0.99, 0.997, 0.999];
 
+/// A model that scores a destination by its decayed number of events.
 pub struct PopTrack {
     decay: Weight,
     given: Option<f32>,

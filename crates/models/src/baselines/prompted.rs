@@ -4,6 +4,7 @@ use cross_nn::{Error, Matrix, Result};
 
 use crate::{Batch, Model};
 
+/// A model that passes each batch to the [`LlmScorer`](crate::LlmScorer).
 pub struct Prompted;
 
 impl Model for Prompted {

@@ -15,10 +15,11 @@ use crate::{
 
 const TEMPERATURE: f32 = 12.0;
 
+/// A gated graph network over a session's items and a star node, with a highway around it.
 pub struct SgnnHn {
     items: Identities,
     positions: Weight,
-    /// Of a node's predecessors, and of its successors.
+    /// The maps of the messages from an item's predecessors, and from its successors.
     messages: [Linear; 2],
     cell: Gru,
     highway: Linear,
@@ -69,7 +70,7 @@ fn spread(rows: &Matrix, ranges: &[Range<usize>]) -> Result<Matrix> {
     rows.gather(ranges.iter().zip(0..).flat_map(|(range, session)| std::iter::repeat_n(session, range.len())))
 }
 
-/// Mean 0 and unit length; zeros stay zeros.
+/// Gives each row mean 0 and unit length. Zeros stay zeros.
 fn normalised(x: &Matrix) -> Result<Matrix> {
     let row = |value| x.pass().filled(value, 1, x.cols());
     x.layer_norm(&row((x.cols() as f32).sqrt().recip())?, &row(0.0)?, 1e-8)
@@ -92,7 +93,7 @@ impl SgnnHn {
         })
     }
 
-    /// The items' states, and each session's star.
+    /// Returns the items' states, `[items, width]`, and each session's star, `[queries, width]`.
     fn propagate(&self, batch: &Batch, sessions: &Sessions) -> Result<(Matrix, Matrix)> {
         let first = self.items.of(&batch.pass, batch.inputs, &sessions.items)?;
         let mut states = first.clone();

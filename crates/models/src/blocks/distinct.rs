@@ -4,8 +4,9 @@ use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
-/// Numbers keys in the order in which they are first seen.
+/// A numbering of keys in the order in which they are first seen.
 pub struct Distinct<K> {
+    /// The distinct keys, by number.
     pub keys: Vec<K>,
     indices: FxHashMap<K, u32>,
 }
@@ -17,13 +18,14 @@ impl<K> Default for Distinct<K> {
 }
 
 impl<K: Copy + Eq + Hash> Distinct<K> {
-    /// The distinct keys, and the place among them of each key given.
+    /// Returns the distinct keys, and the index among them of each key given.
     pub fn of(keys: impl IntoIterator<Item = K>) -> (Vec<K>, Vec<u32>) {
         let mut distinct = Distinct::default();
         let indices = keys.into_iter().map(|key| distinct.index(key)).collect();
         (distinct.keys, indices)
     }
 
+    /// The index of a key, which is added if it is new.
     pub fn index(&mut self, key: K) -> u32 {
         *self.indices.entry(key).or_insert_with(|| {
             self.keys.push(key);

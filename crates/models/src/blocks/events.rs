@@ -6,17 +6,22 @@ use cross_nn::{Joined, Pass, Result, Scope, layers::TimeEncoder};
 use super::{TextMap, encode_ages};
 use crate::{Facts, Inputs, ModelConfig, TextKind};
 
+/// The encoders of an event's text and of its age.
 pub struct EventReader {
+    /// The map of the events' text vectors.
     pub texts: TextMap,
+    /// The time encoding φ.
     pub time: TimeEncoder,
 }
 
 impl EventReader {
+    /// Makes a reader whose time encoding is learned.
     pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<EventReader> {
         let fixed = EventReader::with_fixed_time(scope, config, facts)?;
         Ok(EventReader { time: TimeEncoder::new(&scope.at("time"), config.time_width)?, ..fixed })
     }
 
+    /// Makes a reader whose time encoding is fixed, as GraphMixer's is.
     pub fn with_fixed_time(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<EventReader> {
         let texts = TextMap::new(&scope.at("events"), facts, config.width)?;
         Ok(EventReader { texts, time: TimeEncoder::fixed(config.time_width) })

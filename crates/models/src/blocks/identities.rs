@@ -5,14 +5,16 @@ use cross_nn::{Blend, Init, Matrix, Pass, Result, Scope, Weight};
 
 use crate::{Facts, Inputs, NO_ID};
 
+/// A table of learned node vectors, `[facts.identities, width]`.
 pub struct Identities(pub Weight);
 
 impl Identities {
+    /// Makes the table.
     pub fn new(scope: &Scope, facts: &Facts, width: usize, init: Init) -> Result<Identities> {
         scope.weight("identities", (facts.identities.max(1), width), init).map(Identities)
     }
 
-    /// A row for each node; zeros for one that training never saw.
+    /// Returns a row for each node, which is zeros for one that training never saw.
     pub fn of(&self, pass: &Pass, inputs: Inputs, nodes: &[NodeId]) -> Result<Matrix> {
         let mut known = Vec::new();
         let mut spread = Blend::default();

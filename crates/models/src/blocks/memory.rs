@@ -15,9 +15,11 @@ use rustc_hash::FxHashMap;
 use super::{Distinct, EventReader};
 use crate::{Batch, Inputs, ModelConfig};
 
+/// The recurrent cell that updates the nodes' states, which are kept in [`Cells`].
 pub struct Memory {
     cell: Box<dyn Recurrent>,
     width: usize,
+    /// The number of events between two commits.
     pub commit_every: usize,
 }
 
@@ -41,26 +43,30 @@ struct Cell {
 /// A node's last event of a commit, on its way to that node.
 pub struct Message {
     to: NodeId,
+    /// The event's other endpoint.
     pub from: NodeId,
     cell: Cell,
 }
 
 impl Message {
+    /// The time of the event.
     pub fn time(&self) -> Time {
         self.cell.time
     }
 
-    /// Replaces the sender's state.
+    /// Replaces the sender's state in the message.
     pub fn carry(&mut self, row: &[f32]) {
         self.cell.partner.copy_from_slice(row);
     }
 }
 
 impl Cells {
+    /// Makes each message its receiver's pending one.
     pub fn receive(&mut self, messages: Vec<Message>) {
         self.0.extend(messages.into_iter().map(|message| (message.to, message.cell)));
     }
 
+    /// The time of the node's last committed event.
     pub fn last_update(&self, node: NodeId) -> Option<Time> {
         self.0.get(&node).map(|cell| cell.time)
     }
@@ -79,10 +85,12 @@ impl Cells {
 }
 
 impl Memory {
+    /// Makes a memory with a GRU, as TGN has.
     pub fn gated(scope: &Scope, config: &ModelConfig) -> Result<Memory> {
         Memory::of(Gru::new, scope, config)
     }
 
+    /// Makes a memory with a plain RNN, as JODIE and DyRep have.
     pub fn plain(scope: &Scope, config: &ModelConfig) -> Result<Memory> {
         Memory::of(Rnn::new, scope, config)
     }
@@ -96,7 +104,7 @@ impl Memory {
         Ok(Memory { cell: Box::new(cell(scope, 3 * width + time_width, width)?), width, commit_every })
     }
 
-    /// Each node's state with its pending message applied; zero for a node without events.
+    /// Returns each node's state with its pending message applied, `[nodes, width]`; zeros for one without events.
     pub fn read(&self, cells: &Cells, nodes: &[NodeId], reader: &EventReader, batch: &Batch) -> Result<Matrix> {
         let (known, spread) = cells.of(nodes);
         if batch.cache.is_none() {
@@ -135,7 +143,7 @@ impl Memory {
         Ok(())
     }
 
-    /// The first half of [`Memory::write`].
+    /// Returns the messages that [`Memory::write`] would store, so that a model can change them first.
     pub fn messages(
         &self,
         cells: &Cells,

@@ -13,22 +13,28 @@ pub fn end_to_end(lengths: impl IntoIterator<Item = usize>) -> Vec<Range<usize>>
     lengths.into_iter().scan(0, |end, length| Some(std::mem::replace(end, *end + length)..*end)).collect()
 }
 
-/// The sequences of some subjects, end to end, each with its oldest event first.
+/// The sequences of some subjects, end to end, each with its oldest event first. An item is called a *slot*.
 #[derive(Default)]
 pub struct Sequences {
+    /// Each subject's slots.
     pub ranges: Vec<Range<usize>>,
+    /// Each slot's partner.
     pub nodes: Vec<NodeId>,
+    /// The text of each slot's partner.
     pub node_texts: Vec<TextId>,
+    /// The text of each slot's event.
     pub texts: Vec<TextId>,
+    /// The age of each slot's event.
     pub ages: Vec<f64>,
 }
 
 impl Sequences {
+    /// Collects up to `neighbours` latest events of each subject.
     pub fn of(subjects: &[Subject], neighbours: usize) -> Sequences {
         Sequences::new(subjects, neighbours, false)
     }
 
-    /// Each starts with the node itself, as an event without text or age.
+    /// Collects sequences that each start with the subject itself, as an event without text or age.
     pub fn led_by_their_nodes(subjects: &[Subject], neighbours: usize) -> Sequences {
         Sequences::new(subjects, neighbours, true)
     }
@@ -56,8 +62,9 @@ impl Sequences {
         Blend::pick(self.ranges.iter().flat_map(padded))
     }
 
-    /// Where the sequences are those of [`Batch::ends`](crate::Batch::ends): how often each slot's node occurs in the
-    /// source's and in the candidate's.
+    /// Counts each slot's node in the source's sequence and in the candidate's.
+    ///
+    /// The sequences must be those of [`Batch::ends`](crate::Batch::ends).
     pub fn co_occurrences(&self) -> impl Iterator<Item = [u32; 2]> {
         self.ranges.chunks(2).flat_map(move |pair| {
             let count = move |node, side: usize| {
@@ -68,7 +75,7 @@ impl Sequences {
     }
 }
 
-/// f(a) + f(b) of two counts, or of two short lists of them.
+/// The encoding f(a) + f(b) of two counts, or of two short lists of counts, where f is an MLP.
 pub struct CountEncoder {
     map: Mlp,
     columns: usize,
@@ -77,19 +84,22 @@ pub struct CountEncoder {
 }
 
 impl CountEncoder {
+    /// Makes an encoder of single counts.
     pub fn new(scope: &Scope, width: usize) -> Result<CountEncoder> {
         CountEncoder::of_lists(scope, 1, [1.0; 4], width)
     }
 
+    /// Makes an encoder of lists of up to four counts.
     pub fn of_lists(scope: &Scope, columns: usize, scales: [f32; 4], width: usize) -> Result<CountEncoder> {
         Ok(CountEncoder { map: Mlp::new(scope, columns, width, width)?, columns, scales })
     }
 
-    /// A row for each distinct pair of counts, and the row of each pair given.
+    /// Returns the encodings of the distinct pairs of counts, `[distinct, width]`, and the row of each pair given.
     pub fn forward(&self, pass: &Pass, pairs: impl Iterator<Item = [u32; 2]>) -> Result<(Matrix, Vec<u32>)> {
         self.forward_lists(pass, pairs.map(|pair| pair.map(|count| [count])))
     }
 
+    /// Does what [`CountEncoder::forward`] does, for pairs of lists.
     pub fn forward_lists<const N: usize>(
         &self,
         pass: &Pass,

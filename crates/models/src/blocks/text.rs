@@ -52,19 +52,22 @@ pub fn text_rows(
     Ok((pass.constant(values, texts.len(), width)?, rows))
 }
 
-/// Brings text vectors to a model's width; vectors of that width pass as they are.
+/// A linear map that brings text vectors to a model's width. Vectors of that width pass as they are.
 pub struct TextMap {
     linear: Option<Linear>,
     facts: Facts,
 }
 
 impl TextMap {
+    /// Makes the map to `width` columns.
     pub fn new(scope: &Scope, facts: &Facts, width: usize) -> Result<TextMap> {
         let linear = (facts.text_width() != width).then(|| Linear::new(scope, facts.text_width().max(1), width));
         Ok(TextMap { linear: linear.transpose()?, facts: facts.clone() })
     }
 
-    /// As [`text_rows`].
+    /// Returns the mapped vectors of the distinct texts, `[distinct, width]`, and the row of each text given.
+    ///
+    /// The vectors are standardised first. A graph without text is read as one column of zeros.
     pub fn forward(
         &self,
         pass: &Pass,
@@ -76,19 +79,21 @@ impl TextMap {
         Ok((self.map(table)?, rows))
     }
 
-    /// A row for each of these node texts.
+    /// Returns the mapped vector of each of these node texts, `[texts, width]`.
     pub fn of_nodes(&self, batch: &Batch, texts: impl IntoIterator<Item = TextId>) -> Result<Matrix> {
         let (table, rows) = self.forward(&batch.pass, batch.inputs, TextKind::Node, texts)?;
         table.gather(rows)
     }
 
-    /// Adds those rows on the right of `left`.
+    /// Adds the mapped vectors of these node texts on the right of `left`.
     pub fn join(&self, left: Joined, batch: &Batch, texts: &[TextId]) -> Result<Joined> {
         let (table, rows) = self.forward(&batch.pass, batch.inputs, TextKind::Node, texts.iter().copied())?;
         left.with_rows(&table, rows)
     }
 
-    /// A row for each node's text plus the mean of some others. The mean is taken before the map, which then costs one row.
+    /// Returns a row for each profile: a node's text plus the mean of some other nodes' texts.
+    ///
+    /// The mean is taken before the map, which then costs one row.
     pub fn of_profiles(
         &self,
         batch: &Batch,

@@ -10,45 +10,53 @@ use crate::{
     embedding_cache::{Key, Row},
 };
 
-/// The kinds of row in a [`EmbeddingCache`]: a node's embedding, and its states after each layer but the last, side by side.
+/// The kind of [`EmbeddingCache`] row that holds a node's embedding.
 pub const EMBEDDING: u8 = 0;
+/// The kind of row that holds a node's states after each layer but the last, side by side.
 pub const LOWER_STATES: u8 = 1;
 
-/// When a neighbour is embedded.
+/// The time at which a neighbour is embedded.
 #[derive(Clone, Copy)]
 pub enum Seen {
-    /// At the time of their event, which it does not see yet.
+    /// The time of the event that joins the two, which the neighbour does not see yet.
     AtEvent,
-    /// Just after it.
+    /// Just after that event.
     ThroughEvent,
+    /// The time of the node whose neighbour it is.
     Now,
 }
 
-/// The subjects that a layer needs come before those that only the layers below it need.
+/// The unrolled neighbourhoods of a batch.
 #[derive(Default)]
 pub struct Tree<'a> {
+    /// The (node, time)s to embed. Those that a layer needs come before those that only lower layers need.
     pub subjects: Vec<Subject<'a>>,
     indices: Distinct<(NodeId, Time)>,
     /// How many subjects each layer embeds, the last layer first.
     pub sizes: Vec<usize>,
-    /// For each subject, its part of the columns below.
+    /// Each subject's range among the links.
     pub sets: Vec<Range<usize>>,
+    /// Each link's partner.
     pub partners: Vec<Described>,
+    /// The text of each link's event.
     pub texts: Vec<TextId>,
+    /// The age of each link's event.
     pub ages: Vec<f64>,
     /// Where each partner's states are. The first layer reads plain node features, so its own links have none.
     pub partner_states: Found,
 }
 
-/// For each of some (node, time)s: a remembered row, or the subject that will give one.
+/// Where the rows of some (node, time)s are: each is either cached or to be computed for a subject.
 #[derive(Default)]
 pub struct Found {
+    /// The cached rows.
     pub remembered: Vec<Row>,
+    /// For each, `Ok` with its index among the cached rows, or `Err` with its index among the subjects.
     indices: Vec<Result<u32, u32>>,
 }
 
 impl Found {
-    /// Places among the remembered rows followed by the subjects.
+    /// The index of each, in a matrix of the cached rows followed by the subjects' rows.
     pub fn rows(&self) -> Vec<u32> {
         self.indices
             .iter()
@@ -82,6 +90,7 @@ impl<'a> Tree<'a> {
         found.indices.push(Err(index));
     }
 
+    /// Adds each subject's recent events, and their partners as subjects, down to `layers` hops.
     pub fn grow(&mut self, layers: usize, neighbours: usize, seen: Seen, cache: Option<&EmbeddingCache>) {
         let mut found = Found::default();
         for layer in (0..layers).rev() {
@@ -115,6 +124,7 @@ impl<'a> Tree<'a> {
         distinct_described(subjects.chain(self.partners.iter().copied()))
     }
 
+    /// The cache key of each subject's row of this kind.
     pub fn keys(&self, kind: u8) -> impl Iterator<Item = Key> {
         self.subjects.iter().map(move |subject| (kind, subject.node, subject.past.now()))
     }

@@ -11,21 +11,25 @@ use super::{
 };
 use crate::{Batch, ModelConfig};
 
-/// What one layer reads.
+/// The input of one layer of message passing.
 pub struct Hop<'a> {
+    /// The layer's index, from 0.
     pub layer: usize,
-    /// A row for each node that it embeds.
+    /// The states of the subjects that the layer embeds, `[subjects, width]`.
     pub own: &'a Matrix,
-    /// Each of those nodes' part of the links.
+    /// Each subject's range among the links.
     pub sets: &'a [Range<usize>],
-    /// The partners' states, and each link's row there.
+    /// The partners' states.
     pub partners: &'a Matrix,
+    /// Each link's row in `partners`.
     pub rows: &'a [u32],
+    /// The text of each link's event.
     pub texts: &'a [TextId],
+    /// The age of each link's event.
     pub ages: &'a [f64],
 }
 
-/// A row for each of `ends.subjects`. A node's first state is its text.
+/// Runs `layer` once for each hop, and returns `[ends.subjects, width]`. A node's first state is its text.
 pub fn pass_messages(
     batch: &Batch,
     ends: &Ends,

@@ -36,6 +36,7 @@ pub fn register(entry: &'static Entry) -> Result<()> {
     Ok(())
 }
 
+/// The entry of exactly this name.
 pub fn find(name: &str) -> Option<&'static Entry> {
     registry().into_iter().find(|entry| entry.name == name)
 }
@@ -72,7 +73,7 @@ pub fn build_static(
 
 // These methods consult the registry, whose models all read the config, so they cannot stand beside it.
 impl ModelConfig {
-    /// Says which key is out of range, if one is.
+    /// Checks the keys against their ranges and against the model. The error names the first that is wrong.
     pub fn check(&self) -> std::result::Result<(), String> {
         let entry = find(&self.name).ok_or_else(|| format!("there is no model named {:?}", self.name))?;
         if (self.cross || self.evidence) && !entry.is_backbone() {
@@ -140,29 +141,32 @@ impl ModelConfig {
         }
     }
 
+    /// Whether the model reads any text.
     pub fn reads_text(&self) -> bool {
         self.reads("text") && self.text != TextUse::None
     }
 
-    /// Whether it has vectors of pairs, which a classifier can read.
+    /// Whether the model has vectors of pairs, which a classifier can read.
     pub fn is_network(&self) -> bool {
         self.entry_is(|entry| matches!(entry.make, Make::Backbone(_) | Make::Encoder(_)))
     }
 
-    /// Whether a language model gives its scores.
+    /// Whether a language model gives the scores.
     pub fn is_prompted(&self) -> bool {
         self.entry_is(|entry| matches!(entry.make, Make::Prompted { .. } | Make::StaticPrompted))
     }
 
-    /// `None` for a temporal model.
+    /// The family of a static model; `None` for a temporal one.
     pub fn family(&self) -> Option<Family> {
         find(&self.name).and_then(Entry::family)
     }
 
+    /// Whether the model is a language model that is shown a solved example first.
     pub fn is_shown_an_example(&self) -> bool {
         self.entry_is(|entry| matches!(entry.make, Make::Prompted { example: true }))
     }
 
+    /// Whether training distils a teacher's text vectors into the model.
     pub fn has_teacher(&self) -> bool {
         self.reads("distillation") && self.distillation > 0.0 && self.reads_text()
     }

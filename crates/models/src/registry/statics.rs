@@ -7,6 +7,7 @@ use crate::statics::{
     teg::{self, Stack},
 };
 
+/// The built-in static models.
 pub static ENTRIES: &[Entry] = &[
     Entry {
         name: "mlp",

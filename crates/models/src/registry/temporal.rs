@@ -9,6 +9,7 @@ use crate::{
     },
 };
 
+/// The built-in temporal models.
 pub static ENTRIES: &[Entry] = &[
     Entry {
         name: "edgebank",

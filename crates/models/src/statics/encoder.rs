@@ -11,35 +11,45 @@ pub(super) const LINK_WIDTH: usize = 16;
 /// All that a static model may read.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
+    /// The edges that carry messages.
     pub links: &'a StaticGraph,
+    /// The nodes' names and texts.
     pub nodes: &'a Nodes,
+    /// A benchmark's numeric features, if they stand in for texts.
     pub features: &'a Features,
+    /// The text vectors and the nodes' identities.
     pub inputs: Inputs<'a>,
 }
 
-/// One pass over a view. Which neighbours a node samples depends on the node and the seed alone.
+/// One forward pass over a view.
 pub struct Reading<'a> {
+    /// The pass that computes.
     pub pass: Pass,
+    /// The graph that it reads.
     pub view: View<'a>,
+    /// The seed of neighbour sampling. A node's sample depends on the node and this alone.
     pub seed: u64,
 }
 
 /// What a static model is made from.
 pub struct Blueprint<'a> {
+    /// The prefix of its weights' names.
     pub scope: Scope<'a>,
+    /// Its settings.
     pub config: &'a ModelConfig,
+    /// The sizes and text statistics of its training graph.
     pub facts: &'a Facts,
-    /// `None` for the link task.
+    /// The number of classes; `None` for the link task.
     pub classes: Option<usize>,
 }
 
-/// What an encoder's rows are, with their width.
+/// The kind of rows that an encoder gives, with their width.
 #[derive(Clone, Copy)]
 pub enum Output {
-    /// For a head with one hidden layer.
+    /// Hidden states, for a head with one hidden layer.
     States(usize),
-    /// Learned without labels, for a linear probe.
+    /// Vectors that were learned without labels, for a linear probe.
     Frozen(usize),
-    /// The classes' logits, or vectors whose dot product is a link's.
+    /// The classes' logits, or vectors whose dot product is a link's logit.
     Final(usize),
 }

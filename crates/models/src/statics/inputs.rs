@@ -15,11 +15,12 @@ use crate::{
 /// The width of the random features that edges have when texts are not read.
 const NOISE: usize = 64;
 
-/// Nodes without texts or features learn an identity.
+/// The source of a static model's input features. Nodes without texts or features learn an identity.
 pub struct StaticInputs {
     identities: Option<Identities>,
+    /// The width of a node's features.
     pub node_width: usize,
-    /// 0 if edges have nothing to read.
+    /// The width of an edge's features; 0 if edges have none.
     pub edge_width: usize,
     is_noise: bool,
     facts: Facts,
@@ -34,9 +35,10 @@ pub struct EdgeRows {
 
 /// The features of a block's edges.
 pub trait Edges {
+    /// The features of each link.
     fn each(&self, block: &Block) -> Result<EdgeRows>;
 
-    /// For each node, the sum or the mean over its links.
+    /// The sum or the mean of the features of each node's links.
     fn pooled(&self, block: &Block, averaged: bool) -> Result<Matrix> {
         self.each(block)?.pool(block, averaged)
     }
@@ -55,7 +57,7 @@ impl Edges for ReadEdges<'_> {
         self.0.edge_rows(self.1, &block.edges)
     }
 
-    /// Straight from the stored vectors, since a table of them all would be the largest thing in a step.
+    /// Sums straight from the stored vectors, since a table of them all would be the largest thing in a step.
     fn pooled(&self, block: &Block, averaged: bool) -> Result<Matrix> {
         let ReadEdges(inputs, Reading { pass, view, .. }) = self;
         if inputs.is_noise || view.features.width() > 0 {
@@ -99,6 +101,7 @@ impl StaticInputs {
         })
     }
 
+    /// The features of these nodes, `[nodes, node_width]`.
     pub fn nodes(&self, reading: &Reading, nodes: &[NodeId]) -> Result<Matrix> {
         if let Some(identities) = &self.identities {
             return identities.of(&reading.pass, reading.view.inputs, nodes);
@@ -108,7 +111,7 @@ impl StaticInputs {
         if table.rows() == nodes.len() { Ok(table) } else { table.gather(rows) }
     }
 
-    /// `None` if edges have nothing to read.
+    /// The edges' features; `None` if they have none.
     pub fn edges<'a>(&'a self, reading: &'a Reading<'a>) -> Option<impl Edges + 'a> {
         (self.edge_width > 0).then_some(ReadEdges(self, reading))
     }
@@ -127,7 +130,9 @@ impl StaticInputs {
         Ok(EdgeRows { table, rows: rows.into() })
     }
 
-    /// A benchmark's numbers are given as they are, since its published settings expect their scale.
+    /// The features of the distinct texts, and the row of each text given.
+    ///
+    /// A benchmark's numbers are not standardised, since its published settings expect their scale.
     fn table(
         &self,
         Reading { pass, view, .. }: &Reading,

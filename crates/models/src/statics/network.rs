@@ -8,10 +8,12 @@ use cross_nn::{
 
 use super::{Output, Reading, View};
 
+/// A model that turns the nodes of a static graph into rows.
 pub trait StaticEncoder: Send + Sync {
-    /// A row for each of the nodes, which are distinct.
+    /// Returns a row for each of the nodes, which must be distinct.
     fn encode(&self, reading: &Reading, nodes: &[NodeId]) -> Result<Matrix>;
 
+    /// The kind and the width of its rows.
     fn output(&self) -> Output;
 
     /// Learns what needs no labels, before the first step.
@@ -19,7 +21,7 @@ pub trait StaticEncoder: Send + Sync {
         Ok(())
     }
 
-    /// Returns the loss.
+    /// Takes one step of training, and returns its loss.
     fn learn(&self, step: &mut StaticStep) -> Result<f64> {
         let mut losses = Losses::default();
         step.add_task(&mut losses, &self.encode(&step.reading(0), step.nodes)?, 1.0)?;
@@ -27,7 +29,9 @@ pub trait StaticEncoder: Send + Sync {
     }
 }
 
+/// A static encoder with the head that its task needs.
 pub struct StaticNetwork {
+    /// The encoder, whose rows the head reads.
     pub encoder: Box<dyn StaticEncoder>,
     head: Head,
 }
@@ -38,25 +42,35 @@ enum Head {
     None,
 }
 
-/// What a step's nodes should give.
+/// The targets of one training step.
 pub enum Goal {
+    /// One class for each node.
     Classes(Vec<usize>),
-    /// Any number of classes each.
+    /// Any number of classes for each node.
     Sets(Vec<Vec<usize>>),
-    /// The places of the two ends of pairs: an edge and a non-edge in turn.
+    /// The sources and the destinations of pairs, as indices among the step's nodes. Edges and non-edges alternate.
     Pairs([Rows; 2]),
 }
 
 /// One step of training, which an encoder may take in its own way.
 pub struct StaticStep<'a> {
+    /// The network that is trained.
     pub network: &'a StaticNetwork,
+    /// The graph that it reads.
     pub view: View<'a>,
+    /// The distinct nodes to encode.
     pub nodes: &'a [NodeId],
+    /// The targets.
     pub goal: &'a Goal,
+    /// The optimiser.
     pub adam: &'a mut Adam,
+    /// The device that computes.
     pub device: &'a Device,
+    /// The optimiser's learning rate.
     pub learning_rate: f32,
+    /// The share of values that dropout removes.
     pub dropout: f32,
+    /// The seed of this step's sampling and dropout.
     pub seed: u64,
 }
 
@@ -79,7 +93,7 @@ impl StaticNetwork {
         Ok(StaticNetwork { encoder, head })
     }
 
-    /// A logit for each class, from the encoder's rows.
+    /// Turns the encoder's rows into logits, `[nodes, classes]`.
     pub fn classify(&self, z: &Matrix) -> Result<Matrix> {
         match &self.head {
             Head::Hidden(head) => head.forward(z),
@@ -88,7 +102,7 @@ impl StaticNetwork {
         }
     }
 
-    /// One column: a logit for each pair of the encoder's rows.
+    /// Returns a logit for each pair of the encoder's rows, `[pairs, 1]`.
     pub fn score(&self, z: &Matrix, [sources, destinations]: &[Rows; 2]) -> Result<Matrix> {
         let Head::Hidden(head) = &self.head else { return z.link_dots(sources, z, destinations, 1) };
         head.forward_joined(
@@ -98,7 +112,7 @@ impl StaticNetwork {
 }
 
 impl<'a> StaticStep<'a> {
-    /// A new pass; each `number` has its own dropout.
+    /// Starts a training pass. Each `number` gives other dropout masks.
     pub fn reading(&self, number: u64) -> Reading<'a> {
         Reading {
             pass: Pass::training(self.device, self.dropout, mix(self.seed, number)).on_all_threads(),
@@ -107,7 +121,9 @@ impl<'a> StaticStep<'a> {
         }
     }
 
-    /// Dot products are ranked against each other (BPR), and a head's logits are classified.
+    /// Adds the task's loss on the encoder's rows `z`.
+    ///
+    /// Links that are scored by dot products get the BPR ranking loss, and everything else a cross-entropy.
     pub fn add_task(&self, losses: &mut Losses, z: &Matrix, weight: f32) -> Result<()> {
         match (self.goal, &self.network.head) {
             (Goal::Classes(classes), _) => losses.cross_entropy(&self.network.classify(z)?, classes, weight),

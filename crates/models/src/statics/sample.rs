@@ -9,23 +9,26 @@ use crate::blocks::{Distinct, end_to_end};
 
 /// One layer's links. The nodes that it embeds are the first of those that it reads.
 pub struct Block {
-    /// Each embedded node's part of the links.
+    /// Each embedded node's range among the links.
     pub sets: Vec<Range<usize>>,
-    /// For each link, the row that it reads and the row that it goes to.
+    /// The row that each link reads.
     pub from: Rows,
+    /// The row that each link goes to.
     pub to: Rows,
+    /// Each link's edge.
     pub edges: Vec<Edge>,
 }
 
+/// The sampled neighbourhoods of some target nodes.
 pub struct Sample {
-    /// What the first layer reads.
+    /// The nodes that the first layer reads, the targets first.
     pub nodes: Vec<NodeId>,
-    /// The first layer's first.
+    /// Each layer's links, from the first layer to the last.
     pub blocks: Vec<Block>,
 }
 
 impl Sample {
-    /// `max_neighbours` gives the neighbours that a node draws at a hop, which count from 0 at `targets`.
+    /// Samples `hops` hops. `max_neighbours` gives a node's limit at a hop, which counts from 0 at `targets`.
     pub fn of(
         links: &StaticGraph,
         targets: &[NodeId],
@@ -52,7 +55,7 @@ impl Sample {
         Sample { nodes: nodes.keys, blocks }
     }
 
-    /// `fan_out` gives each hop's limit, the last for any further hops; 0 is none.
+    /// Samples with a limit for each hop. The last of `fan_out` holds for any further hops, and 0 is no limit.
     pub fn fanning(links: &StaticGraph, targets: &[NodeId], hops: usize, seed: u64, fan_out: &[usize]) -> Sample {
         let limit =
             |hop: usize| fan_out.get(hop).or(fan_out.last()).copied().filter(|&max_neighbours| max_neighbours > 0);
@@ -61,18 +64,19 @@ impl Sample {
 }
 
 impl Block {
-    /// From each node's number of links, and the links' rows.
+    /// Makes a block from each node's number of links, and the rows that the links read.
     pub fn new(sizes: impl IntoIterator<Item = usize>, from: Rows) -> Block {
         let sets = end_to_end(sizes);
         let to = sets.iter().zip(0..).flat_map(|(set, target)| std::iter::repeat_n(target, set.len())).collect();
         Block { sets, from, to, edges: Vec::new() }
     }
 
+    /// The rows of `x` that belong to the embedded nodes.
     pub fn own(&self, x: &Matrix) -> Result<Matrix> {
         x.slice_rows(0..self.sets.len())
     }
 
-    /// After each node's links, one more for each of `offsets`, from the row that far below the node's own.
+    /// A copy in which each node has one more link for each of `offsets`, from the row that far below its own.
     pub fn with_own_rows(&self, offsets: &[usize]) -> Block {
         let own = |target: usize| offsets.iter().map(move |offset| (offset + target) as u32);
         let from = self
@@ -83,7 +87,7 @@ impl Block {
         Block::new(self.sets.iter().map(|set| set.len() + offsets.len()), from.collect())
     }
 
-    /// Without the links for which `keep` is false.
+    /// A copy without the links for which `keep` is false.
     pub fn thinned(&self, keep: impl Fn(&Edge) -> bool) -> Block {
         let kept = |set: &Range<usize>| set.clone().filter(|&link| keep(&self.edges[link]));
         Block::new(
@@ -101,10 +105,12 @@ impl Block {
         blend
     }
 
+    /// For each node, the sum of its links' rows.
     pub fn sum(&self, rows: &[u32]) -> Blend {
         self.weighing(rows, |_, _| 1.0)
     }
 
+    /// For each node, the mean of its links' rows.
     pub fn mean(&self, rows: &[u32]) -> Blend {
         self.weighing(rows, |target, _| 1.0 / self.sets[target].len() as f32)
     }

@@ -13,8 +13,10 @@ use crate::{
     blocks::{EMBEDDING, Ends, EventReader, LOWER_STATES, Seen, TextMap, Tree, encode_ages},
 };
 
+/// The layers of temporal attention that TGAT, TGN and DyRep share.
 pub struct AttentionStack {
     nodes: TextMap,
+    /// The encoders of the events, which TGN's memory uses too.
     pub events: EventReader,
     layers: Vec<Layer>,
     neighbours: usize,
@@ -29,7 +31,10 @@ struct Layer {
     merge: Mlp,
 }
 
-/// There is one query, so the key map is applied to it, transposed, and the value map to the weighted sum of the keys.
+/// One attention head.
+///
+/// A subject has one query, so the key map is applied to that, transposed, and the value map to the weighted sum of the
+/// keys. No matrix is applied to each neighbour.
 struct Head {
     query: Linear,
     key: Linear,
@@ -52,7 +57,9 @@ impl AttentionStack {
         Shape::of_nodes(self.width, self.micro_batch)
     }
 
-    /// [z_source ‖ z_candidate] for each pair. `memory` may give a row for each node, to add to its features.
+    /// Returns [z_source ‖ z_candidate], `[pairs, 2 × width]`.
+    ///
+    /// `memory` may give a row for each node, which is added to its features.
     pub fn encode(
         &self,
         batch: &Batch,
@@ -71,7 +78,7 @@ impl AttentionStack {
         Joined::default().with_rows(&z, side(0))?.with_rows(&z, side(1))
     }
 
-    /// A row for each subject of the last layer.
+    /// Returns the embeddings of the last layer's subjects, `[subjects, width]`.
     fn embed(
         &self,
         batch: &Batch,
@@ -196,7 +203,9 @@ impl Layer {
         mean_attention(&folded, &keys, 1, self.scale(query))
     }
 
-    /// Subject `i` asks with row `own[i]` of `queries`.
+    /// Returns each subject's attention over its set of keys, added to its query and normalised.
+    ///
+    /// Subject `i` has row `own[i]` of `queries`.
     fn attend(&self, queries: &Matrix, own: &[u32], keys: &[KeyPart], sets: &[Range<usize>]) -> Result<Matrix> {
         let spread = |x: &Matrix| if x.rows() == own.len() { Ok(x.clone()) } else { x.gather(own.iter().copied()) };
         let head = |head: &Head| {

@@ -13,17 +13,19 @@ use crate::{
     blocks::{CountEncoder, Ends, EventReader, TextMap, end_to_end, side_by_side},
 };
 
-/// A hop draws among this many of a node's latest events.
+/// The number of a node's latest events that a hop draws from.
 const WINDOW: usize = 256;
 const MAX_HOPS: usize = 3;
 const MAX_WALKS: usize = 4096;
 
+/// Two BiLSTMs that read each anonymised walk, and a Transformer block over each end's walks.
 pub struct Cawn {
     nodes: TextMap,
     events: EventReader,
     positions: CountEncoder,
-    /// Of whole steps, and of their positions alone. Read at a walk's last step, the backward half of a BiLSTM has
-    /// seen that step only.
+    /// The forward and backward LSTMs of whole steps, and of their positional encodings alone.
+    ///
+    /// A walk is read at its last step, where the backward half of a BiLSTM has seen that step only.
     readers: [[Lstm; 2]; 2],
     walk: Linear,
     block: PostBlock,
@@ -33,7 +35,7 @@ pub struct Cawn {
 }
 
 struct Step<'a> {
-    /// Seen at the time of the event that led to it.
+    /// The node that the step reached, seen at the time of the event that led to it.
     at: Subject<'a>,
     text: TextId,
     parent: usize,
@@ -47,7 +49,7 @@ struct Walks<'a> {
 }
 
 impl<'a> Walks<'a> {
-    /// The draws depend on the time and the history alone, so a score is the same in any batch and under any names.
+    /// Draws the walks. They depend on the time and the history alone, so a score is the same in any batch.
     fn from(root: Subject<'a>, hops: usize, branches: usize, time_scale: f64) -> Walks<'a> {
         let mut random = Random::new(mix(root.past.now().seed(), root.past.history(root.node).len() as u64));
         let mut depths = vec![vec![Step { at: root, text: NO_TEXT, parent: 0 }]];
@@ -154,7 +156,7 @@ impl Cawn {
         })
     }
 
-    /// What the two readers are given at one depth: a row for each step of each end's tree.
+    /// The inputs of the two readers at one depth: a row for each step of each end's tree.
     fn steps(&self, batch: &Batch, trees: &[&Walks], depth: usize) -> Result<[Joined; 2]> {
         let steps =
             || trees.iter().enumerate().flat_map(|(end, tree)| tree.depths[depth].iter().map(move |step| (end, step)));
@@ -172,6 +174,7 @@ impl Cawn {
 }
 
 impl Backbone for Cawn {
+    /// Returns [z_source ‖ z_candidate], `[pairs, 2 × width]`.
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
         let ends = Ends::of(batch);
         let hops = self.config.layers;

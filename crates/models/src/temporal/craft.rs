@@ -1,7 +1,7 @@
 //! CRAFT-R: Yi et al., *Future Link Prediction Without Memory or Aggregation* (2025).
 //!
 //! A node is its text plus a learned identity, so one that training never saw still has a vector. Under the co-encoder
-//! the source asks too, with its own vector, which gives its chain a state to be mixed with.
+//! the source is an attention query too, which gives its chain a state to be mixed with.
 
 use cross_graph::{EventId, NodeId, Past};
 use cross_nn::{
@@ -14,13 +14,14 @@ use crate::{
     blocks::{Described, Identities, TextMap, described, distinct_described},
 };
 
+/// Layers in which each candidate attends to the source's recent partners.
 pub struct Craft {
     identities: Identities,
     texts: TextMap,
     positions: Weight,
     norm: LayerNorm,
     layers: Vec<Layer>,
-    /// Of the time since the candidate's last event, and of its count among the source's recent partners.
+    /// The maps of the time since the candidate's last event, and of its count among the source's recent partners.
     scalars: [(Linear, LayerNorm); 2],
     config: ModelConfig,
     facts: Facts,
@@ -81,7 +82,7 @@ impl Craft {
         })
     }
 
-    /// A row for each node given.
+    /// Returns each node's mapped text plus its identity, `[nodes, width]`.
     fn embed(&self, batch: &Batch, nodes: impl Iterator<Item = Described>) -> Result<Matrix> {
         let (nodes, texts, rows) = distinct_described(nodes);
         self.texts.of_nodes(batch, texts)?.add(&self.identities.of(&batch.pass, batch.inputs, &nodes)?)?.gather(rows)

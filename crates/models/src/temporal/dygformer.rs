@@ -13,10 +13,11 @@ use crate::{
     blocks::{CountEncoder, Sequences, encode_ages, side_by_side, text_rows},
 };
 
+/// A Transformer over the patched histories of a pair's two nodes, as one sequence.
 pub struct DyGFormer {
     time: TimeEncoder,
     co_occurrence: CountEncoder,
-    /// For each channel, a map for each place in a patch.
+    /// The maps of the four channels (nodes, events, ages and counts): one for each offset in a patch.
     channels: [Vec<Linear>; 4],
     blocks: Vec<PreBlock>,
     output: Linear,
@@ -63,7 +64,7 @@ impl DyGFormer {
         })
     }
 
-    /// Each channel as its distinct values and the row of each slot, so that a value is mapped once.
+    /// Returns each channel's distinct values and the row of each slot, so that a value is mapped once.
     fn features(&self, batch: &Batch, slots: &Sequences) -> Result<[(Matrix, Vec<u32>); 4]> {
         let pass = &batch.pass;
         let ends = batch.ends();
@@ -95,7 +96,7 @@ impl DyGFormer {
         attended
     }
 
-    /// One token for each patch, and each sequence's part of them.
+    /// Returns a token for each patch, `[patches, 4 × channel_width]`, and each sequence's range among them.
     fn tokens(&self, batch: &Batch, slots: &Sequences) -> Result<(Matrix, Vec<Range<usize>>)> {
         let (patches, sequences) = patches(&slots.ranges, self.config.patch);
         let channel = |((table, rows), maps): ((Matrix, Vec<u32>), &Vec<Linear>)| {
@@ -113,6 +114,7 @@ impl DyGFormer {
 }
 
 impl Backbone for DyGFormer {
+    /// Returns [z_source ‖ z_candidate], `[pairs, 2 × width]`.
     fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
         let subjects = batch.ends();
         fusion.start(batch, &subjects)?;

@@ -9,10 +9,11 @@ use crate::{
     blocks::{Cells, Distinct, EventReader, Memory},
 };
 
+/// A recurrent memory whose messages carry attention over the partner's neighbourhood.
 pub struct DyRep {
     memory: Memory,
     events: EventReader,
-    /// Its output reaches the loss only through a stored message, so it keeps its initial weights, as in DyGLib.
+    /// That attention. It reaches the loss only through a stored message, so it is never trained, as in DyGLib.
     stack: AttentionStack,
     width: usize,
 }
@@ -29,6 +30,7 @@ impl DyRep {
 }
 
 impl Backbone for DyRep {
+    /// Returns the two ends' memories, `[pairs, 2 × width]`.
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
         let (nodes, rows) = Distinct::of(batch.ends().iter().map(|end| end.node));
         let states = self.memory.read(batch.state()?, &nodes, &self.events, batch)?; // [nodes, width]

@@ -12,6 +12,7 @@ use crate::{
     blocks::{CountEncoder, EventReader, Sequences, TextMap, side_by_side},
 };
 
+/// An MLP-Mixer over each end's latest events, whose token branch reads them through a learned frequency filter.
 pub struct FreeDyG {
     nodes: TextMap,
     events: EventReader,
@@ -52,7 +53,7 @@ impl Filter {
         })
     }
 
-    /// `x` has a row for each sequence and channel. Returns x + Dropout(the filtered x).
+    /// Returns x + Dropout(the filtered x), where `x` is `[sequences × width, neighbours]`.
     fn forward(&self, x: &Matrix) -> Result<Matrix> {
         let pass = x.pass();
         let length = x.cols();
@@ -102,6 +103,7 @@ impl FreeDyG {
 }
 
 impl Backbone for FreeDyG {
+    /// Returns [z_source ‖ z_candidate], `[pairs, 2 × width]`.
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
         let ends = batch.ends();
         let slots = Sequences::of(&ends, self.length);

@@ -11,9 +11,10 @@ use crate::{
     blocks::{Ends, EventReader, Sequences, TextMap},
 };
 
-/// The latest events whose partners' texts are averaged.
+/// The number of latest events whose partners' texts are averaged.
 const PARTNERS: usize = 2000;
 
+/// A link encoder, which is an MLP-Mixer over the latest events, beside a node encoder, which is a mean.
 pub struct GraphMixer {
     nodes: TextMap,
     events: EventReader,
@@ -48,6 +49,7 @@ impl GraphMixer {
 }
 
 impl Backbone for GraphMixer {
+    /// Returns [z_source ‖ z_candidate], `[pairs, 2 × width]`.
     fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
         let ends = Ends::of(batch);
         fusion.start(batch, &ends.subjects)?;

@@ -9,6 +9,7 @@ use crate::{
     facts::Spread,
 };
 
+/// A recurrent memory, projected forward by the time since its last update.
 pub struct Jodie {
     memory: Memory,
     events: EventReader,
@@ -30,6 +31,7 @@ impl Jodie {
 }
 
 impl Backbone for Jodie {
+    /// Returns [z_source ‖ z_candidate], `[pairs, 2 × width]`.
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
         let cells: &Cells = batch.state()?;
         let ends = batch.ends();

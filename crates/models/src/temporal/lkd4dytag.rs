@@ -1,6 +1,7 @@
 //! LKD4DyTAG: Roy et al., *LLM-driven Knowledge Distillation for Dynamic Text-Attributed Graphs* (2025), reconstructed.
 //!
-//! This is the student. Training pulls [`Backbone::project`] towards the teacher, which scoring never needs.
+//! This is the student. Training pulls [`Backbone::project`] towards the teacher, which scoring never needs. The
+//! paper's teacher is an LLM; here it is the run's text encoder.
 
 use cross_nn::{Activation, Blend, Joined, Matrix, Result, Scope, layers::Linear};
 
@@ -9,6 +10,7 @@ use crate::{
     blocks::{Ends, EventReader, Hop, Seen, TextMap, encode_ages, pass_messages},
 };
 
+/// Layers of mean aggregation over a node's latest events.
 pub struct Lkd4DyTag {
     nodes: TextMap,
     events: EventReader,
@@ -30,7 +32,7 @@ impl Lkd4DyTag {
         })
     }
 
-    /// The mean over the neighbours is taken before the linear map, which is the same and costs one row.
+    /// Runs one layer, giving `[subjects, width]`. The mean is taken before the linear map, which then costs one row.
     fn layer(&self, batch: &Batch, hop: Hop) -> Result<Matrix> {
         let mean = |table: &Matrix, rows: &[u32]| {
             let mut means = Blend::default();
@@ -48,6 +50,7 @@ impl Lkd4DyTag {
 }
 
 impl Backbone for Lkd4DyTag {
+    /// Returns z_source ⊙ z_candidate, `[pairs, width]`.
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
         let ends = Ends::of(batch);
         let z = pass_messages(batch, &ends, &self.config, Seen::Now, &self.nodes, |hop| self.layer(batch, hop))?;

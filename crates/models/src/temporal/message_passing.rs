@@ -10,27 +10,28 @@ use crate::{
     blocks::{Ends, Hop, Seen, TextMap, pass_messages},
 };
 
-/// Keeps the sum of a typical neighbourhood within the range where tanh has a slope.
+/// The factor that keeps the sum of a typical neighbourhood within the range where tanh has a slope.
 const SUM_SCALE: f32 = 0.25;
-/// Ages from none to the whole training period are spread over ± this.
+/// The bound of g: ages from none to the whole training period are spread over ± this.
 const AGE_RANGE: f32 = 3.0;
 
+/// Layers of message passing, in the global or the local form.
 pub struct MessagePassing {
     seen: Seen,
     nodes: TextMap,
-    /// The message, and the two maps of the combination.
+    /// Each layer's map of a message, and the two maps of its MLP.
     layers: Vec<[Linear; 3]>,
     config: ModelConfig,
     facts: Facts,
 }
 
 impl MessagePassing {
-    /// ★ is the neighbour as it was when their event occurred.
+    /// Makes the global model, in which ★ is the neighbour as it was when their event occurred.
     pub fn global(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<MessagePassing> {
         Ok(MessagePassing { seen: Seen::ThroughEvent, ..MessagePassing::local(scope, config, facts)? })
     }
 
-    /// ★ is the neighbour as it is now.
+    /// Makes the local model, in which ★ is the neighbour as it is now.
     pub fn local(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<MessagePassing> {
         let width = config.width;
         let layer = |layer| {
@@ -59,6 +60,7 @@ impl MessagePassing {
 }
 
 impl Backbone for MessagePassing {
+    /// Returns [z_source ‖ z_candidate], `[pairs, 2 × width]`.
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
         let ends = Ends::of(batch);
         ends.join(&pass_messages(batch, &ends, &self.config, self.seen, &self.nodes, |hop| self.layer(batch, hop))?)

@@ -15,11 +15,12 @@ use crate::{
     blocks::{Cells, Distinct, EventReader, Memory, TextMap, described, distinct_described, side_by_side},
 };
 
-/// Walks of three steps soon join most pairs of nodes, at 12 bytes a pair: up to 4.8 GB for this many.
+/// The limit on nodes. Walks of three steps soon join most pairs, at 12 bytes a pair, so this many take up to 4.8 GB.
 const MAX_NODES: usize = 20_000;
-/// The columns of ρ: walks of 0 to 3 steps, to each of the two ends.
+/// The width of the positional features ρ: walks of 0 to 3 steps, to each of the two ends.
 const POSITION: usize = 8;
 
+/// A memory under layers of decayed sums, with counts of temporal walks as positional features.
 pub struct Pint {
     memory: Memory,
     nodes: TextMap,
@@ -30,8 +31,9 @@ pub struct Pint {
 }
 
 struct Layer {
-    /// The two maps of a message. The second is applied after the sum.
+    /// The first of a message's two maps.
     message: Linear,
+    /// The second, which is applied after the sum.
     sum: Linear,
     merge: Mlp,
 }
@@ -40,7 +42,8 @@ struct Layer {
 #[derive(Clone, Default)]
 struct Walks {
     indices: FxHashMap<NodeId, usize>,
-    /// By the node where they end and by their length from 1: a count for each start, up to the last that has any.
+    /// The counts, by the node where the walks end, by their length less 1, and by their start. Trailing zeros are left
+    /// out.
     to: Vec<[Vec<f32>; 3]>,
 }
 
@@ -95,9 +98,9 @@ impl Walks {
 #[derive(Default)]
 struct Level {
     members: Vec<(u32, NodeId)>,
-    /// Each member's part of the columns below.
+    /// Each member's range among the links.
     sets: Vec<Range<usize>>,
-    /// The partner's place in the next level.
+    /// The index of each link's partner in the next level.
     partners: Vec<u32>,
     texts: Vec<TextId>,
     weights: Vec<f32>,
@@ -127,6 +130,7 @@ impl Pint {
         })
     }
 
+    /// Lays out the ends' neighbourhoods, from the ends themselves to the leaves.
     fn levels(&self, ends: &[Subject]) -> Vec<Level> {
         let mut levels =
             vec![Level { members: (0..).zip(ends).map(|(end, own)| (end, own.node)).collect(), ..Level::default() }];
@@ -152,6 +156,7 @@ impl Pint {
 }
 
 impl Backbone for Pint {
+    /// Returns [z_source ‖ z_candidate], `[pairs, 2 × width]`.
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
         let (cells, walks): &(Cells, Walks) = batch.state()?;
         let ends = batch.ends();

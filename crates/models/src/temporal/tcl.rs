@@ -12,12 +12,13 @@ use crate::{
     blocks::{Ends, EventReader, Sequences, TextMap, end_to_end, side_by_side},
 };
 
+/// Two Transformer streams, over the source's and the candidate's histories, that attend to each other.
 pub struct Tcl {
     nodes: TextMap,
     events: EventReader,
     token: Linear,
     positions: Weight,
-    /// Each serves within a sequence, and then across the pair's two.
+    /// One block for each layer. It runs within each sequence, and then across the pair's two.
     blocks: Vec<PostBlock>,
     output: Linear,
     width: usize,
@@ -55,7 +56,9 @@ impl Tcl {
         })
     }
 
-    /// Each end's tokens after the first attention within its sequence, which ends share, and its part of them.
+    /// Returns each end's tokens after the first attention within its sequence, and each end's range among them.
+    ///
+    /// That attention does not depend on the other end, so it runs once for each distinct end.
     fn first_tokens(&self, batch: &Batch) -> Result<(Matrix, Vec<Range<usize>>)> {
         let ends = Ends::of(batch);
         let slots = Sequences::led_by_their_nodes(&ends.subjects, self.neighbours);
@@ -70,6 +73,7 @@ impl Tcl {
 }
 
 impl Backbone for Tcl {
+    /// Returns [z_source ‖ z_candidate], `[pairs, 2 × width]`.
     fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
         fusion.start(batch, &batch.ends())?;
         let (mut tokens, ranges) = self.first_tokens(batch)?;

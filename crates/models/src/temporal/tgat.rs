@@ -5,6 +5,7 @@ use cross_nn::{Joined, Result, Scope};
 use super::attention_stack::AttentionStack;
 use crate::{Backbone, Batch, Facts, Fusion, ModelConfig, Shape};
 
+/// Layers of attention over past neighbours, without a memory.
 pub struct Tgat(AttentionStack);
 
 impl Tgat {
@@ -14,6 +15,7 @@ impl Tgat {
 }
 
 impl Backbone for Tgat {
+    /// Returns [z_source ‖ z_candidate], `[pairs, 2 × width]`.
     fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
         self.0.encode(batch, fusion, |_| Ok(None))
     }

@@ -9,6 +9,7 @@ use crate::{
     blocks::{Cells, Memory},
 };
 
+/// A GRU memory for each node, added to its features under TGAT's attention.
 pub struct Tgn {
     memory: Memory,
     stack: AttentionStack,
@@ -24,6 +25,7 @@ impl Tgn {
 }
 
 impl Backbone for Tgn {
+    /// Returns [z_source ‖ z_candidate], `[pairs, 2 × width]`.
     fn encode(&self, batch: &Batch, fusion: &mut Fusion) -> Result<Joined> {
         let cells = batch.state()?;
         let memory = |nodes: &[_]| self.memory.read(cells, nodes, &self.stack.events, batch).map(Some);

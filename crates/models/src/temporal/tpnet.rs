@@ -13,10 +13,11 @@ use crate::{
     blocks::{Distinct, EventReader, Sequences, TextMap, side_by_side},
 };
 
-/// Walks have 0 to 3 steps.
+/// The number of walk lengths, which are 0 to 3 steps.
 const LENGTHS: usize = 4;
 const GRAM: usize = 4 * LENGTHS * LENGTHS;
 
+/// An MLP-Mixer over each end's latest events, with relative encodings from projected walk counts.
 pub struct TpNet {
     nodes: TextMap,
     events: EventReader,
@@ -39,7 +40,7 @@ struct Projections {
 }
 
 impl Projections {
-    /// As of the last commit. `first` gives the P⁰ of a node that has had no event.
+    /// A node's projections as of the last commit. `first` gives the P⁰ of a node that has had no event.
     fn of(&self, node: NodeId, first: impl Fn(NodeId) -> Vec<f32>) -> Vec<f32> {
         let Some((rows, time)) = self.rows.get(&node) else {
             return [first(node), vec![0.0; (LENGTHS - 1) * self.rank]].concat();
@@ -146,6 +147,7 @@ impl TpNet {
 }
 
 impl Backbone for TpNet {
+    /// Returns [z_source ‖ z_candidate ‖ their relative encoding], `[pairs, 3 × width]`.
     fn encode(&self, batch: &Batch, _: &mut Fusion) -> Result<Joined> {
         let ends = batch.ends();
         let length = self.config.neighbours;

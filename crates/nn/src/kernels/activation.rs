@@ -9,16 +9,22 @@ use crate::{
     simd::{exp, normal, sigmoid},
 };
 
+/// An element-wise function.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Activation {
+    /// x itself.
     Identity,
+    /// max(0, x).
     Relu,
-    /// The exact form, x·Φ(x).
+    /// GELU in its exact form, x·Φ(x).
     Gelu,
+    /// 1 / (1 + e⁻ˣ).
     Sigmoid,
+    /// The hyperbolic tangent.
     Tanh,
+    /// x above 0, and eˣ − 1 below.
     Elu,
-    /// With slope 0.2 below 0.
+    /// x above 0, and 0.2·x below.
     LeakyRelu,
 }
 
@@ -119,15 +125,17 @@ impl Kernel for Activate {
 }
 
 impl Matrix {
+    /// Applies the function to each element.
     pub fn activate(&self, function: Activation) -> Result<Matrix> {
         Matrix::apply(Activate(function, Dropout::NONE), &[self], (self.rows(), self.cols()))
     }
 
-    /// The function, then dropout at the pass's rate.
+    /// Applies the function, and then dropout at the pass's rate.
     pub fn activate_and_drop(&self, function: Activation) -> Result<Matrix> {
         Matrix::apply(Activate(function, self.pass().dropout()), &[self], (self.rows(), self.cols()))
     }
 
+    /// Applies dropout at the pass's rate.
     pub fn dropout(&self) -> Result<Matrix> {
         if self.pass().dropout().is_active() { self.activate_and_drop(Activation::Identity) } else { Ok(self.clone()) }
     }

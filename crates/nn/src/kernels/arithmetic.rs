@@ -69,10 +69,12 @@ impl Kernel for Multiply {
 }
 
 impl Matrix {
+    /// The element-wise sum with a matrix of the same shape.
     pub fn add(&self, other: &Matrix) -> Result<Matrix> {
         self.pairwise(Add(1.0, Dropout::NONE), other)
     }
 
+    /// The element-wise difference from a matrix of the same shape.
     pub fn subtract(&self, other: &Matrix) -> Result<Matrix> {
         self.pairwise(Add(-1.0, Dropout::NONE), other)
     }
@@ -82,6 +84,7 @@ impl Matrix {
         self.pairwise(Add(1.0, self.pass().dropout()), branch)
     }
 
+    /// The element-wise product with a matrix of the same shape.
     pub fn multiply(&self, other: &Matrix) -> Result<Matrix> {
         self.pairwise(Multiply, other)
     }

@@ -14,18 +14,20 @@ use crate::{
 /// Query rows and the key rows that they attend to.
 #[derive(Clone, Debug)]
 pub struct Group {
+    /// The rows of the queries.
     pub queries: Range<usize>,
+    /// The rows of the keys and values.
     pub keys: Range<usize>,
 }
 
 impl Group {
-    /// Rows that attend to one another.
+    /// A group of rows that attend to one another.
     pub fn within(rows: Range<usize>) -> Group {
         Group { queries: rows.clone(), keys: rows }
     }
 }
 
-/// Rows of weights are padded to whole vectors: the scalar tail of a short row would cost more than the rest.
+/// The multiple that rows of weights are padded to, since the scalar tail of a short row would cost more than the rest.
 pub(super) const PADDING: usize = 16;
 
 pub(super) struct Attend {
@@ -38,7 +40,7 @@ pub(super) struct Attend {
 }
 
 impl Attend {
-    /// Each group and head, with the padded row length and the place of its weights.
+    /// Each group and head, with the padded row length and the range of its weights.
     fn blocks(&self) -> impl Iterator<Item = (&Group, usize, usize, Range<usize>)> {
         let heads = self.groups.iter().flat_map(|group| (0..self.heads).map(move |head| (group, head)));
         heads.filter(|(group, _)| !group.keys.is_empty() && !group.queries.is_empty()).scan(0, |end, (group, head)| {

@@ -7,7 +7,9 @@ use candle_core::{Result, Tensor};
 use super::{Kernel, Sums, indices};
 use crate::{Bands, Matrix, bands::row_in, matmul::View, simd::add_scaled};
 
-/// For each output row, the input rows that it sums and their weights. A row with no terms is zero.
+/// A sparse matrix: for each output row, the input rows that it sums and their weights.
+///
+/// A row with no terms is zero.
 #[derive(Clone, Debug, Default)]
 pub struct Blend {
     rows: usize,
@@ -46,7 +48,7 @@ impl Blend {
         blend
     }
 
-    /// Adds an output row.
+    /// Adds an output row, as its (input row, weight) terms.
     pub fn push(&mut self, terms: impl IntoIterator<Item = (u32, f32)>) {
         let to = self.rows as u32;
         Rc::make_mut(&mut self.terms).extend(terms.into_iter().map(|(from, weight)| (to, from, weight)));
@@ -119,15 +121,18 @@ impl Kernel for Stack {
 }
 
 impl Matrix {
+    /// The rows that `blend` makes from these.
     pub fn blend(&self, blend: &Blend) -> Result<Matrix> {
         require!(blend.terms.iter().all(|term| (term.1 as usize) < self.rows()));
         Matrix::apply(Blending(blend.clone(), self.pass().bands()), &[self], (blend.rows, self.cols()))
     }
 
+    /// The rows at these indices, which may repeat.
     pub fn gather(&self, rows: impl IntoIterator<Item = u32>) -> Result<Matrix> {
         self.blend(&Blend::gather(rows))
     }
 
+    /// The rows in this range.
     pub fn slice_rows(&self, rows: Range<usize>) -> Result<Matrix> {
         if rows == (0..self.rows()) { Ok(self.clone()) } else { self.gather(rows.start as u32..rows.end as u32) }
     }

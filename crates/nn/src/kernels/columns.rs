@@ -40,13 +40,14 @@ impl Kernel for Columns {
 }
 
 impl Matrix {
-    /// [a ‖ b ‖ …].
+    /// The concatenation by columns, [a ‖ b ‖ …], of matrices with equally many rows.
     pub fn join(parts: &[&Matrix]) -> Result<Matrix> {
         require!(!parts.is_empty() && parts.iter().all(|part| part.rows() == parts[0].rows() && part.cols() > 0));
         let shape = (parts[0].rows(), parts.iter().map(|part| part.cols()).sum());
         Matrix::apply(Columns(parts.iter().map(|part| 0..part.cols()).collect()), parts, shape)
     }
 
+    /// The columns in this range.
     pub fn slice_cols(&self, cols: Range<usize>) -> Result<Matrix> {
         require!(cols.end <= self.cols());
         let shape = (self.rows(), cols.len());

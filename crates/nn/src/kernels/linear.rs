@@ -63,7 +63,7 @@ impl Matrix {
         self.affine_from(0, weight, bias)
     }
 
-    /// The same with as many rows of `weight` as `self` has columns, from row `first` on.
+    /// Does what [`Matrix::affine`] does, with as many rows of `weight` as `self` has columns, from row `first` on.
     pub(crate) fn affine_from(&self, first: usize, weight: &Matrix, bias: Option<&Matrix>) -> Result<Matrix> {
         require!(first + self.cols() <= weight.rows());
         require!(bias.is_none_or(|bias| (bias.rows(), bias.cols()) == (1, weight.cols())));

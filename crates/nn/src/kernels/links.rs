@@ -111,7 +111,7 @@ struct Softmax {
 }
 
 impl Softmax {
-    /// The places of each set's numbers for each head.
+    /// The positions of each set's numbers for each head.
     fn columns(&self, heads: usize) -> impl Iterator<Item = impl Iterator<Item = usize> + Clone> {
         let sets = self.sets.iter().filter(|set| !set.is_empty());
         sets.flat_map(move |set| (0..heads).map(move |head| set.clone().map(move |link| link * heads + head)))
@@ -158,7 +158,9 @@ impl Kernel for Softmax {
 }
 
 impl Matrix {
-    /// For each link and head, the dot product of that head's columns in a row of `self` and a row of `other`.
+    /// The dot product of two rows for each link, head by head, as `[links, heads]`.
+    ///
+    /// Link `i` joins row `rows[i]` of `self` to row `other_rows[i]` of `other`.
     pub fn link_dots(&self, rows: &Rows, other: &Matrix, other_rows: &Rows, heads: usize) -> Result<Matrix> {
         require!(self.cols() == other.cols() && self.cols().is_multiple_of(heads) && rows.len() == other_rows.len());
         Matrix::apply(
@@ -168,7 +170,10 @@ impl Matrix {
         )
     }
 
-    /// `count` rows, to which each link adds its row of `self`, each head's columns times that head's weight.
+    /// Sums weighted rows along links, giving `count` rows.
+    ///
+    /// Link `i` adds row `from[i]` of `self` to row `to[i]`, with each head's columns times its entry in `weights`,
+    /// `[links, heads]`.
     pub fn carry(&self, from: &Rows, weights: &Matrix, to: &Rows, count: usize) -> Result<Matrix> {
         require!(self.cols().is_multiple_of(weights.cols()) && from.len() == to.len() && from.len() == weights.rows());
         if from.is_empty() {

@@ -17,7 +17,9 @@ use crate::{
 
 /// Some columns of the keys: key `i` has row `rows[i]` of `table` there.
 pub struct KeyPart<'a> {
+    /// The distinct values of these columns.
     pub table: &'a Matrix,
+    /// Each key's row in `table`.
     pub rows: &'a [u32],
 }
 

@@ -9,7 +9,7 @@ use crate::{
     simd::{add_scaled, dot},
 };
 
-/// Under the root, so that zeros stay zeros.
+/// What is added under the root, so that zeros stay zeros.
 const EPSILON: f32 = 1e-12;
 
 struct Unit;
@@ -43,6 +43,7 @@ impl Kernel for Unit {
 }
 
 impl Matrix {
+    /// Scales each row to unit length. Zeros stay zeros.
     pub fn unit_rows(&self) -> Result<Matrix> {
         Matrix::apply(Unit, &[self], (self.rows(), self.cols()))
     }

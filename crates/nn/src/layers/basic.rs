@@ -2,18 +2,20 @@
 
 use crate::{Activation, Blend, Init, Joined, Matrix, Pass, Result, Scope, Weight};
 
-/// x·W + b, with W stored as inputs × outputs.
+/// The linear map x·W + b, with W stored as `[inputs, outputs]`.
 pub struct Linear {
     weight: Weight,
     bias: Option<Weight>,
 }
 
 impl Linear {
+    /// Makes a map with a bias.
     pub fn new(scope: &Scope, inputs: usize, outputs: usize) -> Result<Linear> {
         let bias = scope.weight("bias", (1, outputs), Linear::spread(inputs))?;
         Ok(Linear { bias: Some(bias), ..Linear::without_bias(scope, inputs, outputs)? })
     }
 
+    /// Makes a map without a bias.
     pub fn without_bias(scope: &Scope, inputs: usize, outputs: usize) -> Result<Linear> {
         Ok(Linear { weight: scope.weight("weight", (inputs, outputs), Linear::spread(inputs))?, bias: None })
     }
@@ -27,10 +29,12 @@ impl Linear {
         Init::Uniform((inputs as f32).sqrt().recip())
     }
 
+    /// The matrix W.
     pub fn weight(&self) -> &Weight {
         &self.weight
     }
 
+    /// Maps `[rows, inputs]` to `[rows, outputs]`.
     pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
         let pass = x.pass();
         x.affine(&pass.weight(&self.weight), self.bias.as_ref().map(|bias| pass.weight(bias)).as_ref())
@@ -43,7 +47,7 @@ impl Linear {
         self.bias.as_ref().map_or(Ok(mapped.clone()), |bias| mapped.add(&counts.affine(&pass.weight(bias), None)?))
     }
 
-    /// For an input that is mostly zeros: `x` lists each row's columns and their values.
+    /// Maps an input that is mostly zeros. `x` lists each row's columns and their values.
     pub fn forward_sparse(&self, pass: &Pass, x: &Blend) -> Result<Matrix> {
         let mapped = pass.weight(&self.weight).blend(x)?;
         self.bias
@@ -51,6 +55,7 @@ impl Linear {
             .map_or(Ok(mapped.clone()), |bias| mapped.add(&pass.weight(bias).gather(vec![0; mapped.rows()])?))
     }
 
+    /// Maps a concatenation, part by part.
     pub fn forward_joined(&self, x: &Joined) -> Result<Matrix> {
         let pass = x.first()?.pass();
         let weight = pass.weight(&self.weight);
@@ -59,13 +64,14 @@ impl Linear {
     }
 }
 
-/// Linear, ReLU, linear.
+/// A perceptron with one hidden layer: linear, ReLU, linear.
 pub struct Mlp {
     hidden: Linear,
     output: Linear,
 }
 
 impl Mlp {
+    /// Makes the two maps.
     pub fn new(scope: &Scope, inputs: usize, hidden: usize, outputs: usize) -> Result<Mlp> {
         Ok(Mlp {
             hidden: Linear::new(&scope.at("hidden"), inputs, hidden)?,
@@ -73,21 +79,25 @@ impl Mlp {
         })
     }
 
+    /// Maps `[rows, inputs]` to `[rows, outputs]`.
     pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
         self.output.forward(&self.hidden.forward(x)?.activate(Activation::Relu)?)
     }
 
+    /// Maps a concatenation, part by part.
     pub fn forward_joined(&self, x: &Joined) -> Result<Matrix> {
         self.output.forward(&self.hidden.forward_joined(x)?.activate(Activation::Relu)?)
     }
 }
 
+/// Layer normalisation (Ba et al., 2016), with a learned gain and bias.
 pub struct LayerNorm {
     gain: Weight,
     bias: Weight,
 }
 
 impl LayerNorm {
+    /// Makes the layer for rows of `width` columns.
     pub fn new(scope: &Scope, width: usize) -> Result<LayerNorm> {
         Ok(LayerNorm {
             gain: scope.weight("gain", (1, width), Init::Constant(1.0))?,
@@ -95,12 +105,13 @@ impl LayerNorm {
         })
     }
 
+    /// Normalises each row.
     pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
         x.layer_norm(&x.pass().weight(&self.gain), &x.pass().weight(&self.bias), 1e-5)
     }
 }
 
-/// φ(Δ) = cos(ωΔ + b) (Xu et al., 2020), with ω falling from 1 to 10⁻⁹.
+/// The time encoding φ(Δ) = cos(ωΔ + b) (Xu et al., 2020), with ω falling from 1 to 10⁻⁹.
 ///
 /// What is learned is a factor on each initial frequency. Adam moves every weight by about the learning rate, so
 /// learning ω itself would turn the slow waves into noise at the first step.
@@ -111,18 +122,20 @@ pub struct TimeEncoder {
 }
 
 impl TimeEncoder {
+    /// Makes an encoding whose frequencies and phases are learned.
     pub fn new(scope: &Scope, width: usize) -> Result<TimeEncoder> {
         let factors = scope.weight("factors", (1, width), Init::Constant(1.0))?;
         let phases = scope.weight("phases", (1, width), Init::Constant(0.0))?;
         Ok(TimeEncoder { learned: Some([factors, phases]), ..TimeEncoder::fixed(width) })
     }
 
-    /// One with nothing to learn.
+    /// Makes an encoding with nothing to learn.
     pub fn fixed(width: usize) -> TimeEncoder {
         let frequency = |index| 10f64.powf(-9.0 * index as f64 / (width - 1).max(1) as f64) as f32;
         TimeEncoder { frequencies: (0..width).map(frequency).collect(), learned: None }
     }
 
+    /// Encodes each age, giving `[ages, width]`.
     pub fn forward(&self, pass: &Pass, ages: Vec<f32>) -> Result<Matrix> {
         let width = self.frequencies.len();
         let initial = pass.constant(self.frequencies.clone(), 1, width)?;

@@ -5,7 +5,9 @@ use crate::{Init, Matrix, Result, Scope, Weight};
 const MOMENTUM: f32 = 0.1;
 const EPSILON: f32 = 1e-5;
 
-/// Training passes must not run side by side, since each moves the running figures. Scoring uses those alone, so there a
+/// Batch normalisation, with running statistics.
+///
+/// Training passes must not run side by side, since each moves those statistics. Scoring uses them alone, so there a
 /// row does not depend on the others.
 pub struct BatchNorm {
     gain: Weight,
@@ -15,6 +17,7 @@ pub struct BatchNorm {
 }
 
 impl BatchNorm {
+    /// Makes the layer for rows of `width` columns.
     pub fn new(scope: &Scope, width: usize) -> Result<BatchNorm> {
         let start = Init::Values([vec![0.0; width], vec![1.0; width]].concat());
         Ok(BatchNorm {
@@ -24,6 +27,7 @@ impl BatchNorm {
         })
     }
 
+    /// Normalises each column: in training by these rows' statistics, and otherwise by the running ones.
     pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
         let pass = x.pass();
         let rows = x.rows();

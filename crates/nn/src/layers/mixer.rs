@@ -3,6 +3,7 @@
 use super::{FeedForward, LayerNorm};
 use crate::{Activation, Matrix, Result, Scope};
 
+/// An MLP along each sequence, and then an MLP across the channels, each with a residual connection.
 pub struct Mixer {
     token_norm: LayerNorm,
     tokens: FeedForward,
@@ -12,6 +13,7 @@ pub struct Mixer {
 }
 
 impl Mixer {
+    /// Makes a block for sequences of `length` tokens of `width` channels.
     pub fn new(scope: &Scope, length: usize, width: usize) -> Result<Mixer> {
         Ok(Mixer {
             token_norm: LayerNorm::new(&scope.at("token_norm"), length)?,
@@ -22,12 +24,12 @@ impl Mixer {
         })
     }
 
-    /// `x` is sequences end to end.
+    /// Mixes sequences that lie end to end, `[sequences × length, width]`.
     pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
         self.forward_reading(x, &x.transpose_blocks(self.length)?)
     }
 
-    /// The token branch reads `along`, which has a row for each sequence and channel.
+    /// Mixes `x`, while the token branch reads `along`, `[sequences × width, length]`, in its place.
     pub fn forward_reading(&self, x: &Matrix, along: &Matrix) -> Result<Matrix> {
         let y = x.add_dropped(&self.tokens.forward(&self.token_norm.forward(along)?)?.transpose_blocks(x.cols())?)?;
         y.add_dropped(&self.channels.forward(&self.channel_norm.forward(&y)?)?)

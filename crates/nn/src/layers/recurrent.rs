@@ -5,16 +5,18 @@ use crate::{Activation, Joined, Matrix, Result, Scope};
 
 /// A cell whose whole state is its output.
 pub trait Recurrent: Send + Sync {
+    /// Returns the next state, `[rows, width]`, from an input `[rows, inputs]` and the state before.
     fn forward(&self, input: &Joined, state: &Matrix) -> Result<Matrix>;
 }
 
-/// tanh(W·input + U·state + b).
+/// The plain recurrent cell, tanh(W·input + U·state + b).
 pub struct Rnn {
     input: Linear,
     state: Linear,
 }
 
 impl Rnn {
+    /// Makes a cell with a state of `width` columns.
     pub fn new(scope: &Scope, inputs: usize, width: usize) -> Result<Rnn> {
         let input = Linear::new(&scope.at("input"), inputs, width)?;
         Ok(Rnn { input, state: Linear::without_bias(&scope.at("state"), width, width)? })
@@ -29,12 +31,13 @@ impl Recurrent for Rnn {
 
 /// The gated recurrent unit (Cho et al., 2014).
 pub struct Gru {
-    /// Both maps give the reset gate, the update gate and the proposal, in that order.
+    /// The input's map. Both maps give the reset gate, the update gate and the proposal, in that order.
     input: Linear,
     state: Linear,
 }
 
 impl Gru {
+    /// Makes a cell with a state of `width` columns.
     pub fn new(scope: &Scope, inputs: usize, width: usize) -> Result<Gru> {
         Ok(Gru {
             input: Linear::new(&scope.at("input"), inputs, 3 * width)?,
@@ -57,29 +60,32 @@ impl Recurrent for Gru {
 
 /// Long short-term memory (Hochreiter and Schmidhuber, 1997).
 pub struct Lstm {
-    /// Both maps give the input gate, the proposal, the output gate and the forget gate, in that order.
+    /// The input's map. Both maps give the input gate, the proposal, the output gate and the forget gate, in order.
     input: Linear,
     state: Option<Linear>,
     width: usize,
 }
 
+/// The state of an [`Lstm`] after a step.
 pub struct LstmState {
+    /// The hidden state, `[rows, width]`.
     pub output: Matrix,
     cell: Matrix,
 }
 
 impl Lstm {
+    /// Makes a cell with a state of `width` columns.
     pub fn new(scope: &Scope, inputs: usize, width: usize) -> Result<Lstm> {
         let state = Some(Linear::without_bias(&scope.at("state"), width, 4 * width)?);
         Ok(Lstm { input: Linear::new(&scope.at("input"), inputs, 4 * width)?, state, width })
     }
 
-    /// One that only ever takes its first step, and so has nothing to forget.
+    /// Makes a cell that only ever takes its first step, and so has no recurrent weights and no forget gate.
     pub fn of_one_step(scope: &Scope, inputs: usize, width: usize) -> Result<Lstm> {
         Ok(Lstm { input: Linear::new(&scope.at("input"), inputs, 3 * width)?, state: None, width })
     }
 
-    /// With `before`, row `i` carries on from the row of that state which the indices give.
+    /// Takes one step. `before` is the previous state, with the row of it that each input row carries on from.
     pub fn forward(&self, input: &Joined, before: Option<(&LstmState, &[u32])>) -> Result<LstmState> {
         let mut gates = self.input.forward_joined(input)?;
         let before = before.zip(self.state.as_ref());

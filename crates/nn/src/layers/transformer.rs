@@ -6,9 +6,10 @@ use crate::{
     simd::{add_scaled, dot, softmax},
 };
 
+/// Multi-head attention (Vaswani et al., 2017).
 pub struct Attention {
     query: Linear,
-    /// A bias on the keys would shift all of a query's scores alike, and so do nothing.
+    /// The key map. It has no bias, which would shift all of a query's scores alike.
     key: Linear,
     value: Linear,
     output: Linear,
@@ -16,6 +17,7 @@ pub struct Attention {
 }
 
 impl Attention {
+    /// Makes the four maps. `heads` must divide `width`.
     pub fn new(scope: &Scope, width: usize, heads: usize) -> Result<Attention> {
         Ok(Attention {
             query: Linear::new(&scope.at("query"), width, width)?,
@@ -26,6 +28,7 @@ impl Attention {
         })
     }
 
+    /// Attends from `queries` to `context` within each group, giving `[queries, width]`.
     pub fn forward(&self, queries: &Matrix, context: &Matrix, groups: &[Group]) -> Result<Matrix> {
         let keys = self.key.forward(context)?;
         let values = self.value.forward(context)?;
@@ -39,7 +42,9 @@ impl Attention {
     }
 }
 
-/// softmax(scale · q·k) over the keys, averaged over the heads and the queries. For people to read: it has no gradient.
+/// The attention weights softmax(scale · q·k), averaged over the heads and the queries.
+///
+/// They are for people to read, and have no gradient.
 pub fn mean_attention(queries: &Matrix, keys: &Matrix, heads: usize, scale: f32) -> Result<Vec<f32>> {
     let width = queries.cols() / heads;
     let key_values = keys.to_vec()?;
@@ -53,7 +58,7 @@ pub fn mean_attention(queries: &Matrix, keys: &Matrix, heads: usize, scale: f32)
     Ok(mean)
 }
 
-/// Linear, activation, dropout, linear.
+/// A Transformer's feed-forward network: linear, activation, dropout, linear.
 pub struct FeedForward {
     up: Linear,
     down: Linear,
@@ -61,12 +66,14 @@ pub struct FeedForward {
 }
 
 impl FeedForward {
+    /// Makes a network from `width` columns through `hidden` and back.
     pub fn new(scope: &Scope, width: usize, hidden: usize, function: Activation) -> Result<FeedForward> {
         let up = Linear::new(&scope.at("up"), width, hidden)?;
         let down = Linear::new(&scope.at("down"), hidden, width)?;
         Ok(FeedForward { up, down, function })
     }
 
+    /// Maps `[rows, width]` to the same shape.
     pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
         self.down.forward(&self.hidden(x)?)
     }
@@ -94,15 +101,18 @@ impl Block {
     }
 }
 
-/// Normalises before each branch; the feed-forward is four times as wide, with GELU.
+/// A Transformer block that normalises before each branch. Its feed-forward is four times as wide, with GELU.
 pub struct PreBlock(Block);
 
 impl PreBlock {
+    /// Makes the block. `heads` must divide `width`.
     pub fn new(scope: &Scope, width: usize, heads: usize) -> Result<PreBlock> {
         Block::new(scope, width, heads, 4 * width, Activation::Gelu).map(PreBlock)
     }
 
-    /// With `means`, whose rows' weights sum to 1, returns those means of the output. They are taken before the last
+    /// Runs the block over `[tokens, width]`, with self-attention within each group.
+    ///
+    /// With `means`, whose rows' weights sum to 1, it returns those means of the output. They are taken before the last
     /// linear map, which then costs almost nothing; the last dropout falls on the means.
     pub fn forward(&self, x: &Matrix, groups: &[Group], means: Option<&Blend>) -> Result<Matrix> {
         let normed = self.0.attention_norm.forward(x)?;
@@ -112,26 +122,28 @@ impl PreBlock {
         pooled(y)?.add_dropped(&self.0.feed.down.forward(&pooled(hidden)?)?)
     }
 
-    /// See [`Attention::weights`]; `x` is one sequence.
+    /// The mean attention weight on each token of `x`, which is one sequence.
     pub fn weights(&self, x: &Matrix) -> Result<Vec<f32>> {
         let normed = self.0.attention_norm.forward(x)?;
         self.0.attention.weights(&normed, &normed)
     }
 }
 
-/// Normalises after each residual sum; the feed-forward has ReLU.
+/// A Transformer block that normalises after each residual sum. Its feed-forward has ReLU.
 pub struct PostBlock(Block);
 
 impl PostBlock {
+    /// Makes the block, with a feed-forward of `hidden` columns. `heads` must divide `width`.
     pub fn new(scope: &Scope, width: usize, heads: usize, hidden: usize) -> Result<PostBlock> {
         Block::new(scope, width, heads, hidden, Activation::Relu).map(PostBlock)
     }
 
+    /// Runs the block over `[tokens, width]`, with self-attention within each group.
     pub fn forward(&self, x: &Matrix, groups: &[Group]) -> Result<Matrix> {
         self.forward_over(x, x, groups)
     }
 
-    /// The rows of `x` attend to those of `context`.
+    /// Runs the block with cross-attention: the rows of `x` attend to those of `context`.
     pub fn forward_over(&self, x: &Matrix, context: &Matrix, groups: &[Group]) -> Result<Matrix> {
         let y = self.0.attention_norm.forward(&x.add_dropped(&self.0.attention.forward(x, context, groups)?)?)?;
         self.0.feed_norm.forward(&y.add_dropped(&self.0.feed.forward(&y)?)?)

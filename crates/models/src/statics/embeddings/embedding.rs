@@ -12,7 +12,7 @@ use crate::{
 /// A row of `config.width` numbers for each node.
 pub type Table = Vec<Vec<f32>>;
 
-/// What a method learns from.
+/// The input of an embedding method.
 pub struct Study<'a> {
     pub view: View<'a>,
     pub config: &'a ModelConfig,
@@ -21,6 +21,7 @@ pub struct Study<'a> {
     pub random: Random,
 }
 
+/// A static encoder that looks up vectors which `method` learned before training.
 pub struct Embedding {
     table: Identities,
     method: fn(&mut Study) -> Result<Table>,
@@ -41,7 +42,9 @@ pub fn table_of(rows: &Matrix) -> Result<Table> {
     Ok(rows.to_vec()?.chunks(rows.cols()).map(<[f32]>::to_vec).collect())
 }
 
-/// With mean 0 in each column and variance 1 over all, so that one learning rate suits every method's probe.
+/// Writes the table to `weight`, with mean 0 in each column and variance 1 over all.
+///
+/// One learning rate then suits every method's probe.
 fn store(table: &Table, ids: &[u32], weight: &Weight) -> Result<()> {
     let width = weight.cols();
     let count = table.len() as f64;

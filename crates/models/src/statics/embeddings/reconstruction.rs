@@ -3,7 +3,7 @@
 use cross_graph::{Random, StaticGraph};
 use cross_nn::{Losses, Matrix, Result, Rows};
 
-/// Each edge, and a random pair in place of all the non-edges, which weigh as much together.
+/// The pairs of one step: each edge, and for each a random pair, which stands for the non-edges.
 pub(super) struct Reconstruction([Rows; 2]);
 
 impl Reconstruction {
@@ -16,7 +16,7 @@ impl Reconstruction {
         Reconstruction([left.into(), right.into()])
     }
 
-    /// `codes` has a row for each node.
+    /// Adds the pairs' binary cross-entropy. `codes` has a row for each node.
     pub fn add_to(&self, losses: &mut Losses, codes: &Matrix) -> Result<()> {
         losses.binary(&codes.link_dots(&self.0[0], codes, &self.0[1], 1)?, |pair, _| pair % 2 == 0, 1.0)
     }

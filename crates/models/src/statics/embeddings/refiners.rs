@@ -8,7 +8,7 @@ use cross_nn::{
 
 use super::{Study, Table, deepwalk};
 
-/// There may be few heads for width² unknowns.
+/// The ridge penalty, since there may be few heads for width² unknowns.
 const RIDGE: f64 = 1e-3;
 
 pub(super) fn mean_of(table: &Table, nodes: impl ExactSizeIterator<Item = NodeId>) -> Vec<f32> {
@@ -28,12 +28,14 @@ pub(super) fn refine(
     links.nodes().map(|node| if is_refined(node) { of_tail(node) } else { Ok(table[node as usize].clone()) }).collect()
 }
 
+/// Replaces each tail's DeepWalk vector by the mean of its neighbours' vectors.
 pub fn additive(study: &mut Study) -> Result<Table> {
     let links = study.view.links;
     let table = deepwalk(study)?;
     refine(links, &table, |node| Ok(mean_of(&table, links.partners(node))))
 }
 
+/// Replaces each tail's DeepWalk vector by a linear map of that mean, fitted on the heads.
 pub fn a_la_carte(study: &mut Study) -> Result<Table> {
     let links = study.view.links;
     let table = deepwalk(study)?;

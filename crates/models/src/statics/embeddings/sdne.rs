@@ -5,7 +5,7 @@ use cross_nn::{Activation::Sigmoid, Adam, Blend, Error, Losses, Pass, Result, We
 
 use super::{Study, Table, table_of};
 
-/// An epoch's cost grows with the square of the nodes.
+/// The limit on nodes, since an epoch's cost grows with their square.
 const MAX_NODES: usize = 50_000;
 const BATCH: usize = 128;
 /// β, α and ν: the weights of an edge's reconstruction, of neighbours' distance, and of the decay.

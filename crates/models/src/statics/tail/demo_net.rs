@@ -10,7 +10,7 @@ use crate::statics::{
     sample::{Block, Sample},
 };
 
-/// Degrees from one of these up to the next share their weights.
+/// The lowest degree of each bucket. The degrees in a bucket share their weights.
 const DEGREES: [usize; 11] = [1, 2, 3, 4, 5, 6, 8, 12, 16, 32, 64];
 
 pub struct DemoNet {
@@ -22,7 +22,7 @@ pub struct DemoNet {
 struct Layer {
     own: Linear,
     shared: Linear,
-    /// They start at zero, since heads give the small degrees little to learn from.
+    /// The map of each bucket. They start at zero, since heads give the small degrees little to learn from.
     by_degree: Vec<Linear>,
 }
 

@@ -2,9 +2,10 @@
 
 use cross_nn::{Init, Joined, Matrix, Result, Scope, Weight, layers::Linear};
 
-/// Above this many inputs the maps pass through the layer's output width, as the reference's do above 1,000.
+/// The input width above which the maps are factored through the layer's output width. The reference's is 1,000.
 const WIDE: usize = 256;
 
+/// The predictor of one layer's missing information.
 pub struct Missing {
     relation: Weight,
     /// γ and β. Without them every node has the shared relation.
@@ -33,6 +34,7 @@ impl Adaptation {
         })
     }
 
+    /// Predicts it from the nodes' states and the means of their neighbours' states.
     fn forward(&self, own: &Matrix, around: &Matrix) -> Result<Matrix> {
         match &self.down {
             Some([left, right]) => self.map.forward(&Matrix::join(&[&left.forward(own)?, &right.forward(around)?])?),

@@ -18,11 +18,13 @@ use crate::{
     },
 };
 
-/// η and μ: the weights of fooling the discriminator, and of heads lacking nothing.
+/// η, the weight of fooling the discriminator.
 const ADVERSARY: f32 = 0.1;
+/// μ, the weight of the constraint that heads miss nothing.
 const COMPLETENESS: f32 = 0.001;
 const DISCRIMINATOR_STEPS: u64 = 2;
 
+/// The network that Tail-GNN is built on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Aggregator {
     Gcn,
@@ -30,6 +32,7 @@ pub enum Aggregator {
     Sage,
 }
 
+/// Two layers that can add missing information, and a discriminator of heads from forged tails.
 pub struct TailGnn {
     inputs: StaticInputs,
     layers: [Layer; 2],
@@ -101,7 +104,7 @@ impl Combine {
     }
 }
 
-/// Each head keeps one to five of its neighbours. Others still see it.
+/// Samples neighbourhoods in which each head keeps one to five of its neighbours. Those it drops still see it.
 fn forged(links: &StaticGraph, nodes: &[NodeId], seed: u64) -> Sample {
     let max_neighbours = |_, node: NodeId| {
         if links.is_tail(node) { usize::MAX } else { 1 + Random::new(mix(!seed, node.into())).below(TAIL_DEGREE) }
@@ -148,7 +151,9 @@ impl TailGnn {
         }))
     }
 
-    /// The outputs, and what each layer finds missing. In head mode that is worked out for the outputs' nodes, and not used.
+    /// Returns the outputs, and each layer's missing information.
+    ///
+    /// In head mode the latter is computed for the outputs' nodes only, for its loss, and is not added.
     fn forward(&self, reading: &Reading, sample: &Sample, in_tail_mode: bool) -> Result<(Matrix, Vec<Matrix>)> {
         let mut x = self.inputs.nodes(reading, &sample.nodes)?;
         let mut found = Vec::new();

@@ -12,7 +12,7 @@ pub struct Gat {
     edge: Option<(Linear, Weight)>,
     bias: Weight,
     heads: usize,
-    /// The last layer's heads are averaged, and the others' lie side by side.
+    /// Whether the heads are averaged, as in the last layer. Otherwise they lie side by side.
     averages: bool,
 }
 
@@ -23,7 +23,7 @@ fn scores(vectors: &Matrix, vector: u32, x: &Matrix, heads: usize) -> Result<Mat
 }
 
 impl Gat {
-    /// `mapped` is [`Gat::map`] of what `block` reads, and `bonus` is added to its links' scores.
+    /// Attends over the block's links. `mapped` is [`Gat::map`] of what it reads, and `bonus` is added to the scores.
     pub fn attend(&self, mapped: &Matrix, block: &Block, bonus: Option<Matrix>) -> Result<Matrix> {
         let pass = mapped.pass();
         let count = block.sets.len();

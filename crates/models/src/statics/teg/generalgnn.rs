@@ -5,7 +5,7 @@ use cross_nn::{Matrix, Result, Scope, layers::Linear};
 use super::{Layer, Neighbourhood, Sizes};
 
 pub struct GeneralGnn {
-    /// Only where the width changes.
+    /// The map of a node's own state, which is needed only where the width changes.
     own: Option<Linear>,
     partners: Linear,
     edge: Option<Linear>,

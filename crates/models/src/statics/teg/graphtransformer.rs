@@ -6,7 +6,7 @@ use super::{Layer, Neighbourhood, Sizes};
 
 pub struct GraphTransformer {
     query: Linear,
-    /// A bias on the keys would shift all of a query's scores alike.
+    /// The key map. It has no bias, which would shift all of a query's scores alike.
     key: Linear,
     value: Linear,
     edge: Option<Linear>,

@@ -9,10 +9,11 @@ use crate::statics::{
     sample::{Block, Sample},
 };
 
+/// The sizes of one layer.
 #[derive(Clone, Copy)]
 pub struct Sizes {
     pub inputs: usize,
-    /// 0 if edges have no features.
+    /// The width of the edges' features; 0 if they have none.
     pub edges: usize,
     pub outputs: usize,
     pub heads: usize,
@@ -31,23 +32,28 @@ impl Sizes {
     }
 }
 
+/// The graph as one layer reads it.
 pub struct Neighbourhood<'a> {
     pub block: &'a Block,
     pub edges: Option<&'a dyn Edges>,
-    /// Of each node that is read, in the whole graph.
+    /// The degree in the whole graph of each node that is read.
     pub degrees: &'a [f32],
 }
 
+/// One layer of a graph network.
 pub trait Layer: Sized + Send + Sync + 'static {
+    /// The activation between two layers.
     const BETWEEN: Activation = Activation::Relu;
     /// Whether the stack gives every layer's output, side by side.
     const KEEPS_ALL: bool = false;
 
     fn new(scope: &Scope, sizes: Sizes) -> Result<Self>;
 
+    /// Maps the rows of the nodes that the block reads to those of the nodes that it embeds.
     fn forward(&self, x: &Matrix, around: &Neighbourhood) -> Result<Matrix>;
 }
 
+/// A static encoder made of layers of one kind.
 pub struct Stack<L> {
     inputs: StaticInputs,
     layers: Vec<L>,
