@@ -16,8 +16,17 @@ from peers.vectors import standardised
 class Loader:
     """Our linear maps are stored as inputs x outputs, and our heads one by one."""
 
-    def __init__(self, path: str) -> None:
-        self.weights = load_file(path)
+    def __init__(self, weights: dict[str, Tensor]) -> None:
+        self.weights = weights
+
+    def load(self, model: Predictor, name: str) -> None:
+        getattr(self, name)(model)
+        self.mlp(model.decoder.model, "head")
+
+    def time(self, layer: nn.Module, name: str) -> None:
+        """We learn a factor on each of the initial frequencies."""
+        layer.w.weight.mul_(self.weights[f"{name}.factors"].T)
+        layer.w.bias.copy_(self.weights[f"{name}.phases"][0])
 
     def linear(self, layer: nn.Module, name: str) -> None:
         layer.weight.copy_(self.weights[f"{name}.weight"].T)
@@ -33,6 +42,7 @@ class Loader:
 
     def dygformer(self, model: Predictor) -> None:
         encoder = model.encoder
+        self.time(encoder.time_encoder, "dygformer.time")
         self.mlp(encoder.co_occurrence_encoder.neighbor_co_occurrence_encoder, "dygformer.co_occurrence")
         for layer, ours in zip(encoder.projection_layer.values(), ["nodes", "events", "ages", "counts"], strict=True):
             self.linear(layer, f"dygformer.{ours}.0")
@@ -50,6 +60,7 @@ class Loader:
         self.linear(encoder.output_layer, "dygformer.output")
 
     def tgat(self, model: Predictor) -> None:
+        self.time(model.time, "tgat.time")
         for depth, (attention, merge) in enumerate(zip(model.attention, model.merge, strict=True)):
             heads = [f"tgat.{depth}.head{head}" for head in range(attention.n_heads)]
             attention.W_Q.weight.copy_(torch.cat([self.weights[f"{head}.query.weight"].T for head in heads]))
@@ -67,9 +78,11 @@ def history(graph: dict[str, Tensor], node: int, time: int, length: int) -> Tens
     return torch.cat([torch.tensor([[PADDED_NODE_ID, 0, 0]]).expand(length - len(events), 3), found])
 
 
-def logit(model: Predictor, graph: dict[str, Tensor], event: int, centre: dict[str, Any]) -> float | None:
+def logit(
+    model: Predictor, graph: dict[str, Tensor], pair: Tensor, now: Tensor, centre: dict[str, Any]
+) -> float | None:
     """None where the two are meant to differ: TGM's DyGFormer reads its padding, and so does an empty attention."""
-    nodes, times = graph["ends"][event], graph["times"][event].expand(2)
+    nodes, times = pair, now.expand(2)
     batch = SimpleNamespace(seed_nids=[nodes], seed_times=[], nbr_nids=[], nbr_edge_time=[], nbr_edge_x=[])
     for length in model.hops:
         found = torch.stack([history(graph, node, time, length) for node, time in zip(nodes, times, strict=True)])
@@ -88,13 +101,12 @@ def main() -> None:
     settings = task()
     graph, (of_nodes, of_events, _) = load_file(settings["graph"]), settings["centres"]
     node_x = standardised(graph, graph["node_texts"], of_nodes)
-    model, loader = (
-        PREDICTORS[settings["model"]](Sizes(**settings["sizes"]), node_x).eval(),
-        Loader(settings["weights"]),
-    )
-    getattr(loader, settings["model"])(model)
-    loader.mlp(model.decoder.model, "head")
-    serve({"logits": [logit(model, graph, event, of_events) for event in settings["events"]]}, lambda: 0)
+    model = PREDICTORS[settings["model"]](Sizes(**settings["sizes"]), node_x).eval()
+    Loader(load_file(settings["weights"])).load(model, settings["model"])
+    logits = [
+        logit(model, graph, graph["ends"][event], graph["times"][event], of_events) for event in settings["events"]
+    ]
+    serve({"logits": logits}, lambda: 0)
 
 
 if __name__ == "__main__":
