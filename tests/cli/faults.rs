@@ -55,7 +55,7 @@ fn a_kill_at_any_moment_changes_no_result() {
 
 /// `cross` under the options of `ulimit`.
 #[cfg(unix)]
-fn limited(sandbox: &Sandbox, limit: &str, line: &str) -> Command {
+pub fn limited(sandbox: &Sandbox, limit: &str, line: &str) -> Command {
     let (mut shell, script) = (Command::new("sh"), format!("trap '' XFSZ; ulimit {limit}; exec \"$0\" {line}"));
     shell.current_dir(sandbox.path("")).args(["-c", &script, env!("CARGO_BIN_EXE_cross")]);
     shell.env_remove("CROSS_HOME").env_remove("CROSS_DATA_DIR");

@@ -1,5 +1,6 @@
 //! Drives the built binary, one module a feature.
 
+mod appends;
 mod audit;
 mod data;
 mod defining;

@@ -8,6 +8,7 @@ mod protocol_args;
 mod results;
 mod run_args;
 mod summary_args;
+mod table_args;
 mod train_args;
 
 use std::{io, process::ExitCode};

@@ -20,25 +20,39 @@ pub(crate) const TWO_KINDS: Family = Family {
                    merchant course game restaurant sku subreddit post app hotel gmap",
 };
 
-pub(crate) const FAMILIES: [Family; 7] = [
+/// Names that say nothing but the direction, so that an id means the same node at both ends.
+pub(crate) const ONE_KIND: [Family; 5] = [
     Family {
         sources: "source src sourcenode srcnode fromnode node1 origin fromuser",
         destinations: "destination dst dest target destinationnode dstnode targetnode tonode node2 touser",
     },
     MAIL,
-    TWO_KINDS,
-    Family { sources: "u", destinations: "i v" },
     Family { sources: "head", destinations: "tail" },
     Family { sources: "subject", destinations: "object" },
     Family { sources: "caller payer follower", destinations: "callee payee followee" },
 ];
 
+/// `u` and `v` are two nodes of one graph. `u` and `i` may be that too, or a user and an item.
+pub(crate) const LETTERS: Family = Family { sources: "u", destinations: "i v" };
+
+/// Words that give the direction in a longer name, as in `SOURCE_FORUM` and `TARGET_FORUM`.
+pub(crate) const DIRECTIONS: Family = Family {
+    sources: "source src from sender origin",
+    destinations: "target tgt destination dest dst to recipient receiver",
+};
+
+/// Endings that tell two columns of one sort apart, as in `user_1` and `user_2`.
+pub(crate) const ORDINALS: Family = Family { sources: "1 a", destinations: "2 b" };
+
 pub(crate) const COPIES: &str = "cc bcc";
 
 /// Names of a whole moment, which are preferred to the [`LOOSE_TIMES`].
 pub(crate) const EXACT_TIMES: &str = "timestamp ts datetime unixtime unixts unixreviewtime epoch eventtime";
-pub(crate) const LOOSE_TIMES: &str =
-    "time date t day when createdat created createdutc sentat sent sentdate reviewtime reviewdate eventdate orderdate";
+pub(crate) const LOOSE_TIMES: &str = "time date dt t day when createdat created createdutc sentat sent sentdate reviewtime reviewdate eventdate orderdate";
+
+/// The parts of a time that may each have a column, largest first.
+pub(crate) const TIME_PARTS: [&str; 6] =
+    ["year yr yyyy", "month mon", "day dd dayofmonth", "hour hr hh hourofday", "minute min", "second sec"];
 
 /// In the order in which they are joined, so that the order of a file's columns does not matter.
 pub(crate) const EVENT_TEXTS: &str =
@@ -48,19 +62,71 @@ pub(crate) const NODE_TEXTS: &str =
 pub(crate) const NODE_LABELS: &str = "label labels class classes";
 pub(crate) const NODE_IDS: &str = "id node i entity email address";
 
+/// Measures of an event, which are never one of its ends.
+pub(crate) const VALUES: &str = "rating stars score weight amount count value price quantity sign label";
+
+/// What RecBole writes after a column's name.
+const TYPES: [&str; 4] = [":token", ":token_seq", ":float", ":float_seq"];
+
+pub(crate) fn families() -> impl Iterator<Item = &'static Family> {
+    ONE_KIND.iter().chain([&TWO_KINDS, &LETTERS])
+}
+
+fn untyped(name: &str) -> &str {
+    TYPES.iter().find_map(|suffix| name.strip_suffix(suffix)).unwrap_or(name)
+}
+
 /// A column's name without letter case, spaces or punctuation: `User ID` and `user_id` are both `userid`.
 pub(crate) fn key(name: &str) -> String {
-    name.nfkc().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+    untyped(name).nfkc().filter(|letter| letter.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// The words of a name in lower case, other than `id`: `sourceUserId` and `SOURCE_USER` both give `source`, `user`.
+pub(crate) fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut previous = ' ';
+    for letter in untyped(name).chars() {
+        if previous.is_lowercase() && letter.is_uppercase() || previous.is_numeric() != letter.is_numeric() {
+            spaced.push(' ');
+        }
+        spaced.push(if letter.is_alphanumeric() { letter } else { ' ' });
+        previous = letter;
+    }
+    spaced.split_whitespace().map(str::to_lowercase).filter(|word| word != "id").collect()
+}
+
+fn has_key(list: &str, key: &str) -> bool {
+    list.split_whitespace().any(|known| key.strip_prefix(known).is_some_and(|rest| matches!(rest, "" | "id")))
 }
 
 /// Whether the list has this name, with or without `id` after it.
 pub(crate) fn is_among(name: &str, list: &str) -> bool {
-    let key = key(name);
-    list.split_whitespace().any(|known| key.strip_prefix(known).is_some_and(|rest| matches!(rest, "" | "id")))
+    has_key(list, &key(name))
 }
 
-pub(crate) fn is_known(name: &str) -> bool {
-    let ends = FAMILIES.iter().flat_map(|family| [family.sources, family.destinations]);
-    let mut lists = ends.chain([EXACT_TIMES, LOOSE_TIMES, EVENT_TEXTS, NODE_TEXTS, NODE_IDS]);
-    name.len() <= 64 && lists.any(|list| is_among(name, list))
+/// Whether the list has any word of this name.
+pub(crate) fn has_word(name: &str, list: &str) -> bool {
+    words(name).iter().any(|word| has_key(list, word))
+}
+
+/// Whether a cell is one of the names above, and so likely part of a header.
+pub(crate) fn is_known(cell: &str) -> bool {
+    if cell.len() > 64 || !cell.contains(char::is_alphabetic) {
+        return false;
+    }
+    let key = key(cell);
+    let ends = families().flat_map(|family| [family.sources, family.destinations]);
+    let others = [COPIES, EXACT_TIMES, LOOSE_TIMES, EVENT_TEXTS, NODE_TEXTS, NODE_LABELS, NODE_IDS, VALUES];
+    ends.chain(others).any(|list| has_key(list, &key))
+}
+
+/// What two names share, if they differ only in a word that `family` has for each end.
+pub(crate) fn shared_stem(source: &str, destination: &str, family: &Family) -> Option<String> {
+    let stem = |name, list| {
+        let mut words = words(name);
+        words.remove(words.iter().position(|word| has_key(list, word))?);
+        Some(words.join(" "))
+    };
+    let shared = stem(source, family.sources)?;
+    (!shared.is_empty() && stem(destination, family.destinations)? == shared).then_some(shared)
 }

@@ -1,20 +1,25 @@
 //! A graph with what is known about it.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    ops::Range,
-};
+use std::ops::Range;
 
-use cross_graph::{Event, EventId, Graph, NO_LABEL, NodeId, Time};
+use cross_graph::{EventId, Graph, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
-use crate::{End, GivenNegatives, Mapping};
+use crate::{
+    ids::End,
+    labels::{Labels, NodeLabels},
+    mapping::Mapping,
+    negatives::GivenNegatives,
+};
 
+/// A graph with its name, its labels and whatever else its source says about it.
 #[derive(Clone, Debug)]
 pub struct Dataset {
+    /// The name under which it is shown.
     pub name: String,
     /// What [`Library::open`](crate::Library::open) takes to open this dataset again, from any working directory.
     pub reference: String,
+    /// Its events, nodes and texts.
     pub graph: Graph,
     /// The prompt that suits it: `mail`, `events` or `reviews`.
     pub domain: Option<String>,
@@ -26,7 +31,9 @@ pub struct Dataset {
     pub negatives: Option<GivenNegatives>,
     /// The events that are history only, in order: no validation or test asks about them.
     pub unscored: Vec<EventId>,
+    /// The classes that its events are labelled with.
     pub labels: Option<Labels>,
+    /// The classes of its nodes.
     pub node_labels: NodeLabels,
     /// Whether sources and destinations are different things, whose names then start with `user:` and `item:`.
     pub two_kinds: bool,
@@ -37,7 +44,9 @@ pub struct Dataset {
 /// The last times of the training and validation periods, both inclusive. The test period is all that follows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Split {
+    /// The last time of the training period.
     pub training_end: Time,
+    /// The last time of the validation period.
     pub validation_end: Time,
 }
 
@@ -56,31 +65,6 @@ impl Split {
     pub fn test(&self, graph: &Graph) -> Range<usize> {
         graph.count_through(self.validation_end)..graph.events().len()
     }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Labels {
-    pub of: LabelOf,
-    /// The labels as written, sorted. An event's `label` is a place in this list.
-    pub names: Vec<String>,
-}
-
-/// Classes that hold at all times. Nodes go by name.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct NodeLabels {
-    /// One or more for each node that has any.
-    pub of: BTreeMap<String, Vec<String>>,
-    /// The dataset's own training nodes and test nodes.
-    pub split: Option<(Vec<String>, Vec<String>)>,
-}
-
-/// What an event's label describes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum LabelOf {
-    Edge,
-    Source,
-    Destination,
 }
 
 impl Dataset {
@@ -102,7 +86,7 @@ impl Dataset {
         }
     }
 
-    /// The graph's, and the nodes' labels too if there are any.
+    /// A hash of the graph, and of the nodes' labels if there are any.
     pub fn fingerprint(&self) -> String {
         let of_graph = self.graph.fingerprint();
         if self.node_labels.of.is_empty() {
@@ -124,45 +108,11 @@ impl Dataset {
     /// The only end of an event at which a node can be, if the dataset has two kinds of node.
     pub fn kind(&self, node: NodeId) -> Option<End> {
         let name = self.graph.nodes().name(node);
-        [End::Source, End::Destination].into_iter().find(|end| self.two_kinds && name.starts_with(end.prefix()))
+        End::BOTH.into_iter().find(|end| self.two_kinds && name.starts_with(end.prefix()))
     }
 
+    /// A node's latest text.
     pub fn text(&self, node: NodeId) -> &str {
         self.graph.texts().get(self.graph.nodes().text(node))
-    }
-}
-
-/// Numbers labels as they are met.
-#[derive(Default)]
-pub(crate) struct LabelNumbers(HashMap<String, i32>);
-
-impl LabelNumbers {
-    pub fn number(&mut self, label: &str) -> i32 {
-        if label.is_empty() {
-            return NO_LABEL;
-        }
-        let (label, next) = (crate::ids::without_zero_decimal(label), self.0.len() as i32);
-        self.0.get(label).copied().unwrap_or_else(|| *self.0.entry(label.to_owned()).or_insert(next))
-    }
-
-    /// Benchmarks without labels fill the column with zeros.
-    pub fn finish_unless_constant(self, of: LabelOf, events: &mut [Event]) -> Option<Labels> {
-        if self.0.len() > 1 {
-            return self.finish(of, events);
-        }
-        events.iter_mut().for_each(|event| event.label = NO_LABEL);
-        None
-    }
-
-    /// Renumbers the events' labels in sorted order, numbers by value, so that the order of rows does not matter.
-    pub fn finish(self, of: LabelOf, events: &mut [Event]) -> Option<Labels> {
-        let mut labels: Vec<(String, i32)> = self.0.into_iter().collect();
-        labels.sort_by_cached_key(|(name, _)| (name.parse::<Time>().ok(), name.clone()));
-        let mut places = vec![0; labels.len()];
-        (0..).zip(&labels).for_each(|(place, &(_, number))| places[number as usize] = place);
-        for event in events.iter_mut().filter(|event| event.label != NO_LABEL) {
-            event.label = places[event.label as usize];
-        }
-        (!labels.is_empty()).then(|| Labels { of, names: labels.into_iter().map(|(name, _)| name).collect() })
     }
 }

@@ -1,43 +1,67 @@
-//! Dataset readers, the catalogue and generated graphs.
+//! Datasets: reading them from users' tables and benchmarks' files, storing them, and writing results out.
 //!
 //! A [`Library`] opens a [`Dataset`] by name or path: a folder or zip in a benchmark's layout, a user's own table, or a
-//! built-in generated graph. [`Library::import`] keeps a table in the workspace, read as a [`Mapping`] says, and
-//! [`Library::append`] adds to it. [`read_pairs`], [`find_node`] and [`parse_time`] turn what a user writes about a
-//! dataset into its nodes and times. [`HeavyTailed`] generates graphs of any size, and a [`Frame`] writes results out.
+//! built-in generated graph. An [`Import`] names tables, in files or in memory, and its [`Mapping`] says what their
+//! columns mean. [`Library::import`] keeps them in the workspace and [`Library::append`] adds to what is kept, as
+//! [`extend`] does in memory. [`find_node`] and [`parse_time`] turn what a user writes into a dataset's nodes and times.
+//! Results leave as a [`RecordBatch`], which a [`Format`] writes. [`HeavyTailed`] generates graphs of any size.
 //!
 //! ```
-//! use cross_data::{End, Library, find_node};
+//! use cross_data::{End, Import, Library, batch, find_node, text_array};
 //!
-//! let demo = Library::new(".cross".as_ref(), None).open("demo")?;
-//! let ada = find_node(&demo.graph, "Ada", End::Source)?;
-//! assert_eq!(demo.id(ada), "Ada");
+//! let mail = |to, date| {
+//!     Import::batch(batch([("from", text_array(["ann"])), ("to", text_array([to])), ("date", text_array([date]))]))
+//! };
+//! let home = tempfile::tempdir()?;
+//! let library = Library::new(home.path(), None);
+//! library.import("mail", &mail("bob", "2024-01-31"), false)?;
+//! let appended = library.append("mail", &mail("cy", "2024-02-01"), false)?;
+//! assert_eq!(appended.totals.events, 2);
+//!
+//! let dataset = library.open("mail")?;
+//! assert_eq!(dataset.id(find_node(&dataset.graph, "cy", End::Destination)?), "cy");
 //! # anyhow::Ok(())
 //! ```
+
+#![deny(missing_docs)]
 
 mod catalogue;
 mod columns;
 mod dataset;
 mod export;
 mod fetch;
+mod formula;
 mod generated;
 mod ids;
 mod import;
+mod known;
+mod labels;
 mod layouts;
 mod library;
+mod mail;
+mod mapping;
+mod merge;
 mod negatives;
-mod pairs;
+mod read;
+mod records;
 mod snapshot;
+mod sort;
 mod store;
 mod table;
 mod time;
 
-pub use dataset::{Dataset, LabelOf, Labels, NodeLabels, Split};
-pub use export::{Column, Format, Frame, write_npy};
+pub use arrow_array::{self, RecordBatch};
+pub use dataset::{Dataset, Split};
+pub use export::{Column, Format, Frame, batch, text_array, write_npy};
 pub use generated::HeavyTailed;
 pub use ids::{End, MAX_ID_BYTES, find_node};
-pub use import::{Added, Appended, Import, Kinds, Mapping, check_addition, extend, next_text_time};
-pub use library::{Entry, Library, Origin};
+pub use import::Import;
+pub use labels::{LabelOf, Labels, NodeLabels};
+pub use library::{Appended, Entry, Library, Origin};
+pub use mapping::{Kinds, Mapping, Unaided};
+pub use merge::{Added, check_addition, extend, next_text_time};
 pub use negatives::GivenNegatives;
-pub use pairs::{Pair, read_candidates, read_pairs, read_timeless_pairs};
-pub use table::{MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES};
+pub use read::queries::Pair;
+pub use store::Totals;
+pub use table::{FileOptions, MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES};
 pub use time::{DateOrder, TimeUnit, format_time, parse_time};

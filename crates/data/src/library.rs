@@ -1,26 +1,34 @@
-//! Finds datasets by name or path.
+//! Finds datasets by name or path, and keeps those that are imported.
 
 use std::{
-    fs,
+    fs::{self, File},
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
-use cross_common::{invalid_argument, nearest, quote};
+use anyhow::{Context, Result, bail};
+use cross_common::{Draft, ensure_argument, invalid_argument, nearest, not_found, quote};
+use cross_graph::Clock;
 use serde::Serialize;
 
 use crate::{
-    Dataset,
     catalogue::{self, Collection},
+    dataset::Dataset,
     generated::BUILT_IN,
-    import,
+    import::{self, Import},
+    known::Known,
     layouts::{Layout, dtgb},
+    mapping::Mapping,
+    merge::{self, Added},
     snapshot,
-    store::{self, Stored},
+    store::{self, Stored, Totals},
+    table::source,
 };
 
+const MAX_NAME_BYTES: usize = 100;
+
 /// The extensions of the files that count as datasets in the data folder.
-const EXTENSIONS: [&str; 9] = ["zip", "csv", "tsv", "jsonl", "ndjson", "parquet", "xlsx", "gz", store::EXTENSION];
+const EXTENSIONS: [&str; 10] =
+    ["zip", "csv", "tsv", "jsonl", "ndjson", "parquet", "xlsx", "mbox", "gz", store::EXTENSION];
 
 /// The datasets that a workspace can reach.
 #[derive(Clone, Debug)]
@@ -32,20 +40,44 @@ pub struct Library {
 /// A line of [`Library::list`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Entry {
+    /// The name that opens it.
     pub name: String,
+    /// Where it is.
     pub origin: Origin,
+    /// Its file or folder, if it has one.
     pub path: Option<PathBuf>,
-    /// The counts, where they are known without reading the data.
+    /// The number of its nodes, where that is known without reading the data.
     pub nodes: Option<usize>,
+    /// The number of its events, likewise.
     pub events: Option<usize>,
+}
+
+/// What an append did.
+#[derive(Clone, Debug)]
+pub struct Appended {
+    /// The dataset's name.
+    pub name: String,
+    /// What was new to it.
+    pub added: Added,
+    /// What it holds now.
+    pub totals: Totals,
+    /// What its times count.
+    pub clock: Clock,
+    /// How the new tables were read.
+    pub mapping: Option<Mapping>,
+    /// What the user should be told about them.
+    pub notes: Vec<String>,
 }
 
 /// Where a dataset is, in the order in which names are looked up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Origin {
+    /// In the data folder.
     DataDir,
+    /// Imported or fetched into the workspace.
     Workspace,
+    /// Built in.
     Generated,
     /// Published, and not installed.
     Catalogue,
@@ -61,7 +93,7 @@ impl Library {
     /// columns that an import finds unaided.
     pub fn open(&self, name_or_path: &str) -> Result<Dataset> {
         let path = Path::new(name_or_path);
-        if path.is_file() || path.is_dir() && Layout::find(path)?.is_some() {
+        if path.is_file() || path.is_dir() && (Layout::find(path)?.is_some() || is_table_folder(path)) {
             return self.open_path(path);
         }
         let entry = self.find(name_or_path)?;
@@ -81,23 +113,127 @@ impl Library {
     /// Every dataset that a name reaches. One that is hidden by an earlier one of the same name is left out.
     pub fn list(&self) -> Result<Vec<Entry>> {
         let mut seen = std::collections::HashSet::new();
-        Ok(self.entries()?.into_iter().filter(|entry| seen.insert(entry.name.to_lowercase())).collect())
+        let entries = self.entries(None)?.into_iter().filter(|entry| seen.insert(entry.name.to_lowercase()));
+        Ok(entries.map(counted).collect())
     }
 
-    pub(crate) fn find(&self, wanted: &str) -> Result<Entry> {
-        let mut entries = self.entries()?;
-        let names: Vec<String> = entries.iter().map(|entry| entry.name.clone()).collect();
-        let folded = catalogue::find(wanted).map_or(wanted.to_owned(), |set| set.local_name()).to_lowercase();
-        let name = match folded.split_once('/') {
-            Some(("generated", name)) => {
-                entries.retain(|entry| entry.origin == Origin::Generated);
-                name
-            }
-            _ => &folded,
+    /// Stores a dataset in the workspace, where it no longer needs its files. Other data under that name is kept
+    /// unless `replace`.
+    pub fn import(&self, name: &str, import: &Import, replace: bool) -> Result<Dataset> {
+        let allowed = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
+        ensure_argument!(
+            name.starts_with(char::is_alphanumeric) && name.chars().all(allowed) && name.len() <= MAX_NAME_BYTES,
+            "{} cannot be a name: use up to {MAX_NAME_BYTES} letters, digits, - and _",
+            quote(name)
+        );
+        self.stored_path(name)?;
+        let dataset = import.read()?;
+        let _lock = self.lock(name)?;
+        let existing = self.stored_path(name)?;
+        if let Some(path) = existing.as_ref().filter(|_| !replace) {
+            ensure_argument!(
+                Stored::open(path)?.read()?.fingerprint() == dataset.fingerprint(),
+                "{name} already holds other data: add to it with `cross data append`, or pass --replace"
+            );
+        }
+        let path = existing.unwrap_or_else(|| self.imported_folder().join(format!("{name}.{}", store::EXTENSION)));
+        save(&path, dataset)
+    }
+
+    /// Adds events and nodes to an imported dataset, all or nothing, reading them as its own files were read except
+    /// where `import` says otherwise. An event that it has already is not added again, unless `keep_repeats`.
+    ///
+    /// `name` may also be the dataset's [reference](Dataset::reference). The cost follows the new rows, not the dataset,
+    /// and the rows are on the disk when this returns.
+    pub fn append(&self, name: &str, import: &Import, keep_repeats: bool) -> Result<Appended> {
+        let path = self.appendable(name)?;
+        let name = name_of(&path);
+        let _lock = self.lock(&name)?;
+        let mut log = Stored::open_log(&path)?;
+        log.name.clone_from(&name);
+        let keep_repeats = keep_repeats || import.keep_repeats;
+        let new = Import { keep_repeats, ..import.clone() }.read_onto(Some(&log))?;
+        let addition = merge::addition(&log, &new, keep_repeats)?;
+        let added = addition.added;
+        let totals = log.append(&path, addition, import.domain.clone())?;
+        let mut notes = new.notes;
+        if log.needs_compaction()
+            && let Err(error) = log.read().and_then(|dataset| store::write(&path, &dataset, None))
+        {
+            notes.push(format!("the rows are stored, but the file could not be compacted: {error:#}"));
+        }
+        let outline = log.outline();
+        let mapping = new.mapping.filter(|mapping| mapping.source.is_some()).or(outline.mapping.cloned());
+        Ok(Appended { name, added, totals, clock: outline.clock.clone(), mapping, notes })
+    }
+
+    /// The file of the imported dataset that a name or a path means. Anything else is never written to.
+    fn appendable(&self, name: &str) -> Result<PathBuf> {
+        let real = |path: &Path| fs::canonicalize(path).ok();
+        let is_imported = |path: &Path| {
+            is_stored(path) && real(path).is_some_and(|file| file.parent() == real(&self.imported_folder()).as_deref())
         };
-        if let Some(entry) = entries.into_iter().find(|entry| entry.name.to_lowercase() == name) {
+        let given = Path::new(name);
+        let path = match self.find(name) {
+            _ if is_imported(given) => Some(given.to_owned()),
+            Ok(entry) if !given.is_file() => entry.path,
+            Err(error) if !given.exists() => return Err(error),
+            _ => Some(given.to_owned()),
+        };
+        match path {
+            Some(path) if is_stored(&path) && path.starts_with(self.imported_folder()) || is_imported(&path) => {
+                Ok(path)
+            }
+            _ => bail!(invalid_argument!(
+                "{name} was not imported into this workspace, so it is never changed: \
+                 make a dataset with `cross data import {} --name NAME`, and append to that",
+                path.map_or("FILE".to_owned(), |path| path.display().to_string())
+            )),
+        }
+    }
+
+    /// The imported dataset of this name, if any. A name that the data folder would hide is refused.
+    fn stored_path(&self, name: &str) -> Result<Option<PathBuf>> {
+        let entry = self.entries(Some(&name.to_lowercase()))?.into_iter().next();
+        match entry.and_then(|entry| Some((entry.origin, entry.path?))) {
+            Some((Origin::DataDir, path)) => Err(invalid_argument!(
+                "{name} already means {} in the data folder: choose another name",
+                path.display()
+            )),
+            found => Ok(found.map(|(_, path)| path)),
+        }
+    }
+
+    /// Makes writers take turns, so that two appends both count, and clears what killed ones left. The lock ends with
+    /// the file or the process.
+    pub(crate) fn lock(&self, name: &str) -> Result<File> {
+        let folder = self.imported_folder();
+        let path = folder.join(format!(".{}.lock", name.to_lowercase()));
+        let lock = || {
+            fs::create_dir_all(&folder)?;
+            File::create(&path).and_then(|file| file.lock().map(|()| file))
+        };
+        let lock = lock().with_context(|| format!("cannot write {}", path.display()))?;
+        Draft::clear_abandoned(&folder);
+        // Release 0.1.0 wrote its drafts under names such as `.tmpAb12Cd`.
+        let is_old_draft = |name: &str| name.strip_prefix(".tmp").is_some_and(|rest| !rest.contains('.'));
+        for entry in fs::read_dir(&folder)?.flatten().filter(|entry| is_old_draft(&entry.file_name().to_string_lossy()))
+        {
+            fs::remove_file(entry.path()).ok();
+        }
+        Ok(lock)
+    }
+
+    /// The dataset of a name, without its counts.
+    pub(crate) fn find(&self, wanted: &str) -> Result<Entry> {
+        let folded = catalogue::find(wanted).map_or(wanted.to_owned(), |set| set.local_name()).to_lowercase();
+        let built_in = folded.strip_prefix("generated/");
+        let name = built_in.unwrap_or(&folded);
+        let is_meant = |entry: &Entry| built_in.is_none() || entry.origin == Origin::Generated;
+        if let Some(entry) = self.entries(Some(name))?.into_iter().find(is_meant) {
             return Ok(entry);
         }
+        let names: Vec<String> = self.entries(None)?.into_iter().map(|entry| entry.name).collect();
         let path = Path::new(wanted);
         let in_collection =
             ["dtgb/", "dyglib/", "tgb/", "tgb-seq/", "teg-db/"].iter().find_map(|start| folded.strip_prefix(start));
@@ -107,10 +243,10 @@ impl Library {
                 dtgb::EDGES
             )
         } else if path.extension().is_some() || path.components().count() > 1 && in_collection.is_none() {
-            invalid_argument!("there is no file or dataset {wanted:?}")
+            not_found!("there is no file or dataset {wanted:?}")
         } else {
             let nearest = nearest(in_collection.unwrap_or(name), names.iter().map(String::as_str)).unwrap_or_default();
-            invalid_argument!(
+            not_found!(
                 "there is no dataset {}; the nearest is {}, and `cross data list` shows all",
                 quote(wanted),
                 quote(nearest)
@@ -118,7 +254,10 @@ impl Library {
         })
     }
 
-    pub(crate) fn entries(&self) -> Result<Vec<Entry>> {
+    /// The datasets in the order of [`Origin`]: all, or those whose name in lower case is `wanted`. None is read.
+    fn entries(&self, wanted: Option<&str>) -> Result<Vec<Entry>> {
+        let is_wanted = |name: &str| wanted.is_none_or(|wanted| name.to_lowercase() == wanted);
+        let datasets_in = |folder: &Path, origin| datasets_in(folder, origin, is_wanted);
         let mut entries = Vec::new();
         if let Some(folder) = &self.data_dir {
             let context = || format!("cannot read the data folder {} (--data-dir, CROSS_DATA_DIR)", folder.display());
@@ -133,15 +272,13 @@ impl Library {
         }
         let entry =
             |name: &str, origin, nodes, events| Entry { name: name.to_owned(), origin, path: None, nodes, events };
-        entries.extend(BUILT_IN.iter().map(|(name, generate)| {
-            let graph = generate().graph;
-            entry(name, Origin::Generated, Some(graph.nodes().len()), Some(graph.events().len()))
-        }));
+        entries.extend(BUILT_IN.iter().map(|(name, _)| entry(name, Origin::Generated, None, None)));
         entries.extend(
             catalogue::PUBLISHED
                 .iter()
                 .map(|set| entry(&set.local_name(), Origin::Catalogue, set.counts.unzip().0, set.counts.unzip().1)),
         );
+        entries.retain(|entry| is_wanted(&entry.name));
         Ok(entries)
     }
 
@@ -157,14 +294,42 @@ impl Library {
         let dataset = match Layout::find(&absolute)? {
             Some(layout) => snapshot::read_or_parse(&snapshots, &layout.files(), || layout.read())?,
             None if is_stored(&absolute) => Stored::open(&absolute)?.read()?,
-            None => snapshot::read_or_parse(&snapshots, std::slice::from_ref(&absolute), || import::unaided(path))?,
+            None => {
+                let files = if absolute.is_dir() { source::files_in(&absolute)? } else { vec![absolute.clone()] };
+                snapshot::read_or_parse(&snapshots, &files, || import::unaided(path))?
+            }
         };
         Ok(named(dataset, &absolute))
     }
 }
 
+/// Stores a dataset. Its notes are about this reading of its files, and are not kept.
+pub(crate) fn save(path: &Path, mut dataset: Dataset) -> Result<Dataset> {
+    let notes = std::mem::take(&mut dataset.notes);
+    store::write(path, &dataset, None)?;
+    Ok(named(Dataset { notes, ..dataset }, &fs::canonicalize(path)?))
+}
+
+/// An entry with the counts of a stored or a built-in dataset.
+fn counted(entry: Entry) -> Entry {
+    let counts = match (&entry.path, BUILT_IN.iter().find(|(name, _)| *name == entry.name)) {
+        (Some(path), _) => {
+            is_stored(path).then(|| Stored::open(path).and_then(|stored| stored.counts()).ok()).flatten()
+        }
+        (None, Some((_, generate))) => Some(generate().graph).map(|graph| (graph.nodes().len(), graph.events().len())),
+        (None, None) => return entry,
+    };
+    let (nodes, events) = counts.unzip();
+    Entry { nodes, events, ..entry }
+}
+
+/// Whether a folder is one table in parts, as Spark or pandas writes it.
+fn is_table_folder(folder: &Path) -> bool {
+    source::files_in(folder).is_ok_and(|files| source::is_one_table(folder, &files))
+}
+
 /// Gives a dataset the name of its file, and what the catalogue knows about that name.
-pub(crate) fn named(mut dataset: Dataset, absolute: &Path) -> Dataset {
+fn named(mut dataset: Dataset, absolute: &Path) -> Dataset {
     dataset.name = name_of(absolute);
     dataset.reference = absolute.display().to_string();
     dataset.domain = dataset.domain.or_else(|| catalogue::domain(&dataset.name));
@@ -191,18 +356,17 @@ fn name_of(path: &Path) -> String {
     Path::new(name.strip_suffix(".gz").unwrap_or(&name)).file_stem().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-fn datasets_in(folder: &Path, origin: Origin) -> std::io::Result<Vec<Entry>> {
+fn datasets_in(folder: &Path, origin: Origin, is_wanted: impl Fn(&str) -> bool) -> std::io::Result<Vec<Entry>> {
     let is_dataset = |path: &PathBuf| match path.is_dir() {
         true => Layout::find(path).is_ok_and(|layout| layout.is_some()),
         false => path.extension().is_some_and(|found| EXTENSIONS.iter().any(|known| found.eq_ignore_ascii_case(known))),
     };
+    let is_named = |path: &PathBuf| Some(name_of(path)).is_some_and(|name| !name.starts_with('.') && is_wanted(&name));
     let mut paths: Vec<PathBuf> =
-        fs::read_dir(folder)?.flatten().map(|entry| entry.path()).filter(is_dataset).collect();
+        fs::read_dir(folder)?.flatten().map(|entry| entry.path()).filter(is_named).filter(is_dataset).collect();
     paths.sort();
-    let entry = |path: PathBuf| {
-        let header = is_stored(&path).then(|| Stored::open(&path).ok()).flatten().map(|stored| stored.header);
-        let (nodes, events) = header.map(|header| (header.nodes, header.events)).unzip();
-        Entry { name: name_of(&path), origin, path: Some(path), nodes, events }
-    };
-    Ok(paths.into_iter().map(entry).filter(|entry| !entry.name.starts_with('.')).collect())
+    Ok(paths
+        .into_iter()
+        .map(|path| Entry { name: name_of(&path), origin, path: Some(path), nodes: None, events: None })
+        .collect())
 }

@@ -11,6 +11,7 @@ pub struct GivenNegatives {
 }
 
 impl GivenNegatives {
+    /// No lists yet, where the first will belong to the event of this index.
     pub fn starting_at(first: usize) -> GivenNegatives {
         GivenNegatives { first, ends: Vec::new(), nodes: Vec::new() }
     }
@@ -21,13 +22,15 @@ impl GivenNegatives {
         self.ends.push(self.nodes.len() as u64);
     }
 
+    /// The list of the event of this index.
     pub fn of(&self, event: usize) -> &[NodeId] {
-        let Some(place) = event.checked_sub(self.first).filter(|&place| place < self.ends.len()) else { return &[] };
-        &self.nodes[place.checked_sub(1).map_or(0, |before| self.ends[before] as usize)..self.ends[place] as usize]
+        let Some(index) = event.checked_sub(self.first).filter(|&index| index < self.ends.len()) else { return &[] };
+        &self.nodes[index.checked_sub(1).map_or(0, |before| self.ends[before] as usize)..self.ends[index] as usize]
     }
 
+    /// The length of the longest list.
     pub fn longest(&self) -> usize {
-        (0..self.ends.len()).map(|place| self.of(self.first + place).len()).max().unwrap_or(0)
+        (0..self.ends.len()).map(|index| self.of(self.first + index).len()).max().unwrap_or(0)
     }
 
     pub(crate) fn is_sound(&self, nodes: usize) -> bool {

@@ -8,12 +8,12 @@ use std::{
 use anyhow::{Context, Result};
 
 use crate::{
-    Dataset,
+    dataset::Dataset,
     store::{self, Stored},
 };
 
 /// Smaller sources parse in a few hundredths of a second.
-const SMALLEST_SOURCE_BYTES: u64 = 4 << 20;
+const MIN_SOURCE_BYTES: u64 = 4 << 20;
 
 /// Reads the snapshot of `files` in `folder`. One that is missing, stale or damaged is made anew with `parse`.
 pub(crate) fn read_or_parse(
@@ -22,14 +22,14 @@ pub(crate) fn read_or_parse(
     parse: impl FnOnce() -> Result<Dataset>,
 ) -> Result<Dataset> {
     let sizes = files.iter().filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len());
-    if sizes.sum::<u64>() < SMALLEST_SOURCE_BYTES {
+    if sizes.sum::<u64>() < MIN_SOURCE_BYTES {
         return parse();
     }
     // One snapshot a source, so that an edited source leaves no old ones behind.
-    let place = blake3::hash(files[0].as_os_str().as_encoded_bytes()).to_hex();
-    let path = folder.join(&place[..32]).with_extension(store::EXTENSION);
+    let name = blake3::hash(files[0].as_os_str().as_encoded_bytes()).to_hex();
+    let path = folder.join(&name[..32]).with_extension(store::EXTENSION);
     let source = hash(files)?;
-    let current = Stored::open(&path).ok().filter(|stored| stored.header.source.as_ref() == Some(&source));
+    let current = Stored::open(&path).ok().filter(|stored| stored.is_snapshot_of(&source));
     if let Some(dataset) = current.and_then(|stored| stored.read().ok()) {
         return Ok(dataset);
     }

@@ -38,6 +38,7 @@ impl Texts {
     }
 
     /// The string of this id.
+    #[inline]
     pub fn get(&self, id: TextId) -> &str {
         let id = id as usize;
         let start = id.checked_sub(1).map_or(0, |previous| self.ends[previous]);

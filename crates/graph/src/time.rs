@@ -58,6 +58,12 @@ impl Time {
         (self.billionths == 0).then_some(self.whole)
     }
 
+    /// The whole number at or below it.
+    #[inline]
+    pub fn floor(self) -> i64 {
+        self.whole
+    }
+
     /// The time from `earlier` to `self`. The subtraction is exact; only its result is rounded.
     #[inline]
     pub fn since(self, earlier: Time) -> f64 {

@@ -66,7 +66,7 @@ struct GenerateArgs {
 pub fn run(args: Args, app: &App) -> Result<()> {
     match args.action {
         Action::List => list(app),
-        Action::Stats { dataset } => show(&app.workspace.library().open(&dataset)?, json!({}), app),
+        Action::Stats { dataset } => show(&app.workspace.library().open(&dataset)?, app),
         Action::Fetch { dataset, mirror } => fetch(&dataset, mirror.as_deref(), app),
         Action::Import(args) => data_import::import(args, app),
         Action::Append(args) => data_import::append(args, app),
@@ -81,14 +81,14 @@ fn list(app: &App) -> Result<()> {
     }
     let mut table = Table::new(["dataset", "nodes", "events", "where"]);
     for entry in entries {
-        let place = match (entry.origin, entry.path) {
+        let location = match (entry.origin, entry.path) {
             (Origin::Workspace, _) => "imported".to_owned(),
             (_, Some(path)) => path.display().to_string(),
             (Origin::Generated, _) => "built in, generated".to_owned(),
             _ => format!("not installed: cross data fetch {}", entry.name),
         };
         let [nodes, events] = [entry.nodes, entry.events].map(|known| known.map(count).unwrap_or_default());
-        table.row([entry.name, nodes, events, place]);
+        table.row([entry.name, nodes, events, location]);
     }
     app.print(table)
 }
@@ -102,11 +102,23 @@ fn fetch(name: &str, mirror: Option<&str>, app: &App) -> Result<()> {
         }
         app.progress.advance(done / 1000 - std::mem::replace(&mut shown, done / 1000));
     };
-    show(&app.workspace.library().fetch(name, mirror, app.workspace.offline, &mut progress)?, json!({}), app)
+    show(&app.workspace.library().fetch(name, mirror, app.workspace.offline, &mut progress)?, app)
 }
 
-/// Prints a dataset's notes and statistics. `more` holds further keys for `--json`.
-pub(super) fn show(dataset: &Dataset, more: Value, app: &App) -> Result<()> {
+/// The nodes that have events, those at each end if no node is at both, and the `idle` ones.
+pub(super) fn nodes_row([nodes, sources, destinations]: [usize; 3], idle: usize) -> String {
+    let mut row = count(nodes);
+    if sources + destinations == nodes {
+        row += &format!(" (sources {}, destinations {})", count(sources), count(destinations));
+    }
+    if idle > 0 {
+        row += &format!(", and {} without events", count(idle));
+    }
+    row
+}
+
+/// Prints a dataset's notes and statistics.
+pub(super) fn show(dataset: &Dataset, app: &App) -> Result<()> {
     dataset.notes.iter().for_each(|note| app.note(note));
     let (graph, stats) = (&dataset.graph, Stats { fingerprint: dataset.fingerprint(), ..Stats::of(&dataset.graph) });
     let [first, last] = [graph.events().first(), graph.events().last()]
@@ -120,17 +132,11 @@ pub(super) fn show(dataset: &Dataset, more: Value, app: &App) -> Result<()> {
             "labelled_nodes": dataset.node_labels.of.len(),
             "mapping": dataset.mapping,
         });
-        let parts = [json!({ "name": dataset.name }), serde_json::to_value(stats)?, about, more];
+        let parts = [json!({ "name": dataset.name }), serde_json::to_value(stats)?, about];
         let keys = parts.iter().filter_map(Value::as_object).flat_map(Clone::clone);
         return app.print_json(&Value::Object(keys.collect()));
     }
-    let mut nodes = count(stats.nodes);
-    if stats.bipartite {
-        nodes += &format!(" (sources {}, destinations {})", count(stats.sources), count(stats.destinations));
-    }
-    if graph.nodes().len() > stats.nodes {
-        nodes += &format!(", and {} without events", count(graph.nodes().len() - stats.nodes));
-    }
+    let nodes = nodes_row([stats.nodes, stats.sources, stats.destinations], graph.nodes().len() - stats.nodes);
     let mut table = Table::default();
     table.row(["dataset", &dataset.name]);
     if let Some(mapping) = &dataset.mapping {

@@ -3,21 +3,22 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use cross::{
-    data::{DateOrder, End, Import, Kinds, LabelOf, Mapping, TimeUnit},
-    report::count,
+    data::{Appended, End, Import, Kinds, LabelOf, Mapping, format_time},
+    report::{Table, count},
     train::ResourceKind,
 };
-use serde::de::DeserializeOwned;
 use serde_json::json;
 
-use super::data::show;
-use crate::app::App;
+use super::data::{nodes_row, show};
+use crate::{
+    app::App,
+    table_args::{TableArgs, choice},
+};
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
-    /// CSV, TSV, JSON Lines, Parquet or xlsx files with the same columns, or a benchmark's folder or zip
+    /// CSV, TSV, JSON, Parquet, xlsx or mbox files, folders of them, or a benchmark's folder or zip
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// What to call the dataset
@@ -37,9 +38,6 @@ pub struct AppendArgs {
     /// More events, read as the dataset's own files were unless an option says otherwise
     #[arg(value_name = "FILE", required_unless_present_any = ["nodes", "source_nodes", "destination_nodes"])]
     files: Vec<PathBuf>,
-    /// Also add the events that equal ones already there
-    #[arg(long)]
-    keep_repeats: bool,
     #[command(flatten)]
     reading: Reading,
 }
@@ -53,7 +51,7 @@ struct Reading {
     /// Who or what is acted on; may be repeated
     #[arg(long, value_name = "COLUMN")]
     destination: Vec<String>,
-    /// When; twice for a date and a time of day
+    /// When; repeat it for a date and a time of day, or for a year, a month and a day
     #[arg(long, value_name = "COLUMN")]
     time: Vec<String>,
     /// Read a static graph, whose edges have no times
@@ -74,18 +72,9 @@ struct Reading {
     /// Whether an id means the same node at both ends (one), or two things such as a user and an item (two)
     #[arg(long, value_parser = choice::<Kinds>("one two"))]
     kinds: Option<Kinds>,
-    /// What stands between several destinations in a cell, or `none`
-    #[arg(long, value_name = "TEXT")]
-    split: Option<String>,
-    /// How to read a date such as 01/02/2024
-    #[arg(long, value_name = "ORDER", value_parser = choice::<DateOrder>("day-first month-first year-first"))]
-    date_order: Option<DateOrder>,
-    /// What times written as numbers count; seconds and smaller units count from 1970
-    #[arg(long, value_name = "UNIT", value_parser = choice::<TimeUnit>(TIME_UNITS))]
-    time_unit: Option<TimeUnit>,
-    /// The sheet of a workbook
-    #[arg(long, value_name = "NAME")]
-    sheet: Option<String>,
+    /// An id that looks like a missing value, such as NA; may be repeated
+    #[arg(long, value_name = "ID", allow_hyphen_values = true)]
+    not_missing: Vec<String>,
     /// A table of the nodes' own texts; may be repeated
     #[arg(long, value_name = "FILE")]
     nodes: Vec<PathBuf>,
@@ -104,21 +93,20 @@ struct Reading {
     /// The classes in a table of nodes, with | or ; between several; they are kept out of the text
     #[arg(long, value_name = "COLUMN")]
     node_label: Option<String>,
+    /// When a node came to exist, or got the row's text, in a table of nodes
+    #[arg(long, value_name = "COLUMN")]
+    node_time: Option<String>,
     /// The prompt that summarises this dataset by default, such as mail, events or reviews
     #[arg(long, value_name = "PROMPT")]
     domain: Option<String>,
     /// Leave out the rows that cannot be read, and count them
     #[arg(long)]
     skip_bad_rows: bool,
-}
-
-const TIME_UNITS: &str = "steps days seconds milliseconds microseconds nanoseconds yyyymmdd spreadsheet-days";
-
-/// One of the names under which the library stores a value of `T`.
-fn choice<T: DeserializeOwned + Clone + Send + Sync + 'static>(
-    names: &'static str,
-) -> impl TypedValueParser<Value = T> {
-    PossibleValuesParser::new(names.split(' ')).try_map(|name| serde_json::from_value(name.into()))
+    /// Also add the events that equal ones in another file or in the dataset
+    #[arg(long)]
+    keep_repeats: bool,
+    #[command(flatten)]
+    table: TableArgs,
 }
 
 impl Reading {
@@ -126,6 +114,7 @@ impl Reading {
         if let Some(prompt) = &self.domain {
             app.workspace.resource(ResourceKind::Prompts, prompt)?;
         }
+        let plain = self.table.import(files);
         let mapping = Mapping {
             source: self.source,
             destination: self.destination,
@@ -134,12 +123,12 @@ impl Reading {
             text: (self.no_text || !self.text.is_empty()).then_some(self.text),
             label: self.label.zip(self.label_of),
             kinds: self.kinds,
-            split: self.split.map(|between| if between == "none" { String::new() } else { between }),
-            date_order: self.date_order,
-            time_unit: self.time_unit,
+            not_missing: self.not_missing,
             node_id: self.node_id,
             node_text: self.node_text,
             node_label: self.node_label,
+            node_time: self.node_time,
+            ..plain.mapping
         };
         let tables = [
             (self.nodes, None),
@@ -148,35 +137,67 @@ impl Reading {
         ];
         let nodes =
             tables.into_iter().flat_map(|(paths, end)| paths.into_iter().map(move |path| (path, end))).collect();
-        Ok(Import { files, nodes, mapping, sheet: self.sheet, domain: self.domain, skip_bad_rows: self.skip_bad_rows })
+        Ok(Import {
+            nodes,
+            mapping,
+            domain: self.domain,
+            skip_bad_rows: self.skip_bad_rows,
+            keep_repeats: self.keep_repeats,
+            ..plain
+        })
     }
 }
 
 pub fn import(args: ImportArgs, app: &App) -> Result<()> {
     let dataset = app.workspace.library().import(&args.name, &args.reading.of(args.files, app)?, args.replace)?;
-    show(&dataset, json!({}), app)?;
+    show(&dataset, app)?;
     let command = if dataset.is_static() { "train --model graphsage" } else { "run" };
     app.note(format!("imported; next: cross {command} --dataset {}", dataset.name));
     Ok(())
 }
 
+/// Prints only the figures that an append knows without reading the whole dataset.
 pub fn append(args: AppendArgs, app: &App) -> Result<()> {
-    let done = app.workspace.library().append(&args.dataset, &args.reading.of(args.files, app)?, args.keep_repeats)?;
-    let counts = serde_json::to_value(done.added)?;
-    show(&done.dataset, counts, app)?;
-    app.note(format!(
-        "events added: {}; nodes added: {}",
-        count(done.added.events_added),
-        count(done.added.nodes_added)
-    ));
-    if done.added.events_present > 0 {
-        app.note(format!(
-            "events there already: {} (--keep-repeats adds such events)",
-            count(done.added.events_present)
-        ));
+    let import = args.reading.of(args.files, app)?;
+    let Appended { name, added, totals, clock, mapping, notes } =
+        app.workspace.library().append(&args.dataset, &import, false)?;
+    notes.iter().for_each(|note| app.note(note));
+    let [first, last] = totals.span.unwrap_or_default().map(|time| format_time(time, &clock));
+    if app.json {
+        app.print_json(&json!({
+            "name": name,
+            "nodes": totals.nodes,
+            "events": totals.events,
+            "timestamps": totals.timestamps,
+            "density": totals.density(),
+            "sources": totals.sources,
+            "destinations": totals.destinations,
+            "bipartite": totals.is_bipartite(),
+            "first": first,
+            "last": last,
+            "has_text": totals.has_text,
+            "mapping": mapping,
+            "events_added": added.events_added,
+            "events_present": added.events_present,
+            "nodes_added": added.nodes_added,
+            "node_texts_changed": added.node_texts_changed,
+        }))?;
+    } else {
+        let mut table = Table::default();
+        table.row(["dataset", &name]);
+        if let Some(mapping) = &mapping {
+            table.row(["columns", &mapping.to_string()]);
+        }
+        table.row(["nodes", &nodes_row([totals.nodes, totals.sources, totals.destinations], totals.idle_nodes)]);
+        table.row(["events", &count(totals.events)]);
+        app.print(table.row(["timestamps", &format!("{}, from {first} to {last}", count(totals.timestamps))]))?;
     }
-    if done.added.node_texts_changed > 0 {
-        app.note(format!("nodes whose text changed: {}", count(done.added.node_texts_changed)));
+    app.note(format!("events added: {}; nodes added: {}", count(added.events_added), count(added.nodes_added)));
+    if added.events_present > 0 {
+        app.note(format!("events there already: {} (--keep-repeats adds such events)", count(added.events_present)));
+    }
+    if added.node_texts_changed > 0 {
+        app.note(format!("nodes whose text changed: {}", count(added.node_texts_changed)));
     }
     Ok(())
 }

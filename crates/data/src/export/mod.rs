@@ -1,10 +1,12 @@
 //! Results as the files that other programs read.
 
+#![allow(missing_docs)]
+
+mod batch;
 mod npy;
 mod parquet;
 
 use std::{
-    borrow::Cow,
     io::{self, BufWriter, Write},
     path::Path,
 };
@@ -13,7 +15,10 @@ use anyhow::Result;
 use cross_common::write_atomically;
 use serde::{Serialize, Serializer};
 
-pub use self::npy::write_npy;
+pub use self::{
+    batch::{batch, text_array},
+    npy::write_npy,
+};
 
 /// Named columns of equal length.
 #[derive(Default)]
@@ -66,12 +71,6 @@ impl Serialize for Object<'_> {
     }
 }
 
-/// A spreadsheet runs a cell that starts like a formula, and shows it as text after an apostrophe.
-fn inert(text: &str) -> Cow<'_, str> {
-    let starts_formula = text.starts_with(['\t', '\r']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-    if starts_formula && !text.parse().is_ok_and(f64::is_finite) { format!("'{text}").into() } else { text.into() }
-}
-
 impl Frame<'_> {
     fn names(&self) -> impl Iterator<Item = &'static str> {
         self.columns.iter().map(|(name, _)| *name)
@@ -114,7 +113,7 @@ impl Frame<'_> {
         csv.write_record(self.names())?;
         for cells in self.rows() {
             csv.write_record(cells.into_iter().map(|cell| match cell {
-                Cell::Text(text) => shown(&inert(text)),
+                Cell::Text(text) => shown(&crate::formula::defuse(text)),
                 other => serde_json::to_string(&other).unwrap_or_default(),
             }))?;
         }

@@ -35,7 +35,7 @@ impl Library {
                 download::download(address, &folder.join(file), &mut |done, size| progress(file, done, size))?;
             }
             let dataset = Layout::find(&folder.join(&files[0]))?.context("what arrived holds no dataset")?.read()?;
-            crate::import::save(&self.imported_folder().join(format!("{}.{}", entry.name, store::EXTENSION)), dataset)
+            crate::library::save(&self.imported_folder().join(format!("{}.{}", entry.name, store::EXTENSION)), dataset)
         };
         let installed = install();
         fs::remove_dir_all(&folder).ok();

@@ -19,10 +19,13 @@ const EVENTS_A_STEP: usize = 4;
 /// The recipe of a generated graph in which the node of rank r takes part in a share r^(-2/3) of the events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct HeavyTailed {
+    /// How many nodes there are.
     pub nodes: usize,
+    /// How many events there are.
     pub events: usize,
     /// The number of distinct event texts, and of distinct node texts. With 0 the graph has no text.
     pub texts: usize,
+    /// The same seed gives the same graph.
     pub seed: u64,
 }
 
@@ -32,6 +35,7 @@ impl HeavyTailed {
         HeavyTailed { nodes: (events / 10).max(2), events, texts: 0, seed: 0 }
     }
 
+    /// Generates the graph in memory.
     pub fn graph(&self) -> Result<Graph> {
         self.check()?;
         let mut builder = GraphBuilder::default();

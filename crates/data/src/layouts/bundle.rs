@@ -40,15 +40,15 @@ impl Bundle {
         Ok(Bundle { path: path.to_owned(), zipped: true, members })
     }
 
-    /// Each file's place, and its name in lower case.
+    /// Each file's index, and its name in lower case.
     pub fn names(&self) -> impl Iterator<Item = (usize, String)> {
         let members = self.members.iter().enumerate().filter(|(_, path)| !path.starts_with("__MACOSX"));
-        members.filter_map(|(place, path)| Some((place, path.file_name()?.to_string_lossy().to_lowercase())))
+        members.filter_map(|(index, path)| Some((index, path.file_name()?.to_string_lossy().to_lowercase())))
     }
 
     /// `name` is in lower case.
     pub fn find(&self, name: &str) -> Option<usize> {
-        self.names().find(|(_, own)| own == name).map(|(place, _)| place)
+        self.names().find(|(_, own)| own == name).map(|(index, _)| index)
     }
 
     /// The files on disk that hold those of these names.
@@ -61,14 +61,14 @@ impl Bundle {
 
     /// `read` gets the file as errors name it, and its bytes. `None` if it is absent.
     fn open<T>(&self, name: &str, read: impl FnOnce(&str, &mut dyn Read) -> Result<T>) -> Result<Option<T>> {
-        let Some(place) = self.find(name) else { return Ok(None) };
+        let Some(index) = self.find(name) else { return Ok(None) };
         if self.zipped {
             let (mut archive, shown) = (open_zip(&self.path)?, format!("{name} in {}", self.path.display()));
-            return read(&shown, &mut archive.by_index(place).with_context(|| format!("cannot read {shown}"))?)
+            return read(&shown, &mut archive.by_index(index).with_context(|| format!("cannot read {shown}"))?)
                 .map(Some);
         }
-        let shown = self.members[place].display().to_string();
-        read(&shown, &mut File::open(&self.members[place]).with_context(|| format!("cannot read {shown}"))?).map(Some)
+        let shown = self.members[index].display().to_string();
+        read(&shown, &mut File::open(&self.members[index]).with_context(|| format!("cannot read {shown}"))?).map(Some)
     }
 
     pub fn table<T>(&self, name: &str, read: impl FnOnce(Table) -> Result<T>) -> Result<Option<T>> {

@@ -2,7 +2,8 @@
 
 use std::{collections::HashMap, ops::Range};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
+use cross_common::quote;
 use cross_graph::{NodeId, Nodes};
 
 use crate::ids;
@@ -19,7 +20,7 @@ pub(super) struct ById {
 
 impl ById {
     /// Only a number in its shortest form, so that `07` and `7` stay two ids.
-    fn place(id: &str) -> Option<usize> {
+    fn index(id: &str) -> Option<usize> {
         id.parse::<usize>()
             .ok()
             .filter(|&id_number| id_number < 1 << 25 && !id.starts_with(['0', '+']))
@@ -27,14 +28,14 @@ impl ById {
     }
 
     pub fn get(&self, id: &str) -> Option<u32> {
-        match ById::place(id) {
-            Some(place) => self.at(place),
+        match ById::index(id) {
+            Some(index) => self.at(index),
             None => self.other.get(id).copied(),
         }
     }
 
-    fn at(&self, place: usize) -> Option<u32> {
-        self.in_step.clone().nth(place).or_else(|| *self.dense.get(place)?)
+    fn at(&self, index: usize) -> Option<u32> {
+        self.in_step.clone().nth(index).or_else(|| *self.dense.get(index)?)
     }
 
     /// The node of this id, added if it is new.
@@ -42,6 +43,7 @@ impl ById {
         if let Some(node) = self.get(id) {
             return Ok(node);
         }
+        ensure!(!ids::is_missing(id), "{} stands for a missing value, not for an id", quote(id));
         let node = nodes.intern(&ids::clean(id)?);
         self.insert(id, node);
         Ok(node)
@@ -55,12 +57,12 @@ impl ById {
     /// Whether the id was new.
     pub fn insert(&mut self, id: &str, number: u32) -> bool {
         let is_new = self.get(id).is_none();
-        match ById::place(id) {
+        match ById::index(id) {
             Some(0) if self.in_step.is_empty() => self.in_step = number..number + 1,
-            Some(place) if place == self.in_step.len() && number == self.in_step.end => self.in_step.end += 1,
-            Some(place) => {
-                self.dense.resize(self.dense.len().max(place + 1), None);
-                self.dense[place] = Some(number);
+            Some(index) if index == self.in_step.len() && number == self.in_step.end => self.in_step.end += 1,
+            Some(index) => {
+                self.dense.resize(self.dense.len().max(index + 1), None);
+                self.dense[index] = Some(number);
             }
             None => drop(self.other.insert(id.to_owned(), number)),
         }

@@ -7,8 +7,8 @@ use cross_graph::{Event, GraphBuilder, NO_LABEL, NO_TEXT, TextId, TextInterner};
 use super::{Bundle, ById, push};
 use crate::{
     Dataset, LabelOf,
-    dataset::LabelNumbers,
     ids::{self, without_zero_decimal},
+    labels::LabelNumbers,
     table::Table,
 };
 

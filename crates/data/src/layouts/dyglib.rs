@@ -4,7 +4,7 @@ use anyhow::Result;
 use cross_graph::{Event, NO_LABEL, Nodes};
 
 use super::{Bundle, ById, featured, npy::FeatureFiles, push};
-use crate::{Dataset, LabelOf, dataset::LabelNumbers, ids::without_zero_decimal};
+use crate::{Dataset, LabelOf, ids::without_zero_decimal, labels::LabelNumbers};
 
 pub(super) fn companions(stem: &str) -> [String; 2] {
     [format!("{stem}.npy"), format!("{stem}_node.npy")]

@@ -5,7 +5,7 @@ use cross_common::quote;
 use cross_graph::{Event, Features, NO_TEXT, Nodes, TextId};
 
 use super::{Bundle, featured, push};
-use crate::{Dataset, End, LabelOf, dataset::LabelNumbers, ids, table::Row};
+use crate::{Dataset, End, LabelOf, ids, labels::LabelNumbers, table::Row};
 
 const FIRST_FEATURE: usize = 4;
 

@@ -4,6 +4,7 @@ mod bundle;
 mod by_id;
 pub(crate) mod dtgb;
 mod dyglib;
+mod events;
 mod jodie;
 mod npy;
 mod pickle;
@@ -15,10 +16,18 @@ mod tgb_seq;
 use std::path::{self, Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use cross_graph::{Clock, Event, Features, Graph, MAX_EVENTS, NO_TEXT, NodeId, Nodes, Time};
+use cross_graph::Time;
 
-use self::{bundle::Bundle, by_id::ById};
-use crate::{Dataset, Import, table::Table};
+use self::{
+    bundle::Bundle,
+    by_id::ById,
+    events::{featured, push},
+};
+use crate::{
+    dataset::Dataset,
+    read::{self, Request},
+    table::{Source, Table},
+};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
@@ -160,9 +169,13 @@ impl Layout {
             Kind::TgbSeq => tgb_seq::read(&self.bundle, &self.stem),
             Kind::Jodie => jodie::read(&self.bundle, &self.stem).map(jodie::Read::finish),
             Kind::Tables => {
-                let [files, nodes] = ["edges.csv", NODES].map(|name| self.bundle.on_disk(&[name.to_owned()]));
-                Import { files, nodes: nodes.into_iter().map(|path| (path, None)).collect(), ..Import::default() }
-                    .read()
+                let parts =
+                    |name: &str| Vec::from_iter(self.bundle.on_disk(&[name.to_owned()]).into_iter().map(Source::File));
+                read::read(&Request {
+                    events: vec![parts("edges.csv")],
+                    nodes: vec![(parts(NODES), None)],
+                    ..Request::default()
+                })
             }
             Kind::TailGnn => tail_gnn::read(&self.bundle, &self.stem),
             Kind::TegDb => teg_db::read(&self.bundle, &self.stem),
@@ -170,16 +183,4 @@ impl Layout {
         ensure!(!dataset.graph.events().is_empty(), "{} has no events", self.path.display());
         Ok(dataset)
     }
-}
-
-fn push(events: &mut Vec<Event>, event: Event) -> Result<()> {
-    ensure!(events.len() < MAX_EVENTS, "there are more than the limit of {MAX_EVENTS} events");
-    events.push(event);
-    Ok(())
-}
-
-/// A graph without text, whose nodes and events name rows of `features`. Files of zeros are no features.
-fn featured(mut nodes: Nodes, features: Features, events: Vec<Event>, of_nodes: &[(NodeId, u32)]) -> Graph {
-    of_nodes.iter().filter(|(_, row)| *row != NO_TEXT).for_each(|&(node, row)| nodes.set_text(node, row));
-    Graph::with_features(nodes, if features.rows() > 1 { features } else { Features::default() }, events, Clock::Steps)
 }

@@ -14,8 +14,8 @@ pub(super) const EDGES: [&str; 3] = ["edges.txt", "graph_edges.txt", "graph.edge
 pub(super) const OTHERS: [&str; 6] =
     ["labels.txt", "graph.embeddings", "train.csv", "test.csv", "node_feature_label.txt", "graph.node"];
 /// Of one node, and of all together once the indices of sparse ones are spelled out.
-const MOST_FEATURES: usize = 100_000;
-const MOST_NUMBERS: usize = 1 << 31;
+const MAX_FEATURES: usize = 100_000;
+const MAX_NUMBERS: usize = 1 << 31;
 
 /// Visits each line's words, less `skipped` lines and any header. `None` if the file is absent.
 fn lines(
@@ -62,8 +62,8 @@ fn spell_out(rows: &mut [(String, Vec<f32>)]) -> Result<()> {
         let width = 1 + rows.iter().flat_map(|(_, row)| row).fold(0.0, |most: f32, &index| most.max(index)) as usize;
         let are_indices = rows.iter().flat_map(|(_, row)| row).all(|index| index.fract() == 0.0 && *index >= 0.0);
         ensure!(
-            are_indices && width <= MOST_FEATURES && width * rows.len() <= MOST_NUMBERS,
-            "the nodes have different numbers of features, so these must be indices, below {MOST_FEATURES}"
+            are_indices && width <= MAX_FEATURES && width * rows.len() <= MAX_NUMBERS,
+            "the nodes have different numbers of features, so these must be indices, below {MAX_FEATURES}"
         );
         for (_, row) in rows.iter_mut() {
             std::mem::replace(row, vec![0.0; width]).into_iter().for_each(|index| row[index as usize] = 1.0);

@@ -1,161 +1,124 @@
-//! The one reader of tables: delimited text, JSON, Parquet and spreadsheets, gzipped or not.
+//! The one reader of tables: delimited text, JSON, Parquet, workbooks, mailboxes and Arrow batches.
 
+mod arrow;
 mod delimited;
+mod formats;
 mod header;
 mod json;
-mod parquet;
+mod mbox;
+mod options;
+mod row;
 mod sheet;
+pub(crate) mod source;
+mod text;
 
-use std::{
-    borrow::Cow,
-    collections::VecDeque,
-    fs::File,
-    io::{self, BufRead, BufReader, Cursor, Read, Seek},
-    path::Path,
+use std::{collections::VecDeque, io::Read};
+
+use anyhow::{Result, anyhow};
+use cross_common::{Error, invalid_argument, invalid_data, quote};
+
+use self::row::{Rows, read_sample};
+pub use self::{
+    options::FileOptions,
+    row::{MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES},
 };
+pub(crate) use self::{
+    options::Hints,
+    row::{LIST_SEPARATOR, Row},
+    source::Source,
+};
+use crate::{columns, time};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use cross_common::{Error, invalid_argument, quote};
-use csv::StringRecord;
+/// How a last row starts that sums up the others.
+const TOTALS: &str = "total totals grandtotal sum";
 
-use crate::columns;
-
-/// The most bytes in one cell.
-pub const MAX_CELL_BYTES: usize = 16 << 20;
-/// The most bytes in one row.
-pub const MAX_ROW_BYTES: usize = 64 << 20;
-/// The most cells in one row.
-pub const MAX_COLUMNS: usize = 20_000;
-
-/// Stands between the items of a JSON or Parquet list.
-pub(crate) const LIST_SEPARATOR: char = '\u{1f}';
-
-/// The header is looked for among this many rows.
-const SAMPLE_ROWS: usize = 100;
-
-#[derive(Clone, Default)]
-pub(crate) struct Row {
-    cells: StringRecord,
-    /// The line on which the row starts, or its number in a format without lines.
-    number: u64,
-    /// Why the cells cannot be trusted, if the rows after them still can.
-    fault: Option<String>,
-}
-
-impl Row {
-    pub fn get(&self, column: usize) -> &str {
-        self.cells.get(column).unwrap_or("")
-    }
-
-    pub fn cells_from(&self, column: usize) -> impl Iterator<Item = &str> {
-        self.cells.iter().skip(column)
-    }
-
-    /// The filled cells of these columns as one text.
-    pub fn joined(&self, columns: &[usize], between: &str) -> Cow<'_, str> {
-        let cells = columns.iter().map(|&column| self.get(column)).filter(|cell| !cell.is_empty());
-        let text =
-            cells.map(Cow::from).reduce(|text, cell| format!("{text}{between}{cell}").into()).unwrap_or_default();
-        if text.contains(LIST_SEPARATOR) { text.replace(LIST_SEPARATOR, ", ").into() } else { text }
-    }
-
-    fn start(&mut self, number: u64) {
-        self.cells.clear();
-        self.number = number;
-        self.fault = None;
-    }
-
-    fn push(&mut self, cell: &str) {
-        if cell.len() > MAX_CELL_BYTES {
-            self.fault = Some(format!("a cell is longer than the limit of {} MiB", MAX_CELL_BYTES >> 20));
-        } else if self.cells.len() == MAX_COLUMNS {
-            self.fault.get_or_insert_with(|| format!("there are more than the limit of {MAX_COLUMNS} columns"));
-        } else {
-            self.cells.push_field(cell.trim_matches(|letter: char| letter.is_whitespace() || letter == '\0'));
-        }
-    }
-
-    fn is_blank(&self) -> bool {
-        self.fault.is_none() && self.cells.as_slice().is_empty()
-    }
-}
-
-/// One file format.
-trait Rows {
-    /// Fills `row`; false at the end. An error means that nothing more can be read.
-    fn read(&mut self, row: &mut Row) -> Result<bool>;
-
-    /// What [`Row::number`] counts.
-    fn unit(&self) -> &'static str {
-        "row"
-    }
-
-    /// The column names, in a format that keeps them apart from the rows.
-    fn names(&self) -> Option<Vec<String>> {
-        None
-    }
-}
-
+/// A table whose header has been read.
 pub(crate) struct Table<'a> {
     /// The file, as errors name it.
     pub name: String,
-    /// `1`, `2` and so on where the file has no header.
+    /// The names of the columns: `1`, `2` and so on where the file has no header.
     pub columns: Vec<String>,
     pub has_header: bool,
+    /// The first line, if that is a comment.
+    pub comment: Option<String>,
+    /// The number of columns in the file itself. Those after them come from the names of its folders.
+    pub own_columns: usize,
+    partitions: Vec<String>,
+    /// Whether the first row could as well be a header.
+    is_doubtful: bool,
     /// Whether rows may have more cells than there are columns.
     open_ended: bool,
     sample: VecDeque<Row>,
     rows: Box<dyn Rows + 'a>,
 }
 
+/// Adds where an error arose. One without a kind that is not the system's is the data's fault.
+pub(crate) fn located(error: anyhow::Error, location: &str) -> anyhow::Error {
+    match Error::of(&error).is_some() || error.is::<std::io::Error>() {
+        true => error.context(location.to_owned()),
+        false => invalid_data!("{location}: {error:#}"),
+    }
+}
+
 impl<'a> Table<'a> {
-    /// The format is told by the file's first bytes, not by its name.
-    pub fn open(path: &Path, sheet: Option<&str>) -> Result<Table<'a>> {
-        let name = path.display().to_string();
-        Table::new(&name, open_rows(path, sheet).with_context(|| format!("cannot read {name}"))?)
+    pub fn open(source: &Source, hints: &Hints) -> Result<Table<'a>> {
+        let name = source.to_string();
+        let (rows, partitions) = match source {
+            Source::File(path) => (formats::open(path, hints), source::partitions(path)),
+            Source::Batches(batches) => (arrow::open_batches(batches), Vec::new()),
+        };
+        let mut table = Table::new(&name, rows, hints)?;
+        // Without a header, the columns are told by their number, which a folder's name must not change.
+        for (column, value) in partitions.into_iter().filter(|_| table.has_header) {
+            if !table.columns.iter().any(|own| columns::key(own) == columns::key(&column)) {
+                table.columns.push(column);
+                table.partitions.push(value);
+            }
+        }
+        Ok(table)
     }
 
     /// Delimited text that is not a file of its own.
     pub fn from_text(name: &str, bytes: impl Read + 'a) -> Result<Table<'a>> {
-        Table::new(name, delimited::open(decoded(bytes), false).with_context(|| format!("cannot read {name}"))?)
+        Table::new(name, delimited::open(text::decoded(bytes, None), &Hints::NONE), &Hints::NONE)
     }
 
-    /// A text file in which each line is one cell, with no header.
-    pub fn lines(path: &Path) -> Result<Table<'a>> {
-        let name = path.display().to_string();
-        let rows = delimited::open(decoded(File::open(path)?), true).with_context(|| format!("cannot read {name}"))?;
-        Ok(Table {
-            name,
-            columns: vec!["1".to_owned()],
-            has_header: false,
-            open_ended: false,
-            sample: VecDeque::new(),
-            rows,
-        })
-    }
-
-    fn new(name: &str, mut rows: Box<dyn Rows + 'a>) -> Result<Table<'a>> {
+    fn new(name: &str, rows: Result<Box<dyn Rows + 'a>>, hints: &Hints) -> Result<Table<'a>> {
+        let mut rows = rows.map_err(|error| located(error, &format!("cannot read {name}")))?;
         let mut sample = Vec::new();
-        read_sample(rows.as_mut(), &mut sample).with_context(|| name.to_owned())?;
-        let (names, first_data) = match rows.names() {
-            Some(names) => (Some(names), 0),
-            None => header::find(&sample),
-        };
-        ensure!(names.is_some() || !sample.is_empty(), "{name} is empty");
+        read_sample(rows.as_mut(), &mut sample).map_err(|error| located(error, name))?;
+        let comment =
+            sample.first().filter(|row| header::is_comment(row)).map(|row| Vec::from_iter(row.filled()).join(" "));
+        let mut names = rows.names();
+        let mut is_doubtful = false;
+        let mut width = 0;
+        if names.is_none() {
+            let start = header::find(&sample, hints);
+            let top = sample.get(start.header.unwrap_or(start.data)).ok_or_else(|| invalid_data!("{name} is empty"))?;
+            if let Some(fault) = top.fault.as_ref().filter(|_| start.header.is_some() || top.len() == 0) {
+                return Err(invalid_data!("{name}, {} {}: {fault}", rows.unit(), top.number));
+            }
+            let has_marker = matches!(top.get(0), "#" | "%") && top.len() > start.width;
+            names = start.header.map(|_| top.cells_from(has_marker.into()).map(str::to_owned).collect());
+            sample.drain(..start.data);
+            is_doubtful = start.is_doubtful;
+            // A separator at the end of every line makes no column.
+            width =
+                (1..=start.width).rfind(|width| sample.iter().any(|row| !row.get(width - 1).is_empty())).unwrap_or(0);
+        }
         let has_header = names.is_some();
-        // A separator at the end of every line makes no column.
-        let is_used = |width: &usize| sample[first_data..].iter().any(|row| !row.get(width - 1).is_empty());
-        let width = || (1..=header::usual_width(&sample[first_data..])).rfind(is_used).unwrap_or(0);
-        let numbers = || (1..=width()).map(|number| number.to_string()).collect();
-        let columns = names.unwrap_or_else(numbers);
-        // JODIE's files name one column for all of their features.
-        let open_ended = columns.last().is_some_and(|name| name == "comma_separated_list_of_features");
+        let columns = names.unwrap_or_else(|| (1..=width).map(|number| number.to_string()).collect());
         Ok(Table {
             name: name.to_owned(),
-            columns,
             has_header,
-            open_ended,
-            sample: sample.split_off(first_data).into(),
+            comment,
+            own_columns: columns.len(),
+            partitions: Vec::new(),
+            is_doubtful,
+            // JODIE's files name one column for all of their features.
+            open_ended: columns.last().is_some_and(|name| name == "comma_separated_list_of_features"),
+            columns,
+            sample: sample.into(),
             rows,
         })
     }
@@ -168,9 +131,16 @@ impl<'a> Table<'a> {
         Table { open_ended: true, ..self }
     }
 
+    /// What [`Row::number`] counts, such as `line`.
+    pub fn unit(&self) -> &'static str {
+        self.rows.unit()
+    }
+
     /// The filled cells of a column in the first rows.
     pub fn examples(&self, column: usize) -> impl Iterator<Item = &str> {
-        self.sample.iter().map(move |row| row.get(column)).filter(|cell| !cell.is_empty())
+        let partition = column.checked_sub(self.own_columns).and_then(|index| self.partitions.get(index));
+        let cells = self.sample.iter().map(move |row| partition.map_or(row.get(column), String::as_str));
+        cells.filter(|cell| !cell.is_empty())
     }
 
     /// The columns whose names are in one of the lists of [`columns`].
@@ -178,12 +148,19 @@ impl<'a> Table<'a> {
         (0..self.columns.len()).filter(|&column| columns::is_among(&self.columns[column], list)).collect()
     }
 
+    /// The columns other than `used` that have a name or a value.
+    pub fn others(&self, used: &[usize]) -> Vec<usize> {
+        let is_there = |&column: &usize| !self.columns[column].is_empty() || self.examples(column).next().is_some();
+        (0..self.columns.len()).filter(|column| !used.contains(column)).filter(is_there).collect()
+    }
+
     /// The column of this name, in any spelling, or at this position from 1.
     pub fn column(&self, name: &str) -> Result<usize> {
         let matching = |same: &dyn Fn(&str) -> bool| -> Vec<usize> {
             (0..self.columns.len()).filter(|&column| same(&self.columns[column])).collect()
         };
-        let (mut found, key) = (matching(&|column| column == name), columns::key(name));
+        let key = columns::key(name);
+        let mut found = matching(&|column| column == name);
         if found.is_empty() && !key.is_empty() {
             found = matching(&|column| columns::key(column) == key);
         }
@@ -196,110 +173,142 @@ impl<'a> Table<'a> {
         }
     }
 
+    /// The columns of these names.
+    pub fn columns_named(&self, names: &[String]) -> Result<Vec<usize>> {
+        names.iter().map(|name| self.column(name)).collect()
+    }
+
+    /// What finds a column again: its name, or its position if it has no name of its own.
+    pub fn name_of(&self, column: usize) -> String {
+        let name = &self.columns[column];
+        let is_own = !name.is_empty() && self.column(name).is_ok_and(|found| found == column);
+        if is_own { name.clone() } else { (column + 1).to_string() }
+    }
+
     /// A sentence that lists the columns, each with its first value.
     pub fn describe(&self) -> String {
         let shown = self.columns.iter().enumerate().take(30).map(|(column, name)| {
             let example = self.examples(column).next().map(|cell| format!(" (such as {})", quote(cell)));
             format!("\n  {}{}", quote(name).trim_matches('"'), example.unwrap_or_default())
         });
-        let lead = if self.has_header { "Its columns are:" } else { "It has no header, so its columns go by number:" };
+        let lead = match (self.has_header, self.is_doubtful) {
+            (true, _) => "Its columns are:",
+            (false, false) => "It has no header, so its columns go by number:",
+            (false, true) => "Its columns go by number, or with --header by the names in its first row:",
+        };
         format!("{lead}{}", shown.collect::<String>())
     }
 
-    /// Visits every row that is not blank, and stops at the first bad one.
+    /// Visits every row of data, and stops at the first bad one.
     pub fn for_each(self, visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
-        self.for_each_or(visit, Err)
+        self.for_each_or(visit, Err).map(drop)
     }
 
-    /// Like [`Table::for_each`], but a bad row's error, with its file and line, goes to `on_bad_row`.
+    /// Like [`Table::for_each`], but a bad row's error, with its file and line, goes to `on_bad_row`. Returns notes on
+    /// what was left out.
     pub fn for_each_or(
         mut self,
         mut visit: impl FnMut(&Row) -> Result<()>,
         mut on_bad_row: impl FnMut(anyhow::Error) -> Result<()>,
-    ) -> Result<()> {
-        let named = self.columns.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+    ) -> Result<Vec<String>> {
+        self.ensure_header_is_settled()?;
+        let named =
+            self.columns[..self.own_columns].iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+        let is_grid = self.rows.is_grid();
+        let is_typed = self.rows.names().is_some();
+        let mut take =
+            |table: &Table, row: &mut Row| match table.complete(row, named, is_grid).and_then(|()| visit(row)) {
+                Ok(()) => Ok(()),
+                Err(error) => match located(error, &format!("{}, {} {}", table.name, table.unit(), row.number)) {
+                    question if Error::is_invalid_argument(&question) => Err(question),
+                    error => on_bad_row(error),
+                },
+            };
         let mut row = Row::default();
-        loop {
-            match self.sample.pop_front() {
-                Some(sampled) => row = sampled,
-                None if self.rows.read(&mut row).with_context(|| self.name.clone())? => {}
-                None => return Ok(()),
-            }
-            if row.is_blank() {
+        // A row that looks like totals waits here, since it is that only if no other follows it.
+        let mut totals: Option<Row> = None;
+        let mut total_is_id = false;
+        while self.next(&mut row)? {
+            if row.is_blank() || !is_typed && self.is_filler(&row, named, is_grid) {
                 continue;
             }
-            let (cells, width) = (row.cells.len(), self.columns.len());
-            let spills = cells > width && !self.open_ended && row.cells.iter().skip(width).any(|cell| !cell.is_empty());
-            let outcome = match row.fault.take() {
-                Some(fault) => Err(anyhow!(fault)),
-                None if cells < named => Err(anyhow!("the row has only {cells} of the table's {named} cells")),
-                None if spills => Err(anyhow!(
-                    "the row has {cells} cells and the table {named}; put quotes around a cell that holds the separator"
-                )),
-                None => visit(&row),
-            };
-            if let Err(error) = outcome {
-                let error = error.context(format!("{}, {} {}", self.name, self.rows.unit(), row.number));
-                if Error::is_invalid_argument(&error) {
-                    return Err(error);
-                }
-                on_bad_row(error)?;
+            if let Some(mut waiting) = totals.take() {
+                total_is_id = true;
+                take(&self, &mut waiting)?;
+            }
+            match !is_typed && !total_is_id && is_totals(&row) {
+                true => totals = Some(row.clone()),
+                false => take(&self, &mut row)?,
             }
         }
+        let of_totals = totals.map(|row| format!("{} {} holds totals, and is left out", self.unit(), row.number));
+        Ok(of_totals.into_iter().chain(self.rows.note()).map(|note| format!("{}: {note}", self.name)).collect())
     }
-}
 
-/// Reads the first rows that are not blank. On an error, `sample` keeps those before it.
-fn read_sample(rows: &mut dyn Rows, sample: &mut Vec<Row>) -> Result<()> {
-    let mut row = Row::default();
-    while sample.len() < SAMPLE_ROWS && rows.read(&mut row)? {
-        if !row.is_blank() {
-            sample.push(row.clone());
+    fn ensure_header_is_settled(&self) -> Result<()> {
+        let Some(row) = self.sample.front().filter(|_| self.is_doubtful) else { return Ok(()) };
+        Err(invalid_argument!(
+            "{}: {} {} ({}) could be a header or data: say which with --header or --no-header",
+            self.name,
+            self.unit(),
+            row.number,
+            quote(&Vec::from_iter(row.filled()).join(", "))
+        ))
+    }
+
+    #[inline]
+    fn next(&mut self, row: &mut Row) -> Result<bool> {
+        match self.sample.pop_front() {
+            Some(sampled) => *row = sampled,
+            None => return self.rows.read(row).map_err(|error| located(error, &self.name)),
         }
+        Ok(true)
     }
-    Ok(())
-}
 
-/// UTF-8, or UTF-16 where a byte-order mark says so. Bad UTF-8 passes, so that its line can be named.
-fn decoded<'a>(bytes: impl Read + 'a) -> impl BufRead + 'a {
-    let text = encoding_rs_io::DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-    BufReader::with_capacity(1 << 16, text)
-}
-
-/// The first `count` bytes, and a reader that still starts with them.
-fn peek<'a>(mut bytes: impl Read + 'a, count: u64) -> io::Result<(Vec<u8>, Box<dyn Read + 'a>)> {
-    let mut start = Vec::new();
-    bytes.by_ref().take(count).read_to_end(&mut start)?;
-    Ok((start.clone(), Box::new(Cursor::new(start).chain(bytes))))
-}
-
-fn open_rows(path: &Path, sheet: Option<&str>) -> Result<Box<dyn Rows>> {
-    let (mut start, mut bytes) = peek(File::open(path)?, 512)?;
-    let gzipped = start.starts_with(b"\x1f\x8b");
-    if gzipped {
-        (start, bytes) = peek(flate2::read::MultiGzDecoder::new(bytes), 512)?;
+    /// Whether a row is a comment, a note beside a sheet's table, or the header again where files were joined.
+    #[inline]
+    fn is_filler(&self, row: &Row, named: usize, is_grid: bool) -> bool {
+        let first = row.get(0);
+        let is_header = || named > 1 && row.cells_from(0).eq(&self.columns[..self.own_columns]);
+        self.has_header && first == self.columns[0] && is_header()
+            || row.len() == 1 && first.starts_with("```")
+            || header::is_comment(row) && (row.len() != named || first.len() == 1 && self.comment.is_some())
+            || is_grid && row.cells_from(0).take(named).all(str::is_empty)
     }
-    let seekable = |mut bytes: Box<dyn Read>| -> io::Result<File> {
-        if !gzipped && path.is_file() {
-            return File::open(path);
+
+    /// Checks a row's width, and adds the cells of the partitions.
+    #[inline]
+    fn complete(&self, row: &mut Row, named: usize, is_grid: bool) -> Result<()> {
+        let cells = row.len();
+        if let Some(fault) = row.fault.take() {
+            return Err(anyhow!(fault));
+        } else if cells < named && !is_grid {
+            return Err(anyhow!("the row has only {cells} of the table's {named} cells"));
+        } else if cells > self.own_columns
+            && !is_grid
+            && !self.open_ended
+            && row.cells_from(self.own_columns).any(|cell| !cell.is_empty())
+        {
+            return Err(anyhow!(
+                "the row has {cells} cells and the table {named}; put quotes around a cell that holds the separator"
+            ));
         }
-        let mut copy = tempfile::tempfile()?;
-        io::copy(&mut bytes, &mut copy)?;
-        copy.rewind()?;
-        Ok(copy)
+        if !self.partitions.is_empty() {
+            row.resize(self.own_columns);
+            self.partitions.iter().for_each(|value| row.push(value));
+        }
+        Ok(())
+    }
+}
+
+/// Whether a row has a word such as `Total`, and after it nothing but amounts.
+#[inline]
+fn is_totals(row: &Row) -> bool {
+    let mut cells = row.filled();
+    let is_word = |cell: &str| {
+        let start = cell.as_bytes().get(..3).unwrap_or_default();
+        [b"tot", b"gra", b"sum"].iter().any(|word| start.eq_ignore_ascii_case(*word)) && columns::is_among(cell, TOTALS)
     };
-    if start.starts_with(b"PK\x03\x04") || start.starts_with(b"\xd0\xcf\x11\xe0") {
-        return sheet::open(seekable(bytes)?, sheet);
-    }
-    if sheet.is_some() {
-        bail!(invalid_argument!("--sheet applies only to a spreadsheet"));
-    }
-    if start.starts_with(b"PAR1") {
-        return parquet::open(seekable(bytes)?);
-    }
-    let marks = decoded(start.as_slice()).bytes().map_while(Result::ok).filter(|byte| !byte.is_ascii_whitespace());
-    match marks.take(2).collect::<Vec<u8>>().as_slice() {
-        b"{\"" | b"[{" => json::open(seekable(bytes)?),
-        _ => delimited::open(decoded(bytes), false),
-    }
+    let is_amount = |cell: &str| !cell.contains(char::is_alphabetic) && !time::is_calendar_time(cell);
+    row.len() > 1 && cells.next().is_some_and(is_word) && cells.all(is_amount)
 }

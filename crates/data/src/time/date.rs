@@ -11,21 +11,32 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum DateOrder {
+    /// Day, month, year.
     DayFirst,
+    /// Month, day, year.
     MonthFirst,
+    /// Year, month, day.
     YearFirst,
+}
+
+impl DateOrder {
+    pub(super) const ALL: [DateOrder; 3] = [DateOrder::DayFirst, DateOrder::MonthFirst, DateOrder::YearFirst];
+
+    /// The year, month and day among three parts in this order.
+    pub(super) fn sorted<T>(self, [first, second, third]: [T; 3]) -> [T; 3] {
+        match self {
+            DateOrder::DayFirst => [third, second, first],
+            DateOrder::MonthFirst => [third, first, second],
+            DateOrder::YearFirst => [first, second, third],
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Date {
     Certain(Time),
-    /// Written in numbers with the year last. At least one of the readings exists.
-    Numeric {
-        day_first: Option<Time>,
-        month_first: Option<Time>,
-    },
-    /// Such as 01/02/03, where even the year's place is open.
-    ShortYear,
+    /// Three numbers, with their reading in each of [`DateOrder::ALL`]. At least one of those exists.
+    Open([Option<Time>; 3]),
 }
 
 const MONTHS: &str = "january february march april may june july august september october november december";
@@ -53,13 +64,54 @@ pub(super) fn unix(moment: Timestamp) -> Option<Time> {
     Time::from_billionths(moment.as_nanosecond())
 }
 
-/// A date without a zone is in UTC.
+/// The year that two digits mean, as POSIX has it.
+pub(super) fn full_year(year: i16) -> i16 {
+    year + if year < 69 { 2000 } else { 1900 }
+}
+
+/// A date without a zone is in UTC. `order` says where the year is in `24-Jan-31`.
 pub(super) fn parse(text: &str, order: Option<DateOrder>) -> Option<Date> {
     // 0001-01-01 is what some databases write for a missing date.
     if text.len() > 100 || text.starts_with("000") {
         return None;
     }
     iso(text).and_then(unix).map(Date::Certain).or_else(|| spelled(&text.to_ascii_lowercase(), order))
+}
+
+/// The commonest form, `2024-01-31T09:30:00` with or without a `Z`, read without a search for what form it is.
+#[inline]
+pub(super) fn parse_usual(text: &str) -> Option<Time> {
+    let bytes: &[u8; 19] = text.strip_suffix('Z').unwrap_or(text).as_bytes().try_into().ok()?;
+    let marks = [bytes[4], bytes[7], bytes[10], bytes[13], bytes[16]];
+    matches!(&marks, b"--T::" | b"-- ::").then_some(())?;
+    let pair = |at: usize| {
+        let [tens, ones] = [bytes[at], bytes[at + 1]].map(|byte| byte.wrapping_sub(b'0'));
+        (tens < 10 && ones < 10).then(|| (tens * 10 + ones) as i8)
+    };
+    let year = i16::from(pair(0).filter(|century| (1..99).contains(century))?) * 100 + i16::from(pair(2)?);
+    let midnight = civil::Date::new(year, pair(5)?, pair(8)?).ok()?.duration_since(civil::date(1970, 1, 1));
+    let [hour, minute, second] = [pair(11)?, pair(14)?, pair(17)?].map(i64::from);
+    (hour < 24 && minute < 60 && second < 60).then(|| (midnight.as_secs() + hour * 3600 + minute * 60 + second).into())
+}
+
+/// Whether a written date has no time of day, or that of a day's start.
+pub(crate) fn is_at_midnight(date: &str) -> bool {
+    let zeros = ["T00:00", " 00:00", " 0:00", " 12:00 AM", " 12:00:00 AM"];
+    let after_zeros = zeros.iter().find_map(|zeros| date.split_once(zeros)).map(|(_, rest)| rest);
+    !date.contains(':') || after_zeros.is_some_and(|rest| !rest.starts_with(':') || rest.starts_with(":00"))
+}
+
+/// The time since midnight in UTC that a time of day stands for, such as `21:30` or `9:30 PM EST`.
+pub(super) fn parse_time_of_day(text: &str) -> Option<Time> {
+    // A time of day that was given a date has one of these days.
+    let placeholders = ["1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01"];
+    let bare = placeholders.iter().find_map(|day| text.strip_prefix(day)?.get(1..)).unwrap_or(text);
+    let (hour, _) = bare.split_once(':')?;
+    hour.parse::<u8>().ok()?;
+    match parse(&format!("1970-01-01 {bare}"), None)? {
+        Date::Certain(time) => Some(time),
+        Date::Open(_) => None,
+    }
 }
 
 fn iso(text: &str) -> Option<Timestamp> {
@@ -69,9 +121,12 @@ fn iso(text: &str) -> Option<Timestamp> {
     })
 }
 
-/// The place from 1 of the name that starts with `word`.
-fn place_among(names: &str, word: &str) -> Option<i16> {
-    (1..).zip(names.split(' ')).find(|(_, name)| word.len() >= 3 && name.starts_with(word)).map(|(place, _)| place)
+/// The position from 1 of the name that starts with `word`.
+fn position_among(names: &str, word: &str) -> Option<i16> {
+    (1..)
+        .zip(names.split(' '))
+        .find(|(_, name)| word.len() >= 3 && name.starts_with(word))
+        .map(|(position, _)| position)
 }
 
 fn spelled(text: &str, order: Option<DateOrder>) -> Option<Date> {
@@ -89,13 +144,16 @@ fn spelled(text: &str, order: Option<DateOrder>) -> Option<Date> {
             (&text[..start], &text[start..text.len() - rest.len()], rest)
         }
     };
-    let (mut numbers, mut month, mut afternoon, mut zone) = (Vec::new(), None, None, None);
+    let mut numbers = Vec::new();
+    let mut month = None;
+    let mut afternoon = None;
+    let mut zone = None;
     for word in before.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()) {
         let suffix = word.trim_start_matches(|letter: char| letter.is_ascii_digit());
         if suffix.len() < word.len() && matches!(suffix, "" | "t" | "st" | "nd" | "rd" | "th") {
             numbers.push(&word[..word.len() - suffix.len()]);
-        } else if place_among(WEEKDAYS, word).is_none() && !matches!(word, "at" | "of") {
-            month.replace(place_among(MONTHS, word)?).is_none().then_some(())?;
+        } else if position_among(WEEKDAYS, word).is_none() && !matches!(word, "at" | "of") {
+            month.replace(position_among(MONTHS, word)?).is_none().then_some(())?;
         }
     }
     for word in after.split_whitespace() {
@@ -110,32 +168,32 @@ fn spelled(text: &str, order: Option<DateOrder>) -> Option<Date> {
     if zone.is_none() && !comment.is_empty() {
         zone = Some(zone_seconds(comment.trim_end_matches(')'))?);
     }
-    let (time, offset) = (time_of_day(time, afternoon)?, Offset::from_seconds(zone.unwrap_or(0)).ok()?);
+    let time = time_of_day(time, afternoon)?;
+    let offset = Offset::from_seconds(zone.unwrap_or(0)).ok()?;
     let named_month = month.is_some();
     let on = |year: &str, month: i16, day: &str| {
         let year = match (year.len(), year.parse::<i16>().ok()?) {
             (4, year @ 1000..) => year,
             // Old mail programs wrote 2001 as 0001.
-            (length, year @ ..100) if length == 2 || length == 4 && named_month => {
-                year + if year < 69 { 2000 } else { 1900 }
-            }
+            (length, year @ ..100) if length == 2 || length == 4 && named_month => full_year(year),
             _ => return None,
         };
         let date = civil::Date::new(year, month.try_into().ok()?, day.parse().ok()?).ok()?;
         unix(offset.to_timestamp(date.to_datetime(time)).ok()?)
     };
-    let year_first = numbers.first()?.len() == 4 || order == Some(DateOrder::YearFirst) && numbers.last()?.len() < 4;
+    let starts_with_year = numbers.first()?.len() == 4;
+    let year_first = starts_with_year || order == Some(DateOrder::YearFirst) && numbers.last()?.len() < 4;
+    let in_order = |order: DateOrder, parts: [&str; 3]| {
+        let [year, month, day] = order.sorted(parts);
+        on(year, month.parse().ok()?, day)
+    };
     match (numbers.as_slice(), month) {
         (&[year, day], Some(month)) if year_first => on(year, month, day).map(Date::Certain),
         (&[day, year], Some(month)) => on(year, month, day).map(Date::Certain),
-        (&[year, month, day], None) if year_first => on(year, month.parse().ok()?, day).map(Date::Certain),
-        (&[first, second, year], None) => {
-            let (day_first, month_first) =
-                (on(year, second.parse().ok()?, first), on(year, first.parse().ok()?, second));
-            let open = year.len() == 2 && order.is_none();
-            day_first
-                .or(month_first)
-                .map(|_| if open { Date::ShortYear } else { Date::Numeric { day_first, month_first } })
+        (&[a, b, c], None) if starts_with_year => in_order(DateOrder::YearFirst, [a, b, c]).map(Date::Certain),
+        (&[a, b, c], None) => {
+            let readings = DateOrder::ALL.map(|order| in_order(order, [a, b, c]));
+            readings.iter().any(Option::is_some).then_some(Date::Open(readings))
         }
         _ => None,
     }
@@ -143,7 +201,8 @@ fn spelled(text: &str, order: Option<DateOrder>) -> Option<Date> {
 
 fn time_of_day(text: &str, afternoon: Option<bool>) -> Option<civil::Time> {
     let mut parts = text.trim_end_matches(',').splitn(3, ':');
-    let (hour, minute) = (parts.next()?.parse::<i8>().ok()?, parts.next()?.parse().ok()?);
+    let hour = parts.next()?.parse::<i8>().ok()?;
+    let minute = parts.next()?.parse().ok()?;
     let nanoseconds = parts.next().unwrap_or("0").replace(',', ".").parse::<Time>().ok()?.billionths();
     let hour = match afternoon {
         Some(afternoon) => (hour <= 12).then_some(hour % 12 + 12 * i8::from(afternoon))?,

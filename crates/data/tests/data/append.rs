@@ -1,14 +1,9 @@
-use cross_data::{Dataset, Import, Kinds, LabelOf, Mapping};
+use cross_data::{Import, Kinds, LabelOf, Mapping};
 use cross_graph::Random;
 
-use crate::{Folder, assert_fails, dtgb::write_sample, events, node_text};
-
-#[track_caller]
-fn assert_identical(a: &Dataset, b: &Dataset) {
-    assert_eq!(a.graph.events(), b.graph.events());
-    assert_eq!((a.graph.nodes().parts(), a.graph.texts()), (b.graph.nodes().parts(), b.graph.texts()));
-    assert_eq!((&a.labels, a.graph.clock()), (&b.labels, b.graph.clock()));
-}
+use crate::{
+    Folder, assert_asks, assert_fails, brief, by_position, dtgb::write_sample, events, store::assert_identical,
+};
 
 #[test]
 fn parts_in_any_order_give_what_one_import_gives() {
@@ -58,11 +53,14 @@ fn an_append_that_fails_changes_nothing() {
         library.append("d", &Import { mapping, ..Import::file(folder.write("b.csv", text)) }, false)
     };
     assert_fails(append("src,dst,time,text\na,c,2024-01-02,\na,c,5,\n", None), &["b.csv, line 3"]);
-    assert_fails(append("src,dst,time\na,c,2024-01-02\n", None), &["no column \"text\""]);
+    assert_fails(append("src,dst,time,words\na,c,2024-01-02,hi\n", None), &["no column \"text\"", "--no-text"]);
     assert_fails(append("src,dst,time,text\na,c,2024-01-02,\n", Some(Kinds::Two)), &["kinds of node"]);
     assert_eq!(append("src,dst,time,text\n", None).unwrap().added.events_added, 0);
     assert_eq!(stored(), before);
-    assert_fails(library.append("demo", &Import::file(folder.path("a.csv")), false), &["was not imported"]);
+    folder.write("datasets/theirs.csv", "src,dst,time\na,b,1\n");
+    for name in ["demo", "theirs", folder.path("a.csv").to_str().unwrap()] {
+        assert_asks(library.append(name, &Import::file(folder.path("a.csv")), false), &["cross data import"]);
+    }
 }
 
 #[test]
@@ -70,25 +68,9 @@ fn the_order_of_day_and_month_is_remembered() {
     let folder = Folder::new();
     let library = folder.library();
     library.import("d", &Import::file(folder.write("a.csv", "src,dst,date\na,b,01/31/2024\n")), false).unwrap();
-    let appended = library.append("d", &Import::file(folder.write("b.csv", "src,dst,date\na,b,02/01/2024\n")), false);
-    assert_eq!(events(&appended.unwrap().dataset)[1], "a>b@2024-02-01T00:00:00Z:");
-}
-
-#[test]
-fn a_node_may_arrive_with_text_alone() {
-    let folder = Folder::new();
-    let library = folder.library();
-    let nodes = |text: &str| vec![(folder.write("nodes.csv", text), None)];
-    let events = Import::file(folder.write("a.csv", "src,dst,time\na,b,1\n"));
-    library.import("d", &Import { nodes: nodes("id,text\na,old\nz,Zed\n"), ..events.clone() }, false).unwrap();
-    let appended =
-        library.append("d", &Import { nodes: nodes("id,text\nc,Cy\na,Ann\n"), ..Import::default() }, false).unwrap();
-    assert_eq!(
-        (appended.added.nodes_added, appended.added.node_texts_changed, node_text(&appended.dataset, "c")),
-        (1, 1, "Cy")
-    );
-    let whole = Import { nodes: nodes("id,text\nz,Zed\na,Ann\nc,Cy\n"), ..events }.read().unwrap();
-    assert_identical(&library.open("d").unwrap(), &whole);
+    let reference = library.open("d").unwrap().reference;
+    library.append(&reference, &Import::file(folder.write("b.csv", "src,dst,date\na,b,02/01/2024\n")), false).unwrap();
+    assert_eq!(events(&library.open("d").unwrap())[1], "a>b@2024-02-01T00:00:00Z:");
 }
 
 #[test]
@@ -97,8 +79,118 @@ fn an_installed_benchmark_keeps_its_own_order() {
     write_sample(&folder, "mail");
     folder.library().import("d", &Import::file(folder.path("mail")), false).unwrap();
     let more = Import::file(folder.write("more.csv", "source,destination,time,text\n1,2,7,late\n"));
-    assert_eq!(
-        events(&folder.library().append("d", &more, false).unwrap().dataset)[2..],
-        ["3>1@7:budget\rplan", "1>2@7:late"]
-    );
+    folder.library().append("d", &more, false).unwrap();
+    assert_eq!(folder.library().append("d", &more, false).unwrap().added.events_present, 1);
+    assert_eq!(events(&folder.library().open("d").unwrap())[2..], ["3>1@7:budget\rplan", "1>2@7:late"]);
+}
+
+/// The oracle counts each distinct event in each file, and keeps the largest count.
+#[test]
+fn files_give_the_same_events_in_any_order_and_grouping() {
+    let folder = Folder::new();
+    let library = folder.library();
+    for seed in 0..24 {
+        let mut random = Random::new(seed);
+        let mut expected = std::collections::BTreeMap::<String, usize>::new();
+        let mut files = Vec::new();
+        for file in 0..4 {
+            let mut columns = vec!["from", "to", "date"];
+            columns.extend(["cc", "subject"].into_iter().filter(|_| random.below(2) == 0));
+            random.shuffle(&mut columns);
+            let is_epoch = random.below(2) == 0;
+            let mut counts = std::collections::BTreeMap::<String, usize>::new();
+            let mut text = columns.join(",");
+            for _ in 0..8 {
+                let [from, to, cc, day, subject] = [2, 2, 3, 2, 2].map(|bound| random.below(bound));
+                let subject = if columns.contains(&"subject") { ["", "hi"][subject] } else { "" };
+                let cell = |&column: &&str| match column {
+                    "from" => format!("p{from}"),
+                    "to" => format!("p{to}"),
+                    "cc" => ["p0", "p2", "NULL"][cc].to_owned(),
+                    "date" if is_epoch => (1_704_067_200 + 86_400 * day).to_string(),
+                    "date" => format!("2024-01-0{}", day + 1),
+                    _ => subject.to_owned(),
+                };
+                text += &format!("\n{}", Vec::from_iter(columns.iter().map(cell)).join(","));
+                let copy = [0, 2].get(cc).copied().filter(|&copy| columns.contains(&"cc") && copy != to);
+                for to in [to].into_iter().chain(copy) {
+                    *counts.entry(format!("p{from}>p{to}@2024-01-0{}T00:00:00Z:{subject}", day + 1)).or_default() += 1;
+                }
+            }
+            counts.into_iter().for_each(|(event, count)| {
+                _ = expected.entry(event).and_modify(|max| *max = count.max(*max)).or_insert(count)
+            });
+            files.push(folder.write(&format!("{file}.csv"), text));
+        }
+        let together = |files: &[_]| Import { files: files.to_vec(), ..Import::default() };
+        let whole = together(&files).read().unwrap();
+        let mut found = events(&whole);
+        found.sort();
+        assert_eq!(found, Vec::from_iter(expected.into_iter().flat_map(|(event, count)| vec![event; count])));
+
+        random.shuffle(&mut files);
+        let (first, rest) = files.split_at(1 + random.below(3));
+        library.import("d", &together(first), true).unwrap();
+        rest.chunks(1 + random.below(3)).for_each(|group| _ = library.append("d", &together(group), false).unwrap());
+        assert_identical(&library.open("d").unwrap(), &whole);
+    }
+}
+
+#[test]
+fn an_option_holds_for_one_append_and_the_imports_for_all() {
+    let folder = Folder::new();
+    let library = folder.library();
+    let file = |text: &str| Import::file(folder.write("in.csv", text));
+    let mut first = file("from,to,cc,time,subject\na,b,x,1,one\n");
+    first.mapping.destination = vec!["to".into()];
+    library.import("d", &first, false).unwrap();
+    let mut reversed = file("from,to,time,subject\na,b,2,two\n");
+    by_position(&mut reversed, "to from time");
+    reversed.mapping.text = Some(Vec::new());
+    library.append("d", &reversed, false).unwrap();
+    library.append("d", &file("from,to,cc,time,subject\na,b,x,3,three\n"), false).unwrap();
+    library.append("d", &file("source,destination,time\na,b,4\n"), false).unwrap();
+    assert_eq!(brief(&library.open("d").unwrap()), ["a>b@1:one", "b>a@2", "a>b@3:three", "a>b@4"]);
+}
+
+#[test]
+fn positions_are_remembered_only_for_files_without_a_header() {
+    let folder = Folder::new();
+    let library = folder.library();
+    let file = |text: &str| Import::file(folder.write("in.csv", text));
+    let mut first = file("1,b,a\n");
+    by_position(&mut first, "3 2 1");
+    library.import("d", &first, false).unwrap();
+    library.append("d", &file("2,d,c\n"), false).unwrap();
+    library.append("d", &file("from,to,time\ne,f,3\n"), false).unwrap();
+    assert_asks(library.append("d", &file("wann,wer,wem\n4,g,h\n"), false), &["--source COLUMN"]);
+    assert_eq!(brief(&library.open("d").unwrap()), ["a>b@1", "c>d@2", "e>f@3"]);
+
+    // Nothing has said yet whether `b` as a source is the `b` that was a destination.
+    library.import("d", &Import { mapping: first.mapping, ..file("1,b,a\n") }, true).unwrap();
+    let mut both_ends = file("5,a,b\n");
+    assert_asks(library.append("d", &both_ends, false), &["--kinds one", "--kinds two"]);
+    both_ends.mapping.kinds = Some(Kinds::One);
+    library.append("d", &both_ends, false).unwrap();
+    library.append("d", &file("6,a,b\n"), false).unwrap();
+}
+
+#[test]
+fn events_with_and_without_times_are_never_mixed() {
+    let folder = Folder::new();
+    let library = folder.library();
+    let timed = folder.write("timed.csv", "src,dst,time\na,b,5\n");
+    let timeless = folder.write("timeless.csv", "src,dst\nb,c\n");
+    for files in [[timed.clone(), timeless.clone()], [timeless, timed.clone()]] {
+        assert_asks(Import { files: files.to_vec(), ..Import::default() }.read(), &["times"]);
+        library.import("d", &Import::file(&files[0]), true).unwrap();
+        assert_asks(library.append("d", &Import::file(&files[1]), false), &["times"]);
+    }
+    let mut without = Import::file(&timed);
+    without.mapping.timeless = true;
+    assert_eq!(library.append("d", &without, false).unwrap().totals.timestamps, 1);
+    library.import("d", &Import::file(&timed), true).unwrap();
+    assert_asks(library.append("d", &without, false), &["would have no times"]);
+    let dated = Import::file(folder.write("dated.csv", "src,dst,time\na,b,1704067200\n"));
+    assert_asks(library.append("d", &dated, false), &["looks like a date", "--time-unit"]);
 }

@@ -5,18 +5,11 @@ use cross_graph::NO_LABEL;
 use crate::{Folder, assert_fails, events, node_text};
 
 fn read_with(text: &str, mapping: Mapping) -> anyhow::Result<Dataset> {
-    let folder = Folder::new();
-    Import { mapping, ..Import::file(folder.write("in.csv", text)) }.read()
+    crate::read_with(text, |import| import.mapping = mapping)
 }
 
 fn read(text: &str) -> anyhow::Result<Dataset> {
     read_with(text, Mapping::default())
-}
-
-fn times(column: &str, cells: &str) -> anyhow::Result<Vec<String>> {
-    let rows: String = cells.split(' ').map(|cell| format!("a,b,{cell}\n")).collect();
-    let dataset = read(&format!("src,dst,{column}\n{rows}"))?;
-    Ok(events(&dataset).iter().map(|event| event[4..].trim_end_matches(':').replace("T00:00:00Z", "")).collect())
 }
 
 #[test]
@@ -24,23 +17,6 @@ fn unsorted_rows_are_sorted_and_texts_joined() {
     let dataset = read("body,to,from,subject,time\nlong,b,a,short,3\n,c,a,only,1\nx,c,b,,2\n").unwrap();
     assert_eq!(events(&dataset), ["a>c@1:only", "b>c@2:x", "a>b@3:short\nlong"]);
     assert_eq!(dataset.domain.as_deref(), Some("mail"));
-}
-
-#[test]
-fn a_column_of_times_is_read_as_a_whole() {
-    assert_eq!(times("date", "01/02/2024 13/02/2024").unwrap(), ["2024-02-01", "2024-02-13"]);
-    assert_eq!(times("date", "01/02/2024 02/13/2024 3/4/2024").unwrap(), ["2024-01-02", "2024-02-13", "2024-03-04"]);
-    assert_eq!(times("time", "1704067200000 1704153600000").unwrap(), ["2024-01-01", "2024-01-02"]);
-    assert_eq!(times("time", "20240131 20240201").unwrap(), ["2024-01-31", "2024-02-01"]);
-    assert_eq!(times("date", "45292 45293").unwrap(), ["2024-01-01", "2024-01-02"]);
-    assert_eq!(times("time", "45292 0.5 20240131").unwrap(), ["0.5", "45292", "20240131"]);
-    assert_eq!(times("ts", "1704067200000000001 1704067200000000002").unwrap()[1], "2024-01-01T00:00:00.000000002Z");
-
-    assert_fails(times("date", "01/02/2024 03/04/2024"), &["\"01/02/2024\" could be day-first", "--date-order"]);
-    assert_fails(times("date", "13/02/2024 02/13/2024"), &["line 3", "order"]);
-    assert_fails(times("time", "1704067200 1704153600000"), &["mix of units"]);
-    assert_fails(times("date", "2024-01-01 7"), &["line 3", "no date"]);
-    assert_fails(times("date", "7 2024-01-01"), &["line 3", "not a number"]);
 }
 
 #[test]
@@ -75,11 +51,27 @@ fn each_recipient_gets_one_event() {
         ("to", "[3, 12]", None, "12+3"),
         ("target", "Paris, Texas", None, "Paris, Texas"),
         ("to", "b, c", Some(","), "b+c"),
+        ("to", "Bo Lee; Cy Ray <c@x.org>", None, "Bo Lee+c@x.org"),
+        ("to", "Bo <b@x.org>\nCy\n <c@x.org>", None, "b@x.org+c@x.org"),
+        ("to", "Lee, Bo <b@x.org>, Ray, Cy <c@x.org>", None, "b@x.org+c@x.org"),
+        ("to", "Bo Lee, Cy Ray <c@x.org>", Some(","), "Bo Lee+c@x.org"),
+        ("to", "van Lee, Bo <b@x.org>; c@x.org", Some(";"), "b@x.org+c@x.org"),
+        ("to", "Bo Lee, c@x.org", None, "Bo Lee+c@x.org"),
+        ("to", "b@x.org (Lee; Bo), 'c@x.org'", None, "b@x.org+c@x.org"),
+        ("to", "Board: b@x.org, c@x.org;, d@x.org", None, "b@x.org+c@x.org+d@x.org"),
+        ("to", "Bo [mailto:b@x.org]; <mailto:c@x.org>; \"d@x.org\"", None, "b@x.org+c@x.org+d@x.org"),
+        ("to", "=?utf-8?q?B=C3=B6=2C_Lee?= <b@x.org> ; o'neil@x.org c@x.org", None, "b@x.org+c@x.org+o'neil@x.org"),
+        ("to", "['b' 'c']", None, "b+c"),
+        ("to", "[b, c]", Some(","), "b+c"),
+        ("to", "b; NULL; N/A", None, "b"),
+        ("to", "b\nc", None, "b+c"),
+        ("target", "Live @ Leeds, 1970", None, "Live @ Leeds, 1970"),
         ("to", "Lee, Bo", Some(""), "Lee, Bo"),
     ] {
         assert_eq!(destinations(column, cell, split).unwrap(), expected);
     }
     assert_fails(destinations("to", "Lee, Bo", None), &["line 2", "--split ','"]);
+    assert_fails(destinations("to", "Bo Lee, Cy Ray <c@x.org>", None), &["--split ',' or --split ';'"]);
     assert_fails(destinations("target", "b;c", None), &["--split ';'"]);
     assert_eq!(events(&read("from,to,cc,time\na,b,b;c,1\na,,d,2\n").unwrap()), ["a>b@1:", "a>c@1:", "a>d@2:"]);
 }
@@ -147,7 +139,7 @@ fn a_bad_row_stops_the_import_or_leaves_no_trace() {
     let folder = Folder::new();
     let clean = read("src,dst,time\na,b,1\nb,a,2\n").unwrap();
     for (row, reason) in [
-        ("x,y,soon", "not a number"),
+        ("x,y,soon", "is not a time"),
         ("x,y,", "the time is empty"),
         (",y,1", "the source is empty"),
         ("x,#N/A,1", "missing value"),

@@ -72,7 +72,8 @@ fn the_first_stored_format_still_opens_and_takes_appends() {
     let folder = Folder::new();
     folder.write("home/data/old.graph", include_bytes!("files/format-1.graph"));
     let more = Import::file(folder.write("more.csv", "user,item,date,review,stars\n1,2,02/03/2024,fair,3\n"));
-    let dataset = folder.library().append("old", &more, false).unwrap().dataset;
+    folder.library().append("old", &more, false).unwrap();
+    let dataset = folder.library().open("old").unwrap();
     assert_eq!(
         events(&dataset)[1..],
         ["user:2>item:1@2024-02-01T00:00:00Z:bad", "user:1>item:2@2024-02-03T00:00:00Z:fair"]

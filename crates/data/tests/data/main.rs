@@ -1,19 +1,24 @@
 //! Drives the crate through its public calls, on files in a temporary folder.
 
 mod append;
+mod arrow;
+mod cells;
 mod dtgb;
 mod formats;
 mod generated;
+mod headers;
 mod import;
 mod layouts;
 mod library;
+mod nodes;
 mod pairs;
 mod static_layouts;
+mod store;
 mod times;
 
 use std::{fs, path::PathBuf};
 
-use cross_data::{Dataset, Library, format_time};
+use cross_data::{Dataset, Import, Library, format_time};
 
 struct Folder(tempfile::TempDir);
 
@@ -43,6 +48,39 @@ impl Folder {
     fn open(&self, name: &str) -> anyhow::Result<Dataset> {
         self.library().open(self.path(name).to_str().unwrap())
     }
+}
+
+/// Reads a file of these bytes, after `options` has changed the import.
+fn read_with(bytes: impl AsRef<[u8]>, options: impl FnOnce(&mut Import)) -> anyhow::Result<Dataset> {
+    let folder = Folder::new();
+    let mut import = Import::file(folder.write("in.csv", bytes));
+    options(&mut import);
+    import.read()
+}
+
+/// The events of a file that is read unaided, with midnight left out of their times.
+fn read_events(bytes: impl AsRef<[u8]>) -> anyhow::Result<Vec<String>> {
+    read_with(bytes, |_| {}).map(|dataset| brief(&dataset))
+}
+
+fn brief(dataset: &Dataset) -> Vec<String> {
+    events(dataset).iter().map(|event| event.replace("T00:00:00Z", "").trim_end_matches(':').to_owned()).collect()
+}
+
+/// Chooses columns by position, as `source destination [time]`.
+fn by_position(import: &mut Import, positions: &str) {
+    let mut columns = positions.split(' ').map(String::from);
+    import.mapping.source = columns.next();
+    import.mapping.destination.extend(columns.next());
+    import.mapping.time.extend(columns);
+    import.mapping.timeless = import.mapping.time.is_empty();
+}
+
+/// Asserts that the reader asks a question whose message has these parts.
+#[track_caller]
+fn assert_asks<T>(result: anyhow::Result<T>, parts: &[&str]) {
+    assert!(result.as_ref().is_err_and(cross_common::Error::is_invalid_argument), "{:?}", result.err());
+    assert_fails(result, parts);
 }
 
 /// Each event as `source>destination@time:text`.

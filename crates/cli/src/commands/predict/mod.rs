@@ -13,7 +13,7 @@ use clap::{ArgGroup, ValueEnum};
 use cross::{
     Engine,
     common::{ensure_argument, invalid_argument},
-    data::{Column, Dataset, End, Format, Frame, Pair, read_candidates, read_pairs, read_timeless_pairs},
+    data::{Column, Dataset, End, Format, Frame, Pair},
     graph::NodeId,
     report::{count, printable},
     train::{PairPredictions, Search, Task},
@@ -22,6 +22,7 @@ use cross::{
 use crate::{
     app::App,
     run_args::{MomentArgs, OutArgs, RunArgs, announce_time, node},
+    table_args::TableArgs,
 };
 
 /// Unless --recall says otherwise, a short list is checked on one source in this many, up to a few.
@@ -64,6 +65,8 @@ pub struct Args {
     format: Option<Shape>,
     #[command(flatten)]
     out: OutArgs,
+    #[command(flatten)]
+    table: TableArgs,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -76,23 +79,19 @@ enum Shape {
 
 pub fn run(args: Args, app: &App) -> Result<()> {
     let format = args.format(app)?;
+    let reads_table = args.pairs.is_some() || args.candidates.is_some();
+    ensure_argument!(
+        reads_table || !args.table.is_given(),
+        "the options on how a table is written need --pairs or --candidates"
+    );
     args.out.check(&args.out.out)?;
     let (run, dataset) = args.run.open(app)?;
     // The questions are read first, so that a fault in them costs no embedding.
     let engine = || args.moment.engine(&run, &dataset, app);
     if let Some(path) = &args.pairs {
-        let pairs = match run.is_static() {
-            true => read_timeless_pairs(path, &dataset.graph)?
-                .into_iter()
-                .map(|[source, destination]| Pair {
-                    source,
-                    destination,
-                    time: Default::default(),
-                    time_text: String::new(),
-                })
-                .collect(),
-            false => read_pairs(path, &dataset.graph)?,
-        };
+        let import = args.table.import(vec![path.clone()]);
+        let pairs =
+            if run.is_static() { import.read_timeless_pairs(&dataset)? } else { import.read_pairs(&dataset)? };
         return args.score_pairs(&engine()?, &pairs, format, app);
     }
     ensure_argument!(
@@ -153,7 +152,11 @@ impl Args {
     }
 
     fn search(&self, dataset: &Dataset) -> Result<Search> {
-        let candidates = self.candidates.as_ref().map(|path| read_candidates(path, &dataset.graph)).transpose()?;
+        let candidates = self
+            .candidates
+            .as_ref()
+            .map(|path| self.table.import(vec![path.clone()]).read_candidates(dataset))
+            .transpose()?;
         Ok(Search {
             top: self.top.unwrap_or(10) as usize,
             new_only: self.new_only,

@@ -1,0 +1,165 @@
+//! What a user asks to have read.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, ensure};
+use arrow_array::RecordBatch;
+use cross_common::{Error, ensure_argument, invalid_argument, invalid_data};
+use cross_graph::NodeId;
+
+use crate::{
+    dataset::Dataset,
+    ids::End,
+    known::Known,
+    layouts::Layout,
+    mapping::Mapping,
+    read::{
+        self, Request,
+        queries::{self, Pair},
+    },
+    table::{FileOptions, Source, source},
+};
+
+/// Tables to read, and how to read them.
+///
+/// ```
+/// use cross_data::{Import, batch, text_array};
+///
+/// let events = batch([
+///     ("from", text_array(["ann", "bob"])),
+///     ("to", text_array(["bob; cy", "ann"])),
+///     ("date", text_array(["2024-01-31", "2024-02-01"])),
+/// ]);
+/// let mail = Import::batch(events).read()?;
+/// assert_eq!(mail.graph.events().len(), 3);
+/// # anyhow::Ok(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Import {
+    /// Files and folders that hold tables of events, or one folder or zip in a benchmark's layout.
+    pub files: Vec<PathBuf>,
+    /// One more table of events, in memory.
+    pub batches: Vec<RecordBatch>,
+    /// Tables of nodes. With two kinds of node, a table's end is needed unless its id column's name tells it.
+    pub nodes: Vec<(PathBuf, Option<End>)>,
+    /// More tables of nodes, in memory.
+    pub node_batches: Vec<(Vec<RecordBatch>, Option<End>)>,
+    /// What the columns mean, where the tables do not show it.
+    pub mapping: Mapping,
+    /// How the files are written, where they do not show it.
+    pub options: FileOptions,
+    /// The prompt that suits the data, where the columns do not tell.
+    pub domain: Option<String>,
+    /// Whether a bad row is left out and counted, or else stops the import.
+    pub skip_bad_rows: bool,
+    /// Whether an event that several files have counts for each of them, or else once.
+    pub keep_repeats: bool,
+}
+
+impl Import {
+    /// One file or folder, read unaided.
+    pub fn file(path: impl Into<PathBuf>) -> Import {
+        Import { files: vec![path.into()], ..Import::default() }
+    }
+
+    /// One table of events in memory, read unaided.
+    pub fn batch(batch: RecordBatch) -> Import {
+        Import { batches: vec![batch], ..Import::default() }
+    }
+
+    /// Reads the tables without storing anything.
+    pub fn read(&self) -> Result<Dataset> {
+        let dataset = self.read_onto(None)?;
+        if dataset.graph.events().is_empty() {
+            let reasons = dataset.notes.iter().map(|note| format!("\n{note}")).collect::<String>();
+            return Err(invalid_data!("there are no events in {}{reasons}", self.request(None)?.shown()));
+        }
+        Ok(Dataset { domain: self.domain.clone().or(dataset.domain), ..dataset })
+    }
+
+    /// Reads rows that are to be added to `dataset`, as its own were read except where this import says otherwise.
+    pub fn read_for(&self, dataset: &Dataset) -> Result<Dataset> {
+        self.read_onto(Some(dataset))
+    }
+
+    /// Reads pairs to score, in the order of their rows, by the rules of [`Import::read_for`].
+    ///
+    /// Three columns without a header are the source, the destination and the time. A row with several destinations
+    /// gives a pair for each.
+    pub fn read_pairs(&self, dataset: &Dataset) -> Result<Vec<Pair>> {
+        queries::pairs(&self.request(Some(dataset))?, &dataset.graph)
+    }
+
+    /// As [`Import::read_pairs`], for a static graph. The table needs no times, and each pair gets the time 0.
+    pub fn read_timeless_pairs(&self, dataset: &Dataset) -> Result<Vec<Pair>> {
+        let mut request = self.request(Some(dataset))?;
+        request.mapping.timeless = true;
+        queries::pairs(&request, &dataset.graph)
+    }
+
+    /// Reads destinations, each once: one id a line, or a table's column named `id`, `destination` or the like.
+    pub fn read_candidates(&self, dataset: &Dataset) -> Result<Vec<NodeId>> {
+        queries::candidates(&self.request(Some(dataset))?, &dataset.graph)
+    }
+
+    fn request<'a>(&'a self, onto: Option<&'a dyn Known>) -> Result<Request<'a>> {
+        let mut events = source::exports(&self.files)?;
+        events.extend((!self.batches.is_empty()).then(|| vec![Source::Batches(&self.batches)]));
+        let mut nodes = Vec::new();
+        for (path, end) in &self.nodes {
+            nodes.extend(source::exports(std::slice::from_ref(path))?.into_iter().map(|export| (export, *end)));
+        }
+        nodes.extend(self.node_batches.iter().map(|(batches, end)| (vec![Source::Batches(batches)], *end)));
+        let remembered = onto.and_then(|known| known.outline().mapping);
+        Ok(Request {
+            events,
+            nodes,
+            mapping: remembered.map_or_else(|| self.mapping.clone(), |earlier| self.mapping.with_rules_of(earlier)),
+            options: self.options.clone(),
+            skip_bad_rows: self.skip_bad_rows,
+            keep_repeats: self.keep_repeats,
+            onto,
+        })
+    }
+
+    pub(crate) fn read_onto(&self, onto: Option<&dyn Known>) -> Result<Dataset> {
+        let is_alone =
+            self.files.len() == 1 && self.batches.is_empty() && self.nodes.is_empty() && self.node_batches.is_empty();
+        let is_plain = is_alone
+            && self.mapping == Mapping::default()
+            && self.options == FileOptions::default()
+            && !self.skip_bad_rows;
+        for path in &self.files {
+            let Some(layout) = Layout::find(path)? else { continue };
+            if is_plain && (onto.is_none() || !layout.is_table()) {
+                return layout.read();
+            }
+            ensure_argument!(
+                layout.is_table(),
+                "{} is in the {} layout, which is read alone and takes no options",
+                path.display(),
+                layout.name()
+            );
+        }
+        let request = self.request(onto)?;
+        ensure!(
+            !request.events.is_empty() || !request.nodes.is_empty(),
+            invalid_argument!("there is no table to read")
+        );
+        read::read(&request)
+    }
+}
+
+/// Reads a table that was named as a dataset, where there are no options to answer questions with.
+pub(crate) fn unaided(path: &Path) -> Result<Dataset> {
+    let mut dataset = Import::file(path).read().map_err(|error| match Error::is_invalid_argument(&error) {
+        true => invalid_argument!(
+            "{error:#}\nImport it first, with those options: cross data import {} --name NAME",
+            path.display()
+        ),
+        false => error,
+    })?;
+    let shown = dataset.mapping.iter().map(|mapping| format!("{}: {mapping}", path.display()));
+    dataset.notes.splice(..0, shown);
+    Ok(dataset)
+}

@@ -1,0 +1,48 @@
+//! Rows that cannot be read.
+
+use anyhow::{Result, anyhow};
+use cross_common::{invalid_data, quote};
+
+const SHOWN: usize = 5;
+
+/// Stops at a bad row, or counts it if the user asked for that.
+pub(super) struct BadRows {
+    skip: bool,
+    count: usize,
+    first: Vec<String>,
+}
+
+impl BadRows {
+    pub fn new(skip: bool) -> BadRows {
+        BadRows { skip, count: 0, first: Vec::new() }
+    }
+
+    /// `error` names the file and the row.
+    pub fn meet(&mut self, error: anyhow::Error) -> Result<()> {
+        if !self.skip {
+            return Err(invalid_data!(
+                "{error:#}\nCorrect the row, or import with --skip-bad-rows to leave out such rows."
+            ));
+        }
+        self.count += 1;
+        if self.first.len() < SHOWN {
+            self.first.push(format!("{error:#}"));
+        }
+        Ok(())
+    }
+
+    pub fn note(&self) -> Option<String> {
+        (self.count > 0).then(|| format!("bad rows skipped: {}\n  {}", self.count, self.first.join("\n  ")))
+    }
+}
+
+/// Why a row is bad that has `cell` where `what` must be.
+pub(super) fn missing(what: &str, cell: &str) -> anyhow::Error {
+    match cell {
+        "" => anyhow!("the {what} is empty"),
+        _ => anyhow!(
+            "the {what} is {}, which stands for a missing value; if it is an id, pass --not-missing {cell:?}",
+            quote(cell)
+        ),
+    }
+}

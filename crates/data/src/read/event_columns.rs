@@ -1,0 +1,230 @@
+//! Which of one table's columns make its events.
+//!
+//! Each table is judged by itself, so that files give the same events in any order and grouping. An option of this
+//! call comes first, then what the user chose for the dataset, and then what the table's names say.
+
+use anyhow::{Result, bail};
+use cross_common::{ensure_argument, invalid_argument, quote};
+
+use super::{
+    guess::{self, Bare},
+    request::Request,
+    time_columns::TimeColumns,
+};
+use crate::{
+    columns::{self, COPIES, EVENT_TEXTS, MAIL},
+    labels::LabelOf,
+    mail,
+    mapping::{Mapping, Unaided},
+    table::Table,
+    time,
+};
+
+/// The indices of the columns that make events.
+pub(crate) struct EventColumns {
+    pub source: usize,
+    pub destinations: Vec<usize>,
+    /// Whether the destinations are named like a mail's recipients.
+    pub are_recipients: bool,
+    pub time: TimeColumns,
+    pub texts: Vec<usize>,
+    pub label: Option<(usize, LabelOf)>,
+}
+
+/// Finds a dataset's remembered columns in a new table.
+struct Memory<'a> {
+    table: &'a Table<'a>,
+    mapping: &'a Mapping,
+}
+
+impl Memory<'_> {
+    fn column(&self, name: &str) -> Option<usize> {
+        // Positions in a table without a header say nothing about a table with one.
+        let is_comparable =
+            !self.table.has_header || !self.mapping.event_names().iter().all(|name| time::is_number(name));
+        self.table.column(name).ok().filter(|_| is_comparable)
+    }
+
+    fn columns(&self, names: &[String]) -> Option<Vec<usize>> {
+        names.iter().map(|name| self.column(name)).collect::<Option<Vec<_>>>().filter(|found| !found.is_empty())
+    }
+
+    /// What the user chose for the dataset comes before a guess, and what was only guessed comes after.
+    fn or_guess<T>(&self, part: Unaided, recalled: Option<T>, guessed: Option<T>) -> Option<T> {
+        if self.mapping.unaided.contains(&part) { guessed.or(recalled) } else { recalled.or(guessed) }
+    }
+}
+
+/// The source and the destinations, if they are given or can be found.
+fn ends(table: &Table, given: &Mapping, memory: &Memory) -> Result<(Option<usize>, Vec<usize>)> {
+    let source = given.source.as_deref().map(|name| table.column(name)).transpose()?;
+    let destinations = table.columns_named(&given.destination)?;
+    let guessed = guess::ends(table, [source, destinations.first().copied()]);
+    let guessed = guessed.map(|[source, destination]| (source, guess::with_copies(table, destination)));
+    let recalled = || {
+        let old = memory.mapping;
+        let source = source.or_else(|| memory.column(old.source.as_deref()?))?;
+        destinations.first().copied().or_else(|| memory.column(old.destination.first()?))?;
+        Some((source, old.destination.iter().filter_map(|name| memory.column(name)).collect()))
+    };
+    Ok(match memory.or_guess(Unaided::Ends, recalled(), guessed) {
+        Some((source, found)) => (Some(source), if destinations.is_empty() { found } else { destinations }),
+        None => (source, destinations),
+    })
+}
+
+/// The time's columns: none in a table without times, and `None` if the user has to say.
+fn time(table: &Table, request: &Request, memory: &Memory, ends: &[usize]) -> Result<Option<Vec<usize>>> {
+    let given = &request.mapping;
+    if given.timeless || !given.time.is_empty() {
+        return table.columns_named(&given.time).map(Some);
+    }
+    if memory.mapping.timeless && !memory.mapping.unaided.contains(&Unaided::Time) {
+        return Ok(Some(Vec::new()));
+    }
+    // Only a table with no column that could be its time is taken for one without.
+    let texts = guess::texts(table, EVENT_TEXTS, ends);
+    let has_none =
+        table.others(&[ends, &texts].concat()).is_empty() || matches!(guess::bare(table), Some(Bare::Konect(_)));
+    let found = memory.or_guess(Unaided::Time, memory.columns(&memory.mapping.time), guess::time(table));
+    Ok(found.or((has_none || memory.mapping.timeless).then(Vec::new)))
+}
+
+impl EventColumns {
+    /// An error asks for the options that are needed.
+    pub fn find(table: &Table, request: &Request) -> Result<EventColumns> {
+        let given = &request.mapping;
+        let none = Mapping::default();
+        let memory = Memory { table, mapping: request.remembered().unwrap_or(&none) };
+        let (source, destinations) = ends(table, given, &memory)?;
+        let mut taken = [source.as_slice(), &destinations].concat();
+        let time = time(table, request, &memory, &taken)?;
+        let (Some(source), Some(time), false) = (source, &time, destinations.is_empty()) else {
+            let needs = [
+                (source.is_none(), "--source COLUMN"),
+                (destinations.is_empty(), "--destination COLUMN"),
+                (time.is_none(), "--time COLUMN (or --no-time)"),
+            ];
+            let options = Vec::from_iter(needs.iter().filter(|(is_needed, _)| *is_needed).map(|&(_, option)| option));
+            bail!(invalid_argument!(
+                "{}: say which column is which with {}. {}",
+                table.name,
+                options.join(" "),
+                table.describe()
+            ));
+        };
+        taken.extend(time);
+        if let Some(&twice) = taken.iter().find(|column| taken.iter().filter(|other| other == column).count() > 1) {
+            bail!(invalid_argument!(
+                "{}: column {} has two roles; name --source, --destination and --time",
+                table.name,
+                quote(&table.columns[twice])
+            ));
+        }
+        let label = match (&given.label, &memory.mapping.label) {
+            (Some((name, of)), _) => Some((table.column(name)?, *of)),
+            (None, Some((name, of))) => memory.column(name).map(|column| (column, *of)),
+            (None, None) => None,
+        };
+        taken.extend(label.map(|(column, _)| column));
+        let texts = match &given.text {
+            Some(names) => table.columns_named(names)?,
+            None => texts(table, &memory, &taken),
+        };
+        let are_recipients =
+            [MAIL.destinations, COPIES].iter().any(|list| columns::is_among(&table.columns[destinations[0]], list));
+        Ok(EventColumns { source, destinations, are_recipients, time: TimeColumns::new(table, time)?, texts, label })
+    }
+
+    /// The columns of a table that lists nothing but destinations.
+    pub fn of_recipients(column: usize) -> EventColumns {
+        let time = TimeColumns::default();
+        EventColumns {
+            source: column,
+            destinations: vec![column],
+            are_recipients: true,
+            time,
+            texts: Vec::new(),
+            label: None,
+        }
+    }
+
+    /// Asks where a table lacks the dataset's text or label and has another column, which may be that one renamed.
+    pub fn ensure_nothing_is_lost(&self, table: &Table, request: &Request) -> Result<()> {
+        let Some(old) = request.remembered().filter(|_| !self.unused(table).is_empty()) else { return Ok(()) };
+        let text = old.text.iter().flatten().next().filter(|_| self.texts.is_empty() && request.mapping.text.is_none());
+        let label = old.label.as_ref().map(|(name, _)| name).filter(|_| self.label.is_none());
+        for (lost, options) in [(text, "--text COLUMN or --no-text"), (label, "--label COLUMN")] {
+            let name = lost.map(|name| quote(name)).unwrap_or_default();
+            ensure_argument!(
+                lost.is_none(),
+                "{} has no column {name}, as the dataset's files have: pass {options}. {}",
+                table.name,
+                table.describe()
+            );
+        }
+        Ok(())
+    }
+
+    /// Adds these columns to the mapping that a dataset remembers. The first table decides, and later ones may add.
+    pub fn record(&self, table: &Table, mapping: &mut Mapping) {
+        let add = |names: &mut Vec<String>, columns: &[usize]| {
+            for name in columns.iter().map(|&column| table.name_of(column)) {
+                if !names.iter().any(|known| columns::key(known) == columns::key(&name)) {
+                    names.push(name);
+                }
+            }
+        };
+        if mapping.source.is_none() {
+            mapping.source = Some(table.name_of(self.source));
+            add(&mut mapping.destination, &self.destinations[..1]);
+            add(&mut mapping.time, &self.time.all());
+            mapping.timeless = self.time.is_empty();
+            mapping.label = self.label.map(|(column, of)| (table.name_of(column), of));
+        }
+        add(&mut mapping.destination, &self.destinations[1..]);
+        if !self.texts.is_empty() {
+            add(mapping.text.get_or_insert_default(), &self.texts);
+        }
+    }
+
+    /// The prompt that the columns point to, if any.
+    pub fn domain(&self, table: &Table) -> Option<&'static str> {
+        let has_text = |list| self.texts.iter().any(|&column| columns::is_among(&table.columns[column], list));
+        let is_addressed = table.examples(self.source).next().and_then(mail::address).is_some();
+        let is_mail =
+            columns::is_among(&table.columns[self.source], MAIL.sources) && (is_addressed || has_text("subject"));
+        let domains = [
+            (is_mail, "mail"),
+            (has_text("review reviewtext"), "reviews"),
+            (has_text("relation") || guess::bare(table) == Some(Bare::Facts), "events"),
+        ];
+        domains.into_iter().find(|&(fits, _)| fits).map(|(_, domain)| domain)
+    }
+
+    /// The columns that play no part.
+    pub fn unused(&self, table: &Table) -> Vec<usize> {
+        let label = self.label.map(|(column, _)| column);
+        table
+            .others(&[&[self.source], &self.destinations[..], &self.time.all(), &self.texts, label.as_slice()].concat())
+    }
+}
+
+fn texts(table: &Table, memory: &Memory, taken: &[usize]) -> Vec<usize> {
+    let guessed = match guess::bare(table) {
+        Some(Bare::Facts) if !taken.contains(&1) => vec![1],
+        _ => guess::texts(table, EVENT_TEXTS, taken),
+    };
+    let recalled = memory.mapping.text.as_ref().and_then(|names| {
+        let present: Vec<usize> =
+            names.iter().filter_map(|name| memory.column(name)).filter(|column| !taken.contains(column)).collect();
+        (names.is_empty() || !present.is_empty()).then_some(present)
+    });
+    memory.or_guess(Unaided::Text, recalled, Some(guessed).filter(|found| !found.is_empty())).unwrap_or_default()
+}
+
+/// The note that lists a table's unused columns, if it has any.
+pub(super) fn unused_note(table: &Table, unused: &[usize], options: &str) -> Option<String> {
+    let names: Vec<String> = unused.iter().take(20).map(|&column| table.name_of(column)).collect();
+    (!names.is_empty()).then(|| format!("{}: columns not used: {} (see {options})", table.name, names.join(", ")))
+}

@@ -1,0 +1,363 @@
+//! Turns the rows of a user's tables into events.
+
+use std::borrow::Cow;
+
+use anyhow::{Result, bail, ensure};
+use cross_common::{ensure_argument, invalid_argument, quote};
+use cross_graph::{Clock, Event, MAX_EVENTS, NO_LABEL, NO_TEXT, NodeId, Nodes, TextInterner, Texts, Time};
+
+use super::{
+    bad_rows::{self, BadRows},
+    destinations,
+    event_columns::{EventColumns, unused_note},
+    guess,
+    interner::{BATCH, Interner},
+    nodes::NodeColumns,
+    request::Request,
+};
+use crate::{
+    ids::{self, End},
+    known::{BOTH_ENDS, ends_by_node},
+    labels::{LabelNumbers, LabelOf},
+    mail,
+    mapping::{Kinds, Mapping, Unaided},
+    records::{Records, Renumbering},
+    table::{LIST_SEPARATOR, Row, Source, located},
+    time::{self, TimeColumn, Times},
+};
+
+/// The events of all tables.
+pub(super) struct Events {
+    pub records: Records,
+    pub clock: Clock,
+    /// How they were read.
+    pub mapping: Mapping,
+    pub domain: Option<&'static str>,
+    pub notes: Vec<String>,
+}
+
+/// Where one table's events begin.
+struct Part {
+    first_event: usize,
+    /// The index of the export that it belongs to.
+    export: usize,
+    /// The table and what its rows are called, as in `mail.csv, line`.
+    location: String,
+}
+
+struct Reader<'a> {
+    request: &'a Request<'a>,
+    /// Their ends are filled in a batch at a time, and their times once the whole column has been seen.
+    events: Vec<Event>,
+    ids: Interner,
+    numbers: Vec<NodeId>,
+    times: TimeColumn,
+    /// Each event's row, to name it if its time turns out to be bad.
+    rows: Vec<u32>,
+    parts: Vec<Part>,
+    texts: TextInterner,
+    labels: LabelNumbers,
+    /// What the tables' names say about the kinds of node.
+    kinds: Vec<Kinds>,
+    mapping: Mapping,
+    domain: Option<&'static str>,
+    notes: Vec<String>,
+}
+
+pub(super) fn read(request: &Request, bad_rows: &mut BadRows) -> Result<Events> {
+    let given = &request.mapping;
+    let unaided = [
+        (given.source.is_none() && given.destination.is_empty(), Unaided::Ends),
+        (given.time.is_empty() && !given.timeless, Unaided::Time),
+        (given.text.is_none(), Unaided::Text),
+    ];
+    let mut reader = Reader {
+        request,
+        events: Vec::new(),
+        ids: Interner::default(),
+        numbers: Vec::new(),
+        times: TimeColumn::new(request.time_rules()),
+        rows: Vec::new(),
+        parts: Vec::new(),
+        texts: TextInterner::default(),
+        labels: LabelNumbers::default(),
+        kinds: Vec::new(),
+        mapping: Mapping {
+            source: None,
+            destination: Vec::new(),
+            time: Vec::new(),
+            text: given.text.as_ref().map(|_| Vec::new()),
+            unaided: unaided.into_iter().filter(|&(is_unaided, _)| is_unaided).map(|(_, part)| part).collect(),
+            ..given.clone()
+        },
+        domain: None,
+        notes: Vec::new(),
+    };
+    for (export, sources) in request.events.iter().enumerate() {
+        sources.iter().try_for_each(|source| reader.read_table(source, export, bad_rows))?;
+    }
+    reader.finish(bad_rows)
+}
+
+/// The cleaned ids of a row's destinations, each once. A missing value is none, and a row must have one.
+pub(crate) fn destinations_of<'a>(
+    row: &'a Row,
+    columns: &EventColumns,
+    request: &Request,
+) -> Result<Vec<Cow<'a, str>>> {
+    let mut names: Vec<Cow<str>> = Vec::new();
+    for &column in &columns.destinations {
+        let listed = destinations::split(row.get(column), request.mapping.split.as_deref(), columns.are_recipients)?;
+        for id in listed.into_iter().filter(|id| !request.is_missing(id)) {
+            names.push(match id {
+                Cow::Borrowed(id) => ids::clean(id)?,
+                Cow::Owned(id) => ids::clean(&id)?.into_owned().into(),
+            });
+        }
+    }
+    if names.len() > 1 {
+        // Someone who is in both `to` and `cc` gets the message once.
+        let mut seen = rustc_hash::FxHashSet::default();
+        names.retain(|name| seen.insert(name.clone()));
+    }
+    let first = row.get(columns.destinations[0]);
+    ensure!(!names.is_empty(), bad_rows::missing("destination", if request.is_missing(first) { first } else { "" }));
+    Ok(names)
+}
+
+fn source_of<'a>(cell: &'a str, request: &Request) -> Result<Cow<'a, str>> {
+    ensure!(!cell.is_empty() && !request.is_missing(cell), bad_rows::missing("source", cell));
+    let people = mail::recipients(cell, Some(false))?.unwrap_or_default();
+    ensure!(!cell.contains(LIST_SEPARATOR) && people.len() <= 1, "the source is a list, and an event has one source");
+    ids::clean(cell)
+}
+
+impl Reader<'_> {
+    fn read_table(&mut self, source: &Source, export: usize, bad_rows: &mut BadRows) -> Result<()> {
+        let request = self.request;
+        let table = request.open(source, Mapping::event_names, &|_| false)?;
+        let columns = EventColumns::find(&table, request).map_err(|error| {
+            match guess::time(&table).is_none()
+                && NodeColumns::find(&table, request, &request.mapping, &|_| false).is_ok()
+            {
+                true => invalid_argument!("{error:#}\nIf it is a table of nodes, give it as --nodes {}", table.name),
+                false => error,
+            }
+        })?;
+        columns.ensure_nothing_is_lost(&table, request)?;
+        let others = request
+            .onto
+            .map(|known| known.outline().is_timeless())
+            .or(self.parts.first().map(|_| self.mapping.timeless));
+        let whose = if request.onto.is_some() { "the dataset's events" } else { "those of the files before it" };
+        match (columns.time.is_empty(), others) {
+            (true, Some(false)) => {
+                bail!(invalid_argument!("{}: its events would have no times, and {whose} have", table.name))
+            }
+            (false, Some(true)) => bail!(invalid_argument!(
+                "{}: its events have times, and {whose} have none; pass --no-time to leave the times out",
+                table.name
+            )),
+            _ => {}
+        }
+        columns.record(&table, &mut self.mapping);
+        self.kinds.extend(guess::kinds(&table, [columns.source, columns.destinations[0]]));
+        self.domain = self.domain.or(columns.domain(&table));
+        self.times.expect(columns.time.promise(&table));
+        if self.parts.last().is_none_or(|last| last.export != export) {
+            self.notes.extend(unused_note(&table, &columns.unused(&table), "--text and --label"));
+        }
+        self.parts.push(Part {
+            first_event: self.events.len(),
+            export,
+            location: format!("{}, {}", table.name, table.unit()),
+        });
+        let notes = table.for_each_or(|row| self.add_row(row, &columns), |error| bad_rows.meet(error))?;
+        self.notes.extend(notes);
+        Ok(())
+    }
+
+    #[inline]
+    fn add_row(&mut self, row: &Row, columns: &EventColumns) -> Result<()> {
+        let source = row.get(columns.source);
+        let source = if ids::is_plain(source) { source.into() } else { source_of(source, self.request)? };
+        match columns.destinations[..] {
+            [column] if ids::is_plain(row.get(column)) && self.request.mapping.split.is_none() => {
+                self.add_events(row, columns, &source, &[row.get(column)])
+            }
+            _ => self.add_events(row, columns, &source, &destinations_of(row, columns, self.request)?),
+        }
+    }
+
+    /// Checks the rest of the row before adding any of it, so that a skipped row leaves nothing behind.
+    #[inline]
+    fn add_events(
+        &mut self,
+        row: &Row,
+        columns: &EventColumns,
+        source: &str,
+        destinations: &[impl AsRef<str>],
+    ) -> Result<()> {
+        ensure!(self.events.len() + destinations.len() <= MAX_EVENTS, "more than the limit of {MAX_EVENTS} events");
+        let time = columns.time.read(row, &mut self.times)?;
+        let text = match columns.texts[..] {
+            [] => NO_TEXT,
+            _ => self.texts.intern(&ids::normalized(&row.joined(&columns.texts, "\n"))),
+        };
+        let label = columns.label.map_or(NO_LABEL, |(column, _)| self.labels.number(row.get(column)));
+        for destination in destinations {
+            self.ids.push(source);
+            self.ids.push(destination.as_ref());
+            self.events.push(Event { time: Time::default(), source: 0, destination: 0, text, label });
+            self.rows.push(row.number.try_into().unwrap_or(u32::MAX));
+            time.into_iter().for_each(|time| self.times.keep(time));
+        }
+        if self.ids.waiting() >= BATCH {
+            self.number_ends();
+        }
+        Ok(())
+    }
+
+    fn number_ends(&mut self) {
+        self.ids.flush(&mut self.numbers);
+        let first = self.events.len() - self.numbers.len() / 2;
+        for (event, ends) in self.events[first..].iter_mut().zip(self.numbers.chunks_exact(2)) {
+            event.source = ends[0];
+            event.destination = ends[1];
+        }
+    }
+
+    fn finish(mut self, bad_rows: &mut BadRows) -> Result<Events> {
+        self.number_ends();
+        let Reader {
+            request,
+            mut events,
+            ids,
+            times,
+            rows,
+            parts,
+            texts,
+            labels,
+            kinds,
+            mut mapping,
+            domain,
+            mut notes,
+            ..
+        } = self;
+        let times = times.finish().map_err(|error| located(error, &request.shown()))?;
+        events.iter_mut().zip(&times.times).for_each(|(event, &time)| event.time = time);
+        let part_of = |index: usize| &parts[parts.partition_point(|part| part.first_event <= index) - 1];
+        // A row with several destinations has several events.
+        for misfits in times.misfits.chunk_by(|&a, &b| rows[a] == rows[b] && std::ptr::eq(part_of(a), part_of(b))) {
+            let index = misfits[0];
+            bad_rows.meet(times.fault(index).context(format!("{} {}", part_of(index).location, rows[index])))?;
+        }
+        let is_union = request.events.len() > 1 && !request.keep_repeats;
+        if is_union || !times.misfits.is_empty() {
+            let fitting = events.iter().enumerate().filter(|(index, _)| times.misfits.binary_search(index).is_err());
+            let by_export: Vec<_> = fitting
+                .map(|(index, &event)| (event, if is_union { part_of(index).export as u32 } else { 0 }))
+                .collect();
+            let count = by_export.len();
+            events = union(by_export);
+            let repeats = count - events.len();
+            notes.extend((repeats > 0).then(|| {
+                format!("events that are in several files, and count once: {repeats} (--keep-repeats adds each)")
+            }));
+        }
+        ensure_steps_stay_steps(request, &events)?;
+
+        let names = ids.finish();
+        settle_kinds(request, &kinds, &events, &names, &mut mapping)?;
+        let nodes = name_nodes(names, &mut events, mapping.kinds == Some(Kinds::Two), !times.misfits.is_empty());
+        let labels = labels.finish(mapping.label.as_ref().map_or(LabelOf::Edge, |&(_, of)| of), &mut events);
+        let Times { clock, order, .. } = times;
+        mapping.date_order = order;
+        let clock = if mapping.timeless && request.onto.is_none() { Clock::Steps } else { clock };
+        Ok(Events {
+            records: Records { nodes, texts, events, labels, ..Records::default() },
+            clock,
+            mapping,
+            domain,
+            notes,
+        })
+    }
+}
+
+/// Keeps each event as often as the export that has it most often does. Each comes with the number of its export.
+fn union(mut events: Vec<(Event, u32)>) -> Vec<Event> {
+    events.sort_unstable_by_key(|&(event, export)| {
+        (event.time, event.source, event.destination, event.text, event.label, export)
+    });
+    let kept = events
+        .chunk_by(|a, b| a.0 == b.0)
+        .flat_map(|equal| equal.chunk_by(|a, b| a.1 == b.1).max_by_key(|own| own.len()));
+    kept.flatten().map(|&(event, _)| event).collect()
+}
+
+/// Refuses Unix times for a dataset whose times are small steps.
+fn ensure_steps_stay_steps(request: &Request, events: &[Event]) -> Result<()> {
+    let Some(old) = request.onto.map(|known| known.outline()) else { return Ok(()) };
+    let Some(([_, last], new)) = old.span.zip(events.first()) else { return Ok(()) };
+    ensure_argument!(
+        *old.clock == Clock::Unix || request.mapping.time_unit.is_some() || !time::is_date_among_steps(new.time, last),
+        "{}: the time {} looks like a date, and this dataset's times are steps up to {last}: \
+         if it is a step too, say so with --time-unit",
+        request.shown(),
+        new.time
+    );
+    Ok(())
+}
+
+/// Decides how many kinds of node there are. Where nothing says so, the two ends must not share an id.
+fn settle_kinds(
+    request: &Request,
+    named: &[Kinds],
+    events: &[Event],
+    names: &Texts,
+    mapping: &mut Mapping,
+) -> Result<()> {
+    let named = named.first().copied().filter(|first| named.iter().all(|kinds| kinds == first));
+    let settled = match request.onto.map(|known| known.outline()) {
+        Some(old) if old.mapping.is_some_and(Mapping::has_open_kinds) => named.filter(|&kinds| kinds == Kinds::One),
+        Some(old) => Some(if old.two_kinds { Kinds::Two } else { Kinds::One }),
+        None if request.nodes.iter().any(|(_, end)| end.is_some()) => Some(Kinds::Two),
+        None => named,
+    };
+    mapping.kinds = mapping.kinds.or(settled);
+    if mapping.kinds.is_some() {
+        return Ok(());
+    }
+    mapping.kinds = Some(Kinds::One);
+    mapping.unaided.push(Unaided::Kinds);
+    // An append is checked against the dataset's own nodes too, when it is added.
+    let ends = if request.onto.is_some() { Vec::new() } else { ends_by_node(events, names.len()) };
+    match names.iter().zip(ends).find(|&(name, ends)| ends == BOTH_ENDS && !mail::is_bare_address(name)) {
+        Some((name, _)) => Err(invalid_argument!(
+            "{}: {} is both a source and a destination. If it is the same node at both ends, pass --kinds one; \
+             if they are different things, such as a user and an item, pass --kinds two",
+            request.shown(),
+            quote(name)
+        )),
+        None => Ok(()),
+    }
+}
+
+/// Makes nodes of the ids. With two kinds, an id is a node for each end at which it occurs.
+fn name_nodes(ids: Texts, events: &mut [Event], two_kinds: bool, has_unused: bool) -> Nodes {
+    let mut names = ids;
+    if two_kinds || has_unused {
+        let mut nodes = Renumbering::new(2 * names.len());
+        for event in events {
+            event.source = nodes.number(2 * event.source);
+            event.destination = nodes.number(2 * event.destination + u32::from(two_kinds));
+        }
+        let ids = std::mem::take(&mut names);
+        for old in nodes.old {
+            let prefix = if two_kinds { End::BOTH[old as usize % 2].prefix() } else { "" };
+            names.push(&[prefix, ids.get(old / 2)].concat());
+        }
+    }
+    let texts = vec![NO_TEXT; names.len()];
+    Nodes::from_parts(names, texts).expect("each node has a text")
+}

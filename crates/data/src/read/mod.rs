@@ -1,0 +1,65 @@
+//! From a user's tables to a dataset.
+
+mod bad_rows;
+mod destinations;
+mod event_columns;
+mod events;
+mod guess;
+mod interner;
+mod nodes;
+pub(crate) mod queries;
+mod request;
+mod time_columns;
+
+use anyhow::Result;
+use cross_common::ensure_argument;
+use cross_graph::{Event, NodeId};
+
+pub(crate) use self::request::Request;
+use self::{bad_rows::BadRows, events::Events, nodes::NodeReader};
+use crate::{dataset::Dataset, mapping::Kinds, records::Records, time::TimeRules};
+
+/// With fewer events than this, it means nothing that no id repeats.
+const MIN_EVENTS_TO_JUDGE: usize = 10;
+
+/// Reads tables of events and of nodes. The dataset's notes say what was left out.
+pub(crate) fn read(request: &Request) -> Result<Dataset> {
+    ensure_argument!(
+        request.mapping.node_names().is_empty() || !request.nodes.is_empty(),
+        "--node-id, --node-text, --node-label and --node-time need --nodes FILE"
+    );
+    let mut bad_rows = BadRows::new(request.skip_bad_rows);
+    let Events { mut records, clock, mapping, domain, mut notes } = events::read(request, &mut bad_rows)?;
+    if request.onto.is_none() {
+        notes.extend(never_repeating(&records));
+    }
+    let time_rules = TimeRules { clock: Some(clock.clone()), order: mapping.date_order, ..request.time_rules() };
+    let active = records.nodes.len();
+    let mut reader = NodeReader { request, mapping: &mapping, time_rules, records: &mut records, active };
+    for (parts, end) in &request.nodes {
+        notes.extend(reader.read(parts, *end, &mut bad_rows)?);
+    }
+    notes.extend(bad_rows.note());
+    Ok(Dataset {
+        domain: domain.map(str::to_owned),
+        notes,
+        two_kinds: mapping.kinds == Some(Kinds::Two),
+        mapping: Some(mapping),
+        ..records.canonical().into_dataset(clock)
+    })
+}
+
+/// A row number taken for an id gives a graph in which nothing can be learned.
+fn never_repeating(records: &Records) -> Vec<String> {
+    let repeats = |end: fn(&Event) -> NodeId| {
+        let mut seen = vec![false; records.nodes.len()];
+        records.events.iter().any(|event| std::mem::replace(&mut seen[end(event) as usize], true))
+    };
+    let ends = [("source", repeats(|event| event.source)), ("destination", repeats(|event| event.destination))];
+    ends.into_iter()
+        .filter(|&(_, repeats)| !repeats && records.events.len() >= MIN_EVENTS_TO_JUDGE)
+        .map(|(end, _)| {
+            format!("no {end} id ever repeats: if that column is a row number, choose another with --{end}")
+        })
+        .collect()
+}

@@ -1,0 +1,143 @@
+//! Tables of the pairs and candidates that a user wants scored, read by the rules of an import.
+
+use anyhow::{Result, bail, ensure};
+use cross_common::{ensure_argument, invalid_argument, invalid_data};
+use cross_graph::{Graph, NodeId, Time};
+
+use super::{event_columns::EventColumns, events::destinations_of, guess, request::Request};
+use crate::{
+    columns::{self, NODE_IDS},
+    ids::{self, End, find_node},
+    mapping::Mapping,
+    table::{Row, Table, located},
+    time::{self, TimeColumn},
+};
+
+/// A source, a destination and the time at which to score them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pair {
+    /// Who acts.
+    pub source: NodeId,
+    /// Who or what is acted on.
+    pub destination: NodeId,
+    /// When.
+    pub time: Time,
+    /// The time as the table has it.
+    pub time_text: String,
+    /// The row's text, which is empty if the table has no column of text.
+    pub text: String,
+}
+
+/// The columns of a table of pairs. Without a header, one with no others has them in the order of [`Pair`].
+fn pair_columns(table: &Table, request: &Request) -> Result<EventColumns> {
+    let given = &request.mapping;
+    let is_bare = match table.columns.len() {
+        2 => given.timeless,
+        3 => table.examples(2).all(time::is_time),
+        _ => false,
+    };
+    let mut mapping = given.clone();
+    if is_bare && !table.has_header && given.source.is_none() && given.destination.is_empty() {
+        mapping.source = Some("1".into());
+        mapping.destination = vec!["2".into()];
+        mapping.time = Vec::from_iter((!given.timeless).then(|| "3".into()));
+    }
+    let mut columns = EventColumns::find(table, &Request { mapping, onto: request.onto, ..Request::default() })?;
+    if columns.texts.is_empty() && given.text.is_none() {
+        let used = [&[columns.source], &columns.destinations[..]].concat();
+        columns.texts = guess::texts(table, columns::EVENT_TEXTS, &used);
+    }
+    ensure_argument!(
+        given.timeless || !columns.time.is_empty(),
+        "{} has no column \"time\". {}",
+        table.name,
+        table.describe()
+    );
+    Ok(columns)
+}
+
+/// A cell that is the id of a node as it stands is never split.
+fn destination_nodes(row: &Row, columns: &EventColumns, request: &Request, graph: &Graph) -> Result<Vec<NodeId>> {
+    if let [column] = columns.destinations[..]
+        && let Some(node) = ids::lookup_as_written(graph, row.get(column), End::Destination)
+    {
+        return Ok(vec![node]);
+    }
+    destinations_of(row, columns, request)?.iter().map(|id| find_node(graph, id, End::Destination)).collect()
+}
+
+/// Reads pairs in the order of their rows.
+pub(crate) fn pairs(request: &Request, graph: &Graph) -> Result<Vec<Pair>> {
+    let mut pairs = Vec::new();
+    for source in request.events.iter().flatten() {
+        let table = request.open(source, Mapping::event_names, &|_| false)?;
+        let columns = pair_columns(&table, request)?;
+        let mut times = TimeColumn::new(request.time_rules());
+        times.expect(columns.time.promise(&table));
+        let name = table.name.clone();
+        let unit = table.unit();
+        let first = pairs.len();
+        let mut rows = Vec::new();
+        table.for_each(|row| {
+            let source = find_node(graph, row.get(columns.source), End::Source)?;
+            let time = columns.time.read(row, &mut times)?;
+            let time_text = columns.time.text(row);
+            let text = ids::normalized(&row.joined(&columns.texts, "\n")).into_owned();
+            for destination in destination_nodes(row, &columns, request, graph)? {
+                pairs.push(Pair {
+                    source,
+                    destination,
+                    time: Time::default(),
+                    time_text: time_text.clone(),
+                    text: text.clone(),
+                });
+                rows.push(row.number);
+                time.into_iter().for_each(|time| times.keep(time));
+            }
+            Ok(())
+        })?;
+        let times = times.finish().map_err(|error| located(error, &name))?;
+        if let Some(&index) = times.misfits.first() {
+            bail!(invalid_data!("{name}, {unit} {}: {}", rows[index], times.fault(index)));
+        }
+        pairs[first..].iter_mut().zip(times.times).for_each(|(pair, time)| pair.time = time);
+    }
+    Ok(pairs)
+}
+
+/// The column of candidates: the only one, or else the one that is named like a destination or an id.
+fn candidate_column(table: &Table, request: &Request, graph: &Graph) -> Result<usize> {
+    let all = table.others(&[]);
+    let holds_ids =
+        |&column: &usize| table.examples(column).all(|cell| ids::lookup(graph, cell, End::Destination).is_some());
+    let remembered =
+        request.remembered().and_then(|old| table.column(old.destination.first()?).ok()).filter(|_| table.has_header);
+    let destinations = columns::families().flat_map(|family| table.among(family.destinations));
+    let named: Vec<usize> = remembered.into_iter().chain(destinations).chain(table.among(NODE_IDS)).collect();
+    let found = match request.mapping.destination.first() {
+        Some(name) => Some(table.column(name)?),
+        None => guess::only(all.clone()).or(named.iter().copied().find(holds_ids)).or(named.first().copied()),
+    };
+    found.or_else(|| guess::only(all.into_iter().filter(holds_ids))).ok_or_else(|| {
+        invalid_argument!(
+            "{}: name the column of candidates `id`, or list one id a line. {}",
+            table.name,
+            table.describe()
+        )
+    })
+}
+
+/// Reads destinations, each once and in the order of their numbers.
+pub(crate) fn candidates(request: &Request, graph: &Graph) -> Result<Vec<NodeId>> {
+    let mut nodes = Vec::new();
+    for source in request.events.iter().flatten() {
+        let is_id = |id: &str| ids::lookup_as_written(graph, id, End::Destination).is_some();
+        let table = request.open(source, |mapping| mapping.destination.clone(), &is_id)?;
+        let columns = EventColumns::of_recipients(candidate_column(&table, request, graph)?);
+        table.for_each(|row| destination_nodes(row, &columns, request, graph).map(|found| nodes.extend(found)))?;
+    }
+    ensure!(!nodes.is_empty(), invalid_data!("{} lists no candidate", request.shown()));
+    nodes.sort_unstable();
+    nodes.dedup();
+    Ok(nodes)
+}

@@ -1,0 +1,66 @@
+//! What is to be read, and how.
+
+use anyhow::Result;
+
+use crate::{
+    ids::{self, End},
+    known::Known,
+    mapping::Mapping,
+    table::{FileOptions, Hints, Source, Table, source::Export},
+    time::TimeRules,
+};
+
+/// Tables with the user's options, and the dataset that they belong to if it exists already.
+#[derive(Default)]
+pub(crate) struct Request<'a> {
+    pub events: Vec<Export<'a>>,
+    pub nodes: Vec<(Export<'a>, Option<End>)>,
+    /// What the user chose in this call, with the dataset's rules for reading cells.
+    pub mapping: Mapping,
+    pub options: FileOptions,
+    pub skip_bad_rows: bool,
+    pub keep_repeats: bool,
+    pub onto: Option<&'a dyn Known>,
+}
+
+impl<'a> Request<'a> {
+    /// How the dataset's own tables were read.
+    pub fn remembered(&self) -> Option<&'a Mapping> {
+        self.onto?.outline().mapping
+    }
+
+    /// The tables of events, as errors name them.
+    pub fn shown(&self) -> String {
+        let sources = self.events.iter().flatten();
+        let more = if sources.clone().count() > 5 { " and more" } else { "" };
+        Vec::from_iter(sources.take(5).map(Source::to_string)).join(", ") + more
+    }
+
+    pub fn time_rules(&self) -> TimeRules {
+        TimeRules {
+            clock: self.onto.map(|known| known.outline().clock.clone()),
+            unit: self.mapping.time_unit,
+            order: self.mapping.date_order,
+            has_options: true,
+        }
+    }
+
+    /// Opens a table. `names` lists a mapping's columns for its sort of table, and `is_read` knows the ids read so far.
+    pub fn open(
+        &self,
+        source: &Source,
+        names: fn(&Mapping) -> Vec<String>,
+        is_read: &dyn Fn(&str) -> bool,
+    ) -> Result<Table<'static>> {
+        let names = [names(&self.mapping), self.remembered().map(names).unwrap_or_default()].concat();
+        let is_known = |id: &str| is_read(id) || self.onto.is_some_and(|known| known.has_id(id));
+        let is_id = |cell: &str| is_known(cell) || ids::clean(cell).is_ok_and(|id| id != cell && is_known(&id));
+        let is_shared = !self.events.is_empty() && !self.nodes.is_empty();
+        Table::open(source, &Hints { options: &self.options, is_shared, names: &names, is_id: &is_id })
+    }
+
+    /// Whether a cell stands for a missing value.
+    pub fn is_missing(&self, cell: &str) -> bool {
+        ids::is_missing(cell) && !self.mapping.not_missing.iter().any(|id| id == cell)
+    }
+}

@@ -1,0 +1,88 @@
+//! The canonical order of events: by time, and then by source, destination, text and label.
+
+use cross_graph::{Event, NodeId, Nodes, Texts};
+
+use crate::labels::{self, Labels};
+
+const BUCKETS: usize = 4096;
+
+pub(crate) fn by_content(events: &mut [Event], nodes: &Nodes, texts: &Texts, labels: Option<&Labels>) {
+    by_time(events);
+    let said = |a: &Event, b: &Event| {
+        let label = |event| labels::name_of(labels, event).map(labels::sort_key);
+        texts.get(a.text).cmp(texts.get(b.text)).then_with(|| label(a).cmp(&label(b)))
+    };
+    let ties = events.windows(2).filter(|pair| pair[0].time == pair[1].time).count();
+    let groups = events.chunk_by_mut(|a, b| a.time == b.time);
+    // Where many events share their times, it is quicker to sort the names once than to compare them in each group.
+    if ties > nodes.len() {
+        let ranks = ranks(nodes);
+        let ends = |event: &Event| (ranks[event.source as usize], ranks[event.destination as usize]);
+        groups.for_each(|group| group.sort_unstable_by(|a, b| ends(a).cmp(&ends(b)).then_with(|| said(a, b))));
+    } else {
+        let name = |a: NodeId, b: NodeId| nodes.name(a).cmp(nodes.name(b));
+        let ends = |a: &Event, b: &Event| name(a.source, b.source).then_with(|| name(a.destination, b.destination));
+        groups.for_each(|group| group.sort_unstable_by(|a, b| ends(a, b).then_with(|| said(a, b))));
+    }
+}
+
+/// Each node's position in the order of names.
+fn ranks(nodes: &Nodes) -> Vec<u32> {
+    let mut sorted: Vec<(&str, NodeId)> = nodes.parts().0.iter().zip(0..).collect();
+    sorted.sort_unstable();
+    let mut ranks = vec![0; sorted.len()];
+    (0..).zip(sorted).for_each(|(rank, (_, node))| ranks[node as usize] = rank);
+    ranks
+}
+
+/// Sorts by time. Many events are first dealt into buckets by their whole times, which are then sorted within the cache.
+fn by_time(events: &mut [Event]) {
+    if events.len() < 16 * BUCKETS || events.is_sorted_by_key(|event| event.time) {
+        return events.sort_unstable_by_key(|event| event.time);
+    }
+    let whole = |event: &Event| event.time.floor();
+    let (min, max) =
+        events.iter().map(whole).fold((i64::MAX, i64::MIN), |(min, max), time| (min.min(time), max.max(time)));
+    let shift = (u64::BITS - max.abs_diff(min).leading_zeros()).saturating_sub(BUCKETS.ilog2());
+    let bucket = |event: &Event| (whole(event).abs_diff(min) >> shift) as usize;
+    let mut next = vec![0; BUCKETS + 1];
+    events.iter().for_each(|event| next[bucket(event) + 1] += 1);
+    (0..BUCKETS).for_each(|index| next[index + 1] += next[index]);
+    let ends = next[1..].to_vec();
+    // Each event is swapped to its bucket's next free index, so no second copy of them is needed. The swaps of one
+    // pass do not wait for each other, and passes go on until every bucket is full.
+    while (0..BUCKETS).any(|index| next[index] < ends[index]) {
+        for own in 0..BUCKETS {
+            for index in next[own]..ends[own] {
+                let free = &mut next[bucket(&events[index])];
+                events.swap(index, *free);
+                *free += 1;
+            }
+        }
+    }
+    for (&start, &end) in [0].iter().chain(&ends).zip(&ends) {
+        events[start..end].sort_unstable_by_key(|event| event.time);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cross_graph::{Random, Time};
+
+    use super::*;
+
+    #[test]
+    fn buckets_sort_as_the_standard_library_does() {
+        let mut random = Random::new(0);
+        for (span, step) in [(3, 1), (1 << 20, 250_000_000), (1 << 20, 1 << 72)] {
+            let mut time = || Time::from_billionths((random.below(span) as i128 - span as i128 / 2) * step).unwrap();
+            let event = |source| Event { time: time(), source, destination: 0, text: 0, label: 0 };
+            let mut events: Vec<Event> = (0..20 * BUCKETS as NodeId).map(event).collect();
+            let mut expected = events.clone();
+            expected.sort_by_key(|event| event.time);
+            by_time(&mut events);
+            events.chunk_by_mut(|a, b| a.time == b.time).for_each(|equal| equal.sort_by_key(|event| event.source));
+            assert!(events == expected);
+        }
+    }
+}

@@ -1,0 +1,83 @@
+//! A dataset as one binary file, for imported data and for snapshots of large sources. Numbers are little-endian.
+
+mod contents;
+mod legacy;
+mod log;
+mod manifest;
+mod pages;
+mod segment;
+
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+
+pub(crate) use self::log::{Log, VERSION, write};
+pub use self::manifest::Totals;
+use self::{
+    legacy::Sections,
+    log::{MAGIC, ROOT},
+    pages::Pages,
+};
+use crate::dataset::Dataset;
+
+pub(crate) const EXTENSION: &str = "graph";
+
+/// A stored file in any version of the format.
+pub(crate) struct Stored(Version);
+
+enum Version {
+    Legacy(Pages, u32),
+    Current(Box<Log>),
+}
+
+impl Stored {
+    pub fn open(path: &Path) -> Result<Stored> {
+        let pages = Pages::open(path)?;
+        let mut start = [0; ROOT as usize];
+        pages.fill(0, &mut start)?;
+        let version: u32 = bytemuck::pod_read_unaligned(pages.expect(start.strip_prefix(MAGIC))?);
+        ensure!(
+            version <= VERSION,
+            "{} has format {version}, and this release reads up to {VERSION}: update cross",
+            pages.name
+        );
+        Ok(Stored(if version < VERSION {
+            Version::Legacy(pages, version)
+        } else {
+            Version::Current(Box::new(Log::open(pages)?))
+        }))
+    }
+
+    /// The numbers of nodes and of events, without reading them.
+    pub fn counts(&self) -> Result<(usize, usize)> {
+        match &self.0 {
+            Version::Legacy(pages, _) => {
+                Sections::new(pages, ROOT).header().map(|header| (header.nodes, header.events))
+            }
+            Version::Current(log) => {
+                let totals = log.manifest.totals;
+                Ok((totals.nodes + totals.idle_nodes, totals.events))
+            }
+        }
+    }
+
+    /// Whether it is a snapshot of the files with this hash.
+    pub fn is_snapshot_of(&self, source: &str) -> bool {
+        matches!(&self.0, Version::Current(log) if log.manifest.about.source.as_deref() == Some(source))
+    }
+
+    pub fn read(&self) -> Result<Dataset> {
+        match &self.0 {
+            Version::Legacy(pages, version) => Sections::new(pages, ROOT).dataset(*version),
+            Version::Current(log) => log.read(),
+        }
+    }
+
+    /// Opens a file for appends. One of an earlier version is first written anew, with the same contents.
+    pub fn open_log(path: &Path) -> Result<Log> {
+        match Stored::open(path)? {
+            Stored(Version::Current(log)) => Ok(*log),
+            legacy => write(path, &legacy.read()?, None).and_then(|_| Log::open(Pages::open(path)?)),
+        }
+    }
+}

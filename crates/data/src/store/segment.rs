@@ -1,0 +1,290 @@
+//! A segment: some events in order, with their own nodes, texts and labels, and an index of the nodes' names.
+//!
+//! An import writes one, and each append another. A segment can be read whole, or asked about single nodes and times.
+
+use std::{io::Write, ops::Range};
+
+use anyhow::Result;
+use bytemuck::{Pod, Zeroable};
+use cross_graph::{Event, Features, NO_LABEL, NO_TEXT, NodeId, TextId, Texts, Time, mix};
+use rustc_hash::FxHashMap;
+
+use super::{
+    contents::{self, Extras},
+    manifest::Extent,
+    pages::{Pages, Section, Writer},
+};
+use crate::{
+    dataset::Dataset,
+    known::{Biography, Ends, KnownEvent},
+    labels::{LabelOf, Labels},
+    records::Records,
+};
+
+/// An empty slot of the index.
+const NO_NODE: NodeId = NodeId::MAX;
+/// Marks a [`Dated`] as a birth.
+const BIRTH: TextId = TextId::MAX;
+/// Looking for one pair among simultaneous events costs about as much as reading this many of them.
+const EVENTS_PER_SEARCH: usize = 256;
+
+/// A node's birth, or a text that it has from a time on.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct Dated {
+    time: Time,
+    node: NodeId,
+    text: TextId,
+}
+
+/// The sections of a segment, in the order in which they are written.
+pub(super) struct Segment {
+    /// The names joined, and where each ends. Texts and labels have the same form.
+    names: [Section; 2],
+    /// An open-addressed table of the nodes, by [`slot_of`].
+    index: Section,
+    ends: Section,
+    node_texts: Section,
+    /// In order of node.
+    dated: Section,
+    texts: [Section; 2],
+    events: Section,
+    labels: [Section; 2],
+    node_labels: Section,
+    /// The features, the ends of the lists of negatives, those negatives, and the events that are never scored.
+    extras: [Section; 4],
+}
+
+/// Where the search for a name begins. Stored files depend on this hash.
+fn slot_of(name: &str, slots: usize) -> usize {
+    (mix(crc32fast::hash(name.as_bytes()).into(), 0) % slots as u64) as usize
+}
+
+fn index_of(names: &Texts) -> Vec<NodeId> {
+    let mut slots = vec![NO_NODE; 2 * names.len() + 1];
+    for (node, name) in (0..).zip(names.iter()) {
+        let mut slot = slot_of(name, slots.len());
+        while slots[slot] != NO_NODE {
+            slot = (slot + 1) % slots.len();
+        }
+        slots[slot] = node;
+    }
+    slots
+}
+
+/// Writes a dataset as a segment. `ends` has those of each node.
+pub(super) fn write(out: &mut Writer<impl Write>, dataset: &Dataset, ends: &[Ends]) -> Result<Extent> {
+    let graph = &dataset.graph;
+    let (names, node_texts) = graph.nodes().parts();
+    let mut dated = Vec::new();
+    for (node, timeline) in graph.nodes().timelines() {
+        let entries = timeline.birth.map(|birth| (birth, BIRTH)).into_iter().chain(timeline.texts.iter().copied());
+        dated.extend(entries.map(|(time, text)| Dated { time, node, text }));
+    }
+    let mut labels = Texts::default();
+    dataset.labels.iter().flat_map(|labels| &labels.names).for_each(|name| _ = labels.push(name));
+    let negatives = dataset.negatives.as_ref();
+    let index = index_of(names);
+    let node_labels = serde_json::to_vec(&dataset.node_labels)?;
+    let sections: [&[u8]; 16] = [
+        names.parts().0.as_bytes(),
+        bytemuck::cast_slice(names.parts().1),
+        bytemuck::cast_slice(&index),
+        ends,
+        bytemuck::cast_slice(node_texts),
+        bytemuck::cast_slice(&dated),
+        graph.texts().parts().0.as_bytes(),
+        bytemuck::cast_slice(graph.texts().parts().1),
+        bytemuck::cast_slice(graph.events()),
+        labels.parts().0.as_bytes(),
+        bytemuck::cast_slice(labels.parts().1),
+        &node_labels,
+        bytemuck::cast_slice(graph.features().parts().1),
+        negatives.map_or(&[], |negatives| bytemuck::cast_slice(&negatives.ends)),
+        negatives.map_or(&[], |negatives| bytemuck::cast_slice(&negatives.nodes)),
+        bytemuck::cast_slice(&dataset.unscored),
+    ];
+    let offset = out.offset;
+    let lengths = sections.iter().map(|bytes| Ok(out.section(bytes)?.bytes)).collect::<Result<_>>()?;
+    Ok(Extent(offset, lengths))
+}
+
+impl Segment {
+    /// `None` if the extent has too few sections.
+    pub fn at(Extent(offset, lengths): &Extent) -> Option<Segment> {
+        let mut offset = *offset;
+        let mut lengths = lengths.iter();
+        let mut next = || {
+            let section = Section { offset, bytes: *lengths.next()? };
+            offset = section.end();
+            Some(section)
+        };
+        Some(Segment {
+            names: [next()?, next()?],
+            index: next()?,
+            ends: next()?,
+            node_texts: next()?,
+            dated: next()?,
+            texts: [next()?, next()?],
+            events: next()?,
+            labels: [next()?, next()?],
+            node_labels: next()?,
+            extras: [next()?, next()?, next()?, next()?],
+        })
+    }
+
+    /// Where it is in the file.
+    pub fn range(&self) -> Range<u64> {
+        self.names[0].offset..self.extras[3].end()
+    }
+
+    /// The number of its events and nodes together.
+    pub fn weight(&self) -> usize {
+        self.events.count::<Event>() + self.ends.count::<Ends>()
+    }
+
+    pub fn has_unscored(&self) -> bool {
+        self.extras[3].bytes > 0
+    }
+
+    pub fn read(&self, pages: &Pages, label_of: Option<LabelOf>) -> Result<Records> {
+        let texts = |[joined, ends]: [Section; 2]| pages.expect(contents::texts(pages.all(joined)?, pages.all(ends)?));
+        let names = Vec::from_iter(texts(self.labels)?.iter().map(str::to_owned));
+        let labels = label_of.filter(|_| !names.is_empty()).map(|of| Labels { of, names });
+        let node_labels = pages.expect(serde_json::from_slice(&pages.all(self.node_labels)?).ok())?;
+        let records = contents::records(
+            texts(self.names)?,
+            pages.all(self.node_texts)?,
+            texts(self.texts)?,
+            pages.all(self.events)?,
+            labels,
+            node_labels,
+        );
+        let mut records = pages.expect(records)?;
+        for Dated { time, node, text } in pages.all(self.dated)? {
+            let is_sound = (node as usize) < records.nodes.len()
+                && (text == BIRTH || (text as usize) < records.texts.texts().len());
+            pages.expect(is_sound.then_some(()))?;
+            match text {
+                BIRTH => records.nodes.set_birth(node, time),
+                text => records.nodes.set_text_from(node, time, text),
+            }
+        }
+        // Only appends use these two. Damage to them is still better found now.
+        pages.all::<u8>(self.index)?;
+        pages.all::<u8>(self.ends)?;
+        Ok(records)
+    }
+
+    pub fn read_extras(&self, pages: &Pages, feature_width: usize) -> Result<Extras> {
+        let [features, negative_ends, negatives, unscored] = self.extras;
+        Ok(Extras {
+            features: pages.expect(Features::from_parts(feature_width, pages.all(features)?))?,
+            negative_ends: pages.all(negative_ends)?,
+            negatives: pages.all(negatives)?,
+            unscored: pages.all(unscored)?,
+        })
+    }
+
+    /// The segment's own number for a node.
+    pub fn find(&self, pages: &Pages, name: &str) -> Result<Option<NodeId>> {
+        let slots = self.index.count::<NodeId>().max(1);
+        let first = slot_of(name, slots);
+        for slot in (first..slots).chain(0..first) {
+            match pages.item(self.index, slot)? {
+                NO_NODE => break,
+                node if pages.text(self.names, node)? == name => return Ok(Some(node)),
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn ends(&self, pages: &Pages, name: &str) -> Result<Ends> {
+        self.find(pages, name)?.map_or(Ok(0), |node| pages.item(self.ends, node as usize))
+    }
+
+    /// Adds what this segment says about a node to what earlier ones say.
+    pub fn add_to_biography(&self, pages: &Pages, name: &str, biography: &mut Biography) -> Result<()> {
+        let Some(node) = self.find(pages, name)? else { return Ok(()) };
+        let undated = pages.item(self.node_texts, node as usize)?;
+        if undated != NO_TEXT {
+            biography.texts.insert(None, pages.text(self.texts, undated)?);
+        }
+        let count = self.dated.count::<Dated>();
+        for index in pages.partition_point(self.dated, 0..count, |dated: Dated| Ok(dated.node < node))?..count {
+            match pages.item(self.dated, index)? {
+                Dated { node: other, .. } if other != node => break,
+                Dated { time, text: BIRTH, .. } => biography.birth = Some(time),
+                Dated { time, text, .. } => _ = biography.texts.insert(Some(time), pages.text(self.texts, text)?),
+            }
+        }
+        Ok(())
+    }
+
+    /// The indices of the events at a time.
+    pub fn simultaneous(&self, pages: &Pages, time: Time) -> Result<Range<usize>> {
+        let count = self.events.count::<Event>();
+        let start = pages.partition_point(self.events, 0..count, |event: Event| Ok(event.time < time))?;
+        if start == count || pages.item::<Event>(self.events, start)?.time != time {
+            return Ok(start..start);
+        }
+        // Searching the whole range again passes through the pages that have just been read.
+        Ok(start..pages.partition_point(self.events, 0..count, |event: Event| Ok(event.time <= time))?)
+    }
+
+    /// The events at `time` between some pairs. `is_canonical` says whether they are in the order of their names.
+    pub fn events_at(
+        &self,
+        pages: &Pages,
+        time: Time,
+        pairs: &[[&str; 2]],
+        is_canonical: bool,
+    ) -> Result<Vec<KnownEvent>> {
+        let simultaneous = self.simultaneous(pages, time)?;
+        let mut wanted = FxHashMap::default();
+        for (pair, [source, destination]) in pairs.iter().enumerate().filter(|_| !simultaneous.is_empty()) {
+            wanted.extend(self.find(pages, source)?.zip(self.find(pages, destination)?).map(|ends| (ends, pair)));
+        }
+        let mut ranges = Vec::new();
+        if is_canonical && simultaneous.len() > EVENTS_PER_SEARCH * wanted.len() {
+            for (&ends, &pair) in &wanted {
+                ranges.push(self.between(pages, simultaneous.clone(), ends, pairs[pair])?);
+            }
+        } else if !wanted.is_empty() {
+            ranges.push(simultaneous);
+        }
+        let mut found = Vec::new();
+        for index in ranges.into_iter().flatten() {
+            let event: Event = pages.item(self.events, index)?;
+            if let Some(&pair) = wanted.get(&(event.source, event.destination)) {
+                let label =
+                    (event.label != NO_LABEL).then(|| pages.text(self.labels, event.label as u32)).transpose()?;
+                found.push(KnownEvent { pair, text: pages.text(self.texts, event.text)?, label });
+            }
+        }
+        Ok(found)
+    }
+
+    /// The indices of the events between one pair, among simultaneous ones in canonical order.
+    fn between(
+        &self,
+        pages: &Pages,
+        among: Range<usize>,
+        ends: (NodeId, NodeId),
+        names: [&str; 2],
+    ) -> Result<Range<usize>> {
+        let is_before = |event: Event| match event.source == ends.0 {
+            true => Ok(event.destination != ends.1 && pages.text(self.names, event.destination)?.as_str() < names[1]),
+            false => Ok(pages.text(self.names, event.source)?.as_str() < names[0]),
+        };
+        let start = pages.partition_point(self.events, among.clone(), is_before)?;
+        let mut end = start;
+        while end < among.end
+            && pages.item(self.events, end).map(|event: Event| (event.source, event.destination))? == ends
+        {
+            end += 1;
+        }
+        Ok(start..end)
+    }
+}

@@ -1,0 +1,125 @@
+//! Tells a file's format from its first bytes.
+
+use std::{
+    fs::File,
+    io::{self, Read, Seek},
+    path::Path,
+};
+
+use anyhow::{Result, bail};
+use cross_common::ensure_argument;
+
+use super::{
+    arrow, delimited, json, mbox,
+    options::Hints,
+    row::Rows,
+    sheet,
+    text::{self, decoded, peek},
+};
+
+const START_BYTES: u64 = 4096;
+
+const UNPACK: &str = "unpack it first";
+const EXPORT: &str = "export the table as CSV, JSON Lines or Parquet";
+
+/// The formats that are not read: how each starts, what it is, and what to do.
+const UNREAD: [(&[u8], &str, &str); 20] = [
+    (b"BZh9", "a bzip2 archive", UNPACK),
+    (b"\xfd7zXZ", "an xz archive", UNPACK),
+    (b"\x28\xb5\x2f\xfd", "a Zstandard archive", UNPACK),
+    (b"\x04\x22\x4d\x18", "an LZ4 archive", UNPACK),
+    (b"7z\xbc\xaf", "a 7z archive", UNPACK),
+    (b"Rar!\x1a", "a RAR archive", UNPACK),
+    (b"SQLite format 3", "an SQLite database", EXPORT),
+    (b"ARROW1", "an Arrow or Feather file", EXPORT),
+    (b"Obj\x01", "an Avro file", EXPORT),
+    (b"ORC\x0a", "an ORC file", EXPORT),
+    (b"\x89HDF", "an HDF5 file", EXPORT),
+    (b"\x93NUMPY", "a NumPy array", EXPORT),
+    (b"\x80\x04\x95", "a Python pickle", EXPORT),
+    (b"\x80\x05\x95", "a Python pickle", EXPORT),
+    (b"%PDF", "a PDF document", EXPORT),
+    (b"%%MatrixMarket", "a Matrix Market file", EXPORT),
+    (b"*Vertices", "a Pajek network", EXPORT),
+    (b"graph [", "a GML graph", EXPORT),
+    (b"{'", "a list of Python dictionaries", "write them with json.dumps"),
+    (b"!BDN", "an Outlook data file", "export the mail as mbox"),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Format {
+    Workbook,
+    Parquet,
+    Mbox,
+    Json,
+    Delimited,
+}
+
+/// `start` is the file's first bytes, and `text` the same bytes decoded.
+fn format_of(start: &[u8], text: &[u8]) -> Result<Format> {
+    let has = |part: &[u8]| memchr::memmem::find(text, part).is_some();
+    let is_markup = text.trim_ascii_start().starts_with(b"<") && (has(b"<?xml") || has(b"</") || has(b" />"));
+    let unread = UNREAD.iter().find(|(magic, ..)| start.starts_with(magic)).map(|&(_, what, remedy)| (what, remedy));
+    let tar = (start.get(257..262) == Some(b"ustar") && start[..257].contains(&0)).then_some(("a tar archive", UNPACK));
+    if let Some((what, remedy)) = unread.or(tar).or(is_markup.then_some(("XML or HTML", EXPORT))) {
+        bail!("it is {what}, which is not read: {remedy}");
+    }
+    Ok(match start {
+        [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => Format::Workbook,
+        [b'P', b'A', b'R', b'1', ..] => Format::Parquet,
+        _ if mbox::is_mbox(start) => Format::Mbox,
+        _ if json::is_json(text) => Format::Json,
+        _ => Format::Delimited,
+    })
+}
+
+/// Refuses the options that can have no effect on this format.
+fn check_options(format: Format, hints: &Hints) -> Result<()> {
+    let options = hints.options;
+    let has_header = matches!(format, Format::Delimited | Format::Workbook);
+    let uses = [
+        ("--sheet", options.sheet.is_some(), format == Format::Workbook, "a workbook"),
+        ("--separator", options.separator.is_some(), format == Format::Delimited, "CSV and the like"),
+        ("--quotes or --no-quotes", options.quotes.is_some(), format == Format::Delimited, "CSV and the like"),
+        (
+            "--encoding",
+            options.encoding.is_some(),
+            matches!(format, Format::Delimited | Format::Json),
+            "CSV, JSON and the like",
+        ),
+        ("--no-header", options.header == Some(false), has_header, "CSV, a workbook and the like"),
+    ];
+    for (option, is_given, applies, formats) in uses {
+        ensure_argument!(!is_given || applies || hints.is_shared, "{option} applies only to {formats}");
+    }
+    Ok(())
+}
+
+/// Opens a file, which may be gzipped or a pipe.
+pub(super) fn open(path: &Path, hints: &Hints) -> Result<Box<dyn Rows>> {
+    let encoding = text::encoding(hints.options)?;
+    let (mut start, mut bytes) = peek(File::open(path)?, START_BYTES)?;
+    let is_gzipped = start.starts_with(b"\x1f\x8b");
+    if is_gzipped {
+        (start, bytes) = peek(flate2::read::MultiGzDecoder::new(bytes), START_BYTES)?;
+    }
+    let seekable = |mut bytes: Box<dyn Read>| -> io::Result<File> {
+        if !is_gzipped && path.is_file() {
+            return File::open(path);
+        }
+        let mut copy = tempfile::tempfile()?;
+        io::copy(&mut bytes, &mut copy)?;
+        copy.rewind()?;
+        Ok(copy)
+    };
+    let (text, _) = peek(decoded(start.as_slice(), encoding), START_BYTES)?;
+    let format = format_of(&start, &text)?;
+    check_options(format, hints)?;
+    match format {
+        Format::Workbook => sheet::open(seekable(bytes)?, hints),
+        Format::Parquet => arrow::open_parquet(seekable(bytes)?),
+        Format::Mbox => Ok(mbox::open(bytes)),
+        Format::Json => json::open(seekable(bytes)?, encoding),
+        Format::Delimited => delimited::open(decoded(bytes, encoding), hints),
+    }
+}

@@ -1,0 +1,37 @@
+//! What a reader is told about a file.
+
+/// How files are written, where they do not show it themselves. These describe files, so no dataset remembers them.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FileOptions {
+    /// Whether a table starts with the names of its columns.
+    pub header: Option<bool>,
+    /// What stands between the cells of a text file. `tab` is a tab, and `space` any run of spaces and tabs.
+    pub separator: Option<String>,
+    /// Whether double quotes enclose a cell, or else are part of its text.
+    pub quotes: Option<bool>,
+    /// The encoding of a text file that is not in UTF-8, such as `windows-1252`.
+    pub encoding: Option<String>,
+    /// The sheet of a workbook, where several hold a table.
+    pub sheet: Option<String>,
+}
+
+/// What the caller knows about a table before it is opened.
+#[derive(Clone, Copy)]
+pub(crate) struct Hints<'a> {
+    pub options: &'a FileOptions,
+    /// Whether other tables are read under the same options. One that plainly does not suit this table is then theirs.
+    pub is_shared: bool,
+    /// The names of columns that the caller will ask for.
+    pub names: &'a [String],
+    /// Whether a cell is the id of a known node.
+    pub is_id: &'a dyn Fn(&str) -> bool,
+}
+
+impl Hints<'static> {
+    pub const NONE: Hints<'static> = Hints {
+        options: &FileOptions { header: None, separator: None, quotes: None, encoding: None, sheet: None },
+        is_shared: false,
+        names: &[],
+        is_id: &|_| false,
+    };
+}

@@ -1,0 +1,56 @@
+//! Typed columns, in Parquet and in memory.
+
+use std::sync::Arc;
+
+use cross_data::{
+    Import, RecordBatch,
+    arrow_array::{ArrayRef, Float64Array, Int32Array},
+    batch, text_array,
+};
+use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
+
+use crate::{Folder, assert_fails, brief, node_text, read_with};
+
+/// Written by `files/make_typed.py`, with LZ4 and Spark's 96-bit timestamps.
+const TYPED: &[u8] = include_bytes!("files/typed.parquet");
+
+#[test]
+fn a_typed_value_is_the_id_that_a_csv_file_would_have() {
+    for (column, ids) in [
+        ("uuid", "00112233-4455-6677-8899-aabbccddeeff"),
+        ("decimal", "10"),
+        ("long", "18446744073709551615"),
+        ("float", "7"),
+        ("category", "b"),
+        ("person.id", "p"),
+        ("people.id", "p q"),
+    ] {
+        let dataset =
+            read_with(TYPED, |import| crate::by_position(import, &format!("from {column} timestamp"))).expect(column);
+        let expected = ids.split(' ').map(|id| format!("a>{id}@2024-01-31T09:30:00.000000001Z"));
+        assert_eq!(brief(&dataset), Vec::from_iter(expected));
+    }
+    let in_parts = read_with(TYPED, |import| crate::by_position(import, "from long day clock")).unwrap();
+    assert!(brief(&in_parts)[0].ends_with("@2024-01-31T09:30:00.000000002Z"));
+}
+
+#[test]
+fn batches_are_read_as_their_file_is() {
+    let folder = Folder::new();
+    let path = folder.write("mail.parquet", include_bytes!("files/mail.parquet"));
+    let reader = ParquetRecordBatchReaderBuilder::try_new(std::fs::File::open(&path).unwrap()).unwrap();
+    let batches: Vec<RecordBatch> = reader.with_batch_size(1).build().unwrap().map(Result::unwrap).collect();
+    let nodes = batch([("id", Arc::new(Int32Array::from(vec![7])) as ArrayRef), ("name", text_array(["Seven"]))]);
+    let dataset = Import { batches, node_batches: vec![(vec![nodes], None)], ..Import::default() }.read().unwrap();
+    assert_eq!(brief(&dataset), brief(&Import::file(path).read().unwrap()));
+    assert_eq!(node_text(&dataset, "7"), "Seven");
+}
+
+#[test]
+fn a_bad_row_of_a_batch_is_named() {
+    for (last, reason) in [(f64::NAN, "the destination is empty"), (1e17, "was rounded")] {
+        let destinations: ArrayRef = Arc::new(Float64Array::from_iter_values((0..3000).map(f64::from).chain([last])));
+        let table = batch([("src", text_array(["a"; 3001])), ("dst", destinations)]);
+        assert_fails(Import::batch(table).read(), &["the table, row 3001", reason]);
+    }
+}
