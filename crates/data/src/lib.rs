@@ -50,9 +50,9 @@ mod store;
 mod table;
 mod time;
 
-pub use arrow_array::{self, RecordBatch};
+pub use arrow_array::{self, ArrayRef, RecordBatch};
 pub use dataset::{Dataset, Split};
-pub use export::{Column, Format, Frame, batch, text_array, write_npy};
+pub use export::{Format, batch, count_array, flag_array, number_array, text_array, vector_array, write_npy};
 pub use generated::HeavyTailed;
 pub use ids::{End, MAX_ID_BYTES, find_node};
 pub use import::Import;

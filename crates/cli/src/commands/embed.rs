@@ -4,7 +4,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use cross::{
-    data::{Column, Format, Frame, write_npy},
+    data::{Format, batch, text_array, vector_array, write_npy},
     report::{count, printable},
 };
 use serde_json::json;
@@ -44,18 +44,18 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let time = announce_time(&engine, app);
     let vectors = engine.node_vectors()?;
     let nodes = || vectors.nodes.iter().copied();
-    let mut frame = Frame { columns: vec![("id", Column::Text(nodes().map(|node| dataset.id(node)).collect()))] };
+    let mut columns = vec![("id", text_array(nodes().map(|node| dataset.id(node))))];
     if dataset.two_kinds {
         let kinds = nodes().map(|node| dataset.kind(node).map_or("", |end| end.name()));
-        frame.columns.push(("kind", Column::Text(kinds.collect())));
+        columns.push(("kind", text_array(kinds)));
     }
     if let Some((npy, ids)) = npy.as_ref().zip(ids.as_ref()) {
         write_npy(npy, &vectors.values, vectors.width)?;
-        frame.save(Format::Csv, ids)?;
+        Format::Csv.save(&batch(columns.clone()), ids)?;
     }
     if let Some(parquet) = &parquet {
-        frame.columns.push(("vector", Column::Vector(vectors.values.chunks(vectors.width).collect())));
-        frame.save(Format::Parquet, parquet)?;
+        columns.push(("vector", vector_array(&vectors.values, vectors.width)));
+        Format::Parquet.save(&batch(columns), parquet)?;
     }
 
     let (nodes, width) = (vectors.nodes.len(), vectors.width);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::{Context, Result};
 use cross::{
     common::ensure_argument,
-    data::{Column, Dataset, Format, Frame, format_time},
+    data::{Dataset, Format, batch, format_time, text_array},
     graph::{Chains, NodeId, Time},
     report::{Table, count, one_line},
     text::{Recipe, SetStatus},
@@ -112,11 +112,12 @@ fn export(args: ExportArgs, app: &App) -> Result<()> {
         Some(extension @ ("csv" | "parquet")) => {
             let times: Vec<_> = chains.iter().map(|(_, time, _)| format_time(time, dataset.graph.clock())).collect();
             let columns = vec![
-                ("id", Column::Text(chains.iter().map(|(node, ..)| dataset.id(node)).collect())),
-                ("time", Column::Text(times.iter().map(String::as_str).collect())),
-                ("summary", Column::Text(chains.iter().map(|(.., text)| text).collect())),
+                ("id", text_array(chains.iter().map(|(node, ..)| dataset.id(node)))),
+                ("time", text_array(times)),
+                ("summary", text_array(chains.iter().map(|(.., text)| text))),
             ];
-            Frame { columns }.save(if extension == "csv" { Format::Csv } else { Format::Parquet }, &path)?;
+            let format = if extension == "csv" { Format::Csv } else { Format::Parquet };
+            format.save(&batch(columns), &path)?;
         }
         _ => export_summaries(&app.workspace, &dataset, &recipe, &path)?,
     }

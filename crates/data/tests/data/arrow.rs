@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use cross_data::{
-    Import, RecordBatch,
+    Format, Import, RecordBatch,
     arrow_array::{ArrayRef, Float64Array, Int32Array},
-    batch, text_array,
+    batch, count_array, flag_array, number_array, text_array,
 };
 use parquet::arrow::arrow_reader::ParquetRecordBatchReaderBuilder;
 
@@ -53,4 +53,32 @@ fn a_bad_row_of_a_batch_is_named() {
         let table = batch([("src", text_array(["a"; 3001])), ("dst", destinations)]);
         assert_fails(Import::batch(table).read(), &["the table, row 3001", reason]);
     }
+}
+
+#[test]
+fn a_table_is_written_in_each_format() {
+    let texts = ["=1+1", "-5", "Lamp;=1+1;\t\"@A1\"\n+x", "a-b; c"];
+    let table = batch([
+        ("text", text_array(texts)),
+        ("score", number_array([0.1, -2.0, 3.5, 0.0])),
+        ("rank", count_array(1..5)),
+        ("new", flag_array([true, false, true, false])),
+    ]);
+    let written = |format: Format| {
+        let mut bytes = Vec::new();
+        format.write(&table, &mut bytes).unwrap();
+        String::from_utf8(bytes).unwrap()
+    };
+    let rows = "'=1+1,0.1,1,true\n-5,-2.0,2,false\n\"Lamp;'=1+1;\t'\"\"@A1\"\"\n'+x\",3.5,3,true\na-b; c,0.0,4,false\n";
+    assert_eq!(written(Format::Csv), format!("text,score,rank,new\n{rows}"));
+    let objects: serde_json::Value = serde_json::from_str(&written(Format::Json)).unwrap();
+    assert_eq!(objects[0], serde_json::json!({"text": "=1+1", "score": 0.1, "rank": 1, "new": true}));
+
+    let folder = Folder::new();
+    Format::Parquet.save(&table, &folder.path("out.parquet")).unwrap();
+    let file = std::fs::File::open(folder.path("out.parquet")).unwrap();
+    assert_eq!(
+        ParquetRecordBatchReaderBuilder::try_new(file).unwrap().build().unwrap().next().unwrap().unwrap(),
+        table
+    );
 }

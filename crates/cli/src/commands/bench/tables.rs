@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use anyhow::Result;
 use cross::{
     common::write_file,
-    data::{Column, Format, Frame},
+    data::{Format, batch, count_array, flag_array, number_array, text_array},
     report::{Table, plus_minus},
     train::{Figure, Outcomes, Study},
 };
@@ -57,17 +57,17 @@ pub fn save(study: &Study, outcomes: &Outcomes) -> Result<()> {
     let each = || outcomes.figures.iter();
     let deviations: Vec<_> =
         each().map(|figure| figure.deviation.map_or(String::new(), |value| (value as f32).to_string())).collect();
-    let text = |field: fn(&Figure) -> &str| Column::Text(each().map(field).collect());
+    let text = |field: fn(&Figure) -> &str| text_array(each().map(field));
     let columns = vec![
         ("row", text(|figure| &figure.row)),
         ("dataset", text(|figure| &figure.dataset)),
         ("metric", text(|figure| &figure.metric)),
-        ("mean", Column::Number(each().map(|figure| figure.mean as f32).collect())),
-        ("deviation", Column::Text(deviations.iter().map(String::as_str).collect())),
-        ("seeds", Column::Count(each().map(|figure| figure.values.len() as i64).collect())),
-        ("reads_future", Column::Flag(each().map(|figure| figure.reads_future).collect())),
+        ("mean", number_array(each().map(|figure| figure.mean as f32))),
+        ("deviation", text_array(deviations)),
+        ("seeds", count_array(each().map(|figure| figure.values.len()))),
+        ("reads_future", flag_array(each().map(|figure| figure.reads_future))),
         ("data_fingerprint", text(|figure| &figure.data_fingerprint)),
         ("protocol_fingerprint", text(|figure| &figure.protocol_fingerprint)),
     ];
-    Frame { columns }.save(Format::Csv, &study.folder.join("table.csv"))
+    Format::Csv.save(&batch(columns), &study.folder.join("table.csv"))
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use cross::{
     Engine,
     common::ensure_argument,
-    data::{Column, Dataset, End, Format, Frame, find_node},
+    data::{Dataset, End, Format, batch, find_node, number_array, text_array},
     graph::NodeId,
 };
 
@@ -35,11 +35,11 @@ impl Args {
                 .flat_map(|(&node, own)| own.iter().map(move |(label, chance)| (node, label, *chance)))
         };
         let columns = vec![
-            ("id", Column::Text(rows().map(|row| dataset.id(row.0)).collect())),
-            ("label", Column::Text(rows().map(|row| row.1.as_str()).collect())),
-            ("score", Column::Number(rows().map(|row| row.2).collect())),
-            ("text", Column::Text(rows().map(|row| dataset.text(row.0)).collect())),
+            ("id", text_array(rows().map(|row| dataset.id(row.0)))),
+            ("label", text_array(rows().map(|row| row.1.as_str()))),
+            ("score", number_array(rows().map(|row| row.2))),
+            ("text", text_array(rows().map(|row| dataset.text(row.0)))),
         ];
-        self.show(&Frame { columns }, format, app)
+        self.show(&batch(columns), format, app)
     }
 }

@@ -13,7 +13,7 @@ use clap::{ArgGroup, ValueEnum};
 use cross::{
     Engine,
     common::{ensure_argument, invalid_argument},
-    data::{Column, Dataset, End, Format, Frame, Pair},
+    data::{Dataset, End, Format, Pair, RecordBatch, batch, number_array, text_array},
     graph::NodeId,
     report::{count, printable},
     train::{PairPredictions, Search, Task},
@@ -128,23 +128,20 @@ impl Args {
         let dataset = engine.dataset();
         let predictions = engine.predict_pairs(pairs)?;
         let mut columns = vec![
-            ("source", Column::Text(pairs.iter().map(|pair| dataset.id(pair.source)).collect())),
-            ("destination", Column::Text(pairs.iter().map(|pair| dataset.id(pair.destination)).collect())),
+            ("source", text_array(pairs.iter().map(|pair| dataset.id(pair.source)))),
+            ("destination", text_array(pairs.iter().map(|pair| dataset.id(pair.destination)))),
         ];
-        columns
-            .extend(engine.time().map(|_| ("time", Column::Text(pairs.iter().map(|pair| &*pair.time_text).collect()))));
+        columns.extend(engine.time().map(|_| ("time", text_array(pairs.iter().map(|pair| &*pair.time_text)))));
         match &predictions {
-            PairPredictions::Logits(scores) => columns.push(("score", Column::Number(scores.clone()))),
-            PairPredictions::Texts(texts) => {
-                columns.push(("text", Column::Text(texts.iter().map(String::as_str).collect())))
-            }
+            PairPredictions::Logits(scores) => columns.push(("score", number_array(scores.clone()))),
+            PairPredictions::Texts(texts) => columns.push(("text", text_array(texts))),
             PairPredictions::Classes(classes) => columns.extend([
-                ("label", Column::Text(classes.iter().map(|(label, _)| label.as_str()).collect())),
-                ("score", Column::Number(classes.iter().map(|&(_, probability)| probability).collect())),
+                ("label", text_array(classes.iter().map(|(label, _)| label.as_str()))),
+                ("score", number_array(classes.iter().map(|&(_, probability)| probability))),
             ]),
         }
         columns.extend(shown::leak_mark(engine, pairs.len()));
-        self.show(&Frame { columns }, format, app)
+        self.show(&batch(columns), format, app)
     }
 
     fn sources(&self, dataset: &Dataset) -> Result<Vec<NodeId>> {
@@ -198,20 +195,20 @@ impl Args {
             ),
         });
         match format {
-            Some(format) => self.write(&shown::frame(&ranking.predictions, engine, time.as_deref()), format, app),
+            Some(format) => self.write(&shown::columns(&ranking.predictions, engine, time.as_deref()), format, app),
             None => app.print(shown::tables(&ranking.predictions, engine)),
         }
     }
 
-    fn show(&self, frame: &Frame, format: Option<Format>, app: &App) -> Result<()> {
-        format.map_or_else(|| app.print(shown::table(frame)), |format| self.write(frame, format, app))
+    fn show(&self, table: &RecordBatch, format: Option<Format>, app: &App) -> Result<()> {
+        format.map_or_else(|| app.print(shown::table(table)), |format| self.write(table, format, app))
     }
 
-    fn write(&self, frame: &Frame, format: Format, app: &App) -> Result<()> {
+    fn write(&self, table: &RecordBatch, format: Format, app: &App) -> Result<()> {
         match &self.out.out {
-            Some(path) => frame.save(format, path).map(|()| app.note(format!("Wrote {}", path.display()))),
-            None if io::stdout().is_terminal() => frame.write_shown(format, io::stdout(), printable),
-            None => frame.write(format, io::stdout()),
+            Some(path) => format.save(table, path).map(|()| app.note(format!("Wrote {}", path.display()))),
+            None if io::stdout().is_terminal() => format.write_shown(table, io::stdout(), printable),
+            None => format.write(table, io::stdout()),
         }
     }
 }

@@ -2,51 +2,47 @@
 
 use cross::{
     Engine,
-    data::{Column, Frame},
+    data::{
+        ArrayRef, RecordBatch,
+        arrow_array::{cast::AsArray, types::Float32Type},
+        batch, count_array, flag_array, number_array, text_array,
+    },
     graph::{NodeId, Time},
     report::{Table, one_line},
     train::Prediction,
 };
 
-/// Of columns of texts and numbers.
-pub fn table(frame: &Frame) -> Table {
-    let cells = |column: &Column| match column {
-        Column::Text(cells) => cells.iter().map(|cell| one_line(cell, 100)).collect(),
-        Column::Number(cells) => cells.iter().map(|cell| format!("{cell:.2}")).collect(),
-        Column::Flag(cells) => cells.iter().map(bool::to_string).collect(),
-        _ => Vec::new(),
+/// Columns of texts, numbers and flags, for a person.
+pub fn table(batch: &RecordBatch) -> Table {
+    let cell = |column: &ArrayRef, row| {
+        let text = column.as_string_opt::<i32>().map(|texts| one_line(texts.value(row), 100));
+        let number = column.as_primitive_opt::<Float32Type>().map(|numbers| format!("{:.2}", numbers.value(row)));
+        text.or(number).or(column.as_boolean_opt().map(|flags| flags.value(row).to_string())).unwrap_or_default()
     };
-    let (names, columns): (Vec<_>, Vec<Vec<String>>) =
-        frame.columns.iter().map(|(name, column)| (*name, cells(column))).unzip();
-    let mut table = Table::new(names);
-    for row in 0..columns[0].len() {
-        table.row(columns.iter().filter_map(|cells| cells.get(row)));
+    let mut table = Table::new(batch.schema_ref().fields().iter().map(|field| field.name()));
+    for row in 0..batch.num_rows() {
+        table.row(batch.columns().iter().map(|column| cell(column, row)));
     }
     table
 }
 
 /// A static graph's have no time.
-pub fn frame<'a>(predictions: &[Prediction], engine: &'a Engine, time: Option<&'a str>) -> Frame<'a> {
+pub fn columns(predictions: &[Prediction], engine: &Engine, time: Option<&str>) -> RecordBatch {
     let dataset = engine.dataset();
     let each = || predictions.iter();
     let columns = vec![
-        ("source", Column::Text(each().map(|found| dataset.id(found.source)).collect())),
-        ("destination", Column::Text(each().map(|found| dataset.id(found.destination)).collect())),
-        ("time", Column::Text(vec![time.unwrap_or_default(); predictions.len()])),
-        ("score", Column::Number(each().map(|found| found.score).collect())),
-        ("rank", Column::Count(each().map(|found| found.rank as i64).collect())),
-        ("new", Column::Flag(each().map(|found| found.new).collect())),
-        ("cold_start", Column::Flag(each().map(|found| found.cold_start).collect())),
-        ("source_text", Column::Text(each().map(|found| text(engine, found.source)).collect())),
-        ("destination_text", Column::Text(each().map(|found| text(engine, found.destination)).collect())),
+        ("source", text_array(each().map(|found| dataset.id(found.source)))),
+        ("destination", text_array(each().map(|found| dataset.id(found.destination)))),
+        ("time", text_array(vec![time.unwrap_or_default(); predictions.len()])),
+        ("score", number_array(each().map(|found| found.score))),
+        ("rank", count_array(each().map(|found| found.rank))),
+        ("new", flag_array(each().map(|found| found.new))),
+        ("cold_start", flag_array(each().map(|found| found.cold_start))),
+        ("source_text", text_array(each().map(|found| text(engine, found.source)))),
+        ("destination_text", text_array(each().map(|found| text(engine, found.destination)))),
     ];
-    Frame {
-        columns: columns
-            .into_iter()
-            .filter(|(name, _)| *name != "time" || time.is_some())
-            .chain(leak_mark(engine, predictions.len()))
-            .collect(),
-    }
+    let columns = columns.into_iter().filter(|(name, _)| *name != "time" || time.is_some());
+    batch(columns.chain(leak_mark(engine, predictions.len())))
 }
 
 pub fn tables(predictions: &[Prediction], engine: &Engine) -> String {
@@ -78,6 +74,6 @@ fn text(engine: &Engine, node: NodeId) -> &str {
 }
 
 /// A column that marks every row, for a run whose summaries read the future.
-pub fn leak_mark(engine: &Engine, rows: usize) -> Option<(&'static str, Column<'static>)> {
-    engine.run().manifest.reads_future().then(|| ("reads_future", Column::Flag(vec![true; rows])))
+pub fn leak_mark(engine: &Engine, rows: usize) -> Option<(&'static str, ArrayRef)> {
+    engine.run().manifest.reads_future().then(|| ("reads_future", flag_array(vec![true; rows])))
 }
