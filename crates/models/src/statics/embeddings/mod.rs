@@ -2,6 +2,7 @@
 
 mod arga;
 mod ddgcn;
+mod deepwalk;
 mod embedding;
 mod meta_tail2vec;
 mod reconstruction;
@@ -10,13 +11,12 @@ mod sdne;
 mod skipgram;
 #[cfg(test)]
 mod tests;
-mod walks;
 
 pub use arga::arga;
 pub use ddgcn::ddgcn;
+pub use deepwalk::{deepwalk, role2vec};
 pub use embedding::Embedding;
 use embedding::{Study, Table, table_of};
 pub use meta_tail2vec::meta_tail2vec;
 pub use refiners::{a_la_carte, additive};
 pub use sdne::sdne;
-pub use walks::{deepwalk, role2vec};
