@@ -93,10 +93,14 @@ impl Library {
     /// columns that an import finds unaided.
     pub fn open(&self, name_or_path: &str) -> Result<Dataset> {
         let path = Path::new(name_or_path);
-        if path.is_file() || path.is_dir() && (Layout::find(path)?.is_some() || is_table_folder(path)) {
+        if path.is_file() || path.is_dir() && Layout::find(path)?.is_some() {
             return self.open_path(path);
         }
-        let entry = self.find(name_or_path)?;
+        // A dataset is often named after the folder that it was imported from, and then the name means the dataset.
+        let entry = match self.find(name_or_path) {
+            Err(_) if path.is_dir() && is_table_folder(path) => return self.open_path(path),
+            found => found?,
+        };
         if let Some(path) = &entry.path {
             return Ok(Dataset { name: entry.name, ..self.open_path(path)? });
         }

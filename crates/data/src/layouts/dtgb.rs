@@ -4,7 +4,7 @@ use anyhow::{Result, bail, ensure};
 use cross_common::quote;
 use cross_graph::{Event, GraphBuilder, NO_LABEL, NO_TEXT, TextId, TextInterner};
 
-use super::{Bundle, ById, push};
+use super::{bundle::Bundle, by_id::ById, events::push};
 use crate::{
     Dataset, LabelOf,
     ids::{self, without_zero_decimal},

@@ -3,7 +3,12 @@
 use anyhow::Result;
 use cross_graph::{Event, NO_LABEL, Nodes};
 
-use super::{Bundle, ById, featured, npy::FeatureFiles, push};
+use super::{
+    bundle::Bundle,
+    by_id::ById,
+    events::{featured, push},
+    npy::FeatureFiles,
+};
 use crate::{Dataset, LabelOf, ids::without_zero_decimal, labels::LabelNumbers};
 
 pub(super) fn companions(stem: &str) -> [String; 2] {

@@ -4,7 +4,10 @@ use anyhow::{Context, Result, ensure};
 use cross_common::quote;
 use cross_graph::{Event, Features, NO_TEXT, Nodes, TextId};
 
-use super::{Bundle, featured, push};
+use super::{
+    bundle::Bundle,
+    events::{featured, push},
+};
 use crate::{Dataset, End, LabelOf, ids, labels::LabelNumbers, table::Row};
 
 const FIRST_FEATURE: usize = 4;

@@ -6,7 +6,10 @@ use anyhow::{Context, Result, ensure};
 use cross_common::quote;
 use cross_graph::{Event, Features, NO_LABEL, NO_TEXT, Nodes, Time};
 
-use super::{Bundle, featured, push};
+use super::{
+    bundle::Bundle,
+    events::{featured, push},
+};
 use crate::{Dataset, NodeLabels, ids};
 
 /// Each spelling's file of edges.

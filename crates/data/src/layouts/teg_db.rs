@@ -6,9 +6,9 @@ use anyhow::{Context, Result, ensure};
 use cross_graph::{Event, GraphBuilder, NO_LABEL, NodeId, Time};
 
 use super::{
-    Bundle,
+    bundle::Bundle,
+    events::push,
     pickle::{Pickle, Value},
-    push,
 };
 use crate::{Dataset, NodeLabels};
 

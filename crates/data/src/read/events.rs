@@ -135,7 +135,7 @@ fn source_of<'a>(cell: &'a str, request: &Request) -> Result<Cow<'a, str>> {
 impl Reader<'_> {
     fn read_table(&mut self, source: &Source, export: usize, bad_rows: &mut BadRows) -> Result<()> {
         let request = self.request;
-        let table = request.open(source, Mapping::event_names, &|_| false)?;
+        let table = request.open(source, &|_| false)?;
         let columns = EventColumns::find(&table, request).map_err(|error| {
             match guess::time(&table).is_none()
                 && NodeColumns::find(&table, request, &request.mapping, &|_| false).is_ok()

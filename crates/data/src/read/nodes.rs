@@ -184,7 +184,7 @@ impl NodeReader<'_> {
         ensure_argument!(two_kinds || end.is_none(), "with one kind of node, use --nodes");
         let prefixes = if two_kinds { End::BOTH.map(End::prefix).to_vec() } else { vec![""] };
         let is_id = |id: &str| prefixes.iter().any(|prefix| self.is_known(&[prefix, id].concat()));
-        let table = request.open(source, Mapping::node_names, &is_id)?;
+        let table = request.open_nodes(source, &is_id)?;
         let columns = NodeColumns::find(&table, request, self.mapping, &is_id)?;
         let mappings = [self.mapping, request.remembered().unwrap_or(self.mapping)];
         let prefix = match end.or_else(|| end_named(&table.columns[columns.id], &mappings)) {

@@ -8,7 +8,6 @@ use super::{event_columns::EventColumns, events::destinations_of, guess, request
 use crate::{
     columns::{self, NODE_IDS},
     ids::{self, End, find_node},
-    mapping::Mapping,
     table::{Row, Table, located},
     time::{self, TimeColumn},
 };
@@ -70,7 +69,7 @@ fn destination_nodes(row: &Row, columns: &EventColumns, request: &Request, graph
 pub(crate) fn pairs(request: &Request, graph: &Graph) -> Result<Vec<Pair>> {
     let mut pairs = Vec::new();
     for source in request.events.iter().flatten() {
-        let table = request.open(source, Mapping::event_names, &|_| false)?;
+        let table = request.open(source, &|_| false)?;
         let columns = pair_columns(&table, request)?;
         let mut times = TimeColumn::new(request.time_rules());
         times.expect(columns.time.promise(&table));
@@ -132,7 +131,7 @@ pub(crate) fn candidates(request: &Request, graph: &Graph) -> Result<Vec<NodeId>
     let mut nodes = Vec::new();
     for source in request.events.iter().flatten() {
         let is_id = |id: &str| ids::lookup_as_written(graph, id, End::Destination).is_some();
-        let table = request.open(source, |mapping| mapping.destination.clone(), &is_id)?;
+        let table = request.open(source, &is_id)?;
         let columns = EventColumns::of_recipients(candidate_column(&table, request, graph)?);
         table.for_each(|row| destination_nodes(row, &columns, request, graph).map(|found| nodes.extend(found)))?;
     }

@@ -45,10 +45,23 @@ impl<'a> Request<'a> {
         }
     }
 
-    /// Opens a table. `names` lists a mapping's columns for its sort of table, and `is_read` knows the ids read so far.
-    pub fn open(
+    /// Opens a table of events. `is_id` knows more nodes than the dataset does.
+    pub fn open(&self, source: &Source, is_id: &dyn Fn(&str) -> bool) -> Result<Table<'static>> {
+        self.open_with(source, &self.options, Mapping::event_names, is_id)
+    }
+
+    /// Opens a table of nodes. A sheet that is named is the events', if they come from a workbook.
+    pub fn open_nodes(&self, source: &Source, is_id: &dyn Fn(&str) -> bool) -> Result<Table<'static>> {
+        let is_workbook =
+            |source: &Source| [".xls", ".ods"].iter().any(|part| source.to_string().to_lowercase().contains(part));
+        let sheet = self.options.sheet.clone().filter(|_| !self.events.iter().flatten().any(is_workbook));
+        self.open_with(source, &FileOptions { sheet, ..self.options.clone() }, Mapping::node_names, is_id)
+    }
+
+    fn open_with(
         &self,
         source: &Source,
+        options: &FileOptions,
         names: fn(&Mapping) -> Vec<String>,
         is_read: &dyn Fn(&str) -> bool,
     ) -> Result<Table<'static>> {
@@ -56,7 +69,7 @@ impl<'a> Request<'a> {
         let is_known = |id: &str| is_read(id) || self.onto.is_some_and(|known| known.has_id(id));
         let is_id = |cell: &str| is_known(cell) || ids::clean(cell).is_ok_and(|id| id != cell && is_known(&id));
         let is_shared = !self.events.is_empty() && !self.nodes.is_empty();
-        Table::open(source, &Hints { options: &self.options, is_shared, names: &names, is_id: &is_id })
+        Table::open(source, &Hints { options, is_shared, names: &names, is_id: &is_id })
     }
 
     /// Whether a cell stands for a missing value.

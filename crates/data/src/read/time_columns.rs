@@ -49,7 +49,7 @@ pub(super) fn find(table: &Table) -> Option<Vec<usize>> {
         found.retain(|&column| column < table.own_columns);
     }
     let is_fraction = |column| table.examples(column).all(|cell| cell == "0" || cell.starts_with("0."));
-    let is_date = |column: usize| Promise::of(&table.columns[column]) == Promise::Dates;
+    let is_date = |column: usize| Promise::of(&table.columns[column]) >= Promise::Moments;
     let holds_whole_days =
         |column| 2 * table.examples(column).filter(|cell| is_whole_day(cell)).count() >= table.examples(column).count();
     let date = match found[..] {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use anyhow::{Result, bail};
-use cross_common::invalid_argument;
+use cross_common::{ensure_argument, invalid_argument};
 use cross_graph::Time;
 
 use super::{
@@ -18,6 +18,8 @@ pub(super) const EPOCH: Range<i64> = 100_000_000..4_200_000_000;
 pub(super) const RECENT_EPOCH: Range<i64> = 1_000_000_000..1_900_000_000;
 /// A spreadsheet's days from 1970 to 2050.
 const SPREADSHEET_DAYS: Range<i64> = 25_569..54_789;
+/// Under a name such as `date`, numbers from here on are days of some calendar, and not steps.
+const MIN_DAY_NUMBER: i64 = 1000;
 /// A column of dates may hold this many other values, such as 0 and -1 for "unknown", in rows that are then bad.
 const MAX_PLACEHOLDERS: usize = 3;
 
@@ -26,6 +28,8 @@ const MAX_PLACEHOLDERS: usize = 3;
 pub(crate) enum Promise {
     #[default]
     Nothing,
+    /// A name such as `timestamp`, which steps may have too.
+    Moments,
     Dates,
     Years,
 }
@@ -35,8 +39,10 @@ impl Promise {
         let key = columns::key(name);
         if columns::has_word(name, columns::TIME_PARTS[0]) {
             Promise::Years
-        } else if ["date", "timestamp", "created", "sent", "when"].iter().any(|word| key.contains(word)) {
+        } else if key.contains("date") {
             Promise::Dates
+        } else if ["timestamp", "created", "sent", "when"].iter().any(|word| key.contains(word)) {
+            Promise::Moments
         } else {
             Promise::Nothing
         }
@@ -90,7 +96,7 @@ impl Numbers<'_> {
     fn is_yyyymmdd(&self, number: Time) -> bool {
         let is_plain = match digit_count(number) {
             8 | 12 | 14 => true,
-            4 => self.promise != Promise::Nothing,
+            4 => self.promise >= Promise::Dates,
             6 => self.promise == Promise::Years,
             _ => false,
         };
@@ -99,7 +105,7 @@ impl Numbers<'_> {
 
     /// The scale on which this number is plainly a date.
     pub fn scale_of(&self, number: Time) -> Option<Scale> {
-        let is_day = self.promise == Promise::Dates && is_spreadsheet_day(number);
+        let is_day = self.promise >= Promise::Moments && is_spreadsheet_day(number);
         let unit = self.is_yyyymmdd(number).then_some(TimeUnit::Yyyymmdd).or_else(|| TimeUnit::of_epoch(number, EPOCH));
         unit.or(is_day.then_some(TimeUnit::SpreadsheetDays)).map(Scale::Unit)
     }
@@ -112,7 +118,7 @@ impl Numbers<'_> {
             self.all(|number| TimeUnit::of_epoch(number, seconds.clone()) == Some(unit)).then_some(Scale::Unit(unit))
         };
         let all_on = |scale: &Scale| self.all(|number| scale.convert(number).is_some());
-        let are_days = || self.promise == Promise::Dates && self.all(is_spreadsheet_day);
+        let are_days = || self.promise >= Promise::Moments && self.all(is_spreadsheet_day);
         let certain = one_epoch(RECENT_EPOCH)
             .or_else(|| self.all(|number| self.is_yyyymmdd(number)).then_some(Scale::Unit(TimeUnit::Yyyymmdd)))
             .or_else(|| are_days().then_some(Scale::Unit(TimeUnit::SpreadsheetDays)))
@@ -146,7 +152,7 @@ impl Numbers<'_> {
     /// The options under which every number would be a date.
     fn other_readings(&self) -> Vec<&'static str> {
         let all_on = |scale: Scale| self.all(|number| scale.convert(number).is_some());
-        let are_long = self.promise != Promise::Nothing || !self.all(|number| digit_count(number) <= 5);
+        let are_long = self.promise >= Promise::Dates || !self.all(|number| digit_count(number) <= 5);
         let in_order = |order| are_long && all_on(Scale::Digits(order));
         let readings = [
             (all_on(Scale::Unit(TimeUnit::Yyyymmdd)), "--time-unit yyyymmdd"),
@@ -179,6 +185,12 @@ impl Numbers<'_> {
         }
         // Steps that count from 0 pass through the ranges of dates, but most of them lie outside.
         if 4 * dates < 3 * self.values.len() {
+            ensure_argument!(
+                self.promise < Promise::Dates || !self.all(|number| number >= Time::from(MIN_DAY_NUMBER)),
+                "the column is named like a date, and numbers such as {} are no dates that are read: \
+                 write them like 2024-01-31, or say what they count with --time-unit, such as days",
+                self.values[0]
+            );
             return Ok(Verdict::All(Scale::Unit(TimeUnit::Steps)));
         }
         let [min, max] =

@@ -113,6 +113,7 @@ fn a_column_of_times_is_read_as_a_whole() {
     assert_asks(times("date", "31/01/24"), &["day-first or year-first"]);
     assert_asks(times("date", "13/02/2024|02/13/2024"), &["line 3", "order"]);
     assert_asks(times("time", "1704067200|1704153600000"), &["mix of units"]);
+    assert_asks(times("date", "19753|19754"), &["named like a date", "--time-unit"]);
     assert_asks(times("time", "1|2|2024-01-01"), &["most times are plain numbers"]);
 }
 
