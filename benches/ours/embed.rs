@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use anyhow::Result;
 use cross::Workspace;
-use cross::text::{Encoder, Hub};
+use cross::text::{Encoder, Hub, Silent};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -27,7 +27,7 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
     fs::write(task.sample, json!(texts).to_string())?;
 
     let settings = workspace.default_config().encoder;
-    let encoder = Encoder::load(&settings, &Hub::new(false), &workspace.device)?;
+    let encoder = Encoder::load(&settings, &Hub::new(false), &workspace.device, &Silent)?;
     let checked = encoder.embed(&texts.iter().copied().step_by(task.texts / task.checked).collect::<Vec<_>>())?;
     serve(json!({"encoder": settings, "vectors": checked}), || {
         Round::counted(|| Ok(encoder.embed(&texts)?.len() / encoder.width()))

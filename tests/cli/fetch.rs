@@ -108,22 +108,40 @@ fn a_killed_download_resumes() {
 }
 
 #[test]
-fn a_failure_leaves_nothing_and_says_how_to_do_it_by_hand() {
+fn a_failure_keeps_what_arrived_and_says_how_to_do_it_by_hand() {
     let mut damaged = archive();
     damaged[50] ^= 1;
-    let cases: [(_, &'static [Answer], _); 3] = [
-        (archive(), &[Answer::Half, Answer::Status(503)], "503"),
-        (archive(), &[Answer::Status(404)], "404"),
-        (damaged, &[Answer::Rest], "ml_uci.csv"),
+    let cases: [(_, &'static [Answer], _, _); 3] = [
+        (archive(), &[Answer::Half, Answer::Status(503)], "503", Some("uci.zip.part")),
+        (archive(), &[Answer::Status(404)], "404", None),
+        (damaged, &[Answer::Rest], "ml_uci.csv", Some("uci.zip")),
     ];
-    for (file, answers, cause) in cases {
-        let (sandbox, (fetch, starts)) = (Sandbox::new(), serve(file, answers));
+    for (file, answers, cause, left) in cases {
+        let sandbox = Sandbox::new();
+        let (fetch, starts) = serve(file, answers);
         let error = sandbox.fails(1, &fetch);
-        [cause, "/files/uci.zip", "cross data import uci.zip --name uci"]
-            .iter()
-            .for_each(|part| assert_says(&error, part));
-        assert!(kept(&sandbox).is_empty() && starts.try_iter().count() <= 5);
+        for part in [cause, "/files/uci.zip", "cross data import uci.zip --name uci"] {
+            assert_says(&error, part);
+        }
+        assert!(starts.try_iter().count() <= 5);
+        match left {
+            Some(name) => assert!(sandbox.path(".cross/data/.download-uci").join(name).exists()),
+            None => assert!(kept(&sandbox).is_empty()),
+        }
+        assert_says(&sandbox.fails(1, "data stats uci"), "cross data fetch uci");
     }
+}
+
+#[test]
+fn an_unreadable_download_is_not_repeated_until_the_mirror_changes() {
+    let sandbox = Sandbox::new();
+    let (fetch, starts) = serve(b"<html>Please log in</html>".to_vec(), &[Answer::Rest]);
+    for _ in 0..2 {
+        assert_says(&sandbox.fails(1, &fetch), "is kept in");
+    }
+    assert_eq!(starts.try_iter().count(), 1);
+    sandbox.ok(&serve(archive(), &[Answer::Rest]).0);
+    assert_eq!(kept(&sandbox), ["uci.graph"]);
 }
 
 #[test]

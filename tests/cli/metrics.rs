@@ -2,7 +2,7 @@
 
 use cross::{
     nn::Device,
-    text::{Encoder, Hub},
+    text::{Encoder, Hub, Silent},
     train::{ClassMetrics, Metrics, Outcome, bert_score, rank, rouge_l},
 };
 use serde_json::{Value, from_value, json};
@@ -52,7 +52,8 @@ fn class_metrics_agree() {
 #[test]
 fn rouge_and_bertscore_agree() {
     let encoder =
-        Encoder::load(&cross::workspace("unused").default_config().encoder, &Hub::new(false), &Device::Cpu).unwrap();
+        Encoder::load(&cross::workspace("unused").default_config().encoder, &Hub::new(false), &Device::Cpu, &Silent)
+            .unwrap();
     for case in fixture("texts").as_array().unwrap() {
         let [written, real] = ["written", "real"].map(|name| case[name].as_str().unwrap());
         assert_agrees(json!(rouge_l(written, real)), &case["rouge_l"], 1e-12);

@@ -1,7 +1,7 @@
 //! The SQLite file that holds everything expensive to make.
 
 use std::{
-    fs::{self, File, TryLockError},
+    fs::{self, File},
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -13,6 +13,8 @@ use sqlx::{
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 use tokio::runtime::Runtime;
+
+use crate::lock::lock;
 
 /// How long to wait for another process's write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
@@ -72,16 +74,6 @@ impl Cache {
     pub(crate) fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
         self.runtime.block_on(work)
     }
-}
-
-fn lock(path: &Path, on_wait: impl FnOnce()) -> Result<File> {
-    let context = || format!("cannot lock {}", path.display());
-    let file = File::create(path).with_context(context)?;
-    if let Err(TryLockError::WouldBlock) = file.try_lock() {
-        on_wait();
-    }
-    file.lock().with_context(context)?;
-    Ok(file)
 }
 
 impl Drop for Cache {

@@ -8,6 +8,7 @@ mod cache;
 mod encoder;
 mod hub;
 pub mod local;
+mod lock;
 mod reply;
 mod summaries;
 

@@ -9,6 +9,7 @@ use candle_core::safetensors::MmapedSafetensors;
 use candle_core::{DType, Device};
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::{Config, HiddenAct};
+use cross_common::Progress;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -45,26 +46,32 @@ pub struct Checkpoint {
 
 impl Checkpoint {
     /// Refuses a model before its weights are downloaded.
-    pub fn find(model: &str, hub: &Hub) -> Result<Checkpoint> {
-        let optional = |name: &str| hub.optional_file(model, None, name)?.map_or(Ok(Value::Null), |at| read_json(&at));
+    pub fn find(model: &str, hub: &Hub, progress: &dyn Progress) -> Result<Checkpoint> {
+        let required = |name: &str| hub.file(model, None, name, progress);
+        let optional =
+            |name: &str| hub.optional_file(model, None, name, progress)?.map_or(Ok(Value::Null), |at| read_json(&at));
         let refusal = || format!("cannot run {model} as the encoder; set encoder.model to another");
 
-        let config_file = hub.file(model, None, "config.json")?;
+        let config_file = required("config.json")?;
         let (config, first_position) = architecture(read_json(&config_file)?).with_context(refusal)?;
 
         // Without a list of modules, sentence-transformers takes the mean.
         let (mut pooling, mut lower_case) = (Pooling::Mean, false);
         if let Value::Array(modules) = optional("modules.json")? {
             let folder = pooling_folder(&modules).with_context(refusal)?;
-            let settings = read_json(&hub.file(model, None, &format!("{folder}/config.json"))?)?;
+            let settings = read_json(&required(&format!("{folder}/config.json"))?)?;
             pooling = pooling_mode(&settings).with_context(refusal)?;
             lower_case = optional("sentence_bert_config.json")?["do_lower_case"] == true;
-            if let Some(prompt) = optional("config_sentence_transformers.json")?["default_prompt_name"].as_str() {
+            let saved = optional("config_sentence_transformers.json")?;
+            if let Some(prompt) = saved["default_prompt_name"].as_str() {
                 bail!("{}: it puts the prompt {prompt:?} before every text", refusal());
             }
+            if let Some(width) = saved["truncate_dim"].as_u64().filter(|&width| width < config.hidden_size as u64) {
+                bail!("{}: it cuts its vectors to {width} numbers (truncate_dim)", refusal());
+            }
         }
-        let tokenizer = hub.file(model, None, "tokenizer.json")?;
-        let weights_file = hub.file(model, None, "model.safetensors")?;
+        let tokenizer = required("tokenizer.json")?;
+        let weights_file = required("model.safetensors")?;
         Ok(Checkpoint { config, pooling, lower_case, tokenizer, config_file, weights_file, first_position })
     }
 

@@ -4,6 +4,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Result, ensure};
 use candle_core::Device;
+use cross_common::Silent;
 
 use super::{
     Encoder, EncoderSettings, Vectors,
@@ -34,7 +35,7 @@ impl LazyEncoder {
             return Ok(encoder.clone());
         }
         let model = &self.settings.model;
-        let checkpoint = Checkpoint::find(model, hub)?;
+        let checkpoint = Checkpoint::find(model, hub, &Silent)?;
         ensure!(
             Some(checkpoint.identity()?) == self.identity,
             "the encoder {model} has changed since the other texts were embedded: restore it, or train again"

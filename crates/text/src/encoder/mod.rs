@@ -14,7 +14,7 @@ mod tokens;
 
 use anyhow::{Context, Result, ensure};
 use candle_core::Device;
-use cross_common::{ensure_argument, ensure_within};
+use cross_common::{Progress, ensure_argument, ensure_within};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -72,13 +72,13 @@ enum Network {
 }
 
 impl Encoder {
-    pub fn load(settings: &EncoderSettings, hub: &Hub, device: &Device) -> Result<Encoder> {
+    pub fn load(settings: &EncoderSettings, hub: &Hub, device: &Device, progress: &dyn Progress) -> Result<Encoder> {
         settings.check()?;
         ensure_argument!(
             settings.base_url.is_none(),
             "this needs an encoder on this machine, so leave encoder.base_url out"
         );
-        Encoder::of(&Checkpoint::find(&settings.model, hub)?, settings, device)
+        Encoder::of(&Checkpoint::find(&settings.model, hub, progress)?, settings, device)
     }
 
     fn of(checkpoint: &Checkpoint, settings: &EncoderSettings, device: &Device) -> Result<Encoder> {
@@ -181,7 +181,7 @@ mod tests {
     fn the_cpu_path_agrees_with_candles_bert() {
         for family in ["bert", "roberta"] {
             let model = format!("{}/tests/fixtures/encoders/{family}", env!("CARGO_MANIFEST_DIR"));
-            let checkpoint = Checkpoint::find(&model, &Hub::new(true)).unwrap();
+            let checkpoint = Checkpoint::find(&model, &Hub::new(true), &cross_common::Silent).unwrap();
             let settings = EncoderSettings { model, max_tokens: 24, ..Default::default() };
             let mut encoder = Encoder::of(&checkpoint, &settings, &Device::Cpu).unwrap();
             let texts = ["gas", &"the price of power ".repeat(9), "a meeting on friday"];

@@ -75,7 +75,7 @@ impl VectorStore<'_> {
             return job(server.identity).run(Some(Source::Server(&server)))?.context("some texts were not embedded");
         }
 
-        let checkpoint = Checkpoint::find(model, &self.hub)?;
+        let checkpoint = Checkpoint::find(model, &self.hub, progress)?;
         let encoder = checkpoint.identity()?;
         if !is_folder && remembered != Some(encoder) {
             if remembered.is_some() {

@@ -24,7 +24,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use candle_core::Device;
-use cross_common::Progress;
+use cross_common::{Progress, Silent};
 use cross_nn::quantized::Kernel;
 
 use self::{
@@ -58,12 +58,12 @@ impl LocalModel {
     /// A hub model is named by its commit, with no download of weights. Local files are hashed once, and again when
     /// their size or time changes.
     pub fn identity(settings: &LocalSettings, hub: &Hub) -> Result<String> {
-        Source::find(settings, hub)?.identity()
+        Source::find(settings, hub, &Silent)?.identity()
     }
 
     /// Downloads and quantizes the model if that is still to do, and loads it.
     pub fn load(settings: &LocalSettings, hub: &Hub, device: &Device, progress: &dyn Progress) -> Result<Self> {
-        let Files { gguf, tokenizer } = Source::find(settings, hub)?.files(progress)?;
+        let Files { gguf, tokenizer } = Source::find(settings, hub, progress)?.files()?;
         Self::open(&gguf, tokenizer.as_deref(), device).with_context(|| format!("cannot load {}", gguf.display()))
     }
 

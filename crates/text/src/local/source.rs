@@ -7,7 +7,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use cross_common::{Progress, ensure_argument};
 use serde::{Deserialize, de::DeserializeOwned};
 use tempfile::NamedTempFile;
@@ -16,7 +16,7 @@ use super::{
     LocalSettings,
     convert::{self, Checkpoint, Config},
 };
-use crate::Hub;
+use crate::{Hub, lock::lock};
 
 const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
@@ -33,6 +33,7 @@ pub struct Files {
 
 pub struct Source<'a> {
     hub: &'a Hub,
+    progress: &'a dyn Progress,
     /// A folder, or a repository if there is a `commit`.
     place: String,
     commit: Option<String>,
@@ -41,7 +42,7 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn find(settings: &LocalSettings, hub: &'a Hub) -> Result<Self> {
+    pub fn find(settings: &LocalSettings, hub: &'a Hub, progress: &'a dyn Progress) -> Result<Self> {
         let (model, path) = (settings.model.as_str(), Path::new(&settings.model));
         if path.exists() {
             ensure_argument!(
@@ -51,7 +52,13 @@ impl<'a> Source<'a> {
             let file = if path.is_file() { Some(path.to_owned()) } else { only_gguf(path)? };
             let folder = if path.is_file() { path.parent().unwrap_or(path) } else { path };
             let gguf = file.and_then(|file| Some(file.file_name()?.to_string_lossy().into_owned()));
-            return Ok(Self { hub, place: Path::new(".").join(folder).display().to_string(), commit: None, gguf });
+            return Ok(Self {
+                hub,
+                progress,
+                place: Path::new(".").join(folder).display().to_string(),
+                commit: None,
+                gguf,
+            });
         }
         let (repository, gguf) = match model.match_indices('/').nth(1) {
             Some((at, _)) => (&model[..at], Some(&model[at + 1..])),
@@ -62,7 +69,7 @@ impl<'a> Source<'a> {
             "there is no file or folder {model}; a model on the hub is named owner/name, or owner/name/file.gguf"
         );
         let commit = Some(commit(hub, repository, settings.revision.as_deref(), gguf)?);
-        Ok(Self { hub, place: repository.to_owned(), commit, gguf: gguf.map(str::to_owned) })
+        Ok(Self { hub, progress, place: repository.to_owned(), commit, gguf: gguf.map(str::to_owned) })
     }
 
     pub fn identity(&self) -> Result<String> {
@@ -82,7 +89,7 @@ impl<'a> Source<'a> {
     }
 
     /// Downloads and quantizes what is missing.
-    pub fn files(&self, progress: &dyn Progress) -> Result<Files> {
+    pub fn files(&self) -> Result<Files> {
         if let Some(name) = &self.gguf {
             return Ok(Files { gguf: self.file(name)?, tokenizer: None });
         }
@@ -94,15 +101,15 @@ impl<'a> Source<'a> {
             let quantize = || {
                 fs::create_dir_all(self.cache())?;
                 // One process at a time, so that the next can overwrite what a killed one left behind.
-                let lock = File::create(gguf.with_extension("lock"))?;
-                lock.lock()?;
+                let waiting = || self.progress.note("Waiting for another process that is quantizing the model.");
+                let _turn = lock(&gguf.with_extension("lock"), waiting)?;
                 if !gguf.exists() {
                     let partial = gguf.with_extension("partial");
-                    convert::write_gguf(&checkpoint, &partial, progress).inspect_err(|_| {
+                    convert::write_gguf(&checkpoint, &partial, self.progress).inspect_err(|_| {
                         fs::remove_file(&partial).ok();
                     })?;
                     fs::rename(partial, &gguf)?;
-                    progress.note(&format!("Kept the quantized model in {}", gguf.display()));
+                    self.progress.note(&format!("Kept the quantized model in {}", gguf.display()));
                 }
                 anyhow::Ok(())
             };
@@ -117,11 +124,11 @@ impl<'a> Source<'a> {
     }
 
     fn file(&self, name: &str) -> Result<PathBuf> {
-        self.hub.file(&self.place, self.commit.as_deref(), name)
+        self.hub.file(&self.place, self.commit.as_deref(), name, self.progress)
     }
 
     fn optional_file(&self, name: &str) -> Result<Option<PathBuf>> {
-        self.hub.optional_file(&self.place, self.commit.as_deref(), name)
+        self.hub.optional_file(&self.place, self.commit.as_deref(), name, self.progress)
     }
 
     fn checkpoint(&self) -> Result<Checkpoint> {
@@ -136,12 +143,14 @@ impl<'a> Source<'a> {
         let template = self.optional_file(TEMPLATE)?;
         let weights = match self.optional_file(WEIGHTS)? {
             Some(whole) => vec![whole],
-            None => {
-                let index = self.optional_file(WEIGHTS_INDEX)?;
-                let index = index.with_context(|| format!("found no {WEIGHTS} in {}", self.place))?;
-                let shards: BTreeSet<_> = read_json::<Index>(&index)?.weight_map.into_values().collect();
-                shards.iter().map(|shard| self.file(shard)).collect::<Result<_>>()?
-            }
+            None => match self.optional_file(WEIGHTS_INDEX)? {
+                Some(index) => {
+                    let shards: BTreeSet<_> = read_json::<Index>(&index)?.weight_map.into_values().collect();
+                    shards.iter().map(|shard| self.file(shard)).collect::<Result<_>>()?
+                }
+                // One of the two is required, so a remembered absence is not trusted.
+                None => vec![self.file(WEIGHTS)?],
+            },
         };
         Ok(Checkpoint { config, tokenizer, tokenizer_config, template, weights })
     }
@@ -196,25 +205,10 @@ fn only_gguf(folder: &Path) -> Result<Option<PathBuf>> {
     Ok(found.pop())
 }
 
-/// The commit that `revision` stands for, read from where the hub's cache puts one small file.
+/// The commit that `revision` stands for.
 fn commit(hub: &Hub, repository: &str, revision: Option<&str>, gguf: Option<&str>) -> Result<String> {
-    let is_commit = |name: &&str| name.len() == 40 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
-    if let Some(commit) = revision.filter(is_commit) {
-        return Ok(commit.to_owned());
-    }
-    let path = match gguf {
-        Some(name) => match hub.optional_file(repository, revision, "README.md") {
-            Ok(Some(card)) => card,
-            Err(error) if !hub.offline => return Err(error),
-            _ => hub.file(repository, revision, name)?,
-        },
-        None => match hub.optional_file(repository, revision, CONFIG)? {
-            Some(config) => config,
-            None => {
-                bail!("found no {CONFIG} in {repository}; if it holds GGUF files, name one: {repository}/FILE.gguf")
-            }
-        },
-    };
-    let commit = path.ancestors().filter_map(|folder| folder.file_name()?.to_str()).find(is_commit);
-    Ok(commit.with_context(|| format!("the hub named no commit for {repository}"))?.to_owned())
+    hub.commit(repository, revision, gguf.unwrap_or(CONFIG))?.with_context(|| match gguf {
+        Some(name) => format!("found no {name} in {repository}; check the model's name"),
+        None => format!("found no {CONFIG} in {repository}; if it holds GGUF files, name one: {repository}/FILE.gguf"),
+    })
 }

@@ -7,7 +7,7 @@ use std::{
 };
 
 use candle_core::Device;
-use cross_common::{Error, Progress};
+use cross_common::{Error, Progress, Silent};
 use cross_graph::{Random, Texts};
 use cross_text::{Cache, Encoder, EncoderSettings, Hub, LazyEncoder, LoadedModel, Summarizer, VectorStore, Vectors};
 use serde_json::{Value, json};
@@ -55,7 +55,7 @@ impl Bench {
     }
 
     fn encoder(&self) -> anyhow::Result<Encoder> {
-        Encoder::load(&self.settings(), &self.hub(), &Device::Cpu)
+        Encoder::load(&self.settings(), &self.hub(), &Device::Cpu, &Silent)
     }
 
     fn edit(&self, file: &str, change: impl FnOnce(&mut Value)) {
@@ -231,6 +231,7 @@ fn a_model_that_would_run_wrongly_is_refused() {
         ("1_Pooling/config.json", "", json!({"pooling_mode_lasttoken": true}), "lasttoken"),
         ("1_Pooling/config.json", "", json!({"pooling_mode": ["mean", "max"]}), "only one of"),
         ("config_sentence_transformers.json", "", json!({"default_prompt_name": "query"}), "prompt"),
+        ("config_sentence_transformers.json", "", json!({"truncate_dim": 8}), "truncate_dim"),
     ] {
         let bench = Bench::new("bert");
         bench.edit(file, |json| *json.pointer_mut(pointer).unwrap() = value);

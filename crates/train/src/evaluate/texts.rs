@@ -24,7 +24,7 @@ pub(crate) fn test_texts(
         asked = evaluator.test_events(has_text);
     }
     ensure!(!asked.is_empty(), "no test event of {} has a text", evaluator.dataset.name);
-    let encoder = Encoder::load(&run.config.encoder, &Hub::new(workspace.offline), &workspace.device)?;
+    let encoder = Encoder::load(&run.config.encoder, &Hub::new(workspace.offline), &workspace.device, progress)?;
     let requests: Vec<_> = asked.iter().map(|&event| Request::of(&graph.events()[event])).collect();
     let written = scorer.write(&requests, progress)?;
 

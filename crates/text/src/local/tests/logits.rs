@@ -108,7 +108,7 @@ fn a_real_model_writes_the_same_64_tokens_as_quantized_llama() {
     assert_eq!(reply.text, model.chat.decode(&tokens[start..]).unwrap());
 
     let rebuilt = vocabulary::from_gguf(&crate::local::Gguf::open(model.gguf()).unwrap()).unwrap();
-    let file = Hub::new(false).file(&settings.model, settings.revision.as_deref(), "tokenizer.json").unwrap();
+    let file = Hub::new(false).file(&settings.model, settings.revision.as_deref(), "tokenizer.json", &Silent).unwrap();
     let text = "<|im_start|>Re: Q3's 12,345 MW  deal\r\n\n\tnaïve 東京 🙂 <|im_end|> ";
     let ids = |tokenizer: tokenizers::Tokenizer| tokenizer.encode(text, false).unwrap().get_ids().to_vec();
     assert_eq!(ids(rebuilt), ids(vocabulary::from_file(&file).unwrap()));
