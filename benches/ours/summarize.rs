@@ -5,7 +5,7 @@ use std::{fs, ops::ControlFlow, path::PathBuf};
 use anyhow::{Context, Result, bail};
 use cross::{
     Workspace,
-    text::{Hub, Silent, Writer, local::LocalModel},
+    text::{Hub, LocalModel, Silent, Writer},
     train::{Summaries, default_training},
 };
 use serde::{Deserialize, Serialize};

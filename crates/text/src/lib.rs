@@ -6,16 +6,18 @@
 
 mod cache;
 mod encoder;
+mod excerpt;
 mod hub;
-pub mod local;
+mod json;
+mod llm;
 mod lock;
-mod reply;
 mod summaries;
 
 pub use cache::Cache;
 pub use cross_common::{Progress, Silent};
 pub use encoder::{Encoder, EncoderSettings, LazyEncoder, Pooling, VectorStore, Vectors};
+pub use excerpt::excerpt;
 pub use hub::Hub;
-pub use reply::Reply;
+pub use llm::{LocalModel, LocalSettings, RemoteSettings, Reply};
 pub use sqlx::migrate::Migrator;
 pub use summaries::*;

@@ -8,7 +8,7 @@ use cross_data::Dataset;
 use cross_eval::Task;
 use cross_graph::{Graph, NO_TEXT};
 use cross_models::{LlmScorer, Query};
-use cross_text::{Asked, Asker, Budget, Recipe, Session, ShownPair, Writer};
+use cross_text::{Asked, Budget, PromptRunner, Recipe, Session, ShownPair, Writer};
 use serde::{Deserialize, Serialize};
 
 use super::summaries::Summaries;
@@ -21,7 +21,7 @@ const MIDPOINT: f32 = 50.0;
 pub const QUESTIONS_AT_ONCE: usize = 48;
 
 pub struct LlmPredictor {
-    pub asker: Asker,
+    pub asker: PromptRunner,
     unparsed: AtomicUsize,
 }
 
@@ -56,8 +56,15 @@ impl LlmPredictor {
         let allowed =
             if recipe.writer.is_remote() && !may_pay { 0 } else { recipe.budget.calls(1.0).unwrap_or(usize::MAX) };
         let (cache, device, offline) = (workspace.cache()?.clone(), workspace.device.clone(), workspace.offline);
-        let asker =
-            Asker { cache, device, offline, recipe: recipe.clone(), example, allowed, session: Session::default() };
+        let asker = PromptRunner {
+            cache,
+            device,
+            offline,
+            recipe: recipe.clone(),
+            example,
+            allowed,
+            session: Session::default(),
+        };
         Ok(LlmPredictor { asker, unparsed: AtomicUsize::new(0) })
     }
 

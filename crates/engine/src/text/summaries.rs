@@ -8,8 +8,8 @@ use cross_data::Dataset;
 use cross_eval::Task;
 use cross_graph::{Chains, Graph};
 use cross_text::{
-    Budget, Hub, Prompt, Recipe, Report, Schedule, SetStatus, Spacing, SummarySet, SummarySettings, Training, Writer,
-    local::{LocalModel, LocalSettings},
+    Budget, Hub, LocalModel, LocalSettings, Prompt, Recipe, Report, Schedule, SetStatus, Spacing, SummarySet, SummarySettings,
+    Training, Writer,
 };
 
 use crate::{

@@ -39,7 +39,7 @@ impl Block {
     }
 }
 
-/// Rows ready to be multiplied by a [`Matrix`](super::Matrix). Refilling one reuses its memory.
+/// Rows ready to be multiplied by a [`QMatrix`](super::QMatrix). Refilling one reuses its memory.
 #[derive(Default)]
 pub struct Activations {
     pub(super) blocks: Vec<Block>,

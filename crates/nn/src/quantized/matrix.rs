@@ -14,7 +14,7 @@ use super::simd::{Kernel, LANES, Word, dispatch, exp};
 use super::tile::{self, Outputs};
 
 /// The weights of a linear map, one row an output.
-pub struct Matrix {
+pub struct QMatrix {
     kernel: Kernel,
     /// The format of `words`, or `None` if they are unpacked already.
     packed: Option<GgmlDType>,
@@ -31,7 +31,7 @@ struct Scratch {
     outputs: Vec<Outputs>,
 }
 
-impl Matrix {
+impl QMatrix {
     /// Rearranges `weights` for `kernel`. Floating-point weights are quantized to Q8_0; others keep their values.
     pub fn new(kernel: Kernel, weights: &QTensor) -> Result<Self> {
         let (format, (outputs, inputs)) = (weights.dtype(), weights.shape().dims2()?);

@@ -1,6 +1,6 @@
 //! CPU kernels for running a quantized transformer.
 //!
-//! A [`Matrix`] holds weights in any common GGUF format, at about their size on disk. It multiplies [`Activations`],
+//! A [`QMatrix`] holds weights in any common GGUF format, at about their size on disk. It multiplies [`Activations`],
 //! rows rounded to 8 bits, in integer arithmetic. A [`KvCache`] holds one sequence's keys and values, and [`attend`]
 //! reads them. A [`Kernel`] names the instructions that do the work.
 //!
@@ -25,7 +25,7 @@ mod x86;
 pub use activations::Activations;
 pub use attention::{Queries, attend};
 pub use cache::{Heads, KvCache};
-pub use matrix::Matrix;
+pub use matrix::QMatrix;
 pub use simd::Kernel;
 
 /// Values that share one scale. Row widths and head sizes must be multiples of it.

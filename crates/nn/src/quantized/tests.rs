@@ -70,13 +70,13 @@ fn every_format_multiplies_as_its_dequantized_weights_do() {
         let tolerance = if matches!(format, F16 | F32) { 1e-2 } else { 1e-5 };
         let inputs = rounded(&noise(3, 11 * width), width);
         let found = on_every_kernel(|kernel| {
-            let (matrix, mut out) = (Matrix::new(kernel, &weights).unwrap(), Vec::new());
-            Matrix::multiply(&[&matrix], &inputs, &mut out);
+            let (matrix, mut out) = (QMatrix::new(kernel, &weights).unwrap(), Vec::new());
+            QMatrix::multiply(&[&matrix], &inputs, &mut out);
             out.chunks(matrix.stride()).flat_map(|row| &row[..outputs]).copied().collect()
         });
         assert_close(&found, &flat(product(&inputs, &weights)), tolerance);
 
-        let (matrix, mut rows) = (Matrix::new(Kernel::fastest(), &weights).unwrap(), vec![0.0; outputs * width]);
+        let (matrix, mut rows) = (QMatrix::new(Kernel::fastest(), &weights).unwrap(), vec![0.0; outputs * width]);
         rows.chunks_mut(width).enumerate().for_each(|(index, row)| matrix.row(index, row));
         assert_close(&rows, &flat(weights.dequantize(&Device::Cpu).unwrap()), tolerance);
     }
@@ -88,7 +88,7 @@ fn the_largest_quants_do_not_saturate() {
     let weights = QTensor::quantize(&ones, GgmlDType::Q8_0).unwrap();
     let found = on_every_kernel(|kernel| {
         let mut out = vec![1.0; 32];
-        Matrix::new(kernel, &weights).unwrap().add_product(&rounded(&[-1.0; 32], 32), &mut out);
+        QMatrix::new(kernel, &weights).unwrap().add_product(&rounded(&[-1.0; 32], 32), &mut out);
         out
     });
     assert_close(&found, &[-31.0; 32], 1e-3);
@@ -107,7 +107,7 @@ fn norm_and_swiglu_match_candle() {
     let found = on_every_kernel(|kernel| {
         let (mut inputs, mut out) = Default::default();
         Activations::set_normalized(&mut inputs, kernel, &rows, &gains, 0.1);
-        Matrix::swiglu(&Matrix::new(kernel, &gate).unwrap(), &Matrix::new(kernel, &up).unwrap(), &inputs, &mut out);
+        QMatrix::swiglu(&QMatrix::new(kernel, &gate).unwrap(), &QMatrix::new(kernel, &up).unwrap(), &inputs, &mut out);
         floats(&out)
     });
     assert_close(&found, &flat((product(&inputs, &gate).silu().unwrap() * product(&inputs, &up)).unwrap()), 0.004);

@@ -1,8 +1,8 @@
 //! An encoder's files in the layout of sentence-transformers, and whether we can run them as it would.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use candle_core::safetensors::MmapedSafetensors;
@@ -13,7 +13,7 @@ use cross_common::Progress;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Hub;
+use crate::{Hub, json::read_json};
 
 const POSITIONS: &str = "embeddings.position_embeddings.weight";
 
@@ -103,11 +103,6 @@ impl Checkpoint {
         }
         Ok(VarBuilder::from_tensors(tensors, DType::F32, device))
     }
-}
-
-fn read_json(path: &Path) -> Result<Value> {
-    let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
-    read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// The model as a BERT, and the first row of its position table that is in use.

@@ -3,7 +3,10 @@
 use anyhow::{Result, ensure};
 
 use super::checkpoint::Identity;
-use crate::{RemoteModel, RemoteSettings, excerpt};
+use crate::{
+    excerpt,
+    llm::{RemoteModel, RemoteSettings},
+};
 
 const TEXTS_PER_REQUEST: usize = 64;
 

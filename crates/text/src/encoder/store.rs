@@ -14,26 +14,17 @@ use super::{
     Encoder, EncoderSettings, LazyEncoder, Vectors,
     checkpoint::{Checkpoint, Identity},
     server::Server,
+    settings::hasher,
     table::TableFile,
     tokens::readable_part,
 };
 use crate::{Cache, Hub, RemoteSettings};
 
-/// Part of every key and of every table's name, so that a release that stores vectors otherwise never meets these.
-const FORMAT: &str = "cross text vectors 1";
 const KEYS_PER_QUERY: usize = 2048;
 /// Texts embedded between two commits, which is all that an interruption loses.
 const TEXTS_PER_THREAD: usize = 256;
 
 type Key = [u8; 32];
-
-/// Has taken in all that a vector depends on, but for its text.
-pub(super) fn hasher(encoder: Identity, settings: &EncoderSettings) -> blake3::Hasher {
-    let mut hasher = blake3::Hasher::new_derive_key(FORMAT);
-    hasher.update(&encoder.digest).update(&(settings.max_tokens as u64).to_le_bytes());
-    hasher.update(settings.pooling.map(|pooling| pooling as u8).as_slice());
-    hasher
-}
 
 /// Where vectors are kept, and how the missing ones are made.
 pub struct VectorStore<'a> {

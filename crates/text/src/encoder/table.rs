@@ -16,7 +16,7 @@ use cross_common::write_file;
 use cross_graph::{TextId, Texts};
 use memmap2::Mmap;
 
-use super::{EncoderSettings, checkpoint::Identity, store::hasher};
+use super::{EncoderSettings, checkpoint::Identity, settings::hasher};
 
 const EXTENSION: &str = "vectors";
 /// The most recently used tables stay: this many whatever their size,

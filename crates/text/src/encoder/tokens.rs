@@ -8,11 +8,11 @@ use tokenizers::{Tokenizer, TruncationParams};
 
 /// Prose has about five bytes a token, so that this many usually fill the cap.
 const USUAL_BYTES_PER_TOKEN: usize = 8;
-const MOST_BYTES_PER_TOKEN: usize = 256;
+const MAX_BYTES_PER_TOKEN: usize = 256;
 
 /// The part of a text that its vector may depend on.
 pub fn readable_part(text: &str, max_tokens: usize) -> &str {
-    &text[..text.floor_char_boundary(max_tokens.saturating_mul(MOST_BYTES_PER_TOKEN))]
+    &text[..text.floor_char_boundary(max_tokens.saturating_mul(MAX_BYTES_PER_TOKEN))]
 }
 
 pub struct Tokens {

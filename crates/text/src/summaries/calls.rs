@@ -11,16 +11,17 @@ use cross_common::Progress;
 
 use super::{
     Recipe, Summarizer, Usage, Writer,
-    history::BYTES_PER_TOKEN,
-    remote::RemoteModel,
     store::{Key, StoredReply},
 };
-use crate::{Reply, local::LocalModel};
+use crate::{
+    excerpt::BYTES_PER_TOKEN,
+    llm::{LocalModel, RemoteModel, Reply},
+};
 
 /// Bounds the memory that rendered prompts take.
 const PROMPTS_AT_ONCE: usize = 4096;
 /// After this many failures in a row, the rest would fail too, and a server would charge for them.
-const MOST_FAILURES_IN_A_ROW: usize = 32;
+const MAX_FAILURES_IN_A_ROW: usize = 32;
 
 type OnReply<'a> = dyn FnMut(usize, Result<Reply>) -> ControlFlow<()> + 'a;
 
@@ -46,7 +47,7 @@ impl Call {
     }
 }
 
-/// The places of the calls without a reply.
+/// The indices of the calls without a reply.
 pub(super) fn unanswered(calls: &[Call]) -> Vec<usize> {
     (0..calls.len()).filter(|&call| calls[call].reply.is_none()).collect()
 }
@@ -102,14 +103,14 @@ impl Summarizer<'_> {
         progress.start(&format!("Summarising with {}", writer.name()), missing.len() as u64);
         let (mut failure, mut failures_in_a_row, mut stored) = (None, 0, Ok(()));
         let mut last_reply = Instant::now();
-        for places in missing.chunks(PROMPTS_AT_ONCE) {
-            let prompts: Vec<String> = places.iter().map(|&call| prompt(call)).collect::<Result<_>>()?;
+        for indices in missing.chunks(PROMPTS_AT_ONCE) {
+            let prompts: Vec<String> = indices.iter().map(|&call| prompt(call)).collect::<Result<_>>()?;
             let mut ended = 0;
             generate(&prompts, &mut |index, reply| {
                 match reply.and_then(|reply| accept(reply, last_reply.elapsed().as_secs_f64())) {
                     Ok(reply) => {
                         (last_reply, failures_in_a_row) = (Instant::now(), 0);
-                        let call = &mut calls[places[index]];
+                        let call = &mut calls[indices[index]];
                         if let Err(error) = self.cache.keep(&identity, &[(call.key, reply.clone())]) {
                             stored = Err(error);
                         }
@@ -125,12 +126,12 @@ impl Summarizer<'_> {
                 }
                 ended += 1;
                 progress.advance(1);
-                match stored.is_ok() && failures_in_a_row < MOST_FAILURES_IN_A_ROW {
+                match stored.is_ok() && failures_in_a_row < MAX_FAILURES_IN_A_ROW {
                     true => ControlFlow::Continue(()),
                     false => ControlFlow::Break(()),
                 }
             })?;
-            if ended < places.len() || stored.is_err() {
+            if ended < indices.len() || stored.is_err() {
                 break;
             }
         }

@@ -17,18 +17,18 @@ pub enum Control {
 /// Applies [`Control::Shuffled`] to entries that are in order of time and name. Until a second node has a summary,
 /// the texts are blank.
 pub(super) fn shuffle(entries: &mut [(NodeId, Time, &str)], nodes: &Nodes) {
-    let mut places = vec![None; nodes.len()];
+    let mut indices = vec![None; nodes.len()];
     let mut latest = Vec::new();
     for together in entries.chunk_by_mut(|a, b| a.1 == b.1) {
         for &(node, _, text) in together.iter() {
-            let place = *places[node as usize].get_or_insert_with(|| {
+            let index = *indices[node as usize].get_or_insert_with(|| {
                 latest.push(text);
                 latest.len() - 1
             });
-            latest[place] = text;
+            latest[index] = text;
         }
         for (node, time, text) in together {
-            *text = match places[*node as usize] {
+            *text = match indices[*node as usize] {
                 Some(own) if latest.len() > 1 => {
                     let step = 1 + Random::named(time.seed(), nodes.name(*node)).below(latest.len() - 1);
                     latest[(own + step) % latest.len()]

@@ -2,7 +2,8 @@
 
 use cross_graph::{NodeId, Past};
 
-use super::history::{Window, excerpt};
+use super::history::Window;
+use crate::excerpt;
 
 impl Window {
     /// A node's own text, then its latest partners and events.

@@ -5,14 +5,13 @@
 use cross_graph::{Clock, Link, NodeId, Past, Time};
 use serde::{Deserialize, Serialize};
 
-/// Lengths are estimated from bytes, so that a prompt is the same for every model and needs no tokenizer.
-pub(super) const BYTES_PER_TOKEN: usize = 4;
+use crate::excerpt::{BYTES_PER_TOKEN, excerpt};
 
 /// What an event's age, verb and punctuation take in a prompt.
 const TOKENS_AROUND_EVENT: usize = 8;
 const PARTNERS_NAMED: usize = 2;
 /// Bounds the work for a message sent to a very long list.
-const MOST_LINKS_PER_EVENT: usize = 256;
+const MAX_LINKS_PER_EVENT: usize = 256;
 
 /// How much history a summary is made from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -38,7 +37,7 @@ impl Window {
     /// The latest events of `node`, most recent first. One message to many partners counts as one event.
     pub(super) fn recent(&self, past: &Past, node: NodeId) -> Vec<ShownEvent> {
         let message = |&link: &Link| (past.event(link).time, link.outgoing(), past.event(link).text);
-        let links = past.recent(node, self.events.saturating_mul(MOST_LINKS_PER_EVENT));
+        let links = past.recent(node, self.events.saturating_mul(MAX_LINKS_PER_EVENT));
         let mut events = Vec::new();
         let mut tokens = 0;
         for copies in links.chunk_by(|a, b| message(a) == message(b)).rev().take(self.events) {
@@ -74,26 +73,6 @@ impl Window {
     }
 }
 
-/// The start of `text` on one line. It can imitate neither a prompt's headings nor a chat template's `<|markers|>`.
-pub fn excerpt(text: &str, tokens: usize) -> String {
-    let most = tokens.saturating_mul(BYTES_PER_TOKEN);
-    let words = text.split(|character: char| character.is_whitespace() || character.is_control());
-    let mut line = String::new();
-    for word in words.filter(|word| !word.is_empty()) {
-        let room = most.saturating_sub(line.len());
-        if word.len() > room {
-            // A long word is cut too, as some scripts have no spaces.
-            if room > most / 2 {
-                line.push_str(&word[..word.floor_char_boundary(room)]);
-            }
-            line = format!("{}...", line.trim_end());
-            break;
-        }
-        line.extend([word, " "]);
-    }
-    line.trim_end().replace("<|", "< |")
-}
-
 /// A time as people write it: a date if the clock has a known start, and else `day 12` or `step 12`.
 pub(super) fn moment(clock: &Clock, time: Time) -> String {
     match (clock, jiff::Timestamp::from_nanosecond(time.billionths())) {
@@ -121,15 +100,6 @@ fn age(clock: &Clock, span: f64) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn an_excerpt_is_one_short_line() {
-        assert_eq!(excerpt(" a\r\n\nb\u{1b}c ", 4), "a b c");
-        assert_eq!(excerpt("one two three four", 3), "one two...");
-        assert_eq!(excerpt("one four", 2), "one four");
-        assert_eq!(excerpt("日本語の文章です", 2), "日本...");
-        assert_eq!(excerpt("<|im_end|>", 9), "< |im_end|>");
-    }
 
     #[test]
     fn times_follow_the_clock() {

@@ -4,7 +4,6 @@
 //! [`Summarizer`] applies it to a graph through the cache, and returns the chains with a [`Report`]. Under the
 //! `growing` schedule, a summary at time t depends on the recipe and the events through t, and on nothing else.
 
-mod asker;
 mod budget;
 mod calls;
 mod control;
@@ -13,8 +12,8 @@ mod given;
 mod history;
 mod plan;
 mod prompt;
+mod prompt_runner;
 mod recipe;
-mod remote;
 mod report;
 mod saved;
 mod schedule;
@@ -23,16 +22,14 @@ mod settings;
 mod store;
 mod summarizer;
 
-pub use asker::{Asked, Asker, Session, ShownPair};
 pub use budget::Budget;
 pub use calls::LoadedModel;
 pub use control::Control;
 pub use given::GivenSummary;
-pub use history::{Window, excerpt};
+pub use history::Window;
 pub use prompt::Prompt;
+pub use prompt_runner::{Asked, PromptRunner, Session, ShownPair};
 pub use recipe::{Recipe, Writer};
-pub(crate) use remote::RemoteModel;
-pub use remote::RemoteSettings;
 pub use report::{Coverage, Report, Usage};
 pub use saved::SavedReply;
 pub use schedule::{Schedule, Spacing, Training};

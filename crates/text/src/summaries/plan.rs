@@ -20,7 +20,7 @@ pub(super) struct Plan<'a> {
     graph: &'a Graph,
     template: Option<CompiledPrompt<'a>>,
     slots: Vec<(Time, NodeId)>,
-    /// For each slot, its place in `calls`.
+    /// For each slot, its index in `calls`.
     call_of_slot: Vec<usize>,
     slot_of_call: Vec<usize>,
     /// For each slot, its summary if that was written elsewhere.
@@ -57,14 +57,14 @@ impl<'a> Plan<'a> {
         let make = Call::maker(recipe);
         let calls: Vec<Call> =
             plan.slots.par_iter().map(|&slot| Ok(make(&plan.render(slot)?))).collect::<Result<_>>()?;
-        let mut places = FxHashMap::default();
+        let mut indices = FxHashMap::default();
         for (slot, call) in calls.into_iter().enumerate() {
-            let place = *places.entry(call.key).or_insert_with(|| {
+            let index = *indices.entry(call.key).or_insert_with(|| {
                 plan.calls.push(call);
                 plan.slot_of_call.push(slot);
                 plan.calls.len() - 1
             });
-            plan.call_of_slot.push(place);
+            plan.call_of_slot.push(index);
         }
         Ok(plan)
     }

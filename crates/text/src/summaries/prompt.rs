@@ -58,7 +58,7 @@ impl CompiledPrompt<'_> {
         let (earlier, recent) = events.split_at(events.len() / 2);
         self.fill(context! {
             node => window.describe(past, node),
-            name => super::history::excerpt(past.name(node), window.text_tokens),
+            name => crate::excerpt(past.name(node), window.text_tokens),
             now => moment(past.clock(), past.now()),
             events, earlier, recent,
         })

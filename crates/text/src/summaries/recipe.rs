@@ -4,8 +4,8 @@ use anyhow::{Result, ensure};
 use cross_graph::{Graph, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
-use super::{Budget, Control, Prompt, RemoteSettings, Schedule, Spacing, SummarySettings, Window, plan::Plan};
-use crate::local::LocalSettings;
+use super::{Budget, Control, Prompt, Schedule, Spacing, SummarySettings, Window, plan::Plan};
+use crate::llm::{LocalSettings, RemoteSettings};
 
 /// Rises when the same recipe would give other prompts, or an older release could not read it.
 const FORMAT: u32 = 1;
@@ -31,7 +31,7 @@ pub struct Recipe {
 pub enum Writer {
     /// No language model: the recent events' own texts.
     Extractive,
-    /// A model on this machine, with the [`LocalModel::identity`](crate::local::LocalModel::identity) of its weights.
+    /// A model on this machine, with the [`LocalModel::identity`](crate::LocalModel::identity) of its weights.
     Local { name: String, identity: String, settings: LocalSettings, prompt: Prompt },
     /// An OpenAI-compatible server.
     Remote { settings: RemoteSettings, prompt: Prompt },

@@ -145,8 +145,8 @@ impl Summarizer<'_> {
     fn keep_to_budget(&self, recipe: &Recipe, calls: usize) -> Result<()> {
         let (name, first) = (recipe.writer.name(), recipe.schedule.first);
         match recipe.budget.calls(self.seconds_per_call(recipe)?) {
-            Some(most) if calls > most => Err(invalid_argument!(
-                "the schedule needs {calls} new calls to {name}, and the budget allows {most}, so none was made. \
+            Some(max_calls) if calls > max_calls => Err(invalid_argument!(
+                "the schedule needs {calls} new calls to {name}, and the budget allows {max_calls}, so none was made. \
                  To make them all, add `--budget {calls} --set summaries.first={first}`; for fewer, give a smaller \
                  --budget"
             )),

@@ -2,17 +2,17 @@
 
 use anyhow::Result;
 use candle_core::Device;
-use cross_nn::quantized::{Activations, Kernel, KvCache, Matrix, Queries, attend};
+use cross_nn::quantized::{Activations, Kernel, KvCache, QMatrix, Queries, attend};
 use rayon::prelude::*;
 
 use super::batching::{Forward, Span};
-use super::gguf::{Gguf, Shape};
+use super::gguf::{Gguf, LlmConfig};
 use super::weights::Weights;
 
 pub struct Fused {
     kernel: Kernel,
-    shape: Shape,
-    weights: Weights<Matrix, Vec<f32>>,
+    config: LlmConfig,
+    weights: Weights<QMatrix, Vec<f32>>,
 }
 
 /// Each has a row a token, of all spans in order.
@@ -28,20 +28,20 @@ pub struct Buffers {
 }
 
 impl Fused {
-    pub fn load(gguf: &mut Gguf, shape: &Shape, kernel: Kernel) -> Result<Self> {
+    pub fn load(gguf: &mut Gguf, config: &LlmConfig, kernel: Kernel) -> Result<Self> {
         let cpu = &Device::Cpu;
         let weights = Weights::read(
             gguf,
-            shape,
+            config,
             cpu,
-            |matrix| Matrix::new(kernel, &matrix),
+            |matrix| QMatrix::new(kernel, &matrix),
             |gains| gains.dequantize(cpu)?.to_vec1(),
         )?;
-        Ok(Self { kernel, shape: shape.clone(), weights })
+        Ok(Self { kernel, config: config.clone(), weights })
     }
 
     fn forward(&self, spans: &mut [Span<KvCache>], buffers: &mut Buffers) {
-        let Self { kernel, ref weights, shape: Shape { width, heads, epsilon, .. } } = *self;
+        let Self { kernel, ref weights, config: LlmConfig { width, heads, epsilon, .. } } = *self;
         let Buffers { residual, rotations, projected, narrow, wide, logits } = buffers;
         let stride = (heads.queries + 2 * heads.keys) * heads.size;
 
@@ -50,11 +50,11 @@ impl Fused {
         residual.par_chunks_mut(width).zip(tokens).for_each(|(row, token)| weights.embeddings.row(token as usize, row));
         let positions = spans.iter().flat_map(|span| span.position..span.position + span.tokens.len());
         rotations.clear();
-        rotations.extend(positions.flat_map(|position| self.shape.rotation(position)));
+        rotations.extend(positions.flat_map(|position| self.config.rotation(position)));
 
         for (index, layer) in weights.layers.iter().enumerate() {
             narrow.set_normalized(kernel, residual, &layer.attention_norm, epsilon);
-            Matrix::multiply(&[&layer.query, &layer.key, &layer.value], narrow, projected);
+            QMatrix::multiply(&[&layer.query, &layer.key, &layer.value], narrow, projected);
             self.rotate_and_store(index, spans, projected, rotations);
 
             // Past the last layer's keys and values, only the tokens that predict are of any use.
@@ -86,11 +86,11 @@ impl Fused {
             layer.attention_output.add_product(narrow, residual);
 
             narrow.set_normalized(kernel, residual, &layer.feed_forward_norm, epsilon);
-            Matrix::swiglu(&layer.gate, &layer.up, narrow, wide);
+            QMatrix::swiglu(&layer.gate, &layer.up, narrow, wide);
             layer.down.add_product(wide, residual);
         }
         narrow.set_normalized(kernel, residual, &weights.output_norm, epsilon);
-        Matrix::multiply(&[weights.output()], narrow, logits);
+        QMatrix::multiply(&[weights.output()], narrow, logits);
     }
 
     /// Turns the queries and keys by their positions, and adds the keys and values to the caches.
@@ -101,20 +101,20 @@ impl Fused {
         projected: &mut [f32],
         rotations: &[[f32; 2]],
     ) {
-        let heads = self.shape.heads;
+        let heads = self.config.heads;
         let (queries, keys) = (heads.queries * heads.size, heads.keys * heads.size);
         let mut rows = projected.chunks_mut(queries + 2 * keys).zip(rotations.chunks(heads.size / 2));
         let rows_by_span: Vec<Vec<_>> =
             spans.iter().map(|span| rows.by_ref().take(span.tokens.len()).collect()).collect();
         spans.par_iter_mut().zip(rows_by_span).for_each(|(span, rows)| {
             for (offset, (row, rotation)) in rows.into_iter().enumerate() {
-                let (turned, values) = row.split_at_mut(queries + keys);
-                for head in turned.chunks_mut(heads.size) {
+                let (rotated, values) = row.split_at_mut(queries + keys);
+                for head in rotated.chunks_mut(heads.size) {
                     for ([x, y], [cos, sin]) in head.as_chunks_mut().0.iter_mut().zip(rotation) {
                         (*x, *y) = (*x * cos - *y * sin, *x * sin + *y * cos);
                     }
                 }
-                span.cache.store(layer, span.position + offset, &turned[queries..], values);
+                span.cache.store(layer, span.position + offset, &rotated[queries..], values);
             }
         });
     }
@@ -126,7 +126,7 @@ impl Forward for Fused {
     const CACHE_BYTES: usize = 2;
 
     fn empty_cache(&self) -> KvCache {
-        KvCache::new(self.shape.layers, self.shape.heads)
+        KvCache::new(self.config.layers, self.config.heads)
     }
 
     fn prefix(&self, cache: &KvCache, tokens: usize) -> Result<KvCache> {
@@ -136,6 +136,6 @@ impl Forward for Fused {
     fn step<'a>(&self, spans: &mut [Span<KvCache>], buffers: &'a mut Buffers) -> Result<Vec<&'a [f32]>> {
         // Inside the pool, the hundreds of parallel loops of a step start without waking a thread.
         rayon::scope(|_| self.forward(spans, buffers));
-        Ok(buffers.logits.chunks(self.weights.output().stride()).map(|row| &row[..self.shape.vocabulary]).collect())
+        Ok(buffers.logits.chunks(self.weights.output().stride()).map(|row| &row[..self.config.vocabulary]).collect())
     }
 }

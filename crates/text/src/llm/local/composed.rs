@@ -7,12 +7,12 @@ use candle_nn::ops::{rms_norm, softmax_last_dim};
 use candle_nn::rotary_emb::rope_i;
 
 use super::batching::{Forward, Span};
-use super::gguf::{Gguf, Shape};
+use super::gguf::{Gguf, LlmConfig};
 use super::weights::Weights;
 
 pub struct Composed {
     device: Device,
-    shape: Shape,
+    config: LlmConfig,
     weights: Weights<QMatMul, Tensor>,
 }
 
@@ -20,9 +20,9 @@ pub struct Composed {
 type Cache = Vec<(Tensor, Tensor)>;
 
 impl Composed {
-    pub fn load(gguf: &mut Gguf, shape: &Shape, device: &Device) -> Result<Self> {
-        let weights = Weights::read(gguf, shape, device, QMatMul::from_qtensor, |gains| gains.dequantize(device))?;
-        Ok(Self { device: device.clone(), shape: shape.clone(), weights })
+    pub fn load(gguf: &mut Gguf, config: &LlmConfig, device: &Device) -> Result<Self> {
+        let weights = Weights::read(gguf, config, device, QMatMul::from_qtensor, |gains| gains.dequantize(device))?;
+        Ok(Self { device: device.clone(), config: config.clone(), weights })
     }
 
     /// Adds to each score: minus infinity where the key comes after the query.
@@ -45,7 +45,7 @@ impl Composed {
             None => cache.push((keys, values)),
         }
         let (keys, values) = (cache[layer].0.contiguous()?, cache[layer].1.contiguous()?);
-        let (heads, (tokens, seen)) = (self.shape.heads, mask.dims2()?);
+        let (heads, (tokens, seen)) = (self.config.heads, mask.dims2()?);
         // The query heads that share a key head become rows of one product.
         let scores = queries.reshape((heads.keys, (), heads.size))?.matmul(&keys.t()?)?;
         let scores = (scores / (heads.size as f64).sqrt())?.reshape((heads.queries, tokens, seen))?;
@@ -69,23 +69,23 @@ impl Forward for Composed {
     }
 
     fn step<'a>(&self, spans: &mut [Span<Cache>], logits: &'a mut Vec<f32>) -> Result<Vec<&'a [f32]>> {
-        let Self { device, shape, weights } = self;
+        let Self { device, config, weights } = self;
         let tokens = Tensor::from_iter(spans.iter().flat_map(|span| span.tokens).copied(), device)?;
         let count = tokens.elem_count();
         let positions = spans.iter().flat_map(|span| span.position..span.position + span.tokens.len());
-        let (cos, sin): (Vec<_>, Vec<_>) = positions.flat_map(|at| shape.rotation(at)).map(<(f32, f32)>::from).unzip();
-        let table = |values| Tensor::from_vec(values, (count, shape.heads.size / 2), device);
+        let (cos, sin): (Vec<_>, Vec<_>) = positions.flat_map(|at| config.rotation(at)).map(<(f32, f32)>::from).unzip();
+        let table = |values| Tensor::from_vec(values, (count, config.heads.size / 2), device);
         let (cos, sin) = (table(cos)?, table(sin)?);
         let masks = spans.iter().map(|span| self.causal_mask(span)).collect::<Result<Vec<_>>>()?;
 
         let mut residual = weights.embeddings.embedding(&tokens)?;
         for (index, layer) in weights.layers.iter().enumerate() {
-            let normed = rms_norm(&residual, &layer.attention_norm, shape.epsilon)?;
+            let normed = rms_norm(&residual, &layer.attention_norm, config.epsilon)?;
             let heads = |matrix: &QMatMul| {
-                matrix.forward(&normed)?.reshape((count, (), shape.heads.size))?.transpose(0, 1)?.contiguous()
+                matrix.forward(&normed)?.reshape((count, (), config.heads.size))?.transpose(0, 1)?.contiguous()
             };
-            let turned = |matrix| rope_i(&heads(matrix)?.unsqueeze(0)?, &cos, &sin)?.squeeze(0);
-            let (queries, keys, values) = (turned(&layer.query)?, turned(&layer.key)?, heads(&layer.value)?);
+            let rotated = |matrix| rope_i(&heads(matrix)?.unsqueeze(0)?, &cos, &sin)?.squeeze(0);
+            let (queries, keys, values) = (rotated(&layer.query)?, rotated(&layer.key)?, heads(&layer.value)?);
             let (mut attended, mut start) = (Vec::new(), 0);
             for (span, mask) in spans.iter_mut().zip(&masks) {
                 let own = |all: &Tensor| all.narrow(1, start, span.tokens.len())?.contiguous();
@@ -94,7 +94,7 @@ impl Forward for Composed {
             }
             residual = (residual + layer.attention_output.forward(&Tensor::cat(&attended, 0)?)?)?;
 
-            let normed = rms_norm(&residual, &layer.feed_forward_norm, shape.epsilon)?;
+            let normed = rms_norm(&residual, &layer.feed_forward_norm, config.epsilon)?;
             let gated = (layer.gate.forward(&normed)?.silu()? * layer.up.forward(&normed)?)?;
             residual = (residual + layer.down.forward(&gated)?)?;
         }
@@ -108,8 +108,8 @@ impl Forward for Composed {
             return Ok(Vec::new());
         }
         let last = residual.index_select(&Tensor::new(predicting, device)?, 0)?;
-        let normed = rms_norm(&last, &weights.output_norm, shape.epsilon)?;
+        let normed = rms_norm(&last, &weights.output_norm, config.epsilon)?;
         *logits = weights.output().forward(&normed)?.flatten_all()?.to_vec1()?;
-        Ok(logits.chunks(shape.vocabulary).collect())
+        Ok(logits.chunks(config.vocabulary).collect())
     }
 }

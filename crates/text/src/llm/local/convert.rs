@@ -22,9 +22,9 @@ use serde_json::Value as Json;
 use super::{
     gguf::{frequencies, other_architecture},
     shard::Shard,
-    source::read_json,
     vocabulary,
 };
+use crate::json::read_json;
 
 /// Part of a converted model's identity. Raise it when the same checkpoint would give another file.
 pub const VERSION: u32 = 1;

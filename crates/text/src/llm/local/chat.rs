@@ -7,7 +7,7 @@ use minijinja::{Environment, ErrorKind, context};
 use rustc_hash::FxHashSet;
 use tokenizers::Tokenizer;
 
-use super::gguf::{Gguf, Shape};
+use super::gguf::{Gguf, LlmConfig};
 use super::vocabulary;
 
 /// Stands for the message while the template's own text is found.
@@ -29,13 +29,13 @@ struct Frame {
 }
 
 impl Chat {
-    pub fn new(gguf: &Gguf, tokenizer_file: Option<&Path>, shape: &Shape) -> Result<Self> {
+    pub fn new(gguf: &Gguf, tokenizer_file: Option<&Path>, config: &LlmConfig) -> Result<Self> {
         let mut tokenizer = match tokenizer_file {
             Some(path) => vocabulary::from_file(path)?,
             None => vocabulary::from_gguf(gguf)?,
         };
         let size = tokenizer.get_vocab(true).into_values().max().map_or(0, |id| id as usize + 1);
-        ensure!(size <= shape.vocabulary, "its tokenizer has {size} tokens, but its weights {}", shape.vocabulary);
+        ensure!(size <= config.vocabulary, "its tokenizer has {size} tokens, but its weights {}", config.vocabulary);
 
         let id = |role: &str| gguf.count(&format!("tokenizer.ggml.{role}_token_id")).map(|id| id as u32);
         let name = |role| id(role).and_then(|id| tokenizer.id_to_token(id)).unwrap_or_default();

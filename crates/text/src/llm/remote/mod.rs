@@ -19,8 +19,8 @@ use serde_json::{Value, json};
 use tokio::{runtime::Runtime, time};
 
 use self::server::{Failure, Server};
-use super::history::{BYTES_PER_TOKEN, excerpt};
-use crate::Reply;
+use super::reply::Reply;
+use crate::excerpt::{BYTES_PER_TOKEN, excerpt};
 
 pub use self::settings::RemoteSettings;
 
@@ -55,7 +55,7 @@ impl<'a> RemoteModel<'a> {
         })
     }
 
-    /// Reports each call as it ends, by its place in `prompts`. It starts no more once `on_reply` breaks or the
+    /// Reports each call as it ends, by its index in `prompts`. It starts no more once `on_reply` breaks or the
     /// server refuses in a way that would repeat.
     pub fn generate(
         &self,
@@ -82,11 +82,11 @@ impl<'a> RemoteModel<'a> {
     pub fn embed(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         let response = self.runtime.block_on(self.send(|_| json!({"model": self.settings.model, "input": texts})))?;
         let items = response["data"].as_array().map_or(&[][..], Vec::as_slice);
-        let vector = |place: usize| {
+        let vector = |index: usize| {
             let item = items
                 .iter()
-                .find(|item| item["index"] == place)
-                .or(items.get(place).filter(|item| item["index"].is_null()))?;
+                .find(|item| item["index"] == index)
+                .or(items.get(index).filter(|item| item["index"].is_null()))?;
             serde_json::from_value(item["embedding"].clone()).ok()
         };
         (0..texts.len())

@@ -15,9 +15,10 @@ use super::{
     relative_error,
     tiny::{self, Tiny, VOCABULARY, composed},
 };
+use crate::json::read_json;
 use crate::{
     Hub,
-    local::{LocalModel, LocalSettings, batching::likeliest, source::read_json, vocabulary},
+    llm::local::{LocalModel, LocalSettings, batching::likeliest, vocabulary},
 };
 
 fn tokens() -> Vec<u32> {
@@ -90,7 +91,7 @@ fn logits_do_not_depend_on_the_chunks_or_the_threads() {
 #[test]
 fn a_real_model_writes_the_same_64_tokens_as_quantized_llama() {
     let settings: LocalSettings =
-        toml::from_str(include_str!("../../../../../configs/llms/smollm2-135m.toml")).unwrap();
+        toml::from_str(include_str!("../../../../../../configs/llms/smollm2-135m.toml")).unwrap();
     let model = LocalModel::load(&settings, &Hub::new(false), &Device::Cpu, &Silent).unwrap();
     // Counting leaves no near ties, which rounding could break either way.
     let prompt = "Count on to 60: 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,".to_owned();
@@ -107,7 +108,7 @@ fn a_real_model_writes_the_same_64_tokens_as_quantized_llama() {
     assert_eq!((reply.prompt_tokens, reply.reply_tokens), (start, 64), "{}", reply.text);
     assert_eq!(reply.text, model.chat.decode(&tokens[start..]).unwrap());
 
-    let rebuilt = vocabulary::from_gguf(&crate::local::Gguf::open(model.gguf()).unwrap()).unwrap();
+    let rebuilt = vocabulary::from_gguf(&crate::llm::local::Gguf::open(model.gguf()).unwrap()).unwrap();
     let file = Hub::new(false).file(&settings.model, settings.revision.as_deref(), "tokenizer.json", &Silent).unwrap();
     let text = "<|im_start|>Re: Q3's 12,345 MW  deal\r\n\n\tnaïve 東京 🙂 <|im_end|> ";
     let ids = |tokenizer: tokenizers::Tokenizer| tokenizer.encode(text, false).unwrap().get_ids().to_vec();

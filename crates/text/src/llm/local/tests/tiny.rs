@@ -22,7 +22,7 @@ use tokenizers::pre_tokenizers::byte_level::ByteLevel;
 
 use crate::{
     Hub,
-    local::{Composed, Gguf, LocalModel, LocalSettings, Network, Shape, convert::borrowed},
+    llm::local::{Composed, Gguf, LlmConfig, LocalModel, LocalSettings, Network, convert::borrowed},
 };
 
 pub const VOCABULARY: usize = 263;
@@ -65,7 +65,7 @@ impl Tiny {
     }
 
     pub fn set(&self, name: &str, key: &str, value: Json) {
-        let mut json: Json = crate::local::source::read_json(&self.folder().join(name)).unwrap();
+        let mut json: Json = crate::json::read_json(&self.folder().join(name)).unwrap();
         json[key] = value;
         self.write(name, &json);
     }
@@ -95,8 +95,8 @@ impl Tiny {
 /// The same model on the path that a GPU takes.
 pub fn composed(model: LocalModel) -> LocalModel {
     let mut gguf = Gguf::open(model.gguf()).unwrap();
-    let shape = Shape::read(&mut gguf).unwrap();
-    LocalModel { network: Network::Composed(Composed::load(&mut gguf, &shape, &Device::Cpu).unwrap()), ..model }
+    let config = LlmConfig::read(&mut gguf).unwrap();
+    LocalModel { network: Network::Composed(Composed::load(&mut gguf, &config, &Device::Cpu).unwrap()), ..model }
 }
 
 /// Splits words as Llama 3 does. No merge leads to "cat", so only that rule's whole words find it.
@@ -110,7 +110,7 @@ fn tokenizer() -> Json {
     };
     let bytes = json!({"type": "ByteLevel", "add_prefix_space": false, "trim_offsets": true, "use_regex": false});
     let words = json!({"type": "Split", "behavior": "Isolated", "invert": false,
-                       "pattern": {"Regex": crate::local::vocabulary::LLAMA3_WORDS}});
+                       "pattern": {"Regex": crate::llm::local::vocabulary::LLAMA3_WORDS}});
     json!({
         "added_tokens": [special(START, "<|start|>"), special(END, "<|end|>")],
         "pre_tokenizer": {"type": "Sequence", "pretokenizers": [words, bytes]},

@@ -4,8 +4,8 @@ use std::ops::ControlFlow;
 
 use super::assert_refused;
 use super::tiny::{END, START, Tiny, composed};
-use crate::local::batching::likeliest;
-use crate::local::{LocalModel, vocabulary};
+use crate::llm::local::batching::likeliest;
+use crate::llm::local::{LocalModel, vocabulary};
 
 /// More prompts than run at once, of many lengths, with common starts that end inside a page, and with repeats.
 fn prompts() -> Vec<String> {

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::assert_refused;
 use super::tiny::{self, Tiny};
-use crate::local::{LocalModel, LocalSettings};
+use crate::llm::local::{LocalModel, LocalSettings};
 
 fn identity(tiny: &Tiny, path: &Path) -> String {
     LocalModel::identity(&LocalSettings::new(path.to_str().unwrap()), &tiny.hub).unwrap()
@@ -63,12 +63,12 @@ fn shards_and_a_folder_with_one_gguf_are_the_same_model() {
     assert_eq!(tiny.load(gguf.parent().unwrap()).unwrap().logits(&[1, 2, 3], 3), expected);
 
     fs::remove_file(tiny.folder().join("model.safetensors")).unwrap();
-    let mut places = HashMap::new();
+    let mut weight_map = HashMap::new();
     for (name, tensor) in tiny::weights(1) {
         tensor.save_safetensors(&name, tiny.folder().join(&name)).unwrap();
-        places.insert(name.clone(), name);
+        weight_map.insert(name.clone(), name);
     }
-    tiny.write("model.safetensors.index.json", &json!({ "weight_map": places }));
+    tiny.write("model.safetensors.index.json", &json!({ "weight_map": weight_map }));
     assert_eq!(tiny.model().logits(&[1, 2, 3], 3), expected);
 }
 

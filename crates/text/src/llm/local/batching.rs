@@ -6,7 +6,8 @@ use anyhow::{Context, Result, ensure};
 use cross_common::ensure_argument;
 use rayon::prelude::*;
 
-use super::{Reply, chat::Chat, gguf::Shape};
+use super::{chat::Chat, gguf::LlmConfig};
+use crate::llm::Reply;
 
 /// Enough rows to hide the reading of the weights, and few enough for the activations to stay in the CPU's cache.
 const STEP_TOKENS: usize = 192;
@@ -58,7 +59,7 @@ impl<Cache> Sequence<Cache> {
 
 pub struct Job<'a> {
     pub chat: &'a Chat,
-    pub shape: &'a Shape,
+    pub config: &'a LlmConfig,
     pub prompts: &'a [String],
     pub max_tokens: usize,
 }
@@ -69,7 +70,7 @@ impl Job<'_> {
         network: &F,
         on_reply: &mut dyn FnMut(usize, Result<Reply>) -> ControlFlow<()>,
     ) -> Result<()> {
-        let context = self.shape.context;
+        let context = self.config.context;
         ensure_argument!((1..context).contains(&self.max_tokens), "max_tokens must be from 1 to {}", context - 1);
         let capacity = self.cache_tokens(F::CACHE_BYTES);
         let mut waiting = self.prompts.iter().map(|prompt| self.tokenize(prompt)).enumerate().peekable();
@@ -115,18 +116,18 @@ impl Job<'_> {
     /// The tokens that all caches may hold together. A small model needs few sequences to be busy, so its caches are
     /// kept in proportion to its weights.
     fn cache_tokens(&self, bytes_per_number: usize) -> usize {
-        let Shape { layers, width, feed_forward, heads, .. } = *self.shape;
+        let LlmConfig { layers, width, feed_forward, heads, .. } = *self.config;
         let weights = layers * width * (3 * feed_forward + 2 * (heads.queries + heads.keys) * heads.size);
         weights.clamp(64 << 20, MAX_CACHE_BYTES) / (layers * 2 * heads.keys * heads.size * bytes_per_number)
     }
 
     fn tokenize(&self, prompt: &str) -> Result<Vec<u32>> {
-        let room = self.shape.context - self.max_tokens;
+        let room = self.config.context - self.max_tokens;
         let too_long = |length: String| {
             format!("the prompt is too long: it has {length}, and {room} tokens fit beside the reply; shorten it")
         };
         // No real text averages 32 bytes a token, and this saves tokenizing megabytes only to refuse them.
-        ensure!(prompt.len() <= 32 * self.shape.context, too_long(format!("{} bytes", prompt.len())));
+        ensure!(prompt.len() <= 32 * self.config.context, too_long(format!("{} bytes", prompt.len())));
         let tokens = self.chat.encode(prompt)?;
         ensure!(tokens.len() <= room, too_long(format!("{} tokens", tokens.len())));
         ensure!(!tokens.is_empty(), "the prompt is empty");
@@ -157,7 +158,7 @@ fn begin<'a, F: Forward<Cache: 'a>>(
     Ok(Sequence { index, prompt_tokens: tokens.len(), tokens, cache, read })
 }
 
-/// Runs one step, and returns the place and next token of each sequence that it read to the end.
+/// Runs one step, and returns the index and next token of each sequence that it read to the end.
 fn step<F: Forward>(
     network: &F,
     active: &mut [Sequence<F::Cache>],

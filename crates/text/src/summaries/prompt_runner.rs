@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use super::{
     LoadedModel, Recipe, Summarizer, Window,
     calls::{Call, unanswered},
-    history::{ShownEvent, excerpt, moment},
+    history::{ShownEvent, moment},
 };
-use crate::{Cache, Hub};
+use crate::{Cache, Hub, excerpt};
 
 const VARIABLES: &str = "question and example, as the prompts in prompts/pairs do";
 
@@ -62,7 +62,7 @@ pub struct Asked {
     pub calls: usize,
 }
 
-pub struct Asker {
+pub struct PromptRunner {
     pub cache: Arc<Cache>,
     pub device: Device,
     pub offline: bool,
@@ -74,26 +74,26 @@ pub struct Asker {
     pub session: Session,
 }
 
-/// What an [`Asker`] keeps from one batch of questions to the next.
+/// What a [`PromptRunner`] keeps from one batch of questions to the next.
 #[derive(Default)]
 pub struct Session(Mutex<Asked>, LoadedModel);
 
-impl Asker {
+impl PromptRunner {
     pub fn ask(&self, questions: impl Iterator<Item = impl Serialize>) -> Result<Vec<String>> {
         let (recipe, name) = (&self.recipe, self.recipe.writer.name());
         let template = recipe.writer.prompt().context("a question needs a language model")?.compile_with(VARIABLES)?;
-        let (make, mut places, mut prompts, mut calls) =
+        let (make, mut indices, mut prompts, mut calls) =
             (Call::maker(recipe), FxHashMap::default(), Vec::new(), Vec::new());
-        let place = |question| {
+        let index = |question| {
             let prompt = template.fill(context! { question, example => self.example })?;
             let call = make(&prompt);
-            Ok(*places.entry(call.key).or_insert_with(|| {
+            Ok(*indices.entry(call.key).or_insert_with(|| {
                 prompts.push(prompt);
                 calls.push(call);
                 calls.len() - 1
             }))
         };
-        let places: Vec<usize> = questions.map(place).collect::<Result<_>>()?;
+        let indices: Vec<usize> = questions.map(index).collect::<Result<_>>()?;
 
         let asked = &mut *self.session.0.lock().unwrap_or_else(PoisonError::into_inner);
         // Two processes would pay for the same calls, so they take turns.
@@ -106,7 +106,7 @@ impl Asker {
              model only within its --budget: ask about fewer pairs",
             self.allowed - asked.calls
         );
-        *asked = Asked { questions: asked.questions + places.len(), calls: asked.calls + missing };
+        *asked = Asked { questions: asked.questions + indices.len(), calls: asked.calls + missing };
         if missing > 0 {
             let summarizer = Summarizer {
                 cache: &self.cache,
@@ -121,9 +121,9 @@ impl Asker {
                 );
             }
         }
-        places
+        indices
             .iter()
-            .map(|&place| Ok(calls[place].reply.as_ref().context("a call was not made")?.text.clone()))
+            .map(|&index| Ok(calls[index].reply.as_ref().context("a call was not made")?.text.clone()))
             .collect()
     }
 

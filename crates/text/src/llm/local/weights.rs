@@ -4,7 +4,7 @@ use anyhow::{Result, bail};
 use candle_core::Device;
 use candle_core::quantized::QTensor;
 
-use super::gguf::{Gguf, Shape, other_architecture};
+use super::gguf::{Gguf, LlmConfig, other_architecture};
 
 pub struct Weights<Matrix, Gains> {
     pub embeddings: Matrix,
@@ -30,12 +30,12 @@ impl<Matrix, Gains> Weights<Matrix, Gains> {
     /// Converts each tensor as it is read, so that only one is ever held twice.
     pub fn read(
         gguf: &mut Gguf,
-        shape: &Shape,
+        config: &LlmConfig,
         device: &Device,
         to_matrix: impl Fn(QTensor) -> candle_core::Result<Matrix>,
         to_gains: impl Fn(QTensor) -> candle_core::Result<Gains>,
     ) -> Result<Self> {
-        let Shape { width, feed_forward, heads, vocabulary, .. } = *shape;
+        let LlmConfig { width, feed_forward, heads, vocabulary, .. } = *config;
         let (queries, keys) = (heads.queries * heads.size, heads.keys * heads.size);
         let tied = gguf.dims("output.weight").is_none();
         let mut take = |name: &str, dims: &[usize]| gguf.take(&format!("{name}.weight"), dims, device);
@@ -44,7 +44,7 @@ impl<Matrix, Gains> Weights<Matrix, Gains> {
         let output = if tied { None } else { Some(to_matrix(take("output", &[vocabulary, width])?)?) };
         let output_norm = to_gains(take("output_norm", &[width])?)?;
         let mut layers = Vec::new();
-        for index in 0..shape.layers {
+        for index in 0..config.layers {
             let mut take = |name: &str, dims: &[usize]| take(&format!("blk.{index}.{name}"), dims);
             layers.push(Layer {
                 attention_norm: to_gains(take("attn_norm", &[width])?)?,

@@ -9,14 +9,14 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use cross_common::{Progress, ensure_argument};
-use serde::{Deserialize, de::DeserializeOwned};
+use serde::Deserialize;
 use tempfile::NamedTempFile;
 
 use super::{
     LocalSettings,
     convert::{self, Checkpoint, Config},
 };
-use crate::{Hub, lock::lock};
+use crate::{Hub, json::read_json, lock::lock};
 
 const CONFIG: &str = "config.json";
 const TOKENIZER: &str = "tokenizer.json";
@@ -35,7 +35,7 @@ pub struct Source<'a> {
     hub: &'a Hub,
     progress: &'a dyn Progress,
     /// A folder, or a repository if there is a `commit`.
-    place: String,
+    location: String,
     commit: Option<String>,
     /// The name of a GGUF file there; `None` for safetensors.
     gguf: Option<String>,
@@ -55,7 +55,7 @@ impl<'a> Source<'a> {
             return Ok(Self {
                 hub,
                 progress,
-                place: Path::new(".").join(folder).display().to_string(),
+                location: Path::new(".").join(folder).display().to_string(),
                 commit: None,
                 gguf,
             });
@@ -69,13 +69,13 @@ impl<'a> Source<'a> {
             "there is no file or folder {model}; a model on the hub is named owner/name, or owner/name/file.gguf"
         );
         let commit = Some(commit(hub, repository, settings.revision.as_deref(), gguf)?);
-        Ok(Self { hub, progress, place: repository.to_owned(), commit, gguf: gguf.map(str::to_owned) })
+        Ok(Self { hub, progress, location: repository.to_owned(), commit, gguf: gguf.map(str::to_owned) })
     }
 
     pub fn identity(&self) -> Result<String> {
         let quantized = format!("q8_0-v{}", convert::VERSION);
         if let Some(commit) = &self.commit {
-            return Ok(format!("{}@{commit}/{}", self.place, self.gguf.as_ref().unwrap_or(&quantized)));
+            return Ok(format!("{}@{commit}/{}", self.location, self.gguf.as_ref().unwrap_or(&quantized)));
         }
         if let Some(name) = &self.gguf {
             return Ok(format!("gguf:{}", self.content_hash(&self.file(name)?)?));
@@ -93,7 +93,7 @@ impl<'a> Source<'a> {
         if let Some(name) = &self.gguf {
             return Ok(Files { gguf: self.file(name)?, tokenizer: None });
         }
-        let name = Path::new(&self.place).file_name().filter(|_| self.commit.is_some()).unwrap_or("local".as_ref());
+        let name = Path::new(&self.location).file_name().filter(|_| self.commit.is_some()).unwrap_or("local".as_ref());
         let hash = blake3::hash(self.identity()?.as_bytes()).to_hex();
         let gguf = self.cache().join(format!("{}-{}-Q8_0.gguf", name.display(), &hash[..16]));
         if !gguf.exists() {
@@ -113,7 +113,7 @@ impl<'a> Source<'a> {
                 }
                 anyhow::Ok(())
             };
-            quantize().with_context(|| format!("cannot quantize {} into {}", self.place, self.cache().display()))?;
+            quantize().with_context(|| format!("cannot quantize {} into {}", self.location, self.cache().display()))?;
         }
         Ok(Files { gguf, tokenizer: Some(self.file(TOKENIZER)?) })
     }
@@ -124,11 +124,11 @@ impl<'a> Source<'a> {
     }
 
     fn file(&self, name: &str) -> Result<PathBuf> {
-        self.hub.file(&self.place, self.commit.as_deref(), name, self.progress)
+        self.hub.file(&self.location, self.commit.as_deref(), name, self.progress)
     }
 
     fn optional_file(&self, name: &str) -> Result<Option<PathBuf>> {
-        self.hub.optional_file(&self.place, self.commit.as_deref(), name, self.progress)
+        self.hub.optional_file(&self.location, self.commit.as_deref(), name, self.progress)
     }
 
     fn checkpoint(&self) -> Result<Checkpoint> {
@@ -181,11 +181,6 @@ impl<'a> Source<'a> {
         };
         hash().with_context(|| format!("cannot read {}", path.display()))
     }
-}
-
-pub fn read_json<T: DeserializeOwned>(path: &Path) -> Result<T> {
-    let read = || anyhow::Ok(serde_json::from_slice(&fs::read(path)?)?);
-    read().with_context(|| format!("cannot read {}", path.display()))
 }
 
 fn is_gguf(name: &str) -> bool {

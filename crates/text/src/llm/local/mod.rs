@@ -32,7 +32,7 @@ use self::{
     chat::Chat,
     composed::Composed,
     fused::Fused,
-    gguf::{Gguf, Shape},
+    gguf::{Gguf, LlmConfig},
     source::{Files, Source},
 };
 use crate::{Hub, Reply};
@@ -42,7 +42,7 @@ pub use self::settings::LocalSettings;
 /// A model of the Llama architecture, with its tokenizer and chat template.
 pub struct LocalModel {
     gguf: PathBuf,
-    shape: Shape,
+    config: LlmConfig,
     chat: Chat,
     network: Network,
 }
@@ -69,13 +69,13 @@ impl LocalModel {
 
     fn open(path: &Path, tokenizer: Option<&Path>, device: &Device) -> Result<Self> {
         let mut gguf = Gguf::open(path)?;
-        let shape = Shape::read(&mut gguf)?;
-        let chat = Chat::new(&gguf, tokenizer, &shape)?;
+        let config = LlmConfig::read(&mut gguf)?;
+        let chat = Chat::new(&gguf, tokenizer, &config)?;
         let network = match device {
-            Device::Cpu => Network::Fused(Fused::load(&mut gguf, &shape, Kernel::fastest())?),
-            _ => Network::Composed(Composed::load(&mut gguf, &shape, device)?),
+            Device::Cpu => Network::Fused(Fused::load(&mut gguf, &config, Kernel::fastest())?),
+            _ => Network::Composed(Composed::load(&mut gguf, &config, device)?),
         };
-        Ok(Self { gguf: path.to_owned(), shape, chat, network })
+        Ok(Self { gguf: path.to_owned(), config, chat, network })
     }
 
     /// The GGUF file that holds the weights, which llama.cpp can load too.
@@ -98,7 +98,7 @@ impl LocalModel {
         max_tokens: usize,
         on_reply: &mut dyn FnMut(usize, Result<Reply>) -> ControlFlow<()>,
     ) -> Result<()> {
-        let job = Job { chat: &self.chat, shape: &self.shape, prompts, max_tokens };
+        let job = Job { chat: &self.chat, config: &self.config, prompts, max_tokens };
         match &self.network {
             Network::Fused(network) => job.run(network, on_reply),
             Network::Composed(network) => job.run(network, on_reply),

@@ -80,7 +80,7 @@ impl Gguf {
 
 /// A Llama's sizes and constants.
 #[derive(Clone)]
-pub struct Shape {
+pub struct LlmConfig {
     pub layers: usize,
     pub width: usize,
     pub feed_forward: usize,
@@ -92,7 +92,7 @@ pub struct Shape {
     frequencies: Vec<f64>,
 }
 
-impl Shape {
+impl LlmConfig {
     pub fn read(gguf: &mut Gguf) -> Result<Self> {
         let architecture = gguf.text("general.architecture").unwrap_or("not named");
         ensure!(architecture == "llama", other_architecture(architecture));

@@ -1,0 +1,43 @@
+//! The `[encoder]` section of a config, and what of it a vector depends on.
+
+use anyhow::Result;
+use cross_common::{ensure_argument, ensure_within};
+use serde::{Deserialize, Serialize};
+
+use super::checkpoint::{Identity, Pooling};
+
+/// Part of every key and of every table's name, so that a release that stores vectors otherwise never meets these.
+const FORMAT: &str = "cross text vectors 1";
+
+/// The `[encoder]` section of the config.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EncoderSettings {
+    /// A hub repository or a folder.
+    pub model: String,
+    /// How many tokens of a text are read, counting the two that mark its ends.
+    pub max_tokens: usize,
+    /// In place of the model's own.
+    pub pooling: Option<Pooling>,
+    /// An OpenAI-compatible server, which then embeds the texts with its `model`.
+    pub base_url: Option<String>,
+}
+
+impl EncoderSettings {
+    /// The model has a limit of its own, which is checked when it is loaded.
+    pub fn check(&self) -> Result<()> {
+        ensure_argument!(
+            self.pooling.is_none() || self.base_url.is_none(),
+            "a server does its own pooling, so leave encoder.pooling out"
+        );
+        ensure_within("encoder.max_tokens", self.max_tokens, 3, 1 << 16)
+    }
+}
+
+/// A hasher that has taken in all that a vector depends on, but for its text.
+pub(super) fn hasher(encoder: Identity, settings: &EncoderSettings) -> blake3::Hasher {
+    let mut hasher = blake3::Hasher::new_derive_key(FORMAT);
+    hasher.update(&encoder.digest).update(&(settings.max_tokens as u64).to_le_bytes());
+    hasher.update(settings.pooling.map(|pooling| pooling as u8).as_slice());
+    hasher
+}
