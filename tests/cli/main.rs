@@ -2,8 +2,11 @@
 
 mod appends;
 mod audit;
+mod cluster;
+mod conformance;
 mod data;
 mod defining;
+mod embedding_server;
 mod engine;
 mod every_model;
 mod every_static_model;
@@ -16,6 +19,8 @@ mod predict;
 mod prompted;
 mod prompts;
 mod protocols;
+mod providers;
+mod real_servers;
 mod recipes;
 mod released;
 mod remote;

@@ -5,8 +5,9 @@ use std::{
     io::{Read, Write},
     net::TcpListener,
     process::Stdio,
+    sync::OnceLock,
     thread,
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use serde_json::{Value, json};
@@ -19,7 +20,7 @@ use crate::{
 };
 
 /// Two nodes with 8 events each, which come to 8 calls.
-fn eight_calls() -> Sandbox {
+pub fn eight_calls() -> Sandbox {
     let sandbox = Sandbox::new();
     let rows: String = (1..=8).map(|time| format!("a,b,{time},note {time}\n")).collect();
     sandbox.write("mail.csv", format!("source,destination,time,text\n{rows}"));
@@ -31,7 +32,7 @@ fn summarize(server: &Server, options: &str) -> String {
 }
 
 /// Generated, cached and failed.
-fn counts(report: &Value) -> [u64; 3] {
+pub fn counts(report: &Value) -> [u64; 3] {
     ["generated", "cached", "failed"].map(|key| report[key].as_u64().unwrap())
 }
 
@@ -88,7 +89,7 @@ fn passing_failures_are_retried() {
         0 => ResponseTemplate::new(429).set_body_string("slow down"),
         1 => ResponseTemplate::new(429).set_body_json(json!({"error": {"code": 429, "message": "busy"}})),
         2 => ResponseTemplate::new(504).set_body_string("<html>Gateway Time-out</html>"),
-        3 => ResponseTemplate::new(503).insert_header("Retry-After", "3600"),
+        3 => ResponseTemplate::new(503).insert_header("Retry-After", "0"),
         4 => echo(body).set_delay(Duration::from_secs(60)),
         _ => echo(body),
     });
@@ -129,10 +130,50 @@ fn failed_and_empty_replies_are_counted_and_never_cached() {
 }
 
 #[test]
-fn retries_end_and_show_the_status() {
-    let server = Server::new(|_, _| ResponseTemplate::new(429).set_body_string("slow down"));
-    assert_says(&eight_calls().fails(1, &summarize(&server, "--set llm.retries=2")), "HTTP 429");
-    assert_eq!(server.requests().len(), 8 * 3);
+fn retries_are_as_many_as_the_setting_says() {
+    for (status, retries) in [(429, 2), (504, 0), (500, 4)] {
+        let body = json!({"error": {"message": "busy", "type": "server_error", "code": "busy"}});
+        let server = Server::new(move |_, _| ResponseTemplate::new(status).set_body_json(&body));
+        let output =
+            expect(1, &mut eight_calls().command(&summarize(&server, &format!("--set llm.retries={retries}"))));
+        assert_says(&output.stderr, &format!("HTTP {status}"));
+        assert_says(&output.stdout, "0 summaries cover 0 nodes");
+        assert_eq!(server.requests().len(), 8 * (retries + 1));
+    }
+}
+
+#[test]
+fn a_wait_that_the_server_asks_for_is_kept() {
+    for (header, value) in [("Retry-After", "1"), ("retry-after-ms", "1000")] {
+        let refused_at = OnceLock::new();
+        let server = Server::new(move |_, body| match refused_at.get_or_init(Instant::now).elapsed().as_secs() {
+            0 => ResponseTemplate::new(429).insert_header(header, value).set_body_json(json!({"error": {"code": 429}})),
+            _ => echo(body),
+        });
+        eight_calls().ok(&summarize(&server, "--set llm.concurrency=1"));
+        assert_eq!(server.requests().len(), 9);
+    }
+    let server = Server::new(|_, _| ResponseTemplate::new(503).insert_header("Retry-After", "3600"));
+    assert_says(&eight_calls().fails(1, &summarize(&server, "--set llm.concurrency=1")), "a wait of 60 minutes");
+    assert_eq!(server.requests().len(), 1);
+}
+
+#[test]
+fn timeouts_lower_the_concurrency() {
+    let server =
+        Server::new(|earlier, body| echo(body).set_delay(Duration::from_secs(if earlier < 8 { 60 } else { 0 })));
+    let output = eight_calls().ok(&summarize(&server, "--set llm.timeout=2"));
+    assert_eq!(output.stderr.matches("now gets").count(), 1);
+    assert_says(&output.stderr, "now gets 4 at a time (llm.concurrency)");
+}
+
+#[test]
+fn plain_http_needs_no_certificates() {
+    let sandbox = eight_calls();
+    let server = Server::echoing();
+    sandbox.write("none/empty.pem", "");
+    let mut command = sandbox.command(&summarize(&server, ""));
+    expect(0, command.env("SSL_CERT_FILE", sandbox.path("none/empty.pem")).env("SSL_CERT_DIR", sandbox.path("none")));
 }
 
 #[test]

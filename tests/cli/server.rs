@@ -37,7 +37,9 @@ impl Server {
         let respond =
             move |request: &Request| respond(requests.fetch_add(1, Ordering::SeqCst), &request.body_json().unwrap());
         runtime.block_on(
-            Mock::given(path_regex("^/v1/(chat/completions|embeddings)$")).respond_with(respond).mount(&mock),
+            Mock::given(path_regex("^(/api|/openai)?/v1/(chat/completions|embeddings)$"))
+                .respond_with(respond)
+                .mount(&mock),
         );
         Server { mock, runtime }
     }
@@ -57,6 +59,20 @@ impl Server {
 
     pub fn requests(&self) -> Vec<Request> {
         self.runtime.block_on(self.mock.received_requests()).unwrap()
+    }
+
+    pub fn bodies(&self) -> Vec<Value> {
+        self.requests().iter().map(|request| request.body_json().unwrap()).collect()
+    }
+
+    /// The distinct `Authorization` headers, with the empty string for none.
+    pub fn keys(&self) -> Vec<String> {
+        let key =
+            |request: &Request| request.headers.get("authorization").map_or("", |key| key.to_str().unwrap()).to_owned();
+        let mut keys: Vec<_> = self.requests().iter().map(key).collect();
+        keys.sort();
+        keys.dedup();
+        keys
     }
 
     pub fn prompts(&self) -> Vec<String> {

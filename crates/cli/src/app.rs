@@ -11,7 +11,7 @@ use anyhow::Result;
 use cross::{Config, Workspace, common::Progress, data::Dataset, report::count};
 use serde::Serialize;
 
-use crate::progress::Terminal;
+use crate::progress::{Terminal, to_stderr};
 
 #[derive(clap::Args)]
 pub struct GlobalArgs {
@@ -43,19 +43,23 @@ pub struct App {
     pub progress: Arc<Terminal>,
     pub json: bool,
     pub threads: Option<u16>,
+    /// The `--device` option, as typed.
+    pub device: String,
     /// The `--set` options, as typed.
     pub sets: Vec<String>,
 }
 
 impl App {
-    pub fn new(args: GlobalArgs) -> Result<App> {
+    /// If the command `writes_job` for other machines, a device that this one lacks is no error.
+    pub fn new(args: GlobalArgs, writes_job: bool) -> Result<App> {
         if let Some(threads) = args.threads {
             limit_threads(threads)?;
         }
         let mut workspace = cross::workspace(args.home);
         workspace.data_dir = args.data_dir;
         workspace.offline = args.offline;
-        workspace.use_device(&args.device)?;
+        workspace.on_note = Some(Arc::new(to_stderr));
+        workspace.use_device(&args.device).or_else(|error| if writes_job { Ok(()) } else { Err(error) })?;
         // A mistyped key is reported at once, also by a command that reads no config.
         workspace.default_config().with(&[], &args.set)?;
         Ok(App {
@@ -63,6 +67,7 @@ impl App {
             progress: Arc::new(Terminal::new()),
             json: args.json,
             threads: args.threads,
+            device: args.device,
             sets: args.set,
         })
     }

@@ -38,7 +38,7 @@ struct Cli {
 fn main() -> ExitCode {
     let matches = examples::attach(Cli::command(), "").get_matches();
     let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    match App::new(cli.global).and_then(|app| cli.command.run(&app)) {
+    match App::new(cli.global, cli.command.writes_job()).and_then(|app| cli.command.run(&app)) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if reader_left(&error) => ExitCode::SUCCESS,
         Err(error) => {

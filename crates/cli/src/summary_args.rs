@@ -8,13 +8,13 @@ use cross::{
 #[derive(clap::Args)]
 #[command(next_help_heading = "Summaries")]
 pub struct SummaryArgs {
-    /// Who writes: a preset, a GGUF file, a hub repository, `extractive` (no LLM) or `openai`
+    /// Who writes: a local preset, a GGUF file, a hub repository, `extractive` (no LLM), or a server: ollama, vllm, llama-server, deepseek, openrouter, azure, or `openai` for any other
     #[arg(long)]
     llm: Option<String>,
-    /// With `--llm openai`: the address of any OpenAI-compatible server, such as http://localhost:8080/v1; repeat it to share the work among several
+    /// For a server: its address, such as http://localhost:8080/v1; repeat it to share the work among several [default: the preset's]
     #[arg(long, value_name = "URL")]
     base_url: Vec<String>,
-    /// With `--llm openai`: the server's name for the model
+    /// For a server: its name for the model
     #[arg(long, value_name = "NAME")]
     llm_model: Option<String>,
     /// general, mail, events, reviews, or a template file [default: the one that suits the dataset]
@@ -82,4 +82,10 @@ pub fn usage(recipe: &Recipe, usage: &Usage) -> String {
     };
     let (read, written) = (count(usage.prompt_tokens), count(usage.reply_tokens));
     format!("{read} tokens in and {written} out, {}, {cost}", duration(usage.seconds))
+}
+
+/// Such as `Servers billed 30,000 tokens in and 4,800 out, costing 0.0074.`
+pub fn bill(usage: &Usage) -> String {
+    let cost = usage.cost.map(|cost| format!(", costing {cost:.4}")).unwrap_or_default();
+    format!("Servers billed {} tokens in and {} out{cost}.", count(usage.prompt_tokens), count(usage.reply_tokens))
 }

@@ -12,7 +12,9 @@ use candle_core::{Device, utils};
 use cross_common::{Progress, invalid_argument};
 use cross_data::{Dataset, Library};
 use cross_graph::Texts;
-use cross_text::{Cache, EncoderSettings, Hub, RemoteSettings, SetStatus, Summarizer, VectorStore, Vectors};
+use cross_text::{
+    Cache, EmbeddingServer, EncoderSettings, Hub, OnNote, SetStatus, Summarizer, Usage, VectorStore, Vectors,
+};
 use tempfile::TempDir;
 
 use crate::config::{Choice, Config, Presets, Resource, ResourceKind, Resources};
@@ -29,6 +31,8 @@ pub struct Workspace {
     pub offline: bool,
     pub device: Device,
     pub resources: &'static Resources,
+    /// Who is told of downloads and refusals while a prompted model scores, which reports no progress of its own.
+    pub on_note: Option<OnNote>,
     cache: Arc<OnceLock<Arc<Cache>>>,
     /// Holds the cache and the tables of vectors in place of `home`.
     private: Option<Arc<TempDir>>,
@@ -37,7 +41,16 @@ pub struct Workspace {
 impl Workspace {
     pub fn new(home: impl Into<PathBuf>, resources: &'static Resources) -> Workspace {
         let (home, cache) = (home.into(), Arc::default());
-        Workspace { home, data_dir: None, offline: false, device: Device::Cpu, resources, cache, private: None }
+        Workspace {
+            home,
+            data_dir: None,
+            offline: false,
+            device: Device::Cpu,
+            resources,
+            on_note: None,
+            cache,
+            private: None,
+        }
     }
 
     /// Chooses `cpu`, `cuda` or `metal`.
@@ -53,22 +66,29 @@ impl Workspace {
 
     /// This workspace with a copy of its cache in a temporary folder, which goes when it does. SQLite's locks fail on
     /// shared file systems, so that is how the machines of a cluster share a workspace.
-    pub fn with_private_cache(&self) -> Result<Workspace> {
-        let (shared, private) = (self.home.join(CACHE), TempDir::new().context("cannot make a temporary folder")?);
-        anyhow::ensure!(
-            !shared.with_extension("sqlite-wal").exists(),
-            "{} is in use, or its last user was killed: let `cross bench --prepare` finish first",
-            shared.display()
-        );
-        if shared.exists() {
+    ///
+    /// The copy is of `snapshot`, which [`Cache::snapshot`] wrote. Without one, nobody may have the cache open.
+    pub fn with_private_cache(&self, snapshot: &Path) -> Result<Workspace> {
+        let private = TempDir::new().context("cannot make a temporary folder")?;
+        let shared = if snapshot.exists() { snapshot.to_owned() } else { self.home.join(CACHE) };
+        let state =
+            || (shared.with_extension("sqlite-wal").exists(), shared.metadata().and_then(|file| file.modified()).ok());
+        let (is_open, modified) = state();
+        if !is_open && modified.is_some() {
             fs::copy(&shared, private.path().join(CACHE))
                 .with_context(|| format!("cannot copy {}", shared.display()))?;
         }
+        anyhow::ensure!(
+            !is_open && (shared == snapshot || state() == (false, modified)),
+            "{} is in use, or its last user was killed: run `cross bench --prepare` first",
+            shared.display()
+        );
         let (data_dir, device) = (self.data_dir.clone(), self.device.clone());
         Ok(Workspace {
             data_dir,
             device,
             offline: self.offline,
+            on_note: self.on_note.clone(),
             private: Some(Arc::new(private)),
             ..Workspace::new(&self.home, self.resources)
         })
@@ -138,14 +158,24 @@ impl Workspace {
         self.presets().choose(choice)
     }
 
-    /// The vector of each of `texts`, embedding only those that the cache lacks.
+    /// The vector of each of `texts`, embedding only those that the cache lacks. A server is called with the default
+    /// `[llm]` settings: [`Workspace::vectors_under`] takes a config's own.
     pub fn vectors(&self, texts: &Texts, settings: &EncoderSettings, progress: &dyn Progress) -> Result<Vectors> {
-        let server = RemoteSettings {
-            base_url: settings.base_url.clone(),
-            model: Some(settings.model.clone()),
-            ..self.default_config().llm
-        };
-        VectorStore { server: Some(server), ..self.vector_store()? }.vectors(texts, settings, progress)
+        self.vectors_under(texts, &Config { encoder: settings.clone(), ..self.default_config() }, progress)
+    }
+
+    /// The vector of each of `texts` by the config's encoder, whose server keeps to its timeout, retries and cap on money.
+    pub fn vectors_under(&self, texts: &Texts, config: &Config, progress: &dyn Progress) -> Result<Vectors> {
+        let name = config.summaries.llm.as_deref().unwrap_or("extractive");
+        let llm =
+            self.presets().server(name)?.map_or(Ok(config.llm.clone()), |preset| preset.apply(name, &config.llm))?;
+        let server = EmbeddingServer::new(&config.encoder, &llm, self.offline)?;
+        VectorStore { server, ..self.vector_store()? }.vectors(texts, &config.encoder, progress)
+    }
+
+    /// What servers have billed through this workspace and its clones, or `None` if none has answered.
+    pub fn billed(&self) -> Option<Usage> {
+        self.cache.get()?.billed()
     }
 
     /// The store of text vectors, which calls no server.

@@ -12,12 +12,14 @@ mod json;
 mod llm;
 mod lock;
 mod summaries;
+mod usage;
 
 pub use cache::Cache;
 pub use cross_common::{Progress, Silent};
-pub use encoder::{Encoder, EncoderSettings, LazyEncoder, Pooling, VectorStore, Vectors};
+pub use encoder::{EmbeddingServer, Encoder, EncoderSettings, LazyEncoder, Pooling, VectorStore, Vectors};
 pub use excerpt::excerpt;
 pub use hub::Hub;
-pub use llm::{LocalModel, LocalSettings, RemoteSettings, Reply};
+pub use llm::{LoadedModel, LocalModel, LocalSettings, RemoteSettings, Reply, RequestFields, ServerPreset};
 pub use sqlx::migrate::Migrator;
 pub use summaries::*;
+pub use usage::Usage;

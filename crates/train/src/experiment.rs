@@ -197,7 +197,7 @@ impl<'a> Experiment<'a> {
             // Only a server named for this very run may be paid.
             let graph =
                 with_summaries(self.workspace, graph, self.recipe.as_ref(), config.summaries.llm.is_some(), progress)?;
-            let embed = |texts: &Texts| self.workspace.vectors(texts, &config.encoder, progress);
+            let embed = |texts: &Texts| self.workspace.vectors_under(texts, config, progress);
             PreparedGraph::new(
                 graph.with_noise(config.model.noise),
                 config.model.reads_text().then_some(embed),

@@ -20,7 +20,7 @@ mod wl;
 use anyhow::Result;
 use clap::CommandFactory;
 
-use crate::app::App;
+use crate::{app::App, summary_args};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
@@ -59,7 +59,22 @@ pub enum Command {
 }
 
 impl Command {
+    /// Whether it writes a batch job, whose `--device` this machine need not have.
+    pub fn writes_job(&self) -> bool {
+        matches!(self, Command::Bench(args) if args.slurm.is_some())
+    }
+
+    /// Runs the command, and then says what servers billed, even if it failed.
     pub fn run(self, app: &App) -> Result<()> {
+        let says_so_itself = matches!(self, Command::Summarize(_));
+        let outcome = self.dispatch(app);
+        if let Some(usage) = app.workspace.billed().filter(|_| !says_so_itself) {
+            app.note(summary_args::bill(&usage));
+        }
+        outcome
+    }
+
+    fn dispatch(self, app: &App) -> Result<()> {
         match self {
             Command::Run(args) => run::run(args, app),
             Command::Train(args) => train::run(args, app),

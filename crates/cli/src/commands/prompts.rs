@@ -83,10 +83,10 @@ struct CompareArgs {
     /// May be repeated; each is tried with each prompt [default: the default local model]
     #[arg(long)]
     llm: Vec<String>,
-    /// With `--llm openai`: the server's address
+    /// For a server: its address
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
-    /// With `--llm openai`: the server's name for the model; may be repeated
+    /// For a server: its name for the model; may be repeated
     #[arg(long, value_name = "NAME")]
     llm_model: Vec<String>,
     /// How many of the busiest nodes to summarise; each takes one call for each prompt and model
@@ -205,7 +205,7 @@ fn each(so_far: Vec<Vec<String>>, key: &str, values: &[String]) -> Vec<Vec<Strin
 
 fn compare(args: CompareArgs, app: &App) -> Result<()> {
     let (servers, local): (Vec<_>, Vec<_>) =
-        args.llm.iter().cloned().partition(|llm| llm.eq_ignore_ascii_case("openai"));
+        args.llm.iter().cloned().partition(|llm| !matches!(app.workspace.presets().server(llm), Ok(None)));
     let (base, dataset) = (app.config(&[], &[])?, app.dataset(args.dataset.as_deref())?);
     let has_server_options = args.base_url.is_some() || !args.llm_model.is_empty();
     ensure_argument!(
@@ -220,7 +220,11 @@ fn compare(args: CompareArgs, app: &App) -> Result<()> {
         each(vec![Vec::new()], "summaries.llm", &local)
     };
     if !servers.is_empty() {
-        let server = each(vec![vec!["summaries.llm=openai".to_owned()]], "llm.base_url", args.base_url.as_slice());
+        ensure_argument!(
+            servers.len() == 1,
+            "--base-url and --llm-model describe one server, so --llm may name only one"
+        );
+        let server = each(each(vec![Vec::new()], "summaries.llm", &servers), "llm.base_url", args.base_url.as_slice());
         writers.extend(each(server, "llm.model", &args.llm_model));
     }
     let eval = PromptEval::new(&app.workspace, &dataset, args.nodes.into())?;
@@ -239,8 +243,7 @@ fn compare(args: CompareArgs, app: &App) -> Result<()> {
         .iter()
         .try_for_each(|recipe| recipe.prompt_at(&dataset.graph, eval.moments[0].0, eval.moments[0].1).map(drop))?;
 
-    let (scores, nodes, chance) =
-        (eval.compare(&recipes, &base.encoder, &app.progress)?, eval.moments.len(), eval.chance());
+    let (scores, nodes, chance) = (eval.compare(&recipes, &base, &app.progress)?, eval.moments.len(), eval.chance());
     if app.json {
         return app.print_json(&json!({"nodes": nodes, "chance": chance, "results": scores}));
     }

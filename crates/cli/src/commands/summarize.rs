@@ -39,6 +39,10 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         false => Summaries::of(&app.workspace, &dataset).write(&recipe, &app.progress)?.1,
     };
 
+    if args.dry_run {
+        report.notes.iter().for_each(|note| app.note(note));
+    }
+
     let printed = if app.json {
         let mut json = serde_json::to_value(&report)?;
         json["dataset"] = dataset.name.into();
@@ -59,13 +63,19 @@ fn outcome(recipe: &Recipe, report: &Report, dry_run: bool) -> String {
         [report.planned, report.generated, report.cached, report.failed, report.missing].map(count);
     let has_model = recipe.writer != Writer::Extractive;
     let planned = format!("{planned} {} planned", if has_model { "calls" } else { "extracts" });
+    let refused = if report.refused > 0 { format!("{} refused, ", count(report.refused)) } else { String::new() };
     let mut lines = vec![match dry_run {
-        true => format!("{planned}: {cached} cached, {missing} to make."),
-        false => format!("{planned}: {generated} generated, {cached} cached, {failed} failed."),
+        true => format!("{planned}: {cached} cached, {refused}{missing} to make."),
+        false => format!("{planned}: {generated} generated, {cached} cached, {refused}{failed} failed."),
     }];
     if has_model && report.missing > 0 {
         lines.push(format!("They would take about {}.", summary_args::usage(recipe, &report.estimate)));
-    } else if has_model && report.generated > 0 {
+        if let Writer::Remote { settings, .. } = &recipe.writer
+            && let Some(cap) = settings.max_cost.filter(|&cap| report.estimate.cost > Some(cap))
+        {
+            lines.push(format!("That is over llm.max_cost ({cap}), so the job would stop early."));
+        }
+    } else if has_model && (report.generated > 0 || report.spent.prompt_tokens > 0) {
         lines.push(format!("They took {}.", summary_args::usage(recipe, &report.spent)));
     }
     lines.push(summary_args::coverage(recipe, report));

@@ -6,6 +6,7 @@ use anyhow::Result;
 use cross_common::{ensure_argument, invalid_argument};
 use cross_eval::{Protocol, Task};
 use cross_models::{Family, find, registry};
+use cross_text::ServerPreset;
 
 use super::{
     resources::{Resource, ResourceKind, Resources},
@@ -55,6 +56,19 @@ fn registered(name: &str, backbone: bool) -> Result<&'static str> {
 }
 
 impl Presets<'_> {
+    /// The server preset that `--llm` means by `name`, or `None` if it means no server.
+    pub fn server(&self, name: &str) -> Result<Option<ServerPreset>> {
+        // A file of a preset's name, such as the program `ollama`, is no preset.
+        let text = if Path::new(name).is_file() && !name.ends_with(".toml") {
+            let mut built_in = self.resources.built_in(ResourceKind::Llms);
+            built_in.find(|(own, _)| own.eq_ignore_ascii_case(name)).map(|(_, text)| text.to_owned())
+        } else {
+            self.resources.find(self.home, ResourceKind::Llms, name).ok().map(|file| file.text)
+        };
+        let server = text.and_then(|text| text.parse::<toml::Table>().ok()?.remove("server"));
+        server.map(|server| server.try_into().map_err(|error| invalid_argument!("{name}: {error}"))).transpose()
+    }
+
     fn find(&self, kind: ResourceKind, name: &str) -> Result<Resource> {
         self.resources.find(self.home, kind, name)
     }

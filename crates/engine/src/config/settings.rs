@@ -6,7 +6,7 @@ use anyhow::Result;
 use cross_common::{ensure_argument, invalid_argument};
 use cross_eval::{Protocol, SplitBy, Task};
 use cross_models::ModelConfig;
-use cross_text::{EncoderSettings, RemoteSettings, SummarySettings};
+use cross_text::{EmbeddingServer, EncoderSettings, RemoteSettings, SummarySettings};
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
@@ -53,7 +53,8 @@ impl Config {
         self.protocol.check()?;
         self.summaries.check()?;
         self.encoder.check()?;
-        self.llm.check()
+        self.llm.check()?;
+        EmbeddingServer::new(&self.encoder, &self.llm, false).map(drop)
     }
 
     /// Whether a dotted key makes a difference to this model and task.
@@ -72,6 +73,11 @@ impl Config {
             Some(("model", "distillation" | "taught_events")) if !links => false,
             Some(("model", key)) => model.reads(key),
             Some(("summaries", "schedule" | "first" | "control" | "growth" | "parts")) => model.reads_summaries(),
+            Some(("llm", "timeout" | "retries" | "backoff" | "max_cost"))
+                if self.encoder.base_url.is_some() && self.reads("encoder.model") =>
+            {
+                true
+            }
             Some(("summaries" | "llm", _)) => model.reads_summaries() || model.is_prompted(),
             Some(("encoder", _)) => model.reads_text() || self.task == Task::EdgeText,
             Some(("train", "loss" | "negatives" | "hard_negatives"))
@@ -131,6 +137,11 @@ impl Config {
         let current = Table::try_from(self).map_err(|error| error.to_string())?;
         let mut merged = current.clone();
         merge(&mut merged, layer.clone());
+        // A temperature of 0 that the user sets would otherwise pass for the default, which a server may go without.
+        let temperature = layer.get("llm").and_then(|llm| f64::deserialize(llm.get("temperature")?.clone()).ok());
+        if temperature == Some(0.0) {
+            merge(&mut merged, nested("llm.keep_temperature", true.into()));
+        }
         merged.try_into().map_err(|error: toml::de::Error| {
             unknown_key(error.message(), &layer, &current)
                 .unwrap_or_else(|| error.to_string().trim().replace('\n', " "))

@@ -63,7 +63,7 @@ impl LlmPredictor {
             recipe: recipe.clone(),
             example,
             allowed,
-            session: Session::default(),
+            session: Session::new(workspace.on_note.clone()),
         };
         Ok(LlmPredictor { asker, unparsed: AtomicUsize::new(0) })
     }
@@ -116,7 +116,8 @@ pub fn question_recipe(workspace: &Workspace, dataset: &Dataset, config: &mut Co
         "{} asks a language model: choose one with --llm",
         config.model.name
     );
-    let mut recipe = Recipe::new(writer, settings.budget.unwrap_or(settings.default.budget), settings);
+    let mut recipe =
+        workspace.summarizer()?.recipe(writer, settings.budget.unwrap_or(settings.default.budget), settings)?;
     let given = dataset.negatives.as_ref().filter(|_| protocol.given_negatives);
     let each = match config.task {
         Task::EdgeText | Task::Node => 1,

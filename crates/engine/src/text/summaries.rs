@@ -8,8 +8,8 @@ use cross_data::Dataset;
 use cross_eval::Task;
 use cross_graph::{Chains, Graph};
 use cross_text::{
-    Budget, Hub, LocalModel, LocalSettings, Prompt, Recipe, Report, Schedule, SetStatus, Spacing, SummarySet, SummarySettings,
-    Training, Writer,
+    Budget, Hub, LocalModel, LocalSettings, Prompt, Recipe, RemoteSettings, Report, Schedule, SetStatus, Spacing,
+    SummarySet, SummarySettings, Training, Writer,
 };
 
 use crate::{
@@ -59,7 +59,8 @@ impl<'a> Summaries<'a> {
 
     /// The recipe of the latest summaries that there are to read: those that summarising made, or else training.
     pub fn latest(&self) -> Result<Option<Recipe>> {
-        Ok(self.recipes(SetStatus::Finished)?.chain(self.recipes(SetStatus::Trained)?).next())
+        let latest = self.recipes(SetStatus::Finished)?.chain(self.recipes(SetStatus::Trained)?).next();
+        latest.map(|recipe| self.workspace.summarizer()?.vet(recipe)).transpose()
     }
 
     /// The dataset's recipes of this status, latest first.
@@ -95,7 +96,7 @@ impl<'a> Summaries<'a> {
         if (SummarySettings { control: None, schedule, ..settings.clone() })
             == self.workspace.default_config().summaries
         {
-            return Ok(match settings.control {
+            return self.workspace.summarizer()?.vet(match settings.control {
                 Some(control) => latest.with_control(control),
                 None => latest,
             });
@@ -123,10 +124,8 @@ impl<'a> Summaries<'a> {
     }
 
     pub(crate) fn writer(&self, name: &str, config: &Config) -> Result<Writer> {
-        if name.eq_ignore_ascii_case("openai") {
-            let named = config.llm.base_url.is_some() && config.llm.model.as_ref().is_some_and(|name| !name.is_empty());
-            ensure_argument!(named, "--llm openai needs --base-url URL and --llm-model NAME");
-            return Ok(Writer::Remote { settings: config.llm.clone(), prompt: self.prompt(config)? });
+        if let Some(preset) = self.workspace.presets().server(name)? {
+            return Ok(Writer::remote(preset.apply(name, &config.llm)?, preset.thinking_off, self.prompt(config)?));
         }
         self.refuse_server_settings(config)?;
         if name.eq_ignore_ascii_case("extractive") {
@@ -147,9 +146,10 @@ impl<'a> Summaries<'a> {
         let mut settings = if is_model && !name.ends_with(".toml") {
             LocalSettings::new(name)
         } else {
-            let preset = self.workspace.resource(ResourceKind::Llms, name).context(
-                "--llm takes a preset, a GGUF file, a folder, a hub repository (owner/name), extractive or openai",
-            )?;
+            let preset = self
+                .workspace
+                .resource(ResourceKind::Llms, name)
+                .context("--llm takes a preset, a GGUF file, a folder, a hub repository (owner/name) or extractive")?;
             toml::from_str(&preset.text).map_err(|error| cross_common::invalid_argument!("{name}: {error}"))?
         };
         // A recipe is used again from other working directories.
@@ -172,8 +172,20 @@ impl<'a> Summaries<'a> {
     }
 
     fn refuse_server_settings(&self, config: &Config) -> Result<()> {
-        let unchanged = config.llm == self.workspace.default_config().llm;
-        ensure_argument!(unchanged, "--base-url, --llm-model and the llm.* keys describe a server: add --llm openai");
+        let mut usual = self.workspace.default_config().llm;
+        usual.keep_temperature = config.llm.keep_temperature;
+        if config.encoder.base_url.is_some() {
+            let RemoteSettings { timeout, retries, backoff, max_cost, .. } = config.llm;
+            usual = RemoteSettings { timeout, retries, backoff, max_cost, ..usual };
+            ensure_argument!(
+                config.llm.api_key_env == usual.api_key_env,
+                "llm.api_key_env is for a language model's server: name the encoder's key with encoder.api_key_env"
+            );
+        }
+        ensure_argument!(
+            config.llm == usual,
+            "--base-url, --llm-model and the llm.* keys describe a server: add --llm openai, or a preset such as ollama"
+        );
         Ok(())
     }
 
@@ -185,7 +197,8 @@ impl<'a> Summaries<'a> {
             (_, DEMO) => settings.default.demo_budget,
             _ => settings.default.budget,
         };
-        let mut recipe = Recipe::new(writer, settings.budget.unwrap_or(default_budget), settings);
+        let mut recipe =
+            self.workspace.summarizer()?.recipe(writer, settings.budget.unwrap_or(default_budget), settings)?;
         if settings.first.is_none() {
             match self.kept_recipe(&recipe, settings.budget)? {
                 Some(kept) => (recipe.schedule, recipe.fitted_to) = (kept.schedule, kept.fitted_to),

@@ -17,6 +17,7 @@ mod tokens;
 pub use checkpoint::Pooling;
 pub use lazy::LazyEncoder;
 pub use model::Encoder;
+pub use server::EmbeddingServer;
 pub use settings::EncoderSettings;
 pub use store::VectorStore;
 pub use table::Vectors;

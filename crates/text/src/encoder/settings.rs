@@ -10,26 +10,37 @@ use super::checkpoint::{Identity, Pooling};
 const FORMAT: &str = "cross text vectors 1";
 
 /// The `[encoder]` section of the config.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EncoderSettings {
     /// A hub repository or a folder.
     pub model: String,
     /// How many tokens of a text are read, counting the two that mark its ends.
     pub max_tokens: usize,
-    /// In place of the model's own.
+    /// The pooling to use in place of the model's own.
     pub pooling: Option<Pooling>,
     /// An OpenAI-compatible server, which then embeds the texts with its `model`.
     pub base_url: Option<String>,
+    /// The environment variable that holds that server's key.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub api_key_env: Option<String>,
+    /// That server's price for a million tokens.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub price: Option<f64>,
 }
 
 impl EncoderSettings {
-    /// The model has a limit of its own, which is checked when it is loaded.
+    /// Refuses values that are out of range. The model has a limit of its own, which is checked when it is loaded.
     pub fn check(&self) -> Result<()> {
         ensure_argument!(
             self.pooling.is_none() || self.base_url.is_none(),
             "a server does its own pooling, so leave encoder.pooling out"
         );
+        ensure_argument!(
+            self.base_url.is_some() || self.api_key_env.is_none() && self.price.is_none(),
+            "encoder.api_key_env and encoder.price describe a server: set encoder.base_url"
+        );
+        ensure_within("encoder.price", self.price.unwrap_or(0.0), 0.0, 1e9)?;
         ensure_within("encoder.max_tokens", self.max_tokens, 3, 1 << 16)
     }
 }

@@ -13,28 +13,36 @@ use sqlx::{QueryBuilder, Sqlite};
 use super::{
     Encoder, EncoderSettings, LazyEncoder, Vectors,
     checkpoint::{Checkpoint, Identity},
-    server::Server,
+    server::{EmbeddingServer, ServedEncoder},
     settings::hasher,
     table::TableFile,
     tokens::readable_part,
 };
-use crate::{Cache, Hub, RemoteSettings};
+use crate::{
+    Cache, Hub,
+    llm::{Access, is_placeholder},
+};
 
 const KEYS_PER_QUERY: usize = 2048;
 /// Texts embedded between two commits, which is all that an interruption loses.
 const TEXTS_PER_THREAD: usize = 256;
+/// Text Embeddings Inference takes no more by default.
+const TEXTS_PER_REQUEST: usize = 32;
 
 type Key = [u8; 32];
 
 /// Where vectors are kept, and how the missing ones are made.
 pub struct VectorStore<'a> {
+    /// The cache of single vectors.
     pub cache: &'a Cache,
-    /// Holds the mapped tables.
+    /// The folder of the mapped tables.
     pub folder: PathBuf,
+    /// Where an encoder's files come from.
     pub hub: Hub,
+    /// Where an encoder runs.
     pub device: Device,
     /// How to call the server that the settings name. `None` forbids it.
-    pub server: Option<RemoteSettings>,
+    pub server: Option<EmbeddingServer>,
 }
 
 impl VectorStore<'_> {
@@ -44,8 +52,7 @@ impl VectorStore<'_> {
         if texts.parts().0.is_empty() {
             return Ok(Vectors::default());
         }
-        let model =
-            &if settings.base_url.is_some() { format!("server {}", settings.model) } else { settings.model.clone() };
+        let model = &self.name(settings)?;
         // A folder's files may have been edited, so they are always looked at.
         let is_folder = Path::new(model).is_dir();
         let remembered = if is_folder { None } else { self.remembered(model)? };
@@ -61,7 +68,8 @@ impl VectorStore<'_> {
                 .server
                 .as_ref()
                 .context("some texts have no vector yet, and a saved run calls no server: train again")?;
-            let server = Server::new(remote, model, remembered, settings.max_tokens, self.hub.offline)?;
+            let access = Access { offline: remote.offline, meter: self.cache.meter(), progress };
+            let server = ServedEncoder::new(&remote.settings, model, remembered, settings.max_tokens, access)?;
             self.remember(model, server.identity)?;
             return job(server.identity).run(Some(Source::Server(&server)))?.context("some texts were not embedded");
         }
@@ -97,6 +105,7 @@ impl VectorStore<'_> {
                 let model = encoder.load(&self.hub, &self.device)?;
                 job.embed(
                     |texts| model.embed(texts),
+                    local_batch(),
                     &missing,
                     |id, row| {
                         rows[id as usize * row.len()..][..row.len()].copy_from_slice(row);
@@ -107,6 +116,21 @@ impl VectorStore<'_> {
             all.append(&mut rows);
         }
         Ok(all)
+    }
+
+    /// The name that the cache knows an encoder by. That of a server's model such as `default` includes the address.
+    fn name(&self, settings: &EncoderSettings) -> Result<String> {
+        let Some(address) = &settings.base_url else { return Ok(settings.model.clone()) };
+        let bare = format!("server {}", settings.model);
+        if !is_placeholder(&settings.model) {
+            return Ok(bare);
+        }
+        let name = format!("{bare} at {}", address.trim_end_matches('/'));
+        // 0.1.0 recorded no address, so its vectors go to the first that asks.
+        let query =
+            sqlx::query("UPDATE OR IGNORE encoders SET repository = ? WHERE repository = ?").bind(&name).bind(bare);
+        self.cache.block_on(query.execute(self.cache.pool()))?;
+        Ok(name)
     }
 
     fn remembered(&self, repository: &str) -> Result<Option<Identity>> {
@@ -144,7 +168,7 @@ impl VectorStore<'_> {
 
 enum Source<'a> {
     Files(&'a Checkpoint),
-    Server(&'a Server<'a>),
+    Server(&'a ServedEncoder<'a>),
 }
 
 /// One table of texts under one encoder.
@@ -179,9 +203,11 @@ impl Job<'_> {
         match source.filter(|_| !missing.is_empty()) {
             Some(Source::Files(checkpoint)) => {
                 let encoder = Encoder::of(checkpoint, self.settings, &self.store.device)?;
-                self.embed(|texts| encoder.embed(texts), &missing, keep)?;
+                self.embed(|texts| encoder.embed(texts), local_batch(), &missing, keep)?;
             }
-            Some(Source::Server(server)) => self.embed(|texts| server.embed(texts), &missing, keep)?,
+            Some(Source::Server(server)) => {
+                self.embed(|texts| server.embed_some(texts), TEXTS_PER_REQUEST, &missing, keep)?
+            }
             None => {}
         }
         draft.finish().map(Some).with_context(unwritable)
@@ -210,16 +236,20 @@ impl Job<'_> {
         Ok(rows)
     }
 
+    /// Embeds and stores the `missing` texts. `embed` is given up to `batch` at a time, and may do only the first few.
     fn embed(
         &self,
         embed: impl Fn(&[&str]) -> Result<Vec<f32>>,
-        missing: &[TextId],
+        batch: usize,
+        mut missing: &[TextId],
         mut keep: impl FnMut(TextId, &[i16]) -> Result<()>,
     ) -> Result<()> {
         self.progress.start("Embedding texts", missing.len() as u64);
-        for ids in missing.chunks((TEXTS_PER_THREAD * rayon::current_num_threads()).min(KEYS_PER_QUERY)) {
-            let texts: Vec<&str> = ids.iter().map(|&id| self.texts.get(id)).collect();
+        while !missing.is_empty() {
+            let texts: Vec<&str> = missing.iter().take(batch).map(|&id| self.texts.get(id)).collect();
             let rows: Vec<i16> = embed(&texts)?.iter().map(|x| (x * Vectors::SCALE).round() as i16).collect();
+            let (ids, rest) = missing.split_at(rows.len() / self.encoder.width);
+            missing = rest;
             self.store.write(&self.keys(ids), &rows)?;
             for (&id, row) in ids.iter().zip(rows.chunks(self.encoder.width)) {
                 keep(id, row)?;
@@ -228,4 +258,8 @@ impl Job<'_> {
         }
         Ok(())
     }
+}
+
+fn local_batch() -> usize {
+    (TEXTS_PER_THREAD * rayon::current_num_threads()).min(KEYS_PER_QUERY)
 }

@@ -1,10 +1,17 @@
 //! Language models: a Llama on this machine, or any model behind an OpenAI-compatible server.
 
-pub(crate) mod local;
-pub(crate) mod remote;
+mod loaded;
+mod local;
+mod markers;
+mod remote;
 mod reply;
+mod thinking;
 
+pub use loaded::LoadedModel;
 pub use local::{LocalModel, LocalSettings};
-pub(crate) use remote::RemoteModel;
-pub use remote::RemoteSettings;
+pub(crate) use markers::defuse;
+pub(crate) use remote::{Access, RemoteEncoder, RemoteModel, is_placeholder, is_same_server};
+pub use remote::{RemoteSettings, RequestFields, ServerPreset};
 pub use reply::Reply;
+pub(crate) use reply::{Answer, Outcome};
+pub(crate) use thinking::holds_thinking;

@@ -4,11 +4,17 @@
 use anyhow::Result;
 use cross_graph::{Graph, NodeId, Time};
 
-use super::{Budget, Recipe, Spacing, Summarizer, SummarySettings, Usage, Writer, calls::Call, store::StoredReply};
+use super::{
+    budget::Budget,
+    recipe::{Recipe, Writer},
+    replies::{Call, Key, StoredReply},
+    schedule::Spacing,
+    settings::SummarySettings,
+};
 
 const PAGE: usize = 1000;
 
-/// A time, a node's name and a text.
+/// A summary that was written elsewhere: its time, its node's name and its text.
 pub type GivenSummary = (Time, String, String);
 
 pub(super) fn calls(recipe: &Recipe, pages: usize) -> Vec<Call> {
@@ -26,19 +32,18 @@ pub(super) fn entries(pages: &[Call], graph: &Graph) -> Result<Vec<((Time, NodeI
     Ok(entries)
 }
 
-impl Summarizer<'_> {
-    /// Stores them, and returns the recipe that reads them, which is marked as being on the `paper` schedule.
-    pub fn adopt(&self, mut summaries: Vec<GivenSummary>, settings: &SummarySettings) -> Result<Recipe> {
-        summaries.sort();
-        summaries.dedup_by(|a, b| (a.0, &a.1) == (b.0, &b.1));
-        let pages = summaries.chunks(PAGE).map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
-        let digest =
-            pages.iter().fold(&mut blake3::Hasher::new(), |hash, page| hash.update(page.as_bytes())).finalize();
-        let mut recipe =
-            Recipe::new(Writer::Given { digest: digest.to_string(), pages: pages.len() }, Budget::All, settings);
-        recipe.schedule.spacing = Spacing::Paper;
-        let rows = calls(&recipe, pages.len()).into_iter().zip(pages);
-        let rows: Vec<_> = rows.map(|(call, text)| (call.key, StoredReply { text, usage: Usage::default() })).collect();
-        self.cache.keep(&recipe.writer.identity(), &rows).map(|()| recipe)
-    }
+/// The recipe that reads `summaries`, and the rows that hold them.
+pub(super) fn paged(
+    mut summaries: Vec<GivenSummary>,
+    settings: &SummarySettings,
+) -> Result<(Recipe, Vec<(Key, StoredReply)>)> {
+    summaries.sort();
+    summaries.dedup_by(|a, b| (a.0, &a.1) == (b.0, &b.1));
+    let pages = summaries.chunks(PAGE).map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+    let digest = pages.iter().fold(&mut blake3::Hasher::new(), |hash, page| hash.update(page.as_bytes())).finalize();
+    let mut recipe =
+        Recipe::new(Writer::Given { digest: digest.to_string(), pages: pages.len() }, Budget::All, settings);
+    recipe.schedule.spacing = Spacing::Paper;
+    let rows = calls(&recipe, pages.len()).into_iter().zip(pages);
+    Ok((recipe, rows.map(|(call, text)| (call.key, StoredReply { text, ..StoredReply::default() })).collect()))
 }

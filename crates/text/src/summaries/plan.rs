@@ -6,19 +6,20 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::{
-    Control, Coverage, Prompt, Recipe, Report, Usage, Writer,
-    calls::{self, Call},
-    control::{self, BLANK},
-    extractive, given,
-    prompt::CompiledPrompt,
+    control::{self, BLANK, Control},
+    given,
+    prompt::Form,
+    recipe::{Recipe, Renderer, Writer},
+    replies::{self, Call, Replies},
+    report::{Coverage, Report},
 };
-use crate::Cache;
+use crate::{Cache, Usage};
 
 pub(super) struct Plan<'a> {
     pub recipe: &'a Recipe,
     pub calls: Vec<Call>,
     graph: &'a Graph,
-    template: Option<CompiledPrompt<'a>>,
+    render: Renderer<'a>,
     slots: Vec<(Time, NodeId)>,
     /// For each slot, its index in `calls`.
     call_of_slot: Vec<usize>,
@@ -29,19 +30,16 @@ pub(super) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(graph: &'a Graph, recipe: &'a Recipe) -> Result<Plan<'a>> {
-        recipe.check()?;
-        let is_scheduled = graph.has_text() && !recipe.writer.is_given();
-        Plan::at(graph, recipe, if is_scheduled { recipe.schedule.slots(graph) } else { Vec::new() })
+        Plan::at(graph, recipe, recipe.slots(graph)?)
     }
 
     /// With these (time, node)s in place of the schedule's.
     pub fn at(graph: &'a Graph, recipe: &'a Recipe, slots: Vec<(Time, NodeId)>) -> Result<Plan<'a>> {
-        let template = recipe.writer.prompt().map(Prompt::compile).transpose()?;
         let mut plan = Plan {
             recipe,
             calls: Vec::new(),
             graph,
-            template,
+            render: recipe.renderer(graph)?,
             slots,
             call_of_slot: Vec::new(),
             slot_of_call: Vec::new(),
@@ -56,7 +54,7 @@ impl<'a> Plan<'a> {
 
         let make = Call::maker(recipe);
         let calls: Vec<Call> =
-            plan.slots.par_iter().map(|&slot| Ok(make(&plan.render(slot)?))).collect::<Result<_>>()?;
+            plan.slots.par_iter().map(|&slot| Ok(make(&(plan.render)(slot, Form::Keyed)?))).collect::<Result<_>>()?;
         let mut indices = FxHashMap::default();
         for (slot, call) in calls.into_iter().enumerate() {
             let index = *indices.entry(call.key).or_insert_with(|| {
@@ -71,21 +69,12 @@ impl<'a> Plan<'a> {
 
     /// What the writer is given for a call. The extractive writer is given its own answer.
     pub fn prompt(&self, call: usize) -> Result<String> {
-        self.render(self.slots[self.slot_of_call[call]])
-    }
-
-    fn render(&self, (time, node): (Time, NodeId)) -> Result<String> {
-        let (past, Recipe { window, max_tokens, .. }) = (self.graph.through(time), self.recipe);
-        match &self.template {
-            Some(template) => template.render(&past, node, *window),
-            None => Ok(extractive::summary(&past, node, *window, *max_tokens)),
-        }
-        .map(|text| if text.is_empty() { BLANK.to_owned() } else { text })
+        (self.render)(self.slots[self.slot_of_call[call]], Form::Sent)
     }
 
     /// Takes the replies that the cache has.
     pub fn answered(mut self, cache: &Cache) -> Result<Plan<'a>> {
-        cache.answer(&mut self.calls)?;
+        Replies::new(cache, self.recipe).answer(&mut self.calls)?;
         if self.recipe.writer.is_given() {
             (self.slots, self.given) = given::entries(&self.calls, self.graph)?.into_iter().unzip();
         }
@@ -94,15 +83,15 @@ impl<'a> Plan<'a> {
 
     /// The calls without a reply, oldest first.
     pub fn unanswered(&self) -> Vec<usize> {
-        calls::unanswered(&self.calls)
+        replies::unanswered(&self.calls)
     }
 
-    /// A slot whose call has no reply is left out.
+    /// A slot whose call has no reply, or was refused, is left out.
     pub fn chains(&self) -> Chains {
         let entry = |(slot, &(time, node)): (usize, &(Time, NodeId))| match self.recipe.control {
             Some(Control::Blank) => Some((node, time, BLANK)),
             _ if slot < self.given.len() => Some((node, time, self.given[slot].as_str())),
-            _ => Some((node, time, self.calls[self.call_of_slot[slot]].reply.as_ref()?.text.as_str())),
+            _ => Some((node, time, self.calls[self.call_of_slot[slot]].text()?)),
         };
         let mut entries: Vec<_> = self.slots.iter().enumerate().filter_map(entry).collect();
         if self.recipe.control == Some(Control::Shuffled) {
@@ -111,16 +100,24 @@ impl<'a> Plan<'a> {
         Chains::new(entries)
     }
 
-    /// The report if every known reply came from the cache.
-    pub fn report(&self) -> Report {
-        let cached = self.calls.iter().filter(|call| call.reply.is_some()).count();
+    /// The report if every known reply came from the cache. Its coverage includes the missing calls if `is_projected`.
+    pub fn report(&self, is_projected: bool) -> Report {
+        let cached = self.calls.iter().filter_map(Call::text).count();
+        let missing = self.unanswered().len();
+        let is_filled = |&slot: &usize| {
+            let call = self.call_of_slot.get(slot).map(|&call| &self.calls[call]);
+            call.is_none_or(|call| call.text().is_some() || is_projected && call.reply.is_none())
+        };
+        let slots: Vec<_> = (0..self.slots.len()).filter(is_filled).map(|slot| self.slots[slot]).collect();
         Report {
             llm: if self.graph.has_text() { self.recipe.label() } else { "none".to_owned() },
-            summaries: self.slots.len(),
+            summaries: slots.len(),
             planned: self.calls.len(),
             cached,
-            missing: self.calls.len() - cached,
-            coverage: Coverage::of(&self.slots, self.graph),
+            missing,
+            refused: self.calls.len() - cached - missing,
+            coverage: Coverage::of(&slots, self.graph),
+            notes: replies::provenance(&self.calls, &self.recipe.writer),
             spent: self.usage([]),
             total: self.usage(0..self.calls.len()),
             estimate: self.usage([]),

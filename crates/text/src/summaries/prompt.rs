@@ -7,6 +7,7 @@ use minijinja::{Environment, UndefinedBehavior, Value, context};
 use serde::{Deserialize, Serialize};
 
 use super::history::{Window, moment};
+use crate::{excerpt, llm::defuse};
 
 const TEMPLATE: &str = "prompt";
 const SUMMARY_VARIABLES: &str = "node, name, now, events, earlier and recent";
@@ -15,14 +16,26 @@ const SUMMARY_VARIABLES: &str = "node, name, now, events, earlier and recent";
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Prompt {
+    /// A built-in prompt's name, or the path of the file that it was read from.
     pub name: String,
+    /// The template's text.
     pub source: String,
 }
 
 pub(super) struct CompiledPrompt<'a> {
     prompt: &'a Prompt,
     variables: &'static str,
-    environment: Environment<'a>,
+    as_keyed: Environment<'a>,
+    as_sent: Environment<'a>,
+}
+
+/// The two forms of a prompt, which differ only where a user's text holds a chat template's control token.
+#[derive(Clone, Copy)]
+pub(super) enum Form {
+    /// What is hashed. A wider rule for defusing therefore costs no new calls.
+    Keyed,
+    /// What the model is given, with those tokens defused.
+    Sent,
 }
 
 impl Prompt {
@@ -37,7 +50,12 @@ impl Prompt {
         environment.set_trim_blocks(true);
         environment.set_lstrip_blocks(true);
         environment.add_template(TEMPLATE, &self.source).map_err(|error| self.fault(&error, variables))?;
-        Ok(CompiledPrompt { prompt: self, variables, environment })
+        let mut as_sent = environment.clone();
+        as_sent.set_formatter(|out, state, value| {
+            let defused = if value.is_undefined() { None } else { Some(Value::from(defuse(&value.to_string()))) };
+            minijinja::escape_formatter(out, state, defused.as_ref().unwrap_or(value))
+        });
+        Ok(CompiledPrompt { prompt: self, variables, as_keyed: environment, as_sent })
     }
 
     fn fault(&self, error: &minijinja::Error, variables: &str) -> anyhow::Error {
@@ -52,21 +70,27 @@ impl Prompt {
 }
 
 impl CompiledPrompt<'_> {
-    pub fn render(&self, past: &Past, node: NodeId, window: Window) -> Result<String> {
+    pub fn render(&self, past: &Past, node: NodeId, window: Window, form: Form) -> Result<String> {
         let mut events = window.recent(past, node);
         events.reverse();
         let (earlier, recent) = events.split_at(events.len() / 2);
-        self.fill(context! {
-            node => window.describe(past, node),
-            name => crate::excerpt(past.name(node), window.text_tokens),
-            now => moment(past.clock(), past.now()),
-            events, earlier, recent,
-        })
+        self.fill(
+            context! {
+                node => window.describe(past, node),
+                name => excerpt(past.name(node), window.text_tokens),
+                now => moment(past.clock(), past.now()),
+                events, earlier, recent,
+            },
+            form,
+        )
     }
 
-    pub fn fill(&self, values: Value) -> Result<String> {
-        let text = self
-            .environment
+    pub fn fill(&self, values: Value, form: Form) -> Result<String> {
+        let environment = match form {
+            Form::Keyed => &self.as_keyed,
+            Form::Sent => &self.as_sent,
+        };
+        let text = environment
             .get_template(TEMPLATE)?
             .render(values)
             .map_err(|error| self.prompt.fault(&error, self.variables))?;

@@ -2,51 +2,110 @@
 
 use anyhow::{Result, ensure};
 use cross_graph::{Graph, NodeId, Time};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{Budget, Control, Prompt, Schedule, Spacing, SummarySettings, Window, plan::Plan};
-use crate::llm::{LocalSettings, RemoteSettings};
+use super::{
+    budget::Budget,
+    control::{BLANK, Control},
+    extractive,
+    history::Window,
+    prompt::{Form, Prompt},
+    schedule::{Schedule, Spacing},
+    settings::SummarySettings,
+};
+use crate::llm::{LocalSettings, RemoteSettings, RequestFields};
 
 /// Rises when the same recipe would give other prompts, or an older release could not read it.
 const FORMAT: u32 = 1;
+/// What precedes the origin in an identity.
+pub(super) const ORIGIN: &str = " from ";
 
-/// Stored with each run, so that its summaries can be made again for more or fewer events. It holds no key.
+/// Who summarises a graph, when and from what. It is stored with each run, so that its summaries can be made again for
+/// more or fewer events. It holds no key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
     #[serde(deserialize_with = "known_format")]
     format: u32,
+    /// A summary's greatest length.
     pub max_tokens: usize,
+    /// What takes the meaning out of the summaries, if anything.
     pub control: Option<Control>,
     /// The most that a server is asked for at one go.
     pub budget: Budget,
     /// The budget that picked `schedule.first`, unless the user did.
     pub fitted_to: Option<Budget>,
+    /// When each node is summarised.
     pub schedule: Schedule,
+    /// How much history a summary is made from.
     pub window: Window,
+    /// Who writes.
     pub writer: Writer,
+    /// Whether cached replies that hold thinking count as missing: see [`Summarizer::vet`](crate::Summarizer::vet).
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(super) skips_thinking: bool,
 }
 
+/// Who writes summaries.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Writer {
     /// No language model: the recent events' own texts.
     Extractive,
-    /// A model on this machine, with the [`LocalModel::identity`](crate::LocalModel::identity) of its weights.
-    Local { name: String, identity: String, settings: LocalSettings, prompt: Prompt },
+    /// A model on this machine.
+    Local {
+        /// What the user calls it.
+        name: String,
+        /// The [`LocalModel::identity`](crate::LocalModel::identity) of its weights.
+        identity: String,
+        /// Where it is found.
+        settings: LocalSettings,
+        /// What it is asked.
+        prompt: Prompt,
+    },
     /// An OpenAI-compatible server.
-    Remote { settings: RemoteSettings, prompt: Prompt },
-    /// Summaries that were written elsewhere, with a hash of them all and the number of the cache's rows that hold them.
-    Given { digest: String, pages: usize },
+    Remote {
+        /// How it is called.
+        settings: Box<RemoteSettings>,
+        /// What it is asked.
+        prompt: Prompt,
+        /// The request fields that switch thinking off there, if they are known.
+        #[serde(default, skip_serializing_if = "RequestFields::is_empty")]
+        thinking_off: RequestFields,
+        /// The address that tells the model from others, if its name does not.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        origin: Option<String>,
+    },
+    /// Summaries that were written elsewhere.
+    Given {
+        /// A hash of them all.
+        digest: String,
+        /// The number of the cache's rows that hold them.
+        pages: usize,
+    },
 }
 
+pub(super) type Renderer<'a> = Box<dyn Fn((Time, NodeId), Form) -> Result<String> + Sync + 'a>;
+
 impl Recipe {
-    /// The recipe that `settings` describe. Its `first` is 1 unless they set it: see [`Summarizer::fit`](super::Summarizer::fit).
+    /// The recipe that `settings` describe. Its `first` is 1 unless they set it: see [`Summarizer::fit`](crate::Summarizer::fit).
     pub fn new(writer: Writer, budget: Budget, settings: &SummarySettings) -> Recipe {
         let &SummarySettings { max_tokens, control, growth, parts, text_tokens, .. } = settings;
         let spacing = settings.schedule.unwrap_or(Spacing::Growing);
         let schedule = Schedule { spacing, first: settings.first.unwrap_or(1), growth, parts };
         let window = Window { events: settings.history_events, tokens: settings.history_tokens, text_tokens };
-        Recipe { format: FORMAT, max_tokens, control, budget, fitted_to: None, schedule, window, writer }
+        Recipe {
+            format: FORMAT,
+            max_tokens,
+            control,
+            budget,
+            fitted_to: None,
+            schedule,
+            window,
+            writer,
+            skips_thinking: false,
+        }
     }
 
     /// The writer's name, after the control's if there is one: `extractive`, `shuffled smollm2-360m`, `blank`.
@@ -65,22 +124,45 @@ impl Recipe {
 
     /// The same reasoning times with another writer.
     pub fn with_writer(&self, writer: Writer) -> Recipe {
-        Recipe { writer, ..self.clone() }
+        Recipe { writer, skips_thinking: false, ..self.clone() }
     }
 
     /// Each distinct prompt that the writer would be given, oldest first.
     pub fn prompts(&self, graph: &Graph) -> Result<Vec<String>> {
-        let plan = Plan::new(graph, self)?;
-        (0..plan.calls.len()).map(|call| plan.prompt(call)).collect()
+        let render = self.renderer(graph)?;
+        let mut seen = FxHashSet::default();
+        let mut prompts =
+            self.slots(graph)?.into_iter().map(|slot| render(slot, Form::Sent)).collect::<Result<Vec<_>>>()?;
+        prompts.retain(|prompt| seen.insert(blake3::hash(prompt.as_bytes())));
+        Ok(prompts)
     }
 
     /// What the writer would be given for a summary of `node` at `time`.
     pub fn prompt_at(&self, graph: &Graph, time: Time, node: NodeId) -> Result<String> {
-        Plan::at(graph, self, vec![(time, node)])?.prompt(0)
+        self.renderer(graph)?((time, node), Form::Sent)
+    }
+
+    /// The time and node of each summary that the schedule asks for, oldest first.
+    pub(super) fn slots(&self, graph: &Graph) -> Result<Vec<(Time, NodeId)>> {
+        self.check()?;
+        Ok(if graph.has_text() && !self.writer.is_given() { self.schedule.slots(graph) } else { Vec::new() })
+    }
+
+    /// What renders the prompt of a slot. The extractive writer's prompt is its own answer.
+    pub(super) fn renderer<'a>(&'a self, graph: &'a Graph) -> Result<Renderer<'a>> {
+        let template = self.writer.prompt().map(Prompt::compile).transpose()?;
+        Ok(Box::new(move |(time, node), form| {
+            let past = graph.through(time);
+            let text = match &template {
+                Some(template) => template.render(&past, node, self.window, form)?,
+                None => extractive::summary(&past, node, self.window, self.max_tokens),
+            };
+            Ok(if text.is_empty() { BLANK.to_owned() } else { text })
+        }))
     }
 
     /// A recipe may come from a file, and a schedule that does not grow would never end.
-    pub(super) fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         let Schedule { first, growth, parts, .. } = self.schedule;
         ensure!(first >= 1 && growth >= 1.01 && (2..=1000).contains(&parts), "the recipe's schedule is out of range");
         match &self.writer {
@@ -92,6 +174,12 @@ impl Recipe {
 }
 
 impl Writer {
+    /// A server with these settings. `thinking_off` is its [preset's](crate::ServerPreset), or empty.
+    pub fn remote(settings: RemoteSettings, thinking_off: RequestFields, prompt: Prompt) -> Writer {
+        Writer::Remote { settings: Box::new(settings), prompt, thinking_off, origin: None }
+    }
+
+    /// The name that results show.
     pub fn name(&self) -> &str {
         match self {
             Writer::Extractive => "extractive",
@@ -101,18 +189,31 @@ impl Writer {
         }
     }
 
-    /// Two writers with one identity give the same answers. A server's address is no part of it.
+    /// The name that the writer's replies are cached under. Two writers with one identity give the same answers. A
+    /// server's address is part of it only as an `origin`.
     pub fn identity(&self) -> String {
         match self {
             Writer::Extractive => "extractive".to_owned(),
             Writer::Given { digest, .. } => format!("given {digest}"),
             Writer::Local { identity, .. } => format!("local {identity}"),
-            Writer::Remote { settings, .. } => {
-                format!("remote {} at temperature {}", self.name(), settings.temperature)
+            Writer::Remote { settings, origin, .. } => {
+                let mut identity = format!("remote {} at temperature {}", self.name(), settings.temperature);
+                if !settings.extra.is_empty() {
+                    let mut extra = Value::from(settings.extra.clone());
+                    extra.sort_all_objects();
+                    identity += &format!(" with {extra}");
+                }
+                identity + &origin.as_ref().map(|origin| format!("{ORIGIN}{origin}")).unwrap_or_default()
             }
         }
     }
 
+    /// The addresses of its servers, with commas between them, if it has any.
+    pub fn server(&self) -> Option<&str> {
+        if let Writer::Remote { settings, .. } = self { settings.base_url.as_deref() } else { None }
+    }
+
+    /// Its prompt, if it is a language model.
     pub fn prompt(&self) -> Option<&Prompt> {
         match self {
             Writer::Extractive | Writer::Given { .. } => None,
@@ -120,6 +221,7 @@ impl Writer {
         }
     }
 
+    /// Its prompt, to be replaced.
     pub fn prompt_mut(&mut self) -> Option<&mut Prompt> {
         match self {
             Writer::Extractive | Writer::Given { .. } => None,
@@ -127,6 +229,7 @@ impl Writer {
         }
     }
 
+    /// Whether its summaries were written elsewhere.
     pub fn is_given(&self) -> bool {
         matches!(self, Writer::Given { .. })
     }

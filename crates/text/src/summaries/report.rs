@@ -1,56 +1,59 @@
 //! What summarising did, and what it would take.
 
-use std::ops::AddAssign;
-
 use anyhow::{Result, bail};
 use cross_graph::{Graph, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
-/// The counts are of calls, and `planned` is `generated + cached + failed + missing`.
+use crate::Usage;
+
+/// What a job did or would do. `planned` is `generated + cached + refused + failed + missing`.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Report {
+    /// The recipe's label, or `none` for a graph without text.
     pub llm: String,
-    /// It can exceed `planned`, since equal prompts share a call.
+    /// The summaries that there are, or in a dry run would be. They can exceed `planned`, as equal prompts share a call.
     pub summaries: usize,
+    /// The calls that the recipe comes to.
     pub planned: usize,
+    /// The calls that this job made.
     pub generated: usize,
+    /// The calls that the cache had.
     pub cached: usize,
+    /// Calls that a content filter refused, now or earlier. They leave gaps, and are not made again.
+    #[serde(default)]
+    pub refused: usize,
     /// Calls that gave no text, and those given up on after a failure that would repeat.
     pub failed: usize,
     /// Calls that the cache lacks, when only reading.
     pub missing: usize,
+    /// How much of the graph the summaries reach.
     pub coverage: Coverage,
-    /// What the generated calls took.
+    /// What this job's calls took, failed ones included.
     pub spent: Usage,
-    /// What the generated and the cached calls took, whenever they were made.
+    /// What this job's and the cached calls took, whenever they were made.
     pub total: Usage,
     /// What the missing calls would take, roughly.
     pub estimate: Usage,
-    /// Why the first failed call failed.
+    /// Why the job stopped, or else why the first failed call failed.
     pub failure: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Usage {
-    pub prompt_tokens: usize,
-    pub reply_tokens: usize,
-    pub seconds: f64,
-    /// In the currency of the configured prices; `None` for a server without them.
-    pub cost: Option<f64>,
+    /// What the user should know of the replies, such as that another server wrote them.
+    #[serde(default)]
+    pub notes: Vec<String>,
 }
 
 /// How much of a graph a schedule reaches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Coverage {
+    /// The nodes with a summary.
     pub nodes: usize,
-    /// Of the nodes with an event.
+    /// Their share of the nodes with an event.
     pub node_share: f64,
     /// The share of events with an endpoint that has an earlier summary.
     pub event_share: f64,
 }
 
 impl Report {
-    /// An error if a call failed or is missing, so that the chains have gaps.
+    /// Returns an error if a call failed or is missing. A refused one is no error.
     pub fn ensure_complete(&self) -> Result<()> {
         let Report { llm, planned, failed, missing, .. } = self;
         if let Some(failure) = &self.failure {
@@ -63,15 +66,6 @@ impl Report {
             bail!("the cache lacks {missing} of {planned} summaries by {llm}: `cross summarize` makes them");
         }
         Ok(())
-    }
-}
-
-impl AddAssign for Usage {
-    /// Leaves the cost alone: it follows from the tokens.
-    fn add_assign(&mut self, other: Usage) {
-        self.prompt_tokens += other.prompt_tokens;
-        self.reply_tokens += other.reply_tokens;
-        self.seconds += other.seconds;
     }
 }
 

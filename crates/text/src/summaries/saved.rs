@@ -1,11 +1,12 @@
 //! Replies outside the cache, so that a run can take its summaries to another machine.
 
 use anyhow::Result;
-use cross_graph::Graph;
 use serde::{Deserialize, Serialize};
 
-use super::{Recipe, Summarizer, Usage, store::StoredReply};
+use super::replies::{Call, Key, StoredReply};
+use crate::Usage;
 
+/// One reply, as a run's folder or an export holds it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SavedReply {
     key: String,
@@ -13,30 +14,26 @@ pub struct SavedReply {
     prompt_tokens: usize,
     reply_tokens: usize,
     seconds: f64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    refused: bool,
 }
 
-impl Summarizer<'_> {
-    /// The replies that the cache has to the recipe's prompts on `graph`.
-    pub fn export(&self, graph: &Graph, recipe: &Recipe) -> Result<Vec<SavedReply>> {
-        let saved = self.plan(graph, recipe)?.calls.into_iter().filter_map(|call| {
-            let StoredReply { text, usage: Usage { prompt_tokens, reply_tokens, seconds, .. } } = call.reply?;
-            Some(SavedReply {
-                key: blake3::Hash::from(call.key).to_string(),
-                text,
-                prompt_tokens,
-                reply_tokens,
-                seconds,
-            })
-        });
-        Ok(saved.collect())
+impl SavedReply {
+    /// `None` if the call has no reply.
+    pub(super) fn of(call: Call) -> Option<SavedReply> {
+        let StoredReply { text, usage, is_refusal, variant, .. } = call.reply?;
+        let Usage { prompt_tokens, reply_tokens, seconds, .. } = usage;
+        let key = blake3::Hash::from(variant.key(call.key)).to_string();
+        Some(SavedReply { key, text, prompt_tokens, reply_tokens, seconds, refused: is_refusal })
     }
 
-    /// Adds those that the cache lacks.
-    pub fn import(&self, recipe: &Recipe, replies: Vec<SavedReply>) -> Result<()> {
-        let stored = replies.into_iter().map(|SavedReply { key, text, prompt_tokens, reply_tokens, seconds }| {
-            let usage = Usage { prompt_tokens, reply_tokens, seconds, cost: None };
-            Ok((blake3::Hash::from_hex(key)?.into(), StoredReply { text, usage }))
-        });
-        self.cache.keep(&recipe.writer.identity(), &stored.collect::<Result<Vec<_>>>()?)
+    /// The row that it came from. Its key is the row's own, whichever variant that was.
+    pub(super) fn into_row(self) -> Result<(Key, StoredReply)> {
+        let SavedReply { key, text, prompt_tokens, reply_tokens, seconds, refused } = self;
+        let usage = Usage { prompt_tokens, reply_tokens, seconds, cost: None };
+        Ok((
+            blake3::Hash::from_hex(key)?.into(),
+            StoredReply { text, usage, is_refusal: refused, ..StoredReply::default() },
+        ))
     }
 }

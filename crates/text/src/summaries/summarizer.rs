@@ -1,12 +1,26 @@
 //! Makes the summaries that the cache lacks.
 
-use anyhow::Result;
+use anyhow::{Result, bail, ensure};
 use candle_core::Device;
 use cross_common::{Progress, Silent, invalid_argument};
 use cross_graph::{Chains, Graph, NodeId, Time};
 
-use super::{LoadedModel, Recipe, Report, Training, Usage, Writer, plan::Plan, store::StoredReply};
-use crate::{Cache, Hub};
+use super::{
+    budget::Budget,
+    calls::{Failures, collect},
+    given::{self, GivenSummary},
+    plan::Plan,
+    recipe::{ORIGIN, Recipe, Writer},
+    replies::{Call, Replies, StoredReply},
+    report::Report,
+    saved::SavedReply,
+    schedule::Training,
+    settings::SummarySettings,
+};
+use crate::{
+    Cache, Hub, Usage,
+    llm::{Access, LoadedModel, LocalModel, Outcome, RemoteModel, is_placeholder, is_same_server},
+};
 
 /// Assumed until a writer has been timed.
 const SECONDS_PER_CALL: f64 = 2.0;
@@ -15,19 +29,61 @@ const SECONDS_PER_EXTRACT: f64 = 0.01;
 
 /// Applies recipes to graphs. A graph without any text has no summaries.
 pub struct Summarizer<'a> {
+    /// Where replies are kept.
     pub cache: &'a Cache,
+    /// Where a local model's files come from.
     pub hub: Hub,
+    /// Where a local model runs.
     pub device: Device,
-    /// Call no server outside this machine.
+    /// Whether only servers on this machine may be called.
     pub offline: bool,
     /// Keeps a local model between calls. A long-lived caller gives each summarizer a clone of one.
     pub loaded: LoadedModel,
 }
 
 impl Summarizer<'_> {
+    /// [`Recipe::new`], fitted to this cache. The recipe is [vetted](Summarizer::vet), and a server's model with a
+    /// name such as `default` goes by its address too.
+    pub fn recipe(&self, writer: Writer, budget: Budget, settings: &SummarySettings) -> Result<Recipe> {
+        let mut recipe = Recipe::new(writer, budget, settings);
+        if matches!(recipe.writer, Writer::Remote { origin: None, .. }) && is_placeholder(recipe.writer.name()) {
+            let found = self.origin(&recipe)?;
+            if let Writer::Remote { origin, .. } = &mut recipe.writer {
+                *origin = found;
+            }
+        }
+        self.vet(recipe)
+    }
+
+    /// The origin that a server's replies are cached under already, or else its address. 0.1.0's have none.
+    fn origin(&self, recipe: &Recipe) -> Result<Option<String>> {
+        let identity = recipe.writer.identity();
+        let address = recipe.writer.server().unwrap_or_default();
+        for (writer, server) in Replies::new(self.cache, recipe).servers()? {
+            if server.is_none_or(|server| is_same_server(&server, address)) {
+                match writer.strip_prefix(&identity) {
+                    Some("") => return Ok(None),
+                    Some(rest) if rest.starts_with(ORIGIN) => return Ok(Some(rest[ORIGIN.len()..].to_owned())),
+                    _ => {}
+                }
+            }
+        }
+        Ok(Some(address.to_owned()))
+    }
+
+    /// `recipe`, made to pass over any of its writer's cached replies that hold thinking, as 0.1.0 stored some. A saved
+    /// run's recipe is not vetted again, so that the run keeps its scores.
+    pub fn vet(&self, mut recipe: Recipe) -> Result<Recipe> {
+        if recipe.writer.prompt().is_some() && !recipe.skips_thinking {
+            recipe.skips_thinking = Replies::new(self.cache, &recipe).has_thinking()?;
+        }
+        Ok(recipe)
+    }
+
     /// Counts the calls that the cache lacks, and estimates what they would take.
     pub fn dry_run(&self, graph: &Graph, recipe: &Recipe) -> Result<Report> {
-        self.estimate(&self.plan(graph, recipe)?)
+        let plan = self.plan(graph, recipe)?;
+        Ok(Report { estimate: self.estimate(&plan)?, ..plan.report(true) })
     }
 
     /// The summaries that need no call to a language model. The report counts the others as missing.
@@ -36,7 +92,7 @@ impl Summarizer<'_> {
             return self.write(graph, recipe, &Silent);
         }
         let plan = self.plan(graph, recipe)?;
-        Ok((plan.chains(), self.estimate(&plan)?))
+        Ok((plan.chains(), Report { estimate: self.estimate(&plan)?, ..plan.report(false) }))
     }
 
     /// All the summaries. A model is loaded or a server called only if the cache lacks some, and each reply is stored
@@ -59,47 +115,119 @@ impl Summarizer<'_> {
     /// [`Summarizer::read`], for these (time, node)s in place of the schedule's.
     pub fn read_at(&self, graph: &Graph, recipe: &Recipe, slots: &[(Time, NodeId)]) -> Result<(Chains, Report)> {
         let plan = Plan::at(graph, recipe, slots.to_vec())?.answered(self.cache)?;
-        Ok((plan.chains(), plan.report()))
+        Ok((plan.chains(), plan.report(false)))
     }
 
     fn fill(&self, mut plan: Plan, progress: &dyn Progress) -> Result<(Chains, Report)> {
-        let recipe = plan.recipe;
-        if plan.unanswered().is_empty() {
-            return Ok((plan.chains(), plan.report()));
+        let writer = &plan.recipe.writer;
+        if is_placeholder(writer.name()) && writer.is_remote() && plan.unanswered().len() < plan.calls.len() {
+            let name = writer.name();
+            progress.note(&format!("The cached replies are by whichever model was served as `{name}` at the time."));
         }
+        let report = if plan.unanswered().is_empty() { plan.report(false) } else { self.make(&mut plan, progress)? };
+        report.notes.iter().for_each(|note| progress.note(note));
+        Ok((plan.chains(), report))
+    }
+
+    fn make(&self, plan: &mut Plan, progress: &dyn Progress) -> Result<Report> {
+        let recipe = plan.recipe;
         // Two processes would pay for the same calls, so the second waits and then finds them made.
-        let identity = recipe.writer.identity();
-        let _turn = self.cache.take_turn(&identity, || {
+        let _turn = self.cache.take_turn(&recipe.writer.identity(), || {
             progress.note(&format!("Waiting for another process that is summarising with {}.", recipe.writer.name()));
         })?;
-        self.cache.answer(&mut plan.calls)?;
-        let before = plan.report();
+        Replies::new(self.cache, recipe).answer(&mut plan.calls)?;
         let missing = plan.unanswered();
-
-        let failure = match &recipe.writer {
-            _ if missing.is_empty() => None,
-            Writer::Extractive => self.extract(&mut plan).map(|()| None)?,
+        let failures = match &recipe.writer {
+            _ if missing.is_empty() => Failures::default(),
+            Writer::Extractive => self.extract(plan).map(|()| Failures::default())?,
             writer => {
                 if writer.is_remote() {
                     self.keep_to_budget(recipe, missing.len())?;
                 }
                 let mut calls = std::mem::take(&mut plan.calls);
-                let failure = self.call(recipe, &mut calls, |call| plan.prompt(call), progress)?;
+                let failures = self.call(recipe, &mut calls, |call| plan.prompt(call), progress)?;
                 plan.calls = calls;
-                failure
+                failures
             }
         };
-        let failed = plan.unanswered().len();
-        let report = Report {
-            generated: missing.len() - failed,
-            failed,
-            missing: 0,
-            spent: plan.usage(missing),
-            total: plan.usage(0..plan.calls.len()),
-            failure,
-            ..before
+        let generated = missing.iter().filter_map(|&call| plan.calls[call].text()).count();
+        let with_failures = |mut usage: Usage| {
+            usage += failures.usage;
+            plan.priced(usage)
         };
-        Ok((plan.chains(), report))
+        let report = plan.report(false);
+        Ok(Report {
+            generated,
+            cached: report.cached - generated,
+            failed: report.missing,
+            missing: 0,
+            spent: with_failures(plan.usage(missing)),
+            total: with_failures(report.total),
+            failure: failures.reason,
+            ..report
+        })
+    }
+
+    /// Makes the calls that lack a reply. `prompt` renders a call by its index.
+    pub(super) fn call(
+        &self,
+        recipe: &Recipe,
+        calls: &mut [Call],
+        prompt: impl Fn(usize) -> Result<String>,
+        progress: &dyn Progress,
+    ) -> Result<Failures> {
+        match &recipe.writer {
+            Writer::Extractive => bail!("extractive summaries need no call"),
+            Writer::Given { .. } => bail!("the cache lacks imported summaries: repeat `cross summaries import`"),
+            Writer::Local { name, identity, settings, .. } => {
+                let load = || {
+                    let unchanged = LocalModel::identity(settings, &self.hub)? == *identity;
+                    ensure!(unchanged, "the weights of {name} are not those that this work was begun with");
+                    LocalModel::load(settings, &self.hub, &self.device, progress)
+                };
+                self.loaded.with_local(identity, load, |model| {
+                    collect(self.cache, recipe, calls, prompt, progress, |prompts, on_outcome| {
+                        model.generate(prompts, recipe.max_tokens, &mut |index, reply| {
+                            on_outcome(index, Outcome::of(reply))
+                        })
+                    })
+                })
+            }
+            Writer::Remote { settings, thinking_off, .. } => {
+                let access = Access { offline: self.offline, meter: self.cache.meter(), progress };
+                self.loaded.with_dialect(&serde_json::to_string(&(settings, thinking_off))?, |dialect| {
+                    let model = RemoteModel::new(settings, thinking_off, recipe.max_tokens, *dialect, access)?;
+                    if calls.iter().flat_map(|call| &call.reply).any(|reply| reply.other_server.is_none()) {
+                        model.assume_access();
+                    }
+                    let failures = collect(self.cache, recipe, calls, prompt, progress, |prompts, on_outcome| {
+                        model.generate(prompts, on_outcome);
+                        Ok(())
+                    });
+                    *dialect = model.dialect();
+                    failures
+                })
+            }
+        }
+    }
+
+    /// The replies that the cache has to the recipe's prompts on `graph`.
+    pub fn export(&self, graph: &Graph, recipe: &Recipe) -> Result<Vec<SavedReply>> {
+        Ok(self.plan(graph, recipe)?.calls.into_iter().filter_map(SavedReply::of).collect())
+    }
+
+    /// Adds those of `replies` that the cache lacks.
+    pub fn import(&self, recipe: &Recipe, replies: Vec<SavedReply>) -> Result<()> {
+        let rows = replies.into_iter().map(SavedReply::into_row).collect::<Result<Vec<_>>>()?;
+        Replies::new(self.cache, recipe).keep(&rows)
+    }
+
+    /// Stores summaries that were written elsewhere, and returns the recipe that reads them. It is marked as being on
+    /// the `paper` schedule.
+    pub fn adopt(&self, summaries: Vec<GivenSummary>, settings: &SummarySettings) -> Result<Recipe> {
+        let (recipe, rows) = given::paged(summaries, settings)?;
+        Replies::new(self.cache, &recipe).keep(&rows)?;
+        Ok(recipe)
     }
 
     /// Picks the `first` that the recipe's budget affords, reading the training period alone.
@@ -112,20 +240,19 @@ impl Summarizer<'_> {
         Ok(())
     }
 
-    pub(super) fn plan<'a>(&self, graph: &'a Graph, recipe: &'a Recipe) -> Result<Plan<'a>> {
+    fn plan<'a>(&self, graph: &'a Graph, recipe: &'a Recipe) -> Result<Plan<'a>> {
         Plan::new(graph, recipe)?.answered(self.cache)
     }
 
-    fn estimate(&self, plan: &Plan) -> Result<Report> {
+    fn estimate(&self, plan: &Plan) -> Result<Usage> {
         let (missing, Recipe { writer, max_tokens, .. }) = (plan.unanswered(), plan.recipe);
         let calls = if *writer == Writer::Extractive { &[] } else { &missing[..] };
-        let estimate = plan.priced(Usage {
+        Ok(plan.priced(Usage {
             prompt_tokens: calls.iter().map(|&call| plan.calls[call].prompt_tokens).sum(),
             reply_tokens: calls.len() * max_tokens,
             seconds: calls.len() as f64 * self.seconds_per_call(plan.recipe)?,
             cost: None,
-        });
-        Ok(Report { estimate, ..plan.report() })
+        }))
     }
 
     /// The wall time of one call: as measured in this workspace, or else a guess.
@@ -137,7 +264,7 @@ impl Summarizer<'_> {
             }
             Writer::Remote { settings, .. } => SECONDS_PER_CALL / settings.concurrency as f64,
         };
-        Ok(self.cache.seconds_per_call(&recipe.writer.identity())?.unwrap_or(guess))
+        Ok(Replies::new(self.cache, recipe).seconds_per_call()?.unwrap_or(guess))
     }
 
     /// A schedule is fitted without the later events, so it can come to more than the budget. Changing it now would
@@ -157,10 +284,10 @@ impl Summarizer<'_> {
     fn extract(&self, plan: &mut Plan) -> Result<()> {
         let mut replies = Vec::new();
         for call in plan.unanswered() {
-            let reply = StoredReply { text: plan.prompt(call)?, usage: Usage::default() };
+            let reply = StoredReply { text: plan.prompt(call)?, ..StoredReply::default() };
             replies.push((plan.calls[call].key, reply.clone()));
             plan.calls[call].reply = Some(reply);
         }
-        self.cache.keep(&plan.recipe.writer.identity(), &replies)
+        Replies::new(self.cache, plan.recipe).keep(&replies)
     }
 }

@@ -3,7 +3,7 @@
 use candle_core::Device;
 use cross_common::Silent;
 use cross_graph::{Graph, GraphBuilder, Time};
-use cross_text::{Budget, Cache, Control, Hub, Migrator, Recipe, Spacing, Summarizer, SummarySet, Writer};
+use cross_text::{Budget, Cache, Control, Hub, Migrator, Recipe, SetStatus, Spacing, Summarizer, SummarySet, Writer};
 use tempfile::TempDir;
 
 use crate::schedule::random_graph;
@@ -91,7 +91,7 @@ fn controls_keep_the_times_and_lose_the_meaning() {
 fn sets_outlive_an_append_but_not_other_data() {
     let (cache, _folder) = new_cache();
     let graph = random_graph(1, 200);
-    let set = SummarySet { recipe: extractive(), status: cross_text::SetStatus::Finished };
+    let set = SummarySet { recipe: extractive(), status: SetStatus::Finished };
     cache.record_set("Mail", "mail.csv", &graph.filter(|event| event.time < 30.into()), &set).unwrap();
     assert_eq!(cache.sets("mail", &graph).unwrap()[0].recipe, set.recipe);
     assert!(cache.sets("mail", &random_graph(2, 200)).unwrap().is_empty());

@@ -47,7 +47,7 @@ impl Teacher {
         };
         let taught =
             sample(0..events, config.model.taught_events, &mut Random::new(0)).into_iter().map(describe).collect();
-        let vectors = workspace.vectors(&texts.finish(), &config.encoder, progress)?;
+        let vectors = workspace.vectors_under(&texts.finish(), config, progress)?;
         Ok(Teacher { vectors, taught, weight: config.model.distillation as f32 })
     }
 

@@ -22,7 +22,7 @@ pub(crate) fn prepare_static(
     identities: &[String],
     progress: &dyn Progress,
 ) -> Result<PreparedStaticGraph> {
-    let embed = |texts: &Texts| workspace.vectors(texts, &config.encoder, progress);
+    let embed = |texts: &Texts| workspace.vectors_under(texts, config, progress);
     PreparedStaticGraph::new(dataset, config, config.model.reads_text().then_some(embed), identities)
 }
 

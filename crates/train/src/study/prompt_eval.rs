@@ -3,11 +3,12 @@
 use anyhow::{Result, ensure};
 use cross_common::{Progress, ensure_argument};
 use cross_data::Dataset;
+use cross_engine::Config;
 use cross_engine::{Workspace, default_training};
 use cross_eval::{Difference, rank};
 use cross_graph::{Link, NO_TEXT, NodeId, TextId, TextInterner, Time};
 use cross_nn::simd::{add_scaled, dot};
-use cross_text::{EncoderSettings, Recipe, Usage, Vectors};
+use cross_text::{Recipe, Usage, Vectors};
 use serde::Serialize;
 
 /// The later events that a summary should foretell.
@@ -72,12 +73,14 @@ impl<'a> PromptEval<'a> {
         Ok(PromptEval { workspace, dataset, moments, later })
     }
 
-    /// A summary for each moment, and what they took. They are cached like any others.
+    /// A summary for each moment, and what they took. They are cached like any others, and a refused one is empty.
     pub fn write(&self, recipe: &Recipe, progress: &dyn Progress) -> Result<(Vec<String>, Usage)> {
         let (chains, report) =
             self.workspace.summarizer()?.write_at(&self.dataset.graph, recipe, &self.moments, progress)?;
         report.ensure_complete()?;
-        let summary = |&(_, node): &(Time, NodeId)| chains.texts().get(chains.of(node)[0].text).to_owned();
+        let summary = |&(_, node): &(Time, NodeId)| {
+            chains.of(node).first().map_or("", |entry| chains.texts().get(entry.text)).to_owned()
+        };
         Ok((self.moments.iter().map(summary).collect(), report.total))
     }
 
@@ -87,12 +90,7 @@ impl<'a> PromptEval<'a> {
     }
 
     /// Later events are the mean vector of their texts and their partners'.
-    pub fn compare(
-        &self,
-        recipes: &[Recipe],
-        encoder: &EncoderSettings,
-        progress: &dyn Progress,
-    ) -> Result<Vec<PromptScore>> {
+    pub fn compare(&self, recipes: &[Recipe], config: &Config, progress: &dyn Progress) -> Result<Vec<PromptScore>> {
         ensure_argument!(self.moments.len() > 1, "a comparison needs at least two nodes");
         let (past, mut texts) = (self.dataset.graph.through(Time::MAX), TextInterner::default());
         let mut of_events = |links: &[Link]| {
@@ -103,7 +101,7 @@ impl<'a> PromptEval<'a> {
         let written = recipes.iter().map(|recipe| self.write(recipe, progress)).collect::<Result<Vec<_>>>()?;
         let ids: Vec<Vec<_>> =
             written.iter().map(|(own, _)| own.iter().map(|text| texts.intern(text)).collect()).collect();
-        let vectors = self.workspace.vectors(&texts.finish(), encoder, progress)?;
+        let vectors = self.workspace.vectors_under(&texts.finish(), config, progress)?;
         let targets = centred(later.iter().map(|texts| mean(&vectors, texts)).collect());
         let scores = |ids: &Vec<TextId>| {
             let summaries = centred(ids.iter().map(|&id| mean(&vectors, &[id])).collect());

@@ -6,9 +6,12 @@ mod tables;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use cross::train::{Grid, Outcomes, Shard, Study};
+use cross::{
+    Workspace,
+    train::{Grid, Outcomes, Shard, Study},
+};
 
-use crate::app::App;
+use crate::{app::App, summary_args};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -32,9 +35,9 @@ pub struct Args {
     /// Train one of N parts of the cells, on a private copy of the cache
     #[arg(long, group = "mode", value_name = "I/N")]
     shard: Option<Shard>,
-    /// Prepare, and write a batch script for a Slurm job array of N shards
+    /// Prepare, and write a batch script for a Slurm job array of N shards; --device is then the job's
     #[arg(long, group = "mode", value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
-    slurm: Option<u16>,
+    pub(super) slurm: Option<u16>,
 }
 
 pub fn run(args: Args, app: &App) -> Result<()> {
@@ -44,7 +47,8 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     grid.seeds = if args.seed.is_empty() { grid.seeds } else { args.seed };
     let name = Path::new(&args.grid).file_stem().unwrap_or_default();
     let folder = args.out.unwrap_or_else(|| app.workspace.home.join("grids").join(name));
-    let private = args.shard.map(|_| app.workspace.with_private_cache()).transpose()?;
+    let snapshot = folder.join("cache.sqlite");
+    let private = args.shard.map(|_| app.workspace.with_private_cache(&snapshot)).transpose()?;
     let study = Study::new(private.as_ref().unwrap_or(&app.workspace), &grid, folder)?;
     app.note(format!("Grid: {} cells in {}", study.cells.len(), study.folder.display()));
 
@@ -55,6 +59,12 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         None if args.tables => study.gather(&app.progress)?,
         None => study.run(Shard::WHOLE, &app.progress)?,
     };
+    if prepares {
+        app.workspace.cache()?.snapshot(&snapshot)?;
+    }
+    if let Some(usage) = private.as_ref().and_then(Workspace::billed) {
+        app.note(summary_args::bill(&usage));
+    }
     let Outcomes { runs, pending, failures, .. } = &outcomes;
     app.note(format!("{} finished, {pending} to do, {} failed.", runs.len(), failures.len()));
     let has_tables = args.shard.is_none() && !prepares;
@@ -64,7 +74,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         app.note(format!("Wrote table.md, table.csv and table.tex in {}", study.folder.display()));
     }
     if let Some(shards) = args.slurm.filter(|_| failures.is_empty()) {
-        slurm::write_script(&grid, &study.folder, shards, app)?;
+        slurm::write_script(&grid, &study, shards.into(), app)?;
     }
     if app.json {
         app.print_json(&outcomes)?;

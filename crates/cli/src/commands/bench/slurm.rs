@@ -6,32 +6,54 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use cross::{common::write_file, train::Grid};
+use cross::{
+    common::write_file,
+    train::{Grid, Study},
+};
 
 use crate::app::App;
+
+/// The highest task id under Slurm's default `MaxArraySize`.
+const USUAL_MAX_TASKS: usize = 1000;
 
 fn quoted(path: &Path) -> Result<String> {
     let path = path::absolute(path)?;
     Ok(shlex::try_quote(path.to_str().context("a path in a batch script must be UTF-8")?)?.into_owned())
 }
 
-/// The grid is saved as it stands, options included, so that an edit of its file does not reach a queued job.
-pub fn write_script(grid: &Grid, folder: &Path, shards: u16, app: &App) -> Result<()> {
-    let (saved, script, workspace) = (folder.join("job.toml"), folder.join("job.sh"), &app.workspace);
+/// Writes `job.sh`. The grid is saved as it stands, options included, so that an edit of its file does not reach a
+/// queued job.
+pub fn write_script(grid: &Grid, study: &Study, wanted: usize, app: &App) -> Result<()> {
+    let folder = &study.folder;
+    let workspace = &app.workspace;
+    let saved = folder.join("job.toml");
+    let script = folder.join("job.sh");
+    let shards = wanted.min(study.cells.len().max(1));
+    if shards < wanted {
+        app.note(format!("The array has {shards} tasks, one for each cell."));
+    }
+    if shards > USUAL_MAX_TASKS {
+        app.note(format!(
+            "Slurm refuses an array of over {USUAL_MAX_TASKS} tasks unless its MaxArraySize has been raised."
+        ));
+    }
     fs::create_dir_all(folder.join("logs")).with_context(|| format!("cannot write in {}", folder.display()))?;
     write_file(&saved, toml::to_string(grid)?.as_bytes())?;
-    let mut command = format!(
-        "{} bench {} --out {} --home {}",
-        quoted(&env::current_exe()?)?,
-        quoted(&saved)?,
-        quoted(folder)?,
-        quoted(&workspace.home)?
-    );
+    let program = quoted(&env::current_exe()?)?;
+    let mut command =
+        format!("bench {} --out {} --home {}", quoted(&saved)?, quoted(folder)?, quoted(&workspace.home)?);
     if let Some(data) = &workspace.data_dir {
         command += &format!(" --data-dir {}", quoted(data)?);
     }
     command += if workspace.offline { " --offline" } else { "" };
-    let (device, gpu) = if workspace.device.is_cuda() { (" --device cuda", "#SBATCH --gpus=1\n") } else { ("", "") };
+    let device = &app.device;
+    let gpu = if device == "cuda" { "#SBATCH --gpus=1\n" } else { "" };
+    if device != "cpu" && workspace.device.is_cpu() {
+        app.note(format!(
+            "This process has no {device} device, so it prepared on the CPU. If this build lacks the feature `{device}`, \
+             set CROSS_PROGRAM to one that has it when you submit the job."
+        ));
+    }
     let text = format!(
         r#"#!/bin/sh
 #SBATCH --job-name=cross
@@ -41,7 +63,8 @@ pub fn write_script(grid: &Grid, folder: &Path, shards: u16, app: &App) -> Resul
 {gpu}# Options such as --partition, --time and --mem can be added here, or given to sbatch.
 exec >>{logs}/"$SLURM_ARRAY_TASK_ID.log" 2>&1
 cd {here} || exit
-exec {command}{device} --threads "$SLURM_CPUS_PER_TASK" --shard "$SLURM_ARRAY_TASK_ID/{shards}"
+[ -n "$CROSS_PROGRAM" ] || CROSS_PROGRAM={program}
+exec "$CROSS_PROGRAM" {command} --device {device} --threads "$SLURM_CPUS_PER_TASK" --shard "$SLURM_ARRAY_TASK_ID/{shards}"
 "#,
         threads = app.threads.unwrap_or(1),
         logs = quoted(&folder.join("logs"))?,
@@ -49,7 +72,7 @@ exec {command}{device} --threads "$SLURM_CPUS_PER_TASK" --shard "$SLURM_ARRAY_TA
     );
     write_file(&script, text.as_bytes())?;
     app.note(format!(
-        "Submit the job, and write the tables once it has ended:\n  sbatch {}\n  {command} --tables",
+        "Submit the job, and write the tables once it has ended:\n  sbatch {}\n  {program} {command} --tables",
         quoted(&script)?
     ));
     Ok(())

@@ -41,7 +41,9 @@ impl Chat {
         let name = |role| id(role).and_then(|id| tokenizer.id_to_token(id)).unwrap_or_default();
         let source = gguf.text("tokenizer.chat_template");
         let source = source.context("it has no chat template; choose an instruction-tuned model")?;
-        let template = Template::new(source, name("bos"), name("eos"))?;
+        // transformers adds nothing to what a template writes, so neither does a model that was converted here.
+        let adds_start = tokenizer_file.is_none() && vocabulary::adds_start_token(gguf);
+        let template = Template::new(source, name("bos"), name("eos"), adds_start)?;
 
         let added = tokenizer.get_added_tokens_decoder();
         let special: Vec<_> = added.iter().filter(|(_, token)| token.special).collect();
@@ -88,10 +90,17 @@ fn encode(tokenizer: &Tokenizer, text: &str) -> Result<Vec<u32>> {
 }
 
 /// A chat template, run as transformers runs it but without `strftime_now`: the day must not change a summary.
-struct Template(Environment<'static>);
+struct Template {
+    environment: Environment<'static>,
+    /// The start token, if the text must begin with it whatever the template writes.
+    start: String,
+    /// Whether the model may think before it answers.
+    thinks: bool,
+}
 
 impl Template {
-    fn new(source: &str, bos_token: String, eos_token: String) -> Result<Self> {
+    fn new(source: &str, bos_token: String, eos_token: String, adds_start: bool) -> Result<Self> {
+        let start = if adds_start { bos_token.clone() } else { String::new() };
         let mut environment = Environment::new();
         environment.set_trim_blocks(true);
         environment.set_lstrip_blocks(true);
@@ -101,13 +110,35 @@ impl Template {
         environment.add_function("raise_exception", |message: String| {
             Err::<String, _>(minijinja::Error::new(ErrorKind::InvalidOperation, message))
         });
-        environment.add_template_owned("chat", source.to_owned()).context("cannot read its chat template")?;
-        Ok(Self(environment))
+        environment.add_template_owned("chat", plain_jinja(source)).context("cannot read its chat template")?;
+        Ok(Self { environment, start, thinks: source.contains("<think>") || source.contains("</think>") })
     }
 
     fn render(&self, message: &str) -> Result<String> {
         let messages = [context! { role => "user", content => message }];
-        let variables = context! { messages, add_generation_prompt => true, tools => () };
-        self.0.get_template("chat")?.render(variables).context("the model's chat template failed")
+        let variables = context! { messages, add_generation_prompt => true, tools => (), enable_thinking => false };
+        let mut text =
+            self.environment.get_template("chat")?.render(variables).context("the model's chat template failed")?;
+        if !text.starts_with(&self.start) {
+            text.insert_str(0, &self.start);
+        }
+        // A model whose thinking has been closed for it goes straight to its answer.
+        if self.thinks && !text.trim_end().ends_with("</think>") {
+            text += if text.trim_end().ends_with("<think>") { "\n</think>\n\n" } else { "<think>\n\n</think>\n\n" };
+        }
+        Ok(text)
     }
+}
+
+/// `source` without transformers' `{% generation %}` blocks, which only mark the tokens to train on.
+fn plain_jinja(source: &str) -> String {
+    let plain = source.split_inclusive("{%").map(|piece| {
+        let tag = piece.split_once("%}").map(|(tag, _)| tag.trim_matches(['-', '+', ' ', '\t', '\r', '\n']));
+        match tag {
+            Some(tag @ "generation") => piece.replacen(tag, "if true", 1),
+            Some(tag @ "endgeneration") => piece.replacen(tag, "endif", 1),
+            _ => piece.to_owned(),
+        }
+    });
+    plain.collect()
 }

@@ -92,6 +92,14 @@ pub fn from_gguf(gguf: &Gguf) -> Result<Tokenizer> {
     Ok(tokenizer)
 }
 
+/// Whether llama.cpp starts every prompt with the start token: as the file says, or else as its kind of tokenizer does.
+pub fn adds_start_token(gguf: &Gguf) -> bool {
+    let [llama3, ..] = splittings();
+    let is_usual = gguf.text("tokenizer.ggml.model") == Some("llama")
+        || gguf.text("tokenizer.ggml.pre").is_some_and(|name| llama3.names.contains(&name));
+    gguf.value("tokenizer.ggml.add_bos_token").and_then(|flag| flag.to_bool().ok()).unwrap_or(is_usual)
+}
+
 /// The `tokenizer.ggml.*` entries for a model with `size` embeddings; no vocabulary if its splitting has no name.
 pub fn to_gguf(tokenizer: &Tokenizer, size: usize) -> Result<Vec<(&'static str, Value)>> {
     let text = |text: &str| Value::String(text.to_owned());

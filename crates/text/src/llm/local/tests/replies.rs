@@ -2,6 +2,8 @@
 
 use std::ops::ControlFlow;
 
+use candle_core::quantized::gguf_file::Value;
+
 use super::assert_refused;
 use super::tiny::{END, START, Tiny, composed};
 use crate::llm::local::batching::likeliest;
@@ -88,4 +90,35 @@ fn special_tokens_and_template_syntax_in_a_prompt_stay_text() {
         assert!(tokens.iter().filter(|&&token| token >= START).eq(&[START, END, START, END, START]));
         assert!(model.chat.decode(&tokens).unwrap().contains(message));
     }
+}
+
+/// What a GGUF with this template and start-token flag reads for the message `hi`, special tokens included.
+fn framed(template: &str, adds_start: Option<bool>) -> String {
+    let tiny = Tiny::new();
+    let gguf = tiny.edited_gguf(|metadata, _| {
+        metadata.insert("tokenizer.chat_template".into(), Value::String(template.into()));
+        metadata.extend(adds_start.map(|flag| ("tokenizer.ggml.add_bos_token".into(), Value::Bool(flag))));
+    });
+    let tokens = tiny.load(&gguf).unwrap().tokenize("hi").unwrap();
+    vocabulary::from_file(&tiny.folder().join("tokenizer.json")).unwrap().decode(&tokens, false).unwrap()
+}
+
+#[test]
+fn a_gguf_gets_its_start_token_once_as_in_llama_cpp() {
+    let bare = "{{ messages[0].content }}{{ eos_token }}";
+    assert_eq!(framed(bare, None), "<|start|>hi<|end|>");
+    assert_eq!(framed(bare, Some(false)), "hi<|end|>");
+    assert_eq!(framed(&format!("{{{{ bos_token }}}}{bare}"), Some(true)), "<|start|>hi<|end|>");
+}
+
+#[test]
+fn a_template_may_mark_generation_and_its_thinking_is_closed() {
+    let framed = |ending: &str| {
+        let text = framed(&format!("{{{{ messages[0].content }}}}{{{{ eos_token }}}}{ending}"), Some(false));
+        text.strip_prefix("hi<|end|>").unwrap().to_owned()
+    };
+    assert_eq!(framed(" {%- generation %}bot{% endgeneration -%} :"), "bot:");
+    assert_eq!(framed("bot<think>{{ '\n' }}"), "bot<think>\n\n</think>\n\n");
+    assert_eq!(framed("bot{# It drops all before </think> from earlier turns. #}"), "bot<think>\n\n</think>\n\n");
+    assert_eq!(framed("bot<think>{% if enable_thinking is false %}</think>{% endif %}"), "bot<think></think>");
 }

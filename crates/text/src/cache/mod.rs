@@ -1,5 +1,7 @@
 //! The SQLite file that holds everything expensive to make.
 
+mod host;
+
 use std::{
     fs::{self, File},
     path::{Path, PathBuf},
@@ -14,36 +16,38 @@ use sqlx::{
 };
 use tokio::runtime::Runtime;
 
-use crate::lock::lock;
+use self::host::HostClaim;
+use crate::{
+    lock::lock,
+    usage::{Meter, Usage},
+};
 
 /// How long to wait for another process's write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
 
-/// Summaries and text vectors, addressed by content. Several processes may share one file.
+/// Summaries and text vectors, addressed by content. Several processes of one host may share the file.
 pub struct Cache {
     pool: SqlitePool,
     runtime: Runtime,
     locks: PathBuf,
+    meter: Meter,
+    _host: HostClaim,
 }
 
 impl Cache {
     /// Creates the file and its folder if need be, and brings its schema up to date.
     pub fn open(path: &Path, migrations: &Migrator) -> Result<Cache> {
-        Cache::connect(path, migrations).with_context(|| {
-            format!(
-                "cannot open the cache {} (if it is damaged, restore it, or move it away to start anew)",
-                path.display()
-            )
-        })
+        let unusable = || format!("cannot open the cache {}", path.display());
+        let locks = path.with_extension("locks");
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let host = HostClaim::new(&locks.join("hosts"), &runtime).with_context(unusable)?;
+        Cache::connect(path, migrations, locks, runtime, host)
+            .with_context(|| format!("{} (if it is damaged, restore it, or move it away to start anew)", unusable()))
     }
 
-    fn connect(path: &Path, migrations: &Migrator) -> Result<Cache> {
-        let locks = path.with_extension("locks");
-        fs::create_dir_all(&locks)?;
+    fn connect(path: &Path, migrations: &Migrator, locks: PathBuf, runtime: Runtime, host: HostClaim) -> Result<Cache> {
         // sqlx takes no lock on SQLite, so two first runs would both create the tables.
         let _turn = lock(&locks.join("schema"), || {})?;
-
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
         let options = SqliteConnectOptions::new()
             .filename(path)
             .create_if_missing(true)
@@ -51,7 +55,13 @@ impl Cache {
             .synchronous(SqliteSynchronous::Normal)
             .busy_timeout(BUSY_TIMEOUT);
         let pool = SqlitePoolOptions::new().max_connections(1).acquire_timeout(2 * BUSY_TIMEOUT);
-        let cache = Cache { pool: runtime.block_on(pool.connect_with(options))?, runtime, locks };
+        let cache = Cache {
+            pool: runtime.block_on(pool.connect_with(options))?,
+            runtime,
+            locks,
+            meter: Meter::default(),
+            _host: host,
+        };
         match cache.block_on(migrations.run(cache.pool())) {
             Err(MigrateError::VersionMissing(version)) => {
                 bail!("a newer release of cross wrote it (schema {version}): upgrade, or choose another workspace")
@@ -59,6 +69,31 @@ impl Cache {
             outcome => outcome?,
         }
         Ok(cache)
+    }
+
+    /// Writes a consistent copy of the cache to `path`, whatever other processes are doing. It replaces any file there.
+    pub fn snapshot(&self, path: &Path) -> Result<()> {
+        let write = || -> Result<()> {
+            let path = std::path::absolute(path)?;
+            let folder = path.parent().context("it has no folder")?;
+            fs::create_dir_all(folder)?;
+            let drafts = tempfile::Builder::new().prefix(".cache-draft-").tempdir_in(folder)?;
+            let draft = drafts.path().join("cache.sqlite");
+            let query = sqlx::query("VACUUM INTO ?").bind(draft.to_str().context("its path is not UTF-8")?);
+            self.block_on(query.execute(self.pool()))?;
+            File::options().write(true).open(&draft)?.sync_all()?;
+            Ok(fs::rename(draft, path)?)
+        };
+        write().with_context(|| format!("cannot copy the cache to {}", path.display()))
+    }
+
+    /// What servers have billed for filling this cache since it was opened, or `None` if none has answered.
+    pub fn billed(&self) -> Option<Usage> {
+        self.meter.billed()
+    }
+
+    pub(crate) fn meter(&self) -> &Meter {
+        &self.meter
     }
 
     pub(crate) fn pool(&self) -> &SqlitePool {
