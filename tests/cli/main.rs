@@ -20,6 +20,7 @@ mod prompted;
 mod prompts;
 mod protocols;
 mod providers;
+mod publishers;
 mod real_servers;
 mod recipes;
 mod released;

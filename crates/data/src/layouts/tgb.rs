@@ -18,7 +18,9 @@ pub(super) fn companions(stem: &str) -> [String; 2] {
 
 fn read_time_first(bundle: &Bundle, stem: &str) -> Result<jodie::Read> {
     let mut read = jodie::Read::default();
-    bundle.table(&format!("{stem}.csv"), |table| {
+    bundle.table(&format!("{stem}.csv"), |mut table| {
+        // TGB reads by position, and the header of `tgbl-comment` names a column that its rows lack.
+        table.columns.iter_mut().skip(3).for_each(String::clear);
         table.with_open_end().for_each(|row| {
             let (source, destination) =
                 (read.nodes.intern(&ids::clean(row.get(1))?), read.nodes.intern(&ids::clean(row.get(2))?));

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use cross_common::quote;
-use cross_graph::{Event, NO_LABEL, Nodes};
+use cross_graph::{Event, EventId, NO_LABEL, Nodes, Time};
 
 use super::{
     Bundle, ById, featured,
@@ -10,6 +10,9 @@ use super::{
     push,
 };
 use crate::{Dataset, GivenNegatives, Split, ids::without_zero_decimal};
+
+/// Where validation and test are interleaved, the share of the training events that stays for training.
+const TRAINING_SHARE: f64 = 0.85;
 
 /// What the `split` column says of a row. A test event has its row among the negatives.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -55,22 +58,7 @@ pub(super) fn read(bundle: &Bundle, stem: &str) -> Result<Dataset> {
     // As the graph will sort its events.
     roles.sort_by_key(|&(time, _)| time);
 
-    let last = |role| roles.iter().rfind(|own| own.1 == role).map(|own| own.0);
-    let split = last(Role::Training)
-        .zip(last(Role::Validation))
-        .map(|(training_end, validation_end)| Split { training_end, validation_end });
-    let mut unscored = Vec::new();
-    for (event, &(time, role)) in (0..).zip(&roles) {
-        let Some(Split { training_end, validation_end }) = split.filter(|_| role != Role::Training) else { continue };
-        let start = if role == Role::Validation { training_end } else { validation_end.max(training_end) };
-        ensure!(
-            role == Role::History || time >= start,
-            "the splits of {stem}.csv overlap in time at {time}, so a model would learn from the future: \
-             remove the column `split` to split by time"
-        );
-        // Equal times stay together, in the earlier period.
-        unscored.extend((role == Role::History || time == start).then_some(event));
-    }
+    let Periods { split, unscored, notes } = periods(&roles, stem)?;
 
     let of_nodes = files.nodes(&nodes, 1)?;
     let negatives = bundle.bytes(&of_negatives, |bytes| {
@@ -90,5 +78,60 @@ pub(super) fn read(bundle: &Bundle, stem: &str) -> Result<Dataset> {
         }
         Ok(negatives)
     })?;
-    Ok(Dataset { split, negatives, unscored, ..Dataset::new(featured(nodes, files.features, events, &of_nodes)) })
+    Ok(Dataset {
+        split,
+        negatives,
+        unscored,
+        notes,
+        ..Dataset::new(featured(nodes, files.features, events, &of_nodes))
+    })
+}
+
+/// What the `split` column comes to in time.
+#[derive(Default)]
+struct Periods {
+    split: Option<Split>,
+    unscored: Vec<EventId>,
+    notes: Vec<String>,
+}
+
+/// `roles` are in order of time.
+fn periods(roles: &[(Time, Role)], stem: &str) -> Result<Periods> {
+    let last = |role| roles.iter().rfind(|own| own.1 == role).map(|own| own.0);
+    let Some((training_end, validation_end)) = last(Role::Training).zip(last(Role::Validation)) else {
+        return Ok(Periods::default());
+    };
+    let first_test = roles.iter().find(|own| own.1 > Role::Validation).map(|own| own.0);
+    let is_interleaved = last(Role::History).is_some() && first_test.is_some_and(|time| time < validation_end);
+    let mut periods = Periods { split: Some(Split { training_end, validation_end }), ..Periods::default() };
+    if is_interleaved {
+        // Patent divides each late patent's citations among all three roles. A model that was chosen on those would
+        // have been chosen on events later than most test events.
+        let training: Vec<Time> = roles.iter().filter(|own| own.1 == Role::Training).map(|own| own.0).collect();
+        let cut = training[((training.len() - 1) as f64 * TRAINING_SHARE) as usize];
+        periods.split = Some(Split { training_end: cut, validation_end: training_end });
+        periods.notes.push(format!(
+            "{stem}'s validation and test events overlap in time, so validation takes the last training events. Its \
+             tested sources are new: under --protocol tgb-seq, add --set protocol.events=all."
+        ));
+    }
+    for (event, &(time, role)) in (0..).zip(roles) {
+        let start = match role {
+            Role::Training => continue,
+            Role::Test(_) if !is_interleaved => Some(validation_end.max(training_end)),
+            Role::Test(_) => Some(training_end),
+            Role::Validation if !is_interleaved => Some(training_end),
+            Role::Validation | Role::History => None,
+        };
+        ensure!(
+            start.is_none_or(|start| time >= start),
+            "the splits of {stem}.csv overlap in time at {time}, so a model would learn from the future: to split by \
+             time, remove the column `split` and any {stem}_test_ns.npy"
+        );
+        // Equal times stay together, in the earlier period.
+        if start.is_none_or(|start| time == start) {
+            periods.unscored.push(event);
+        }
+    }
+    Ok(periods)
 }
