@@ -1,8 +1,42 @@
 //! Summaries by language models, text vectors and their cache.
 //!
 //! A [`Recipe`] says who summarises each node ([`Writer`]), when ([`Schedule`]) and from what ([`Prompt`]). A
-//! [`Summarizer`] applies it to a graph, and pays only for what the [`Cache`] lacks. Long work reports to a
-//! [`Progress`]. Every function blocks: the async code stays inside.
+//! [`Summarizer`] applies it to a graph, and pays only for what the [`Cache`] lacks. The writer may be a [`LocalModel`]
+//! or a server ([`RemoteSettings`]). A [`VectorStore`] turns texts into [`Vectors`] with an [`Encoder`], whose files come
+//! from the [`Hub`]. Long work reports to a [`Progress`]. Every function blocks: the async code stays inside.
+//!
+//! This summarises a tiny graph without a language model:
+//!
+//! ```
+//! use cross_graph::GraphBuilder;
+//! use cross_text::{Budget, Cache, Hub, LoadedModel, Silent, Summarizer, SummarySettings, Writer};
+//!
+//! let mut builder = GraphBuilder::default();
+//! builder.event("ann", "bob", 1.into(), "lunch?");
+//! builder.event("cat", "ann", 2.into(), "the report");
+//! let graph = builder.build();
+//!
+//! # let folder = tempfile::tempdir()?;
+//! # let migrations = sqlx::migrate!("../../migrations");
+//! # let defaults: toml::Table = include_str!("../../../configs/default.toml").parse()?;
+//! let cache = Cache::open(&folder.path().join("cache.sqlite"), &migrations)?;
+//! let summarizer = Summarizer {
+//!     cache: &cache,
+//!     hub: Hub::new(true),
+//!     device: candle_core::Device::Cpu,
+//!     offline: true,
+//!     loaded: LoadedModel::default(),
+//! };
+//! let settings: SummarySettings = defaults["summaries"].clone().try_into()?;
+//! let recipe = summarizer.recipe(Writer::Extractive, Budget::All, &settings)?;
+//! let (chains, report) = summarizer.write(&graph, &recipe, &Silent)?;
+//!
+//! assert!(chains.iter().any(|(_, _, text)| text == "cat: the report; bob: lunch?"));
+//! assert_eq!(summarizer.dry_run(&graph, &recipe)?.cached, report.generated);
+//! # anyhow::Ok(())
+//! ```
+
+#![deny(missing_docs)]
 
 mod cache;
 mod encoder;

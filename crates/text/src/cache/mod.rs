@@ -35,7 +35,7 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// Creates the file and its folder if need be, and brings its schema up to date.
+    /// Opens the cache at `path`, creating it if need be, and brings its schema up to date.
     pub fn open(path: &Path, migrations: &Migrator) -> Result<Cache> {
         let unusable = || format!("cannot open the cache {}", path.display());
         let locks = path.with_extension("locks");

@@ -21,8 +21,11 @@ const POSITIONS: &str = "embeddings.position_embeddings.weight";
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Pooling {
+    /// The mean over all tokens.
     Mean = 0,
+    /// The first token's state, which is BERT's `[CLS]`.
     First = 1,
+    /// The greatest value of each dimension.
     Max = 2,
 }
 

@@ -32,6 +32,7 @@ enum Network {
 }
 
 impl Encoder {
+    /// Downloads the encoder if that is still to do, and loads it.
     pub fn load(settings: &EncoderSettings, hub: &Hub, device: &Device, progress: &dyn Progress) -> Result<Encoder> {
         settings.check()?;
         ensure_argument!(
@@ -60,6 +61,7 @@ impl Encoder {
         load().with_context(|| format!("cannot load the encoder {model}"))
     }
 
+    /// The number of dimensions of a vector.
     pub fn width(&self) -> usize {
         self.width
     }

@@ -4,11 +4,15 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
+/// How much work a schedule is fitted to.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "toml::Value")]
 pub enum Budget {
+    /// A number of calls.
     Calls(usize),
+    /// A wall time.
     Seconds(f64),
+    /// No limit.
     All,
 }
 

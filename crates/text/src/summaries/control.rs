@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 pub(super) const BLANK: &str = "No summary.";
 
+/// A way to take the meaning out of summaries.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Control {

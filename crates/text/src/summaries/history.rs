@@ -17,10 +17,11 @@ const MAX_LINKS_PER_EVENT: usize = 256;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Window {
+    /// The most events that are shown.
     pub events: usize,
-    /// For all events together. The most recent is shown whatever its length.
+    /// The most tokens for all events together. The latest event is shown whatever its length.
     pub tokens: usize,
-    /// For each node's or event's text.
+    /// The most tokens for each node's or event's text.
     pub text_tokens: usize,
 }
 

@@ -6,6 +6,7 @@ use cross_graph::{Graph, NodeId, Past, Time};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
+/// The rule by which a node's summaries are spread over its events.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Spacing {
@@ -17,13 +18,17 @@ pub enum Spacing {
     FixedInterval,
 }
 
+/// When each node is summarised.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Schedule {
+    /// The rule that spreads the summaries.
     pub spacing: Spacing,
-    /// A node with fewer events has no summary. This is the lever on cost.
+    /// The number of events that a node needs for a summary, which is the lever on cost.
     pub first: usize,
+    /// The ratio of the event counts of two summaries in a row, under [`Spacing::Growing`].
     pub growth: f64,
+    /// The parts that a node's life is cut into, under the other rules.
     pub parts: usize,
 }
 

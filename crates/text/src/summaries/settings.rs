@@ -6,22 +6,35 @@ use serde::{Deserialize, Serialize};
 
 use super::{Budget, Control, Spacing};
 
-/// `configs/default.toml` says what each key does.
+/// The `[summaries]` section of a config, whose defaults are in `configs/default.toml`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SummarySettings {
+    /// Who writes: a preset, a GGUF file, a hub repository or `extractive`.
     pub llm: Option<String>,
+    /// The prompt's name or file.
     pub prompt: Option<String>,
+    /// The rule that spreads the summaries.
     pub schedule: Option<Spacing>,
+    /// What the schedule is fitted to.
     pub budget: Option<Budget>,
+    /// The event at which a node's first summary comes, if the budget is not to pick it.
     pub first: Option<usize>,
+    /// What takes the meaning out of the summaries, if anything.
     pub control: Option<Control>,
+    /// The [`Schedule`](crate::Schedule)'s `growth`.
     pub growth: f64,
+    /// The [`Schedule`](crate::Schedule)'s `parts`.
     pub parts: usize,
+    /// The most events that a prompt shows.
     pub history_events: usize,
+    /// Roughly the most tokens that those events take together.
     pub history_tokens: usize,
+    /// Roughly the tokens that each text in a prompt is cut to.
     pub text_tokens: usize,
+    /// A summary's greatest length in tokens.
     pub max_tokens: usize,
+    /// What stands in for `llm` and `budget` while they are unset.
     pub default: SummaryDefaults,
 }
 
@@ -29,14 +42,20 @@ pub struct SummarySettings {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SummaryDefaults {
+    /// The usual writer.
     pub llm: String,
+    /// A language model's usual budget.
     pub budget: Budget,
+    /// The writer for the dataset `demo`.
     pub demo_llm: String,
+    /// The budget for the dataset `demo`.
     pub demo_budget: Budget,
+    /// The budget of the extractive writer.
     pub extractive_budget: Budget,
 }
 
 impl SummarySettings {
+    /// Refuses values that are out of range.
     pub fn check(&self) -> Result<()> {
         ensure_within("summaries.first", self.first.unwrap_or(1), 1, cross_graph::MAX_EVENTS)?;
         ensure_within("summaries.growth", self.growth, 1.01, 1000.0)?;

@@ -95,8 +95,8 @@ impl Summarizer<'_> {
         Ok((plan.chains(), Report { estimate: self.estimate(&plan)?, ..plan.report(false) }))
     }
 
-    /// All the summaries. A model is loaded or a server called only if the cache lacks some, and each reply is stored
-    /// as it comes. Failed calls are counted and leave gaps: see [`Report::ensure_complete`].
+    /// Returns all the summaries. A model is loaded or a server called only if the cache lacks some, and each reply is
+    /// stored as it comes. Failed calls are counted and leave gaps: see [`Report::ensure_complete`].
     pub fn write(&self, graph: &Graph, recipe: &Recipe, progress: &dyn Progress) -> Result<(Chains, Report)> {
         self.fill(self.plan(graph, recipe)?, progress)
     }

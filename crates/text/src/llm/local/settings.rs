@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Which model to run.
+/// Which local model to run.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LocalSettings {
@@ -10,13 +10,14 @@ pub struct LocalSettings {
     pub model: String,
     /// The repository's branch, tag or commit.
     pub revision: Option<String>,
-    /// Roughly the prompt tokens that one thread reads in a second. For estimates only.
+    /// Roughly the prompt tokens that one thread reads in a second, for estimates.
     pub prompt_speed: Option<f64>,
-    /// The same for the tokens that it writes.
+    /// Roughly the tokens that one thread writes in a second, for estimates.
     pub reply_speed: Option<f64>,
 }
 
 impl LocalSettings {
+    /// The settings of this model at its main branch, with no known speeds.
     pub fn new(model: impl Into<String>) -> Self {
         Self { model: model.into(), revision: None, prompt_speed: None, reply_speed: None }
     }
