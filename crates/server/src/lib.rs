@@ -1,0 +1,1 @@
+//! HTTP routes and a web page over an engine.
