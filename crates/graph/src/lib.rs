@@ -26,6 +26,7 @@ mod features;
 mod fingerprint;
 mod graph;
 mod index;
+pub mod lexical;
 mod nodes;
 mod past;
 mod random;

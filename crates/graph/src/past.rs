@@ -116,6 +116,11 @@ impl<'a> Past<'a> {
         &chain[..chain.partition_point(|summary| summary.time < self.horizon)]
     }
 
+    /// The text of a summary that this view gave.
+    pub fn summary_text(&self, summary: Summary) -> &'a str {
+        self.graph.chains().texts().get(summary.text)
+    }
+
     /// The node's name.
     pub fn name(&self, node: NodeId) -> &'a str {
         self.graph.nodes().name(node)
