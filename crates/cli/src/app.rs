@@ -4,14 +4,19 @@ use std::{
     fmt::Display,
     io::{self, Write},
     path::PathBuf,
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
 };
 
 use anyhow::Result;
-use cross::{Config, Workspace, common::Progress, data::Dataset, report::count};
+use cross::{
+    Config, Workspace,
+    common::{Progress, ensure_argument},
+    data::Dataset,
+    report::count,
+};
 use serde::Serialize;
 
-use crate::progress::{Terminal, to_stderr};
+use crate::progress::Terminal;
 
 #[derive(clap::Args)]
 pub struct GlobalArgs {
@@ -40,13 +45,15 @@ pub struct GlobalArgs {
 
 pub struct App {
     pub workspace: Workspace,
-    pub progress: Arc<Terminal>,
+    pub progress: Arc<dyn Progress + Send>,
     pub json: bool,
     pub threads: Option<u16>,
     /// The `--device` option, as typed.
     pub device: String,
     /// The `--set` options, as typed.
     pub sets: Vec<String>,
+    /// Collects the results in place of standard output.
+    output: Option<Mutex<String>>,
 }
 
 impl App {
@@ -55,20 +62,37 @@ impl App {
         if let Some(threads) = args.threads {
             limit_threads(threads)?;
         }
+        App::reporting_to(Arc::new(Terminal::new()), args, writes_job)
+    }
+
+    /// For a command inside another program, which gets the result from [`App::into_output`], as JSON.
+    pub fn embedded(args: GlobalArgs, progress: Arc<dyn Progress + Send>) -> Result<App> {
+        ensure_argument!(args.threads.is_none(), "set RAYON_NUM_THREADS before the program starts, not --threads");
+        Ok(App { json: true, output: Some(Mutex::default()), ..App::reporting_to(progress, args, false)? })
+    }
+
+    /// What an embedded command has printed.
+    pub fn into_output(self) -> String {
+        self.output.and_then(|output| output.into_inner().ok()).unwrap_or_default()
+    }
+
+    fn reporting_to(progress: Arc<dyn Progress + Send>, args: GlobalArgs, writes_job: bool) -> Result<App> {
         let mut workspace = cross::workspace(args.home);
         workspace.data_dir = args.data_dir;
         workspace.offline = args.offline;
-        workspace.on_note = Some(Arc::new(to_stderr));
+        let listener = progress.clone();
+        workspace.on_note = Some(Arc::new(move |note| listener.note(note)));
         workspace.use_device(&args.device).or_else(|error| if writes_job { Ok(()) } else { Err(error) })?;
         // A mistyped key is reported at once, also by a command that reads no config.
         workspace.default_config().with(&[], &args.set)?;
         Ok(App {
             workspace,
-            progress: Arc::new(Terminal::new()),
+            progress,
             json: args.json,
             threads: args.threads,
             device: args.device,
             sets: args.set,
+            output: None,
         })
     }
 
@@ -92,7 +116,11 @@ impl App {
 
     /// Prints a result and a line feed. A user's text goes in a `Table`, or through `printable`.
     pub fn print(&self, result: impl Display) -> Result<()> {
-        Ok(writeln!(io::stdout().lock(), "{result}")?)
+        match &self.output {
+            Some(output) => output.lock().unwrap_or_else(PoisonError::into_inner).push_str(&format!("{result}\n")),
+            None => writeln!(io::stdout().lock(), "{result}")?,
+        }
+        Ok(())
     }
 
     pub fn print_json(&self, result: &impl Serialize) -> Result<()> {

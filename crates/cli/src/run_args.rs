@@ -6,9 +6,9 @@ use anyhow::Result;
 use cross::{
     Engine,
     common::{ensure_argument, invalid_argument},
-    data::{Dataset, End, find_node, format_time, parse_time},
+    data::{Dataset, End, find_node, format_time},
     graph::NodeId,
-    train::Run,
+    train::{Run, time_option},
 };
 
 use crate::app::App;
@@ -50,10 +50,8 @@ pub struct MomentArgs {
 impl MomentArgs {
     /// The engine that answers about this time.
     pub fn engine(&self, run: &Run, dataset: &Dataset, app: &App) -> Result<Engine> {
-        let parse = |text: &String| {
-            parse_time(text, dataset.graph.clock()).map_err(|error| invalid_argument!("--at: {error:#}"))
-        };
-        let engine = run.predictor(&app.workspace, dataset, self.at.as_ref().map(parse).transpose()?, &app.progress)?;
+        let time = time_option(dataset, "--at", self.at.as_deref())?;
+        let engine = run.predictor(&app.workspace, dataset, time, &app.progress)?;
         Ok(engine.reporting_to(app.progress.clone()))
     }
 }

@@ -44,7 +44,7 @@ pub struct AppendArgs {
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "How to read (a COLUMN is a name, or a position from 1; obvious ones are found unaided)")]
-struct Reading {
+pub struct Reading {
     /// Who acts
     #[arg(long, value_name = "COLUMN")]
     source: Option<String>,
@@ -110,7 +110,7 @@ struct Reading {
 }
 
 impl Reading {
-    fn of(self, files: Vec<PathBuf>, app: &App) -> Result<Import> {
+    pub fn of(self, files: Vec<PathBuf>, app: &App) -> Result<Import> {
         if let Some(prompt) = &self.domain {
             app.workspace.resource(ResourceKind::Prompts, prompt)?;
         }

@@ -4,8 +4,9 @@ use std::path::Path;
 
 use anyhow::Result;
 use cross::{
-    data::{Format, batch, text_array, vector_array, write_npy},
+    data::{Format, batch, write_npy},
     report::{count, printable},
+    train::{id_columns, vector_table},
 };
 use serde_json::json;
 
@@ -43,19 +44,12 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let engine = args.moment.engine(&run, &dataset, app)?;
     let time = announce_time(&engine, app);
     let vectors = engine.node_vectors()?;
-    let nodes = || vectors.nodes.iter().copied();
-    let mut columns = vec![("id", text_array(nodes().map(|node| dataset.id(node))))];
-    if dataset.two_kinds {
-        let kinds = nodes().map(|node| dataset.kind(node).map_or("", |end| end.name()));
-        columns.push(("kind", text_array(kinds)));
-    }
     if let Some((npy, ids)) = npy.as_ref().zip(ids.as_ref()) {
         write_npy(npy, &vectors.values, vectors.width)?;
-        Format::Csv.save(&batch(columns.clone()), ids)?;
+        Format::Csv.save(&batch(id_columns(&dataset, &vectors.nodes)), ids)?;
     }
     if let Some(parquet) = &parquet {
-        columns.push(("vector", vector_array(&vectors.values, vectors.width)));
-        Format::Parquet.save(&batch(columns), parquet)?;
+        Format::Parquet.save(&vector_table(&dataset, &vectors), parquet)?;
     }
 
     let (nodes, width) = (vectors.nodes.len(), vectors.width);

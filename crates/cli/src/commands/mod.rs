@@ -3,7 +3,7 @@
 mod audit;
 mod bench;
 mod data;
-mod data_import;
+pub mod data_import;
 mod embed;
 mod evaluate;
 mod explain;

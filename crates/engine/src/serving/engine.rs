@@ -200,9 +200,14 @@ impl Engine {
 
     /// The nodes that could be at this end of an event, in order of id.
     pub fn eligible(&self, end: End) -> Result<Vec<NodeId>> {
+        self.eligible_at(end, None)
+    }
+
+    /// The same at a time other than the engine's, if one is given.
+    pub fn eligible_at(&self, end: End, at: Option<Time>) -> Result<Vec<NodeId>> {
         Ok(match &self.history {
-            History::Static(history) => self.static_view(history).eligible(end),
-            History::Temporal(_) => self.moment(None)?.eligible(end),
+            History::Static(history) if at.is_none() => self.static_view(history).eligible(end),
+            _ => self.moment(at)?.eligible(end),
         })
     }
 
@@ -256,15 +261,25 @@ impl Engine {
 
     /// Why a link scores as it does.
     pub fn explain(&self, source: NodeId, destination: NodeId) -> Result<Explanation> {
+        self.explain_at(source, destination, None)
+    }
+
+    /// The same at a time other than the engine's, if one is given.
+    pub fn explain_at(&self, source: NodeId, destination: NodeId, at: Option<Time>) -> Result<Explanation> {
         self.check_nodes(&[source, destination])?;
-        explain_at(&self.moment(None)?, source, destination)
+        explain_at(&self.moment(at)?, source, destination)
     }
 
     /// A vector for each node that has a text or an event, as the model sees it.
     pub fn node_vectors(&self) -> Result<NodeVectors> {
+        self.node_vectors_at(None)
+    }
+
+    /// The same at a time other than the engine's, if one is given.
+    pub fn node_vectors_at(&self, at: Option<Time>) -> Result<NodeVectors> {
         match &self.history {
-            History::Static(history) => self.static_view(history).node_vectors().cloned(),
-            History::Temporal(_) => node_vectors_at(&self.moment(None)?),
+            History::Static(history) if at.is_none() => self.static_view(history).node_vectors().cloned(),
+            _ => node_vectors_at(&self.moment(at)?),
         }
     }
 

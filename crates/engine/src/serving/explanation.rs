@@ -68,7 +68,7 @@ pub(super) fn explain_at(moment: &Moment, source: NodeId, destination: NodeId) -
     let (past, time, mut scorer) = (moment.past(), moment.time, moment.scorer()?);
     let mut others = moment.eligible(End::Destination);
     others.retain(|node| ![source, destination].contains(node));
-    anyhow::ensure!(!others.is_empty(), "there is no other destination to compare with at that time");
+    cross_common::ensure_argument!(!others.is_empty(), "there is no other destination to compare with at that time");
     let others = sample(0..others.len(), OTHERS, &mut Random::new(0)).into_iter().map(|index| others[index]);
     let candidates: Vec<NodeId> = [destination].into_iter().chain(others).collect();
     let scores = scorer.score(&[Request { source, time, candidates: candidates.clone() }])?.concat();

@@ -1,6 +1,5 @@
 //! `cross predict`
 
-mod classes;
 mod shown;
 
 use std::{
@@ -13,15 +12,15 @@ use clap::{ArgGroup, ValueEnum};
 use cross::{
     Engine,
     common::{ensure_argument, invalid_argument},
-    data::{Dataset, End, Format, Pair, RecordBatch, batch, number_array, text_array},
+    data::{End, Format, RecordBatch},
     graph::NodeId,
     report::{count, printable},
-    train::{PairPredictions, Search, Task},
+    train::{PredictOptions, Search, pair_table, prediction_table},
 };
 
 use crate::{
     app::App,
-    run_args::{MomentArgs, OutArgs, RunArgs, announce_time, node},
+    run_args::{MomentArgs, OutArgs, RunArgs, announce_time},
     table_args::TableArgs,
 };
 
@@ -92,16 +91,20 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         let import = args.table.import(vec![path.clone()]);
         let pairs =
             if run.is_static() { import.read_timeless_pairs(&dataset)? } else { import.read_pairs(&dataset)? };
-        return args.score_pairs(&engine()?, &pairs, format, app);
+        return args.show(&pair_table(&engine()?, &pairs)?, format, app);
     }
     ensure_argument!(
         args.recall.is_none() || !run.is_static(),
         "a static model ranks every destination, so --recall does not apply"
     );
-    if run.is_static() && run.config.task == Task::Node {
-        return args.classify(&engine()?, format, &dataset, app);
+    let options = args.options();
+    if PredictOptions::asks_for_classes(&run) {
+        ensure_argument!(args.candidates.is_none(), "the run classifies nodes, so --candidates does not apply");
+        return args.show(&options.answer(&engine()?)?, format, app);
     }
-    let (named, search) = (args.sources(&dataset)?, args.search(&dataset)?);
+    let (named, mut search) = options.resolve(&dataset)?;
+    let read_candidates = |path: &PathBuf| args.table.import(vec![path.clone()]).read_candidates(&dataset);
+    search.candidates = args.candidates.as_ref().map(read_candidates).transpose()?;
     args.rank(&engine()?, named, &search, format, app)
 }
 
@@ -124,43 +127,16 @@ impl Args {
         })
     }
 
-    fn score_pairs(&self, engine: &Engine, pairs: &[Pair], format: Option<Format>, app: &App) -> Result<()> {
-        let dataset = engine.dataset();
-        let predictions = engine.predict_pairs(pairs)?;
-        let mut columns = vec![
-            ("source", text_array(pairs.iter().map(|pair| dataset.id(pair.source)))),
-            ("destination", text_array(pairs.iter().map(|pair| dataset.id(pair.destination)))),
-        ];
-        columns.extend(engine.time().map(|_| ("time", text_array(pairs.iter().map(|pair| &*pair.time_text)))));
-        match &predictions {
-            PairPredictions::Logits(scores) => columns.push(("score", number_array(scores.clone()))),
-            PairPredictions::Texts(texts) => columns.push(("text", text_array(texts))),
-            PairPredictions::Classes(classes) => columns.extend([
-                ("label", text_array(classes.iter().map(|(label, _)| label.as_str()))),
-                ("score", number_array(classes.iter().map(|&(_, probability)| probability))),
-            ]),
-        }
-        columns.extend(shown::leak_mark(engine, pairs.len()));
-        self.show(&batch(columns), format, app)
-    }
-
-    fn sources(&self, dataset: &Dataset) -> Result<Vec<NodeId>> {
-        self.source.iter().map(|id| node(dataset, id, End::Source)).collect()
-    }
-
-    fn search(&self, dataset: &Dataset) -> Result<Search> {
-        let candidates = self
-            .candidates
-            .as_ref()
-            .map(|path| self.table.import(vec![path.clone()]).read_candidates(dataset))
-            .transpose()?;
-        Ok(Search {
-            top: self.top.unwrap_or(10) as usize,
+    /// The time is the engine's, and the candidates come from a file.
+    fn options(&self) -> PredictOptions {
+        PredictOptions {
+            source: self.source.clone(),
+            all: self.all,
+            top: self.top.map(|top| top as usize),
             new_only: self.new_only,
-            candidates,
             exhaustive: self.exhaustive,
-            at: None,
-        })
+            ..PredictOptions::default()
+        }
     }
 
     fn rank(
@@ -172,7 +148,7 @@ impl Args {
         app: &App,
     ) -> Result<()> {
         let dataset = engine.dataset();
-        let time = announce_time(engine, app);
+        announce_time(engine, app);
         let eligible = engine.eligible(End::Source)?;
         let has_events =
             |source| engine.time().is_some_and(|time| !dataset.graph.before(time).history(source).is_empty());
@@ -195,7 +171,7 @@ impl Args {
             ),
         });
         match format {
-            Some(format) => self.write(&shown::columns(&ranking.predictions, engine, time.as_deref()), format, app),
+            Some(format) => self.write(&prediction_table(engine, &ranking.predictions, None), format, app),
             None => app.print(shown::tables(&ranking.predictions, engine)),
         }
     }

@@ -1,0 +1,66 @@
+//! The `cross` command: arguments in, an exit code out.
+
+pub(crate) mod app;
+mod call;
+pub(crate) mod commands;
+pub(crate) mod examples;
+pub(crate) mod progress;
+pub(crate) mod protocol_args;
+pub(crate) mod results;
+pub(crate) mod run_args;
+pub(crate) mod summary_args;
+pub(crate) mod table_args;
+pub(crate) mod train_args;
+
+use std::{ffi::OsString, io};
+
+use clap::{CommandFactory, FromArgMatches, Parser};
+use cross::common::Error;
+
+pub use self::call::Call;
+use self::{
+    app::{App, GlobalArgs},
+    commands::Command,
+};
+
+/// Leak-free link prediction on temporal graphs with text: LLM summaries fused with a temporal GNN.
+#[derive(Parser)]
+#[command(name = "cross", version)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten, next_help_heading = "Options of every command")]
+    global: GlobalArgs,
+}
+
+/// Runs a command line, whose first word is the program's name, and returns the exit code.
+pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
+    let matches = examples::attach(Cli::command(), "").try_get_matches_from(words);
+    let cli = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
+        Ok(cli) => cli,
+        Err(error) => {
+            error.print().ok();
+            return error.exit_code() as u8;
+        }
+    };
+    match App::new(cli.global, cli.command.writes_job()).and_then(|app| cli.command.run(&app)) {
+        Ok(()) => 0,
+        Err(error) if reader_left(&error) => 0,
+        Err(error) => {
+            progress::to_stderr(&format!("error: {error:#}"));
+            exit_code(&error)
+        }
+    }
+}
+
+fn exit_code(error: &anyhow::Error) -> u8 {
+    match Error::of(error) {
+        Some(Error::InvalidArgument(_) | Error::NotFound(_)) => 2,
+        Some(Error::InvalidData(_)) | None => 1,
+    }
+}
+
+/// `cross ... | head` closes the pipe once it has what it wants. That is no failure.
+fn reader_left(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+}

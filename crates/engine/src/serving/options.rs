@@ -1,0 +1,121 @@
+//! Questions in the user's own ids and times. Their fields are the command's options, and the keys of a request in JSON.
+
+use anyhow::Result;
+use cross_common::{ensure_argument, invalid_argument};
+use cross_data::{Dataset, End, RecordBatch, find_node, parse_time};
+use cross_eval::Task;
+use cross_graph::{NodeId, Time};
+use serde::Deserialize;
+
+use super::{
+    engine::Engine,
+    explanation::Explanation,
+    ranking::Search,
+    tables::{class_table, prediction_table},
+    words::{optional_word, optional_words, word, words},
+};
+use crate::run::Run;
+
+/// The length of a list unless `top` says otherwise.
+pub const DEFAULT_TOP: usize = 10;
+
+/// Reads the value of the option `name` as a time on the dataset's clock.
+pub fn time_option(dataset: &Dataset, name: &str, value: Option<&str>) -> Result<Option<Time>> {
+    let parse = |text| parse_time(text, dataset.graph.clock()).map_err(|error| invalid_argument!("{name}: {error:#}"));
+    value.map(parse).transpose()
+}
+
+pub(super) fn top_option(top: Option<usize>) -> Result<usize> {
+    ensure_argument!(top != Some(0), "top must be at least 1");
+    Ok(top.unwrap_or(DEFAULT_TOP))
+}
+
+/// The options of `cross predict`, but for given pairs.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PredictOptions {
+    /// Whose next destinations to list, or with a static node classifier whose class.
+    #[serde(deserialize_with = "words")]
+    pub source: Vec<String>,
+    /// Whether to ask about every source instead.
+    pub all: bool,
+    /// How many destinations a source.
+    pub top: Option<usize>,
+    /// The time to ask about, in place of the engine's.
+    #[serde(deserialize_with = "optional_word")]
+    pub at: Option<String>,
+    /// Whether to leave out the destinations that the source has gone to before.
+    pub new_only: bool,
+    /// The destinations to rank, in place of all that are eligible.
+    #[serde(deserialize_with = "optional_words")]
+    pub candidates: Option<Vec<String>>,
+    /// Whether to rank every destination, even where a short list is the default.
+    pub exhaustive: bool,
+}
+
+impl PredictOptions {
+    /// Whether the run answers with classes of nodes, and not with destinations.
+    pub fn asks_for_classes(run: &Run) -> bool {
+        run.is_static() && run.config.task == Task::Node
+    }
+
+    /// The sources that are named, and what to look for. It needs no engine, so a fault costs no embedding.
+    pub fn resolve(&self, dataset: &Dataset) -> Result<(Vec<NodeId>, Search)> {
+        let nodes = |ids: &[String], end| -> Result<Vec<NodeId>> {
+            ids.iter().map(|id| find_node(&dataset.graph, id, end)).collect()
+        };
+        let mut candidates = self.candidates.as_deref().map(|ids| nodes(ids, End::Destination)).transpose()?;
+        if let Some(candidates) = &mut candidates {
+            candidates.sort_unstable();
+            candidates.dedup();
+        }
+        let search = Search {
+            new_only: self.new_only,
+            candidates,
+            exhaustive: self.exhaustive,
+            at: time_option(dataset, "at", self.at.as_deref())?,
+            ..Search::top(top_option(self.top)?)
+        };
+        Ok((nodes(&self.source, End::Source)?, search))
+    }
+
+    /// The table that the command prints.
+    pub fn answer(&self, engine: &Engine) -> Result<RecordBatch> {
+        ensure_argument!(self.all == self.source.is_empty(), "name a source, or else ask about all");
+        if PredictOptions::asks_for_classes(engine.run()) {
+            let ranks = self.top.is_some() || self.new_only || self.candidates.is_some() || self.exhaustive;
+            ensure_argument!(
+                !ranks && self.at.is_none(),
+                "the run classifies nodes, so the options that rank destinations do not apply"
+            );
+            return class_table(engine, (!self.all).then_some(&self.source));
+        }
+        let (named, search) = self.resolve(engine.dataset())?;
+        let sources = if self.all { engine.eligible_at(End::Source, search.at)? } else { named };
+        Ok(prediction_table(engine, &engine.rank(&sources, &search)?.predictions, search.at))
+    }
+}
+
+/// The options of `cross explain`.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ExplainOptions {
+    /// The link's source.
+    #[serde(deserialize_with = "word")]
+    pub source: String,
+    /// The link's destination.
+    #[serde(deserialize_with = "word")]
+    pub destination: String,
+    /// The time to ask about, in place of the engine's.
+    #[serde(default, deserialize_with = "optional_word")]
+    pub at: Option<String>,
+}
+
+impl ExplainOptions {
+    /// Why the link scores as it does.
+    pub fn answer(&self, engine: &Engine) -> Result<Explanation> {
+        let source = engine.node(&self.source, End::Source)?;
+        let destination = engine.node(&self.destination, End::Destination)?;
+        engine.explain_at(source, destination, time_option(engine.dataset(), "at", self.at.as_deref())?)
+    }
+}

@@ -1,0 +1,107 @@
+//! An engine's answers as tables in the user's own ids. The command, the server and Python all return these.
+
+use anyhow::Result;
+use cross_data::{
+    ArrayRef, Dataset, End, Pair, RecordBatch, batch, count_array, flag_array, format_time, number_array, text_array,
+    vector_array,
+};
+use cross_graph::{NodeId, Time};
+
+use super::{engine::Engine, pairs::PairPredictions, ranking::Prediction, vectors::NodeVectors};
+
+/// The text that a node has at `at`, or else at the engine's own time.
+pub fn node_text(engine: &Engine, node: NodeId, at: Option<Time>) -> &str {
+    engine.dataset().graph.before(at.or(engine.time()).unwrap_or(Time::MAX)).node_text(node)
+}
+
+/// A column that marks every row, for a run whose summaries read the future.
+pub fn leak_mark(engine: &Engine, rows: usize) -> Option<(&'static str, ArrayRef)> {
+    engine.run().manifest.reads_future().then(|| ("reads_future", flag_array(vec![true; rows])))
+}
+
+/// A ranking that was made for `at`, or else for the engine's own time. A static run's has no column of times.
+pub fn prediction_table(engine: &Engine, predictions: &[Prediction], at: Option<Time>) -> RecordBatch {
+    let dataset = engine.dataset();
+    let at = at.or(engine.time());
+    let each = || predictions.iter();
+    let mut columns = vec![
+        ("source", text_array(each().map(|found| dataset.id(found.source)))),
+        ("destination", text_array(each().map(|found| dataset.id(found.destination)))),
+    ];
+    let time = at.map(|time| format_time(time, dataset.graph.clock()));
+    columns.extend(time.map(|time| ("time", text_array(each().map(|_| &time)))));
+    columns.extend([
+        ("score", number_array(each().map(|found| found.score))),
+        ("rank", count_array(each().map(|found| found.rank))),
+        ("new", flag_array(each().map(|found| found.new))),
+        ("cold_start", flag_array(each().map(|found| found.cold_start))),
+        ("source_text", text_array(each().map(|found| node_text(engine, found.source, at)))),
+        ("destination_text", text_array(each().map(|found| node_text(engine, found.destination, at)))),
+    ]);
+    columns.extend(leak_mark(engine, predictions.len()));
+    batch(columns)
+}
+
+/// Asks the engine about each pair, and returns the pairs in their order with a score, a label or a text.
+pub fn pair_table(engine: &Engine, pairs: &[Pair]) -> Result<RecordBatch> {
+    let dataset = engine.dataset();
+    let mut columns = vec![
+        ("source", text_array(pairs.iter().map(|pair| dataset.id(pair.source)))),
+        ("destination", text_array(pairs.iter().map(|pair| dataset.id(pair.destination)))),
+    ];
+    columns.extend(engine.time().map(|_| ("time", text_array(pairs.iter().map(|pair| &*pair.time_text)))));
+    match engine.predict_pairs(pairs)? {
+        PairPredictions::Logits(scores) => columns.push(("score", number_array(scores))),
+        PairPredictions::Texts(texts) => columns.push(("text", text_array(texts))),
+        PairPredictions::Classes(classes) => columns.extend([
+            ("label", text_array(classes.iter().map(|(label, _)| label.as_str()))),
+            ("score", number_array(classes.iter().map(|&(_, probability)| probability))),
+        ]),
+    }
+    columns.extend(leak_mark(engine, pairs.len()));
+    Ok(batch(columns))
+}
+
+/// Asks a static classifier about the nodes of these ids, or else about all. With two kinds of node, only the kinds that
+/// have labels are meant.
+pub fn class_table(engine: &Engine, ids: Option<&[String]>) -> Result<RecordBatch> {
+    let dataset = engine.dataset();
+    let ends = labelled_ends(dataset);
+    let named = |id: &String| engine.node(id, ends[0]).or_else(|_| engine.node(id, ends[ends.len() - 1]));
+    let is_meant = |&node: &NodeId| dataset.kind(node).is_none_or(|kind| ends.contains(&kind));
+    let nodes: Vec<NodeId> = match ids {
+        Some(ids) => ids.iter().map(named).collect::<Result<_>>()?,
+        None => (0..dataset.graph.nodes().len() as NodeId).filter(is_meant).collect(),
+    };
+    let classes = engine.classify(&nodes)?;
+    let rows = || nodes.iter().zip(&classes).flat_map(|(&node, own)| own.iter().map(move |class| (node, class)));
+    Ok(batch([
+        ("id", text_array(rows().map(|(node, _)| dataset.id(node)))),
+        ("label", text_array(rows().map(|(_, (label, _))| label))),
+        ("score", number_array(rows().map(|(_, &(_, probability))| probability))),
+        ("text", text_array(rows().map(|(node, _)| dataset.text(node)))),
+    ]))
+}
+
+fn labelled_ends(dataset: &Dataset) -> Vec<End> {
+    let labelled = || dataset.node_labels.of.keys().filter_map(|name| dataset.graph.nodes().find(name));
+    let is_labelled = |&end: &End| {
+        labelled().next().is_none() || labelled().any(|node| dataset.kind(node).is_none_or(|kind| kind == end))
+    };
+    [End::Source, End::Destination].into_iter().filter(is_labelled).collect()
+}
+
+/// The columns that name some nodes: `id`, and `kind` where there are two kinds of node.
+pub fn id_columns(dataset: &Dataset, nodes: &[NodeId]) -> Vec<(&'static str, ArrayRef)> {
+    let mut columns = vec![("id", text_array(nodes.iter().map(|&node| dataset.id(node))))];
+    if dataset.two_kinds {
+        columns.push(("kind", text_array(nodes.iter().map(|&node| dataset.kind(node).map_or("", End::name)))));
+    }
+    columns
+}
+
+/// Each node's id, as in [`id_columns`], and its `vector`.
+pub fn vector_table(dataset: &Dataset, vectors: &NodeVectors) -> RecordBatch {
+    let vector = ("vector", vector_array(&vectors.values, vectors.width));
+    batch(id_columns(dataset, &vectors.nodes).into_iter().chain([vector]))
+}
