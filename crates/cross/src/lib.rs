@@ -11,6 +11,8 @@
 //! # anyhow::Ok(())
 //! ```
 
+#![deny(missing_docs)]
+
 #[cfg(feature = "cli")]
 #[path = "../../cli/src/lib.rs"]
 pub mod cli;

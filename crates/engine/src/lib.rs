@@ -15,6 +15,8 @@
 //! assert!(search.top == 5 && !search.exhaustive);
 //! ```
 
+#![deny(missing_docs)]
+
 mod candidates;
 mod config;
 pub mod files;

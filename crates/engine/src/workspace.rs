@@ -21,15 +21,19 @@ use crate::config::{Choice, Config, Presets, Resource, ResourceKind, Resources};
 
 const CACHE: &str = "cache.sqlite";
 
-/// Where things are kept, and what this machine may use. Making one touches no file, and clones share its cache.
+/// The folder of a user's cache, imported data and runs, with what this machine may use. Making one touches no file,
+/// and clones share its cache.
 #[derive(Clone)]
 pub struct Workspace {
+    /// The folder.
     pub home: PathBuf,
     /// A folder of datasets, searched before the workspace.
     pub data_dir: Option<PathBuf>,
-    /// Download nothing, and call no server outside this machine.
+    /// Whether downloads, and servers outside this machine, are forbidden.
     pub offline: bool,
+    /// Where tensors live.
     pub device: Device,
+    /// The built-in configs and prompts.
     pub resources: &'static Resources,
     /// Who is told of downloads and refusals while a prompted model scores, which reports no progress of its own.
     pub on_note: Option<OnNote>,
@@ -39,6 +43,7 @@ pub struct Workspace {
 }
 
 impl Workspace {
+    /// The workspace in `home`, on the CPU and online.
     pub fn new(home: impl Into<PathBuf>, resources: &'static Resources) -> Workspace {
         let (home, cache) = (home.into(), Arc::default());
         Workspace {
@@ -98,6 +103,7 @@ impl Workspace {
         self.private.as_deref().map_or(&self.home, TempDir::path)
     }
 
+    /// The datasets that it can reach.
     pub fn library(&self) -> Library {
         Library::new(&self.home, self.data_dir.as_deref())
     }
@@ -136,7 +142,7 @@ impl Workspace {
         self.resources.find(&self.home, kind, name)
     }
 
-    /// Those of the built-in prompts for summaries, and of the workspace's own.
+    /// The names of the built-in prompts for summaries, and of the workspace's own.
     pub fn prompt_names(&self) -> BTreeSet<String> {
         let files = fs::read_dir(self.home.join("prompts")).into_iter().flatten().flatten();
         let own = files.filter_map(|file| Some(file.file_name().to_str()?.strip_suffix(".jinja")?.to_owned()));

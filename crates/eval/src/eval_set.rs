@@ -15,6 +15,7 @@ use crate::{
     sample::{random_for, sample},
 };
 
+/// Some events to rank, each with its negatives. The negatives depend on the event alone, so every model gets the same.
 pub struct EvalSet<'a> {
     pub(crate) graph: &'a Graph,
     pub(crate) events: Vec<usize>,
@@ -34,14 +35,15 @@ pub(crate) enum Negatives<'a> {
 }
 
 impl<'a> EvalSet<'a> {
-    /// At most `most` of the `events`, each against random destinations seen by the last of them.
+    /// A set of at most `max` of the `events`, each against random destinations seen by the last of them.
     pub fn new(dataset: &'a Dataset, events: Range<usize>, max: Option<usize>, negatives: usize) -> EvalSet<'a> {
         let negatives = Negatives::Uniform(NegativeSampler::of(&dataset.graph, events.end), negatives);
         let events = sample(events, max.unwrap_or(usize::MAX), &mut Random::new(0));
         EvalSet { graph: &dataset.graph, events, negatives, batch: 0 }
     }
 
-    /// An event's true destination, then those of its negatives that share its source.
+    /// The request for the event of this index: its true destination, then those of its negatives that share its
+    /// source.
     pub fn request(&self, index: usize) -> Request {
         let (graph, event) = (self.graph, &self.graph.events()[index]);
         let random = &mut random_for(graph, event);
@@ -59,6 +61,7 @@ impl<'a> EvalSet<'a> {
         Request { source: event.source, time: event.time, candidates: [vec![event.destination], negatives].concat() }
     }
 
+    /// The indices of its events in the graph, in order.
     pub fn events(&self) -> &[usize] {
         &self.events
     }
@@ -136,6 +139,7 @@ impl<'a> EvalSet<'a> {
         Ok(outcomes)
     }
 
+    /// Ranks every event with `scorer`, and returns the metrics with each event's outcome.
     pub fn evaluate(
         &self,
         scorer: &mut dyn LinkScorer,

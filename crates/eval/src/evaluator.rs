@@ -18,16 +18,23 @@ use crate::{
 /// About five minutes' candidates.
 const LONG_TEST: usize = 25_000_000;
 
+/// Makes the validation and test sets of a dataset under a protocol, and runs the test.
 pub struct Evaluator<'a> {
+    /// How to measure.
     pub protocol: &'a Protocol,
+    /// Where the periods end.
     pub split: Split,
+    /// The data to measure on.
     pub dataset: &'a Dataset,
     /// For each node, whether training saw it.
     pub seen: Vec<bool>,
 }
 
+/// The result of a test on links.
 pub struct LinkEvaluation {
+    /// The metrics.
     pub breakdown: Breakdown,
+    /// How each test event fared.
     pub outcomes: Vec<Outcome>,
     /// The negatives in words.
     pub negatives: String,
@@ -40,7 +47,7 @@ impl<'a> Evaluator<'a> {
         scored == Scored::All || known == (scored == Scored::Known)
     }
 
-    /// At most `most` of the period's events that are of the kind and `wanted`, spread over it.
+    /// At most `max` of the period's events that are of the kind and `wanted`, spread over it.
     fn events(&self, test: bool, scored: Scored, max: Option<usize>, wanted: impl Fn(&Event) -> bool) -> Vec<usize> {
         let graph = &self.dataset.graph;
         let period = if test { self.split.test(graph) } else { self.split.validation(graph) };
@@ -55,11 +62,13 @@ impl<'a> Evaluator<'a> {
             .collect()
     }
 
+    /// The indices of the test events that the protocol scores and that are `wanted`.
     pub fn test_events(&self, wanted: impl Fn(&Event) -> bool) -> Vec<usize> {
         self.events(true, self.protocol.events, self.protocol.test_queries, wanted)
     }
 
-    /// A model is chosen on all events even where only those with a new node are tested.
+    /// The indices of at most `max` validation events that are `wanted`. A model is chosen on all events even where
+    /// only those with a new node are tested.
     pub fn validation_events(&self, max: usize, wanted: impl Fn(&Event) -> bool) -> Vec<usize> {
         let scored = if self.protocol.events == Scored::Known { Scored::Known } else { Scored::All };
         self.events(false, scored, Some(max), wanted)
@@ -82,6 +91,7 @@ impl<'a> Evaluator<'a> {
         }
     }
 
+    /// The set on which training is validated.
     pub fn validation(&self) -> EvalSet<'a> {
         let (graph, events) = (&self.dataset.graph, self.validation_events(self.protocol.validation_queries, |_| true));
         let negatives = self.destinations(&events, || NegativeSampler::of(graph, self.split.validation(graph).end));
@@ -110,6 +120,7 @@ impl<'a> Evaluator<'a> {
         self.eval_set(events, negatives)
     }
 
+    /// How much of the past reaches a test query under the protocol.
     pub fn cutoff(&self) -> HistoryCutoff {
         match self.protocol.history {
             History::Streamed => HistoryCutoff::Open,

@@ -3,9 +3,10 @@
 use cross_data::Split;
 use cross_graph::{Graph, Time};
 
+/// How much of the past reaches a query during a test.
 #[derive(Clone, Copy, Debug, Default)]
 pub enum HistoryCutoff {
-    /// All of it.
+    /// All events before the query.
     #[default]
     Open,
     /// Nothing after this time.

@@ -13,17 +13,21 @@ use crate::{metrics::likeliest, task::Task};
 /// A column with more is no set of classes, and each would cost a score for every test event.
 const MAX_CLASSES: usize = 10_000;
 
+/// The classes that training saw, which are those that a classifier can predict.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct LabelSet {
+    /// What the labels describe.
     pub of: LabelOf,
     /// Whether one node may have several.
     pub several: bool,
+    /// The name of each class.
     pub names: Vec<String>,
     /// How often training saw each.
     pub counts: Vec<usize>,
 }
 
 impl LabelSet {
+    /// The set of these classes, each given with its count. Too few or too many are refused.
     pub fn new(of: LabelOf, several: bool, counts: Vec<(String, usize)>) -> Result<LabelSet> {
         ensure!(
             (2..=MAX_CLASSES).contains(&counts.len()),
@@ -34,7 +38,8 @@ impl LabelSet {
         Ok(LabelSet { of, several, names, counts })
     }
 
-    /// Labels that are not said to be the destination's are taken as the source's by the node task.
+    /// The classes of the `training` events. The node task takes labels as the source's, unless the dataset has them as
+    /// the destination's.
     pub fn among(task: Task, dataset: &Dataset, training: &[Event]) -> Result<LabelSet> {
         let labels = dataset.labels.as_ref().ok_or_else(|| match dataset.node_labels.of.is_empty() {
             true => {
@@ -79,6 +84,7 @@ impl LabelSet {
         self.counts.iter().map(|&count| count as f32 - max + 0.5).collect()
     }
 
+    /// The class that training saw most often.
     pub fn commonest(&self) -> usize {
         likeliest(&self.prior())
     }

@@ -28,6 +28,8 @@
 //! # anyhow::Ok(())
 //! ```
 
+#![deny(missing_docs)]
+
 mod eval_set;
 mod evaluator;
 mod history_cutoff;

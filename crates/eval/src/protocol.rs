@@ -6,49 +6,71 @@ use cross_data::{Dataset, Split};
 use cross_graph::{Graph, NodeId, Random, Time};
 use serde::{Deserialize, Serialize};
 
-/// The `[protocol]` section of a configuration; `configs/protocols/default.toml` explains the keys.
+/// How a result is measured: the split, the hidden nodes and the negatives. It is the `[protocol]` section of a config.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Protocol {
+    /// The name that results show.
     pub name: String,
+    /// How the data is split.
     pub split: SplitBy,
+    /// In a random split, the share of the training edges that are trained on and carry no message.
     pub supervision: f64,
+    /// The share of the events at which the training period ends.
     pub training_end: f64,
+    /// The share at which the validation period ends.
     pub validation_end: f64,
+    /// The share of the nodes whose events training never sees.
     pub hidden_nodes: f64,
+    /// The nodes from which those are drawn.
     pub hidden_among: HiddenAmong,
+    /// The number of negatives for each event.
     pub negatives: usize,
+    /// How the negatives are drawn.
     pub sampler: Sampler,
+    /// Whether the dataset's own negatives are used instead, if it has any.
     pub given_negatives: bool,
+    /// Whether each test event is ranked against every destination instead.
     pub all_destinations: bool,
+    /// DyGLib's batch size, over which AP and AUC are averaged and by which EdgeBank lags; 0 for none.
     pub batch: usize,
+    /// Which events are scored.
     pub events: Scored,
+    /// Whether test events join the history.
     pub history: History,
+    /// The most validation events that are ranked.
     pub validation_queries: usize,
+    /// The most test events that are ranked; `None` for all.
     pub test_queries: Option<usize>,
 }
 
+/// How data is split into training, validation and test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum SplitBy {
+    /// Into three periods.
     Time,
-    /// The edges of a static graph, or its labelled nodes, by lot.
+    /// By lot, over the edges of a static graph or its labelled nodes.
     Random,
-    /// Its heads train, and its tails are held out.
+    /// By degree: a static graph's heads train, and its tails are held out.
     Tail,
 }
 
+/// The nodes from which the hidden ones are drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum HiddenAmong {
+    /// All nodes.
     All,
     /// The nodes with an event after the training period.
     Later,
 }
 
+/// How negatives are drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Sampler {
+    /// Destinations drawn uniformly.
     Random,
     /// Links that have occurred before.
     Historical,
@@ -57,6 +79,7 @@ pub enum Sampler {
 }
 
 impl Sampler {
+    /// Its name in a config.
     pub fn name(self) -> &'static str {
         ["random", "historical", "inductive"][self as usize]
     }
@@ -66,6 +89,7 @@ impl Sampler {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Scored {
+    /// All of them.
     All,
     /// Those between nodes that training saw.
     Known,
@@ -77,11 +101,14 @@ pub enum Scored {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum History {
+    /// Each joins once its time has passed.
     Streamed,
+    /// None joins.
     Frozen,
 }
 
 impl Protocol {
+    /// Refuses values that are out of range or do not go together.
     pub fn check(&self) -> Result<()> {
         let ordered = 0.0 < self.training_end && self.training_end < self.validation_end && self.validation_end < 1.0;
         ensure_argument!(ordered, "the protocol needs 0 < training_end < validation_end < 1");
@@ -108,6 +135,7 @@ impl Protocol {
         self.sampler != Sampler::Random && self.batch > 0 && self.negatives == 1
     }
 
+    /// The periods of a dataset: its own, or else the protocol's quantiles. A static protocol gives an empty split.
     pub fn split(&self, dataset: &Dataset) -> Result<Split> {
         if self.split != SplitBy::Time {
             return Ok(Split::default());
@@ -157,7 +185,7 @@ impl Protocol {
         hidden
     }
 
-    /// Equal for two results only if they were measured the same way.
+    /// A short hash that is equal for two results only if they were measured the same way.
     pub fn fingerprint(&self, split: Split, dataset: &Dataset) -> String {
         let given_negatives = self.given_negatives && dataset.negatives.is_some();
         let essence = Protocol { name: String::new(), validation_queries: 0, given_negatives, ..self.clone() };

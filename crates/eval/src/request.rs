@@ -6,13 +6,16 @@ use cross_graph::{Event, NodeId, Time};
 /// A source, a time, and the destinations to score for them.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Request {
+    /// The node that acts.
     pub source: NodeId,
+    /// The time of the question. Only earlier events may be read.
     pub time: Time,
+    /// The destinations to score, in any order and with any repeats.
     pub candidates: Vec<NodeId>,
 }
 
 impl Request {
-    /// The event's own pair.
+    /// The request for an event's own pair.
     pub fn of(event: &Event) -> Request {
         Request { source: event.source, time: event.time, candidates: vec![event.destination] }
     }
@@ -25,16 +28,16 @@ impl Request {
         candidates
     }
 
-    /// The place of each candidate among `distinct`.
+    /// The index of each candidate among `distinct`.
     pub fn indices(&self, distinct: &[NodeId]) -> impl Iterator<Item = usize> {
         self.candidates.iter().map(|candidate| distinct.partition_point(|other| other < candidate))
     }
 }
 
-/// Long jobs hold about this many candidates at a time.
+/// The number of candidates that a long job holds at a time, roughly.
 pub const CANDIDATES_AT_ONCE: usize = 50_000;
 
-/// Whatever can be evaluated on links.
+/// A model as an evaluation sees it: something that scores requests.
 pub trait LinkScorer {
     /// The logits of each request's candidates.
     fn score(&mut self, requests: &[Request]) -> Result<Vec<Vec<f32>>>;

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use cross_graph::{Event, Graph, Random};
 
-/// At most `max` of the events, in order: one drawn from each of `max` equal stretches.
+/// Draws at most `max` of the indices, in order: one from each of `max` equal stretches.
 pub fn sample(events: Range<usize>, max: usize, random: &mut Random) -> Vec<usize> {
     let count = max.min(events.len());
     let edge = |part: usize| events.start + part * events.len() / count;

@@ -16,13 +16,17 @@ use crate::{
 /// The share of the held-out tails that validate.
 const TAILS_VALIDATING: f64 = 1.0 / 3.0;
 
-/// In the order in which they become visible.
+/// What an edge or a labelled node of a static graph is used for. The roles are in the order in which they become
+/// visible.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Role {
+    /// It is visible in training.
     Message,
-    /// Trained on, and not seen while training.
+    /// It is trained on, and not visible in training.
     Supervision,
+    /// It is held out for validation.
     Validation,
+    /// It is held out for the test.
     Test,
 }
 
@@ -41,15 +45,18 @@ fn role_by_lot(protocol: &Protocol, lot: u64) -> Role {
     }
 }
 
-/// The role of a pair of nodes, which all its edges share, in both directions.
+/// The split of a static graph's edges. All edges between two nodes share one [`Role`], in both directions.
 pub enum EdgeRoles {
+    /// Every edge is visible, as when nodes are classified.
     AllMessages,
+    /// Each pair's role follows from its nodes' lots and the protocol's shares.
     Drawn(Vec<u64>, Protocol),
-    /// By the tail, then its neighbour.
+    /// Only these pairs, each a tail and then its neighbour, are held out.
     OfTails(HashMap<[NodeId; 2], Role>),
 }
 
 impl EdgeRoles {
+    /// The split of this graph under a protocol.
     pub fn new(graph: &Graph, protocol: &Protocol, task: Task) -> EdgeRoles {
         let lots = || (0..graph.nodes().len() as NodeId).map(|node| lot(graph, node)).collect::<Vec<_>>();
         if task == Task::Node {
@@ -69,6 +76,7 @@ impl EdgeRoles {
         EdgeRoles::OfTails(held)
     }
 
+    /// The role of an edge.
     pub fn of(&self, &Event { source, destination, .. }: &Event) -> Role {
         match self {
             EdgeRoles::AllMessages => Role::Message,
@@ -99,7 +107,9 @@ impl EdgeRoles {
 
 /// A node with its classes.
 pub struct LabelledNode {
+    /// The node.
     pub node: NodeId,
+    /// The indices of its classes.
     pub classes: Vec<usize>,
 }
 
@@ -123,6 +133,7 @@ fn named<'a>(dataset: &'a Dataset, protocol: &Protocol, role: Role) -> Vec<(Node
 }
 
 impl LabelledNode {
+    /// The classes of the dataset's training nodes.
     pub fn known(dataset: &Dataset, protocol: &Protocol) -> Result<LabelSet> {
         ensure_argument!(
             !dataset.node_labels.of.is_empty(),
@@ -142,7 +153,7 @@ impl LabelledNode {
         )
     }
 
-    /// ClassifierHead that training never saw follow the known ones.
+    /// The labelled nodes of a role. Classes that training never saw are numbered after the `known` ones.
     pub fn all(dataset: &Dataset, protocol: &Protocol, known: &LabelSet, role: Role) -> Result<Vec<LabelledNode>> {
         let mut indices: HashMap<&String, usize> = known.names.iter().zip(0..).collect();
         let mut index = |name| {

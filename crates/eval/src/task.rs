@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+/// What a run predicts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Task {
@@ -16,6 +17,7 @@ pub enum Task {
 }
 
 impl Task {
+    /// Its name in a config.
     pub fn name(self) -> &'static str {
         ["link", "node", "edge", "edge-text"][self as usize]
     }

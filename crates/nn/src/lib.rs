@@ -33,7 +33,6 @@ pub mod layers;
 mod losses;
 mod matmul;
 mod matrix;
-#[allow(missing_docs)]
 pub mod quantized;
 pub mod simd;
 mod weights;

@@ -28,32 +28,41 @@ use crate::{
 /// Every run is shown beside these.
 const BASELINES: [&str; 2] = ["counts", "edgebank"];
 
-/// All that decides a run.
+/// A dataset, a config and the recipes of its texts: all that decides a run.
 #[derive(Clone)]
 pub struct Experiment<'a> {
+    /// The workspace whose cache is used.
     pub workspace: &'a Workspace,
+    /// The data to train and test on.
     pub dataset: &'a Dataset,
+    /// The settings.
     pub config: Config,
-    /// `None` for a model that reads no summaries.
+    /// How the summaries are made; `None` for a model that reads none.
     pub recipe: Option<Recipe>,
-    /// For a language model that is asked about pairs.
+    /// How a language model is asked about pairs; `None` for any other model.
     pub questions: Option<Recipe>,
 }
 
 /// An untrained model with what it will learn from and be measured on.
 pub struct Setup {
+    /// The whole graph, prepared for the model.
     pub prepared: PreparedGraph,
     /// What training sees instead, if the protocol hides nodes.
     reduced: Option<PreparedGraph>,
+    /// Where the periods end.
     pub split: Split,
+    /// What the run will store beside its weights.
     pub metadata: RunMetadata,
+    /// The model's parameters.
     pub weights: Weights,
+    /// The model.
     pub model: Box<dyn Model>,
     classes: Option<ClassifierHead>,
     teacher: Option<Teacher>,
 }
 
 impl Setup {
+    /// What runs the model's epochs on the training period.
     pub fn runner<'a>(&'a self, config: &'a Config) -> EpochRunner<'a> {
         let prepared = self.reduced.as_ref().unwrap_or(&self.prepared);
         let events = self.split.training(&prepared.graph).end;
@@ -71,18 +80,19 @@ impl Setup {
         }
     }
 
+    /// A scorer of the model, as its weights are now, on the whole graph.
     pub fn scorer(&self) -> Scorer<'_> {
         Scorer::new(&*self.model, &self.prepared, self.weights.device())
     }
 }
 
 impl<'a> Experiment<'a> {
-    /// With the summaries that `config` asks for, or else the dataset's latest, or else extractive ones.
+    /// An experiment with the summaries that `config` asks for, or else the dataset's latest, or else extractive ones.
     pub fn new(workspace: &'a Workspace, dataset: &'a Dataset, config: Config) -> Result<Experiment<'a>> {
         Experiment::with_recipe(workspace, dataset, config, Summaries::training_recipe)
     }
 
-    /// With the summaries that `config` asks for, or else the default local model's.
+    /// An experiment with the summaries that `config` asks for, or else the default local model's.
     pub fn with_llm(workspace: &'a Workspace, dataset: &'a Dataset, config: Config) -> Result<Experiment<'a>> {
         Experiment::with_recipe(workspace, dataset, config, Summaries::recipe)
     }
@@ -129,6 +139,7 @@ impl<'a> Experiment<'a> {
         Ok(Manifest::new(self.dataset, split, self.recipe.clone(), self.questions.clone()))
     }
 
+    /// [`Experiment::run`], in a folder that has been taken already.
     pub fn run_in(&self, lock: RunLock, progress: &dyn Progress) -> Result<TaskResults> {
         let Experiment { workspace, dataset, config, .. } = self;
         let results = match config.model.family() {
@@ -235,6 +246,7 @@ impl<'a> Experiment<'a> {
         Evaluator { protocol: &self.config.protocol, split, dataset: self.dataset, seen: prepared.seen_in_training() }
     }
 
+    /// Trains the setup's model with early stopping, and returns its learning curve.
     pub fn fit(&self, setup: &Setup, checkpoint: Option<&Path>, progress: &dyn Progress) -> Result<Vec<Epoch>> {
         let (evaluator, settings, weights) =
             (self.evaluator(&setup.prepared, setup.split), &self.config.train, &setup.weights);

@@ -13,6 +13,8 @@
 //! # anyhow::Ok(())
 //! ```
 
+#![deny(missing_docs)]
+
 mod evaluate;
 mod experiment;
 mod fit;

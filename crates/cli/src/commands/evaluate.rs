@@ -21,10 +21,10 @@ pub struct Args {
 
 pub fn run(args: Args, app: &App) -> Result<()> {
     let (run, dataset) = args.run.open_with_sets(app)?;
-    let most = args.max_queries.map(|most| format!("protocol.test_queries={most}"));
+    let limit = args.max_queries.map(|max| format!("protocol.test_queries={max}"));
     let all = args.all_destinations.then(|| "protocol.all_destinations=true".to_owned());
     let sets: Vec<String> =
-        most.into_iter().chain(all).chain(args.protocol.flags()).chain(app.sets.iter().cloned()).collect();
+        limit.into_iter().chain(all).chain(args.protocol.flags()).chain(app.sets.iter().cloned()).collect();
     let protocol = app.workspace.presets().protocol_for(&run.config, args.protocol.protocol.as_deref(), &sets)?;
     results::print(&evaluate(&run, &app.workspace, &dataset, &protocol, &app.progress)?, app)
 }

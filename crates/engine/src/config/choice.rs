@@ -16,6 +16,7 @@ use super::{
 /// The preset under which backbones are compared: the same training for all, and no evidence.
 const COMPARISON: &str = "comparison";
 
+/// Which model to train.
 #[derive(Clone, Debug, Default)]
 pub enum ModelChoice {
     /// The model that the config names: by default CROSS over CRAFT, with the evidence.
@@ -27,14 +28,16 @@ pub enum ModelChoice {
     Plain(String),
 }
 
-/// Applied in the order of the fields, over the defaults.
+/// What a user asks for, from which a [`Config`] is resolved. The fields are applied over the defaults in their order.
 #[derive(Clone, Debug, Default)]
 pub struct Choice {
+    /// The model.
     pub model: ModelChoice,
-    /// Names of presets, or files.
+    /// The names of config presets, or their files.
     pub presets: Vec<String>,
+    /// The name of a protocol, or its file.
     pub protocol: Option<String>,
-    /// Each `KEY=VALUE`.
+    /// Single settings, each as `KEY=VALUE`.
     pub sets: Vec<String>,
 }
 
@@ -80,7 +83,7 @@ impl Presets<'_> {
             .expect("the defaults set every key")
     }
 
-    /// Refuses a `KEY=VALUE` that would make no difference to the model chosen.
+    /// The config of a choice. A `KEY=VALUE` that would make no difference to its model is refused.
     pub fn choose(&self, choice: &Choice) -> Result<Config> {
         let config = self.resolve(choice)?;
         config.check()?;

@@ -12,25 +12,35 @@ use include_dir::Dir;
 
 /// The folders that the root package embeds.
 pub struct Resources {
+    /// The folder `configs/`.
     pub configs: Dir<'static>,
+    /// The folder `prompts/`.
     pub prompts: Dir<'static>,
+    /// The cache's schema.
     pub migrations: Migrator,
 }
 
-/// A config or a prompt, with its name if it is built in, and else its path.
+/// The file of a config or a prompt.
 #[derive(Clone, Debug)]
 pub struct Resource {
+    /// Its name if it is built in, and else its path.
     pub name: String,
+    /// Its contents.
     pub text: String,
 }
 
 /// A kind of resource, which has its own folder in the workspace and among the embedded files.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ResourceKind {
+    /// Config presets.
     Configs,
+    /// Protocols.
     Protocols,
+    /// Presets of language models and their servers.
     Llms,
+    /// Grids of experiments.
     Grids,
+    /// The prompts for summaries.
     Prompts,
     /// The prompts about two nodes.
     PairPrompts,
@@ -63,7 +73,7 @@ impl ResourceKind {
 }
 
 impl Resources {
-    /// The names and texts of the embedded files on a shelf.
+    /// The names and texts of the embedded files of one kind.
     pub fn built_in(&self, kind: ResourceKind) -> impl Iterator<Item = (&str, &str)> {
         let top = if kind.is_prompts() { &self.prompts } else { &self.configs };
         let folder = kind.folder().split_once('/').map_or(Some(top), |(_, inner)| top.get_dir(inner));

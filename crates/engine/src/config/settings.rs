@@ -12,16 +12,23 @@ use toml::{Table, Value};
 
 use super::{resources::Resource, training::TrainSettings};
 
-/// `configs/default.toml` gives each key its default and says what it does.
+/// Every setting of a run. `configs/default.toml` gives each key its default and says what it does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
+    /// What to predict.
     pub task: Task,
+    /// The model and its sizes.
     pub model: ModelConfig,
+    /// How it is trained.
     pub train: TrainSettings,
+    /// How it is measured.
     pub protocol: Protocol,
+    /// Who writes the summaries, and when.
     pub summaries: SummarySettings,
+    /// How a language model's server is called.
     pub llm: RemoteSettings,
+    /// How texts become vectors.
     pub encoder: EncoderSettings,
 }
 
@@ -165,7 +172,7 @@ fn merge(base: &mut Table, layer: Table) {
     }
 }
 
-/// Each value with its dotted key.
+/// Each value of a table and of its sections, with its dotted key.
 pub fn flattened(table: &Table) -> Vec<(String, &Value)> {
     let mut all = Vec::new();
     for (key, value) in table {
@@ -193,11 +200,11 @@ fn unknown_key(complaint: &str, layer: &Table, current: &Table) -> Option<String
     known.extend(quoted.map(|sibling| {
         typed.split('.').map(|part| if part == field { sibling } else { part }).collect::<Vec<_>>().join(".")
     }));
-    let likeness = |key: &String| {
+    let similarity = |key: &String| {
         let name = key.rsplit('.').next().unwrap_or(key);
         let [whole, last] = [key, name].map(|candidate| strsim::normalized_damerau_levenshtein(&typed, candidate));
         whole.max(last)
     };
-    let nearest = known.iter().rev().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))?;
+    let nearest = known.iter().rev().max_by(|a, b| similarity(a).total_cmp(&similarity(b)))?;
     Some(format!("there is no config key `{typed}`; did you mean `{nearest}`?"))
 }

@@ -7,28 +7,42 @@ use serde::{Deserialize, Serialize};
 /// Without `train.epochs`, the last stage sees about this many events, and an earlier, cheaper one twice as many.
 const EVENTS_PER_STAGE: usize = 60_000;
 
-/// The `[train]` section of a configuration; `configs/default.toml` explains the keys.
+/// How a model is trained. It is the `[train]` section of a config.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TrainSettings {
+    /// The seed of the initial weights and of every draw in training.
     pub seed: u64,
+    /// The most epochs of each stage; `None` to go by the size of the data.
     pub epochs: Option<usize>,
+    /// The fewest and the most epochs that the size of the data can come to.
     pub epoch_range: [usize; 2],
+    /// The epochs without a better validation after which a stage stops.
     pub patience: usize,
+    /// The most events of one epoch.
     pub events_per_epoch: usize,
+    /// For static models, the passes over the data in one epoch.
     pub passes: usize,
+    /// The events of one step.
     pub batch: usize,
+    /// Adam's learning rate.
     pub learning_rate: f64,
+    /// Adam's weight decay.
     pub weight_decay: f64,
+    /// The rate of dropout.
     pub dropout: f64,
+    /// The decay of the running average of the weights, which is what is validated and saved; 0 for none.
     pub averaging: f64,
+    /// What training minimises.
     pub loss: Loss,
+    /// The negatives for each training event.
     pub negatives: usize,
+    /// The share of them that are popular, or the source's own partners.
     pub hard_negatives: f64,
 }
 
 impl TrainSettings {
-    /// For a stage whose epochs have this many events, and that gets `shares` times the usual number.
+    /// The most epochs of a stage whose epochs have this many events, and that gets `shares` times the usual number.
     pub fn max_epochs(&self, events: usize, shares: usize) -> usize {
         self.epochs.unwrap_or((EVENTS_PER_STAGE * shares / events).clamp(self.epoch_range[0], self.epoch_range[1]))
     }

@@ -9,7 +9,7 @@ use serde::Serialize;
 /// Rounding differs between batches on a GPU. On the CPU the scores are the same to the last bit.
 const TOLERANCE: f32 = 1e-4;
 
-/// A way from events to scores.
+/// What an audit examines: a way from events to scores.
 pub trait Audited {
     /// `graph` with the summaries that it would be given.
     fn summarise(&self, graph: &Graph) -> Result<Graph>;
@@ -23,17 +23,25 @@ pub trait Audited {
     fn score(&self, graph: &Graph, batches: &[Vec<Request>]) -> Result<Vec<f32>>;
 }
 
+/// One property that an audit tests.
 #[derive(Clone, Debug, Serialize)]
 pub struct Check {
+    /// Its short name.
     pub name: &'static str,
+    /// The property, in words.
     pub about: &'static str,
+    /// The number of comparisons.
     pub compared: usize,
+    /// The number of them that broke it.
     pub differing: usize,
 }
 
+/// The result of an audit.
 #[derive(Clone, Debug, Serialize)]
 pub struct Audit {
+    /// Whether no comparison broke any property.
     pub passed: bool,
+    /// Each property's counts.
     pub checks: [Check; 5],
 }
 
@@ -59,7 +67,8 @@ fn visible_chain(graph: &Graph, node: NodeId, time: Time) -> impl Iterator<Item 
     chain.map(|summary| (summary.time, graph.chains().texts().get(summary.text)))
 }
 
-/// Cuts off the future at the time of each request in turn. Each request needs a candidate.
+/// Checks that scores do not depend on the future, by cutting it off at the time of each request in turn. Each request
+/// needs a candidate.
 pub fn audit(audited: &dyn Audited, graph: &Graph, requests: &[Request], progress: &dyn Progress) -> Result<Audit> {
     let mut summaries = Check::new("summaries", "the same ones exist before a time once its future is cut off");
     let mut future = Check::new("future", "scores stay the same once later events and later node texts are cut off");

@@ -1,4 +1,4 @@
-//! A run's classifier, and its test.
+//! A temporal run's classifier.
 
 use anyhow::{Context, Result};
 use cross_common::Progress;
@@ -9,14 +9,18 @@ use cross_nn::{Matrix, Weights};
 
 use super::scorer::Scorer;
 
+/// The layers that turn a temporal model's vectors into classes.
 pub struct ClassifierHead {
+    /// The classes.
     pub known: LabelSet,
+    /// Which of the model's vectors it reads.
     pub part: Part,
+    /// The layers.
     pub classifier: Classifier,
 }
 
 impl ClassifierHead {
-    /// Adds the classifier's parameters to `weights`.
+    /// An untrained head for `model`, whose parameters are added to `weights`.
     pub fn new(known: &LabelSet, model: &dyn Model, width: usize, weights: &Weights) -> Result<ClassifierHead> {
         let part = match known.of {
             LabelOf::Edge => Part::Pair,
@@ -31,6 +35,7 @@ impl ClassifierHead {
         })
     }
 
+    /// A row of class logits for each pair of the batch.
     pub fn logits(&self, model: &dyn Model, batch: &cross_models::Batch) -> cross_nn::Result<Matrix> {
         self.classifier.forward(&model.represent(batch, self.part)?)
     }

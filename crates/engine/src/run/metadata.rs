@@ -23,9 +23,11 @@ use crate::{files, workspace::Workspace};
 pub struct RunMetadata {
     /// The identity of the text encoder whose vectors the weights expect.
     pub encoder: Option<String>,
+    /// The statistics of the training period that the model is built on.
     pub facts: Facts,
     /// The nodes that training saw, in the order of their rows.
     pub identities: Vec<String>,
+    /// The classes, if the run is a classifier.
     pub classes: Option<LabelSet>,
     /// The solved example that a language model is shown.
     pub example: Option<ShownPair>,
@@ -35,7 +37,7 @@ pub struct RunMetadata {
 }
 
 impl RunMetadata {
-    /// Reads that of the finished run in `folder`.
+    /// Reads the metadata of the finished run in `folder`.
     pub fn read(folder: &Path) -> Result<RunMetadata> {
         let metadata: RunMetadata = files::read_json(&run_files(folder).join(METADATA))?;
         ensure!(metadata.identities.len() == metadata.facts.identities, "{METADATA} does not list every node");

@@ -9,11 +9,14 @@ use cross_text::{EncoderSettings, LazyEncoder, Vectors};
 
 use crate::text::LlmPredictor;
 
+/// A graph made ready for a model: with its summaries, the vectors of its texts, and each node's row among the weights.
 pub struct PreparedGraph {
+    /// The graph, with its summaries.
     pub graph: Graph,
     /// Of the graph's texts and of its summaries.
     vectors: Option<(Table, Table)>,
     ids: Vec<u32>,
+    /// The language model that is asked about pairs, if the model has one.
     pub llm: Option<LlmPredictor>,
 }
 
@@ -41,7 +44,8 @@ impl Table {
 }
 
 impl PreparedGraph {
-    /// `identities` names the nodes that training saw, in the order of their rows.
+    /// Prepares a graph that has its summaries. `embed` is `None` for a model that reads no text, and `identities`
+    /// names the nodes that training saw, in the order of their rows.
     pub fn new(
         graph: Graph,
         embed: Option<impl Fn(&Texts) -> Result<Vectors>>,
@@ -83,11 +87,12 @@ impl PreparedGraph {
         (texts.mapped.width() > 0).then(|| LazyEncoder::of(&texts.mapped, settings))
     }
 
-    /// Some of the events, for a model that reads no text.
+    /// A copy with some of the events, for a model that reads no text.
     pub fn without_text(&self, keep: impl FnMut(&Event) -> bool) -> PreparedGraph {
         PreparedGraph { graph: self.graph.filter(keep), vectors: None, ids: self.ids.clone(), llm: None }
     }
 
+    /// What a model reads beside the graph.
     pub fn inputs(&self) -> Inputs<'_> {
         Inputs { vectors: self, ids: &self.ids, llm: self.llm.as_ref().map(|llm| llm as &dyn LlmScorer) }
     }
@@ -96,6 +101,7 @@ impl PreparedGraph {
         self.llm.as_ref().context("the run has no language model")
     }
 
+    /// Whether training saw the node.
     pub fn was_trained_on(&self, node: NodeId) -> bool {
         self.ids[node as usize] != NO_ID
     }

@@ -37,11 +37,15 @@ impl ModelState {
     }
 }
 
-/// A model on a graph. For a stateful model it replays the stream, so asking in time order is fastest. It remembers
-/// some of its work, so scoring needs a new one once the weights have changed.
+/// Asks a model about a graph. Training, evaluation and prediction all go through it. For a stateful model it replays
+/// the stream, so asking in time order is fastest. It remembers some of its work, so scoring needs a new one once the
+/// weights have changed.
 pub struct Scorer<'a> {
+    /// The model that is asked.
     pub model: &'a dyn Model,
+    /// The graph that it reads.
     pub prepared: &'a PreparedGraph,
+    /// Where it computes.
     pub device: &'a Device,
     stage: usize,
     cutoff: HistoryCutoff,
@@ -50,6 +54,7 @@ pub struct Scorer<'a> {
 }
 
 impl<'a> Scorer<'a> {
+    /// A scorer at the model's last stage of training, whose queries see all their past.
     pub fn new(model: &'a dyn Model, prepared: &'a PreparedGraph, device: &'a Device) -> Scorer<'a> {
         let state = Cow::Owned(ModelState::start(model));
         Scorer {
@@ -63,6 +68,7 @@ impl<'a> Scorer<'a> {
         }
     }
 
+    /// The same scorer at another stage of training.
     pub fn at_stage(self, stage: usize) -> Scorer<'a> {
         Scorer { stage, ..self }
     }
@@ -78,6 +84,7 @@ impl<'a> Scorer<'a> {
         Ok(self.state)
     }
 
+    /// The same scorer, whose queries see the past only up to `cutoff`.
     pub fn within(self, cutoff: HistoryCutoff) -> Scorer<'a> {
         Scorer { cutoff, ..self }
     }
@@ -125,7 +132,7 @@ impl<'a> Scorer<'a> {
         Ok(scores)
     }
 
-    /// A text for each candidate of each request.
+    /// Has the language model write a text for each candidate of each request.
     pub fn write(&self, requests: &[Request], progress: &dyn Progress) -> Result<Vec<String>> {
         let (questions, mut texts) = (self.prepared.llm()?, Vec::new());
         progress.start("Writing", requests.len() as u64);
@@ -187,10 +194,12 @@ impl<'a> Scorer<'a> {
         }
     }
 
+    /// The number of pairs that one thread takes at a time.
     pub fn micro_batch(&self) -> usize {
         self.model.micro_batch() * if self.device.is_cpu() { 1 } else { GPU_BATCH_FACTOR }
     }
 
+    /// A request as the model gets it, with a view of its past and these candidates.
     pub fn query(&self, request: &Request, candidates: Vec<NodeId>) -> Query<'a> {
         let graph = &self.prepared.graph;
         Query {
@@ -200,7 +209,8 @@ impl<'a> Scorer<'a> {
         }
     }
 
-    /// The queries must share the commit that [`Scorer::advance`] last stopped at.
+    /// The queries with the model's state and inputs. The queries must share the commit that [`Scorer::advance`] last
+    /// stopped at.
     pub fn batch<'b>(&'b self, pass: Pass, queries: &'b [Query<'b>]) -> Batch<'b> {
         Batch {
             state: self.state.state.as_ref(),

@@ -15,8 +15,11 @@ use crate::config::Config;
 const MAX_ENTANGLED: usize = 10;
 const LEAST_TOKENS: usize = 12;
 
+/// A dataset as a static model may see it: a prepared graph, and the split of its edges.
 pub struct PreparedStaticGraph {
+    /// The graph with its text vectors.
     pub prepared: PreparedGraph,
+    /// Which edges are held out.
     pub roles: EdgeRoles,
     /// Whether repeated edges each carry a message.
     parallel: bool,
@@ -52,6 +55,7 @@ fn entangled(graph: &Graph, links: &StaticGraph, tokens: usize) -> Graph {
 }
 
 impl PreparedStaticGraph {
+    /// Splits and prepares a dataset under `config`. `embed` and `identities` are as in [`PreparedGraph::new`].
     pub fn new(
         dataset: &Dataset,
         config: &Config,
@@ -73,6 +77,7 @@ impl PreparedStaticGraph {
         StaticGraph::of(&self.prepared.graph, self.parallel, |event| self.roles.of(event) <= last)
     }
 
+    /// What a static encoder reads, with `links` as the visible edges.
     pub fn view<'a>(&'a self, links: &'a StaticGraph) -> View<'a> {
         View {
             links,

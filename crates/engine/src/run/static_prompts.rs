@@ -47,7 +47,7 @@ impl StaticPrompts<'_> {
         let (questions, mut answers) = (self.llm, Vec::new());
         progress.start("Asking", about.len() as u64);
         for about in about.chunks(QUESTIONS_AT_ONCE) {
-            answers.extend(questions.parsed(&questions.asker.ask(about.iter().map(&show))?, &read));
+            answers.extend(questions.parsed(&questions.runner.ask(about.iter().map(&show))?, &read));
             progress.advance(about.len() as u64);
         }
         Ok(answers)

@@ -13,7 +13,7 @@ use super::{scorer::DIVERGED, static_graph::PreparedStaticGraph, static_prompts:
 /// Nodes embedded in one pass, and pairs scored in one.
 const NODES_AT_ONCE: usize = 8192;
 const PAIRS_AT_ONCE: usize = 50_000;
-/// A static run on a dataset.
+/// Asks a static run about a dataset.
 #[derive(Clone, Copy)]
 pub struct StaticScorer<'a> {
     /// The model.
@@ -79,7 +79,7 @@ pub(crate) fn embed(
     Ok(pass.constant(values, nodes.len(), width)?)
 }
 
-/// A logit for each two places among the rows of `z`.
+/// A logit for each two indices among the rows of `z`.
 pub(crate) fn score(network: &StaticNetwork, z: &Matrix, indices: &[u32]) -> Result<Vec<f32>> {
     let score = |indices: &[u32]| {
         network.score(z, &[0, 1].map(|side| indices[side..].iter().copied().step_by(2).collect()))?.to_vec()
@@ -87,7 +87,7 @@ pub(crate) fn score(network: &StaticNetwork, z: &Matrix, indices: &[u32]) -> Res
     Ok(indices.chunks(2 * PAIRS_AT_ONCE).map(score).collect::<Result<Vec<_>, _>>()?.concat())
 }
 
-/// The distinct nodes, and the place among them of each one given.
+/// The distinct nodes in order of id, and the index among them of each one given.
 pub fn distinct_nodes(given: impl Iterator<Item = NodeId> + Clone) -> (Vec<NodeId>, Vec<u32>) {
     let mut nodes: Vec<_> = given.clone().collect();
     nodes.sort_unstable();

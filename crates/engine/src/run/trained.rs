@@ -43,24 +43,31 @@ const AUDITED_NEGATIVES: usize = 20;
 /// A trained model with all that it was made from. Clones share the weights.
 #[derive(Clone)]
 pub struct Run {
+    /// The folder that holds it.
     pub folder: PathBuf,
+    /// The data, split and summaries that it was made from.
     pub manifest: Manifest,
+    /// Its settings.
     pub config: Config,
+    /// What training found out beside the weights.
     pub metadata: Arc<RunMetadata>,
+    /// The model's parameters.
     pub weights: Arc<Weights>,
     /// What makes its short lists, if it has one.
     pub pre_ranker: Option<Arc<PreRanker>>,
     network: Arc<Network>,
 }
 
+/// A run's model, built on its weights.
 pub enum Network {
+    /// A temporal model, with its classifier if the task has classes.
     Temporal(Box<dyn Model>, Option<Box<ClassifierHead>>),
-    /// `None` for a language model.
+    /// A static model, which is `None` for a language model.
     Static(Option<StaticNetwork>),
 }
 
 impl Network {
-    /// Adds its parameters to `weights`.
+    /// Builds the config's model, and adds its parameters to `weights`.
     pub fn new(config: &Config, metadata: &RunMetadata, weights: &Weights) -> Result<Network> {
         let (model, known) = (&config.model, metadata.classes.as_ref());
         if model.family().is_some() {
@@ -145,7 +152,7 @@ impl Run {
         Ok(dataset)
     }
 
-    /// `graph` as the run's history, with summaries on the run's own schedule.
+    /// Prepares `graph` as the run's history, with summaries on the run's own schedule. It calls no server.
     pub fn prepare(&self, workspace: &Workspace, graph: &Graph, progress: &dyn Progress) -> Result<PreparedGraph> {
         let recipe = self.manifest.recipe.as_ref();
         recipe.map(|recipe| restore_replies(workspace, &self.folder, recipe)).transpose()?;
@@ -176,7 +183,7 @@ impl Run {
         })
     }
 
-    /// Gives a scene the run's language model, and refuses one whose vectors are of another kind than the run's.
+    /// Gives a prepared graph the run's language model, and refuses one whose vectors are of another kind than the run's.
     fn complete(&self, workspace: &Workspace, prepared: &mut PreparedGraph) -> Result<()> {
         let ask = |recipe| LlmPredictor::new(workspace, recipe, self.metadata.example.clone(), false);
         prepared.llm = self.manifest.questions.as_ref().map(ask).transpose()?;
@@ -254,10 +261,12 @@ impl Run {
         Ok(&**model)
     }
 
+    /// The classifier of a temporal run whose task has classes.
     pub fn classifier(&self) -> Option<&ClassifierHead> {
         if let Network::Temporal(_, classes) = &*self.network { classes.as_deref() } else { None }
     }
 
+    /// A scorer of the run's temporal model on a graph that is prepared for it.
     pub fn scorer<'a>(&'a self, prepared: &'a PreparedGraph) -> Result<Scorer<'a>> {
         Ok(Scorer::new(self.temporal_model()?, prepared, self.weights.device()))
     }

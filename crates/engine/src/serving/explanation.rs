@@ -23,29 +23,39 @@ const SHOWN: usize = 8;
 /// A smaller part of a score is rounding error.
 const NEGLIGIBLE: f32 = 1e-3;
 
+/// Why a link scores as it does.
 #[derive(Clone, Debug, Serialize)]
 pub struct Explanation {
+    /// The model's label.
     pub model: String,
     /// Whether the run's summaries are on a schedule that reads the future.
     pub reads_future: bool,
+    /// The link's source.
     pub source: Party,
+    /// The link's destination.
     pub destination: Party,
+    /// The time that was asked about, as the user would write it.
     pub time: String,
+    /// The link's logit.
     pub score: f32,
-    /// Among the source's destinations; `None` below the first 100.
+    /// Its rank among the source's destinations; `None` below the first 100.
     pub rank: Option<usize>,
     /// The mean score of some other destinations for this source.
     pub typical_score: f32,
-    /// They add up to the difference between the two scores. The largest comes first.
+    /// What moved the score, the largest first. The effects add up to the difference between the two scores.
     pub reasons: Vec<Reason>,
-    /// Oldest first.
+    /// The events and summaries that bear on the link, oldest first.
     pub timeline: Vec<Entry>,
 }
 
+/// One end of an explained link.
 #[derive(Clone, Debug, Serialize)]
 pub struct Party {
+    /// Its id, as the user wrote it.
     pub id: String,
+    /// Its text at the time.
     pub text: String,
+    /// The number of its earlier events.
     pub events: usize,
     /// How many of them went from this node to the other.
     pub events_to_other: usize,
@@ -54,11 +64,13 @@ pub struct Party {
 /// An event that was attended to or that links the two nodes, or else a summary of one of them.
 #[derive(Clone, Debug, Serialize)]
 pub struct Entry {
+    /// Its time, as the user would write it.
     pub time: String,
     /// Whose history it is in: `source`, `destination` or `both`.
     pub side: &'static str,
     /// An event's source and destination. A summary has none.
     pub link: Option<[String; 2]>,
+    /// The event's text, or the summary.
     pub text: String,
     /// The share of the last layer's attention.
     pub attention: Option<f32>,

@@ -10,9 +10,11 @@ use crate::run::{Run, Scorer};
 /// What a run says about some pairs: one answer for each, in the order given.
 #[derive(Clone, Debug, PartialEq)]
 pub enum PairPredictions {
+    /// The logit of a link.
     Logits(Vec<f32>),
     /// The likeliest class, and its probability.
     Classes(Vec<(String, f32)>),
+    /// The text that a language model wrote.
     Texts(Vec<String>),
 }
 

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use super::moment::Moment;
 use crate::candidates::CandidateGenerator;
 
-/// Up to this many destinations, all are ranked.
+/// The most destinations that are all ranked, without a short list.
 pub const ALL_RANKED: usize = 1000;
 /// The same for a run without a pre-ranker, whose short lists are whole pools.
 const ALL_RANKED_WITHOUT_PRE_RANKER: usize = 20_000;
@@ -19,9 +19,10 @@ const TOP_WITHOUT_PRE_RANKER: usize = 60;
 /// The sources whose short lists are held at a time.
 const SOURCES_AT_ONCE: usize = 128;
 
-/// What to look for.
+/// The options of [`Engine::rank`](crate::Engine::rank).
 #[derive(Clone, Debug)]
 pub struct Search {
+    /// The number of destinations for each source.
     pub top: usize,
     /// Leave out the destinations that the source has gone to before.
     pub new_only: bool,
@@ -34,17 +35,22 @@ pub struct Search {
 }
 
 impl Search {
+    /// A search for the `top` best among all eligible destinations.
     pub fn top(top: usize) -> Search {
         Search { top, new_only: false, candidates: None, exhaustive: false, at: None }
     }
 }
 
+/// One entry of a source's list.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Prediction {
+    /// The source.
     pub source: NodeId,
+    /// The predicted destination.
     pub destination: NodeId,
-    /// From 1.
+    /// Its rank in the list, from 1.
     pub rank: usize,
+    /// Its logit.
     pub score: f32,
     /// Whether the source has never gone there.
     pub new: bool,
@@ -52,10 +58,12 @@ pub struct Prediction {
     pub cold_start: bool,
 }
 
+/// The lists of some sources.
 #[derive(Clone, Debug)]
 pub struct Ranking {
-    /// By source, in the order asked, then by rank.
+    /// The entries by source, in the order asked, and then by rank.
     pub predictions: Vec<Prediction>,
+    /// The number of destinations that they were chosen from.
     pub destinations: usize,
     /// Whether each source's were found on a short list, which may miss some.
     pub shortlisted: bool,

@@ -12,10 +12,11 @@ use super::moment::Moment;
 /// A vector for each of some nodes.
 #[derive(Clone, Debug)]
 pub struct NodeVectors {
-    /// Those with a text or an earlier event.
+    /// The nodes: those with a text or an earlier event.
     pub nodes: Vec<NodeId>,
-    /// A row for each.
+    /// A row for each node, end to end.
     pub values: Vec<f32>,
+    /// The length of a row.
     pub width: usize,
 }
 

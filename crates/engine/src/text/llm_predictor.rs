@@ -17,20 +17,23 @@ use crate::{config::Config, workspace::Workspace};
 /// The score of an answer that holds no probability.
 const MIDPOINT: f32 = 50.0;
 
-/// Questions between two reports of progress: as many as a local model answers together.
+/// The number of questions between two reports of progress: as many as a local model answers together.
 pub const QUESTIONS_AT_ONCE: usize = 48;
 
+/// A language model that is asked about pairs, through the cache.
 pub struct LlmPredictor {
-    pub asker: PromptRunner,
+    /// What puts the questions.
+    pub runner: PromptRunner,
     unparsed: AtomicUsize,
 }
 
 /// What the language model was asked during a test.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answers {
+    /// The counts of questions and calls.
     #[serde(flatten)]
     pub asked: Asked,
-    /// Those that held no probability or class.
+    /// The number of answers that held no probability or class.
     pub unparsed: usize,
 }
 
@@ -46,7 +49,7 @@ fn probability(answer: &str) -> Option<f32> {
 }
 
 impl LlmPredictor {
-    /// Asks under this recipe. A server is called only if `may_pay`.
+    /// A predictor that asks under this recipe. A server is called only if `may_pay`.
     pub fn new(
         workspace: &Workspace,
         recipe: &Recipe,
@@ -56,7 +59,7 @@ impl LlmPredictor {
         let allowed =
             if recipe.writer.is_remote() && !may_pay { 0 } else { recipe.budget.calls(1.0).unwrap_or(usize::MAX) };
         let (cache, device, offline) = (workspace.cache()?.clone(), workspace.device.clone(), workspace.offline);
-        let asker = PromptRunner {
+        let runner = PromptRunner {
             cache,
             device,
             offline,
@@ -65,11 +68,12 @@ impl LlmPredictor {
             allowed,
             session: Session::new(workspace.on_note.clone()),
         };
-        Ok(LlmPredictor { asker, unparsed: AtomicUsize::new(0) })
+        Ok(LlmPredictor { runner, unparsed: AtomicUsize::new(0) })
     }
 
+    /// The counts of what it has been asked so far.
     pub fn answers(&self) -> Answers {
-        Answers { asked: self.asker.asked(), unparsed: self.unparsed.load(Ordering::Relaxed) }
+        Answers { asked: self.runner.asked(), unparsed: self.unparsed.load(Ordering::Relaxed) }
     }
 
     /// What `read` makes of each answer. Those that it cannot are counted.
@@ -79,12 +83,13 @@ impl LlmPredictor {
         parsed
     }
 
+    /// The answer about each candidate of each query.
     pub fn ask(&self, queries: &[Query]) -> Result<Vec<String>> {
-        let window = self.asker.recipe.window;
+        let window = self.runner.recipe.window;
         let pairs = queries
             .iter()
             .flat_map(|query| query.candidates.iter().map(move |&other| window.pair(&query.past, query.source, other)));
-        self.asker.ask(pairs)
+        self.runner.ask(pairs)
     }
 }
 
@@ -95,7 +100,8 @@ impl LlmScorer for LlmPredictor {
     }
 }
 
-/// The last of the first `events` that has a text and a pair that had met; failing that, the very last.
+/// The example that a one-shot prompt shows. It is the last of the first `events` that has a text and a pair that had
+/// met, or failing that the very last.
 pub fn solved_example(recipe: &Recipe, graph: &Graph, events: usize) -> Option<ShownPair> {
     let events = &graph.events()[..events];
     let telling = events
@@ -106,7 +112,8 @@ pub fn solved_example(recipe: &Recipe, graph: &Graph, events: usize) -> Option<S
     Some(recipe.window.solved(pair, graph.texts().get(event.text)))
 }
 
-/// Who is asked. Unless `config` says how many test events to ask about, it is given as many as the budget affords.
+/// The recipe of the language model that is asked about pairs. Unless `config` says how many test events to ask about,
+/// it is given as many as the budget affords.
 pub fn question_recipe(workspace: &Workspace, dataset: &Dataset, config: &mut Config) -> Result<Recipe> {
     let (settings, protocol) = (&config.summaries, &config.protocol);
     let summaries = Summaries::of(workspace, dataset);

@@ -49,7 +49,7 @@ impl ChainResult {
     }
 }
 
-/// Visits the value on each line that is not blank, but for the first `skipped`, until `most` have been read.
+/// Visits the value on each line that is not blank, but for the first `skipped`, up to the given count.
 fn read_lines<T: DeserializeOwned, U>(
     path: &Path,
     [skipped, max]: [usize; 2],

@@ -4,32 +4,38 @@ use serde::{Deserialize, Serialize};
 
 use super::links::ap_and_auc;
 
+/// The metrics of a classifier.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ClassMetrics {
+    /// The number of events or nodes that were classified.
     pub queries: usize,
-    /// With several labels each, the share whose labels are all right.
+    /// The share that got the right class; with several labels each, the share whose labels are all right.
     pub accuracy: f64,
-    /// Averaged over the classes, each weighted by its size.
+    /// The precision, averaged over the classes, each weighted by its size.
     pub precision: f64,
+    /// The recall, averaged likewise.
     pub recall: f64,
+    /// The F1, averaged likewise.
     pub f1: f64,
-    /// Averaged over the classes that occur or are predicted.
+    /// The precision, averaged evenly over the classes that occur or are predicted.
     pub macro_precision: f64,
+    /// The recall, averaged likewise.
     pub macro_recall: f64,
+    /// The F1, averaged likewise.
     pub macro_f1: f64,
-    /// One class against the rest, averaged over those that occur; with several labels each, over all cells at once.
-    /// `None` if all have one class.
+    /// The AUC of one class against the rest, averaged over those that occur; with several labels each, over all cells
+    /// at once. It is `None` if all queries have one class.
     pub auc: Option<f64>,
     /// The accuracy outside the commonest class, which Tail-GNN calls Micro-F.
     pub rarer_accuracy: Option<f64>,
 }
 
-/// The first of equally likely classes.
+/// The class with the highest score, or the first of several that tie.
 pub fn likeliest(scores: &[f32]) -> usize {
     (0..scores.len()).rev().max_by(|&a, &b| scores[a].total_cmp(&scores[b])).unwrap_or(0)
 }
 
-/// ln(p / (1 − p)) of each class, which keeps its order where p would round to 1.
+/// The log-odds ln(p / (1 − p)) of each class under a softmax. They keep their order where p would round to 1.
 pub fn log_odds(logits: &[f32]) -> Vec<f32> {
     let top = likeliest(logits);
     let weights: Vec<f64> = logits.iter().map(|&logit| f64::from(logit - logits[top]).exp()).collect();
@@ -50,8 +56,9 @@ fn score(scores: &[f32], class: usize) -> f32 {
 }
 
 impl ClassMetrics {
-    /// Each query has its true class, and a score for each class that rises with its probability. A true class beyond the
-    /// scores is one that training never saw, and scores that are all −∞ choose nothing.
+    /// The metrics of queries with one class each. Each query has its true class, and a score for each class that rises
+    /// with its probability. A true class beyond the scores is one that training never saw, and scores that are all −∞
+    /// choose nothing.
     pub fn of(truths: &[usize], scores: &[Vec<f32>], commonest: usize) -> ClassMetrics {
         let guess = |scores: &Vec<f32>| {
             Vec::from_iter(Some(likeliest(scores)).filter(|&class| scores[class] > f32::NEG_INFINITY))
@@ -76,7 +83,7 @@ impl ClassMetrics {
         ClassMetrics { auc, rarer_accuracy, ..ClassMetrics::of_guesses(&sets, &guesses) }
     }
 
-    /// Each query has any number of true classes, and the log-odds of each class.
+    /// The metrics of queries with any number of true classes, from the log-odds of each class.
     pub fn of_sets(truths: &[Vec<usize>], scores: &[Vec<f32>]) -> ClassMetrics {
         let guesses: Vec<_> =
             scores.iter().map(|scores| (0..scores.len()).filter(|&class| scores[class] > 0.0).collect()).collect();

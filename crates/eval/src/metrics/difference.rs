@@ -7,13 +7,16 @@ use super::links::Outcome;
 /// A mean of paired differences, with its 95 % interval over test events.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
 pub struct Difference {
+    /// The mean difference.
     pub mean: f64,
+    /// The lower end of its interval.
     pub low: f64,
+    /// The upper end of its interval.
     pub high: f64,
 }
 
 impl Difference {
-    /// Of the reciprocal ranks of the same events.
+    /// The difference in reciprocal rank between two models on the same events.
     pub fn between(ours: &[Outcome], theirs: &[Outcome]) -> Difference {
         Difference::of(ours.iter().zip(theirs).map(|(ours, theirs)| ours.rank.recip() - theirs.rank.recip()))
     }

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 /// How one event fared against its negatives.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Outcome {
+    /// The true destination's [`rank`] among the negatives.
     pub rank: f64,
+    /// The true destination's score.
     pub positive: f32,
     /// The first negative's score. AP and AUC take one negative an event, as the field does.
     pub negative: f32,
@@ -18,44 +20,63 @@ pub struct Outcome {
     pub tail: bool,
 }
 
+/// The metrics of link prediction, each a fraction of 1.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Metrics {
+    /// The number of events that were ranked.
     pub queries: usize,
+    /// The mean reciprocal rank of the true destination.
     pub mrr: f64,
+    /// The share of the events whose true destination came first.
     pub hits_at_1: f64,
+    /// The share with it among the first 3.
     pub hits_at_3: f64,
+    /// The share with it among the first 10.
     pub hits_at_10: f64,
+    /// The average precision, with one negative an event.
     pub ap: f64,
+    /// The area under the ROC curve, with one negative an event.
     pub auc: f64,
-    /// Of calling a logit above 0 a link.
+    /// The F1 of calling a logit above 0 a link.
     pub f1: f64,
+    /// The normalised discounted cumulative gain.
     pub ndcg: f64,
 }
 
 /// Metrics of all events, and of those of each kind; `None` for a kind without events.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Breakdown {
+    /// The metrics of all events.
     #[serde(flatten)]
     pub all: Metrics,
+    /// Those of the events whose source had gone to the destination before.
     pub repeated_pairs: Option<Metrics>,
+    /// Those of the other events.
     pub new_pairs: Option<Metrics>,
+    /// Those of the events between nodes that training saw.
     pub transductive: Option<Metrics>,
+    /// Those of the events with a node that it did not.
     pub inductive: Option<Metrics>,
+    /// Those of the events between well connected nodes.
     pub head: Option<Metrics>,
+    /// Those of the events with a node that has few events or neighbours.
     pub tail: Option<Metrics>,
 }
 
-/// Other metrics of all queries, and of those about well and poorly connected nodes.
+/// Any metrics, of all queries and of those about well and poorly connected nodes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ByDegree<T> {
+    /// The metrics of all queries.
     #[serde(flatten)]
     pub all: T,
+    /// Those of the queries about well connected nodes, if there are any.
     pub head: Option<T>,
+    /// Those of the other queries, if there are any.
     pub tail: Option<T>,
 }
 
 impl<T> ByDegree<T> {
-    /// `measure` gets the places of some of the queries.
+    /// Measures all queries, the heads and the tails. `measure` gets the indices of each group.
     pub fn of(is_tail: &[bool], measure: impl Fn(&[usize]) -> T) -> ByDegree<T> {
         let all = Vec::from_iter(0..is_tail.len());
         let (tail, head): (Vec<_>, Vec<_>) = all.iter().partition(|&&index| is_tail[index]);
@@ -69,7 +90,8 @@ pub fn has_tail(graph: &Graph, time: Time, nodes: impl IntoIterator<Item = NodeI
     nodes.into_iter().any(|node| graph.before(time).history(node).len() <= TAIL_DEGREE)
 }
 
-/// 1 + the negatives scored higher + half of those tied, so that a constant scorer lands in the middle.
+/// The rank of a score: 1, plus the negatives scored higher, plus half of those tied. A constant scorer thus lands in
+/// the middle.
 pub fn rank(positive: f32, negatives: &[f32]) -> f64 {
     let halves: usize =
         negatives.iter().map(|&negative| usize::from(negative > positive) + usize::from(negative >= positive)).sum();
@@ -77,7 +99,8 @@ pub fn rank(positive: f32, negatives: &[f32]) -> f64 {
 }
 
 impl Metrics {
-    /// AP and AUC are the means of those of each `batch` outcomes; with 0, they are taken over all.
+    /// The metrics of some outcomes, or `None` if there are none. AP and AUC are the means of those of each `batch`
+    /// outcomes; with 0, they are taken over all.
     pub fn of(outcomes: &[Outcome], batch: usize) -> Option<Metrics> {
         let queries = Some(outcomes.len()).filter(|&queries| queries > 0)?;
         let mean = |value: &dyn Fn(f64) -> f64| {
@@ -109,6 +132,7 @@ impl Metrics {
 }
 
 impl Breakdown {
+    /// The breakdown of some outcomes, or `None` if there are none. `batch` is as in [`Metrics::of`].
     pub fn of(outcomes: &[Outcome], batch: usize) -> Option<Breakdown> {
         let part =
             |keep: fn(&Outcome) -> bool| Metrics::of(&outcomes.iter().copied().filter(keep).collect::<Vec<_>>(), batch);

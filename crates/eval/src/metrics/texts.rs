@@ -6,18 +6,25 @@ use serde::{Deserialize, Serialize};
 /// Bounds the table of the longest common subsequence.
 const MAX_WORDS: usize = 10_000;
 
+/// How much a written text and the real one have in common.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Overlap {
+    /// The share of the written text that is matched.
     pub precision: f64,
+    /// The share of the real text that is matched.
     pub recall: f64,
+    /// The harmonic mean of the two.
     pub f1: f64,
 }
 
-/// Means over the events.
+/// The metrics of written texts, as means over the events.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct TextMetrics {
+    /// The number of texts that were written.
     pub queries: usize,
+    /// The mean [`rouge_l`].
     pub rouge_l: Overlap,
+    /// The mean [`bert_score`].
     pub bert_score: Overlap,
 }
 
@@ -30,13 +37,15 @@ impl Overlap {
         }
     }
 
+    /// The mean of each of the three figures.
     pub fn mean(all: &[Overlap]) -> Overlap {
         let mean = |of: fn(&Overlap) -> f64| all.iter().map(of).sum::<f64>() / all.len() as f64;
         Overlap { precision: mean(|one| one.precision), recall: mean(|one| one.recall), f1: mean(|one| one.f1) }
     }
 }
 
-/// The longest common subsequence of words, over each text's length (Lin, 2004). Letter case and punctuation do not count.
+/// ROUGE-L: the longest common subsequence of words, over each text's length (Lin, 2004). Letter case and punctuation
+/// do not count.
 pub fn rouge_l(written: &str, real: &str) -> Overlap {
     let [written, real] = [written, real].map(|text| {
         let words = text.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty());
@@ -54,8 +63,8 @@ pub fn rouge_l(written: &str, real: &str) -> Overlap {
     Overlap::of(share(written.len()), share(real.len()))
 }
 
-/// Each token's best cosine with a token of the other text (Zhang et al., 2020), from rows of `width` numbers. The tokens
-/// that mark a text's ends can be matched, and are not counted.
+/// BERTScore: each token's best cosine with a token of the other text (Zhang et al., 2020), from rows of `width`
+/// numbers. The tokens that mark a text's ends can be matched, and are not counted.
 pub fn bert_score(written: &[f32], real: &[f32], width: usize) -> Overlap {
     if written.len().min(real.len()) <= 2 * width {
         return Overlap::default();

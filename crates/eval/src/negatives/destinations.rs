@@ -4,15 +4,17 @@ use std::collections::HashSet;
 
 use cross_graph::{Event, Graph, Link, NodeId, Past, Random, Time};
 
-/// The distinct destinations up to some event, in order of first appearance.
+/// Draws wrong destinations for an event, from the distinct destinations of some events.
 pub struct NegativeSampler {
     nodes: Vec<NodeId>,
     holds: Vec<bool>,
 }
 
-/// A destination drawn for training, with ln of how much likelier its draw was than a uniform one.
+/// A destination that was drawn for training.
 pub struct Drawn {
+    /// The destination.
     pub node: NodeId,
+    /// The logarithm of how much likelier its draw was than a uniform one.
     pub bias: f32,
 }
 
@@ -29,10 +31,12 @@ fn is_ruled_out(through: Past, event: &Event, node: NodeId) -> bool {
 }
 
 impl NegativeSampler {
+    /// A sampler over the destinations of the graph's first `events`.
     pub fn of(graph: &Graph, events: usize) -> NegativeSampler {
         NegativeSampler::among(graph, &graph.events()[..events])
     }
 
+    /// A sampler over the destinations of these events.
     pub fn among(graph: &Graph, events: &[Event]) -> NegativeSampler {
         let mut holds = vec![false; graph.nodes().len()];
         let destinations = events.iter().map(|event| event.destination);
@@ -46,7 +50,8 @@ impl NegativeSampler {
         self.draw(through, event, count, || *random.pick(&self.nodes))
     }
 
-    /// TGB's: up to half are the source's own destinations through `training_end`, and the rest are others. None repeats.
+    /// TGB's historical negatives: up to half are the source's own destinations through `training_end`, and the rest
+    /// are others. None repeats.
     pub fn historical(
         &self,
         graph: &Graph,

@@ -13,11 +13,13 @@ const TASK_TOKENS: usize = 12;
 /// Consecutive tokens of one sequence, whose own keys and values are in `cache` already.
 #[derive(Clone, Copy)]
 pub struct Queries<'a> {
+    /// The sequence's keys and values.
     pub cache: &'a KvCache,
     /// The first token's position.
     pub position: usize,
     /// A row of `stride` floats a token, which starts with its query heads.
     pub rows: &'a [f32],
+    /// The length of a row.
     pub stride: usize,
 }
 

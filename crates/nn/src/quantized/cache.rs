@@ -11,9 +11,11 @@ use super::simd::{Halves, LANES};
 /// The shape of a model's attention.
 #[derive(Clone, Copy, Debug)]
 pub struct Heads {
+    /// The number of query heads.
     pub queries: usize,
     /// Key and value heads, each serving an equal run of query heads.
     pub keys: usize,
+    /// The width of one head.
     pub size: usize,
 }
 
@@ -29,6 +31,7 @@ pub struct KvCache {
 }
 
 impl KvCache {
+    /// An empty cache for a model of this shape.
     pub fn new(layers: usize, heads: Heads) -> Self {
         assert!(heads.size.is_multiple_of(BLOCK) && heads.queries.is_multiple_of(heads.keys));
         Self { heads, layers, pages: Vec::new() }

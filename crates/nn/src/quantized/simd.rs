@@ -154,10 +154,12 @@ impl Kernel {
         found.into_iter().flatten().map(Self).collect()
     }
 
+    /// The fastest kernel that this machine can run.
     pub fn fastest() -> Self {
         Self::available()[0]
     }
 
+    /// The name of its instruction set.
     pub fn name(self) -> &'static str {
         match self.0 {
             #[cfg(target_arch = "x86_64")]

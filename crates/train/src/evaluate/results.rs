@@ -1,4 +1,4 @@
-//! A run's figures, and measuring a saved run again.
+//! A run's test figures.
 
 use std::{collections::BTreeMap, path::PathBuf};
 
@@ -10,33 +10,44 @@ use serde::{Deserialize, Serialize};
 
 use crate::fit::Epoch;
 
-/// What `metrics.json` holds, and `--json` prints. `T` is the task's metrics.
+/// A run's test figures, as `metrics.json` holds them and `--json` prints them. `T` is the task's metrics.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Results<T = Breakdown> {
+    /// The run's folder.
     pub run: PathBuf,
+    /// What was predicted.
     pub task: Task,
+    /// The model's label.
     pub model: String,
+    /// The dataset's name.
     pub dataset: String,
+    /// The dataset's fingerprint.
     pub data_fingerprint: String,
+    /// How it was measured.
     pub protocol: Protocol,
+    /// The fingerprint of that protocol on this split.
     pub protocol_fingerprint: String,
-    /// In words, such as `100 random`.
+    /// The negatives in words, such as `100 random`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub negatives: Option<String>,
     /// Who wrote the summaries or was asked; `none` if no one.
     pub llm: String,
+    /// What a language model was asked, if it was the predictor.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answers: Option<Answers>,
     /// Whether the summaries' schedule read the future, so that the figures are too good.
     pub reads_future: bool,
+    /// The seed of training.
     pub seed: u64,
+    /// The metrics on the test set.
     pub test: T,
-    /// Simple models on the same questions.
+    /// The metrics of simple models on the same queries.
     #[serde(default = "BTreeMap::new", skip_serializing_if = "BTreeMap::is_empty")]
     pub baselines: BTreeMap<String, T>,
+    /// The learning curve.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub epochs: Vec<Epoch>,
-    /// Of the link task: each test event's, for paired comparisons.
+    /// In the link task, how each test event fared. Paired comparisons read them.
     #[serde(skip)]
     pub outcomes: Vec<Outcome>,
 }
@@ -45,12 +56,16 @@ pub struct Results<T = Breakdown> {
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
 pub enum TaskResults {
+    /// The results of link prediction.
     Links(Box<Results>),
+    /// Those of classifying nodes or edges.
     Classes(Box<Results<ByDegree<ClassMetrics>>>),
+    /// Those of writing events' texts.
     Texts(Box<Results<ByDegree<TextMetrics>>>),
 }
 
 impl TaskResults {
+    /// The results of link prediction, or an error for another task.
     pub fn links(self) -> Result<Results> {
         let TaskResults::Links(results) = self else { bail!("the run does not predict links") };
         Ok(*results)

@@ -10,13 +10,13 @@ use cross_nn::{Adam, Device, Gradients};
 
 use super::step::{Objective, Step};
 
-/// A model with the events that it learns from.
+/// Runs the training epochs of a model on the events that it learns from.
 pub struct EpochRunner<'a> {
     pub(crate) model: &'a dyn Model,
     pub(crate) settings: &'a TrainSettings,
     pub(crate) prepared: &'a PreparedGraph,
     pub(crate) device: &'a Device,
-    /// It learns from this many of the scene's first events.
+    /// The number of the graph's first events that it learns from.
     pub(crate) events: usize,
     pub(crate) objective: Box<dyn Objective + 'a>,
 }
@@ -26,6 +26,7 @@ impl<'a> EpochRunner<'a> {
         EpochRunner { objective: Box::new(objective), ..*self }
     }
 
+    /// The number of events of one epoch.
     pub fn events_per_epoch(&self) -> usize {
         self.events.min(self.settings.events_per_epoch)
     }
@@ -34,17 +35,19 @@ impl<'a> EpochRunner<'a> {
         self.settings.max_epochs(self.events_per_epoch(), if stage + 1 < self.model.stages().len() { 2 } else { 1 })
     }
 
-    /// Returns the mean loss. The result depends on the seed, the stage and the epoch, and not on the thread count.
+    /// Trains for one epoch, and returns the mean loss. The result depends on the seed, the stage and the epoch, and
+    /// not on the thread count.
     pub fn epoch(&self, adam: &mut Adam, stage: usize, epoch: usize, progress: &dyn Progress) -> Result<f64> {
         let seed = mix(mix(self.settings.seed, stage as u64), epoch as u64);
         self.learn(&mut self.scorer(stage), adam, &self.order(&mut Random::new(seed)), seed, progress)
     }
 
+    /// A scorer of the model at this stage, on the graph that training sees.
     pub fn scorer(&self, stage: usize) -> Scorer<'a> {
         Scorer::new(self.model, self.prepared, self.device).at_stage(stage)
     }
 
-    /// One step for each batch of `events`. Returns the mean loss.
+    /// Takes one step for each batch of `events`, and returns the mean loss.
     pub fn learn(
         &self,
         scorer: &mut Scorer,

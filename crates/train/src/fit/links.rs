@@ -15,7 +15,7 @@ use super::{
 pub(crate) struct LinkTraining<'a> {
     pub runner: EpochRunner<'a>,
     pub validation: EvalSet<'a>,
-    /// The scene that validation sees, which has the events that training had hidden.
+    /// The graph that validation sees, which has the events that training had hidden.
     pub prepared: &'a PreparedGraph,
 }
 

@@ -15,12 +15,17 @@ use serde::{Deserialize, Serialize};
 /// A point of the learning curve.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Epoch {
+    /// The name of its stage of training.
     pub stage: String,
+    /// Its number within the stage, from 1.
     pub epoch: usize,
+    /// The mean training loss.
     pub loss: f64,
-    /// Its value of the metric named.
+    /// The value of `metric` on the validation set.
     pub validation: f64,
+    /// The name of the metric that is validated.
     pub metric: String,
+    /// The wall time that it took.
     pub seconds: f64,
 }
 
@@ -36,6 +41,7 @@ struct TrainerState {
 
 type Tensors = HashMap<String, Tensor>;
 
+/// The checkpoint's tensor that holds the [`TrainerState`], under the name that 0.1.0 gave it.
 const STATE: &str = "standing";
 const BEST: &str = "best.";
 /// Past this many, epochs that take a moment are neither each saved nor each reported.

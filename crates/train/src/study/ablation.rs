@@ -12,18 +12,25 @@ use crate::{evaluate::Results, experiment::Experiment};
 /// What the summaries must beat to be worth anything: both are free.
 const FREE: [&str; 2] = ["raw text", "extractive"];
 
+/// A run compared with the same model on less text.
 #[derive(Clone, Debug, Serialize)]
 pub struct Ablation {
-    /// The run's own summaries come last.
+    /// Each variant's result. The run's own summaries come last.
     pub variants: Vec<Variant>,
+    /// The calls to a language model that the summaries took.
     pub calls: usize,
+    /// The tokens, time and money that those took.
     pub cost: Usage,
+    /// Whether the summaries were worth it, in one sentence.
     pub verdict: String,
 }
 
+/// One variant of an ablation.
 #[derive(Clone, Debug, Serialize)]
 pub struct Variant {
+    /// What the model read.
     pub name: String,
+    /// Its test MRR.
     pub mrr: f64,
     /// The MRR with the run's own summaries, less this one.
     pub gain: Difference,

@@ -17,31 +17,45 @@ pub(super) const LISTING: &str = "cells.json";
 /// One metric of one row, on one dataset under one protocol.
 #[derive(Clone, Debug, Serialize)]
 pub struct Figure {
+    /// The name of the row.
     pub row: String,
+    /// The dataset, as the grid names it.
     pub dataset: String,
+    /// The dataset's fingerprint.
     pub data_fingerprint: String,
+    /// The protocol's fingerprint.
     pub protocol_fingerprint: String,
+    /// The metric's dotted path.
     pub metric: String,
+    /// Whether the summaries' schedule read the future.
     pub reads_future: bool,
-    /// One for each seed that is finished.
+    /// The value of each seed that is finished.
     pub values: Vec<f64>,
+    /// Their mean.
     pub mean: f64,
-    /// The sample's; `None` for one seed.
+    /// Their sample standard deviation; `None` for one seed.
     pub deviation: Option<f64>,
 }
 
+/// A finished run of a study.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Listed {
+    /// The name of its row.
     pub row: String,
-    /// From the study's folder.
+    /// Its folder, relative to the study's.
     pub run: PathBuf,
 }
 
+/// Where a study stands.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Outcomes {
+    /// The figures of the finished cells.
     pub figures: Vec<Figure>,
+    /// Their runs.
     pub runs: Vec<Listed>,
+    /// The number of cells that are still to run.
     pub pending: usize,
+    /// A line for each cell that failed.
     pub failures: Vec<String>,
 }
 

@@ -9,22 +9,26 @@ use serde::{Deserialize, Serialize};
 
 const MAX_CELLS: usize = 100_000;
 
-/// `docs/studies.md` explains the keys.
+/// A table of experiments, as its TOML file describes it. `docs/studies.md` explains the keys.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Grid {
+    /// The datasets' names or paths.
     pub datasets: Vec<String>,
-    /// Each a model's name, `cross(BACKBONE)` or `default`.
+    /// The models, each as a name, `cross(BACKBONE)` or `default`.
     pub models: Vec<String>,
+    /// The seeds of each row.
     #[serde(default = "first_seed")]
     pub seeds: Vec<u32>,
+    /// The protocol's name or file.
     pub protocol: Option<String>,
+    /// The names or files of config presets.
     #[serde(default)]
     pub config: Vec<String>,
-    /// Each `KEY=VALUE`.
+    /// Single settings for every cell, each as `KEY=VALUE`.
     #[serde(default)]
     pub set: Vec<String>,
-    /// Dotted paths in a result's `test`; by default, the task's usual one.
+    /// The metrics to show, as dotted paths in a result's `test`; by default, the task's usual one.
     #[serde(default)]
     pub metrics: Vec<String>,
     #[serde(default)]
@@ -46,11 +50,14 @@ fn first_seed() -> Vec<u32> {
     vec![0]
 }
 
-/// One run.
+/// One run of a grid.
 #[derive(Clone, Debug)]
 pub struct Cell {
+    /// The name of its row.
     pub row: String,
+    /// Its dataset's name or path.
     pub dataset: String,
+    /// Its settings, with its seed.
     pub config: Config,
 }
 
@@ -76,7 +83,7 @@ fn swept(table: &toml::Table, prefix: &str) -> Result<Vec<Vec<String>>> {
 }
 
 impl Grid {
-    /// A file, or a built-in grid.
+    /// Reads a file, or a built-in grid.
     pub fn open(workspace: &Workspace, name: &str) -> Result<Grid> {
         let file = workspace.resource(ResourceKind::Grids, name)?;
         toml::from_str(&file.text).map_err(|error| invalid_argument!("{}: {error}", file.name))
@@ -100,8 +107,8 @@ impl Grid {
         Ok(settings)
     }
 
-    /// By dataset, row and seed. A setting is left out for the models that do not read it, and a row that is then like an
-    /// earlier one is dropped. A setting that no model reads is refused.
+    /// The grid's cells by dataset, row and seed. A setting is left out for the models that do not read it, and a row
+    /// that is then like an earlier one is dropped. A setting that no model reads is refused.
     pub fn cells(&self, workspace: &Workspace) -> Result<Vec<Cell>> {
         let (settings, mut rows, mut seen) = (self.settings()?, Vec::new(), BTreeSet::new());
         let all_sets =

@@ -21,7 +21,8 @@ const PARTS: [&str; 6] = ["repeated_pairs", "new_pairs", "transductive", "induct
 const SAMPLED_NODES: usize = 3;
 const SAMPLED_SUMMARIES: usize = 4;
 
-/// One section for each dataset, protocol and task, so that unlike results never share a table.
+/// What a report shows of some runs. It has one section for each dataset, protocol and task, so that unlike results
+/// never share a table.
 #[derive(Serialize)]
 pub struct Overview {
     sections: Vec<Section>,
@@ -128,7 +129,8 @@ impl Section {
 }
 
 impl Overview {
-    /// Each folder is a run's or a study's. Where a dataset is not at hand, its charts and summaries are left out.
+    /// The overview of these folders, each a run's or a study's. Where a dataset is not at hand, its charts and
+    /// summaries are left out.
     pub fn of(workspace: &Workspace, folders: &[impl AsRef<Path>], progress: &dyn Progress) -> Result<Overview> {
         let mut runs = Vec::new();
         for folder in folders.iter().map(AsRef::as_ref) {

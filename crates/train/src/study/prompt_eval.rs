@@ -14,10 +14,11 @@ use serde::Serialize;
 /// The later events that a summary should foretell.
 const LATER: usize = 16;
 
-/// The busiest nodes of the training period, each halfway through its events there.
+/// Compares prompts and writers without training, on the busiest nodes of the training period.
 pub struct PromptEval<'a> {
     workspace: &'a Workspace,
     dataset: &'a Dataset,
+    /// Each of those nodes, with the time halfway through its events at which it is summarised.
     pub moments: Vec<(Time, NodeId)>,
     later: Vec<&'a [Link]>,
 }
@@ -25,12 +26,15 @@ pub struct PromptEval<'a> {
 /// How one recipe fared.
 #[derive(Clone, Debug, Serialize)]
 pub struct PromptScore {
+    /// Its writer's label.
     pub llm: String,
+    /// Its prompt's name, if it has one.
     pub prompt: Option<String>,
     /// The MRR of a node's own later events among all the nodes'.
     pub score: Difference,
-    /// Over the first recipe, on the same nodes.
+    /// Its gain over the first recipe, on the same nodes.
     pub gain: Difference,
+    /// What its summaries took.
     pub cost: Usage,
 }
 
@@ -57,6 +61,7 @@ fn mean(vectors: &Vectors, texts: &[TextId]) -> Vec<f32> {
 }
 
 impl<'a> PromptEval<'a> {
+    /// Picks at most this many nodes of the dataset.
     pub fn new(workspace: &'a Workspace, dataset: &'a Dataset, nodes: usize) -> Result<PromptEval<'a>> {
         let (graph, training) = (&dataset.graph, dataset.graph.through(default_training(dataset).end));
         ensure_argument!(graph.has_text(), "{} has no text to summarise", dataset.name);
@@ -89,7 +94,8 @@ impl<'a> PromptEval<'a> {
         (1..=self.moments.len()).map(|rank| 1.0 / (rank * self.moments.len()) as f64).sum()
     }
 
-    /// Later events are the mean vector of their texts and their partners'.
+    /// Scores each recipe by how well its summaries pick out their own nodes' later events. Those count as the mean
+    /// vector of their texts and their partners'.
     pub fn compare(&self, recipes: &[Recipe], config: &Config, progress: &dyn Progress) -> Result<Vec<PromptScore>> {
         ensure_argument!(self.moments.len() > 1, "a comparison needs at least two nodes");
         let (past, mut texts) = (self.dataset.graph.through(Time::MAX), TextInterner::default());
@@ -112,13 +118,13 @@ impl<'a> PromptEval<'a> {
             summaries.iter().enumerate().map(score).collect::<Vec<_>>()
         };
         let scores: Vec<_> = ids.iter().map(scores).collect();
-        let standing = |index: usize| PromptScore {
+        let score = |index: usize| PromptScore {
             llm: recipes[index].label(),
             prompt: recipes[index].writer.prompt().map(|prompt| prompt.name.clone()),
             score: Difference::of(scores[index].iter().copied()),
             gain: Difference::of(scores[index].iter().zip(&scores[0]).map(|(own, first)| own - first)),
             cost: written[index].1,
         };
-        Ok((0..recipes.len()).map(standing).collect())
+        Ok((0..recipes.len()).map(score).collect())
     }
 }

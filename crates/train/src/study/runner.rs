@@ -25,8 +25,10 @@ const MARKER: &str = ".cross-grid";
 /// A grid's cells, and the folder in which they are run.
 pub struct Study<'a> {
     workspace: &'a Workspace,
+    /// The cells, by dataset, row and seed.
     pub cells: Vec<Cell>,
     metrics: Vec<String>,
+    /// The folder that holds their runs.
     pub folder: PathBuf,
 }
 
@@ -35,6 +37,7 @@ pub struct Study<'a> {
 pub struct Shard(usize, usize);
 
 impl Shard {
+    /// All the cells.
     pub const WHOLE: Shard = Shard(1, 1);
 }
 
