@@ -132,10 +132,11 @@ fn node_vectors_are_a_numpy_array_of_the_past() {
     sandbox.ok("embed run --out now.npy");
     let [at_50, cut, now] = ["vectors.npy", "cut.npy", "now.npy"].map(|name| fs::read(sandbox.path(name)).unwrap());
     assert!(at_50 == cut && at_50 != now && sandbox.path("vectors.parquet").exists());
-    assert_says(&String::from_utf8_lossy(&now[..128]), "'shape': (14, 32)");
-    assert_eq!(now.len(), 128 + 14 * 32 * 4);
+    assert_says(&String::from_utf8_lossy(&now[..128]), "'shape': (14, 768");
+    assert_eq!(now.len(), 128 + 14 * 768 * 4);
+    assert_eq!(sandbox.json("embed run --state --out states")["width"], 32);
     sandbox.ok("train --dataset mail --model edgebank --out bank");
-    assert_says(&sandbox.fails(2, "embed bank --out bank.npy"), "no vector");
+    assert_says(&sandbox.fails(2, "embed bank --state --out bank.npy"), "no vector");
 }
 
 #[test]

@@ -11,7 +11,7 @@ use anyhow::Result;
 use cross::{
     Config, Workspace,
     common::{Progress, ensure_argument},
-    data::Dataset,
+    data::{Dataset, Format, RecordBatch},
     report::count,
 };
 use serde::Serialize;
@@ -125,6 +125,13 @@ impl App {
 
     pub fn print_json(&self, result: &impl Serialize) -> Result<()> {
         self.print(serde_json::to_string_pretty(result)?)
+    }
+
+    /// Prints a table as a JSON array with an object for each row.
+    pub fn print_rows(&self, table: &RecordBatch) -> Result<()> {
+        let mut json = Vec::new();
+        Format::Json.write(table, &mut json)?;
+        self.print(String::from_utf8(json)?.trim_end())
     }
 
     /// Prints a line that is not a result, on standard error.

@@ -12,6 +12,8 @@ evaluate mail-run --all-destinations --max-queries 2000
 predict mail-run --source ann@example.org --top 5
 predict mail-run --all --new-only --out next.csv
 explain mail-run --source ann@example.org --destination bo@example.org --out why.html
+search mail-run gas pipeline --top 5
+similar mail-run ann@example.org
 embed mail-run --out people
 audit mail-run
 bench cross-ablation --dataset enron --seed 0

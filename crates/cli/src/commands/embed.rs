@@ -24,6 +24,9 @@ pub struct Args {
     run: RunArgs,
     #[command(flatten)]
     moment: MomentArgs,
+    /// Write the model's own state of each node, in place of vectors whose cosines say how alike nodes are
+    #[arg(long)]
+    state: bool,
     #[command(flatten)]
     out: OutArgs,
 }
@@ -43,7 +46,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let (run, dataset) = args.run.open(app)?;
     let engine = args.moment.engine(&run, &dataset, app)?;
     let time = announce_time(&engine, app);
-    let vectors = engine.node_vectors()?;
+    let vectors = if args.state { engine.node_states(None)? } else { engine.node_vectors()? };
     if let Some((npy, ids)) = npy.as_ref().zip(ids.as_ref()) {
         write_npy(npy, &vectors.values, vectors.width)?;
         Format::Csv.save(&batch(id_columns(&dataset, &vectors.nodes)), ids)?;

@@ -7,6 +7,7 @@ pub mod data_import;
 mod embed;
 mod evaluate;
 mod explain;
+mod lookup;
 mod models;
 mod predict;
 mod prompts;
@@ -34,6 +35,10 @@ pub enum Command {
     Predict(predict::Args),
     /// Show why a link scores as it does
     Explain(explain::Args),
+    /// Find the nodes that are about something, by meaning and by exact words
+    Search(lookup::SearchArgs),
+    /// Find the nodes most like one, in behaviour and text
+    Similar(lookup::SimilarArgs),
     /// Write each node's vector at a time
     Embed(embed::Args),
     /// Check by experiment that a run's scores do not depend on the future
@@ -81,6 +86,8 @@ impl Command {
             Command::Evaluate(args) => evaluate::run(args, app),
             Command::Predict(args) => predict::run(args, app),
             Command::Explain(args) => explain::run(args, app),
+            Command::Search(args) => lookup::search(args, app),
+            Command::Similar(args) => lookup::similar(args, app),
             Command::Embed(args) => embed::run(args, app),
             Command::Audit(args) => audit::run(args, app),
             Command::Bench(args) => bench::run(args, app),

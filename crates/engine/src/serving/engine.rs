@@ -6,19 +6,21 @@ use anyhow::{Result, ensure};
 use cross_common::{Progress, Silent, ensure_argument, invalid_argument, not_found};
 use cross_data::{Added, Dataset, End, Import, Pair, check_addition, extend, find_node};
 use cross_eval::{Task, sample};
-use cross_graph::{NodeId, Random, Time};
+use cross_graph::{NodeId, Random, Time, lexical};
 use cross_text::{LoadedModel, Summarizer};
 use serde::Serialize;
 
 use super::{
     explanation::{Explanation, explain_at},
     history::TemporalHistory,
+    indexes::Indexes,
+    lookup::{Corpus, Hits, Lookup, Profiles, TextIndex, search, similar},
     moment::Moment,
     observation::{Derived, needs_rebuild},
     pairs::{PairPredictions, predict_temporal_pairs},
     ranking::{Ranking, Search, rank_at},
     statics::{StaticHistory, StaticView},
-    vectors::{NodeVectors, node_vectors_at},
+    vectors::{NodeVectors, node_states_at},
 };
 use crate::{run::Run, workspace::Workspace};
 
@@ -31,6 +33,7 @@ pub struct Engine {
     run: Run,
     dataset: Dataset,
     history: History,
+    indexes: Indexes,
     /// The time that is asked about, if it is not just after the last event.
     time: Option<Time>,
     progress: Arc<dyn Progress + Send>,
@@ -115,6 +118,7 @@ impl Engine {
             run,
             dataset,
             history,
+            indexes: Indexes::default(),
             time,
             progress: Arc::new(Silent),
             writer: LoadedModel::default(),
@@ -146,6 +150,12 @@ impl Engine {
     /// The node that a user means by `id` at this end of an event.
     pub fn node(&self, id: &str, end: End) -> Result<NodeId> {
         find_node(&self.dataset.graph, id, end)
+    }
+
+    /// The node that a user means by `id`, at either end. Where two kinds share the id, it is the source, and
+    /// `item:ID` is the destination.
+    pub fn any_node(&self, id: &str) -> Result<NodeId> {
+        self.node(id, End::Source).or_else(|error| self.node(id, End::Destination).map_err(|_| error))
     }
 
     /// Takes in new events and node texts, read as the dataset's own were. An event that it has already is not added
@@ -185,6 +195,7 @@ impl Engine {
         match (observation.change, &mut self.history) {
             (Change::InPlace(new, derived), History::Temporal(history)) => {
                 let added = history.extend(&self.run, &mut self.dataset, &new, &derived)?;
+                self.indexes.catch_up(&history.prepared.graph);
                 Ok(Observed { added, summaries_missing: derived.summaries_missing })
             }
             (Change::InPlace(..), History::Static(_)) => {
@@ -193,6 +204,7 @@ impl Engine {
             (Change::Rebuilt(dataset, history, added), _) => {
                 self.dataset = dataset;
                 self.history = *history;
+                self.indexes = Indexes::default();
                 Ok(Observed { added, summaries_missing: 0 })
             }
         }
@@ -270,17 +282,70 @@ impl Engine {
         explain_at(&self.moment(at)?, source, destination)
     }
 
-    /// A vector for each node that has a text or an event, as the model sees it.
+    /// The nodes that are about these words, by their exact spelling and, if the run's text encoder can be run here,
+    /// by their meaning. The words are not stored.
+    pub fn search(&self, words: &str, lookup: &Lookup) -> Result<Hits> {
+        ensure_argument!(lexical::words(words).next().is_some(), "the search has no word to look for");
+        let corpus = self.corpus(lookup.at)?;
+        ensure_argument!(corpus.prepared.graph.has_text(), "{} has no text to search", self.dataset.name);
+        let encoder = match &self.history {
+            History::Temporal(history) => &history.encoder,
+            History::Static(history) => &history.encoder,
+        };
+        let meaning = match encoder.as_ref().filter(|_| self.run.config.encoder.base_url.is_none()) {
+            Some(encoder) => Some(self.workspace.vector_store()?.unstored(words, encoder)?),
+            None => {
+                self.progress.note("The run has no local text encoder, so only exact words are found.");
+                None
+            }
+        };
+        let index = self.indexes.texts.get_or_init(|| TextIndex::new(&corpus.prepared.graph));
+        Ok(search(corpus, index, words, meaning.as_deref(), lookup))
+    }
+
+    /// The nodes most like this one in behaviour and text.
+    pub fn similar(&self, node: NodeId, lookup: &Lookup) -> Result<Hits> {
+        self.check_nodes(&[node])?;
+        let corpus = self.corpus(lookup.at)?;
+        match lookup.at.filter(|&at| Some(at) != self.time()) {
+            Some(_) => similar(corpus, &Profiles::new(corpus), node, lookup),
+            None => similar(corpus, self.indexes.profiles.get_or_init(|| Profiles::new(corpus)), node, lookup),
+        }
+    }
+
+    /// A vector for each node that has a text or an event. For a temporal run they are unit vectors whose cosines are
+    /// the scores of [`Engine::similar`]; for a static one they are [`Engine::node_states`].
     pub fn node_vectors(&self) -> Result<NodeVectors> {
         self.node_vectors_at(None)
     }
 
-    /// The same at a time other than the engine's, if one is given.
+    /// [`Engine::node_vectors`] at another time than the engine's.
     pub fn node_vectors_at(&self, at: Option<Time>) -> Result<NodeVectors> {
+        if self.run.is_static() {
+            return self.node_states(at);
+        }
+        let vectors = Profiles::new(self.corpus(at)?).vectors;
+        ensure!(!vectors.nodes.is_empty(), "no node has a text or an event before that time");
+        Ok(vectors)
+    }
+
+    /// The model's own state of each node that has a text or an event, at a time or else at the engine's.
+    pub fn node_states(&self, at: Option<Time>) -> Result<NodeVectors> {
         match &self.history {
             History::Static(history) if at.is_none() => self.static_view(history).node_vectors().cloned(),
-            _ => node_vectors_at(&self.moment(at)?),
+            _ => node_states_at(&self.moment(at)?),
         }
+    }
+
+    fn corpus(&self, at: Option<Time>) -> Result<Corpus<'_>> {
+        let time = at.or(self.time());
+        let prepared = match &self.history {
+            History::Temporal(history) => &history.prepared,
+            History::Static(history) => &history.static_graph.prepared,
+        };
+        ensure_argument!(at.is_none() || !self.run.is_static(), "a static model has no time to ask about");
+        let past = time.map_or_else(|| prepared.graph.through(Time::MAX), |time| prepared.graph.before(time));
+        Ok(Corpus { dataset: &self.dataset, prepared, past, is_timed: time.is_some() })
     }
 
     fn check_nodes<'a>(&self, nodes: impl IntoIterator<Item = &'a NodeId>) -> Result<()> {

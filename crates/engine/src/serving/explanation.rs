@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use super::{
     moment::Moment,
+    names::node_name,
     ranking::{Search, rank_at},
 };
 
@@ -141,7 +142,8 @@ fn timeline(moment: &Moment, ends: [NodeId; 2], attended: Vec<(EventId, f32)>) -
     let events = events.into_iter().map(|id| {
         let event = &past.events()[id as usize];
         let nodes = [event.source, event.destination];
-        let (link, attention) = (Some(nodes.map(|node| name(moment, node))), attention.get(&id).copied());
+        let (link, attention) =
+            (Some(nodes.map(|node| node_name(moment.dataset, past, node))), attention.get(&id).copied());
         (event.time, Entry { link, attention, ..entry(event.time, &nodes, graph.texts().get(event.text)) })
     });
     let summaries = ends.iter().flat_map(|&node| past.chain(node).iter().map(move |summary| (node, summary)));
@@ -150,14 +152,4 @@ fn timeline(moment: &Moment, ends: [NodeId; 2], attended: Vec<(EventId, f32)>) -
     let mut entries: Vec<_> = events.chain(summaries).collect();
     entries.sort_by_key(|(time, _)| *time);
     entries.into_iter().map(|(_, entry)| entry).collect()
-}
-
-/// A number tells a reader nothing, so the start of the node's text follows it.
-fn name(moment: &Moment, node: NodeId) -> String {
-    match (moment.dataset.id(node), moment.past().node_text(node).lines().next()) {
-        (id, Some(text)) if id.parse::<u64>().is_ok() => {
-            format!("{id} ({})", String::from_iter(text.chars().take(60)))
-        }
-        (id, _) => id.to_owned(),
-    }
 }

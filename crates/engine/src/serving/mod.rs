@@ -3,7 +3,10 @@
 mod engine;
 mod explanation;
 mod history;
+mod indexes;
+mod lookup;
 mod moment;
+mod names;
 mod observation;
 mod options;
 mod pairs;
@@ -15,6 +18,7 @@ mod words;
 
 pub use engine::{Engine, Observation, Observed};
 pub use explanation::{Entry, Explanation, Party};
+pub use lookup::{Hit, Hits, Lookup};
 pub use moment::query_time;
 pub use options::{DEFAULT_TOP, ExplainOptions, PredictOptions, time_option};
 pub use pairs::PairPredictions;

@@ -8,6 +8,7 @@ use cross_data::{Dataset, End};
 use cross_eval::{Role, Task};
 use cross_graph::{NodeId, StaticGraph, Time};
 use cross_nn::Pass;
+use cross_text::LazyEncoder;
 
 use super::{
     ranking::{Ranking, Search, best},
@@ -21,7 +22,8 @@ use crate::{
 
 /// A static run's graph, prepared for its model.
 pub(super) struct StaticHistory {
-    static_graph: PreparedStaticGraph,
+    pub static_graph: PreparedStaticGraph,
+    pub encoder: Option<LazyEncoder>,
     links: StaticGraph,
     catalogue: Catalogue,
     /// Those of all nodes, made on first use.
@@ -40,7 +42,14 @@ impl StaticHistory {
     pub fn new(workspace: &Workspace, run: &Run, dataset: &Dataset, progress: &dyn Progress) -> Result<StaticHistory> {
         let static_graph = run.prepare_static(workspace, dataset, progress)?;
         let catalogue = Catalogue::new(dataset, dataset.graph.through(Time::MAX));
-        Ok(StaticHistory { links: static_graph.links(Role::Test), static_graph, catalogue, vectors: OnceLock::new() })
+        let encoder = static_graph.prepared.lazy_encoder(&run.config.encoder);
+        Ok(StaticHistory {
+            encoder,
+            links: static_graph.links(Role::Test),
+            static_graph,
+            catalogue,
+            vectors: OnceLock::new(),
+        })
     }
 }
 

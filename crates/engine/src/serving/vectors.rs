@@ -20,7 +20,7 @@ pub struct NodeVectors {
     pub width: usize,
 }
 
-pub(super) fn node_vectors_at(moment: &Moment) -> Result<NodeVectors> {
+pub(super) fn node_states_at(moment: &Moment) -> Result<NodeVectors> {
     let (past, scorer, progress) = (moment.past(), moment.scorer()?, moment.progress);
     let is_known = |&node: &NodeId| past.node_text_id(node) != NO_TEXT || !past.history(node).is_empty();
     let nodes: Vec<NodeId> = (0..moment.prepared.graph.nodes().len() as NodeId).filter(is_known).collect();

@@ -118,6 +118,11 @@ impl VectorStore<'_> {
         Ok(all)
     }
 
+    /// The unit vector of one text under a local `encoder`. The cache is not written, so a query leaves no trace.
+    pub fn unstored(&self, text: &str, encoder: &LazyEncoder) -> Result<Vec<f32>> {
+        encoder.load(&self.hub, &self.device)?.embed(&[text])
+    }
+
     /// The name that the cache knows an encoder by. That of a server's model such as `default` includes the address.
     fn name(&self, settings: &EncoderSettings) -> Result<String> {
         let Some(address) = &settings.base_url else { return Ok(settings.model.clone()) };

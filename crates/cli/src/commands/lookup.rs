@@ -1,0 +1,86 @@
+//! `cross search` and `cross similar`
+
+use anyhow::Result;
+use cross::{
+    Engine,
+    data::End,
+    report::{Table, one_line},
+    train::{Hits, Lookup},
+};
+
+use crate::{
+    app::App,
+    run_args::{MomentArgs, RunArgs, any_node},
+};
+
+#[derive(clap::Args)]
+pub struct SearchArgs {
+    #[command(flatten)]
+    run: RunArgs,
+    /// What to look for: a topic, a name or a sentence
+    #[arg(required = true)]
+    words: Vec<String>,
+    #[command(flatten)]
+    lookup: LookupArgs,
+}
+
+#[derive(clap::Args)]
+pub struct SimilarArgs {
+    #[command(flatten)]
+    run: RunArgs,
+    /// The node to compare with; where two kinds share the id, write user:ID for a source and item:ID for a destination
+    #[arg(allow_negative_numbers = true)]
+    id: String,
+    #[command(flatten)]
+    lookup: LookupArgs,
+}
+
+#[derive(clap::Args)]
+struct LookupArgs {
+    #[command(flatten)]
+    moment: MomentArgs,
+    /// How many nodes
+    #[arg(long, value_name = "K", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
+    top: u32,
+    /// Find only the nodes that have been at this end of an event
+    #[arg(long, value_parser = ["sources", "destinations"])]
+    among: Option<String>,
+}
+
+impl LookupArgs {
+    fn lookup(&self) -> Lookup {
+        let among = self.among.as_ref().map(|end| if end == "sources" { End::Source } else { End::Destination });
+        Lookup { among, ..Lookup::top(self.top as usize) }
+    }
+}
+
+pub fn search(args: SearchArgs, app: &App) -> Result<()> {
+    let (run, dataset) = args.run.open(app)?;
+    let engine = args.lookup.moment.engine(&run, &dataset, app)?;
+    show(&engine.search(&args.words.join(" "), &args.lookup.lookup())?, &engine, app)
+}
+
+pub fn similar(args: SimilarArgs, app: &App) -> Result<()> {
+    let (run, dataset) = args.run.open(app)?;
+    let node = any_node(&dataset, &args.id)?;
+    let engine = args.lookup.moment.engine(&run, &dataset, app)?;
+    app.note(one_line(&format!("Like {} {}", dataset.graph.nodes().name(node), dataset.text(node)), 120));
+    show(&engine.similar(node, &args.lookup.lookup())?, &engine, app)
+}
+
+fn show(found: &Hits, engine: &Engine, app: &App) -> Result<()> {
+    if app.json {
+        return app.print_rows(&found.to_batch(engine));
+    }
+    if found.hits.is_empty() {
+        return app.print("No node matches.");
+    }
+    let has_text = found.hits.iter().any(|hit| !hit.text.is_empty());
+    let mut table = Table::new(["id", "score"].into_iter().chain(has_text.then_some("text")).chain(["why"]));
+    for hit in &found.hits {
+        let id = engine.dataset().graph.nodes().name(hit.node).to_owned();
+        let text = has_text.then(|| one_line(&hit.text, 40));
+        table.row([id, format!("{:.2}", hit.score)].into_iter().chain(text).chain([one_line(&hit.why, 170)]));
+    }
+    app.print(table)
+}
