@@ -2,6 +2,7 @@
 
 mod appends;
 mod audit;
+mod chains;
 mod cluster;
 mod conformance;
 mod data;

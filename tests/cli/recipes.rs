@@ -19,7 +19,8 @@ fn training_keeps_to_the_latest_summaries_unless_told_otherwise() {
     };
     assert_eq!(recipe(&[]).label(), "extractive");
 
-    sandbox.ok(&format!("summarize --dataset mail.csv {} --prompt mail --budget 25", server.options()));
+    let report = sandbox.json(&format!("summarize --dataset mail.csv {} --prompt mail --budget 25", server.options()));
+    let all = report["summaries"].as_u64().unwrap() as usize;
     let (latest, paid) = (recipe(&[]), server.requests().len());
     assert_eq!(latest.label(), "mock");
     assert_eq!(recipe(&["summaries.llm=extractive"]).label(), "extractive");
@@ -30,7 +31,7 @@ fn training_keeps_to_the_latest_summaries_unless_told_otherwise() {
     for control in ["summaries.control=shuffled", "summaries.control=blank"] {
         let (chains, report) =
             workspace.summarizer().unwrap().write(&dataset.graph, &recipe(&[control]), &Silent).unwrap();
-        assert_eq!((chains.len(), report.generated), (paid, 0));
+        assert_eq!((chains.len(), report.generated), (all, 0));
     }
     assert_eq!(server.requests().len(), paid);
 }

@@ -24,7 +24,12 @@ fn each_releases_data_summaries_and_run_still_open() {
         let sandbox = Sandbox::new();
         copy(&release, &sandbox, ".cross");
         let stored = |name| serde_json::from_slice::<Value>(&fs::read(release.join(name)).unwrap()).unwrap();
-        assert_eq!(sandbox.json("summaries show --offline"), stored("summaries.json"));
+        let mut shown = sandbox.json("summaries show --offline");
+        for summary in shown["summaries"].as_array_mut().unwrap() {
+            summary.as_object_mut().unwrap().retain(|key, _| !["extract", "turn"].contains(&key.as_str()));
+        }
+        assert_eq!(shown, stored("summaries.json"));
+        assert_eq!(sandbox.json("summarize --llm smollm2-135m --dry-run --offline")["missing"], 0);
         let (now, then) =
             (sandbox.json("predict .cross/runs/first --source ann --top 3 --offline"), stored("predictions.json"));
         for place in 0..3 {

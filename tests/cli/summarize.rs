@@ -20,8 +20,8 @@ fn a_chain_is_shown_from_the_dataset_last_summarised() {
     assert_eq!((&report["llm"], &report["summaries"]), (&"extractive".into(), &5.into()));
     assert_eq!(report["coverage"]["event_share"], 2.0 / 3.0);
 
-    assert_eq!(sandbox.json("summaries show cy")["summaries"][0]["text"], "ann: bye");
-    assert_says(&sandbox.ok("summaries show --node ann").stdout, "bob: \\u{202e}yes; bob: hi");
+    assert_eq!(sandbox.json("summaries show cy")["summaries"][0]["text"], r#"Topics: "bye". Partners: ann."#);
+    assert_says(&sandbox.ok("summaries show --node ann").stdout, "\"\\u{202e}yes\"");
     assert_says(&sandbox.fails(2, "summaries show anne"), "ann");
 }
 
@@ -62,6 +62,8 @@ fn an_option_that_would_do_nothing_is_refused() {
         ("--llm extractive --prompt mail", "have no prompt"),
         ("--llm extractive --llm-model big", "add --llm openai"),
         ("--llm extractive --set summaries.parts=4", "does not apply"),
+        ("--llm extractive --set summaries.max_tokens=9", "summaries.extract_tokens"),
+        ("--llm extractive --schedule paper --set summaries.max_gap=9", "applies only"),
         ("--llm extractive --budget 9 --set summaries.first=4", "only one of the two"),
         ("--llm smollm2-135m --set llm.temperature=1", "add --llm openai"),
         ("--llm smolm2", "smollm2-135m"),

@@ -26,7 +26,7 @@ fn an_export_trains_elsewhere_without_a_call() {
     assert_eq!(sandbox.json("train --home other --set train.epochs=1")["llm"], "mock");
     assert_eq!(server.prompts().len(), calls);
     sandbox.ok("summaries export --out all.csv");
-    assert!(fs::read_to_string(sandbox.path("all.csv")).unwrap().starts_with("id,time,summary\n"));
+    assert!(fs::read_to_string(sandbox.path("all.csv")).unwrap().starts_with("id,time,summary,writer\n"));
 }
 
 #[test]

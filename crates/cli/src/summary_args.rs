@@ -2,7 +2,7 @@
 
 use cross::{
     report::{count, duration, percent},
-    text::{Recipe, Report, Usage},
+    text::{Recipe, Report, Style, Usage},
 };
 
 #[derive(clap::Args)]
@@ -52,7 +52,8 @@ pub fn describe(recipe: &Recipe) -> String {
         return format!("{}, made on the paper's schedule (reads the future)", recipe.label());
     }
     let prompt = recipe.writer.prompt().map(|prompt| format!(", prompt {}", prompt.name)).unwrap_or_default();
-    format!("{}{prompt}, schedule {}", recipe.label(), recipe.schedule)
+    let style = if recipe.style == Style::Latest { ", style latest" } else { "" };
+    format!("{}{prompt}{style}, schedule {}", recipe.label(), recipe.schedule)
 }
 
 /// What share of the graph the summaries reach, and how to get more.
@@ -64,12 +65,17 @@ pub fn coverage(recipe: &Recipe, report: &Report) -> String {
         percent(report.coverage.node_share),
         percent(report.coverage.event_share),
     );
-    if recipe.schedule.first > 1 {
-        let first = recipe.schedule.first;
-        line += &format!(
-            "\nA node needs {first} events for a summary. For more, raise --budget: calls, a time such as 1h, or all."
-        );
-    }
+    let first = recipe.schedule.first;
+    let limit = match recipe.schedule.fill {
+        _ if first == 1 => return line,
+        None => format!("A node needs {first} events for a summary."),
+        Some(_) if report.filled == 0 => format!("A node's second summary comes at {first} events."),
+        Some(_) => {
+            let (name, filled) = (recipe.writer.name(), count(report.filled));
+            format!("{name} writes once a node has {first} events; the {filled} summaries before that are extracts.")
+        }
+    };
+    line += &format!("\n{limit} For more, raise --budget: calls, a time such as 1h, or all.");
     line
 }
 

@@ -31,7 +31,7 @@
 //! let recipe = summarizer.recipe(Writer::Extractive, Budget::All, &settings)?;
 //! let (chains, report) = summarizer.write(&graph, &recipe, &Silent)?;
 //!
-//! assert!(chains.iter().any(|(_, _, text)| text == "cat: the report; bob: lunch?"));
+//! assert!(chains.iter().any(|(_, _, text)| text == r#"New topics: "the report". New partners: cat."#));
 //! assert_eq!(summarizer.dry_run(&graph, &recipe)?.cached, report.generated);
 //! # anyhow::Ok(())
 //! ```

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use cross::{
     common::{ensure_argument, invalid_argument, write_file},
     data::{Dataset, format_time, parse_time},
-    graph::Time,
+    graph::{NodeId, Time},
     report::{Table, count, duration, one_line, printable},
     text::{Recipe, Writer},
     train::{Difference, PromptEval, ResourceKind, Summaries, default_training},
@@ -171,19 +171,26 @@ fn try_out(nodes: u16, chosen: &Chosen, app: &App) -> Result<()> {
     let eval = PromptEval::new(&app.workspace, &dataset, nodes.into())?;
     let (summaries, usage) = eval.write(&recipe, &app.progress)?;
     app.note(format!("{} took {}.", recipe.label(), summary_args::usage(&recipe, &usage)));
-    let rows = eval
-        .moments
-        .iter()
-        .zip(summaries)
-        .map(|(&(time, node), summary)| (node, format_time(time, dataset.graph.clock()), summary));
+    let graph = &dataset.graph;
+    let rows = eval.moments.iter().zip(summaries);
     if app.json {
-        return app.print_json(&Vec::from_iter(
-            rows.map(|(node, time, text)| json!({"node": dataset.id(node), "time": time, "summary": text})),
-        ));
+        let row = |(&(time, node), text): (&(Time, NodeId), String)| {
+            Ok(json!({
+                "node": dataset.id(node),
+                "time": format_time(time, graph.clock()),
+                "prompt": recipe.writer.prompt().map(|_| recipe.prompt_at(graph, time, node)).transpose()?,
+                "extract": recipe.is_extract(graph, time, node, &text),
+                "summary": text,
+            }))
+        };
+        return app.print_json(&rows.map(row).collect::<Result<Vec<_>>>()?);
     }
-    let shown = rows.map(|(node, time, text)| {
+    let shown = rows.map(|(&(time, node), text)| {
+        let is_replaced = recipe.writer != Writer::Extractive && recipe.is_extract(graph, time, node, &text);
+        let mark = if is_replaced { " (an extract, as the reply was unusable)" } else { "" };
+        let time = format_time(time, graph.clock());
         format!(
-            "{} at {time}\n  {}",
+            "{} at {time}{mark}\n  {}",
             one_line(&format!("{} {}", dataset.id(node), dataset.text(node)), 100),
             one_line(&text, usize::MAX)
         )

@@ -7,11 +7,11 @@ use cross::{
     common::ensure_argument,
     data::{Dataset, Format, batch, format_time, text_array},
     graph::{Chains, NodeId, Time},
-    report::{Table, count, one_line},
-    text::{Recipe, SetStatus},
+    report::{count, one_line},
+    text::{Recipe, SetStatus, Turn, Writer, turns},
     train::{Summaries, export_summaries, import_summaries},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     app::App,
@@ -111,10 +111,16 @@ fn export(args: ExportArgs, app: &App) -> Result<()> {
     match args.out.extension().as_deref() {
         Some(extension @ ("csv" | "parquet")) => {
             let times: Vec<_> = chains.iter().map(|(_, time, _)| format_time(time, dataset.graph.clock())).collect();
+            let label = recipe.label();
+            let writer = |(node, time, text)| match recipe.is_extract(&dataset.graph, time, node, text) {
+                true => "extractive",
+                false => &label,
+            };
             let columns = vec![
                 ("id", text_array(chains.iter().map(|(node, ..)| dataset.id(node)))),
                 ("time", text_array(times)),
                 ("summary", text_array(chains.iter().map(|(.., text)| text))),
+                ("writer", text_array(chains.iter().map(writer))),
             ];
             let format = if extension == "csv" { Format::Csv } else { Format::Parquet };
             format.save(&batch(columns), &path)?;
@@ -149,22 +155,39 @@ fn show(args: ShowArgs, app: &App) -> Result<()> {
 
     let (id, own_text) = (dataset.id(node), dataset.text(node));
     let events = |time| graph.through(time).history(node).len();
-    let chain = chains.of(node).iter().map(|summary| {
-        (format_time(summary.time, graph.clock()), events(summary.time), chains.texts().get(summary.text))
+    let chain = chains.of(node).iter().zip(turns(graph, node, chains.of(node))).map(|(summary, turn)| {
+        let text = chains.texts().get(summary.text);
+        let extract = recipe.is_extract(graph, summary.time, node, text);
+        Entry { time: format_time(summary.time, graph.clock()), events: events(summary.time), text, extract, turn }
     });
     if app.json {
-        let chain: Vec<_> =
-            chain.map(|(time, events, text)| json!({"time": time, "events": events, "text": text})).collect();
+        let chain = Vec::from_iter(chain.map(|entry| entry.json()));
         return app.print_json(&json!({"node": id, "text": own_text, "llm": recipe.label(), "summaries": chain}));
     }
     app.print(one_line(&format!("Node {id}{}{own_text}", if own_text.is_empty() { "" } else { ": " }), 200))?;
     if chain.len() == 0 {
-        let (events, first) = (events(Time::MAX), recipe.schedule.first);
+        let (events, first) = (events(Time::MAX), recipe.schedule.fill.map_or(recipe.schedule.first, |_| 1));
         return app.print(format!("No summaries. It has {events} events, and a chain starts at {first}."));
     }
-    let mut table = Table::new(["time", "events", "summary"]);
-    for (time, events, text) in chain {
-        table.row([&time, &events.to_string(), text]);
+    let shown = chain.map(|Entry { time, events, text, extract, turn }| {
+        let mark = if extract && recipe.writer != Writer::Extractive { ", extract" } else { "" };
+        let turn = turn.map(|turn| format!("  ↳ topics turned: {turn}")).unwrap_or_default();
+        format!("\n{time}, event {}{mark}{turn}\n  {}", count(events), one_line(text, usize::MAX))
+    });
+    app.print(Vec::from_iter(shown).join("\n"))
+}
+
+/// One summary of a chain, as `show` prints it.
+struct Entry<'a> {
+    time: String,
+    events: usize,
+    text: &'a str,
+    extract: bool,
+    turn: Option<Turn>,
+}
+
+impl Entry<'_> {
+    fn json(&self) -> Value {
+        json!({"time": self.time, "events": self.events, "text": self.text, "extract": self.extract, "turn": self.turn})
     }
-    app.print(table)
 }

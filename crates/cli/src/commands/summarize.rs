@@ -2,13 +2,18 @@
 
 use anyhow::Result;
 use cross::{
-    report::{count, printable},
+    common::invalid_argument,
+    data::{Dataset, format_time, parse_time},
+    graph::Time,
+    report::{count, one_line, printable},
     text::{Recipe, Report, Writer},
     train::{Summaries, default_training},
 };
+use serde_json::Value;
 
 use crate::{
     app::App,
+    run_args::any_node,
     summary_args::{self, SummaryArgs},
 };
 
@@ -23,6 +28,12 @@ pub struct Args {
     /// Say what it would take in calls, tokens, time and cost, and make no call
     #[arg(long)]
     dry_run: bool,
+    /// Write one summary of this node and print it; it joins no chain
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
+    node: Option<String>,
+    /// With --node: read its events through this time [default: all of them]
+    #[arg(long, value_name = "TIME", requires = "node", allow_negative_numbers = true)]
+    at: Option<String>,
     #[command(flatten)]
     summaries: SummaryArgs,
 }
@@ -34,6 +45,9 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     if dataset.graph.has_text() {
         app.note(format!("Summaries: {}", summary_args::describe(&recipe)));
     }
+    if let Some(id) = &args.node {
+        return one_node(id, &args, &dataset, &recipe, app);
+    }
     let report = match args.dry_run {
         true => app.workspace.summarizer()?.dry_run(&dataset.graph, &recipe)?,
         false => Summaries::of(&app.workspace, &dataset).write(&recipe, &app.progress)?.1,
@@ -44,18 +58,55 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     }
 
     let printed = if app.json {
-        let mut json = serde_json::to_value(&report)?;
-        json["dataset"] = dataset.name.into();
-        json["schedule"] = serde_json::to_value(recipe.schedule)?;
-        json["reads_future"] = recipe.schedule.reads_future().into();
-        app.print_json(&json)
+        app.print_json(&json(&dataset, &recipe, &report)?)
     } else if dataset.graph.has_text() {
-        app.print(printable(&outcome(&recipe, &report, args.dry_run)))
+        let coverage = summary_args::coverage(&recipe, &report);
+        app.print(printable(&format!("{}\n{coverage}", outcome(&recipe, &report, args.dry_run))))
     } else {
         app.print("The dataset has no text, so there is nothing to summarise.")
     };
     // A failed call decides the exit status even if nobody read the result.
     if args.dry_run { printed } else { report.ensure_complete().and(printed) }
+}
+
+fn one_node(id: &str, args: &Args, dataset: &Dataset, recipe: &Recipe, app: &App) -> Result<()> {
+    let graph = &dataset.graph;
+    let node = any_node(dataset, id)?;
+    let all = graph.through(Time::MAX);
+    let time = match &args.at {
+        Some(time) => parse_time(time, graph.clock()).map_err(|error| invalid_argument!("--at: {error:#}"))?,
+        None => all.history(node).last().map_or(Time::MAX, |&link| all.event(link).time),
+    };
+    let summaries = Summaries::of(&app.workspace, dataset);
+    let (text, report) = match args.dry_run {
+        true => (None, summaries.dry_run_one(recipe, node, time)?),
+        false => summaries.write_one(recipe, node, time, &app.progress)?,
+    };
+    let is_extract = text.as_ref().is_some_and(|text| recipe.is_extract(graph, time, node, text));
+    if is_extract && recipe.writer != Writer::Extractive {
+        app.note("The model's reply was unusable, so this is an extract.");
+    }
+    let printed = match &text {
+        _ if app.json => {
+            let mut json = json(dataset, recipe, &report)?;
+            json["node"] = dataset.id(node).into();
+            json["time"] = format_time(time, graph.clock()).into();
+            json["summary"] = text.into();
+            json["extract"] = is_extract.into();
+            app.print_json(&json)
+        }
+        Some(text) => app.print(one_line(text, usize::MAX)),
+        None => app.print(printable(&outcome(recipe, &report, args.dry_run))),
+    };
+    if args.dry_run { printed } else { report.ensure_complete().and(printed) }
+}
+
+fn json(dataset: &Dataset, recipe: &Recipe, report: &Report) -> Result<Value> {
+    let mut json = serde_json::to_value(report)?;
+    json["dataset"] = dataset.name.as_str().into();
+    json["schedule"] = serde_json::to_value(recipe.schedule)?;
+    json["reads_future"] = recipe.schedule.reads_future().into();
+    Ok(json)
 }
 
 fn outcome(recipe: &Recipe, report: &Report, dry_run: bool) -> String {
@@ -78,6 +129,5 @@ fn outcome(recipe: &Recipe, report: &Report, dry_run: bool) -> String {
     } else if has_model && (report.generated > 0 || report.spent.prompt_tokens > 0) {
         lines.push(format!("They took {}.", summary_args::usage(recipe, &report.spent)));
     }
-    lines.push(summary_args::coverage(recipe, report));
     lines.join("\n")
 }

@@ -79,7 +79,10 @@ impl Config {
             Some(("train", "loss" | "negatives" | "hard_negatives")) if is_static => false,
             Some(("model", "distillation" | "taught_events")) if !links => false,
             Some(("model", key)) => model.reads(key),
-            Some(("summaries", "schedule" | "first" | "control" | "growth" | "parts")) => model.reads_summaries(),
+            Some((
+                "summaries",
+                "schedule" | "first" | "control" | "growth" | "parts" | "style" | "fill" | "max_gap" | "extract_tokens",
+            )) => model.reads_summaries(),
             Some(("llm", "timeout" | "retries" | "backoff" | "max_cost"))
                 if self.encoder.base_url.is_some() && self.reads("encoder.model") =>
             {

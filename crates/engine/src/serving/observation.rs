@@ -1,10 +1,9 @@
 //! The slow part of observing: the summaries that new events make due, and the vectors of new texts.
 
 use anyhow::Result;
-use cross_common::Silent;
 use cross_data::{Dataset, extend, next_text_time};
 use cross_graph::{Graph, NodeId, Time, Timeline};
-use cross_text::{Control, LazyEncoder, Recipe, Summarizer, Writer};
+use cross_text::{Control, LazyEncoder, Recipe, Summarizer};
 use rustc_hash::FxHashMap;
 
 use crate::{run::Run, workspace::Workspace};
@@ -69,11 +68,7 @@ impl Derived {
         let is_active = |&node: &NodeId| !new.graph.through(Time::MAX).history(node).is_empty();
         let active = (0..new.graph.nodes().len() as NodeId).filter(is_active);
         let nodes: Vec<NodeId> = active.filter_map(|node| graph.nodes().find(new.graph.nodes().name(node))).collect();
-        let slots = recipe.schedule.slots_of(graph, &nodes);
-        let (chains, report) = match recipe.writer {
-            Writer::Remote { .. } => summarizer.read_at(graph, recipe, &slots)?,
-            _ => summarizer.write_at(graph, recipe, &slots, &Silent)?,
-        };
+        let (chains, report) = summarizer.chains_of(graph, recipe, &nodes)?;
         if !recipe.writer.is_remote() {
             report.ensure_complete()?;
         }

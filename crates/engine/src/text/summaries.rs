@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 use cross_common::{Progress, ensure_argument};
 use cross_data::Dataset;
 use cross_eval::Task;
-use cross_graph::{Chains, Graph};
+use cross_graph::{Chains, Graph, NodeId, Time};
 use cross_text::{
     Budget, Hub, LocalModel, LocalSettings, Prompt, Recipe, RemoteSettings, Report, Schedule, SetStatus, Spacing,
-    SummarySet, SummarySettings, Training, Writer,
+    Style, SummarySet, SummarySettings, Training, Writer,
 };
 
 use crate::{
@@ -45,10 +45,37 @@ impl<'a> Summaries<'a> {
     pub fn write(&self, recipe: &Recipe, progress: &dyn Progress) -> Result<(Chains, Report)> {
         self.record(recipe, SetStatus::Begun)?;
         let (chains, report) = self.workspace.summarizer()?.write(&self.dataset.graph, recipe, progress)?;
-        if report.failed == 0 || !chains.is_empty() {
+        if report.failed == 0 || report.summaries > report.filled {
             self.record(recipe, SetStatus::Finished)?;
         }
         Ok((chains, report))
+    }
+
+    /// One summary of `node` from its events through `time`. It is cached, and joins no chain. The text is `None` if the
+    /// call failed or was refused.
+    pub fn write_one(
+        &self,
+        recipe: &Recipe,
+        node: NodeId,
+        time: Time,
+        progress: &dyn Progress,
+    ) -> Result<(Option<String>, Report)> {
+        let slots = [self.slot(node, time)?];
+        let (chains, report) = self.workspace.summarizer()?.write_at(&self.dataset.graph, recipe, &slots, progress)?;
+        Ok((chains.iter().next().map(|(.., text)| text.to_owned()), report))
+    }
+
+    /// What [`Summaries::write_one`] would take.
+    pub fn dry_run_one(&self, recipe: &Recipe, node: NodeId, time: Time) -> Result<Report> {
+        self.workspace.summarizer()?.dry_run_at(&self.dataset.graph, recipe, &[self.slot(node, time)?])
+    }
+
+    fn slot(&self, node: NodeId, time: Time) -> Result<(Time, NodeId)> {
+        let graph = &self.dataset.graph;
+        ensure_argument!(graph.has_text(), "{} has no text to summarise", self.dataset.name);
+        let has_events = !graph.through(time).history(node).is_empty();
+        ensure_argument!(has_events, "the node {} has no event by then to summarise", self.dataset.id(node));
+        Ok((time, node))
     }
 
     /// Notes in the cache that the dataset has summaries of this recipe.
@@ -190,7 +217,8 @@ impl<'a> Summaries<'a> {
     }
 
     fn recipe_with(&self, writer: Writer, training: Training, config: &Config) -> Result<Recipe> {
-        let settings = &config.summaries;
+        let style = config.summaries.style.map_or_else(|| self.kept_style(&writer), Ok)?;
+        let settings = &SummarySettings { style: Some(style), ..config.summaries.clone() };
         self.refuse_idle_settings(settings, &writer)?;
         let default_budget = match (&writer, self.dataset.reference.as_str()) {
             (Writer::Extractive, _) => settings.default.extractive_budget,
@@ -202,10 +230,21 @@ impl<'a> Summaries<'a> {
         if settings.first.is_none() {
             match self.kept_recipe(&recipe, settings.budget)? {
                 Some(kept) => (recipe.schedule, recipe.fitted_to) = (kept.schedule, kept.fitted_to),
-                None => self.workspace.summarizer()?.fit(&mut recipe, &self.dataset.graph, training)?,
+                None => {
+                    let summarizer = self.workspace.summarizer()?;
+                    summarizer.fit(&mut recipe, &self.dataset.graph, training)?;
+                    summarizer.fit_fill(&mut recipe, settings.default.extractive_budget, &self.dataset.graph, training);
+                }
             }
         }
         Ok(recipe)
+    }
+
+    /// The style in which this language model last summarised the dataset. Another would have its replies paid for again.
+    fn kept_style(&self, writer: &Writer) -> Result<Style> {
+        let sets = self.workspace.cache()?.sets(&self.dataset.name, &self.dataset.graph)?;
+        let is_own = |set: &&SummarySet| writer.prompt().is_some() && set.recipe.writer.name() == writer.name();
+        Ok(sets.iter().find(is_own).map_or(Style::Span, |set| set.recipe.style))
     }
 
     /// `first` is picked once for a dataset, writer and budget: picking again after an append would move every
@@ -214,7 +253,9 @@ impl<'a> Summaries<'a> {
         let fits = |SummarySet { recipe, status }: &SummarySet| {
             *status != SetStatus::Trained
                 && recipe.writer.identity() == wanted.writer.identity()
-                && Schedule { first: wanted.schedule.first, ..recipe.schedule } == wanted.schedule
+                && recipe.style == wanted.style
+                && Schedule { first: wanted.schedule.first, fill: wanted.schedule.fill, ..recipe.schedule }
+                    == wanted.schedule
                 && (recipe.fitted_to == Some(wanted.budget) || budget.is_none() && *status == SetStatus::Finished)
         };
         Ok(self
@@ -236,6 +277,25 @@ impl<'a> Summaries<'a> {
         ensure_argument!(
             !growing || settings.parts == defaults.parts,
             "summaries.parts does not apply to --schedule growing"
+        );
+        let is_span = settings.style == Some(Style::Span);
+        ensure_argument!(
+            growing && is_span || settings.max_gap == defaults.max_gap,
+            "summaries.max_gap applies only to --schedule growing, with summaries.style = \"span\""
+        );
+        ensure_argument!(
+            growing && is_span && settings.first.is_some() || settings.fill.is_none(),
+            "summaries.fill goes with summaries.first, under --schedule growing and summaries.style = \"span\""
+        );
+        ensure_argument!(
+            is_span || settings.extract_tokens == defaults.extract_tokens,
+            "summaries.extract_tokens applies only with summaries.style = \"span\""
+        );
+        let lengths = |own: &SummarySettings| [own.history_events, own.history_tokens, own.text_tokens, own.max_tokens];
+        ensure_argument!(
+            !is_span || *writer != Writer::Extractive || lengths(settings) == lengths(&defaults),
+            "summaries.history_events, history_tokens, text_tokens and max_tokens are for a language model: an \
+             extract's length is summaries.extract_tokens"
         );
         ensure_argument!(
             settings.first.is_none() || settings.budget.is_none() || writer.is_remote(),

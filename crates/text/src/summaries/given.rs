@@ -6,7 +6,7 @@ use cross_graph::{Graph, NodeId, Time};
 
 use super::{
     budget::Budget,
-    recipe::{Recipe, Writer},
+    recipe::{Recipe, Style, Writer},
     replies::{Call, Key, StoredReply},
     schedule::Spacing,
     settings::SummarySettings,
@@ -41,9 +41,8 @@ pub(super) fn paged(
     summaries.dedup_by(|a, b| (a.0, &a.1) == (b.0, &b.1));
     let pages = summaries.chunks(PAGE).map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
     let digest = pages.iter().fold(&mut blake3::Hasher::new(), |hash, page| hash.update(page.as_bytes())).finalize();
-    let mut recipe =
-        Recipe::new(Writer::Given { digest: digest.to_string(), pages: pages.len() }, Budget::All, settings);
-    recipe.schedule.spacing = Spacing::Paper;
+    let settings = SummarySettings { schedule: Some(Spacing::Paper), style: Some(Style::Latest), ..settings.clone() };
+    let recipe = Recipe::new(Writer::Given { digest: digest.to_string(), pages: pages.len() }, Budget::All, &settings);
     let rows = calls(&recipe, pages.len()).into_iter().zip(pages);
     Ok((recipe, rows.map(|(call, text)| (call.key, StoredReply { text, ..StoredReply::default() })).collect()))
 }

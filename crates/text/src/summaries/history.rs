@@ -1,10 +1,11 @@
-//! A node's recent events as short lines of text.
+//! A node's events as short lines of text.
 //!
 //! What this file returns is hashed into cache keys: a change here makes users pay for their summaries again.
 
 use cross_graph::{Clock, Link, NodeId, Past, Time};
 use serde::{Deserialize, Serialize};
 
+use super::span::Span;
 use crate::excerpt::{BYTES_PER_TOKEN, excerpt};
 
 /// What an event's age, verb and punctuation take in a prompt.
@@ -34,7 +35,43 @@ pub(super) struct ShownEvent {
     pub text: String,
 }
 
+impl ShownEvent {
+    fn tokens(&self) -> usize {
+        TOKENS_AROUND_EVENT + (self.partner.len() + self.text.len()).div_ceil(BYTES_PER_TOKEN)
+    }
+}
+
 impl Window {
+    /// As many events as fit, oldest first, spread over those that `node` has had since its first `start`. If they are
+    /// few, the latest before them are added.
+    pub(super) fn spread(&self, past: &Past, node: NodeId, start: usize) -> Vec<ShownEvent> {
+        let span = Span::new(*past, node, start);
+        let mut recent = self.recent(past, node);
+        if span.messages.len() <= recent.len() {
+            recent.reverse();
+            return recent;
+        }
+        let mut wanted = self.events.min(span.messages.len());
+        loop {
+            let messages = span.spread(wanted).into_iter();
+            let events = Vec::from_iter(messages.map(|message| self.shown(past, &message.copies)));
+            let tokens: usize = events.iter().map(ShownEvent::tokens).sum();
+            if tokens <= self.tokens || wanted == 1 {
+                return events;
+            }
+            wanted = (wanted * self.tokens).div_ceil(tokens).clamp(1, wanted - 1);
+        }
+    }
+
+    fn shown(&self, past: &Past, copies: &[Link]) -> ShownEvent {
+        ShownEvent {
+            age: age(past.clock(), past.now().since(past.event(copies[0]).time)),
+            outgoing: copies[0].outgoing(),
+            partner: self.partners(past, copies),
+            text: excerpt(past.event_text(copies[0]), self.text_tokens),
+        }
+    }
+
     /// The latest events of `node`, most recent first. One message to many partners counts as one event.
     pub(super) fn recent(&self, past: &Past, node: NodeId) -> Vec<ShownEvent> {
         let message = |&link: &Link| (past.event(link).time, link.outgoing(), past.event(link).text);
@@ -42,13 +79,8 @@ impl Window {
         let mut events = Vec::new();
         let mut tokens = 0;
         for copies in links.chunk_by(|a, b| message(a) == message(b)).rev().take(self.events) {
-            let event = ShownEvent {
-                age: age(past.clock(), past.now().since(past.event(copies[0]).time)),
-                outgoing: copies[0].outgoing(),
-                partner: self.partners(past, copies),
-                text: excerpt(past.event_text(copies[0]), self.text_tokens),
-            };
-            tokens += TOKENS_AROUND_EVENT + (event.partner.len() + event.text.len()).div_ceil(BYTES_PER_TOKEN);
+            let event = self.shown(past, copies);
+            tokens += event.tokens();
             if tokens > self.tokens && !events.is_empty() {
                 break;
             }

@@ -2,14 +2,16 @@
 //!
 //! A [`Recipe`] says who writes ([`Writer`]), when ([`Schedule`]) and from what ([`Prompt`], [`Window`]). A
 //! [`Summarizer`] applies it to a graph through the cache, and returns the chains with a [`Report`]. Under the
-//! `growing` schedule, a summary at time t depends on the recipe and the events through t, and on nothing else.
+//! `growing` schedule, a summary at time t depends on the recipe and its node's events through t, and on nothing else.
 
 mod budget;
 mod calls;
 mod control;
-mod extractive;
+mod extract;
 mod given;
 mod history;
+mod latest;
+mod phrases;
 mod plan;
 mod prompt;
 mod prompt_runner;
@@ -20,7 +22,10 @@ mod saved;
 mod schedule;
 mod sets;
 mod settings;
+mod span;
 mod summarizer;
+mod tidy;
+mod turns;
 
 pub use budget::Budget;
 pub use control::Control;
@@ -28,10 +33,11 @@ pub use given::GivenSummary;
 pub use history::Window;
 pub use prompt::Prompt;
 pub use prompt_runner::{Asked, OnNote, PromptRunner, Session, ShownPair};
-pub use recipe::{Recipe, Writer};
+pub use recipe::{Recipe, Style, Writer};
 pub use report::{Coverage, Report};
 pub use saved::SavedReply;
 pub use schedule::{Schedule, Spacing, Training};
 pub use sets::{SetStatus, SummarySet};
 pub use settings::{SummaryDefaults, SummarySettings};
 pub use summarizer::Summarizer;
+pub use turns::{Turn, turns};

@@ -1,5 +1,7 @@
 //! The calls that a recipe comes to on a graph, and the replies known so far.
 
+use std::borrow::Cow;
+
 use anyhow::Result;
 use cross_graph::{Chains, Graph, NodeId, Time};
 use rayon::prelude::*;
@@ -9,9 +11,10 @@ use super::{
     control::{self, BLANK, Control},
     given,
     prompt::Form,
-    recipe::{Recipe, Renderer, Writer},
+    recipe::{Recipe, Renderer, Style, Writer},
     replies::{self, Call, Replies},
     report::{Coverage, Report},
+    tidy::tidy,
 };
 use crate::{Cache, Usage};
 
@@ -21,20 +24,22 @@ pub(super) struct Plan<'a> {
     graph: &'a Graph,
     render: Renderer<'a>,
     slots: Vec<(Time, NodeId)>,
-    /// For each slot, its index in `calls`.
-    call_of_slot: Vec<usize>,
+    /// For each slot, its index in `calls`, unless an extract fills it.
+    call_of_slot: Vec<Option<usize>>,
     slot_of_call: Vec<usize>,
     /// For each slot, its summary if that was written elsewhere.
     given: Vec<String>,
+    /// For each call, the extractive writer's answer, which would otherwise be made twice.
+    extracts: Vec<String>,
 }
 
 impl<'a> Plan<'a> {
     pub fn new(graph: &'a Graph, recipe: &'a Recipe) -> Result<Plan<'a>> {
-        Plan::at(graph, recipe, recipe.slots(graph)?)
+        Plan::at(graph, recipe, recipe.slots(graph)?, true)
     }
 
-    /// With these (time, node)s in place of the schedule's.
-    pub fn at(graph: &'a Graph, recipe: &'a Recipe, slots: Vec<(Time, NodeId)>) -> Result<Plan<'a>> {
+    /// For these (time, node)s. Unless they are `scheduled`, the writer gets them all, and none is filled in.
+    pub fn at(graph: &'a Graph, recipe: &'a Recipe, slots: Vec<(Time, NodeId)>, scheduled: bool) -> Result<Plan<'a>> {
         let mut plan = Plan {
             recipe,
             calls: Vec::new(),
@@ -44,6 +49,7 @@ impl<'a> Plan<'a> {
             call_of_slot: Vec::new(),
             slot_of_call: Vec::new(),
             given: Vec::new(),
+            extracts: Vec::new(),
         };
         if let Writer::Given { pages, .. } = recipe.writer {
             return Ok(Plan { calls: given::calls(recipe, pages), ..plan });
@@ -53,14 +59,23 @@ impl<'a> Plan<'a> {
         }
 
         let make = Call::maker(recipe);
-        let calls: Vec<Call> =
-            plan.slots.par_iter().map(|&slot| Ok(make(&(plan.render)(slot, Form::Keyed)?))).collect::<Result<_>>()?;
+        let call = |&slot: &(Time, NodeId)| {
+            if scheduled && recipe.is_filled(graph, slot) {
+                return Ok(None);
+            }
+            let prompt = (plan.render)(slot, Form::Keyed)?;
+            Ok(Some((make(&prompt), (recipe.writer == Writer::Extractive).then_some(prompt))))
+        };
+        let calls: Vec<_> = plan.slots.par_iter().map(call).collect::<Result<_>>()?;
         let mut indices = FxHashMap::default();
         for (slot, call) in calls.into_iter().enumerate() {
-            let index = *indices.entry(call.key).or_insert_with(|| {
-                plan.calls.push(call);
-                plan.slot_of_call.push(slot);
-                plan.calls.len() - 1
+            let index = call.map(|(call, extract)| {
+                *indices.entry(call.key).or_insert_with(|| {
+                    plan.calls.push(call);
+                    plan.extracts.extend(extract);
+                    plan.slot_of_call.push(slot);
+                    plan.calls.len() - 1
+                })
             });
             plan.call_of_slot.push(index);
         }
@@ -69,7 +84,10 @@ impl<'a> Plan<'a> {
 
     /// What the writer is given for a call. The extractive writer is given its own answer.
     pub fn prompt(&self, call: usize) -> Result<String> {
-        (self.render)(self.slots[self.slot_of_call[call]], Form::Sent)
+        match self.extracts.get(call) {
+            Some(extract) => Ok(extract.clone()),
+            None => (self.render)(self.slots[self.slot_of_call[call]], Form::Sent),
+        }
     }
 
     /// Takes the replies that the cache has.
@@ -89,29 +107,46 @@ impl<'a> Plan<'a> {
     /// A slot whose call has no reply, or was refused, is left out.
     pub fn chains(&self) -> Chains {
         let entry = |(slot, &(time, node)): (usize, &(Time, NodeId))| match self.recipe.control {
-            Some(Control::Blank) => Some((node, time, BLANK)),
-            _ if slot < self.given.len() => Some((node, time, self.given[slot].as_str())),
-            _ => Some((node, time, self.calls[self.call_of_slot[slot]].text()?)),
+            Some(Control::Blank) => Some((node, time, BLANK.into())),
+            _ if slot < self.given.len() => Some((node, time, self.given[slot].as_str().into())),
+            _ => Some((node, time, self.summary(slot)?)),
         };
-        let mut entries: Vec<_> = self.slots.iter().enumerate().filter_map(entry).collect();
+        let texts: Vec<(NodeId, Time, Cow<str>)> = self.slots.par_iter().enumerate().filter_map(entry).collect();
+        let mut entries = Vec::from_iter(texts.iter().map(|(node, time, text)| (*node, *time, text.as_ref())));
         if self.recipe.control == Some(Control::Shuffled) {
             control::shuffle(&mut entries, self.graph.nodes());
         }
         Chains::new(entries)
     }
 
+    /// A slot's reply as far as it is sound, or else its extract. Only a local model is held to the names in its prompt:
+    /// those are the small ones that invent them, while a large one rightly says `Middle East` of Iran and Iraq.
+    fn summary(&self, slot: usize) -> Option<Cow<'_, str>> {
+        let extract = || self.recipe.extract(self.graph, self.slots[slot]);
+        let Some(index) = self.call_of_slot[slot] else { return Some(extract().into()) };
+        let call = &self.calls[index];
+        let text = call.text()?;
+        if self.recipe.style == Style::Latest || self.recipe.writer == Writer::Extractive {
+            return Some(text.into());
+        }
+        let was_cut = call.reply.as_ref()?.usage.reply_tokens >= self.recipe.max_tokens;
+        let prompt = if self.recipe.writer.is_remote() { None } else { self.prompt(index).ok() };
+        Some(tidy(text, was_cut, prompt.as_deref()).unwrap_or_else(extract).into())
+    }
+
     /// The report if every known reply came from the cache. Its coverage includes the missing calls if `is_projected`.
     pub fn report(&self, is_projected: bool) -> Report {
         let cached = self.calls.iter().filter_map(Call::text).count();
         let missing = self.unanswered().len();
-        let is_filled = |&slot: &usize| {
-            let call = self.call_of_slot.get(slot).map(|&call| &self.calls[call]);
+        let has_text = |&slot: &usize| {
+            let call = self.call_of_slot.get(slot).and_then(|&call| Some(&self.calls[call?]));
             call.is_none_or(|call| call.text().is_some() || is_projected && call.reply.is_none())
         };
-        let slots: Vec<_> = (0..self.slots.len()).filter(is_filled).map(|slot| self.slots[slot]).collect();
+        let slots: Vec<_> = (0..self.slots.len()).filter(has_text).map(|slot| self.slots[slot]).collect();
         Report {
             llm: if self.graph.has_text() { self.recipe.label() } else { "none".to_owned() },
             summaries: slots.len(),
+            filled: self.call_of_slot.iter().filter(|call| call.is_none()).count(),
             planned: self.calls.len(),
             cached,
             missing,

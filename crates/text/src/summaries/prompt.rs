@@ -6,11 +6,11 @@ use cross_graph::{NodeId, Past};
 use minijinja::{Environment, UndefinedBehavior, Value, context};
 use serde::{Deserialize, Serialize};
 
-use super::history::{Window, moment};
+use super::history::{ShownEvent, Window, moment};
 use crate::{excerpt, llm::defuse};
 
 const TEMPLATE: &str = "prompt";
-const SUMMARY_VARIABLES: &str = "node, name, now, events, earlier and recent";
+const SUMMARY_VARIABLES: &str = "node, name, now, previous, events, earlier and recent";
 
 /// A template, kept with its source so that a run does not depend on a file that may change.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -27,6 +27,14 @@ pub(super) struct CompiledPrompt<'a> {
     variables: &'static str,
     as_keyed: Environment<'a>,
     as_sent: Environment<'a>,
+}
+
+/// What a prompt shows of a node's past.
+pub(super) struct History {
+    /// What the node's previous summary was about, or nothing.
+    pub previous: String,
+    /// Oldest first.
+    pub events: Vec<ShownEvent>,
 }
 
 /// The two forms of a prompt, which differ only where a user's text holds a chat template's control token.
@@ -70,16 +78,15 @@ impl Prompt {
 }
 
 impl CompiledPrompt<'_> {
-    pub fn render(&self, past: &Past, node: NodeId, window: Window, form: Form) -> Result<String> {
-        let mut events = window.recent(past, node);
-        events.reverse();
+    pub fn render(&self, past: &Past, node: NodeId, window: Window, history: History, form: Form) -> Result<String> {
+        let History { previous, events } = history;
         let (earlier, recent) = events.split_at(events.len() / 2);
         self.fill(
             context! {
                 node => window.describe(past, node),
                 name => excerpt(past.name(node), window.text_tokens),
                 now => moment(past.clock(), past.now()),
-                events, earlier, recent,
+                previous, events, earlier, recent,
             },
             form,
         )

@@ -9,16 +9,19 @@ use serde_json::Value;
 use super::{
     budget::Budget,
     control::{BLANK, Control},
-    extractive,
     history::Window,
-    prompt::{Form, Prompt},
+    latest,
+    prompt::{Form, History, Prompt},
     schedule::{Schedule, Spacing},
     settings::SummarySettings,
+    span::Span,
 };
 use crate::llm::{LocalSettings, RemoteSettings, RequestFields};
 
 /// Rises when the same recipe would give other prompts, or an older release could not read it.
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
+/// The length of the previous summary in a prompt.
+const PREVIOUS_TOKENS: usize = 48;
 /// What precedes the origin in an identity.
 pub(super) const ORIGIN: &str = " from ";
 
@@ -28,8 +31,14 @@ pub(super) const ORIGIN: &str = " from ";
 pub struct Recipe {
     #[serde(deserialize_with = "known_format")]
     format: u32,
-    /// A summary's greatest length.
+    /// What a summary is about.
+    #[serde(default, skip_serializing_if = "Style::is_latest")]
+    pub style: Style,
+    /// A reply's greatest length.
     pub max_tokens: usize,
+    /// An extract's greatest length. Under [`Style::Latest`] that is `max_tokens`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub extract_tokens: Option<usize>,
     /// What takes the meaning out of the summaries, if anything.
     pub control: Option<Control>,
     /// The most that a server is asked for at one go.
@@ -47,11 +56,29 @@ pub struct Recipe {
     pub(super) skips_thinking: bool,
 }
 
+/// What a summary is about.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Style {
+    /// The node's latest few events. Gaps grow without bound, quiet nodes have no chain, and replies stay as they came.
+    /// It is what a stored recipe means if it names no style.
+    #[default]
+    Latest,
+    /// All that has happened since the node's previous summary, with what is new apart from what lasts.
+    Span,
+}
+
+impl Style {
+    fn is_latest(&self) -> bool {
+        *self == Style::Latest
+    }
+}
+
 /// Who writes summaries.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "kebab-case")]
 pub enum Writer {
-    /// No language model: the recent events' own texts.
+    /// No language model: words and names from the events themselves.
     Extractive,
     /// A model on this machine.
     Local {
@@ -93,10 +120,16 @@ impl Recipe {
     pub fn new(writer: Writer, budget: Budget, settings: &SummarySettings) -> Recipe {
         let &SummarySettings { max_tokens, control, growth, parts, text_tokens, .. } = settings;
         let spacing = settings.schedule.unwrap_or(Spacing::Growing);
-        let schedule = Schedule { spacing, first: settings.first.unwrap_or(1), growth, parts };
+        let style = settings.style.unwrap_or(Style::Span);
+        let is_bounded = style == Style::Span && spacing == Spacing::Growing;
+        let max_gap = is_bounded.then_some(settings.max_gap);
+        let fill = if settings.first.is_some() { settings.fill } else { Some(1) }.filter(|_| is_bounded);
+        let schedule = Schedule { spacing, first: settings.first.unwrap_or(1), growth, parts, max_gap, fill };
         let window = Window { events: settings.history_events, tokens: settings.history_tokens, text_tokens };
         Recipe {
-            format: FORMAT,
+            format: if style == Style::Span { FORMAT } else { 1 },
+            style,
+            extract_tokens: (style == Style::Span).then_some(settings.extract_tokens),
             max_tokens,
             control,
             budget,
@@ -131,8 +164,8 @@ impl Recipe {
     pub fn prompts(&self, graph: &Graph) -> Result<Vec<String>> {
         let render = self.renderer(graph)?;
         let mut seen = FxHashSet::default();
-        let mut prompts =
-            self.slots(graph)?.into_iter().map(|slot| render(slot, Form::Sent)).collect::<Result<Vec<_>>>()?;
+        let slots = self.slots(graph)?.into_iter().filter(|&slot| !self.is_filled(graph, slot));
+        let mut prompts = slots.map(|slot| render(slot, Form::Sent)).collect::<Result<Vec<_>>>()?;
         prompts.retain(|prompt| seen.insert(blake3::hash(prompt.as_bytes())));
         Ok(prompts)
     }
@@ -140,6 +173,54 @@ impl Recipe {
     /// What the writer would be given for a summary of `node` at `time`.
     pub fn prompt_at(&self, graph: &Graph, time: Time, node: NodeId) -> Result<String> {
         self.renderer(graph)?((time, node), Form::Sent)
+    }
+
+    /// Whether `text`, the summary of `node` at `time`, is an extract and not a language model's.
+    pub fn is_extract(&self, graph: &Graph, time: Time, node: NodeId, text: &str) -> bool {
+        self.writer == Writer::Extractive || self.style == Style::Span && text == self.extract(graph, (time, node))
+    }
+
+    /// Whether the schedule has an extract here in place of a call to a language model.
+    pub(super) fn is_filled(&self, graph: &Graph, (time, node): (Time, NodeId)) -> bool {
+        self.writer.prompt().is_some() && self.schedule.fills(graph.through(time).history(node).len())
+    }
+
+    /// The summary that needs no language model.
+    pub(super) fn extract(&self, graph: &Graph, (time, node): (Time, NodeId)) -> String {
+        let past = graph.through(time);
+        let text = match self.style {
+            Style::Latest => latest::summary(&past, node, self.window, self.max_tokens),
+            Style::Span => {
+                let span = Span::new(past, node, self.previous(graph, time, node).map_or(0, |(_, events)| events));
+                span.extract(self.extract_tokens.unwrap_or(self.max_tokens), true)
+            }
+        };
+        if text.is_empty() { BLANK.to_owned() } else { text }
+    }
+
+    /// The time of the summary before the one at `time`, and the node's events by then. Between two reasoning times it
+    /// is the last but one, so that a summary on demand never has only a few events to go on.
+    fn previous(&self, graph: &Graph, time: Time, node: NodeId) -> Option<(Time, usize)> {
+        let known = graph.through(if self.schedule.reads_future() { Time::MAX } else { time });
+        let previous = self.schedule.times(&known, node).into_iter().rev().filter(|&own| own <= time).nth(1)?;
+        Some((previous, graph.through(previous).history(node).len()))
+    }
+
+    /// The previous summary is given as an extract. No call then waits for another, a failed one spoils no later prompt,
+    /// and a model's mistakes are not handed on.
+    fn history(&self, graph: &Graph, (time, node): (Time, NodeId)) -> History {
+        let past = graph.through(time);
+        if self.style == Style::Latest {
+            let events = self.window.recent(&past, node).into_iter().rev().collect();
+            return History { previous: String::new(), events };
+        }
+        let previous = self.previous(graph, time, node);
+        let extract = |(time, _)| {
+            let start = self.previous(graph, time, node).map_or(0, |(_, events)| events);
+            Span::new(graph.through(time), node, start).extract(PREVIOUS_TOKENS, false)
+        };
+        let events = self.window.spread(&past, node, previous.map_or(0, |(_, events)| events));
+        History { previous: previous.map(extract).unwrap_or_default(), events }
     }
 
     /// The time and node of each summary that the schedule asks for, oldest first.
@@ -151,20 +232,17 @@ impl Recipe {
     /// What renders the prompt of a slot. The extractive writer's prompt is its own answer.
     pub(super) fn renderer<'a>(&'a self, graph: &'a Graph) -> Result<Renderer<'a>> {
         let template = self.writer.prompt().map(Prompt::compile).transpose()?;
-        Ok(Box::new(move |(time, node), form| {
-            let past = graph.through(time);
-            let text = match &template {
-                Some(template) => template.render(&past, node, self.window, form)?,
-                None => extractive::summary(&past, node, self.window, self.max_tokens),
-            };
-            Ok(if text.is_empty() { BLANK.to_owned() } else { text })
+        Ok(Box::new(move |slot @ (time, node), form| match &template {
+            Some(template) => template.render(&graph.through(time), node, self.window, self.history(graph, slot), form),
+            None => Ok(self.extract(graph, slot)),
         }))
     }
 
     /// A recipe may come from a file, and a schedule that does not grow would never end.
     fn check(&self) -> Result<()> {
-        let Schedule { first, growth, parts, .. } = self.schedule;
-        ensure!(first >= 1 && growth >= 1.01 && (2..=1000).contains(&parts), "the recipe's schedule is out of range");
+        let Schedule { first, growth, parts, fill, .. } = self.schedule;
+        let starts = first >= 1 && fill != Some(0);
+        ensure!(starts && growth >= 1.01 && (2..=1000).contains(&parts), "the recipe's schedule is out of range");
         match &self.writer {
             Writer::Remote { settings, .. } => settings.check(),
             &Writer::Given { pages, .. } => cross_common::ensure_within("the recipe's pages", pages, 1, 1 << 20),

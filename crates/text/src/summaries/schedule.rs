@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Spacing {
-    /// At a node's events number `first`, ⌈first·growth⌉, ⌈first·growth²⌉, …
+    /// At a node's events number `first`, ⌈first·growth⌉, ⌈first·growth²⌉, …, within [`Schedule::max_gap`].
     Growing,
     /// At events i·⌈n/parts⌉ for i below `parts`, where n counts all the node's events (Zhang et al., 2025).
     Paper,
@@ -24,12 +24,19 @@ pub enum Spacing {
 pub struct Schedule {
     /// The rule that spreads the summaries.
     pub spacing: Spacing,
-    /// The number of events that a node needs for a summary, which is the lever on cost.
+    /// The number of events that a node needs for a summary by the writer, which is the lever on cost.
     pub first: usize,
     /// The ratio of the event counts of two summaries in a row, under [`Spacing::Growing`].
     pub growth: f64,
     /// The parts that a node's life is cut into, under the other rules.
     pub parts: usize,
+    /// Under [`Spacing::Growing`], two summaries are at most this many events apart, or `first` if that is more.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_gap: Option<usize>,
+    /// If set, extracts fill each chain before `first`: one at the node's first event, and others from this event on,
+    /// by the same rule as the writer's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fill: Option<usize>,
 }
 
 /// The period that a budget may read.
@@ -54,21 +61,33 @@ impl Schedule {
         self.spacing != Spacing::Growing
     }
 
+    /// Whether the summary of a node that has this many events is filled in, and not left to the writer.
+    pub fn fills(&self, events: usize) -> bool {
+        self.fill.is_some() && events < self.first
+    }
+
+    /// The event numbers that grow from `first`.
+    fn numbers(&self, first: usize) -> impl Iterator<Item = usize> {
+        let max_gap = self.max_gap.map_or(f64::INFINITY, |gap| gap.max(first) as f64);
+        iter::successors(Some(first as f64), move |number| Some(f64::min(number * self.growth, number + max_gap)))
+            // 10 · 1.1 is a little over 11 in floating point.
+            .map(|number| (number * (1.0 - 1e-12)).ceil() as usize)
+    }
+
     /// The reasoning times of `node` if `known` were all the events, in order and distinct.
     pub fn times(&self, known: &Past, node: NodeId) -> Vec<Time> {
         let history = known.history(node);
         let events = history.len();
-        if events < self.first.max(1) {
+        if events == 0 || events < self.first && self.fill.is_none() {
             return Vec::new();
         }
         let time_of = |number: usize| known.event(history[number - 1]).time;
         let mut times: Vec<Time> = match self.spacing {
-            Spacing::Growing => iter::successors(Some(self.first as f64), |number| Some(number * self.growth))
-                // 10 · 1.1 is a little over 11 in floating point.
-                .map(|number| (number * (1.0 - 1e-12)).ceil() as usize)
-                .take_while(|&number| number <= events)
-                .map(time_of)
-                .collect(),
+            Spacing::Growing => {
+                let filled = self.fill.into_iter().flat_map(|fill| iter::once(1).chain(self.numbers(fill)));
+                let numbers = filled.take_while(|&number| number < self.first).chain(self.numbers(self.first));
+                numbers.take_while(|&number| number <= events).map(time_of).collect()
+            }
             Spacing::Paper => {
                 let numbers = (1..self.parts).map(|part| part * events.div_ceil(self.parts));
                 numbers.take_while(|&number| number <= events).map(time_of).collect()
@@ -98,19 +117,20 @@ impl Schedule {
         slots
     }
 
-    /// This schedule with the least `first` that, judging by the training period alone, needs at most `calls`.
+    /// This schedule with the least `first` that, judging by the training period alone, needs at most `calls`. If it
+    /// fills chains, only their first extracts are left, and those are not counted.
     pub fn fitted(self, calls: usize, graph: &Graph, training: Training) -> Schedule {
         let known = graph.through(training.end);
-        let count = |first: usize| -> f64 {
-            let schedule = Schedule { first, ..self };
+        let count = |first: usize, max_gap: Option<usize>| -> f64 {
+            let schedule = Schedule { first, max_gap, fill: None, ..self };
             let nodes = (0..graph.nodes().len() as NodeId).into_par_iter();
             nodes.map(|node| schedule.times(&known, node).len()).sum::<usize>() as f64
         };
         // The later events may belong to new nodes that are like the known ones, or lengthen the known nodes'
         // histories, which is the same as a lower `first`. The dearer case is assumed.
         let projected = |first: usize| {
-            let lower = (first as f64 * training.share).round().max(1.0) as usize;
-            (count(first) / training.share).max(count(lower))
+            let lower = |events: usize| (events as f64 * training.share).round().max(1.0) as usize;
+            (count(first, self.max_gap) / training.share).max(count(lower(first), self.max_gap.map(lower)))
         };
         let (mut too_low, mut first) = (0, 1);
         while projected(first) > calls as f64 {
@@ -120,7 +140,7 @@ impl Schedule {
             let middle = too_low.midpoint(first);
             if projected(middle) > calls as f64 { too_low = middle } else { first = middle }
         }
-        Schedule { first, ..self }
+        Schedule { first, fill: self.fill.map(|_| first), ..self }
     }
 }
 

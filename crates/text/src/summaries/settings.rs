@@ -4,7 +4,7 @@ use anyhow::Result;
 use cross_common::ensure_within;
 use serde::{Deserialize, Serialize};
 
-use super::{Budget, Control, Spacing};
+use super::{Budget, Control, Spacing, Style};
 
 /// The `[summaries]` section of a config, whose defaults are in `configs/default.toml`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,8 +20,18 @@ pub struct SummarySettings {
     pub budget: Option<Budget>,
     /// The event at which a node's first summary comes, if the budget is not to pick it.
     pub first: Option<usize>,
+    /// With `first`: the [`Schedule`](crate::Schedule)'s `fill`.
+    pub fill: Option<usize>,
     /// What takes the meaning out of the summaries, if anything.
     pub control: Option<Control>,
+    /// What a summary is about. Unset, it is the span, unless the writer has summarised the dataset in the other style.
+    pub style: Option<Style>,
+    /// The [`Schedule`](crate::Schedule)'s `max_gap`.
+    #[serde(default = "usual::<64>")]
+    pub max_gap: usize,
+    /// An extract's greatest length in tokens, under [`Style::Span`].
+    #[serde(default = "usual::<96>")]
+    pub extract_tokens: usize,
     /// The [`Schedule`](crate::Schedule)'s `growth`.
     pub growth: f64,
     /// The [`Schedule`](crate::Schedule)'s `parts`.
@@ -54,11 +64,19 @@ pub struct SummaryDefaults {
     pub extractive_budget: Budget,
 }
 
+/// A value for the configs that were stored before its key existed. Their runs' recipes do not read it.
+fn usual<const VALUE: usize>() -> usize {
+    VALUE
+}
+
 impl SummarySettings {
     /// Refuses values that are out of range.
     pub fn check(&self) -> Result<()> {
         ensure_within("summaries.first", self.first.unwrap_or(1), 1, cross_graph::MAX_EVENTS)?;
+        ensure_within("summaries.fill", self.fill.unwrap_or(1), 1, cross_graph::MAX_EVENTS)?;
         ensure_within("summaries.growth", self.growth, 1.01, 1000.0)?;
+        ensure_within("summaries.max_gap", self.max_gap, 1, cross_graph::MAX_EVENTS)?;
+        ensure_within("summaries.extract_tokens", self.extract_tokens, 40, 100_000)?;
         ensure_within("summaries.parts", self.parts, 2, 1000)?;
         ensure_within("summaries.history_events", self.history_events, 1, 10_000)?;
         ensure_within("summaries.history_tokens", self.history_tokens, 8, 1_000_000)?;

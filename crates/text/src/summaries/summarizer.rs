@@ -101,7 +101,7 @@ impl Summarizer<'_> {
         self.fill(self.plan(graph, recipe)?, progress)
     }
 
-    /// [`Summarizer::write`], for these (time, node)s in place of the schedule's.
+    /// [`Summarizer::write`], with the writer's own summaries at these (time, node)s in place of the schedule's.
     pub fn write_at(
         &self,
         graph: &Graph,
@@ -109,13 +109,19 @@ impl Summarizer<'_> {
         slots: &[(Time, NodeId)],
         progress: &dyn Progress,
     ) -> Result<(Chains, Report)> {
-        self.fill(Plan::at(graph, recipe, slots.to_vec())?.answered(self.cache)?, progress)
+        self.fill(Plan::at(graph, recipe, slots.to_vec(), false)?.answered(self.cache)?, progress)
     }
 
-    /// [`Summarizer::read`], for these (time, node)s in place of the schedule's.
-    pub fn read_at(&self, graph: &Graph, recipe: &Recipe, slots: &[(Time, NodeId)]) -> Result<(Chains, Report)> {
-        let plan = Plan::at(graph, recipe, slots.to_vec())?.answered(self.cache)?;
-        Ok((plan.chains(), plan.report(false)))
+    /// [`Summarizer::dry_run`] for [`Summarizer::write_at`].
+    pub fn dry_run_at(&self, graph: &Graph, recipe: &Recipe, slots: &[(Time, NodeId)]) -> Result<Report> {
+        let plan = Plan::at(graph, recipe, slots.to_vec(), false)?.answered(self.cache)?;
+        Ok(Report { estimate: self.estimate(&plan)?, ..plan.report(true) })
+    }
+
+    /// The chains of these nodes alone. No server is called: what only one could write is counted as missing.
+    pub fn chains_of(&self, graph: &Graph, recipe: &Recipe, nodes: &[NodeId]) -> Result<(Chains, Report)> {
+        let plan = Plan::at(graph, recipe, recipe.schedule.slots_of(graph, nodes), true)?.answered(self.cache)?;
+        if recipe.writer.is_remote() { Ok((plan.chains(), plan.report(false))) } else { self.fill(plan, &Silent) }
     }
 
     fn fill(&self, mut plan: Plan, progress: &dyn Progress) -> Result<(Chains, Report)> {
@@ -240,6 +246,14 @@ impl Summarizer<'_> {
         Ok(())
     }
 
+    /// Has the extracts before a language model's `first` come as often as `budget` affords, if the recipe has any.
+    pub fn fit_fill(&self, recipe: &mut Recipe, budget: Budget, graph: &Graph, training: Training) {
+        if recipe.writer.prompt().is_some() && recipe.schedule.fill.is_some() {
+            let extracts = budget.calls(SECONDS_PER_EXTRACT).unwrap_or(usize::MAX);
+            recipe.schedule.fill = recipe.schedule.fitted(extracts, graph, training).fill;
+        }
+    }
+
     fn plan<'a>(&self, graph: &'a Graph, recipe: &'a Recipe) -> Result<Plan<'a>> {
         Plan::new(graph, recipe)?.answered(self.cache)
     }
@@ -271,11 +285,12 @@ impl Summarizer<'_> {
     /// let those events decide which earlier summaries exist, so the user decides.
     fn keep_to_budget(&self, recipe: &Recipe, calls: usize) -> Result<()> {
         let (name, first) = (recipe.writer.name(), recipe.schedule.first);
+        let fill = recipe.schedule.fill.map(|fill| format!(" --set summaries.fill={fill}")).unwrap_or_default();
         match recipe.budget.calls(self.seconds_per_call(recipe)?) {
             Some(max_calls) if calls > max_calls => Err(invalid_argument!(
                 "the schedule needs {calls} new calls to {name}, and the budget allows {max_calls}, so none was made. \
-                 To make them all, add `--budget {calls} --set summaries.first={first}`; for fewer, give a smaller \
-                 --budget"
+                 To make them all, add `--budget {calls} --set summaries.first={first}{fill}`; for fewer, give a \
+                 smaller --budget"
             )),
             _ => Ok(()),
         }

@@ -3,4 +3,5 @@
 mod encoder;
 mod hub;
 mod schedule;
+mod spans;
 mod summaries;

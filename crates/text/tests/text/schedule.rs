@@ -3,7 +3,8 @@
 use cross_graph::{Graph, GraphBuilder, Random, Time};
 use cross_text::{Schedule, Spacing, Training};
 
-const GROWING: Schedule = Schedule { spacing: Spacing::Growing, first: 1, growth: 2.0, parts: 8 };
+const GROWING: Schedule =
+    Schedule { spacing: Spacing::Growing, first: 1, growth: 2.0, parts: 8, max_gap: None, fill: None };
 
 fn times(schedule: Schedule, event_times: impl IntoIterator<Item = i64>) -> String {
     let mut builder = GraphBuilder::default();
@@ -19,6 +20,17 @@ fn growing_multiplies_the_event_number() {
     assert_eq!(times(Schedule { first: 10, growth: 1.1, ..GROWING }, 1..=13), "[10, 11, 13]");
     assert_eq!(times(Schedule { first: 4, ..GROWING }, 1..=3), "[]");
     assert_eq!(times(GROWING, [5, 5, 5, 5, 6, 7, 8, 9]), "[5, 9]");
+}
+
+#[test]
+fn gaps_are_bounded_and_extracts_fill_in_before_the_first() {
+    let bounded = Schedule { max_gap: Some(5), ..GROWING };
+    assert_eq!(times(bounded, 1..=24), "[1, 2, 4, 8, 13, 18, 23]");
+    assert_eq!(times(Schedule { first: 7, ..bounded }, 1..=30), "[7, 14, 21, 28]");
+    let filled = Schedule { first: 14, fill: Some(3), ..bounded };
+    assert_eq!(times(filled, 1..=30), "[1, 3, 6, 11, 14, 28]");
+    assert_eq!(times(filled, 1..=2), "[1]");
+    assert!(filled.fills(13) && !filled.fills(14) && !bounded.fills(0));
 }
 
 #[test]
@@ -49,7 +61,9 @@ fn a_budget_reads_only_the_training_period_and_comes_close() {
     let graph = random_graph(1, 6000);
     let training = Training::first(0.7, &graph);
     let cut = graph.filter(|event| event.time <= training.end);
-    for schedule in [GROWING, Schedule { spacing: Spacing::Paper, ..GROWING }] {
+    for schedule in
+        [GROWING, Schedule { max_gap: Some(64), ..GROWING }, Schedule { spacing: Spacing::Paper, ..GROWING }]
+    {
         for calls in [100, 400, 1500] {
             let fitted = schedule.fitted(calls, &graph, training);
             assert_eq!(fitted, schedule.fitted(calls, &cut, training));

@@ -3,29 +3,32 @@
 use candle_core::Device;
 use cross_common::Silent;
 use cross_graph::{Graph, GraphBuilder, Time};
-use cross_text::{Budget, Cache, Control, Hub, Migrator, Recipe, SetStatus, Spacing, Summarizer, SummarySet, Writer};
+use cross_text::{
+    Budget, Cache, Control, Hub, Migrator, Recipe, SetStatus, Spacing, Style, Summarizer, SummarySet, Writer,
+};
 use tempfile::TempDir;
 
 use crate::schedule::random_graph;
 
 static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations");
 
-fn extractive() -> Recipe {
+pub fn extractive() -> Recipe {
     let defaults: toml::Table = include_str!("../../../../configs/default.toml").parse().unwrap();
     Recipe::new(Writer::Extractive, Budget::All, &defaults["summaries"].clone().try_into().unwrap())
 }
 
-fn new_cache() -> (Cache, TempDir) {
+pub fn new_cache() -> (Cache, TempDir) {
     let folder = TempDir::new().unwrap();
     (Cache::open(&folder.path().join("cache.sqlite"), &MIGRATIONS).unwrap(), folder)
 }
 
+pub fn summarizer(cache: &Cache) -> Summarizer<'_> {
+    Summarizer { cache, hub: Hub::new(true), device: Device::Cpu, offline: true, loaded: Default::default() }
+}
+
 /// (time, node's name, text) through `end`, sorted.
-fn summaries(cache: &Cache, graph: &Graph, recipe: &Recipe, end: Time) -> Vec<(Time, String, String)> {
-    let (chains, _) =
-        Summarizer { cache, hub: Hub::new(true), device: Device::Cpu, offline: true, loaded: Default::default() }
-            .write(graph, recipe, &Silent)
-            .unwrap();
+pub fn summaries(cache: &Cache, graph: &Graph, recipe: &Recipe, end: Time) -> Vec<(Time, String, String)> {
+    let (chains, _) = summarizer(cache).write(graph, recipe, &Silent).unwrap();
     let visible = chains.iter().filter(|&(_, time, _)| time <= end);
     let mut all: Vec<_> =
         visible.map(|(node, time, text)| (time, graph.nodes().name(node).into(), text.into())).collect();
@@ -34,7 +37,7 @@ fn summaries(cache: &Cache, graph: &Graph, recipe: &Recipe, end: Time) -> Vec<(T
 }
 
 #[test]
-fn an_extract_is_the_latest_events_with_their_partners() {
+fn in_the_latest_style_an_extract_is_the_latest_events_with_their_partners() {
     let mut builder = GraphBuilder::default();
     builder.node("b", "Bob Ross");
     builder.event("a", "b", 1.into(), "paint");
@@ -43,7 +46,9 @@ fn an_extract_is_the_latest_events_with_their_partners() {
     }
     builder.event("c", "a", 2.into(), "");
     builder.event("c", "a", 3.into(), "too late");
-    let all = summaries(&new_cache().0, &builder.build(), &extractive(), Time::MAX);
+    let mut recipe = extractive();
+    recipe.style = Style::Latest;
+    let all = summaries(&new_cache().0, &builder.build(), &recipe, Time::MAX);
     let of_a: Vec<&str> = all.iter().filter(|(_, node, _)| node == "a").map(|(.., text)| text.as_str()).collect();
     assert_eq!(of_a, ["Bob Ross: paint", "c; Bob Ross, c and 2 more: lunch today?; Bob Ross: paint"]);
 }
@@ -102,7 +107,7 @@ fn sets_outlive_an_append_but_not_other_data() {
 fn newer_formats_are_refused() {
     let recipe = toml::to_string(&extractive()).unwrap();
     assert_eq!(toml::from_str::<Recipe>(&recipe).unwrap(), extractive());
-    let error = toml::from_str::<Recipe>(&recipe.replace("format = 1", "format = 2")).unwrap_err();
+    let error = toml::from_str::<Recipe>(&recipe.replace("format = 2", "format = 3")).unwrap_err();
     assert!(error.to_string().contains("a newer release"), "{error}");
 
     let (cache, folder) = new_cache();

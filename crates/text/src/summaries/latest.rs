@@ -1,4 +1,4 @@
-//! A summary without a language model: the recent events themselves.
+//! A node's latest events in one line: the extract of [`Style::Latest`](crate::Style::Latest).
 
 use cross_graph::{NodeId, Past};
 
