@@ -1,5 +1,7 @@
 """The `implicit` package's ALS with its default sizes, asked for a batch of top-10 lists, which is its fastest way."""
 
+from pathlib import Path
+
 import numpy as np
 from implicit.cpu.als import AlternatingLeastSquares
 from scipy.sparse import csr_matrix
@@ -8,7 +10,7 @@ from peers.serve import serve, task
 
 if __name__ == "__main__":
     settings = task()
-    with open(f"{settings['dataset']}/edge_list.csv", encoding="utf-8") as edges:
+    with Path(settings["dataset"], "edge_list.csv").open(encoding="utf-8") as edges:
         header = edges.readline().strip().split(",")
         ends = np.loadtxt(edges, delimiter=",", usecols=[header.index("u"), header.index("i")], dtype=np.int32)
     nodes = int(ends.max()) + 1

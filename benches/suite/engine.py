@@ -68,10 +68,14 @@ def predict_all(bench: Bench) -> list[Result]:
 def recall(bench: Bench) -> list[Result]:
     results = []
     for name in REAL:
-        with bench.ours("engine", run=trained(bench, bench.dataset(name)), work="recall", sources=CHECKED_SOURCES) as ours:
+        with bench.ours(
+            "engine", run=trained(bench, bench.dataset(name)), work="recall", sources=CHECKED_SOURCES
+        ) as ours:
             found = ours.greeting["recall"]
             note = f"{found[0]:.3f}, and {found[1]:.3f} of new links; short lists of {ours.greeting['length']}"
-        results.append(Result(f"recall-{name}", "of the top 10", "ours, exhaustive", Timing(min(found)), Timing(1), 0.98, note))
+        results.append(
+            Result(f"recall-{name}", "of the top 10", "ours, exhaustive", Timing(min(found)), Timing(1), 0.98, note)
+        )
     return results
 
 

@@ -12,6 +12,6 @@ def against_pyg(model: str, bench: Bench) -> list[Result]:
     shared = {"model": model, "width": 256, "steps": 10, "weights": str(bench.scratch / f"{model}.safetensors")}
     with bench.ours("statics", None, dataset=bench.dataset(DATASET), **shared) as ours:
         given = {"pairs": ours.greeting["pairs"], "centres": ours.greeting["facts"]["centres"]}
-        with bench.peer("pyg_link", graph=exported(bench, DATASET), **given, **shared) as peer:
+        with bench.peer("pyg_link", None, graph=exported(bench, DATASET), **given, **shared) as peer:
             note = check_agreement("logits", ours.greeting["logits"], peer.greeting["logits"], 1e-4)
             return [Result(f"train-{model}", "steps/s", "PyG", *race(ours, peer, bench.rounds), 1.5, note)]

@@ -1,4 +1,4 @@
-"""Whole commands on generated tables: an import against DuckDB and Polars, and appends to a large and a small dataset."""
+"""Whole commands on generated tables: an import against DuckDB and Polars, and appends to datasets of two sizes."""
 
 import json
 import random
