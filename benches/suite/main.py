@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from suite import embed, engine, link, report, scale, statics, summarize, tables
+from suite import embed, engine, link, report, scale, server, statics, summarize, tables
 from suite.bench import Bench, Result
 from suite.workers import BenchmarkError
 
@@ -23,6 +23,7 @@ BENCHMARKS: dict[str, Callable[[Bench], list[Result]]] = {
     "predict-all": engine.predict_all,
     "top-k-recall": engine.recall,
     "observe": engine.observe,
+    "serve": server.run,
     "import": tables.against_dataframes,
     "append": tables.append,
     "scale": scale.run,

@@ -31,6 +31,7 @@ mod remote;
 mod safety;
 mod sandbox;
 mod saved_runs;
+mod serve;
 mod server;
 mod small;
 mod statics;

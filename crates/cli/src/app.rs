@@ -1,9 +1,11 @@
 //! What every command is given: the workspace, the global options and the two output streams.
 
 use std::{
+    env,
+    ffi::OsString,
     fmt::Display,
     io::{self, Write},
-    path::PathBuf,
+    path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
 };
 
@@ -140,15 +142,25 @@ impl App {
     }
 }
 
+/// The file that starts this command, and its arguments. From a wheel it is a script, which follows Python's own name.
+pub fn invocation() -> Result<(PathBuf, Vec<OsString>)> {
+    let executable = env::current_exe()?;
+    let name = executable.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let mut words = env::args_os().skip(1);
+    let script = if name.starts_with("python") { words.find(|word| Path::new(word).is_file()) } else { None };
+    Ok((script.map_or(executable, PathBuf::from), words.collect()))
+}
+
 fn limit_threads(threads: u16) -> Result<()> {
     // candle sizes its own pool from the environment alone, which safe code can set only for a new process.
     #[cfg(unix)]
     {
-        use std::{env, os::unix::process::CommandExt, process::Command};
+        use std::{os::unix::process::CommandExt, process::Command};
 
         let variables = ["RAYON_NUM_THREADS", "CANDLE_NUM_THREADS"].map(|name| (name, threads.to_string()));
         if variables.iter().any(|(name, value)| env::var(name).as_ref() != Ok(value)) {
-            return Err(Command::new(env::current_exe()?).args(env::args_os().skip(1)).envs(variables).exec().into());
+            let (program, arguments) = invocation()?;
+            return Err(Command::new(program).args(arguments).envs(variables).exec().into());
         }
     }
     Ok(rayon::ThreadPoolBuilder::new().num_threads(threads.into()).build_global()?)

@@ -58,6 +58,12 @@ impl Call {
         Ok((app.workspace.clone(), reading.of(Vec::new(), &app)?))
     }
 
+    /// The names of the options that [`Call::import`] takes beside those of every command.
+    pub fn reading_options() -> Vec<String> {
+        let command = Reading::augment_args(clap::Command::new("cross"));
+        command.get_arguments().filter_map(|option| Some(option.get_long()?.to_owned())).collect()
+    }
+
     /// The config that the options of `train` choose.
     pub fn config(&self) -> Result<(Workspace, Config)> {
         let (training, app) = self.options::<TrainArgs>()?;

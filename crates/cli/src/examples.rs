@@ -15,6 +15,8 @@ explain mail-run --source ann@example.org --destination bo@example.org --out why
 search mail-run gas pipeline --top 5
 similar mail-run ann@example.org
 embed mail-run --out people
+serve mail-run
+serve mail-run --port 0
 audit mail-run
 bench cross-ablation --dataset enron --seed 0
 bench my-grid.toml --slurm 8

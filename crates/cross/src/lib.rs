@@ -32,6 +32,8 @@ pub use cross_graph as graph;
 pub use cross_models as models;
 pub use cross_nn as nn;
 pub use cross_report as report;
+#[cfg(feature = "server")]
+pub use cross_server as server;
 pub use cross_text as text;
 use include_dir::include_dir;
 

@@ -16,7 +16,8 @@ pub const MAX_ID_BYTES: usize = 4096;
 pub(crate) const EXACT_FLOATS: i64 = 1 << 53;
 
 /// One end of an event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum End {
     /// Who acts.
     Source,

@@ -144,6 +144,25 @@ impl Library {
         save(&path, dataset)
     }
 
+    /// Stores a dataset under a name made from its contents, such as `table-1f3a9c02`, so that the same rows get the same
+    /// name again. If rows have since been appended under that name, they stay, and the name gains a number.
+    pub fn import_unnamed(&self, import: &Import) -> Result<Dataset> {
+        let dataset = import.read()?;
+        let fingerprint = dataset.fingerprint();
+        let stem = format!("table-{}", &fingerprint[..8]);
+        let mut name = stem.clone();
+        let mut number = 1;
+        loop {
+            let _lock = self.lock(&name)?;
+            match self.stored_path(&name)? {
+                None => return save(&self.imported_folder().join(format!("{name}.{}", store::EXTENSION)), dataset),
+                Some(path) if Stored::open(&path)?.read()?.fingerprint() == fingerprint => return save(&path, dataset),
+                Some(_) => number += 1,
+            }
+            name = format!("{stem}-{number}");
+        }
+    }
+
     /// Adds events and nodes to an imported dataset, all or nothing, reading them as its own files were read except
     /// where `import` says otherwise. An event that it has already is not added again, unless `keep_repeats`.
     ///
@@ -172,7 +191,7 @@ impl Library {
     }
 
     /// The file of the imported dataset that a name or a path means. Anything else is never written to.
-    fn appendable(&self, name: &str) -> Result<PathBuf> {
+    pub fn appendable(&self, name: &str) -> Result<PathBuf> {
         let real = |path: &Path| fs::canonicalize(path).ok();
         let is_imported = |path: &Path| {
             is_stored(path) && real(path).is_some_and(|file| file.parent() == real(&self.imported_folder()).as_deref())

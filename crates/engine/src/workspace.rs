@@ -17,7 +17,10 @@ use cross_text::{
 };
 use tempfile::TempDir;
 
-use crate::config::{Choice, Config, Presets, Resource, ResourceKind, Resources};
+use crate::{
+    config::{Choice, Config, Presets, Resource, ResourceKind, Resources},
+    text::ServerPermit,
+};
 
 const CACHE: &str = "cache.sqlite";
 
@@ -37,6 +40,8 @@ pub struct Workspace {
     pub resources: &'static Resources,
     /// Who is told of downloads and refusals while a prompted model scores, which reports no progress of its own.
     pub on_note: Option<OnNote>,
+    /// The LLM server that saved runs may call; by default none.
+    pub permit: ServerPermit,
     cache: Arc<OnceLock<Arc<Cache>>>,
     /// Holds the cache and the tables of vectors in place of `home`.
     private: Option<Arc<TempDir>>,
@@ -53,6 +58,7 @@ impl Workspace {
             device: Device::Cpu,
             resources,
             on_note: None,
+            permit: ServerPermit::default(),
             cache,
             private: None,
         }

@@ -1,1 +1,49 @@
-//! The Python module.
+//! The native half of the Python module. `package/cross_ttag` is the other, and holds all that users call.
+//!
+//! Options come in as the command's words or as JSON, and tables cross as Arrow. Every call runs as a [`job`], without
+//! the GIL.
+
+mod benchmark;
+mod engine;
+mod job;
+mod rows;
+
+use std::ffi::OsString;
+
+use cross::cli::Call;
+use pyo3::prelude::*;
+
+use crate::job::Reporter;
+
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+/// Runs the `cross` command on this process's own streams, and returns its exit code.
+#[pyfunction]
+fn main(py: Python, words: Vec<OsString>) -> u8 {
+    py.detach(|| cross::cli::main(words))
+}
+
+/// Runs a command, and returns its JSON.
+#[pyfunction]
+fn run(words: Vec<String>, reporter: Reporter) -> PyResult<String> {
+    job::run(&reporter, |progress| Ok(Call { words, progress }.run()?.to_string()))
+}
+
+/// The options that say how a table is read, without their dashes.
+#[pyfunction]
+fn reading_options() -> Vec<String> {
+    Call::reading_options()
+}
+
+#[pymodule]
+fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(main, module)?)?;
+    module.add_function(wrap_pyfunction!(run, module)?)?;
+    module.add_function(wrap_pyfunction!(reading_options, module)?)?;
+    module.add_function(wrap_pyfunction!(rows::store, module)?)?;
+    module.add_function(wrap_pyfunction!(rows::append, module)?)?;
+    module.add_class::<engine::Engine>()?;
+    module.add_class::<benchmark::Benchmark>()
+}

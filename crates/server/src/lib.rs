@@ -1,1 +1,28 @@
 //! HTTP routes and a web page over an engine.
+//!
+//! A [`Server`] opens a run and answers with the JSON that the commands print. Its [`Options`] say where it listens and
+//! whom it trusts. The routes only convert types: every answer comes from `cross_engine`.
+//!
+//! ```no_run
+//! # fn serve(workspace: &cross_engine::Workspace) -> anyhow::Result<()> {
+//! use cross_server::{Options, Server};
+//!
+//! let server = Server::open(workspace, "mail-run".as_ref(), Options::default(), std::sync::Arc::new(cross_common::Silent))?;
+//! println!("{}", server.url());
+//! server.run()
+//! # }
+//! ```
+
+#![deny(missing_docs)]
+
+mod access;
+mod error;
+mod limits;
+mod metrics;
+mod openapi;
+mod page;
+mod routes;
+mod server;
+mod service;
+
+pub use server::{Options, Server};

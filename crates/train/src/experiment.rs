@@ -48,7 +48,7 @@ pub struct Setup {
     /// The whole graph, prepared for the model.
     pub prepared: PreparedGraph,
     /// What training sees instead, if the protocol hides nodes.
-    reduced: Option<PreparedGraph>,
+    pub(crate) reduced: Option<PreparedGraph>,
     /// Where the periods end.
     pub split: Split,
     /// What the run will store beside its weights.

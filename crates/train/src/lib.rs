@@ -15,12 +15,14 @@
 
 #![deny(missing_docs)]
 
+mod benchmark;
 mod evaluate;
 mod experiment;
 mod fit;
 mod static_graph;
 mod study;
 
+pub use benchmark::{Benchmark, BenchmarkResults, QueryPeriod};
 pub use evaluate::{Results, TaskResults};
 pub use experiment::{Experiment, Setup, evaluate};
 pub use fit::{Epoch, EpochRunner};

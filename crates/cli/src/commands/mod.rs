@@ -13,6 +13,7 @@ mod predict;
 mod prompts;
 mod report;
 mod run;
+mod serve;
 mod summaries;
 mod summarize;
 mod train;
@@ -41,6 +42,8 @@ pub enum Command {
     Similar(lookup::SimilarArgs),
     /// Write each node's vector at a time
     Embed(embed::Args),
+    /// Answer over HTTP, with a web page to explore a run
+    Serve(serve::Args),
     /// Check by experiment that a run's scores do not depend on the future
     Audit(audit::Args),
     /// Run models × datasets × seeds × settings, and write the table
@@ -89,6 +92,7 @@ impl Command {
             Command::Search(args) => lookup::search(args, app),
             Command::Similar(args) => lookup::similar(args, app),
             Command::Embed(args) => embed::run(args, app),
+            Command::Serve(args) => serve::run(args, app),
             Command::Audit(args) => audit::run(args, app),
             Command::Bench(args) => bench::run(args, app),
             Command::Report(args) => report::run(args, app),

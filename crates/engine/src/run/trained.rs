@@ -156,7 +156,8 @@ impl Run {
     pub fn prepare(&self, workspace: &Workspace, graph: &Graph, progress: &dyn Progress) -> Result<PreparedGraph> {
         let recipe = self.manifest.recipe.as_ref();
         recipe.map(|recipe| restore_replies(workspace, &self.folder, recipe)).transpose()?;
-        self.prepare_summarised(workspace, with_summaries(workspace, graph, recipe, false, progress)?, progress)
+        let may_pay = recipe.is_some_and(|recipe| workspace.permit.allows(recipe));
+        self.prepare_summarised(workspace, with_summaries(workspace, graph, recipe, may_pay, progress)?, progress)
     }
 
     /// For a graph that has its summaries.

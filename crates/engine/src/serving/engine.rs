@@ -159,7 +159,8 @@ impl Engine {
     }
 
     /// Takes in new events and node texts, read as the dataset's own were. An event that it has already is not added
-    /// again. Nothing is stored, which is `Library::append`'s job, and no server is called.
+    /// again. Nothing is stored, which is `Library::append`'s job, and no server is called but one that the
+    /// workspace permits.
     pub fn observe(&mut self, rows: &Import) -> Result<Observed> {
         self.commit(self.prepare(rows)?)
     }

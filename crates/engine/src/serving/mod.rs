@@ -1,27 +1,35 @@
 //! The engine: a saved run with its history in memory, which observes new events and answers questions.
 
 mod engine;
+mod event_rows;
 mod explanation;
 mod history;
 mod indexes;
+mod info;
 mod lookup;
 mod moment;
 mod names;
 mod observation;
 mod options;
 mod pairs;
+mod profile;
 mod ranking;
+mod shared;
 mod statics;
 mod tables;
 mod vectors;
 mod words;
 
 pub use engine::{Engine, Observation, Observed};
+pub use event_rows::EventRow;
 pub use explanation::{Entry, Explanation, Party};
-pub use lookup::{Hit, Hits, Lookup};
+pub use info::{EngineInfo, NodeBrief};
+pub use lookup::{Among, Hit, Hits, Lookup, SearchOptions, SimilarOptions};
 pub use moment::query_time;
 pub use options::{DEFAULT_TOP, ExplainOptions, PredictOptions, time_option};
 pub use pairs::PairPredictions;
+pub use profile::{Activity, ChainEntry, NodeOptions, Profile, RecentEvent};
 pub use ranking::{ALL_RANKED, Prediction, Ranking, Search};
+pub use shared::SharedEngine;
 pub use tables::{class_table, id_columns, leak_mark, node_text, pair_table, prediction_table, vector_table};
 pub use vectors::NodeVectors;

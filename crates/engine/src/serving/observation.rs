@@ -35,7 +35,7 @@ pub(super) fn needs_rebuild(run: &Run, dataset: &Dataset, new: &Dataset, has_enc
 }
 
 impl Derived {
-    /// Writes the summaries and embeds the texts, through the cache. It calls no server.
+    /// Writes the summaries and embeds the texts, through the cache. It calls no server that the workspace does not permit.
     pub fn new(
         workspace: &Workspace,
         summarizer: &Summarizer,
@@ -46,7 +46,7 @@ impl Derived {
     ) -> Result<Derived> {
         let mut derived = Derived::default();
         if let Some(recipe) = run.manifest.recipe.as_ref().filter(|_| dataset.graph.has_text()) {
-            derived.summarise(summarizer, recipe, dataset, new)?;
+            derived.summarise(summarizer, recipe, workspace.permit.allows(recipe), dataset, new)?;
         }
         let Some(encoder) = encoder else { return Ok(derived) };
         let graph = &dataset.graph;
@@ -61,18 +61,27 @@ impl Derived {
     }
 
     /// A summary reads only its own node's events, so a copy of those is enough to write it on.
-    fn summarise(&mut self, summarizer: &Summarizer, recipe: &Recipe, dataset: &Dataset, new: &Dataset) -> Result<()> {
+    fn summarise(
+        &mut self,
+        summarizer: &Summarizer,
+        recipe: &Recipe,
+        may_pay: bool,
+        dataset: &Dataset,
+        new: &Dataset,
+    ) -> Result<()> {
         let mut local = surroundings(dataset, new);
         extend(&mut local, new, false)?;
         let graph = &local.graph;
         let is_active = |&node: &NodeId| !new.graph.through(Time::MAX).history(node).is_empty();
         let active = (0..new.graph.nodes().len() as NodeId).filter(is_active);
         let nodes: Vec<NodeId> = active.filter_map(|node| graph.nodes().find(new.graph.nodes().name(node))).collect();
-        let (chains, report) = summarizer.chains_of(graph, recipe, &nodes)?;
+        // A server that is down must not cost the events, so its summaries then count as missing.
+        let paid = may_pay.then(|| summarizer.write_chains_of(graph, recipe, &nodes).ok()).flatten();
+        let (chains, report) = paid.map_or_else(|| summarizer.chains_of(graph, recipe, &nodes), Ok)?;
         if !recipe.writer.is_remote() {
             report.ensure_complete()?;
         }
-        self.summaries_missing = report.missing;
+        self.summaries_missing = report.missing.max(report.failed);
         let chain = |node| {
             chains.of(node).iter().map(|summary| (summary.time, chains.texts().get(summary.text).to_owned())).collect()
         };

@@ -120,8 +120,17 @@ impl Summarizer<'_> {
 
     /// The chains of these nodes alone. No server is called: what only one could write is counted as missing.
     pub fn chains_of(&self, graph: &Graph, recipe: &Recipe, nodes: &[NodeId]) -> Result<(Chains, Report)> {
-        let plan = Plan::at(graph, recipe, recipe.schedule.slots_of(graph, nodes), true)?.answered(self.cache)?;
+        let plan = self.plan_of(graph, recipe, nodes)?;
         if recipe.writer.is_remote() { Ok((plan.chains(), plan.report(false))) } else { self.fill(plan, &Silent) }
+    }
+
+    /// [`Summarizer::chains_of`], which does call the recipe's server.
+    pub fn write_chains_of(&self, graph: &Graph, recipe: &Recipe, nodes: &[NodeId]) -> Result<(Chains, Report)> {
+        self.fill(self.plan_of(graph, recipe, nodes)?, &Silent)
+    }
+
+    fn plan_of<'p>(&self, graph: &'p Graph, recipe: &'p Recipe, nodes: &[NodeId]) -> Result<Plan<'p>> {
+        Plan::at(graph, recipe, recipe.schedule.slots_of(graph, nodes), true)?.answered(self.cache)
     }
 
     fn fill(&self, mut plan: Plan, progress: &dyn Progress) -> Result<(Chains, Report)> {

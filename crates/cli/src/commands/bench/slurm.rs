@@ -2,7 +2,7 @@
 
 use std::{
     env, fs,
-    path::{self, Path, PathBuf},
+    path::{self, Path},
 };
 
 use anyhow::{Context, Result};
@@ -11,7 +11,7 @@ use cross::{
     train::{Grid, Study},
 };
 
-use crate::app::App;
+use crate::app::{App, invocation};
 
 /// The highest task id under Slurm's default `MaxArraySize`.
 const USUAL_MAX_TASKS: usize = 1000;
@@ -39,7 +39,7 @@ pub fn write_script(grid: &Grid, study: &Study, wanted: usize, app: &App) -> Res
     }
     fs::create_dir_all(folder.join("logs")).with_context(|| format!("cannot write in {}", folder.display()))?;
     write_file(&saved, toml::to_string(grid)?.as_bytes())?;
-    let program = quoted(&program()?)?;
+    let program = quoted(&invocation()?.0)?;
     let mut command =
         format!("bench {} --out {} --home {}", quoted(&saved)?, quoted(folder)?, quoted(&workspace.home)?);
     if let Some(data) = &workspace.data_dir {
@@ -76,12 +76,4 @@ exec "$CROSS_PROGRAM" {command} --device {device} --threads "$SLURM_CPUS_PER_TAS
         quoted(&script)?
     ));
     Ok(())
-}
-
-/// The file that starts this command. Installed from a wheel, it is a script, which follows the interpreter's name.
-fn program() -> Result<PathBuf> {
-    let executable = env::current_exe()?;
-    let is_python = executable.file_name().is_some_and(|name| name.to_string_lossy().starts_with("python"));
-    let script = env::args_os().skip(1).map(PathBuf::from).find(|path| is_python && path.is_file());
-    Ok(script.unwrap_or(executable))
 }

@@ -1,0 +1,55 @@
+//! `cross serve`
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use cross::{
+    common::ensure_argument,
+    server::{Options, Server},
+    train::{Manifest, ServerPermit},
+};
+
+use crate::app::App;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The folder that `cross train` printed
+    run: PathBuf,
+    /// The history to read, and to store new events in [default: the run's own dataset]
+    #[arg(long)]
+    dataset: Option<String>,
+    /// The port; 0 picks a free one
+    #[arg(long, value_name = "N", default_value_t = Options::default().port)]
+    port: u16,
+    /// The address to listen on; any but a loopback address needs a token
+    #[arg(long, value_name = "H", default_value_t = Options::default().host)]
+    host: String,
+    /// What requests must carry as `Authorization: Bearer`; other users can see an option, so prefer the variable
+    #[arg(long, env = "CROSS_TOKEN", hide_env_values = true)]
+    token: Option<String>,
+    /// A name under which the server is reached, such as a proxy's; needs a token, and may be repeated
+    #[arg(long, value_name = "NAME")]
+    allow_host: Vec<String>,
+    /// The address of the LLM server that wrote the run's summaries, to have it write those that come due
+    #[arg(long, value_name = "URL")]
+    base_url: Vec<String>,
+}
+
+pub fn run(args: Args, app: &App) -> Result<()> {
+    ensure_argument!(app.sets.is_empty(), "--set does not apply here: a saved run keeps its settings");
+    let mut workspace = app.workspace.clone();
+    if !args.base_url.is_empty() {
+        let recipe = Manifest::read_finished(&args.run)?.recipe;
+        workspace.permit = ServerPermit::for_recipe(recipe.as_ref(), &args.base_url.join(","))?;
+    }
+    let Args { run, dataset, port, host, token, allow_host, .. } = args;
+    let options = Options { host, port, token, allowed_hosts: allow_host, dataset };
+    let server = Server::open(&workspace, &run, options, app.progress.clone())?;
+    if app.json {
+        app.print(serde_json::json!({ "url": server.url() }))?;
+    } else {
+        app.print(server.url())?;
+    }
+    app.note("Open that address in a browser. Ctrl-C stops the server.");
+    server.run()
+}

@@ -1,0 +1,65 @@
+//! Events as JSON objects, whose keys are the same whatever the dataset's own columns are called.
+
+use anyhow::Result;
+use cross_common::{ensure_argument, invalid_argument};
+use cross_data::{Dataset, Import, Mapping, batch, text_array};
+use serde::Deserialize;
+
+use super::words::{optional_word, word, words};
+
+/// One event, or one for each of several destinations.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EventRow {
+    /// Who acts.
+    #[serde(deserialize_with = "word")]
+    pub source: String,
+    /// Who or what is acted on.
+    #[serde(deserialize_with = "words")]
+    pub destination: Vec<String>,
+    /// When. Only a static graph's edges have none.
+    #[serde(default, deserialize_with = "optional_word")]
+    pub time: Option<String>,
+    /// What was said.
+    #[serde(default)]
+    pub text: Option<String>,
+    /// Its class, in a dataset that has labels.
+    #[serde(default, deserialize_with = "optional_word")]
+    pub label: Option<String>,
+}
+
+impl EventRow {
+    /// The import that adds these rows to `dataset`, by the rules of a file's rows.
+    pub fn import(rows: &[EventRow], dataset: &Dataset) -> Result<Import> {
+        let timeless = dataset.is_static();
+        for (row, number) in rows.iter().zip(1..) {
+            ensure_argument!(!row.destination.is_empty(), "event {number} has no destination");
+            ensure_argument!(timeless || row.time.is_some(), "event {number} has no time");
+            ensure_argument!(!timeless || row.time.is_none(), "event {number} has a time, and the graph is static");
+        }
+        let each = || rows.iter().flat_map(|row| row.destination.iter().map(move |destination| (row, destination)));
+        let cells = |cell: fn(&EventRow) -> Option<&str>| text_array(each().map(|(row, _)| cell(row).unwrap_or("")));
+        let mut columns = vec![
+            ("source", cells(|row| Some(&row.source))),
+            ("destination", text_array(each().map(|(_, destination)| destination))),
+            ("text", cells(|row| row.text.as_deref())),
+        ];
+        let mut mapping = Mapping {
+            source: Some("source".into()),
+            destination: vec!["destination".into()],
+            text: Some(vec!["text".into()]),
+            timeless,
+            ..Mapping::default()
+        };
+        if !timeless {
+            columns.push(("time", cells(|row| row.time.as_deref())));
+            mapping.time = vec!["time".into()];
+        }
+        if rows.iter().any(|row| row.label.is_some()) {
+            let labels = dataset.labels.as_ref().ok_or_else(|| invalid_argument!("{} has no labels", dataset.name))?;
+            columns.push(("label", cells(|row| row.label.as_deref())));
+            mapping.label = Some(("label".into(), labels.of));
+        }
+        Ok(Import { mapping, ..Import::batch(batch(columns)) })
+    }
+}

@@ -1,0 +1,87 @@
+//! What an engine holds, for a person who has yet to ask it anything.
+
+use cross_data::{End, format_time};
+use cross_eval::Task;
+use cross_graph::{NodeId, Time};
+use cross_models::top_k;
+use serde::Serialize;
+
+use super::{engine::Engine, tables::node_text};
+
+/// The nodes that are offered as a start.
+const BUSIEST: usize = 12;
+
+/// An engine's run and history, in brief.
+#[derive(Clone, Debug, Serialize)]
+pub struct EngineInfo {
+    /// The run's folder.
+    pub run: String,
+    /// Its model.
+    pub model: String,
+    /// What it predicts.
+    pub task: Task,
+    /// Whether it can list likely destinations.
+    pub ranks: bool,
+    /// Who wrote its summaries, if it reads any.
+    pub llm: Option<String>,
+    /// Whether they are on a schedule that reads the future.
+    pub reads_future: bool,
+    /// The history's name.
+    pub dataset: String,
+    /// The number of its nodes.
+    pub nodes: usize,
+    /// The number of its events.
+    pub events: usize,
+    /// The time that is asked about by default; `None` for a static run.
+    pub time: Option<String>,
+    /// The nodes with the most events.
+    pub busiest: Vec<NodeBrief>,
+}
+
+/// A node at one time.
+#[derive(Clone, Debug, Serialize)]
+pub struct NodeBrief {
+    /// Its id.
+    pub id: String,
+    /// `source` or `destination`, where there are two kinds of node.
+    pub kind: Option<&'static str>,
+    /// Its own text.
+    pub text: String,
+    /// The number of its events.
+    pub events: usize,
+}
+
+impl NodeBrief {
+    pub(super) fn of(engine: &Engine, node: NodeId, at: Option<Time>) -> NodeBrief {
+        let dataset = engine.dataset();
+        NodeBrief {
+            id: dataset.id(node).to_owned(),
+            kind: dataset.kind(node).map(End::name),
+            text: node_text(engine, node, at).to_owned(),
+            events: dataset.graph.before(at.or(engine.time()).unwrap_or(Time::MAX)).history(node).len(),
+        }
+    }
+}
+
+impl EngineInfo {
+    /// That of an engine, as it is now.
+    pub fn of(engine: &Engine) -> EngineInfo {
+        let run = engine.run();
+        let graph = &engine.dataset().graph;
+        let past = graph.before(engine.time().unwrap_or(Time::MAX));
+        let degrees = (0..graph.nodes().len() as NodeId).map(|node| (node, past.history(node).len() as f32));
+        EngineInfo {
+            run: run.folder.display().to_string(),
+            model: run.config.model.label(),
+            task: run.config.task,
+            ranks: run.config.task == Task::Link || run.config.task == Task::Node && !run.is_static(),
+            llm: run.manifest.recipe.as_ref().map(|recipe| recipe.label()),
+            reads_future: run.manifest.reads_future(),
+            dataset: engine.dataset().name.clone(),
+            nodes: graph.nodes().len(),
+            events: graph.events().len(),
+            time: engine.time().map(|time| format_time(time, graph.clock())),
+            busiest: top_k(degrees, BUSIEST).into_iter().map(|(node, _)| NodeBrief::of(engine, node, None)).collect(),
+        }
+    }
+}

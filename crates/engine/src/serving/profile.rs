@@ -1,0 +1,157 @@
+//! One node over time: how active it was, and what was written about it.
+
+use anyhow::Result;
+use cross_data::{End, format_time};
+use cross_graph::{Link, NodeId, Past, Time};
+use cross_text::{Turn, turns};
+use serde::{Deserialize, Serialize};
+
+use super::{
+    engine::Engine,
+    info::NodeBrief,
+    options::time_option,
+    words::{optional_word, word},
+};
+
+/// A node's time is cut into at most this many periods.
+const PERIODS: usize = 60;
+const RECENT_EVENTS: usize = 10;
+
+/// Which node to describe, and when.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NodeOptions {
+    /// The node's id.
+    #[serde(deserialize_with = "word")]
+    pub id: String,
+    /// Which node is meant, where a source and a destination have the same id.
+    #[serde(default)]
+    pub kind: Option<End>,
+    /// The time to ask about, in place of the engine's.
+    #[serde(default, deserialize_with = "optional_word")]
+    pub at: Option<String>,
+}
+
+/// A node as it was known at one time.
+#[derive(Clone, Debug, Serialize)]
+pub struct Profile {
+    /// Who it is.
+    #[serde(flatten)]
+    pub node: NodeBrief,
+    /// That time; `None` for a static run.
+    pub time: Option<String>,
+    /// Periods of equal length, from its first event to that time.
+    pub activity: Vec<Activity>,
+    /// Its chain of summaries, oldest first.
+    pub summaries: Vec<ChainEntry>,
+    /// Its last events, newest first.
+    pub recent: Vec<RecentEvent>,
+}
+
+/// A node's events in one period.
+#[derive(Clone, Debug, Serialize)]
+pub struct Activity {
+    /// The first time of the period.
+    pub start: String,
+    /// The first time after it.
+    pub end: String,
+    /// The number of events.
+    pub events: usize,
+}
+
+/// One summary of a node.
+#[derive(Clone, Debug, Serialize)]
+pub struct ChainEntry {
+    /// When it was written.
+    pub time: String,
+    /// The index of that time's period in [`Profile::activity`].
+    pub period: usize,
+    /// What it says.
+    pub text: String,
+    /// Whether it is an extract of the events, and not a language model's.
+    pub extract: bool,
+    /// The turn that the node's topics had taken since the summary before, if any.
+    pub turn: Option<Turn>,
+}
+
+/// An event of a node.
+#[derive(Clone, Debug, Serialize)]
+pub struct RecentEvent {
+    /// When it happened; `None` for a static run.
+    pub time: Option<String>,
+    /// Who acted.
+    pub source: String,
+    /// Who or what was acted on.
+    pub destination: String,
+    /// What was said.
+    pub text: String,
+    /// The source's own text.
+    pub source_text: String,
+    /// The destination's own text.
+    pub destination_text: String,
+}
+
+/// The node of this id and kind. Without a kind, a source comes before a destination.
+pub(super) fn node_option(engine: &Engine, id: &str, kind: Option<End>) -> Result<NodeId> {
+    kind.map_or_else(|| engine.any_node(id), |end| engine.node(id, end))
+}
+
+impl NodeOptions {
+    /// The node's profile, which shows nothing from the time on.
+    pub fn answer(&self, engine: &Engine) -> Result<Profile> {
+        let dataset = engine.dataset();
+        let graph = &dataset.graph;
+        let node = node_option(engine, &self.id, self.kind)?;
+        cross_common::ensure_argument!(self.at.is_none() || engine.time().is_some(), "a static run has no times");
+        let time = time_option(dataset, "at", self.at.as_deref())?.or(engine.time());
+        let past = graph.before(time.unwrap_or(Time::MAX));
+        let shown = |time| format_time(time, graph.clock());
+
+        let history = past.history(node);
+        let bounds = if time.is_some() { period_bounds(past, history) } else { Vec::new() };
+        let before = |time| history.partition_point(|&link| past.event(link).time < time);
+        let activity = bounds.windows(2).map(|ends| Activity {
+            start: shown(ends[0]),
+            end: shown(ends[1]),
+            events: before(ends[1]) - before(ends[0]),
+        });
+        let chain = past.chain(node);
+        let recipe = engine.run().manifest.recipe.as_ref();
+        let summaries = chain.iter().zip(turns(graph, node, chain)).map(|(summary, turn)| {
+            let text = graph.chains().texts().get(summary.text);
+            ChainEntry {
+                time: shown(summary.time),
+                period: bounds.partition_point(|&bound| bound <= summary.time).saturating_sub(1),
+                text: text.to_owned(),
+                extract: recipe.is_some_and(|recipe| recipe.is_extract(graph, summary.time, node, text)),
+                turn,
+            }
+        });
+        let recent = past.recent(node, RECENT_EVENTS).iter().rev().map(|&link| RecentEvent {
+            time: time.map(|_| shown(past.event(link).time)),
+            source: dataset.id(past.event(link).source).to_owned(),
+            destination: dataset.id(past.event(link).destination).to_owned(),
+            text: past.event_text(link).to_owned(),
+            source_text: past.node_text(past.event(link).source).to_owned(),
+            destination_text: past.node_text(past.event(link).destination).to_owned(),
+        });
+        Ok(Profile {
+            node: NodeBrief::of(engine, node, time),
+            time: time.map(shown),
+            activity: activity.collect(),
+            summaries: summaries.collect(),
+            recent: recent.collect(),
+        })
+    }
+}
+
+/// The times between periods, from the first event to the end of the view. They are whole units apart where they can be.
+fn period_bounds(past: Past, history: &[Link]) -> Vec<Time> {
+    let Some(first) = history.first().map(|&link| past.event(link).time) else { return Vec::new() };
+    let span = past.now().since(first);
+    let length = if span > 2.0 { (span / PERIODS as f64).ceil() } else { span / PERIODS as f64 };
+    let starts = (0..PERIODS).map(|period| first.shifted(period as f64 * length));
+    let mut bounds: Vec<Time> = starts.take_while(|&start| start < past.now()).chain([past.now()]).collect();
+    bounds.dedup();
+    bounds
+}

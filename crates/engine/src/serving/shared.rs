@@ -1,0 +1,79 @@
+//! An engine that many threads ask, while new events arrive and its run is replaced.
+
+use std::sync::{Mutex, MutexGuard, PoisonError, RwLock, RwLockReadGuard, RwLockWriteGuard};
+
+use anyhow::{Result, anyhow};
+use cross_data::{Import, Library};
+
+use super::engine::{Engine, Observed};
+
+/// An [`Engine`] behind a lock that a change holds only for its last, quick step. So no query waits for a disk, a text
+/// encoder or a language model.
+pub struct SharedEngine {
+    engine: RwLock<Engine>,
+    /// Changes take turns here.
+    turn: Mutex<()>,
+    /// A change's last step waits here for slow questions. If it waited at the engine's own lock, it would hold up every
+    /// quick question behind it.
+    gate: RwLock<()>,
+}
+
+fn broken<T>(_: PoisonError<T>) -> anyhow::Error {
+    anyhow!("an earlier change of the history failed half way: open the run again")
+}
+
+impl SharedEngine {
+    /// Shares an engine.
+    pub fn new(engine: Engine) -> SharedEngine {
+        SharedEngine { engine: RwLock::new(engine), turn: Mutex::new(()), gate: RwLock::new(()) }
+    }
+
+    /// Asks a question that takes milliseconds.
+    pub fn ask<T>(&self, question: impl FnOnce(&Engine) -> Result<T>) -> Result<T> {
+        question(&*self.read()?)
+    }
+
+    /// Asks a question that may take long. Changes wait for it, and quick questions do not.
+    pub fn ask_slowly<T>(&self, question: impl FnOnce(&Engine) -> Result<T>) -> Result<T> {
+        let _gate = self.gate.read().unwrap_or_else(PoisonError::into_inner);
+        self.ask(question)
+    }
+
+    /// As [`Engine::observe`]. With a library to `store` them in, the rows are on the disk before any answer rests on
+    /// them, and rows that cannot be stored are not observed.
+    pub fn observe(&self, rows: &Import, store: Option<&Library>) -> Result<Observed> {
+        let _turn = self.take_turn();
+        let reference = self.read()?.dataset().reference.clone();
+        store.map(|library| library.appendable(&reference)).transpose()?;
+        let observation = self.read()?.prepare(rows)?;
+        store.map(|library| library.append(&reference, rows, false)).transpose()?;
+        let _gate = self.close_gate();
+        self.engine.write().map_err(broken)?.commit(observation)
+    }
+
+    /// Goes over to the engine that `open` returns. The old one answers until then, and for good if that fails. No event
+    /// is observed meanwhile, so the new engine misses none that was stored.
+    pub fn replace(&self, open: impl FnOnce() -> Result<Engine>) -> Result<()> {
+        let _turn = self.take_turn();
+        let new = open()?;
+        let _gate = self.close_gate();
+        let mut engine = self.engine.write().unwrap_or_else(PoisonError::into_inner);
+        let old = std::mem::replace(&mut *engine, new);
+        self.engine.clear_poison();
+        drop(engine);
+        drop(old);
+        Ok(())
+    }
+
+    fn read(&self) -> Result<RwLockReadGuard<'_, Engine>> {
+        self.engine.read().map_err(broken)
+    }
+
+    fn take_turn(&self) -> MutexGuard<'_, ()> {
+        self.turn.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn close_gate(&self) -> RwLockWriteGuard<'_, ()> {
+        self.gate.write().unwrap_or_else(PoisonError::into_inner)
+    }
+}

@@ -1,0 +1,101 @@
+"""From data frames and files to what the library imports."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from . import _native
+from ._options import Place, word, words
+from .errors import InvalidArgumentError
+
+#: A pandas, Polars or Arrow table, a dict of columns, a list of dicts, or one or several paths.
+Data = Any
+
+_NODE_TABLES = ["nodes", "source_nodes", "destination_nodes"]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Events and nodes, with the words that say how to read them. The tables have `__arrow_c_stream__`."""
+
+    words: list[str]
+    files: list[str]
+    events: Any
+    nodes: list[Any]
+    source_nodes: list[Any]
+    destination_nodes: list[Any]
+
+
+def rows(data: Data, place: Place, reading: Mapping[str, Any]) -> Rows:
+    """`data` may be None where `reading` has a table of nodes."""
+    options = dict(reading)
+    tables: dict[str, list[Any]] = {}
+    for name in _NODE_TABLES:
+        given = options.get(name)
+        is_list = isinstance(given, list | tuple) and not _is_records(given)
+        parts = [] if given is None else list(given) if is_list else [given]
+        options[name] = [part for part in parts if _is_path(part)]
+        tables[name] = [_arrow(part) for part in parts if not _is_path(part)]
+    paths = data if isinstance(data, list | tuple) else [data]
+    files = [word(path) for path in paths] if all(map(_is_path, paths)) else []
+    events = None if files or data is None else _arrow(data)
+    return Rows([*place.words, *words(options)], files, events, **tables)
+
+
+def dataset_of(data: Data, place: Place, options: dict[str, Any]) -> str:
+    """What opens `data` as a dataset, after an import if it needs one. Removes the import's keywords from `options`."""
+    names = [option.replace("-", "_") for option in _native.reading_options()]
+    reading = {name: options.pop(name) for name in names if name in options}
+    name, replace = options.pop("name", None), options.pop("replace", False)
+    if replace and name is None:
+        raise InvalidArgumentError("replace needs the name of the dataset to replace")
+    if _is_path(data) and not reading and name is None:
+        return word(data)
+    return _native.store(rows(data, place, reading), name, replace, place.reporter())[1]
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
+
+
+def _is_records(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(row, Mapping) for row in value)
+
+
+def _arrow(data: Data) -> Any:
+    if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
+        # An index with a name, such as that of the times, is a column. One without only numbers the rows.
+        named = [name for name in data.index.names if name is not None and name not in data.columns]
+        return _table(list((data.reset_index(named) if named else data).items()))
+    if hasattr(data, "__arrow_c_stream__"):
+        return data
+    if isinstance(data, Mapping):
+        return _table(list(data.items()))
+    if _is_records(data):
+        names = dict.fromkeys(name for row in data for name in row)
+        return _table([(name, [row.get(name) for row in data]) for name in names])
+    hint = ": call its collect() first" if hasattr(data, "collect") else ""
+    raise TypeError(f"expected a pandas, Polars or Arrow table, or a path, not {type(data).__name__}{hint}")
+
+
+def _table(columns: list[tuple[Any, Any]]) -> Any:
+    import pyarrow as pa
+
+    def array(name: Any, values: Any) -> Any:
+        if isinstance(values, str) or not hasattr(values, "__len__"):
+            raise TypeError(f"the column {name!r} is one value: pass a list of rows, or a dict of lists")
+        try:
+            return pa.array(values, from_pandas=True)
+        except (pa.ArrowException, OverflowError):
+            # Mixed values are read as they would be from a CSV file.
+            return pa.array([None if _is_missing(value) else word(value) for value in values], pa.large_string())
+
+    return pa.table([array(*column) for column in columns], names=[str(name) for name, _ in columns])
+
+
+def _is_missing(value: Any) -> bool:
+    return value is None or (not isinstance(value, str) and str(value) in ("nan", "NaT", "<NA>"))

@@ -1,0 +1,44 @@
+"""Datasets in the workspace, and their summaries."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+
+from . import _native
+from ._options import Json, Place, word
+from ._rows import Data, dataset_of, rows
+
+
+def import_data(data: Data, name: str, *, replace: bool = False, **options: Any) -> Json:
+    """Keeps a table of events in the workspace under a name, and returns its statistics.
+
+    `data` is a pandas, Polars or Arrow table, or one or several paths. Obvious columns are found unaided. The other
+    keywords are the options of `cross data import`, such as `source`, `destination`, `time`, `text` and `nodes`.
+    """
+    place = Place.take_from(options)
+    _, reference = _native.store(rows(data, place, options), name, replace, place.reporter())
+    return place.run("data stats", reference)
+
+
+def append(name: str, data: Data = None, **options: Any) -> Json:
+    """Adds events, or `nodes`, to an imported dataset, and returns the counts. An event that it has is not added."""
+    place = Place.take_from(options)
+    added: Json = json.loads(_native.append(name, rows(data, place, options), place.reporter()))
+    return added
+
+
+def stats(dataset: Any, **options: Any) -> Json:
+    """The counts of the dataset of this name or path, as `cross data stats` gives them."""
+    place = Place.take_from(options)
+    return place.run("data stats", word(dataset), **options)
+
+
+def summarize(data: Data, *, llm: str | None = None, budget: int | str | None = None, **options: Any) -> Json:
+    """Has a language model summarise each node over time, into the cache. `train` then uses these summaries.
+
+    `data` is as for `train`. The other keywords are the options of `cross summarize`, such as `prompt` and `dry_run`.
+    """
+    place = Place.take_from(options)
+    dataset = dataset_of(data, place, options)
+    return place.run("summarize", dataset=dataset, llm=llm, budget=budget, **options)

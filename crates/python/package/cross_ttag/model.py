@@ -1,0 +1,185 @@
+"""Training a model, and asking it."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from . import _native
+from ._options import Id, Json, Place, Time, as_json, word
+from ._rows import Data, dataset_of, rows
+from .errors import InvalidArgumentError
+from .table import Table
+
+Folder = str | os.PathLike[str]
+
+
+def train(
+    data: Data,
+    *,
+    out: Folder | None = None,
+    seed: int | None = None,
+    set: Mapping[str, Any] | None = None,
+    **options: Any,
+) -> Model:
+    """Trains a model, tests it and saves the run. Ctrl-C stops it, and the same call then resumes it.
+
+    `data` is a pandas, Polars or Arrow table, a path, or a dataset's name. A table is stored in the workspace, under
+    `name` or else under a name made from its contents, so that the run also opens with the `cross` command.
+
+    `out` is the run's folder, and `set` changes config keys, as in `{"train.epochs": 5}`. The other keywords are the
+    options of `cross data import`, such as `source` and `text`, and of `cross train`, such as `model` and `llm`.
+    """
+    place = Place.take_from(options)
+    dataset = dataset_of(data, place, options)
+    results = place.run("train", dataset=dataset, out=out, seed=seed, set=set, **options)
+    return Model(results["run"], None, place)
+
+
+def open(run: Folder, *, dataset: Folder | None = None, **options: Any) -> Model:
+    """Opens a saved run. Its history is its own dataset as that is now, or else the `dataset` of this name or path."""
+    place = Place.take_from(options)
+    if options:
+        raise TypeError(f"open() got an unexpected keyword argument {next(iter(options))!r}")
+    return Model(run, None if dataset is None else word(dataset), place)
+
+
+class Model:
+    """A run with its history in memory, from `train` or `open`. Several threads may ask it at once.
+
+    Ids come back as strings. `at` is the time to ask about: only earlier events are read.
+    """
+
+    def __init__(self, run: Folder, dataset: str | None, place: Place) -> None:
+        #: The run's folder.
+        self.run = Path(run).absolute()
+        self._place = place
+        self._dataset = str(Path(dataset).absolute()) if dataset and Path(dataset).is_file() else dataset
+        self._engine = _native.Engine(place.words, str(self.run), self._dataset, place.reporter())
+        self._has_unstored_rows = False
+
+    @property
+    def info(self) -> Json:
+        """The model, the dataset, its counts and its busiest nodes."""
+        return _loads(self._engine.overview(self._place.reporter()))
+
+    @property
+    def results(self) -> Json:
+        """What training reported. `results["test"]` has the metrics."""
+        return _loads(self._engine.metrics(self._place.reporter()))
+
+    def predict(
+        self,
+        source: Id | Iterable[Id] | None = None,
+        *,
+        top: int | None = None,
+        at: Time | None = None,
+        new_only: bool = False,
+        candidates: Iterable[Id] | None = None,
+        exhaustive: bool = False,
+        all: bool = False,
+    ) -> Table:
+        """The `top` likeliest next destinations (10 by default) of one source, of several, or of `all`.
+
+        `new_only` leaves out those that the source has gone to, and `candidates` ranks only these. `exhaustive` ranks
+        every destination even where a short list is the default. A static node classifier returns classes.
+        """
+        options = as_json(
+            source=source,
+            top=top,
+            at=at,
+            new_only=new_only,
+            candidates=candidates,
+            exhaustive=exhaustive,
+            all=all,
+        )
+        return Table(self._engine.predict(options, self._place.reporter()))
+
+    def predict_pairs(self, pairs: Data, **options: Any) -> Table:
+        """A score for each row of a table of source, destination and time, in the same order.
+
+        The keywords say how to read the table, as for `import_data`.
+        """
+        return Table(self._engine.predict_pairs(rows(pairs, self._place, options), self._place.reporter()))
+
+    def explain(self, source: Id, destination: Id, *, at: Time | None = None) -> Json:
+        """Why a link scores as it does: its `reasons`, and a `timeline` of events and summaries."""
+        options = as_json(source=source, destination=destination, at=at)
+        return _loads(self._engine.explain(options, self._place.reporter()))
+
+    def search(self, words: str, *, top: int | None = None, at: Time | None = None, among: str | None = None) -> Table:
+        """The nodes that are about a topic or a name, each with `why`. `among` is "sources" or "destinations"."""
+        return Table(self._engine.search(as_json(words=words, top=top, at=at, among=among), self._place.reporter()))
+
+    def similar(
+        self,
+        id: Id,
+        *,
+        top: int | None = None,
+        at: Time | None = None,
+        among: str | None = None,
+        kind: str | None = None,
+    ) -> Table:
+        """The nodes most like this one in behaviour and text. `among` is as for `search`, and `kind` as for `node`."""
+        options = as_json(id=id, top=top, at=at, among=among, kind=kind)
+        return Table(self._engine.similar(options, self._place.reporter()))
+
+    def node(self, id: Id, *, at: Time | None = None, kind: str | None = None) -> Json:
+        """A node's chain of `summaries`, its `activity` and its `recent` events.
+
+        `kind` is "source" or "destination", where both have this id.
+        """
+        return _loads(self._engine.node(as_json(id=id, at=at, kind=kind), self._place.reporter()))
+
+    def vectors(self, *, at: Time | None = None, state: bool = False) -> Table:
+        """Each node's `id` and `vector`. The table's `to_numpy()` is the matrix.
+
+        Their cosines are the scores of `similar`. With `state` they are the model's own state of each node instead.
+        """
+        return Table(self._engine.vectors(None if at is None else word(at), state, self._place.reporter()))
+
+    def observe(self, events: Data = None, *, store: bool = False, **options: Any) -> Json:
+        """Takes in new events, or `nodes`, and returns the counts. The weights do not change.
+
+        The rows are read as the dataset's own were, and an event that it has is not added again. They are kept in this
+        object only, unless `store` also appends them to the imported dataset.
+        """
+        counts = _loads(self._engine.observe(rows(events, self._place, options), store, self._place.reporter()))
+        changes = counts["events_added"] + counts["nodes_added"] + counts["node_texts_changed"]
+        self._has_unstored_rows |= changes > 0 and not store
+        return counts
+
+    def evaluate(self, **options: Any) -> Json:
+        """Tests the run again, with the options of `cross evaluate`, such as `protocol` and `all_destinations`."""
+        return self._command("evaluate", options)
+
+    def audit(self, **options: Any) -> Json:
+        """Checks by experiment that no score depends on the future, and raises an exception if one does."""
+        return self._command("audit", options)
+
+    def _command(self, command: str, options: Mapping[str, Any]) -> Json:
+        if self._has_unstored_rows:
+            raise InvalidArgumentError(
+                f"{command} reads the stored dataset, which lacks rows that this model has observed: "
+                "observe with store=True, or open the run again"
+            )
+        return self._place.run(command, str(self.run), **{"dataset": self._dataset, **options})
+
+    def __repr__(self) -> str:
+        info = self.info
+        return f"<cross_ttag.Model {info['model']} on {info['dataset']} ({info['events']:,} events), in {self.run}>"
+
+    def _repr_html_(self) -> str:
+        results = self.results
+        measured = {results["model"]: results.get("test", {}), **results.get("baselines", {})}
+        names = [name for name, value in measured[results["model"]].items() if isinstance(value, float)]
+        figures = {name: [metrics.get(name) for metrics in measured.values()] for name in names}
+        return Table({f"on {results['dataset']}": list(measured), **figures})._repr_html_()
+
+
+def _loads(text: str) -> Json:
+    value: Json = json.loads(text)
+    return value

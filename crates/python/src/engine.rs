@@ -1,0 +1,122 @@
+//! An engine, which several Python threads may ask at once.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::Result;
+use cross::{
+    Workspace,
+    cli::Call,
+    common::invalid_argument,
+    data::RecordBatch,
+    train::{
+        self, EngineInfo, ExplainOptions, NodeOptions, PredictOptions, SearchOptions, SharedEngine, SimilarOptions,
+        pair_table, time_option, vector_table,
+    },
+};
+use pyo3::prelude::*;
+use pyo3_arrow::PyRecordBatch;
+use serde::{Serialize, de::DeserializeOwned};
+
+use crate::{
+    job::{self, CurrentJob, Reporter},
+    rows::Rows,
+};
+
+/// An open run. Options are JSON, with the keys that the server takes.
+#[pyclass(frozen, module = "cross_ttag._native")]
+pub struct Engine {
+    shared: SharedEngine,
+    workspace: Workspace,
+}
+
+/// A place in the JSON would mean nothing to the caller, who never saw it.
+pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).and_then(serde_json::from_value).map_err(|error| invalid_argument!("{error}"))
+}
+
+impl Engine {
+    fn table(
+        &self,
+        reporter: &Reporter,
+        question: impl FnOnce(&train::Engine) -> Result<RecordBatch> + Send,
+    ) -> PyResult<PyRecordBatch> {
+        job::run(reporter, |_| self.shared.ask(question)).map(PyRecordBatch::new)
+    }
+
+    fn json<T: Serialize>(
+        &self,
+        reporter: &Reporter,
+        question: impl FnOnce(&train::Engine) -> Result<T> + Send,
+    ) -> PyResult<String> {
+        job::run(reporter, |_| Ok(serde_json::to_string(&self.shared.ask(question)?)?))
+    }
+}
+
+#[pymethods]
+impl Engine {
+    #[new]
+    fn open(words: Vec<String>, run: PathBuf, dataset: Option<String>, reporter: Reporter) -> PyResult<Engine> {
+        job::run(&reporter, |progress| {
+            let workspace = Call { words, progress: Arc::new(CurrentJob) }.workspace()?;
+            let engine = train::Engine::open(&workspace, &run, dataset.as_deref(), &progress)?;
+            Ok(Engine { shared: SharedEngine::new(engine.reporting_to(Arc::new(CurrentJob))), workspace })
+        })
+    }
+
+    fn overview(&self, reporter: Reporter) -> PyResult<String> {
+        self.json(&reporter, |engine| Ok(EngineInfo::of(engine)))
+    }
+
+    fn metrics(&self, reporter: Reporter) -> PyResult<String> {
+        self.json(&reporter, |engine| {
+            train::files::read_json::<serde_json::Value>(&train::run_files(&engine.run().folder).join(train::METRICS))
+        })
+    }
+
+    fn predict(&self, options: &str, reporter: Reporter) -> PyResult<PyRecordBatch> {
+        self.table(&reporter, |engine| parse::<PredictOptions>(options)?.answer(engine))
+    }
+
+    fn predict_pairs(&self, rows: Rows, reporter: Reporter) -> PyResult<PyRecordBatch> {
+        self.table(&reporter, |engine| {
+            let (_, import) = rows.into_import()?;
+            let pairs = match engine.run().is_static() {
+                true => import.read_timeless_pairs(engine.dataset())?,
+                false => import.read_pairs(engine.dataset())?,
+            };
+            pair_table(engine, &pairs)
+        })
+    }
+
+    fn explain(&self, options: &str, reporter: Reporter) -> PyResult<String> {
+        self.json(&reporter, |engine| parse::<ExplainOptions>(options)?.answer(engine))
+    }
+
+    fn search(&self, options: &str, reporter: Reporter) -> PyResult<PyRecordBatch> {
+        self.table(&reporter, |engine| parse::<SearchOptions>(options)?.answer(engine))
+    }
+
+    fn similar(&self, options: &str, reporter: Reporter) -> PyResult<PyRecordBatch> {
+        self.table(&reporter, |engine| parse::<SimilarOptions>(options)?.answer(engine))
+    }
+
+    fn node(&self, options: &str, reporter: Reporter) -> PyResult<String> {
+        self.json(&reporter, |engine| parse::<NodeOptions>(options)?.answer(engine))
+    }
+
+    fn vectors(&self, at: Option<&str>, state: bool, reporter: Reporter) -> PyResult<PyRecordBatch> {
+        self.table(&reporter, |engine| {
+            let at = time_option(engine.dataset(), "at", at)?;
+            let vectors = if state { engine.node_states(at)? } else { engine.node_vectors_at(at)? };
+            Ok(vector_table(engine.dataset(), &vectors))
+        })
+    }
+
+    fn observe(&self, rows: Rows, store: bool, reporter: Reporter) -> PyResult<String> {
+        job::run(&reporter, |_| {
+            let (_, import) = rows.into_import()?;
+            let library = store.then(|| self.workspace.library());
+            Ok(serde_json::to_string(&self.shared.observe(&import, library.as_ref())?)?)
+        })
+    }
+}

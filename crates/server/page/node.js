@@ -1,0 +1,115 @@
+// One node: its summaries along its activity, and its likely next links at a time that the reader moves.
+
+import { ask } from "./api.js";
+import {
+  address, count, cut, element, faint, fill, hits, list, nameOf, nodeLink, predictions, section, shortTime, when,
+} from "./parts.js";
+
+/** The slider must rest this long before the server is asked, in milliseconds. */
+const REST = 120;
+
+export async function nodeView(run, options) {
+  const { id, kind } = options;
+  const whole = await ask("node", { id, kind });
+  const state = { at: options.at, newOnly: Boolean(options.new_only) };
+  const [chain, next, similar, recent] = Array.from({ length: 4 }, () => element("div"));
+  const ranks = run.ranks && whole.kind !== "destination";
+
+  const refresh = () => {
+    const { at, newOnly } = state;
+    const then = at ? ask("node", { id, kind, at }) : Promise.resolve(whole);
+    fill(chain, async () => summaries(await then, whole, run));
+    fill(recent, async () => events((await then).recent, at));
+    fill(similar, async () => hits(await ask("similar", { id, kind, at, top: 5 }), "No node is like it yet.", at));
+    if (ranks) {
+      const rows = () => ask("predict", { source: id, at, new_only: newOnly, top: 8 });
+      fill(next, async () => predictions(await rows(), at, Boolean(run.time)));
+    }
+    return then;
+  };
+  const change = (changes) => {
+    Object.assign(state, changes);
+    history.replaceState(null, "", address("node", { id, kind, at: state.at, new_only: state.newOnly && "1" }));
+    refresh();
+  };
+  const start = (await refresh()).time;
+
+  const onchange = ({ target }) => change({ newOnly: target.checked });
+  const newOnly = element("input", { type: "checkbox", checked: state.newOnly, onchange });
+  return [
+    element("h1", {}, element("bdi", {}, nameOf(whole))),
+    whole.text && !nameOf(whole).includes(whole.text) && element("p.text", {}, cut(whole.text, 400)),
+    faint(`${count(whole.events, "event")}, ${whole.summaries.length} ${whole.summaries.length === 1 ? "summary" : "summaries"}`),
+    whole.activity.length > 0 && section("Activity", activity(whole, start, (at) => change({ at }))),
+    element("div.columns", {},
+      element("div", {}, run.time && section("Summaries", chain), section("Last events", recent)),
+      element("div", {},
+        ranks && section("Likely next", element("label.faint", {}, newOnly, " only new links"), next),
+        section("Similar", similar))),
+  ];
+}
+
+/** A bar for each period, a mark where a summary was written, and the slider under them. */
+function activity({ activity: periods, summaries: chain }, start, onMove) {
+  const highest = Math.max(1, ...periods.map((period) => period.events));
+  const bars = periods.map((period) => {
+    const bar = element("i");
+    bar.style.height = period.events ? `${Math.max(2, (100 * period.events) / highest)}%` : "0";
+    return element("div.period", { title: `${shortTime(period.start)}: ${count(period.events, "event")}` }, bar);
+  });
+  for (const summary of chain) {
+    bars[summary.period]?.classList.add("written", ...(summary.turn ? ["turned"] : []));
+  }
+
+  // The slider's value is the number of periods that lie in the past.
+  const order = (time) => (Number.isNaN(Number(time)) ? Date.parse(time) : Number(time));
+  const value = periods.filter((period) => order(period.end) <= order(start)).length;
+  const slider = element("input", { type: "range", min: 0, max: periods.length, value, ariaLabel: "The time to ask about" });
+  const label = element("strong");
+  const show = (time) => {
+    bars.forEach((bar, index) => bar.classList.toggle("later", index >= slider.valueAsNumber));
+    slider.ariaValueText = label.textContent = `Seen from ${shortTime(time)}`;
+  };
+  let timer;
+  slider.oninput = () => {
+    const at = periods[slider.valueAsNumber]?.start;
+    show(at ?? periods.at(-1).end);
+    clearTimeout(timer);
+    timer = setTimeout(() => slider.isConnected && onMove(at), REST);
+  };
+  show(start);
+  const description = `Events in ${periods.length} periods, at most ${highest} in one`;
+  return [
+    element("div.chart", { role: "img", ariaLabel: description }, bars),
+    slider,
+    element("div.axis", {}, when(periods[0].start), label, when(periods.at(-1).end)),
+    chain.length > 0 && faint("● a summary was written; ◆ the topics turned"),
+  ];
+}
+
+function summaries(then, whole, run) {
+  const later = whole.summaries.length - then.summaries.length;
+  const entry = ({ time, text, turn, extract }) => element(turn ? "li.turned" : "li", {},
+    when(time), " ",
+    turn && element("span.tag.turn", {}, `${turn.from.join(", ")} → ${turn.to.join(", ")}`), " ",
+    extract && run.llm !== "extractive" && element("span.tag", {}, "extract"),
+    element("p.text", {}, text));
+  if (!run.llm) return faint("This run's model reads no summaries.");
+  if (!whole.summaries.length) return faint("This node has had too few events for a summary.");
+  const writer = run.llm === "extractive" ? "Extracts of its events, by no language model" : `Written by ${run.llm}`;
+  return [
+    faint(`${writer}. Newest first${later ? `; ${later} more came later` : ""}.`),
+    element("ol.chain", {}, then.summaries.map(entry).reverse()),
+  ];
+}
+
+function events(rows, at) {
+  return list(rows, "It has had no event yet.", (row) => [
+    element("div.row", {},
+      element("span", {},
+        nodeLink({ id: row.source, text: row.source_text, kind: "source" }, at), " → ",
+        nodeLink({ id: row.destination, text: row.destination_text, kind: "destination" }, at)),
+      element("span.figure", {}, when(row.time))),
+    row.text && element("p.text", {}, cut(row.text, 240)),
+  ]);
+}

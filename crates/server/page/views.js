@@ -1,0 +1,67 @@
+// The views other than a node's. Each takes the run's overview and its address's options, and returns its elements.
+
+import { ask } from "./api.js";
+import {
+  count, cut, element, faint, field, form, hits, list, loading, nodeLink, percent, predictions, section, shortTime, when,
+} from "./parts.js";
+
+export function overviewView(run) {
+  const history = `${count(run.nodes, "node")} and ${count(run.events, "event")}`;
+  const busiest = (node) =>
+    element("div.row", {}, element("span", {}, nodeLink(node)), element("span.figure.faint", {}, count(node.events, "event")));
+  return [
+    element("h1", {}, run.dataset),
+    faint(run.time ? `${history}, up to ${shortTime(run.time)}.` : `${history}.`),
+    faint(`Model: ${run.model}. Summaries: ${run.llm ?? "none"}.`),
+    run.staleness && element("p", {}, run.staleness),
+    section("The busiest nodes", list(run.busiest, "There is no node.", busiest)),
+  ];
+}
+
+export async function searchView(run, { words = "" }) {
+  if (!words.trim()) return [element("h1", {}, "Search"), faint("Type a topic or a name in the box above.")];
+  const [named, found] = await Promise.all([
+    ask("node", { id: words }).catch(() => null),
+    ask("search", { words, top: 20 }).catch((error) => error),
+  ]);
+  if (found instanceof Error && !named) throw found;
+  const others = Array.isArray(found) ? found.filter((hit) => hit.id !== named?.id) : [];
+  const rows = named ? [{ ...named, why: "This is its id." }, ...others] : others;
+  return [element("h1", {}, "Search: ", element("bdi", {}, words)), section("", hits(rows, "No node is about that."))];
+}
+
+export function draftView(run, { source = "", text = "", with: chosen = "" }) {
+  const title = element("h1", {}, "Who is this for?");
+  if (!run.takes_drafts) return [title, section("", faint("This run reads no drafts. Train one with --query-text."))];
+  const others = chosen.split(/[,;]/).map((id) => id.trim()).filter(Boolean);
+  const options = { text, with: others, source: source.trim() || undefined };
+  const fields = form("draft", "Suggest",
+    field("From (optional)", element("input", { name: "source", value: source })),
+    field("Draft", element("textarea", { name: "text", value: text, rows: 7, required: true })),
+    field("Already to (optional, with commas between)", element("input", { name: "with", value: chosen })));
+  const answer = text
+    ? loading(async () => predictions(await ask("predict", options), undefined, false))
+    : faint("Type a draft to see its likely destinations.");
+  return [title, element("div.columns", {}, section("", fields), section("Likely destinations", answer))];
+}
+
+export function surprisesView(run, { since }) {
+  const surprise = (row) => [
+    element("div.row", {},
+      element("span", {},
+        nodeLink({ id: row.source, text: row.source_text, kind: "source" }, row.time), " → ",
+        nodeLink({ id: row.destination, text: row.destination_text, kind: "destination" }, row.time), " ",
+        when(row.time)),
+      row.probability != null && element("span.figure", {}, percent(row.probability))),
+    row.text && element("p.text", {}, cut(row.text, 240)),
+    element("p.faint.text", {}, row.why),
+  ];
+  const input = element("input", { name: "since", value: since ?? "", placeholder: "the start of the test period" });
+  const rows = async () => list(await ask("surprises", { since, top: 25 }), "No event falls in that period.", surprise);
+  return [
+    element("h1", {}, "Surprises"),
+    faint("The events that the model expected least, first the oddest."),
+    section("", form("surprises", "List", field("Since", input))),
+    section("", loading(rows)),
+  ];
+}

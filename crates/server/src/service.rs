@@ -1,0 +1,194 @@
+//! What each route does, on a thread that may block.
+
+use std::{
+    fmt::Write,
+    fs,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+    thread,
+};
+
+use anyhow::{Context, Result};
+use axum::http::StatusCode;
+use cross_common::{Progress, ensure_argument};
+use cross_data::{Format, RecordBatch};
+use cross_engine::{
+    Engine, EngineInfo, EventRow, ExplainOptions, NodeOptions, PredictOptions, Search, SearchOptions, SharedEngine,
+    SimilarOptions, Workspace,
+};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    error::Refusal,
+    limits::{self, Lane, at_most},
+    metrics::{Metrics, describe},
+};
+
+/// The JSON of a response.
+pub(crate) type Answer = Result<Vec<u8>, Refusal>;
+
+/// The engine, with all that requests share.
+pub(crate) struct Service {
+    engine: SharedEngine,
+    workspace: Workspace,
+    /// The folder that was last opened, as it was named, so that a link is followed anew.
+    run: Mutex<PathBuf>,
+    dataset: Option<String>,
+    pub progress: Arc<dyn Progress + Send>,
+    pub predictions: Lane,
+    pub lookups: Lane,
+    pub changes: Lane,
+    pub metrics: Metrics,
+}
+
+/// The body of a request that takes no option.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct NoOptions {}
+
+/// Which run to go over to.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(crate) struct ReloadOptions {
+    run: Option<PathBuf>,
+}
+
+fn json(value: &impl Serialize) -> Answer {
+    Ok(serde_json::to_vec(value).context("cannot write the answer")?)
+}
+
+fn rows(table: &RecordBatch) -> Answer {
+    let mut json = Vec::new();
+    Format::Json.write(table, &mut json)?;
+    Ok(json)
+}
+
+/// Opens a run, and has it build what it keeps between queries, so that no request pays for that.
+fn open_engine(workspace: &Workspace, run: &Path, dataset: Option<&str>, progress: &dyn Progress) -> Result<Engine> {
+    let engine = Engine::open(workspace, run, dataset, progress)?;
+    let source = engine.dataset().graph.events().last().map(|event| event.source);
+    if !engine.run().config.model.is_prompted() {
+        // A run that ranks nothing says so to the request that asks it to.
+        engine.rank(source.as_slice(), &Search::top(1)).ok();
+    }
+    if engine.run().manifest.reads_future() {
+        progress.note("The run's summaries are on a schedule that reads the future, so its scores are not leak-free.");
+    }
+    Ok(engine)
+}
+
+impl Service {
+    pub fn open(
+        workspace: &Workspace,
+        run: &Path,
+        dataset: Option<String>,
+        progress: Arc<dyn Progress + Send>,
+    ) -> Result<Service> {
+        let engine = open_engine(workspace, run, dataset.as_deref(), &progress)?;
+        if workspace.library().appendable(&engine.dataset().reference).is_err() {
+            progress.note("The dataset was not imported into this workspace, so the server takes no new events.");
+        }
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        Ok(Service {
+            engine: SharedEngine::new(engine),
+            workspace: workspace.clone(),
+            run: Mutex::new(run.to_owned()),
+            dataset,
+            progress,
+            predictions: Lane::new("predictions", 128, cores + 1),
+            lookups: Lane::new("lookups", 64, cores + 1),
+            changes: Lane::new("changes", 64, 1),
+            metrics: Metrics::default(),
+        })
+    }
+
+    pub fn overview(&self, _: NoOptions) -> Answer {
+        json(&self.engine.ask(|engine| Ok(EngineInfo::of(engine)))?)
+    }
+
+    pub fn node(&self, options: NodeOptions) -> Answer {
+        json(&self.engine.ask(|engine| options.answer(engine))?)
+    }
+
+    pub fn predict(&self, options: PredictOptions) -> Answer {
+        let ask = || {
+            ensure_argument!(!options.all, "a request names its sources: for all of them, use `cross predict --all`");
+            at_most("top", options.top.unwrap_or(0), limits::TOP)?;
+            at_most("the number of sources", options.source.len(), limits::SOURCES)?;
+            at_most("the number of candidates", options.candidates.as_ref().map_or(0, Vec::len), limits::CANDIDATES)?;
+            let is_slow = options.exhaustive || options.source.len() > 1 || options.at.is_some();
+            let question = |engine: &Engine| options.answer(engine);
+            if is_slow { self.engine.ask_slowly(question) } else { self.engine.ask(question) }
+        };
+        rows(&ask()?)
+    }
+
+    pub fn explain(&self, options: ExplainOptions) -> Answer {
+        json(&self.engine.ask_slowly(|engine| options.answer(engine))?)
+    }
+
+    pub fn search(&self, options: SearchOptions) -> Answer {
+        at_most("top", options.top.unwrap_or(0), limits::TOP)?;
+        at_most("the length of the words in bytes", options.words.len(), limits::TEXT_BYTES)?;
+        rows(&self.engine.ask_slowly(|engine| options.answer(engine))?)
+    }
+
+    pub fn similar(&self, options: SimilarOptions) -> Answer {
+        at_most("top", options.top.unwrap_or(0), limits::TOP)?;
+        rows(&self.engine.ask_slowly(|engine| options.answer(engine))?)
+    }
+
+    pub fn events(&self, rows: Vec<EventRow>) -> Answer {
+        at_most("the number of events", rows.iter().map(|row| row.destination.len()).sum(), limits::EVENTS)?;
+        let library = self.workspace.library();
+        let reference = self.engine.ask(|engine| Ok(engine.dataset().reference.clone()))?;
+        library.appendable(&reference).map_err(|error| Refusal::new(StatusCode::CONFLICT, format!("{error:#}")))?;
+        let import = self.engine.ask(|engine| EventRow::import(&rows, engine.dataset()))?;
+        json(&self.engine.observe(&import, Some(&library))?)
+    }
+
+    pub fn reload(&self, options: ReloadOptions) -> Answer {
+        let reference = self.engine.ask(|engine| Ok(engine.dataset().reference.clone())).ok();
+        let open = || {
+            let mut current = self.run.lock().unwrap_or_else(PoisonError::into_inner);
+            let run = options.run.unwrap_or_else(|| current.clone());
+            ensure_argument!(
+                run == *current || self.is_within_reach(&run, &current),
+                "a run to go over to must be a folder beside the one that is served, or among the workspace's runs"
+            );
+            let engine = open_engine(&self.workspace, &run, self.dataset.as_deref(), &self.progress)?;
+            ensure_argument!(
+                reference.is_none_or(|reference| reference == engine.dataset().reference),
+                "that run is of another dataset: start a server of its own"
+            );
+            *current = run;
+            Ok(engine)
+        };
+        let refusal = |error| Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}"));
+        self.engine.replace(open).map_err(refusal)?;
+        self.overview(NoOptions {})
+    }
+
+    /// A client may not have the server read any folder that it likes.
+    fn is_within_reach(&self, run: &Path, current: &Path) -> bool {
+        let parent = |path: &Path| Some(fs::canonicalize(path).ok()?.parent()?.to_owned());
+        let allowed = [parent(current), fs::canonicalize(self.workspace.home.join("runs")).ok()];
+        parent(run).is_some_and(|parent| allowed.contains(&Some(parent)))
+    }
+
+    /// The text of `/metrics`.
+    pub fn metrics_text(&self) -> Result<String> {
+        let mut out = String::new();
+        self.metrics.write(&mut out)?;
+        describe(&mut out, "cross_requests_in_flight", "gauge", "Requests that are being answered.")?;
+        for lane in [&self.predictions, &self.lookups, &self.changes] {
+            writeln!(out, r#"cross_requests_in_flight{{kind="{}"}} {}"#, lane.name, lane.in_flight())?;
+        }
+        let sizes = |engine: &Engine| Ok([engine.dataset().graph.events().len(), engine.dataset().graph.nodes().len()]);
+        for (name, size) in ["events", "nodes"].into_iter().zip(self.engine.ask(sizes)?) {
+            describe(&mut out, &format!("cross_{name}"), "gauge", &format!("The {name} of the history."))?;
+            writeln!(out, "cross_{name} {size}")?;
+        }
+        Ok(out)
+    }
+}

@@ -1,0 +1,248 @@
+"""The module as a user calls it."""
+
+import datetime
+import re
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import cross_ttag
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+from conftest import COMMAND, MARKUP, ROOT
+from openapi_spec_validator import validate
+
+ANN, BOB = "gas1@example.org", "gas2@example.org"
+
+
+def as_float32(rows):
+    return [{key: np.float32(cell) if isinstance(cell, float) else cell for key, cell in row.items()} for row in rows]
+
+
+def assert_same(*answers):
+    first, *others = map(as_float32, answers)
+    assert first
+    assert all(other == first for other in others)
+
+
+def test_python_the_command_and_http_give_the_same_answers(model, cross, http):
+    assert_same(
+        model.predict(ANN, top=5),
+        cross("predict", "run", "--source", ANN, "--top", "5"),
+        http("v1/predict", source=ANN, top=5),
+    )
+    assert_same(
+        model.predict(np.array([ANN, BOB]), at=datetime.date(2024, 2, 1), new_only=True),
+        cross("predict", "run", "--source", ANN, "--source", BOB, "--at", "2024-02-01", "--new-only"),
+        http("v1/predict", source=[ANN, BOB], at="2024-02-01", new_only=True),
+    )
+    assert_same(model.predict(all=True, top=np.int64(2)), cross("predict", "run", "--all", "--top", "2"))
+    found = cross("search", "run", "gas", "--top", "3", "--among", "sources")
+    assert_same(
+        model.search("gas", top=3, among="sources"), found, http("v1/search", words="gas", top=3, among="sources")
+    )
+    found = cross("similar", "run", ANN, "--at", "2024-02-01")
+    assert_same(model.similar(ANN, at="2024-02-01"), found, http("v1/similar", id=ANN, at="2024-02-01"))
+    explained = cross("explain", "run", "--source", ANN, "--destination", BOB)
+    assert model.explain(ANN, BOB) == explained == http("v1/explain", source=ANN, destination=BOB)
+    cross("embed", "run", "--out", "vectors.npy")
+    assert np.array_equal(model.vectors().to_numpy(), np.load("vectors.npy"))
+
+
+def test_pairs_score_as_a_ranking_does(model):
+    ranked = model.predict(ANN, at="2024-03-01", candidates=pd.Series([BOB, "gas3@example.org"])).to_polars()
+    assert model.predict_pairs(ranked["source", "destination", "time"]).to_polars()["score"].equals(ranked["score"])
+
+
+def test_every_kind_of_table_is_read_as_the_file_is(cross):
+    expected = cross("data", "stats", "examples/mail.csv")["fingerprint"]
+    frame = pd.read_csv("examples/mail.csv")
+    typed = frame.assign(date=pd.to_datetime(frame["date"]), to=frame["to"].astype("category"))
+    tables = [
+        frame,
+        typed.set_index("date"),
+        typed.sample(frac=1, random_state=0),
+        pl.read_csv("examples/mail.csv", try_parse_dates=True),
+        pa.Table.from_pandas(frame).to_reader(100),
+        frame.to_dict("records"),
+        frame.to_dict("list"),
+        Path("examples/mail.csv"),
+    ]
+    for table in tables:
+        assert cross_ttag.import_data(table, "again", progress=False)["fingerprint"] == expected
+
+
+def test_columns_can_be_named_and_nodes_given_as_a_table():
+    events = pd.DataFrame({"a": [1, "x", 3] * 40, "b": [7, 8, 9, 10] * 30, "c": range(120)})
+    nodes = pl.DataFrame({"id": [7, 11], "title": ["Seven", "Eleven"]})
+    columns = {"source": "a", "destination": "b", "time": "c"}
+    model = cross_ttag.train(events, **columns, destination_nodes=nodes, model="counts")
+    texts = {row["destination"]: row["destination_text"] for row in model.predict(1)}
+    assert texts == {"7": "Seven", "8": "", "9": "", "10": "", "11": "Eleven"}
+
+
+def test_observed_rows_count_as_appended_ones_do(cross):
+    frame, more = pd.read_csv("examples/mail.csv"), pd.read_csv("examples/more-mail.csv")
+    model = cross_ttag.train(frame, model="counts")
+    name = model.info["dataset"]
+    before = model.predict(ANN).to_pylist()
+    added = model.observe(more)["events_added"]
+    assert added > 0
+    assert model.observe(more)["events_added"] == 0
+    assert_same(before, cross("predict", model.run, "--source", ANN))
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="store=True"):
+        model.evaluate()
+
+    assert cross_ttag.open(model.run).observe(more, store=True)["events_added"] == added
+    assert cross_ttag.append(name, more)["events_present"] == added
+    assert_same(model.predict(ANN), cross("predict", model.run, "--source", ANN))
+    # Training on the first rows again must not cost the appended ones.
+    assert cross_ttag.train(frame, model="counts").info["dataset"] == f"{name}-2"
+    assert cross_ttag.stats(name)["events"] == model.info["events"]
+
+
+def test_a_run_of_the_command_opens_here_from_any_folder(cross, monkeypatch, tmp_path):
+    trained = cross("train", "--dataset", "examples/mail.csv", "--model", "counts", "--threads", "1")
+    model = cross_ttag.open(trained["run"])
+    monkeypatch.chdir(tmp_path)
+    assert model.results["test"] == model.evaluate()["test"] == trained["test"]
+    assert not list(tmp_path.iterdir())
+
+
+def test_train_takes_the_summaries_that_summarize_made(mail):
+    report = cross_ttag.summarize(mail, llm="extractive", budget=20, progress=False)
+    made = cross_ttag.Benchmark(mail, progress=False).summaries()
+    assert 0 < len(made) == report["summaries"] <= 20
+
+
+def test_exceptions_are_by_kind(model, mail):
+    with pytest.raises(cross_ttag.NotFoundError, match="^there is no node.*the nearest is"):
+        model.predict("gas1@example.com")
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="at least 1"):
+        model.predict(ANN, top=0)
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="source=COLUMN"):
+        cross_ttag.train({"a": [1], "b": [2], "c": [3]})
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="similar argument exists: 'model'"):
+        cross_ttag.train(mail, modle="tgn")
+    with pytest.raises(cross_ttag.InvalidDataError, match="row 2"):
+        model.observe(mail.head(2).assign(date=["2025-01-01", "never"]))
+    with pytest.raises(cross_ttag.InvalidDataError, match="no events"):
+        cross_ttag.train(mail.head(0))
+    with pytest.raises(TypeError, match="collect"):
+        cross_ttag.train(pl.LazyFrame({"a": [1]}))
+
+
+def test_threads_share_a_model(model):
+    expected = model.predict(ANN).to_pylist()
+    with ThreadPoolExecutor(4) as pool:
+        assert all(found == expected for found in pool.map(lambda _: model.predict(ANN).to_pylist(), range(20)))
+
+
+def test_the_gil_is_released():
+    """The language model is a thread of this interpreter, so it could not answer otherwise."""
+
+    class Llm(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(b'{"choices": [{"message": {"content": "Busy with gas."}}]}')
+
+    with HTTPServer(("127.0.0.1", 0), Llm) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        options = {"llm": "openai", "base_url": f"http://127.0.0.1:{server.server_port}/v1", "llm_model": "mock"}
+        report = cross_ttag.summarize("demo", **options, budget=8, home="other", set={"llm.api_key_env": '""'})
+        server.shutdown()
+    assert report["generated"] == report["planned"] > 0
+
+
+def test_ctrl_c_stops_training_and_the_same_call_resumes_it():
+    script = """
+import cross_ttag
+for _ in range(2):
+    try:
+        cross_ttag.train("examples/mail.csv", out="stopped", set={"train.epochs": 10_000, "train.patience": 10_000})
+    except KeyboardInterrupt:
+        print("stopped")
+"""
+    command = [sys.executable, "-c", script]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            for start in ["Epoch 1", "Resuming after"]:
+                assert any(line.startswith(start) for line in process.stderr)
+                process.send_signal(signal.SIGINT)
+            assert process.wait(60) == 0
+        finally:
+            process.kill()
+        assert process.stdout.read() == "stopped\nstopped\n"
+
+
+def test_tables_show_text_as_text(model):
+    table = model.predict(ANN, candidates=["<b>x</b>"])
+    assert "&lt;b&gt;x&lt;/b&gt;" in table._repr_html_()
+    assert "\x1b" not in repr(cross_ttag.Table({"text": [f"\x1b[2J{MARKUP}"]}))
+    assert "edgebank" in model._repr_html_()
+    assert pl.DataFrame(table).height == pa.table(table).num_rows == table.num_rows == len(table) == 1
+
+
+@pytest.mark.parametrize("protocol", ["default", "dyglib", "tgb"])
+def test_a_benchmark_gives_a_model_the_figures_of_its_run(protocol):
+    model = cross_ttag.train("examples/mail.csv", model="tgat", protocol=protocol, set={"train.epochs": 1})
+    benchmark = cross_ttag.Benchmark("examples/mail.csv", protocol=protocol)
+    ids = benchmark.nodes().to_numpy("id")
+    queries = benchmark.queries().to_pandas()
+    assert queries.groupby("query")["destination"].is_monotonic_increasing.all()
+    start = pd.to_datetime(pd.read_csv("examples/mail.csv")["date"]).min()
+    pairs = {end: ids[queries[end]] for end in ["source", "destination"]}
+    scores = model.predict_pairs(pairs | {"time": start + pd.to_timedelta(queries["time"], "s")}).to_numpy("score")
+
+    figures = benchmark.evaluate(scores)
+    assert {key: figures[key] for key in model.results["test"]} == model.results["test"]
+    assert figures["protocol_fingerprint"] == model.results["protocol_fingerprint"]
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="rows"):
+        benchmark.evaluate(scores[1:])
+
+
+def test_a_benchmarks_history_keeps_the_future_out():
+    benchmark = cross_ttag.Benchmark("examples/mail.csv")
+    events, summaries = benchmark.events().to_pandas(), benchmark.summaries()
+    for query in benchmark.queries("validation").to_pandas().drop_duplicates("query").itertuples():
+        assert query.history == (events["time"] < query.time).sum()
+        assert np.array_equal(summaries.to_numpy("history") <= query.history, summaries.to_numpy("time") < query.time)
+    assert np.allclose(np.linalg.norm(summaries.to_numpy(), axis=1), 1, atol=1e-3)
+    texts = benchmark.texts().to_numpy("text")
+    assert set(texts[events["text"]]) == set(pd.read_csv("examples/mail.csv")["subject"])
+
+
+def test_the_openapi_description_is_valid_and_names_what_is_answered(http):
+    description = http("openapi.json")
+    validate(description)
+    examples = {"source": ANN, "destination": BOB, "id": ANN, "words": "gas", "top": 1}
+    for path, methods in description["paths"].items():
+        if path in ["/metrics", "/v1/events", "/v1/reload"]:
+            continue
+        (operation,) = methods.values()
+        body = operation.get("requestBody", {"content": {"application/json": {"schema": {"properties": {}}}}})
+        keys = body["content"]["application/json"]["schema"]["properties"]
+        answer = http(path[1:], **{key: examples[key] for key in keys if key in examples})
+        schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
+        assert set(answer[0] if "items" in schema else answer) <= set(schema.get("items", schema)["properties"]), path
+
+
+def test_the_command_exits_as_the_binary_does():
+    assert subprocess.run([COMMAND, "predict"], capture_output=True).returncode == 2
+    assert subprocess.check_output([COMMAND, "--version"], text=True) == f"cross {cross_ttag.__version__}\n"
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manuals_snippets_run(page):
+    snippets = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
+    assert snippets
+    exec("\n".join(snippets), {})

@@ -1,0 +1,108 @@
+"""The page, in headless Chromium. Set CROSS_CHROMIUM to the browser's path unless `chromium` is on PATH."""
+
+import os
+import re
+import shutil
+
+import pytest
+from conftest import MARKUP
+from playwright.sync_api import expect, sync_playwright
+
+ANN = "gas1@example.org"
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = os.environ.get("CROSS_CHROMIUM") or shutil.which("chromium")
+    if not path:
+        pytest.skip("Chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=["--disable-quic"])
+
+
+@pytest.fixture
+def page(browser):
+    """A page that must raise no error, open no dialog and ask no other machine."""
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.set_default_timeout(60_000)
+        faults = []
+        page.on("pageerror", faults.append)
+        page.on("dialog", faults.append)
+        page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
+        page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
+        yield page
+        assert not faults
+
+
+def part(page, title):
+    return page.locator("section", has=page.get_by_role("heading", name=title))
+
+
+def test_a_search_leads_to_a_node_by_keyboard(page, url):
+    page.goto(url)
+    expect(part(page, "busiest").get_by_role("link")).to_have_count(12)
+    page.keyboard.press("/")
+    page.keyboard.type(ANN)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text(f"Search: {ANN}")
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", level=1)).to_have_text(ANN)
+    page.go_back()
+    expect(page.get_by_role("searchbox")).to_have_value(ANN)
+
+
+def test_the_slider_moves_the_summaries_and_the_links(page, url, model):
+    page.goto(f"{url}/#/node?id={ANN}")
+    chain, links = part(page, "Summaries").locator("li"), part(page, "Likely next").get_by_role("link")
+    expect(chain).to_have_count(len(model.node(ANN)["summaries"]))
+    expect(links).to_have_text(model.predict(ANN, top=8)["destination"].to_pylist())
+
+    page.get_by_role("slider").focus()
+    for key in ["Home", "PageUp"]:
+        page.keyboard.press(key)
+    at = model.node(ANN)["activity"][int(page.get_by_role("slider").input_value())]["start"]
+    expect(page).to_have_url(re.compile(re.escape(at.replace(":", "%3A"))))
+    earlier = model.node(ANN, at=at)["summaries"]
+    assert len(earlier) < len(model.node(ANN)["summaries"])
+    for _ in range(2):
+        expect(chain).to_have_count(len(earlier))
+        expect(links).to_have_text(model.predict(ANN, top=8, at=at)["destination"].to_pylist())
+        page.reload()
+
+    first = links.first.inner_text()
+    page.get_by_role("button", name=f"Why {first}").click()
+    expect(page.locator(".why").first).to_contain_text(model.explain(ANN, first, at=at)["reasons"][0]["name"])
+
+
+def test_text_stays_text_and_fits_a_narrow_screen(page, url):
+    page.set_viewport_size({"width": 340, "height": 700})
+    page.goto(f"{url}/#/node?id=<b>x</b>")
+    expect(page.get_by_role("heading", level=1)).to_have_text("<b>x</b>")
+    expect(part(page, "Last events")).to_contain_text(MARKUP)
+    for view in [f"node?id={ANN}", f"search?words={MARKUP}", "surprises", "draft?text=gas", ""]:
+        page.goto("about:blank")
+        page.goto(f"{url}/#/{view}")
+        expect(page.locator("main section").first).to_be_visible()
+        expect(page.locator("[aria-busy=true]")).to_have_count(0)
+        expect(page.locator("main img, main b, .error")).to_have_count(0)
+        assert page.evaluate("document.documentElement.scrollWidth") <= 340, view
+
+
+def test_errors_say_what_went_wrong(page, url):
+    page.goto(f"{url}/#/node?id=gas1@example.com")
+    expect(page.get_by_role("alert")).to_contain_text("the nearest is")
+    page.goto(f"{url}/#/elsewhere")
+    expect(page.get_by_role("alert")).to_contain_text("no such view")
+
+
+def test_the_token_is_asked_for(page, model, serving):
+    with serving("run", "--token", "sesame") as url:
+        page.goto(url)
+        page.get_by_label("Token").fill("sesame")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("heading", level=1)).to_have_text("people")
+    page.get_by_role("link", name="Surprises").click()
+    expect(page.get_by_role("alert")).to_contain_text("does not answer")
