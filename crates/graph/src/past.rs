@@ -145,6 +145,11 @@ impl<'a> Past<'a> {
 
     /// The text of a link's event.
     pub fn event_text(&self, link: Link) -> &'a str {
-        self.graph.texts().get(self.event(link).text)
+        self.text(self.event(link))
+    }
+
+    /// The text of an event that this view gave.
+    pub fn text(&self, event: &Event) -> &'a str {
+        self.graph.texts().get(event.text)
     }
 }

@@ -30,6 +30,15 @@ pub struct ModelConfig {
     pub mixing: Mixing,
     /// What a chain's tokens are told about time.
     pub chain_time: ChainTime,
+    /// The co-encoder's architecture.
+    #[serde(default)]
+    pub co_encoder: Architecture,
+    /// The sides of their tokens by which the two ends' chains are compared.
+    #[serde(default)]
+    pub comparison: Comparison,
+    /// Whether a chain ends with a token made of the node's latest events and partners.
+    #[serde(default)]
+    pub live_token: bool,
     /// The share of a backbone's neighbours that are replaced by random nodes.
     pub noise: f64,
     /// The width of each of DyGFormer's four channels.
@@ -92,6 +101,32 @@ pub enum Mixing {
     StructuralOnly,
 }
 
+/// The co-encoder's architecture. A stored run that names none has the paper's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Architecture {
+    /// A narrow chain corrects the backbone's states, and each correction starts at zero.
+    Residual,
+    /// The mixers' and the output's results replace the backbone's states.
+    #[default]
+    Paper,
+}
+
+/// The sides of their tokens by which the two ends' chains are compared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Comparison {
+    /// Both of the next two.
+    Both,
+    /// Their TF-IDF vectors.
+    Lexical,
+    /// The text encoder's vectors.
+    Dense,
+    /// The chains are not compared, as in the paper.
+    #[default]
+    None,
+}
+
 /// What a chain's tokens are told about time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
@@ -142,6 +177,23 @@ impl ModelConfig {
     /// Whether the co-encoder is built. The structural-only ablation reads summaries without it.
     pub(crate) fn has_co_encoder(&self) -> bool {
         self.cross && self.mixing != Mixing::StructuralOnly
+    }
+
+    /// Whether the chains are read without running the backbone. The paper's architecture keeps its weights even so.
+    pub(crate) fn skips_backbone(&self) -> bool {
+        self.cross && self.mixing == Mixing::SemanticOnly && self.co_encoder == Architecture::Residual
+    }
+
+    /// Whether the co-encoder compares the two ends' chains by their words, for which it needs [`Facts::with_idf`].
+    ///
+    /// [`Facts::with_idf`]: crate::Facts::with_idf
+    pub fn compares_words(&self) -> bool {
+        self.compares_chains() && self.comparison != Comparison::Dense
+    }
+
+    /// Whether the co-encoder compares the two ends' chains at all.
+    pub(crate) fn compares_chains(&self) -> bool {
+        self.has_co_encoder() && self.text != TextUse::None && self.comparison != Comparison::None
     }
 
     /// Whether the model reads summaries.

@@ -1,6 +1,9 @@
 //! The scales of a dataset, measured once on the training period and stored with the weights.
 
-use cross_graph::{NO_TEXT, Past, TextId};
+use std::sync::Arc;
+
+use cross_graph::{Event, NO_TEXT, Past, TextId, lexical::Idf};
+use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
 use crate::{TextKind, TextVectors};
@@ -23,6 +26,9 @@ pub struct Facts {
     pub(crate) gaps: [Spread; 2],
     /// The centre of each [`TextKind`].
     centres: [Centre; 3],
+    /// The weights of words, for a model that compares texts by them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub idf: Option<Arc<Idf>>,
 }
 
 /// A mean and a standard deviation.
@@ -50,11 +56,16 @@ pub(crate) struct Centre {
     pub scale: f32,
 }
 
+/// The events on which the scales are measured.
+fn sample<'a>(training: Past<'a>) -> &'a [Event] {
+    &training.events()[training.events().len().saturating_sub(SAMPLE)..]
+}
+
 impl Facts {
     /// Measures the training period. `identities` is the number of nodes that will get a learned identity.
     pub fn learn(training: Past, vectors: &dyn TextVectors, identities: usize) -> Facts {
         let events = training.events();
-        let sample = &events[events.len().saturating_sub(SAMPLE)..];
+        let sample = sample(training);
         let mut gaps: Vec<f64> =
             sample.windows(2).map(|two| two[1].time.since(two[0].time)).filter(|&gap| gap > 0.0).collect();
         gaps.sort_by(f64::total_cmp);
@@ -75,7 +86,19 @@ impl Facts {
             });
             Spread::of(gaps.collect::<Vec<_>>().into_iter(), tick)
         });
-        Facts { events: events.len(), identities, span: span.max(tick), tick, gaps, centres }
+        Facts { events: events.len(), identities, span: span.max(tick), tick, gaps, centres, idf: None }
+    }
+
+    /// Adds the weights of words, from the distinct texts of the latest events, of their ends and of their summaries.
+    pub fn with_idf(self, training: Past) -> Facts {
+        let sample = sample(training);
+        let nodes: FxHashSet<_> = sample.iter().flat_map(|event| [event.source, event.destination]).collect();
+        let summaries = nodes.iter().filter_map(|&node| training.chain(node).last());
+        let texts: FxHashSet<&str> = (sample.iter().map(|event| training.text(event)))
+            .chain(nodes.iter().map(|&node| training.node_text(node)))
+            .chain(summaries.map(|&summary| training.summary_text(summary)))
+            .collect();
+        Facts { idf: Some(Arc::new(Idf::learn(texts))), ..self }
     }
 
     /// ln(1 + age), from 0 to about 1 over the training period.
@@ -109,7 +132,7 @@ impl Centre {
         let mut sums = vec![0f64; vectors.width()];
         let mut squares = 0.0;
         let mut count = 0.0;
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         for text in texts.filter(|&text| vectors.width() > 0 && text != NO_TEXT && seen.insert(text)) {
             for (sum, &value) in sums.iter_mut().zip(vectors.vector(kind, text)) {
                 *sum += f64::from(value);

@@ -64,7 +64,7 @@ pub use backbone::{Backbone, Shape};
 pub use blocks::TextMap;
 pub use classifier::{Classifier, Part};
 pub use co_encoder::Fusion;
-pub use config::{Bank, ChainTime, Mixing, ModelConfig, TailAblation, TextUse};
+pub use config::{Architecture, Bank, ChainTime, Comparison, Mixing, ModelConfig, TailAblation, TextUse};
 pub use embedding_cache::EmbeddingCache;
 pub use facts::Facts;
 pub use model::{

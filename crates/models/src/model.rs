@@ -2,7 +2,7 @@
 
 use std::{any::Any, cell::RefCell};
 
-use cross_graph::{EventId, NodeId, Past, TextId};
+use cross_graph::{EventId, NodeId, Past, TextId, lexical::Term};
 use cross_nn::{Error, Matrix, Pass, Result, Weight};
 
 use crate::{EmbeddingCache, Part, Reason};
@@ -51,6 +51,11 @@ pub trait TextVectors: Sync {
 
     /// The vector of one text.
     fn vector(&self, kind: TextKind, text: TextId) -> &[i16];
+
+    /// The TF-IDF vector of one text under [`Facts::idf`](crate::Facts::idf). It is empty where there is none.
+    fn terms(&self, _: TextKind, _: TextId) -> &[(Term, f32)] {
+        &[]
+    }
 }
 
 /// A language model that is asked about links.

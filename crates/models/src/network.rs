@@ -4,7 +4,7 @@ use cross_nn::{Activation, Joined, Matrix, Result, Weights, layers::Linear};
 
 use crate::{
     Backbone, Batch, Facts, Fusion, Model, ModelConfig, Part, Reason, Stateful,
-    co_encoder::CoEncoder,
+    co_encoder::{ChainComparison, CoEncoder},
     evidence::{EvidenceScorer, Weighed},
 };
 
@@ -12,6 +12,7 @@ use crate::{
 pub struct Network {
     backbone: Box<dyn Backbone>,
     co_encoder: Option<CoEncoder>,
+    comparison: Option<ChainComparison>,
     evidence: Option<EvidenceScorer>,
     evidence_width: usize,
     hidden: Linear,
@@ -30,6 +31,7 @@ impl Network {
         Ok(Network {
             backbone,
             co_encoder: co_encoder.transpose()?,
+            comparison: ChainComparison::new(&weights.scope("cross").at("comparison"), config, facts)?,
             evidence: evidence.transpose()?,
             evidence_width,
             hidden: Linear::new(&head.at("hidden"), shape.pair + evidence_width, config.width)?,
@@ -56,12 +58,19 @@ impl Network {
 impl Model for Network {
     /// The evidence is fitted alone first. Then the encoder joins, as a correction that starts at zero.
     fn score(&self, batch: &Batch) -> Result<Matrix> {
-        let Some(evidence) = &self.evidence else { return self.head(&self.encode(batch)?) };
-        let Weighed { logits, hidden } = evidence.score(batch)?;
-        if batch.stage == 0 {
-            return Ok(logits);
-        }
-        self.head(&self.encode(batch)?.with(hidden))?.add(&logits)
+        let (logits, hidden) = match self.evidence.as_ref().map(|evidence| evidence.score(batch)).transpose()? {
+            Some(Weighed { logits, hidden }) => (Some(logits), Some(hidden)),
+            None => (None, None),
+        };
+        let compared = self.comparison.as_ref().map(|comparison| comparison.score(batch)).transpose()?;
+        let encoded = match hidden {
+            Some(_) if batch.stage == 0 => None,
+            Some(hidden) => Some(self.head(&self.encode(batch)?.with(hidden))?),
+            None => Some(self.head(&self.encode(batch)?)?),
+        };
+        let mut terms = [encoded, logits, compared].into_iter().flatten();
+        let first = terms.next().expect("a stage without the encoder has the evidence");
+        terms.try_fold(first, |sum, term| sum.add(&term))
     }
 
     fn micro_batch(&self) -> usize {
@@ -95,7 +104,9 @@ impl Model for Network {
     }
 
     fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {
-        self.evidence.as_ref().map_or(Ok(Vec::new()), |evidence| evidence.reasons(batch))
+        let evidence = self.evidence.iter().map(|evidence| evidence.reasons(batch));
+        let comparison = self.comparison.iter().map(|comparison| comparison.reasons(batch));
+        Ok(evidence.chain(comparison).collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn stateful(&self) -> Option<&dyn Stateful> {

@@ -215,10 +215,17 @@ impl<'a> Experiment<'a> {
                 &identities,
             )
         };
-        let (mut prepared, reduced) = (prepare(graph)?, reduced.as_ref().map(prepare).transpose()?);
+        let mut prepared = prepare(graph)?;
+        let mut reduced = reduced.as_ref().map(prepare).transpose()?;
         let training = reduced.as_ref().unwrap_or(&prepared);
         let past = training.graph.through(split.training_end);
-        let facts = Facts::learn(past, training, identities.len());
+        let mut facts = Facts::learn(past, training, identities.len());
+        if config.model.compares_words() && facts.text_width() > 0 && graph.has_text() {
+            facts = facts.with_idf(past);
+        }
+        reduced.iter_mut().chain([&mut prepared]).for_each(|prepared| prepared.weigh_words(&facts));
+        let training = reduced.as_ref().unwrap_or(&prepared);
+        let past = training.graph.through(split.training_end);
         let weights = Weights::new(config.train.seed, &self.workspace.device);
         let model = cross_models::build(&config.model, &facts, &weights)?;
 

@@ -1,13 +1,16 @@
 //! A graph made ready for a model: summaries attached, texts embedded, identities assigned.
 
-use std::path::Path;
+use std::{path::Path, sync::{Arc, OnceLock}};
 
 use anyhow::{Context, Result};
-use cross_graph::{Event, Graph, NodeId, TextId, Texts};
-use cross_models::{Inputs, LlmScorer, NO_ID, TextKind, TextVectors};
+use cross_graph::{Event, Graph, NodeId, TextId, Texts, lexical::{Idf, Term}};
+use cross_models::{Facts, Inputs, LlmScorer, NO_ID, TextKind, TextVectors};
 use cross_text::{EncoderSettings, LazyEncoder, Vectors};
 
 use crate::text::LlmPredictor;
+
+/// A model reads this many of a text's heaviest terms.
+const TERMS: usize = 24;
 
 /// A graph made ready for a model: with its summaries, the vectors of its texts, and each node's row among the weights.
 pub struct PreparedGraph {
@@ -15,6 +18,8 @@ pub struct PreparedGraph {
     pub graph: Graph,
     /// Of the graph's texts and of its summaries.
     vectors: Option<(Table, Table)>,
+    /// For a model that compares texts by their words.
+    lexicon: Option<Lexicon>,
     ids: Vec<u32>,
     /// The language model that is asked about pairs, if the model has one.
     pub llm: Option<LlmPredictor>,
@@ -25,6 +30,22 @@ struct Table {
     mapped: Vectors,
     mapped_rows: usize,
     added: Vec<Vec<i16>>,
+}
+
+/// The TF-IDF vectors of the graph's texts and of its summaries, each made on first use.
+struct Lexicon {
+    idf: Arc<Idf>,
+    texts: Vec<OnceLock<SparseVector>>,
+    summaries: Vec<OnceLock<SparseVector>>,
+}
+
+type SparseVector = Box<[(Term, f32)]>;
+
+impl Lexicon {
+    fn catch_up(&mut self, graph: &Graph) {
+        self.texts.resize_with(graph.texts().len(), OnceLock::new);
+        self.summaries.resize_with(graph.chains().texts().len(), OnceLock::new);
+    }
 }
 
 impl Table {
@@ -61,7 +82,13 @@ impl PreparedGraph {
                 ids[node as usize] = id as u32;
             }
         }
-        Ok(PreparedGraph { graph, vectors, ids, llm: None })
+        Ok(PreparedGraph { graph, vectors, lexicon: None, ids, llm: None })
+    }
+
+    /// Gives the texts their TF-IDF vectors, if `facts` has the weights of words.
+    pub fn weigh_words(&mut self, facts: &Facts) {
+        self.lexicon = facts.idf.clone().map(|idf| Lexicon { idf, texts: Vec::new(), summaries: Vec::new() });
+        self.lexicon.iter_mut().for_each(|lexicon| lexicon.catch_up(&self.graph));
     }
 
     /// Takes the graph that this one's has grown into. `vector` gives that of each new text, and `identity` the row of
@@ -76,6 +103,7 @@ impl PreparedGraph {
             texts.catch_up(graph.texts(), &vector);
             summaries.catch_up(graph.chains().texts(), &vector);
         }
+        self.lexicon.iter_mut().for_each(|lexicon| lexicon.catch_up(&graph));
         let new_nodes = self.ids.len() as NodeId..graph.nodes().len() as NodeId;
         self.ids.extend(new_nodes.map(|node| identity(graph.nodes().name(node)).unwrap_or(NO_ID)));
         self.graph = graph;
@@ -89,7 +117,7 @@ impl PreparedGraph {
 
     /// A copy with some of the events, for a model that reads no text.
     pub fn without_text(&self, keep: impl FnMut(&Event) -> bool) -> PreparedGraph {
-        PreparedGraph { graph: self.graph.filter(keep), vectors: None, ids: self.ids.clone(), llm: None }
+        PreparedGraph { graph: self.graph.filter(keep), vectors: None, lexicon: None, ids: self.ids.clone(), llm: None }
     }
 
     /// What a model reads beside the graph.
@@ -137,6 +165,15 @@ impl TextVectors for PreparedGraph {
             Some(_) if self.graph.features().width() > 0 => self.graph.features().row(text),
             Some((texts, _)) => texts.row(text),
         }
+    }
+
+    fn terms(&self, kind: TextKind, text: TextId) -> &[(Term, f32)] {
+        let Some(lexicon) = &self.lexicon else { return &[] };
+        let (vectors, texts) = match kind {
+            TextKind::Summary => (&lexicon.summaries, self.graph.chains().texts()),
+            TextKind::Node | TextKind::Event => (&lexicon.texts, self.graph.texts()),
+        };
+        vectors[text as usize].get_or_init(|| lexicon.idf.vector(texts.get(text), TERMS).into())
     }
 }
 

@@ -186,6 +186,7 @@ impl Run {
 
     /// Gives a prepared graph the run's language model, and refuses one whose vectors are of another kind than the run's.
     fn complete(&self, workspace: &Workspace, prepared: &mut PreparedGraph) -> Result<()> {
+        prepared.weigh_words(&self.metadata.facts);
         let ask = |recipe| LlmPredictor::new(workspace, recipe, self.metadata.example.clone(), false);
         prepared.llm = self.manifest.questions.as_ref().map(ask).transpose()?;
         ensure!(

@@ -4,17 +4,16 @@
 //! with the graph, and there is no state to keep. What concerns the source is worked out once for all its candidates.
 
 mod activity;
-mod similarity;
 mod walks;
 
 use cross_nn::{
     Activation, Matrix, Pass, Result, Scope,
     layers::Linear,
-    simd::{ln_1p, vectorised},
+    simd::vectorised,
 };
 
-use self::{activity::Activity, similarity::Similarity, walks::Walks};
-use crate::{Batch, Facts, Inputs, ModelConfig, Query, Reason, reasons::shapley};
+use self::{activity::Activity, walks::Walks};
+use crate::{Batch, Facts, Inputs, ModelConfig, Query, Reason, blocks::{amount, share, similarity::{self, Similarity}}, reasons::shapley};
 
 const FEATURES: usize = activity::FEATURES + walks::FEATURES + similarity::FEATURES;
 
@@ -78,16 +77,4 @@ impl EvidenceScorer {
             },
         );
     }
-}
-
-/// A count on a scale of about 0 to 3.
-#[inline(always)]
-fn amount(count: f32) -> f32 {
-    0.5 * ln_1p(count)
-}
-
-/// A share of 0 to 1 on the same scale, on which 1 in 1,000 is well clear of none.
-#[inline(always)]
-fn share(part: f32) -> f32 {
-    0.3 * ln_1p(1e4 * part)
 }

@@ -12,6 +12,7 @@ pub use entry::{Entry, Family, Make};
 use crate::{
     Facts, Mixing, Model, ModelConfig, TextUse,
     baselines::Prompted,
+    co_encoder::NoBackbone,
     network::Network,
     statics::{Blueprint, StaticNetwork},
 };
@@ -50,6 +51,9 @@ pub fn build(config: &ModelConfig, facts: &Facts, weights: &Weights) -> Result<B
         Make::Baseline(make) => make(&scope, config, facts),
         Make::Static(..) | Make::StaticPrompted => Err(Error::msg(format!("{} is a static model", entry.name))),
         Make::Prompted { .. } => Ok(Box::new(Prompted)),
+        Make::Backbone(_) if config.skips_backbone() => {
+            Ok(Box::new(Network::new(Box::new(NoBackbone::new(config)), weights, config, facts)?))
+        }
         Make::Backbone(make) | Make::Encoder(make) => {
             Ok(Box::new(Network::new(make(&scope, config, facts)?, weights, config, facts)?))
         }
@@ -134,6 +138,8 @@ impl ModelConfig {
             "name" | "cross" | "evidence" => true,
             "text" if self.entry_is(Entry::is_backbone) => true,
             "mixing" => self.cross,
+            "co_encoder" => self.has_co_encoder(),
+            "comparison" | "live_token" => self.has_co_encoder() && self.text != TextUse::None,
             "chain" | "chain_time" => self.reads_summaries() && self.has_co_encoder(),
             "time_width" | "heads" if self.cross => true,
             "evidence_width" => self.evidence,

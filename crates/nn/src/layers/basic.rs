@@ -79,6 +79,14 @@ impl Mlp {
         })
     }
 
+    /// A perceptron that gives zeros until it is trained, for a correction to something that already works.
+    pub fn from_zero(scope: &Scope, inputs: usize, hidden: usize, outputs: usize) -> Result<Mlp> {
+        Ok(Mlp {
+            hidden: Linear::new(&scope.at("hidden"), inputs, hidden)?,
+            output: Linear::from_zero(&scope.at("output"), hidden, outputs)?,
+        })
+    }
+
     /// Maps `[rows, inputs]` to `[rows, outputs]`.
     pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
         self.output.forward(&self.hidden.forward(x)?.activate(Activation::Relu)?)

@@ -1,9 +1,9 @@
-//! How alike the texts around the source and the candidate are.
+//! The cosines between the dense vectors of the texts around a source and a candidate.
 
 use cross_graph::{NO_TEXT, NodeId, Past, TextId};
 
-use super::amount;
-use crate::{Facts, TextKind, TextVectors, blocks::Distinct, reasons::Kind};
+use super::{Distinct, amount};
+use crate::{Facts, TextKind, TextVectors, reasons::Kind};
 
 /// The latest events that make the source's profile, and a candidate's.
 const SOURCE_WINDOW: usize = 64;
@@ -42,6 +42,13 @@ const COMPARED: [(usize, usize); 14] = [
 pub const FEATURES: usize = COMPARED.len() + 4;
 pub const KINDS: &[Kind] = &[("similar texts", FEATURES - 4), ("similar summaries", 4)];
 
+/// Whether a feature reads events or partners, and not only the two nodes' own texts and summaries.
+pub fn reads_events(feature: usize) -> bool {
+    let is_written = |view| view == OWN || view == SUMMARY;
+    feature.checked_sub(4).is_none_or(|index| !is_written(COMPARED[index].0) || !is_written(COMPARED[index].1))
+}
+
+/// A source's views, ready to be compared with those of its candidates.
 pub struct Similarity<'a> {
     reader: Reader<'a>,
     source: [Profile; 6],
@@ -67,7 +74,7 @@ fn dot(a: &[i16], b: &[i16]) -> f32 {
 impl Profile {
     /// The cosine, on the scale of the other features.
     #[inline(always)]
-    fn likeness(&self, other: &Profile) -> f32 {
+    fn cosine(&self, other: &Profile) -> f32 {
         let scale = self.scale * other.scale;
         if scale == 0.0 { 0.0 } else { 4.0 * scale * dot(&self.values, &other.values) }
     }
@@ -158,14 +165,14 @@ impl<'a> Similarity<'a> {
         if self.reader.facts.text_width() > 0 {
             self.reader.views(candidate, WINDOW, &mut self.candidate);
         }
-        let mut likeness = [0.0; NEAREST];
-        for (likeness, partner) in likeness.iter_mut().zip(&self.partners) {
-            *likeness = partner.likeness(&self.candidate[OWN]);
+        let mut cosine = [0.0; NEAREST];
+        for (cosine, partner) in cosine.iter_mut().zip(&self.partners) {
+            *cosine = partner.cosine(&self.candidate[OWN]);
         }
-        out.extend([1, LATEST, NEAREST].map(|most| likeness[..most].iter().copied().fold(0.0, f32::max)));
-        out.push(amount(likeness.iter().map(|one| 0.5 * one.max(0.0).powi(3)).sum()));
+        out.extend([1, LATEST, NEAREST].map(|most| cosine[..most].iter().copied().fold(0.0, f32::max)));
+        out.push(amount(cosine.iter().map(|one| 0.5 * one.max(0.0).powi(3)).sum()));
         for (of_source, of_candidate) in COMPARED {
-            out.push(self.source[of_source].likeness(&self.candidate[of_candidate]));
+            out.push(self.source[of_source].cosine(&self.candidate[of_candidate]));
         }
     }
 }

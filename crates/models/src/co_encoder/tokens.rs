@@ -1,0 +1,131 @@
+//! The dense side of a chain's tokens, as the first Transformer block reads them.
+
+use std::ops::Range;
+
+use cross_graph::{NO_TEXT, Random, TextId};
+use cross_nn::{
+    Blend, Group, Result, Scope,
+    layers::{Linear, TimeEncoder},
+};
+
+use super::chains::Chains;
+use crate::{
+    Architecture, Batch, ChainTime, Facts, ModelConfig, Subject, TextKind,
+    blocks::{Distinct, encode_ages, text_rows},
+};
+
+/// The dense side of a live token holds at most this many events.
+const LIVE_EVENTS: usize = 4;
+
+/// The maps from a token's texts and age to its vector.
+pub struct TokenReader {
+    text: Linear,
+    ages: Option<(TimeEncoder, Linear)>,
+    summaries: usize,
+    is_scrambled: bool,
+    has_live_token: bool,
+    /// Whether training drops whole text vectors, so that none can serve as a node's identity.
+    drops_texts: bool,
+    facts: Facts,
+}
+
+/// The tokens of a batch's distinct chains.
+#[derive(Default)]
+struct Layout {
+    /// The texts that the tokens are made of.
+    texts: Vec<(TextKind, TextId)>,
+    /// For each token, the texts that it is the mean of.
+    tokens: Vec<Range<usize>>,
+    /// For each token, its age. A node's own text has none.
+    ages: Vec<Option<f64>>,
+    /// For each distinct chain, its tokens.
+    groups: Vec<Group>,
+    /// For each subject, its chain's tokens.
+    ranges: Vec<Range<usize>>,
+}
+
+impl Layout {
+    fn push(&mut self, texts: impl IntoIterator<Item = (TextKind, TextId)>, age: Option<f64>) {
+        let first = self.texts.len();
+        self.texts.extend(texts);
+        self.tokens.push(first..self.texts.len());
+        self.ages.push(age);
+    }
+}
+
+impl TokenReader {
+    pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts, width: usize) -> Result<TokenReader> {
+        let ages = || -> Result<_> {
+            let time = TimeEncoder::new(&scope.at("time"), config.time_width)?;
+            Ok((time, Linear::without_bias(&scope.at("age"), config.time_width, width)?))
+        };
+        Ok(TokenReader {
+            text: Linear::new(&scope.at("text"), facts.text_width().max(1), width)?,
+            ages: (config.chain_time != ChainTime::None).then(ages).transpose()?,
+            summaries: config.chain - 1,
+            is_scrambled: config.chain_time == ChainTime::Scrambled,
+            has_live_token: config.live_token && facts.text_width() > 0 && super::knob("DL", 1.0) > 0.0,
+            drops_texts: config.co_encoder == Architecture::Residual,
+            facts: facts.clone(),
+        })
+    }
+
+    /// Returns the subjects' chains, and the tokens of each distinct one.
+    pub fn read(&self, batch: &Batch, subjects: &[Subject]) -> Result<(Chains, Vec<Group>)> {
+        let Layout { texts, tokens, ages, groups, ranges } = self.layout(subjects);
+        let (vectors, rows) = text_rows(&batch.pass, batch.inputs, &self.facts, texts)?;
+        let mut mapped = self.text.forward(&vectors)?; // [distinct texts, width]
+        if self.drops_texts && batch.pass.is_training() {
+            mapped = mapped.scale_rows(&batch.pass.filled(1.0, mapped.rows(), 1)?.dropout()?)?;
+        }
+        let mut means = Blend::default();
+        for texts in tokens {
+            let share = 1.0 / texts.len() as f32;
+            means.push(rows[texts].iter().map(|&row| (row, share)));
+        }
+        let mut tokens = mapped.blend(&means)?; // [tokens, width]
+        if let Some((time, map)) = &self.ages {
+            let (encoded, rows) = encode_ages(time, &batch.pass, ages.iter().flatten().copied())?;
+            let mut rows = rows.into_iter();
+            let picks = Blend::pick(ages.iter().map(|age| age.and_then(|_| rows.next())));
+            tokens = tokens.add(&map.forward(&encoded)?.blend(&picks)?)?;
+        }
+        Ok((Chains { tokens, ranges }, groups))
+    }
+
+    /// Until the first mixing a chain depends on its node and time alone, and on its node alone if it has one token, so
+    /// subjects share chains.
+    fn layout(&self, subjects: &[Subject]) -> Layout {
+        let mut layout = Layout::default();
+        let mut distinct = Distinct::default();
+        for &Subject { node, past } in subjects {
+            let written = past.chain(node);
+            let chain = &written[written.len().saturating_sub(self.summaries)..];
+            let recent = if self.has_live_token { past.recent(node, LIVE_EVENTS) } else { &[] };
+            let summarised = written.last().map(|summary| summary.time);
+            let live = &recent[recent.partition_point(|&link| Some(past.event(link).time) <= summarised)..];
+            let time = (!chain.is_empty() || !live.is_empty()).then(|| past.now());
+            let index = distinct.index((node, past.node_text_id(node), time)) as usize;
+            if index == layout.groups.len() {
+                let first = layout.tokens.len();
+                layout.push([(TextKind::Node, past.node_text_id(node))], None);
+                for summary in chain {
+                    layout.push([(TextKind::Summary, summary.text)], Some(past.now().since(summary.time)));
+                }
+                if let Some(latest) = chain.last().filter(|_| self.is_scrambled) {
+                    let first = layout.texts.len() - chain.len();
+                    Random::named(latest.time.seed(), past.name(node)).shuffle(&mut layout.texts[first..]);
+                }
+                if let Some(&latest) = live.last() {
+                    let texts = live.iter().flat_map(|&link| {
+                        [(TextKind::Event, past.event(link).text), (TextKind::Node, past.node_text_id(link.partner()))]
+                    });
+                    layout.push(texts.filter(|&(_, text)| text != NO_TEXT), Some(past.age(latest)));
+                }
+                layout.groups.push(Group::within(first..layout.tokens.len()));
+            }
+            layout.ranges.push(layout.groups[index].keys.clone());
+        }
+        layout
+    }
+}
