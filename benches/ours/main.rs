@@ -2,6 +2,7 @@
 
 mod embed;
 mod engine;
+mod evidence;
 mod export;
 mod link;
 mod load;
@@ -26,6 +27,7 @@ fn main() -> Result<()> {
     match task["task"].as_str().unwrap_or_default() {
         "embed" => embed::run(&workspace, from_value(task)?),
         "engine" => engine::run(&workspace, from_value(task)?),
+        "evidence" => evidence::run(&workspace, from_value(task)?),
         "export" => export::run(&workspace, from_value(task)?),
         "link" => link::run(&workspace, from_value(task)?),
         "load" => load::run(&workspace, from_value(task)?),

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from suite import embed, engine, link, report, scale, server, statics, summarize, tables
+from suite import embed, engine, link, report, scale, server, statics, summarize, tables, trees
 from suite.bench import Bench, Result
 from suite.workers import BenchmarkError
 
@@ -26,10 +26,11 @@ BENCHMARKS: dict[str, Callable[[Bench], list[Result]]] = {
     "serve": server.run,
     "import": tables.against_dataframes,
     "append": tables.append,
+    "trees": trees.run,
     "scale": scale.run,
 }
 #: Run only when named.
-SLOW = ["scale"]
+SLOW = ["trees", "scale"]
 
 ENVIRONMENT = """\
 environment:

@@ -92,6 +92,7 @@ fn page<T>(results: &Results<T>, table: Table) -> String {
     ];
     let notes = [
         results.reads_future.then(|| "\nThe summaries' schedule reads the future, so these figures are not leak-free.".to_owned()),
+        results.was_cut_short().then(|| "\nThe best epoch was the last: --set train.epochs=N allows more.".to_owned()),
         results.answers.map(|answers| {
             let [questions, calls, unparsed] = [answers.asked.questions, answers.asked.calls, answers.unparsed].map(count);
             let unparsed = if answers.unparsed > 0 { format!(", and {unparsed} answers could not be read") } else { String::new() };

@@ -66,6 +66,7 @@ pub use classifier::{Classifier, Part};
 pub use co_encoder::Fusion;
 pub use config::{Architecture, Bank, ChainTime, Comparison, Mixing, ModelConfig, TailAblation, TextUse};
 pub use embedding_cache::EmbeddingCache;
+pub use evidence::evidence;
 pub use facts::Facts;
 pub use model::{
     AttentionTrace, Batch, Inputs, LlmScorer, Model, NO_ID, Query, State, Stateful, Subject, TextKind, TextVectors,

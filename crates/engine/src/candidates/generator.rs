@@ -122,12 +122,13 @@ impl<'a> CandidateGenerator<'a> {
                     features.push(age.map_or(0.0, |age| 3.5 - 3.0 * self.facts.log_age(age)));
                     let text = self.past.node_text_id(node);
                     for taste in &tastes {
-                        let taste = taste.as_ref().filter(|_| text != NO_TEXT);
-                        features.push(
-                            taste.map_or(0.0, |taste| {
+                        // A closure here would not be inlined, and so not vectorised.
+                        features.push(match taste {
+                            Some(taste) if text != NO_TEXT => {
                                 4.0 * taste.cosine(self.inputs.vectors.vector(TextKind::Node, text))
-                            }),
-                        );
+                            }
+                            _ => 0.0,
+                        });
                     }
                 }
             },

@@ -13,7 +13,7 @@ use cross_nn::{
 };
 
 use self::{activity::Activity, walks::Walks};
-use crate::{Batch, Facts, Inputs, ModelConfig, Query, Reason, blocks::{amount, share, similarity::{self, Similarity}}, reasons::shapley};
+use crate::{Batch, Facts, ModelConfig, Reason, blocks::{amount, share, similarity::{self, Similarity}}, reasons::shapley};
 
 const FEATURES: usize = activity::FEATURES + walks::FEATURES + similarity::FEATURES;
 
@@ -39,18 +39,12 @@ impl EvidenceScorer {
     }
 
     pub fn score(&self, batch: &Batch) -> Result<Weighed> {
-        self.weigh(self.features(batch), &batch.pass)
+        self.weigh(evidence(batch, &self.facts), &batch.pass)
     }
 
     pub fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {
         let kinds = [activity::KINDS, walks::KINDS, similarity::KINDS].concat();
-        shapley(&kinds, &self.features(batch), |features| self.weigh(features, &batch.pass)?.logits.to_vec())
-    }
-
-    fn features(&self, batch: &Batch) -> Vec<f32> {
-        let mut features = Vec::with_capacity(batch.pairs().count() * FEATURES);
-        batch.queries.iter().for_each(|query| self.gather(query, batch.inputs, &mut features));
-        features
+        shapley(&kinds, &evidence(batch, &self.facts), |features| self.weigh(features, &batch.pass)?.logits.to_vec())
     }
 
     fn weigh(&self, features: Vec<f32>, pass: &Pass) -> Result<Weighed> {
@@ -61,20 +55,25 @@ impl EvidenceScorer {
         }
         Ok(Weighed { logits: self.output.forward(&hidden)?, hidden })
     }
+}
 
-    fn gather(&self, query: &Query, inputs: Inputs, out: &mut Vec<f32>) {
-        let activity = Activity::of(query.past, query.source, &self.facts);
-        let mut walks = Walks::from(query.past, query.source, &self.facts);
+/// Returns the evidence about each of [`Batch::pairs`], row after row.
+pub fn evidence(batch: &Batch, facts: &Facts) -> Vec<f32> {
+    let mut features = Vec::with_capacity(batch.pairs().count() * FEATURES);
+    for query in batch.queries {
+        let activity = Activity::of(query.past, query.source, facts);
+        let mut walks = Walks::from(query.past, query.source, facts);
         vectorised(
             #[inline(always)]
             || {
-                let mut similarity = Similarity::to(query.past, query.source, inputs.vectors, &self.facts);
+                let mut similarity = Similarity::to(query.past, query.source, batch.inputs.vectors, facts);
                 for &candidate in &query.candidates {
-                    activity.describe(candidate, out);
-                    walks.describe(candidate, out);
-                    similarity.describe(candidate, out);
+                    activity.describe(candidate, &mut features);
+                    walks.describe(candidate, &mut features);
+                    similarity.describe(candidate, &mut features);
                 }
             },
         );
     }
+    features
 }

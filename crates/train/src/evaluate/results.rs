@@ -73,6 +73,13 @@ impl TaskResults {
 }
 
 impl<T> Results<T> {
+    /// Whether the best epoch of the last stage was its last, so that more epochs might have given better figures.
+    pub fn was_cut_short(&self) -> bool {
+        self.epochs.split_last().is_some_and(|(last, earlier)| {
+            earlier.iter().filter(|epoch| epoch.stage == last.stage).all(|epoch| epoch.validation < last.validation)
+        })
+    }
+
     /// A run's figures on a test set, with no baselines or learning curve yet.
     pub(crate) fn new(
         run: &Run,

@@ -29,6 +29,8 @@ pub struct Figure {
     pub metric: String,
     /// Whether the summaries' schedule read the future.
     pub reads_future: bool,
+    /// Whether the best epoch of some seed was its last.
+    pub cut_short: bool,
     /// The value of each seed that is finished.
     pub values: Vec<f64>,
     /// Their mean.
@@ -109,6 +111,7 @@ impl Outcomes {
                     protocol_fingerprint: results.protocol_fingerprint.clone(),
                     metric: metric.to_owned(),
                     reads_future: results.reads_future,
+                    cut_short: false,
                     values: Vec::new(),
                     mean: 0.0,
                     deviation: None,
@@ -117,6 +120,7 @@ impl Outcomes {
             });
             let figure = &mut self.figures[index];
             figure.values.push(value);
+            figure.cut_short |= results.was_cut_short();
             (figure.mean, figure.deviation) = mean_and_deviation(&figure.values);
         }
         Ok(())

@@ -24,6 +24,18 @@ fn column(figure: &Figure) -> (&str, &str, &str) {
     (&figure.dataset, &figure.metric, &figure.protocol_fingerprint)
 }
 
+/// A figure with whatever qualifies it.
+fn cell(figure: &Figure, seeds: usize) -> String {
+    let mut cell = plus_minus(figure.mean, figure.deviation);
+    if figure.values.len() < seeds {
+        cell += &format!(" ({} of {seeds} seeds)", figure.values.len());
+    }
+    if figure.cut_short {
+        cell += " (cut short)";
+    }
+    cell
+}
+
 /// A row for each model and setting, and a column for each dataset and metric.
 pub fn rendered(study: &Study, Outcomes { figures, .. }: &Outcomes, render: fn(&Table) -> String) -> String {
     let (columns, seeds) = (
@@ -37,12 +49,9 @@ pub fn rendered(study: &Study, Outcomes { figures, .. }: &Outcomes, render: fn(&
     let mut table = Table::new([String::new()].into_iter().chain(columns.iter().map(heading)));
     for row in distinct(study.cells.iter().map(|cell| &cell.row)) {
         let own: Vec<_> = figures.iter().filter(|figure| figure.row == *row).collect();
-        let cell = |&wanted| match own.iter().find(|figure| column(figure) == wanted) {
-            None => "-".to_owned(),
-            Some(Figure { mean, deviation, values, .. }) if values.len() == seeds => plus_minus(*mean, *deviation),
-            Some(Figure { mean, deviation, values, .. }) => {
-                format!("{} ({} of {seeds} seeds)", plus_minus(*mean, *deviation), values.len())
-            }
+        let cell = |&wanted| {
+            let figure = own.iter().find(|figure| column(figure) == wanted);
+            figure.map_or("-".to_owned(), |figure| cell(figure, seeds))
         };
         let leak = if own.iter().any(|figure| figure.reads_future) { " (reads the future)" } else { "" };
         table.row([format!("{row}{leak}")].into_iter().chain(columns.iter().map(cell)));
@@ -68,6 +77,7 @@ pub fn save(study: &Study, outcomes: &Outcomes) -> Result<()> {
         ("reads_future", flag_array(each().map(|figure| figure.reads_future))),
         ("data_fingerprint", text(|figure| &figure.data_fingerprint)),
         ("protocol_fingerprint", text(|figure| &figure.protocol_fingerprint)),
+        ("cut_short", flag_array(each().map(|figure| figure.cut_short))),
     ];
     Format::Csv.save(&batch(columns), &study.folder.join("table.csv"))
 }
