@@ -1,9 +1,15 @@
 //! A graph made ready for a model: summaries attached, texts embedded, identities assigned.
 
-use std::{path::Path, sync::{Arc, OnceLock}};
+use std::{
+    path::Path,
+    sync::{Arc, OnceLock},
+};
 
 use anyhow::{Context, Result};
-use cross_graph::{Event, Graph, NodeId, TextId, Texts, lexical::{Idf, Term}};
+use cross_graph::{
+    Event, Graph, NodeId, TextId, Texts,
+    lexical::{Idf, Term},
+};
 use cross_models::{Facts, Inputs, LlmScorer, NO_ID, TextKind, TextVectors};
 use cross_text::{EncoderSettings, LazyEncoder, Vectors};
 

@@ -109,7 +109,7 @@ pub static ENTRIES: &[Entry] = &[
     },
     Entry {
         name: "lkd4dytag",
-        about: "a small GNN distilled from a text encoder (Roy et al., 2025)",
+        about: "a small GNN whose teacher is the text encoder, not an LLM (after Roy et al., 2025)",
         keys: &["text", "width", "layers", "time_width", "neighbours", "distillation", "taught_events"],
         make: Make::Encoder(|scope, config, facts| Ok(Box::new(Lkd4DyTag::new(scope, config, facts)?))),
     },

@@ -42,25 +42,24 @@ pub fn table_of(rows: &Matrix) -> Result<Table> {
     Ok(rows.to_vec()?.chunks(rows.cols()).map(<[f32]>::to_vec).collect())
 }
 
-/// Writes the table to `weight`, with mean 0 in each column and variance 1 over all.
-///
-/// One learning rate then suits every method's probe.
-fn store(table: &Table, ids: &[u32], weight: &Weight) -> Result<()> {
-    let width = weight.cols();
+/// The table with mean 0 in each column and variance 1 over all, so that a learning rate means the same on any graph.
+pub fn standardised(table: &Table) -> Table {
+    let width = table.first().map_or(0, Vec::len);
     let count = table.len() as f64;
     let means: Vec<f64> =
         (0..width).map(|column| table.iter().map(|row| f64::from(row[column])).sum::<f64>() / count).collect();
     let centred =
         |row: &Vec<f32>| row.iter().zip(&means).map(|(&value, mean)| f64::from(value) - mean).collect::<Vec<_>>();
-    let deviation = (table.iter().flat_map(centred).map(|value| value * value).sum::<f64>() / count / width as f64)
-        .sqrt()
-        .max(1e-12);
+    let variance = table.iter().flat_map(centred).map(|value| value * value).sum::<f64>() / count / width as f64;
+    let deviation = variance.sqrt().max(1e-12);
+    table.iter().map(|row| centred(row).iter().map(|value| (value / deviation) as f32).collect()).collect()
+}
+
+/// Writes each node's row of the table to its row of `weight`.
+fn store(table: &Table, ids: &[u32], weight: &Weight) -> Result<()> {
     weight.edit(|values| {
         for (row, &id) in table.iter().zip(ids).filter(|(_, id)| **id != NO_ID) {
-            values[id as usize * width..]
-                .iter_mut()
-                .zip(centred(row))
-                .for_each(|(out, value)| *out = (value / deviation) as f32);
+            values[id as usize * row.len()..][..row.len()].copy_from_slice(row);
         }
     })
 }
@@ -82,6 +81,6 @@ impl StaticEncoder for Embedding {
             device,
             random: Random::new(seed),
         })?;
-        store(&table, view.inputs.ids, &self.table.0)
+        store(&standardised(&table), view.inputs.ids, &self.table.0)
     }
 }

@@ -10,15 +10,18 @@ use cross_nn::{Adam, Device, Gradients, Losses, Matrix, Pass, Result, Weights, l
 use super::{
     Study, Table, deepwalk,
     refiners::{mean_of, refine},
+    standardised,
 };
 
 const FAN_OUT: [usize; 2] = [50, 25];
 const INNER_STEPS: usize = 5;
-const INNER_RATE: f32 = 0.01;
+/// The rate of adaptation, for standardised vectors. The error is a mean over the columns, so its gradient is small: at
+/// the reference's 0.01, five steps change it by under 1%.
+const INNER_RATE: f32 = 0.3;
 const TASKS: usize = 4;
 const MAX_GRADIENT: f32 = 10.0;
 
-/// Surroundings, and the vectors that they should give.
+/// Pairs of a node's surroundings and the vector that they should give.
 pub(super) type Examples<'a> = Vec<(&'a [f32], &'a [f32])>;
 
 pub(super) struct Regressor {
@@ -76,8 +79,9 @@ fn surroundings(links: &StaticGraph, table: &Table, node: NodeId, first: &[NodeI
     mean_of(table, near.into_iter())
 }
 
+/// Trains the regressor on heads that play tails, and replaces each tail's vector by its adapted prediction.
 pub fn meta_tail2vec(study: &mut Study) -> Result<Table> {
-    let table = deepwalk(study)?;
+    let table = standardised(&deepwalk(study)?);
     let links = study.view.links;
     let random = &mut study.random;
     let partners = |node, max_partners, random: &mut Random| {

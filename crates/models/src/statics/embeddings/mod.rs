@@ -7,6 +7,7 @@ mod embedding;
 mod meta_tail2vec;
 mod reconstruction;
 mod refiners;
+mod role2vec;
 mod sdne;
 mod skipgram;
 #[cfg(test)]
@@ -14,9 +15,10 @@ mod tests;
 
 pub use arga::arga;
 pub use ddgcn::ddgcn;
-pub use deepwalk::{deepwalk, role2vec};
+pub use deepwalk::deepwalk;
 pub use embedding::Embedding;
-use embedding::{Study, Table, table_of};
+use embedding::{Study, Table, standardised, table_of};
 pub use meta_tail2vec::meta_tail2vec;
 pub use refiners::{a_la_carte, additive};
+pub use role2vec::role2vec;
 pub use sdne::sdne;

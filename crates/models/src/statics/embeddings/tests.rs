@@ -3,7 +3,10 @@
 use cross_graph::Random;
 use cross_nn::{Device, Result};
 
-use super::{meta_tail2vec::Regressor, refiners::regress};
+use super::{
+    meta_tail2vec::{Examples, Regressor},
+    refiners::regress,
+};
 
 #[test]
 fn a_linear_map_is_recovered_from_examples_that_span_the_space() {
@@ -16,11 +19,20 @@ fn a_linear_map_is_recovered_from_examples_that_span_the_space() {
 }
 
 #[test]
-fn adapting_lowers_the_support_loss_and_leaves_the_shared_weights() -> Result<()> {
-    let regressor = Regressor::new(2, 0, &Device::Cpu)?;
-    let support = vec![(&[1.0, 2.0][..], &[3.0, -1.0][..])];
-    let before = regressor.error(&support)?.total;
-    assert!(regressor.adapted(&support, || regressor.error(&support))?.total < before);
-    assert_eq!(regressor.error(&support)?.total, before);
+fn adapting_learns_what_a_locality_shares_and_leaves_the_shared_weights() -> Result<()> {
+    for width in [16, 128] {
+        let mut random = Random::new(0);
+        let mut draw = |scale: f32| Vec::from_iter((0..width).map(|_| scale * random.normal()));
+        let inputs = [(); 6].map(|()| draw(0.5));
+        let shared = draw(1.0);
+        let mut support: Examples = inputs.iter().map(|input| (&input[..], &shared[..])).collect();
+        let query = support.split_off(5);
+
+        let regressor = Regressor::new(width, 0, &Device::Cpu)?;
+        let before = regressor.error(&query)?.total;
+        let after = regressor.adapted(&support, || regressor.error(&query))?.total;
+        assert!(after < 0.8 * before, "{before} became {after} at width {width}");
+        assert_eq!(regressor.error(&query)?.total, before);
+    }
     Ok(())
 }
