@@ -61,4 +61,3 @@ pub struct Mixed {
     /// For each subject, [token ‖ state] averaged over those tokens.
     pub means: Matrix,
 }
-

@@ -2,11 +2,7 @@
 //!
 //! It weighs cosines and never sees a text's own vector, so it cannot memorise nodes.
 
-use cross_nn::{
-    Activation, Matrix, Pass, Result, Scope,
-    layers::Linear,
-    simd::vectorised,
-};
+use cross_nn::{Activation, Matrix, Pass, Result, Scope, layers::Linear, simd::vectorised};
 
 use super::lexical::{Profile, Reading, VIEWS};
 use crate::{
@@ -45,14 +41,17 @@ impl ChainComparison {
     pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<Option<ChainComparison>> {
         let lexical = (config.compares_words() && facts.idf.is_some()).then(|| Reading::new(config, facts));
         let is_dense = config.compares_chains() && config.comparison != Comparison::Lexical && facts.text_width() > 0;
-        let kinds = [if lexical.is_some() { LEXICAL } else { &[] }, if is_dense { similarity::KINDS } else { &[] }].concat();
+        let kinds =
+            [if lexical.is_some() { LEXICAL } else { &[] }, if is_dense { similarity::KINDS } else { &[] }].concat();
         if kinds.is_empty() {
             return Ok(None);
         }
         let width = super::knob("HW", 32.0) as usize;
         Ok(Some(ChainComparison {
             hidden: Linear::new(&scope.at("hidden"), columns(&kinds), width)?,
-            second: (super::knob("L2", 0.0) > 0.0).then(|| Linear::new(&scope.at("second"), width, width)).transpose()?,
+            second: (super::knob("L2", 0.0) > 0.0)
+                .then(|| Linear::new(&scope.at("second"), width, width))
+                .transpose()?,
             output: Linear::new(&scope.at("output"), width, 1)?,
             lexical,
             is_dense,

@@ -16,11 +16,11 @@ use cross_nn::{
     layers::{Mlp, PostBlock},
 };
 
-pub(crate) use self::{comparison::ChainComparison, no_backbone::NoBackbone};
 use self::{
     chains::{Chains, Mixed},
     tokens::TokenReader,
 };
+pub(crate) use self::{comparison::ChainComparison, no_backbone::NoBackbone};
 use crate::{Architecture, Batch, Facts, Mixing, ModelConfig, Subject};
 
 /// The columns of a residual chain for each attention head. A wider chain memorises its nodes' text vectors.

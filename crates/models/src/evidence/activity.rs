@@ -1,10 +1,13 @@
 //! How often and how lately the source, the candidate and the pair were active.
 
 use cross_graph::{EventId, Link, NodeId, Past};
-use cross_nn::simd::exp;
+use cross_nn::simd::{exp, ln_1p};
 
-use super::{amount, ln_1p, share};
-use crate::{Facts, reasons::Kind};
+use crate::{
+    Facts,
+    blocks::{amount, share},
+    reasons::Kind,
+};
 
 /// Ages are given for the events this far back.
 const STEPS_BACK: [usize; 5] = [1, 2, 5, 20, 100];

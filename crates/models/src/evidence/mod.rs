@@ -6,14 +6,14 @@
 mod activity;
 mod walks;
 
-use cross_nn::{
-    Activation, Matrix, Pass, Result, Scope,
-    layers::Linear,
-    simd::vectorised,
-};
+use cross_nn::{Activation, Matrix, Pass, Result, Scope, layers::Linear, simd::vectorised};
 
 use self::{activity::Activity, walks::Walks};
-use crate::{Batch, Facts, ModelConfig, Reason, blocks::{amount, share, similarity::{self, Similarity}}, reasons::shapley};
+use crate::{
+    Batch, Facts, ModelConfig, Reason,
+    blocks::similarity::{self, Similarity},
+    reasons::shapley,
+};
 
 const FEATURES: usize = activity::FEATURES + walks::FEATURES + similarity::FEATURES;
 

@@ -1,12 +1,12 @@
 //! Short walks from the source to the candidate, and the transitions that lead there.
 
 use cross_graph::{NodeId, Past};
+use cross_nn::simd::ln_1p;
 use rustc_hash::FxHashMap;
 
-use super::{amount, ln_1p, share};
 use crate::{
     Facts,
-    blocks::{CONTEXTS, Transitions},
+    blocks::{CONTEXTS, Transitions, amount, share},
     reasons::Kind,
 };
 
