@@ -4,7 +4,7 @@
 
 use cross_nn::{Activation, Matrix, Pass, Result, Scope, layers::Linear, simd::vectorised};
 
-use super::lexical::{Profile, Reading, VIEWS};
+use super::lexical::{CANDIDATE_EVENTS, Profile, Reading, SOURCE_EVENTS, VIEWS};
 use crate::{
     Batch, Comparison, Facts, ModelConfig, Query, Reason, TextVectors,
     blocks::{
@@ -14,6 +14,7 @@ use crate::{
     reasons::{Kind, shapley},
 };
 
+const WIDTH: usize = 32;
 /// Each lexical cosine enters on two scales.
 const PER_VIEW: usize = 2 * VIEWS;
 /// The lexical features, by the view of the source.
@@ -26,8 +27,7 @@ const LEXICAL: &[Kind] = &[
 
 /// A small network over the cosines between the source's chain and the candidate's.
 pub struct ChainComparison {
-    hidden: Linear,
-    second: Option<Linear>,
+    layers: [Linear; 2],
     output: Linear,
     lexical: Option<Reading>,
     is_dense: bool,
@@ -46,13 +46,9 @@ impl ChainComparison {
         if kinds.is_empty() {
             return Ok(None);
         }
-        let width = super::knob("HW", 32.0) as usize;
         Ok(Some(ChainComparison {
-            hidden: Linear::new(&scope.at("hidden"), columns(&kinds), width)?,
-            second: (super::knob("L2", 0.0) > 0.0)
-                .then(|| Linear::new(&scope.at("second"), width, width))
-                .transpose()?,
-            output: Linear::new(&scope.at("output"), width, 1)?,
+            layers: [Linear::new(&scope.at(0), columns(&kinds), WIDTH)?, Linear::new(&scope.at(1), WIDTH, WIDTH)?],
+            output: Linear::new(&scope.at("output"), WIDTH, 1)?,
             lexical,
             is_dense,
             has_live_token: config.live_token,
@@ -74,11 +70,9 @@ impl ChainComparison {
     fn weigh(&self, features: Vec<f32>, pass: &Pass) -> Result<Matrix> {
         let columns = columns(&self.kinds);
         let rows = features.len() / columns;
-        let mut hidden = self.hidden.forward(&pass.constant(features, rows, columns)?)?.activate(Activation::Relu)?;
-        if let Some(second) = &self.second {
-            hidden = hidden.add(&second.forward(&hidden)?.activate(Activation::Relu)?)?;
-        }
-        self.output.forward(&hidden)
+        let first = self.layers[0].forward(&pass.constant(features, rows, columns)?)?.activate(Activation::Relu)?;
+        let second = self.layers[1].forward(&first)?.activate(Activation::Relu)?;
+        self.output.forward(&first.add(&second)?)
     }
 
     fn features(&self, batch: &Batch) -> Vec<f32> {
@@ -99,8 +93,8 @@ impl ChainComparison {
         let past = query.past;
         let mut source_scales = [0.0; VIEWS];
         if let Some(reading) = &self.lexical {
-            source.read(reading, vectors, past, query.source, reading.source_events);
-            source_scales = source.scales(reading);
+            source.read(reading, vectors, past, query.source, SOURCE_EVENTS);
+            source_scales = source.scales();
         }
         let mut dense = None;
         if self.is_dense {
@@ -108,8 +102,8 @@ impl ChainComparison {
         }
         for &node in &query.candidates {
             if let Some(reading) = &self.lexical {
-                candidate.read(reading, vectors, past, node, reading.candidate_events);
-                let scales = candidate.scales(reading);
+                candidate.read(reading, vectors, past, node, CANDIDATE_EVENTS);
+                let scales = candidate.scales();
                 for (products, source_scale) in source.products(candidate).iter().zip(source_scales) {
                     let mut features = [0.0; PER_VIEW];
                     for view in 0..VIEWS {

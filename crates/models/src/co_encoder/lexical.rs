@@ -4,7 +4,6 @@ use cross_graph::{NO_TEXT, NodeId, Past, TextId, lexical::Term};
 use cross_nn::simd::{exp, ln_1p};
 use rustc_hash::FxHashMap;
 
-use super::knob;
 use crate::{Facts, ModelConfig, TextKind, TextVectors};
 
 /// The number of vectors that stand for a chain.
@@ -13,32 +12,35 @@ pub const VIEWS: usize = 8;
 /// texts (lasting, fresh, those that it went to, the very latest). The last six are the live token.
 pub type Views = [f32; VIEWS];
 
-/// What a profile reads, and how fast it forgets.
-#[derive(Clone, Copy)]
+/// The latest events in the live token of a source, and in that of a candidate, of which a query has many.
+pub const SOURCE_EVENTS: usize = 256;
+pub const CANDIDATE_EVENTS: usize = 32;
+/// The latest summaries that are read, each with this share of the next one's weight.
+const SUMMARIES: usize = 8;
+const SUMMARY_DECAY: f32 = 0.8;
+/// The age at which an event's weight has fallen to 1/e in the lasting and the fresh views, as shares of the training period.
+const MEMORIES: [f64; 2] = [0.1, 0.005];
+/// The weight that an event keeps in the lasting views, however old it is.
+const LEAST_WEIGHT: f32 = 0.03;
+/// An event's share of the next one's weight, in the view of the very latest partners.
+const RANK_DECAY: f32 = 0.7;
+/// This is added to a view's squared length, so that its cosines fade once all its texts are old.
+const LENGTH_FLOOR: f32 = 0.05;
+
+/// The parts of a chain that a model reads, and how fast it forgets.
 pub struct Reading {
     summaries: usize,
-    /// The latest events that a source's live token holds.
-    pub source_events: usize,
-    /// The same for a candidate, of which a query has many.
-    pub candidate_events: usize,
-    /// The inverse of the age at which an event's weight has fallen to 1/e, in the lasting and the fresh views.
+    has_live_token: bool,
+    /// The inverses of the [`MEMORIES`], in the data's unit of time.
     rates: [f64; 2],
-    floor: f32,
-    rank: f32,
-    tail: f32,
 }
 
 impl Reading {
     pub fn new(config: &ModelConfig, facts: &Facts) -> Reading {
-        let events = |count: f32| if config.live_token { count as usize } else { 0 };
         Reading {
-            summaries: if config.chain > 1 { knob("SM", 8.0) as usize } else { 0 },
-            source_events: events(knob("SW", 256.0)),
-            candidate_events: events(knob("CW", 64.0)),
-            rates: [knob("T0", 0.1), knob("T1", 0.005)].map(|share| 1.0 / (f64::from(share) * facts.span)),
-            floor: knob("FL", 0.05),
-            rank: knob("RK", 0.7),
-            tail: knob("TL", 0.0),
+            summaries: if config.chain > 1 { SUMMARIES } else { 0 },
+            has_live_token: config.live_token,
+            rates: MEMORIES.map(|share| 1.0 / (share * facts.span)),
         }
     }
 }
@@ -89,10 +91,11 @@ impl Profile {
         self.texts.clear();
         self.terms.clear();
         let mut by_rank = 1.0;
-        for &link in past.recent(node, events).iter().rev() {
+        for &link in past.recent(node, if reading.has_live_token { events } else { 0 }).iter().rev() {
             let event = past.event(link);
             let age = past.now().since(event.time);
-            let lasting = exp(-(age * reading.rates[0]) as f32) + reading.tail;
+            // The cap keeps weights clear of the subnormal numbers, which are slow.
+            let lasting = exp(-(age * reading.rates[0]).min(20.0) as f32) + LEAST_WEIGHT;
             let fresh = exp(-(age * reading.rates[1]).min(20.0) as f32);
             let outgoing = if link.outgoing() { lasting } else { 0.0 };
             if event.text != NO_TEXT {
@@ -102,7 +105,7 @@ impl Profile {
             if partner != NO_TEXT {
                 self.texts.add(partner, 1.0, &[0.0, 0.0, 0.0, 0.0, lasting, fresh, outgoing, by_rank]);
             }
-            by_rank = if by_rank > 1e-4 { by_rank * reading.rank } else { 0.0 };
+            by_rank = if by_rank > 1e-4 { by_rank * RANK_DECAY } else { 0.0 };
         }
         for (text, sums) in &self.texts.entries {
             let mut weights = *sums;
@@ -122,14 +125,14 @@ impl Profile {
             for &(term, value) in vectors.terms(TextKind::Summary, summary.text) {
                 self.terms.add(term, value, &[0.0, weight, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
             }
-            weight *= 0.8;
+            weight *= SUMMARY_DECAY;
         }
     }
 
-    /// The inverse length of each view. The floor lets a view fade once all its texts are old.
+    /// The inverse length of each view.
     #[inline(always)]
-    pub fn scales(&self, reading: &Reading) -> Views {
-        let mut squares = [reading.floor; VIEWS];
+    pub fn scales(&self) -> Views {
+        let mut squares = [LENGTH_FLOOR; VIEWS];
         for (_, values) in &self.terms.entries {
             for view in 0..VIEWS {
                 squares[view] += values[view] * values[view];
@@ -150,5 +153,69 @@ impl Profile {
             }
         }
         products
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cross_graph::{Chains, GraphBuilder, Time};
+
+    use super::*;
+
+    /// Each text is one term of its own. Summary 1 has the words of text 1.
+    struct OneTerm(Vec<[(Term, f32); 1]>);
+
+    impl TextVectors for OneTerm {
+        fn width(&self) -> usize {
+            0
+        }
+
+        fn vector(&self, _: TextKind, _: TextId) -> &[i16] {
+            &[]
+        }
+
+        fn terms(&self, _: TextKind, text: TextId) -> &[(Term, f32)] {
+            if text == NO_TEXT { &[] } else { &self.0[text as usize] }
+        }
+    }
+
+    #[test]
+    fn the_views_match_a_case_worked_by_hand() {
+        let mut builder = GraphBuilder::default();
+        let [bob, ann, _] = ["bob", "ann", "cy"].map(|name| builder.node(name, name));
+        builder.event("ann", "bob", 0.into(), "gas");
+        builder.event("bob", "ann", 10.into(), "gas");
+        builder.event("ann", "cy", 10.into(), "lunch");
+        builder.event("ann", "bob", 20.into(), "gas");
+        let summaries = vec![(ann, Time::from(10), "bob"), (ann, Time::from(20), "too late")];
+        let graph = builder.build().with_chains(Chains::new(summaries));
+        let vectors = OneTerm((0..8).map(|term| [(term, 1.0)]).collect());
+        let read = |node, has_live_token| {
+            let mut profile = Profile::default();
+            let reading = Reading { summaries: SUMMARIES, has_live_token, rates: [0.1, 0.2] };
+            profile.read(&reading, &vectors, graph.before(20.into()), node, SOURCE_EVENTS);
+            profile
+        };
+        let lasting = |age: f32| (-0.1 * age).exp() + LEAST_WEIGHT;
+        let twice = (lasting(20.0) + lasting(10.0)).ln_1p();
+        let products = read(ann, true).products(&read(bob, true));
+        let expected = [
+            ("her summary and his name", products[1][0], 1.0),
+            ("their events", products[2][2], twice * twice),
+            ("her partners and his name", products[4][0], twice),
+            ("her fresh partners and his name", products[5][0], ((-4f32).exp() + (-2f32).exp()).ln_1p()),
+            ("her destinations and his name", products[6][0], lasting(20.0).ln_1p()),
+            ("the two names", products[0][0], 0.0),
+            (
+                "her events' length",
+                read(ann, true).scales()[2].powi(-2),
+                twice.powi(2) + lasting(10.0).ln_1p().powi(2) + LENGTH_FLOOR,
+            ),
+        ];
+        for (what, found, expected) in expected {
+            assert!((found - expected).abs() < 2e-3, "{what}: {found} for {expected}");
+        }
+        let written = read(ann, false).products(&read(bob, false));
+        assert_eq!((written[1][0], written.as_flattened().iter().sum::<f32>()), (1.0, 1.0));
     }
 }

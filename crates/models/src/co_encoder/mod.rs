@@ -26,10 +26,6 @@ use crate::{Architecture, Batch, Facts, Mixing, ModelConfig, Subject};
 /// The columns of a residual chain for each attention head. A wider chain memorises its nodes' text vectors.
 const HEAD_WIDTH: usize = 8;
 
-pub fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
-
 /// The co-encoder's weights: the map of a chain's tokens, a block and a mixer for each layer, and the output.
 pub(crate) struct CoEncoder {
     tokens: TokenReader,

@@ -64,7 +64,7 @@ impl TokenReader {
             ages: (config.chain_time != ChainTime::None).then(ages).transpose()?,
             summaries: config.chain - 1,
             is_scrambled: config.chain_time == ChainTime::Scrambled,
-            has_live_token: config.live_token && facts.text_width() > 0 && super::knob("DL", 1.0) > 0.0,
+            has_live_token: config.live_token && facts.text_width() > 0,
             drops_texts: config.co_encoder == Architecture::Residual,
             facts: facts.clone(),
         })
