@@ -3,7 +3,7 @@
 use anyhow::Result;
 use cross::{
     report::{Table, count, printable},
-    train::{ByDegree, ClassMetrics, History, Metrics, Results, Scored, SplitBy, TaskResults, TextMetrics},
+    train::{ByDegree, ClassMetrics, Difference, History, Metrics, Results, Scored, SplitBy, TaskResults, TextMetrics},
 };
 
 use crate::app::App;
@@ -92,6 +92,10 @@ fn page<T>(results: &Results<T>, table: Table) -> String {
     ];
     let notes = [
         results.reads_future.then(|| "\nThe summaries' schedule reads the future, so these figures are not leak-free.".to_owned()),
+        protocol.test_queries.filter(|&most| results.outcomes.len() == most).map(|_| {
+            let Difference { low, high, .. } = Difference::of(results.outcomes.iter().map(|one| one.rank.recip()));
+            format!("\nThe events are a sample (protocol.test_queries): the 95% interval of MRR is {low:.4} to {high:.4}.")
+        }),
         results.was_cut_short().then(|| "\nThe best epoch was the last: --set train.epochs=N allows more.".to_owned()),
         results.answers.map(|answers| {
             let [questions, calls, unparsed] = [answers.asked.questions, answers.asked.calls, answers.unparsed].map(count);

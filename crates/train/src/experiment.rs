@@ -27,6 +27,10 @@ use crate::{
 
 /// Every run is shown beside these.
 const BASELINES: [&str; 2] = ["counts", "edgebank"];
+/// The default protocol ranks a test period of up to this many events whole, and of a longer one a sample of this many,
+/// which gives MRR to about half a point.
+const WHOLE_TEST: usize = 50_000;
+const SAMPLED_TEST: usize = 20_000;
 
 /// A dataset, a config and the recipes of its texts: all that decides a run.
 #[derive(Clone)]
@@ -103,8 +107,12 @@ impl<'a> Experiment<'a> {
         mut config: Config,
         find: fn(&Summaries<'a>, Training, &Config) -> Result<Recipe>,
     ) -> Result<Experiment<'a>> {
-        let training =
-            Training { end: config.protocol.split(dataset)?.training_end, share: config.protocol.training_end };
+        let split = config.protocol.split(dataset)?;
+        let is_long = config.protocol.name == "default" && split.test(&dataset.graph).len() > WHOLE_TEST;
+        if is_long && config.task == Task::Link {
+            config.protocol.test_queries.get_or_insert(SAMPLED_TEST);
+        }
+        let training = Training { end: split.training_end, share: config.protocol.training_end };
         let wanted = config.model.reads_summaries() && dataset.graph.has_text();
         let recipe = wanted.then(|| find(&Summaries::of(workspace, dataset), training, &config)).transpose()?;
         let questions =
