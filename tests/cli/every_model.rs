@@ -140,7 +140,9 @@ fn gives_every_weight_the_gradient_that_candle_gives() {
         let mut reached = vec![false; setup.weights.named().len()];
         for stage in 0..setup.model.stages().len() {
             // A correction that starts at zero passes no gradient back until it has moved.
-            setup.runner(&experiment.config).epoch(&mut Adam::new(&setup.weights, 0.0)?, stage, 1, &Silent)?;
+            for epoch in 1..=2 {
+                setup.runner(&experiment.config).epoch(&mut Adam::new(&setup.weights, 0.0)?, stage, epoch, &Silent)?;
+            }
             let (fused, composed) = (step(&setup, pass(), stage)?, step(&setup, pass().composed(), stage)?);
             for (fused, composed) in fused.1.iter().zip(&composed.1).chain([(&fused.0, &composed.0)]) {
                 let size = composed.iter().fold(0.1f32, |size, value| size.max(value.abs()));

@@ -44,7 +44,7 @@ fn a_table_holds_the_runs_that_train_gives_and_outlasts_a_failed_cell() {
     let (mean, deviation) = ((a + b) / 2.0, (a - b).abs() / 2f64.sqrt());
     assert_says(
         &read(&sandbox, "g/table.md"),
-        &format!("| cross(tgat), model.noise=0.5 | {mean:.2} ± {deviation:.2} |"),
+        &format!("| cross(tgat), model.noise=0.5 | {mean:.2} ± {deviation:.2} (cut short) |"),
     );
     assert_says(&read(&sandbox, "g/table.tex"), &format!(r"& {mean:.2} $\pm$ {deviation:.2} \\"));
     assert_eq!(read(&sandbox, "g/table.csv").lines().count(), 4);
@@ -82,7 +82,8 @@ fn every_built_in_grid_resolves() {
 #[test]
 fn each_ablation_of_the_paper_makes_a_difference_and_obeys_the_rule_of_time() {
     let sandbox = mail();
-    let options = "--dataset mail --seed 0 --set train.epochs=1 --set model.noise=0.2 --set summaries.first=2 --out g";
+    let options = "--dataset mail --seed 0 --set train.epochs=1 --set train.batch=32 --set model.noise=0.2 \
+        --set summaries.first=2 --out g";
     let (outcomes, mut losses) = (sandbox.json(&format!("bench cross-ablation {options}")), HashSet::new());
     for run in outcomes["runs"].as_array().unwrap().iter().map(|run| run["run"].as_str().unwrap()) {
         let results: serde_json::Value =
@@ -90,7 +91,7 @@ fn each_ablation_of_the_paper_makes_a_difference_and_obeys_the_rule_of_time() {
         losses.insert(results["epochs"][0]["loss"].to_string());
         sandbox.ok(&format!("audit g/{run} --times 2"));
     }
-    assert_eq!(losses.len(), 10);
+    assert_eq!(losses.len(), 15);
 }
 
 #[cfg(unix)]
