@@ -46,7 +46,7 @@ fn a_table_holds_the_runs_that_train_gives_and_outlasts_a_failed_cell() {
         &read(&sandbox, "g/table.md"),
         &format!("| cross(tgat), model.noise=0.5 | {mean:.2} ± {deviation:.2} (cut short) |"),
     );
-    assert_says(&read(&sandbox, "g/table.tex"), &format!(r"& {mean:.2} $\pm$ {deviation:.2} \\"));
+    assert_says(&read(&sandbox, "g/table.tex"), &format!(r"& {mean:.2} $\pm$ {deviation:.2} (cut short) \\"));
     assert_eq!(read(&sandbox, "g/table.csv").lines().count(), 4);
     assert_says(&sandbox.ok("bench grid.toml --out g --tables --seed 0 --seed 7").stdout, "(1 of 2 seeds)");
     // Other data under the same name makes every cell new.

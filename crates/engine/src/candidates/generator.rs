@@ -6,7 +6,7 @@ use cross_nn::simd::{add_scaled, ln_1p, vectorised};
 
 use super::{
     catalogue::Catalogue,
-    popularity::{ACTIVITY_FEATURES, Popularity},
+    popularity::{ACTIVITY_FEATURES, Popularity, freshness},
 };
 
 /// How many nodes each way of counting popularity gives, and how many each way of being near the source.
@@ -14,8 +14,15 @@ const POPULAR: usize = 300;
 const NEAR: usize = 300;
 /// The source's latest partners that stand for its taste.
 const TASTE: usize = 16;
-/// Up to this many events, a source also gets the destinations whose texts suit it.
+/// Finding the destinations whose texts suit a source reads every vector. It is done among up to this many destinations,
+/// and among more for a source with at most this many events.
+const TEXTS_SCANNED: usize = 20_000;
 const FEW_EVENTS: usize = 2;
+/// The nodes most alike in text that lend a source their latest partners, and how many each lends.
+const ALIKE: usize = 16;
+const LENT: usize = 32;
+/// How many destinations each of the source's tastes gives.
+const SUITED: usize = 100;
 
 /// Those of the destination, of the source, of its latest destinations, and of the pair.
 pub(super) const FEATURES: usize = (ACTIVITY_FEATURES + 1) + 2 * ACTIVITY_FEATURES + 10;
@@ -84,11 +91,21 @@ impl<'a> CandidateGenerator<'a> {
 
     /// The popular destinations, those near the source in the graph, and those whose texts suit it, as far as `keep` agrees.
     pub fn pool(&self, source: NodeId, keep: impl Fn(NodeId) -> bool) -> CandidatePool {
-        let near = nearby(self.past, source, self.facts);
+        let mut near = nearby(self.past, source, self.facts);
         let links = self.past.recent(source, TASTE);
         let tastes = [self.taste(links.iter().map(|link| link.partner())), self.taste([source].into_iter())];
 
         let mut nodes: Vec<NodeId> = self.popular.iter().map(|&(node, _)| node).collect();
+        if links.len() <= FEW_EVENTS || self.catalogue.destinations() <= TEXTS_SCANNED {
+            let [like_partners, like_source] = self.suited(&tastes);
+            // A likeness of texts stands in for the first step of a walk.
+            for (rank, &alike) in like_source.iter().filter(|&&node| node != source).take(ALIKE).enumerate() {
+                for link in self.past.recent(alike, LENT) {
+                    near.entry(link.partner()).or_default().walks[1] += 0.004 / (4 + rank) as f32;
+                }
+            }
+            nodes.extend(like_partners.into_iter().chain(like_source));
+        }
         let eligible: Vec<_> = near.iter().filter(|(node, _)| self.catalogue.is_destination(**node)).collect();
         nodes.extend(eligible.iter().filter(|(_, own)| own.age.is_some()).map(|(node, _)| **node));
         let ways: [fn(&Proximity) -> f32; 3] = [|own| own.walks[1], |own| own.walks[2], |own| own.moves.iter().sum()];
@@ -96,13 +113,11 @@ impl<'a> CandidateGenerator<'a> {
             let weights = eligible.iter().map(|(node, own)| (**node, weight(own))).filter(|(_, weight)| *weight > 0.0);
             nodes.extend(top_k(weights, NEAR * self.scale).into_iter().map(|(node, _)| node));
         }
-        if links.len() <= FEW_EVENTS {
-            nodes.extend(tastes.iter().flatten().take(1).flat_map(|taste| self.similar(taste)));
-        }
         nodes.sort_unstable();
         nodes.dedup();
         nodes.retain(|&node| keep(node));
 
+        let has_taste = tastes.iter().any(Option::is_some);
         let of_source = self.source_features(source);
         let mut popular = self.popular.iter().peekable();
         let mut features = Vec::with_capacity(nodes.len() * FEATURES);
@@ -119,8 +134,8 @@ impl<'a> CandidateGenerator<'a> {
                     let weights =
                         [walks[0], sent, walks[1], walks[2], 10.0 * moves[0], 10.0 * moves[1], 10.0 * moves[2]];
                     features.extend(weights.map(|weight| 0.4 * ln_1p(1000.0 * weight)));
-                    features.push(age.map_or(0.0, |age| 3.5 - 3.0 * self.facts.log_age(age)));
-                    let text = self.past.node_text_id(node);
+                    features.push(age.map_or(0.0, |age| freshness(age, self.facts)));
+                    let text = if has_taste { self.past.node_text_id(node) } else { NO_TEXT };
                     for taste in &tastes {
                         // A closure here would not be inlined, and so not vectorised.
                         features.push(match taste {
@@ -168,20 +183,23 @@ impl<'a> CandidateGenerator<'a> {
         Some(Taste { offset: dot(&values, mean), scale, values })
     }
 
-    /// Reads the vector of every destination, so it is kept for a source with too few events to go by.
-    fn similar(&self, taste: &Taste) -> impl Iterator<Item = NodeId> + use<> {
-        let mut cosines = Vec::with_capacity(self.catalogue.destinations());
+    /// For each taste, the destinations whose texts suit it best, the best first.
+    fn suited(&self, tastes: &[Option<Taste>; 2]) -> [Vec<NodeId>; 2] {
+        let mut cosines = [Vec::new(), Vec::new()];
+        let scanned = if tastes.iter().any(Option::is_some) { self.catalogue.nodes() } else { 0 };
         vectorised(
             #[inline(always)]
             || {
-                for node in (0..self.catalogue.nodes()).filter(|&node| self.catalogue.is_destination(node)) {
-                    cosines.push((
-                        node,
-                        taste.cosine(self.inputs.vectors.vector(TextKind::Node, self.past.node_text_id(node))),
-                    ));
+                for node in (0..scanned).filter(|&node| self.catalogue.is_destination(node)) {
+                    let vector = self.inputs.vectors.vector(TextKind::Node, self.past.node_text_id(node));
+                    for (taste, cosines) in tastes.iter().zip(&mut cosines) {
+                        if let Some(taste) = taste {
+                            cosines.push((node, taste.cosine(vector)));
+                        }
+                    }
                 }
             },
         );
-        top_k(cosines, NEAR * self.scale).into_iter().map(|(node, _)| node)
+        cosines.map(|cosines| top_k(cosines, SUITED * self.scale).into_iter().map(|(node, _)| node).collect())
     }
 }

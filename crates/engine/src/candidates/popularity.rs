@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use cross_graph::{NodeId, Past, Time};
 use cross_models::Facts;
-use cross_nn::simd::exp;
+use cross_nn::simd::{exp, ln_1p};
 use rayon::prelude::*;
 
 /// The ways of counting: over how many events a count fades, as a share of the training period's, and whether the events
@@ -35,6 +35,12 @@ struct Activity {
     sent_share: f32,
     /// Of the node's first event, its last, and the last that it received.
     times: [Option<Time>; 3],
+}
+
+/// An age on the scale of the other features: 3.5 for this instant, falling to 0.5 over the training period.
+#[inline(always)]
+pub(super) fn freshness(age: f64, facts: &Facts) -> f32 {
+    3.5 - 3.0 * ln_1p((age / facts.tick) as f32) / ln_1p((facts.span / facts.tick) as f32)
 }
 
 impl Popularity {
@@ -77,8 +83,8 @@ impl Popularity {
             0.0 => 0.0,
             key => (0.3 * (key - 1.0 - past.events().len() as f64 / self.memories[way]) as f32 + 1.5).max(0.0),
         });
-        let freshness = |time: Option<Time>| time.map_or(0.0, |time| 3.5 - 3.0 * facts.log_age(past.now().since(time)));
-        let [first, last, received] = own.times.map(freshness);
+        let [first, last, received] =
+            own.times.map(|time| time.map_or(0.0, |time| freshness(past.now().since(time), facts)));
         [a, b, c, d, first, last, received, 0.5 * own.log_events, 2.0 * own.sent_share, 1.0]
     }
 }
