@@ -76,7 +76,8 @@ fn main() -> anyhow::Result<()> {
         let config = workspace.choose(&Choice { model, ..Choice::default() })?;
         let results = Experiment::new(&workspace, &demo, config)?.train(&Destination::Workspace, &Silent)?;
         let audit = Run::open(&workspace, &results.run)?.audit(&workspace, &demo, 4, &Silent)?;
-        println!("{}: test MRR {:.3}, audit passed: {}", results.model, results.test.all.mrr, audit.passed);
+        anyhow::ensure!(audit.passed, "{} reads the future: {:?}", results.model, audit.checks);
+        println!("{}: test MRR {:.3}, and its audit passed", results.model, results.test.all.mrr);
     }
     Ok(())
 }

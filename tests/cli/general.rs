@@ -89,3 +89,20 @@ fn a_mistyped_name_gets_the_nearest_one() {
         assert_says(&Sandbox::new().fails(2, typed), &format!("did you mean `{meant}`"));
     }
 }
+
+#[test]
+fn an_unknown_model_or_preset_is_not_found() {
+    use cross::{
+        common::Error,
+        train::{Choice, ModelChoice},
+    };
+    let choices = [
+        Choice { model: ModelChoice::Plain("tgm".into()), ..Choice::default() },
+        Choice { presets: vec!["papr".into()], ..Choice::default() },
+        Choice { protocol: Some("dyglb".into()), ..Choice::default() },
+    ];
+    for choice in choices {
+        let error = cross::workspace("unused").choose(&choice).unwrap_err();
+        assert!(matches!(Error::of(&error), Some(Error::NotFound(_))), "{error}");
+    }
+}

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use anyhow::Result;
-use cross_common::{ensure_argument, invalid_argument};
+use cross_common::{ensure_argument, invalid_argument, not_found};
 use cross_eval::{Protocol, Task};
 use cross_models::{Family, find, registry};
 use cross_text::ServerPreset;
@@ -54,7 +54,7 @@ fn registered(name: &str, backbone: bool) -> Result<&'static str> {
         let kind = if backbone { "backbone" } else { "model" };
         let (meant, all) =
             (cross_common::nearest(name, names()).unwrap_or_default(), Vec::from_iter(names()).join(", "));
-        invalid_argument!("`{name}` is not a {kind}; did you mean `{meant}`? There are {all}")
+        not_found!("`{name}` is not a {kind}; did you mean `{meant}`? There are {all}")
     })
 }
 

@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use cross_common::invalid_argument;
+use cross_common::not_found;
 use cross_text::Migrator;
 use include_dir::Dir;
 
@@ -93,7 +93,7 @@ impl Resources {
             let names = || self.built_in(kind).map(|(name, _)| name);
             let (meant, all) =
                 (cross_common::nearest(name, names()).unwrap_or_default(), Vec::from_iter(names()).join(", "));
-            invalid_argument!("`{name}` is no file; did you mean `{meant}`? The built-in {} are {all}", kind.folder())
+            not_found!("`{name}` is no file; did you mean `{meant}`? The built-in {} are {all}", kind.folder())
         })
     }
 }
