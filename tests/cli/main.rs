@@ -2,6 +2,7 @@
 
 mod appends;
 mod audit;
+mod backtest;
 mod chains;
 mod cluster;
 mod conformance;
@@ -15,6 +16,7 @@ mod every_static_model;
 mod expressiveness;
 mod faults;
 mod fetch;
+mod forget;
 mod general;
 mod lookup;
 mod metrics;
@@ -26,6 +28,7 @@ mod providers;
 mod publishers;
 mod real_servers;
 mod recipes;
+mod refit;
 mod released;
 mod remote;
 mod safety;

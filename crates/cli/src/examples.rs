@@ -9,6 +9,9 @@ train --dataset emails.csv --out mail-run
 train --dataset enron --backbone dygformer --seed 1
 train --dataset uci --model tgn --protocol dyglib
 evaluate mail-run --all-destinations --max-queries 2000
+backtest mail-run --every 7d
+backtest films-run --every 4w --new-only --compare als.csv
+refit mail-run --out mail-live
 predict mail-run --source ann@example.org --top 5
 predict mail-run --all --new-only --out next.csv
 explain mail-run --source ann@example.org --destination bo@example.org --out why.html
@@ -30,6 +33,8 @@ data fetch uci
 data import emails.csv --name mail
 data import ratings.csv --nodes movies.csv --name films
 data append mail this-week.csv
+data forget mail ann@example.org --runs --dry-run
+data remove mail --runs
 data generate large --events 2000000
 summaries show ann@example.org
 summaries export --dataset enron --out enron.jsonl

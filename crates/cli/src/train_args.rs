@@ -1,11 +1,13 @@
 //! The options of the commands that train.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use cross::{
     Config,
-    train::{Choice, Destination, Experiment, ModelChoice, Summaries},
+    data::format_time,
+    graph::Clock,
+    train::{Choice, Destination, Experiment, ModelChoice, Summaries, Task},
 };
 
 use crate::{
@@ -68,9 +70,32 @@ impl TrainArgs {
     }
 
     pub fn destination(&self) -> Destination {
-        let folder = if self.overwrite { Destination::Overwrite } else { Destination::Folder };
-        self.out.clone().map(folder).unwrap_or_default()
+        destination(self.out.clone(), self.overwrite)
     }
+}
+
+/// What `--out` and `--overwrite` mean for a run.
+pub fn destination(out: Option<PathBuf>, overwrite: bool) -> Destination {
+    out.map(if overwrite { Destination::Overwrite } else { Destination::Folder }).unwrap_or_default()
+}
+
+/// Names the steps from a tested run to one that is fit for use.
+pub fn name_next_step(experiment: &Experiment, run: &Path, app: &App) {
+    let (config, graph) = (&experiment.config, &experiment.dataset.graph);
+    let run = run.to_string_lossy();
+    let run = shlex::try_quote(&run).unwrap_or_default();
+    let is_refittable = config.model.family().is_none() && !config.model.is_prompted();
+    let Some(split) = config.protocol.split(experiment.dataset).ok().filter(|_| is_refittable) else {
+        return app.note(format!("Next: `cross predict {run} --pairs FILE` asks it about your own pairs."));
+    };
+    let every = if *graph.clock() == Clock::Steps { "7" } else { "7d" };
+    let backtest = format!("`cross backtest {run} --every {every}` tries its lists as they would be used, and ");
+    app.note(format!(
+        "The model learned from the first {:.0}% of the events, up to {}.\nNext: {}`cross refit {run} --out NEW` fits it on all the data.",
+        100.0 * split.training(graph).len() as f64 / graph.events().len() as f64,
+        format_time(split.training_end, graph.clock()),
+        if config.task == Task::Link { &backtest } else { "" },
+    ));
 }
 
 /// Says which summaries and model a run will use, before the long work starts.

@@ -28,6 +28,7 @@
 mod catalogue;
 mod columns;
 mod dataset;
+mod erase;
 mod export;
 mod fetch;
 mod formula;
@@ -52,6 +53,7 @@ mod time;
 
 pub use arrow_array::{self, ArrayRef, RecordBatch};
 pub use dataset::{Dataset, Split};
+pub use erase::{ImportedFile, possible_names};
 pub use export::{Format, batch, count_array, flag_array, number_array, text_array, vector_array, write_npy};
 pub use generated::HeavyTailed;
 pub use ids::{End, MAX_ID_BYTES, find_node};
@@ -64,4 +66,4 @@ pub use negatives::GivenNegatives;
 pub use read::queries::Pair;
 pub use store::Totals;
 pub use table::{FileOptions, MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES};
-pub use time::{DateOrder, TimeUnit, format_time, parse_time};
+pub use time::{DateOrder, TimeUnit, format_time, parse_span, parse_time};

@@ -19,6 +19,7 @@
 
 mod candidates;
 mod config;
+mod erase;
 pub mod files;
 mod run;
 mod serving;
@@ -27,6 +28,7 @@ mod workspace;
 
 pub use candidates::{CandidateGenerator, CandidatePool, Catalogue, PreRanker};
 pub use config::*;
+pub use erase::{Erased, Erasure, forget, remove_dataset};
 pub use run::*;
 pub use serving::*;
 pub use text::*;

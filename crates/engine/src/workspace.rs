@@ -22,7 +22,7 @@ use crate::{
     text::ServerPermit,
 };
 
-const CACHE: &str = "cache.sqlite";
+pub(crate) const CACHE: &str = "cache.sqlite";
 
 /// The folder of a user's cache, imported data and runs, with what this machine may use. Making one touches no file,
 /// and clones share its cache.

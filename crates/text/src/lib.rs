@@ -48,9 +48,9 @@ mod lock;
 mod summaries;
 mod usage;
 
-pub use cache::Cache;
+pub use cache::{Cache, CacheErasure, CachedReply, CachedSet, ReplyOrigin, RowKey};
 pub use cross_common::{Progress, Silent};
-pub use encoder::{EmbeddingServer, Encoder, EncoderSettings, LazyEncoder, Pooling, VectorStore, Vectors};
+pub use encoder::{Embedding, EmbeddingServer, Encoder, EncoderSettings, LazyEncoder, Pooling, VectorStore, Vectors};
 pub use excerpt::excerpt;
 pub use hub::Hub;
 pub use llm::{LoadedModel, LocalModel, LocalSettings, RemoteSettings, Reply, RequestFields, ServerPreset};

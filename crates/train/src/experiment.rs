@@ -61,7 +61,7 @@ pub struct Setup {
     pub weights: Weights,
     /// The model.
     pub model: Box<dyn Model>,
-    classes: Option<ClassifierHead>,
+    pub(crate) classes: Option<ClassifierHead>,
     teacher: Option<Teacher>,
 }
 
@@ -208,9 +208,7 @@ impl<'a> Experiment<'a> {
             "the protocol hides an endpoint of every training event: lower protocol.hidden_nodes"
         );
 
-        let labelled =
-            matches!(config.task, Task::Node | Task::Edge).then(|| &training.events()[split.training(training)]);
-        let known = labelled.map(|events| LabelSet::among(config.task, self.dataset, events)).transpose()?;
+        let known = self.label_set(&training.events()[split.training(training)])?;
 
         let prepare = |graph| {
             // Only a server named for this very run may be paid.
@@ -223,12 +221,31 @@ impl<'a> Experiment<'a> {
                 &identities,
             )
         };
-        let mut prepared = prepare(graph)?;
-        let mut reduced = reduced.as_ref().map(prepare).transpose()?;
+        let (prepared, reduced) = (prepare(graph)?, reduced.as_ref().map(prepare).transpose()?);
+        self.setup_with(prepared, reduced, split, identities, known, progress)
+    }
+
+    /// The classes of the training events, if the task has any.
+    pub(crate) fn label_set(&self, events: &[Event]) -> Result<Option<LabelSet>> {
+        let task = self.config.task;
+        matches!(task, Task::Node | Task::Edge).then(|| LabelSet::among(task, self.dataset, events)).transpose()
+    }
+
+    /// Builds the untrained model for graphs that are prepared with these `identities`.
+    pub(crate) fn setup_with(
+        &self,
+        mut prepared: PreparedGraph,
+        mut reduced: Option<PreparedGraph>,
+        split: Split,
+        identities: Vec<String>,
+        known: Option<LabelSet>,
+        progress: &dyn Progress,
+    ) -> Result<Setup> {
+        let config = &self.config;
         let training = reduced.as_ref().unwrap_or(&prepared);
         let past = training.graph.through(split.training_end);
         let mut facts = Facts::learn(past, training, identities.len());
-        if config.model.compares_words() && facts.text_width() > 0 && graph.has_text() {
+        if config.model.compares_words() && facts.text_width() > 0 && training.graph.has_text() {
             facts = facts.with_idf(past);
         }
         reduced.iter_mut().chain([&mut prepared]).for_each(|prepared| prepared.weigh_words(&facts));
@@ -263,26 +280,36 @@ impl<'a> Experiment<'a> {
 
     /// Trains the setup's model with early stopping, and returns its learning curve.
     pub fn fit(&self, setup: &Setup, checkpoint: Option<&Path>, progress: &dyn Progress) -> Result<Vec<Epoch>> {
-        let (evaluator, settings, weights) =
-            (self.evaluator(&setup.prepared, setup.split), &self.config.train, &setup.weights);
+        let evaluator = self.evaluator(&setup.prepared, setup.split);
+        let is_measurable = setup.classes.is_none() || !evaluator.validation_events(1, has_label).is_empty();
+        ensure!(is_measurable, "no validation event has a label");
+        self.with_trainer(setup, checkpoint, |trainer| match setup.model.choices() {
+            Some((weight, values)) => trainer.choose(weight, values, progress).map(|()| Vec::new()),
+            None => trainer.run(progress),
+        })
+    }
+
+    /// Hands `work` the trainer of the setup's model, for the config's task.
+    pub(crate) fn with_trainer<T>(
+        &self,
+        setup: &Setup,
+        checkpoint: Option<&Path>,
+        work: impl FnOnce(Trainer) -> Result<T>,
+    ) -> Result<T> {
+        let evaluator = self.evaluator(&setup.prepared, setup.split);
+        let (settings, weights) = (&self.config.train, &setup.weights);
         let links = LinkTraining {
             runner: setup.runner(&self.config),
             validation: evaluator.validation(),
             prepared: &setup.prepared,
         };
-        if let Some(classes) = &setup.classes {
-            let (class_of, validation) = (
-                classes.known.of_labels(self.dataset),
-                evaluator.validation_events(VALIDATED, |event| event.label != NO_LABEL),
-            );
-            let trainable = &ClassifierTraining::new(links, classes, &class_of, validation)?;
-            return Trainer { trainable, settings, weights, checkpoint }.run(progress);
-        }
-        let fit = Trainer { trainable: &links, settings, weights, checkpoint };
-        match setup.model.choices() {
-            Some((weight, values)) => fit.choose(weight, values, progress).map(|()| Vec::new()),
-            None => fit.run(progress),
-        }
+        let Some(classes) = &setup.classes else {
+            return work(Trainer { trainable: &links, settings, weights, checkpoint });
+        };
+        let class_of = classes.known.of_labels(self.dataset);
+        let validation = evaluator.validation_events(VALIDATED, has_label);
+        let trainable = &ClassifierTraining::new(links, classes, &class_of, validation);
+        work(Trainer { trainable, settings, weights, checkpoint })
     }
 
     /// Trains and tests links on this split, without keeping anything.
@@ -297,6 +324,10 @@ impl<'a> Experiment<'a> {
         let stage = format!("Testing {}", self.config.model.label());
         test_links(&self.evaluator(&setup.prepared, split), setup.scorer(), &stage, testing)
     }
+}
+
+fn has_label(event: &Event) -> bool {
+    event.label != NO_LABEL
 }
 
 /// The metrics of the simple models that a run is shown beside, trained on the spot and asked the same questions.

@@ -15,15 +15,19 @@
 
 #![deny(missing_docs)]
 
+mod backtest;
 mod benchmark;
 mod evaluate;
 mod experiment;
 mod fit;
+mod refit;
 mod static_graph;
 mod study;
 
+pub use backtest::{Backtest, BacktestResults, MethodResults, PeriodResults};
 pub use benchmark::{Benchmark, BenchmarkResults, QueryPeriod};
 pub use evaluate::{Results, TaskResults};
 pub use experiment::{Experiment, Setup, evaluate};
 pub use fit::{Epoch, EpochRunner};
+pub use refit::{Refitted, refit};
 pub use study::*;

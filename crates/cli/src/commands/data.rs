@@ -5,13 +5,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cross::{
     common::Progress,
-    data::{Dataset, HeavyTailed, Origin, format_time},
-    graph::{Degrees, Stats},
+    data::{HeavyTailed, Origin},
     report::{Table, count},
 };
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::data_import::{self, AppendArgs, ImportArgs};
+use super::{
+    data_erase::{self, ForgetArgs, RemoveArgs},
+    data_import::{self, AppendArgs, ImportArgs},
+    data_stats::show,
+};
 use crate::app::App;
 
 #[derive(clap::Args)]
@@ -41,6 +44,10 @@ enum Action {
     Import(ImportArgs),
     /// Add events or nodes to an imported dataset
     Append(AppendArgs),
+    /// Erase one node of an imported dataset, with every summary and vector made from its events
+    Forget(ForgetArgs),
+    /// Erase a dataset, with every summary and vector made from it
+    Remove(RemoveArgs),
     /// Write a generated, heavy-tailed graph in the DTGB layout, to measure how costs grow
     Generate(GenerateArgs),
 }
@@ -70,6 +77,8 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         Action::Fetch { dataset, mirror } => fetch(&dataset, mirror.as_deref(), app),
         Action::Import(args) => data_import::import(args, app),
         Action::Append(args) => data_import::append(args, app),
+        Action::Forget(args) => data_erase::forget(args, app),
+        Action::Remove(args) => data_erase::remove(args, app),
         Action::Generate(args) => generate(args, app),
     }
 }
@@ -103,69 +112,6 @@ fn fetch(name: &str, mirror: Option<&str>, app: &App) -> Result<()> {
         app.progress.advance(done / 1000 - std::mem::replace(&mut shown, done / 1000));
     };
     show(&app.workspace.library().fetch(name, mirror, app.workspace.offline, &mut progress)?, app)
-}
-
-/// The nodes that have events, those at each end if no node is at both, and the `idle` ones.
-pub(super) fn nodes_row([nodes, sources, destinations]: [usize; 3], idle: usize) -> String {
-    let mut row = count(nodes);
-    if sources + destinations == nodes {
-        row += &format!(" (sources {}, destinations {})", count(sources), count(destinations));
-    }
-    if idle > 0 {
-        row += &format!(", and {} without events", count(idle));
-    }
-    row
-}
-
-/// Prints a dataset's notes and statistics.
-pub(super) fn show(dataset: &Dataset, app: &App) -> Result<()> {
-    dataset.notes.iter().for_each(|note| app.note(note));
-    let (graph, stats) = (&dataset.graph, Stats { fingerprint: dataset.fingerprint(), ..Stats::of(&dataset.graph) });
-    let [first, last] = [graph.events().first(), graph.events().last()]
-        .map(|event| event.map(|event| format_time(event.time, graph.clock())).unwrap_or_default());
-    if app.json {
-        let about = json!({
-            "first": first,
-            "last": last,
-            "has_text": graph.has_text(),
-            "labels": dataset.labels,
-            "labelled_nodes": dataset.node_labels.of.len(),
-            "mapping": dataset.mapping,
-        });
-        let parts = [json!({ "name": dataset.name }), serde_json::to_value(stats)?, about];
-        let keys = parts.iter().filter_map(Value::as_object).flat_map(Clone::clone);
-        return app.print_json(&Value::Object(keys.collect()));
-    }
-    let nodes = nodes_row([stats.nodes, stats.sources, stats.destinations], graph.nodes().len() - stats.nodes);
-    let mut table = Table::default();
-    table.row(["dataset", &dataset.name]);
-    if let Some(mapping) = &dataset.mapping {
-        table.row(["columns", &mapping.to_string()]);
-    }
-    table.row(["nodes", &nodes]).row(["events", &count(stats.events)]);
-    table.row(["timestamps", &format!("{}, from {first} to {last}", count(stats.timestamps))]);
-    table.row(["repeat ratio", &format!("{:.2}%", 100.0 * stats.repeat_ratio)]);
-    let decimals = (2.0 - (100.0 * stats.density).log10().floor()).clamp(0.0, 12.0) as usize;
-    table.row(["density", &format!("{:.decimals$}%", 100.0 * stats.density)]);
-    let Degrees { mean, median, most, histogram } = &stats.degrees;
-    table.row(["degree", &format!("mean {mean:.1}, median {}, most {}", count(*median), count(*most))]);
-    for (power, &nodes) in histogram.iter().enumerate().skip_while(|(_, nodes)| **nodes == 0) {
-        let range =
-            if power == 0 { "1".to_owned() } else { format!("{} to {}", count(1 << power), count((2 << power) - 1)) };
-        let bar = "#".repeat((40 * nodes).div_ceil(stats.nodes));
-        table.row([format!("- {range}"), format!("{bar} {}", count(nodes))]);
-    }
-    match graph.features().width() {
-        0 => table.row(["distinct texts", &count(graph.texts().len().saturating_sub(1))]),
-        width => table.row(["features", &count(width - 1)]),
-    };
-    if let Some(labels) = &dataset.labels {
-        table.row(["classes", &count(labels.names.len())]);
-    }
-    if !dataset.node_labels.of.is_empty() {
-        table.row(["labelled nodes", &count(dataset.node_labels.of.len())]);
-    }
-    app.print(table.row(["fingerprint", &stats.fingerprint]))
 }
 
 fn generate(GenerateArgs { folder, events, nodes, texts, seed }: GenerateArgs, app: &App) -> Result<()> {

@@ -10,7 +10,7 @@ use cross::{
 };
 use serde_json::json;
 
-use super::data::{nodes_row, show};
+use super::data_stats::{nodes_row, show};
 use crate::{
     app::App,
     table_args::{TableArgs, choice},

@@ -1,9 +1,12 @@
 //! One thin file a command: its `Args`, and a `run` that calls the library and prints.
 
 mod audit;
+mod backtest;
 mod bench;
 mod data;
+mod data_erase;
 pub mod data_import;
+mod data_stats;
 mod embed;
 mod evaluate;
 mod explain;
@@ -11,6 +14,7 @@ mod lookup;
 mod models;
 mod predict;
 mod prompts;
+mod refit;
 mod report;
 mod run;
 mod serve;
@@ -32,6 +36,10 @@ pub enum Command {
     Train(crate::train_args::TrainArgs),
     /// Test a saved run again
     Evaluate(evaluate::Args),
+    /// Replay the test period with top-k lists that are made once a period, beside simple ones
+    Backtest(backtest::Args),
+    /// Train a run's model anew on all the data, for use
+    Refit(refit::Args),
     /// List a node's likeliest next destinations, or score given links
     Predict(predict::Args),
     /// Show why a link scores as it does
@@ -54,7 +62,7 @@ pub enum Command {
     Models,
     /// Have a language model summarise each node over time, into the cache
     Summarize(summarize::Args),
-    /// List, describe, fetch, import and extend datasets
+    /// List, describe, fetch, import, extend and erase datasets
     Data(data::Args),
     /// Read, export and import what was written
     Summaries(summaries::Args),
@@ -87,6 +95,8 @@ impl Command {
             Command::Run(args) => run::run(args, app),
             Command::Train(args) => train::run(args, app),
             Command::Evaluate(args) => evaluate::run(args, app),
+            Command::Backtest(args) => backtest::run(args, app),
+            Command::Refit(args) => refit::run(args, app),
             Command::Predict(args) => predict::run(args, app),
             Command::Explain(args) => explain::run(args, app),
             Command::Search(args) => lookup::search(args, app),

@@ -9,7 +9,7 @@ use cross::{
 use crate::{
     app::App,
     results, summary_args,
-    train_args::{TrainArgs, announce},
+    train_args::{TrainArgs, announce, name_next_step},
 };
 
 #[derive(clap::Args)]
@@ -35,9 +35,10 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         report.ensure_complete()?;
         app.note(summary_args::coverage(recipe, &report));
     }
+    let folder = lock.folder().to_owned();
     let measured = experiment.run_in(lock, &app.progress)?;
     if !args.ablate {
-        return results::print(&measured, app);
+        return results::print(&measured, app).map(|()| name_next_step(&experiment, &folder, app));
     }
     let results = measured.clone().links()?;
     let ablation = ablate(&experiment, &results, &app.progress)?;

@@ -6,7 +6,7 @@ use cross::train::Experiment;
 use crate::{
     app::App,
     results,
-    train_args::{TrainArgs, announce},
+    train_args::{TrainArgs, announce, name_next_step},
 };
 
 pub fn run(args: TrainArgs, app: &App) -> Result<()> {
@@ -14,5 +14,9 @@ pub fn run(args: TrainArgs, app: &App) -> Result<()> {
     let dataset = app.dataset(args.dataset.as_deref())?;
     let experiment = Experiment::new(&app.workspace, &dataset, config)?;
     announce(&experiment, app);
-    results::print(&experiment.run(&args.destination(), &app.progress)?, app)
+    let lock = experiment.lock(&args.destination())?;
+    let folder = lock.folder().to_owned();
+    results::print(&experiment.run_in(lock, &app.progress)?, app)?;
+    name_next_step(&experiment, &folder, app);
+    Ok(())
 }

@@ -3,6 +3,7 @@
 mod column;
 mod date;
 mod numbers;
+mod span;
 mod unit;
 
 use anyhow::Result;
@@ -13,6 +14,7 @@ pub(crate) use column::{Reading, TimeColumn, TimeRules, Times};
 pub use date::DateOrder;
 pub(crate) use date::is_at_midnight;
 pub(crate) use numbers::Promise;
+pub use span::parse_span;
 pub use unit::TimeUnit;
 pub(crate) use unit::calendar;
 

@@ -8,8 +8,9 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use cross_common::Error;
-use cross_text::Recipe;
+use cross_text::{Recipe, SavedReply};
 
+use super::forgotten::Forgotten;
 use crate::{files, workspace::Workspace};
 
 pub(super) const MANIFEST: &str = "run.json";
@@ -23,6 +24,8 @@ pub(super) const VECTORS: &str = "vectors";
 pub(super) const CHECKSUMS: &str = "checksums.json";
 /// The run's results. They are written last, so a run is finished once they are there.
 pub const METRICS: &str = "metrics.json";
+/// The figures of the run's latest backtest, if it has had one.
+pub const BACKTEST: &str = "backtest.json";
 pub(super) const CHECKPOINT: &str = "checkpoint.safetensors";
 /// The subfolder in which a run is trained that is to replace a finished one.
 pub(super) const STAGING: &str = ".next";
@@ -62,8 +65,14 @@ pub(super) fn damaged(folder: &Path) -> Error {
     Error::InvalidData(format!("the run in {} is damaged; copy it again, or train a new one", folder.display()))
 }
 
-/// Gives the cache the replies that a run's folder holds.
+/// Gives the cache the replies that a run's folder holds, but for those that have been erased since.
 pub fn restore_replies(workspace: &Workspace, folder: &Path, recipe: &Recipe) -> Result<()> {
     let replies = run_files(folder).join(REPLIES);
-    if replies.exists() { workspace.summarizer()?.import(recipe, files::read_json(&replies)?) } else { Ok(()) }
+    if !replies.exists() {
+        return Ok(());
+    }
+    let forgotten = Forgotten::read(folder);
+    let mut replies: Vec<SavedReply> = files::read_json(&replies)?;
+    replies.retain(|reply| !forgotten.replies.contains(reply.key()));
+    workspace.summarizer()?.import(recipe, replies)
 }

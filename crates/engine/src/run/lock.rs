@@ -13,15 +13,18 @@ use serde::Serialize;
 
 use super::{
     folder::{
-        CHECKPOINT, CHECKSUMS, CONFIG, MANIFEST, METADATA, METRICS, PRE_RANKER, REPLIES, STAGING, VECTORS, WEIGHTS,
+        BACKTEST, CHECKPOINT, CHECKSUMS, CONFIG, MANIFEST, METADATA, METRICS, PRE_RANKER, REPLIES, STAGING, VECTORS,
+        WEIGHTS,
     },
+    forgotten::FORGOTTEN,
     manifest::Manifest,
 };
 use crate::{config::Config, files};
 
 const LOCK: &str = ".lock";
-/// All that a run writes, but for its vectors, in the order in which it appears.
-const FILES: [&str; 9] = [MANIFEST, CONFIG, CHECKPOINT, METADATA, WEIGHTS, PRE_RANKER, REPLIES, CHECKSUMS, METRICS];
+/// All that a run writes, but for its vectors, in the order in which it is moved into place.
+const FILES: &[&str] =
+    &[MANIFEST, CONFIG, CHECKPOINT, METADATA, WEIGHTS, PRE_RANKER, REPLIES, CHECKSUMS, BACKTEST, FORGOTTEN, METRICS];
 
 /// Where to keep a new run.
 #[derive(Clone, Debug, Default)]
@@ -111,6 +114,36 @@ impl RunLock {
         Ok(Ok(RunLock { folder: folder.to_owned(), files, _lock: lock }))
     }
 
+    /// Takes the folder of a run that is there, finished or not.
+    pub(crate) fn existing(folder: &Path) -> Result<RunLock> {
+        let lock = File::create(folder.join(LOCK)).with_context(|| format!("cannot write in {}", folder.display()))?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                bail!("{} is being written by another process: stop that", folder.display())
+            }
+            locked => locked?,
+        }
+        Ok(RunLock { folder: folder.to_owned(), files: folder.to_owned(), _lock: lock })
+    }
+
+    /// Deletes the run, and its folder unless a user has put other files there.
+    pub(crate) fn delete(self) -> Result<()> {
+        let folder = &self.folder;
+        let delete = || -> io::Result<()> {
+            if folder.join(STAGING).exists() {
+                fs::remove_dir_all(folder.join(STAGING))?;
+            }
+            Draft::clear_abandoned(folder);
+            Draft::clear_abandoned(&folder.join(VECTORS));
+            // The manifest goes last, so that what an interruption leaves is still known as a run.
+            remove(folder, &FILES[1..])?;
+            [MANIFEST, LOCK].into_iter().try_for_each(|name| remove_file(&folder.join(name)))
+        };
+        delete().with_context(|| format!("cannot delete the run in {}", folder.display()))?;
+        fs::remove_dir(folder).ok();
+        Ok(())
+    }
+
     /// The folder that the run will have.
     pub fn folder(&self) -> &Path {
         &self.folder
@@ -179,7 +212,7 @@ fn promote(folder: &Path) -> Result<()> {
         let target = folder.join(table.strip_prefix(&staging)?);
         fs::hard_link(&table, &target).or_else(|_| copy(&table, &target))?;
     }
-    for name in FILES.into_iter().filter(|&name| name != CHECKPOINT && staging.join(name).exists()) {
+    for name in FILES.iter().filter(|&&name| name != CHECKPOINT && staging.join(name).exists()) {
         copy(&staging.join(name), &folder.join(name))?;
     }
     fs::remove_file(staging.join(METRICS))?;

@@ -1,9 +1,10 @@
 //! What a run was made from.
 
-use std::path::Path;
+use std::{ops::Range, path::Path};
 
 use anyhow::{Context, Result, ensure};
-use cross_data::{Dataset, Split};
+use cross_common::ensure_argument;
+use cross_data::{Dataset, Split, format_time};
 use cross_text::Recipe;
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +32,16 @@ pub struct Manifest {
     pub recipe: Option<Recipe>,
     /// For a language model that is asked about pairs: how.
     pub questions: Option<Recipe>,
+    /// For a run that was fitted on all its data: how. Its validation period is empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refit: Option<Refit>,
+}
+
+/// What a refit takes over from the validation of the run that it repeats.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Refit {
+    /// The epochs of each stage of training.
+    pub stage_epochs: Vec<usize>,
 }
 
 impl Manifest {
@@ -44,6 +55,7 @@ impl Manifest {
             split,
             recipe,
             questions,
+            refit: None,
         }
     }
 
@@ -59,7 +71,7 @@ impl Manifest {
         Ok(manifest)
     }
 
-    pub(super) fn read(folder: &Path) -> Result<Manifest> {
+    pub(crate) fn read(folder: &Path) -> Result<Manifest> {
         #[derive(Deserialize)]
         struct Versioned {
             format: u32,
@@ -77,6 +89,21 @@ impl Manifest {
             folder.display()
         );
         files::read_json(&path).with_context(|| damaged(folder))
+    }
+
+    /// The indices of the events that came after all that the run was trained or validated on. It is an error if there
+    /// are none.
+    pub fn unseen_events(&self, dataset: &Dataset) -> Result<Range<usize>> {
+        let events = self.split.test(&dataset.graph);
+        ensure_argument!(
+            !events.is_empty() || self.refit.is_none(),
+            "this run is a refit, and saw every event of {} up to {}, so none can test it. Test the run that it was made \
+             from, or append later events",
+            dataset.name,
+            format_time(self.split.training_end, dataset.graph.clock())
+        );
+        ensure!(!events.is_empty(), "{} has no event after the run's validation period", dataset.name);
+        Ok(events)
     }
 
     /// Whether the summaries' schedule read the future, so that every score is too good.

@@ -3,6 +3,7 @@
 mod audit;
 mod classifier_head;
 mod folder;
+mod forgotten;
 mod lock;
 mod manifest;
 mod metadata;
@@ -16,9 +17,10 @@ mod trained;
 
 pub use audit::{Audit, Audited, Check, audit};
 pub use classifier_head::ClassifierHead;
-pub use folder::{CONFIG, METRICS, restore_replies, run_files};
+pub use folder::{BACKTEST, CONFIG, METRICS, restore_replies, run_files};
+pub(crate) use forgotten::Forgotten;
 pub use lock::{Destination, RunLock};
-pub use manifest::Manifest;
+pub use manifest::{Manifest, Refit};
 pub use metadata::RunMetadata;
 pub use prepared_graph::{PreparedGraph, identities};
 pub use provenance::{Lineage, Provenance};

@@ -82,13 +82,18 @@ impl PreparedGraph {
             Some(embed) => Some((Table::of(graph.texts(), &embed)?, Table::of(graph.chains().texts(), &embed)?)),
             None => None,
         };
-        let mut ids = vec![NO_ID; graph.nodes().len()];
+        Ok(PreparedGraph { graph, vectors, lexicon: None, ids: Vec::new(), llm: None }.with_identities(identities))
+    }
+
+    /// The same graph for a model whose training saw these nodes, in the order of their rows.
+    pub fn with_identities(self, identities: &[String]) -> PreparedGraph {
+        let mut ids = vec![NO_ID; self.graph.nodes().len()];
         for (id, name) in identities.iter().enumerate() {
-            if let Some(node) = graph.nodes().find(name) {
+            if let Some(node) = self.graph.nodes().find(name) {
                 ids[node as usize] = id as u32;
             }
         }
-        Ok(PreparedGraph { graph, vectors, lexicon: None, ids, llm: None })
+        PreparedGraph { ids, ..self }
     }
 
     /// Gives the texts their TF-IDF vectors, if `facts` has the weights of words.

@@ -71,6 +71,11 @@ impl Provenance {
         }
     }
 
+    /// The time of the graph's last event.
+    pub(crate) fn last_time(&self) -> Time {
+        self.last
+    }
+
     pub(super) fn lineage(&self, graph: &Graph) -> Lineage {
         let mut missing: Vec<(Time, u64)> = self.landmarks.clone();
         for simultaneous in self.landmarks.chunk_by(|a, b| a.0 == b.0) {

@@ -1,6 +1,7 @@
 //! A trained model, read back from its folder.
 
 use std::{
+    ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -226,7 +227,17 @@ impl Run {
         if let Network::Static(network) = &*self.network { network.as_ref() } else { None }
     }
 
-    /// Audits the run at `times` events spread over the validation and test periods.
+    /// The indices of the events at which the model's scores are studied: those after its training period. A refit has
+    /// none, and takes those that its protocol would hold out.
+    pub fn late_events(&self, graph: &Graph) -> Range<usize> {
+        let count = graph.events().len();
+        match self.manifest.refit {
+            Some(_) => (self.config.protocol.training_end * count as f64) as usize..count,
+            None => self.manifest.split.training(graph).end..count,
+        }
+    }
+
+    /// Audits the run at `times` events spread over its [late events](Run::late_events).
     pub fn audit(
         &self,
         workspace: &Workspace,
@@ -238,7 +249,7 @@ impl Run {
         ensure_argument!(self.config.task != Task::EdgeText, "an audit compares scores, and this run writes texts");
         self.temporal_model()?;
         self.prepare(workspace, graph, progress)?;
-        let events = self.manifest.split.training(graph).end..graph.events().len();
+        let events = self.late_events(graph);
         anyhow::ensure!(!events.is_empty(), "{} has no event after the run's training period", dataset.name);
         let eval_set = EvalSet::new(dataset, events, Some(times), AUDITED_NEGATIVES);
         let timelines = graph.nodes().timelines();

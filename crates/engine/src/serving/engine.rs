@@ -19,6 +19,8 @@ use super::{
     observation::{Derived, needs_rebuild},
     pairs::{PairPredictions, predict_temporal_pairs},
     ranking::{Ranking, Search, rank_at},
+    replay::Replay,
+    staleness::staleness,
     statics::{StaticHistory, StaticView},
     vectors::{NodeVectors, node_states_at},
 };
@@ -231,6 +233,17 @@ impl Engine {
             History::Static(history) if search.at.is_none() => self.static_view(history).rank(sources, search),
             _ => rank_at(&self.moment(search.at)?, sources, search),
         }
+    }
+
+    /// A view of an earlier time, for asking about that and later ones in order.
+    pub fn replay(&self, time: Time) -> Result<Replay<'_>> {
+        self.moment(Some(time)).map(Replay::new)
+    }
+
+    /// A warning in words, if the run's weights are far older than the history before the engine's time.
+    pub fn staleness(&self) -> Option<String> {
+        let time = self.time().filter(|_| self.run.weights.count() > 0)?;
+        staleness(self.run.manifest.split.training_end, self.dataset.graph.before(time))
     }
 
     /// The share of the exhaustive ranking's top that short lists find, over `count` of the sources.

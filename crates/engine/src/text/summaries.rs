@@ -8,8 +8,8 @@ use cross_data::Dataset;
 use cross_eval::Task;
 use cross_graph::{Chains, Graph, NodeId, Time};
 use cross_text::{
-    Budget, Hub, LocalModel, LocalSettings, Prompt, Recipe, RemoteSettings, Report, Schedule, SetStatus, Spacing,
-    Style, SummarySet, SummarySettings, Training, Writer,
+    Budget, Hub, LocalModel, LocalSettings, Prompt, Recipe, RemoteSettings, ReplyOrigin, Report, Schedule, SetStatus,
+    Spacing, Style, SummarySet, SummarySettings, Training, Writer,
 };
 
 use crate::{
@@ -61,8 +61,30 @@ impl<'a> Summaries<'a> {
         progress: &dyn Progress,
     ) -> Result<(Option<String>, Report)> {
         let slots = [self.slot(node, time)?];
-        let (chains, report) = self.workspace.summarizer()?.write_at(&self.dataset.graph, recipe, &slots, progress)?;
+        let (chains, report) = self.write_at(recipe, &slots, progress)?;
         Ok((chains.iter().next().map(|(.., text)| text.to_owned()), report))
+    }
+
+    /// Summaries at these (time, node)s, off the schedule. The cache notes whom each is about, for an erasure to find.
+    pub fn write_at(
+        &self,
+        recipe: &Recipe,
+        slots: &[(Time, NodeId)],
+        progress: &dyn Progress,
+    ) -> Result<(Chains, Report)> {
+        let graph = &self.dataset.graph;
+        let written = self.workspace.summarizer()?.write_at(graph, recipe, slots, progress);
+        let rows = recipe.rows_at(graph)?;
+        let mut origins = Vec::new();
+        for &(time, node) in slots {
+            origins.extend(rows((time, node))?.map(|key| ReplyOrigin {
+                key,
+                node: graph.nodes().name(node).to_owned(),
+                time,
+            }));
+        }
+        self.workspace.cache()?.record_origins(&self.dataset.name, &origins)?;
+        written
     }
 
     /// What [`Summaries::write_one`] would take.

@@ -1,5 +1,6 @@
 //! The SQLite file that holds everything expensive to make.
 
+mod erase;
 mod host;
 
 use std::{
@@ -16,6 +17,7 @@ use sqlx::{
 };
 use tokio::runtime::Runtime;
 
+pub use self::erase::{CacheErasure, CachedReply, CachedSet, ReplyOrigin, RowKey};
 use self::host::HostClaim;
 use crate::{
     lock::lock,

@@ -13,6 +13,7 @@ mod settings;
 mod store;
 mod table;
 mod tokens;
+mod trace;
 
 pub use checkpoint::Pooling;
 pub use lazy::LazyEncoder;
@@ -21,3 +22,4 @@ pub use server::EmbeddingServer;
 pub use settings::EncoderSettings;
 pub use store::VectorStore;
 pub use table::Vectors;
+pub use trace::Embedding;

@@ -82,6 +82,8 @@ impl VectorStore<'_> {
             }
             self.remember(model, encoder)?;
         }
+        // An erasure needs every encoder that has written vectors, also a folder's and one that has changed since.
+        self.remember(&format!("digest {}", blake3::Hash::from(encoder.digest)), encoder)?;
         job(encoder).run(Some(Source::Files(&checkpoint)))?.context("some texts were not embedded")
     }
 

@@ -6,6 +6,9 @@ use super::history::Window;
 use crate::excerpt;
 
 impl Window {
+    /// The window of the portraits that a teacher reads.
+    pub const TEACHER: Window = Window { events: 10, tokens: 1000, text_tokens: 20 };
+
     /// A node's own text, then its latest partners and events.
     pub fn portrait(&self, past: &Past, node: NodeId, max_tokens: usize) -> String {
         format!("{}. {}", self.describe(past, node), summary(past, node, *self, max_tokens))

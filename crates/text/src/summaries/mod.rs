@@ -25,6 +25,7 @@ mod settings;
 mod span;
 mod summarizer;
 mod tidy;
+mod trace;
 mod turns;
 
 pub use budget::Budget;
@@ -38,6 +39,7 @@ pub use report::{Coverage, Report};
 pub use saved::SavedReply;
 pub use schedule::{Schedule, Spacing, Training};
 pub use sets::{SetStatus, SummarySet};
+pub(crate) use sets::{holds_landmark, landmark_of};
 pub use settings::{SummaryDefaults, SummarySettings};
 pub use summarizer::Summarizer;
 pub use turns::{Turn, turns};

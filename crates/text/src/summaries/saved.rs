@@ -19,6 +19,11 @@ pub struct SavedReply {
 }
 
 impl SavedReply {
+    /// The key of its row in the cache, in hexadecimal.
+    pub fn key(&self) -> &str {
+        &self.key
+    }
+
     /// `None` if the call has no reply.
     pub(super) fn of(call: Call) -> Option<SavedReply> {
         let StoredReply { text, usage, is_refusal, variant, .. } = call.reply?;

@@ -33,9 +33,6 @@ pub enum SetStatus {
 impl Cache {
     /// A finished set becomes the dataset's latest, and the dataset the one last summarised.
     pub fn record_set(&self, dataset: &str, reference: &str, graph: &Graph, set: &SummarySet) -> Result<()> {
-        let name = |node| graph.nodes().name(node).to_owned();
-        let middle = graph.events().get(graph.events().len() / 2);
-        let landmark: Option<Landmark> = middle.map(|event| (event.time, name(event.source), name(event.destination)));
         let query = sqlx::query(match set.status {
             SetStatus::Finished => {
                 "INSERT OR REPLACE INTO summary_sets (dataset, reference, landmark, recipe, finished) VALUES (?, ?, ?, ?, ?)"
@@ -44,7 +41,7 @@ impl Cache {
                 "INSERT OR IGNORE INTO summary_sets (dataset, reference, landmark, recipe, finished) VALUES (?, ?, ?, ?, ?)"
             }
         });
-        let query = query.bind(dataset).bind(reference).bind(serde_json::to_string(&landmark)?);
+        let query = query.bind(dataset).bind(reference).bind(serde_json::to_string(&landmark_of(graph))?);
         self.block_on(query.bind(serde_json::to_string(&set.recipe)?).bind(set.status).execute(self.pool()))
             .context("cannot write to the cache")?;
         Ok(())
@@ -57,7 +54,9 @@ impl Cache {
             self.block_on(sqlx::query_as(query).bind(dataset).fetch_all(self.pool()))?;
         let mut sets = Vec::new();
         for (landmark, recipe, status) in rows {
-            if serde_json::from_str::<Option<Landmark>>(&landmark)?.is_some_and(|landmark| holds(graph, &landmark)) {
+            if serde_json::from_str::<Option<Landmark>>(&landmark)?
+                .is_some_and(|landmark| holds_landmark(graph, &landmark))
+            {
                 let recipe = serde_json::from_str(&recipe).with_context(|| format!("the summaries of {dataset}"))?;
                 sets.push(SummarySet { recipe, status });
             }
@@ -73,7 +72,14 @@ impl Cache {
     }
 }
 
-fn holds(graph: &Graph, (time, source, destination): &Landmark) -> bool {
+/// The event by which a set knows its data.
+pub(crate) fn landmark_of(graph: &Graph) -> Option<Landmark> {
+    let name = |node| graph.nodes().name(node).to_owned();
+    let middle = graph.events().get(graph.events().len() / 2);
+    middle.map(|event| (event.time, name(event.source), name(event.destination)))
+}
+
+pub(crate) fn holds_landmark(graph: &Graph, (time, source, destination): &Landmark) -> bool {
     let ends = (graph.nodes().find(source), graph.nodes().find(destination));
     let events = &graph.events()[graph.count_before(*time)..graph.count_through(*time)];
     events.iter().any(|event| (Some(event.source), Some(event.destination)) == ends)

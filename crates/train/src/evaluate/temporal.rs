@@ -22,6 +22,7 @@ pub(crate) fn protocol_for_saved(
     progress: &dyn Progress,
 ) -> Result<(Protocol, Split)> {
     let (trained, own) = (run.manifest.split, &run.config.protocol);
+    run.manifest.unseen_events(dataset)?;
     let same_split = (protocol.training_end, protocol.validation_end) == (own.training_end, own.validation_end);
     let mut split = if same_split { trained } else { protocol.split(dataset)? };
     if split.validation_end < trained.validation_end {

@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use cross_common::{Progress, Silent};
 use cross_engine::{ClassifierHead, PreparedGraph, Scorer, TrainSettings};
 use cross_eval::{ClassMetrics, Request, log_odds, sample};
@@ -81,9 +81,8 @@ impl<'a> ClassifierTraining<'a> {
         classes: &'a ClassifierHead,
         class_of: &'a [usize],
         validation: Vec<usize>,
-    ) -> Result<ClassifierTraining<'a>> {
-        ensure!(!validation.is_empty(), "no validation event has a label");
-        Ok(ClassifierTraining { links, labelled: Labelled { classes, class_of }, validation, frozen: OnceCell::new() })
+    ) -> ClassifierTraining<'a> {
+        ClassifierTraining { links, labelled: Labelled { classes, class_of }, validation, frozen: OnceCell::new() }
     }
 
     fn is_end_to_end(&self) -> bool {

@@ -78,7 +78,10 @@ pub(crate) fn fit_pre_ranker(
 /// Half of the sources are any eligible ones, however long inactive, and half those of the latest events.
 fn lists(run: &Run, dataset: &Dataset, prepared: &PreparedGraph) -> Result<Vec<List>> {
     let (graph, facts) = (&prepared.graph, &run.metadata.facts);
-    let validation = &graph.events()[run.manifest.split.validation(graph)];
+    // The pre-ranker learns the model's scores and not the events, so a refit's own last events serve as well.
+    let period =
+        if run.manifest.refit.is_some() { run.late_events(graph) } else { run.manifest.split.validation(graph) };
+    let validation = &graph.events()[period];
     let mut scorer = run.scorer(prepared)?;
     let mut random = Random::new(0);
     let mut lists = Vec::new();

@@ -12,8 +12,6 @@ use cross_text::{Vectors, Window};
 
 use super::step::Step;
 
-const WINDOW: Window = Window { events: 10, tokens: 1000, text_tokens: 20 };
-
 pub(crate) struct Teacher {
     vectors: Vectors,
     /// The descriptions of both ends, for a sample of the training events.
@@ -41,8 +39,9 @@ impl Teacher {
         let mut texts = TextInterner::default();
         let describe = |index: usize| {
             let event = &graph.events()[index];
-            let portrait =
-                |node| texts.intern(&WINDOW.portrait(&graph.before(event.time), node, config.encoder.max_tokens));
+            let portrait = |node| {
+                texts.intern(&Window::TEACHER.portrait(&graph.before(event.time), node, config.encoder.max_tokens))
+            };
             (index, [event.source, event.destination].map(portrait))
         };
         let taught =

@@ -92,7 +92,23 @@ impl Trainer<'_> {
 
     /// Leaves the weights at those of the last stage that validated best.
     pub fn run(&self, progress: &dyn Progress) -> Result<Vec<Epoch>> {
-        let (settings, stages) = (self.settings, self.trainable.stages());
+        self.run_stages(self.trainable.stages(), true, progress)
+    }
+
+    /// Trains each stage for just these epochs, and validates nothing.
+    pub fn run_for(&self, stage_epochs: &[usize], progress: &dyn Progress) -> Result<()> {
+        let stages = self.trainable.stages();
+        anyhow::ensure!(
+            self.weights.count() == 0 || stage_epochs.len() == stages.len(),
+            "the run's learning curve does not cover each stage of its training: train it again"
+        );
+        let stages = stages.into_iter().zip(stage_epochs).map(|(stage, &max_epochs)| Stage { max_epochs, ..stage });
+        self.run_stages(stages.collect(), false, progress).map(drop)
+    }
+
+    /// Unless it `validates`, the last epoch of a stage counts as its best.
+    fn run_stages(&self, stages: Vec<Stage>, validates: bool, progress: &dyn Progress) -> Result<Vec<Epoch>> {
+        let settings = self.settings;
         let new_adam = || {
             Adam::new(self.weights, settings.averaging as f32).map(|adam| adam.with_decay(settings.weight_decay as f32))
         };
@@ -114,9 +130,9 @@ impl Trainer<'_> {
             let loss = self.trainable.epoch(&mut adam, state.stage, epoch, progress)?;
 
             adam.swap_average()?;
-            let (metric, validation) = self.trainable.validate(state.stage)?;
+            let (metric, validation) = if validates { self.trainable.validate(state.stage)? } else { ("", 0.0) };
             state.epochs_without_gain += 1;
-            if state.best.is_none_or(|best| validation > best) {
+            if !validates || state.best.is_none_or(|best| validation > best) {
                 (best, state.best, state.epochs_without_gain) = (self.weights.snapshot()?, Some(validation), 0);
             }
             adam.swap_average()?;
@@ -135,7 +151,8 @@ impl Trainer<'_> {
             }
             self.save(&state, &adam, &best)?;
             reported = Instant::now();
-            progress.note(&format!("{title}: loss {loss:.4}, validation {metric} {validation:.4} ({seconds:.0} s)"));
+            let validated = if validates { format!(", validation {metric} {validation:.4}") } else { String::new() };
+            progress.note(&format!("{title}: loss {loss:.4}{validated} ({seconds:.0} s)"));
         }
         Ok(state.curve)
     }

@@ -7,7 +7,10 @@ use cross_graph::NodeId;
 use serde::Serialize;
 
 use super::finished::{Finished, figure, grouped};
-use crate::fit::Epoch;
+use crate::{
+    backtest::{BacktestResults, PeriodResults},
+    fit::Epoch,
+};
 
 const STRETCHES: usize = 40;
 
@@ -58,6 +61,26 @@ pub(super) fn robustness_curves(runs: &[&Finished], metric: &str) -> Vec<Chart> 
         })
     };
     BTreeSet::from_iter(runs.iter().flat_map(|run| run.settings.keys())).into_iter().filter_map(chart).collect()
+}
+
+/// Each method's recall in each period of a backtest. Many periods are pooled into stretches, weighted by their lists.
+pub(super) fn recall_over_time(backtest: &BacktestResults) -> Chart {
+    let size = backtest.by_period.len().div_ceil(STRETCHES).max(1);
+    let line = |method: &str| {
+        let point = |(index, stretch): (usize, &[PeriodResults])| {
+            let hits = stretch.iter().filter_map(|period| Some(period.recall.get(method)? * period.lists as f64));
+            let lists: usize = stretch.iter().map(|period| period.lists).sum();
+            ((index * size + 1) as f64, 100.0 * hits.sum::<f64>() / lists as f64)
+        };
+        (method.to_owned(), backtest.by_period.chunks(size).enumerate().map(point).collect())
+    };
+    let first = backtest.by_period.first().and_then(|period| period.start.split('T').next()).unwrap_or_default();
+    Chart {
+        title: "Recall by period".into(),
+        x: format!("period, from {first}"),
+        y: format!("recall@{}, %", backtest.top),
+        series: backtest.rows().map(|(method, _)| line(method)).collect(),
+    }
 }
 
 pub(super) fn repeat_pattern(dataset: &Dataset) -> Chart {

@@ -3,19 +3,19 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use cross_common::Progress;
+use cross_common::{Progress, ensure_argument};
 use cross_data::format_time;
-use cross_engine::{Lineage, RunMetadata, Workspace, files, restore_replies};
+use cross_engine::{Lineage, Manifest, RunMetadata, Workspace, files, restore_replies};
 use cross_graph::NodeId;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    charts::{Chart, learning_curves, repeat_pattern, robustness_curves},
+    charts::{Chart, learning_curves, recall_over_time, repeat_pattern, robustness_curves},
     figures::{LISTING, Listed, headlines},
     finished::{Finished, figure, grouped},
 };
-use crate::evaluate::Results;
+use crate::{backtest::BacktestResults, evaluate::Results};
 
 const PARTS: [&str; 6] = ["repeated_pairs", "new_pairs", "transductive", "inductive", "head", "tail"];
 const SAMPLED_NODES: usize = 3;
@@ -26,6 +26,39 @@ const SAMPLED_SUMMARIES: usize = 4;
 #[derive(Serialize)]
 pub struct Overview {
     sections: Vec<Section>,
+    backtests: Vec<BacktestSection>,
+}
+
+/// A run's latest backtest.
+#[derive(Serialize)]
+struct BacktestSection {
+    dataset: String,
+    about: String,
+    top: usize,
+    /// Each method's name, and its recall, NDCG and coverage, each with half the width of its interval.
+    rows: Vec<(String, [Estimate; 3])>,
+    chart: Chart,
+    notes: Vec<String>,
+}
+
+type Estimate = (f64, Option<f64>);
+
+impl BacktestSection {
+    fn new(backtest: BacktestResults) -> BacktestSection {
+        let estimate = |mean: f64, interval: Option<[f64; 2]>| (mean, interval.map(|[_, high]| high - mean));
+        let rows = backtest.rows().map(|(name, own)| {
+            let recall = estimate(own.recall, own.recall_interval);
+            (name.to_owned(), [recall, estimate(own.ndcg, own.ndcg_interval), (own.coverage, None)])
+        });
+        BacktestSection {
+            about: backtest.describe(),
+            top: backtest.top,
+            rows: rows.collect(),
+            chart: recall_over_time(&backtest),
+            dataset: backtest.dataset,
+            notes: backtest.notes,
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -133,6 +166,7 @@ impl Overview {
     /// summaries are left out.
     pub fn of(workspace: &Workspace, folders: &[impl AsRef<Path>], progress: &dyn Progress) -> Result<Overview> {
         let mut runs = Vec::new();
+        let mut backtests = Vec::new();
         for folder in folders.iter().map(AsRef::as_ref) {
             let listed = match folder.join(LISTING) {
                 path if path.exists() => files::read_json::<Vec<Listed>>(&path)?
@@ -142,10 +176,20 @@ impl Overview {
                 _ => vec![(folder.to_owned(), None)],
             };
             for (folder, row) in listed {
-                runs.push(Finished::read(folder, row)?);
+                let is_refit = Manifest::read_finished(&folder)?.refit.is_some();
+                let backtest = BacktestResults::read(&folder)?;
+                ensure_argument!(
+                    !is_refit || backtest.is_some(),
+                    "{} is a refit, and has no test figures: report on the run that it was made from",
+                    folder.display()
+                );
+                backtests.extend(backtest.map(BacktestSection::new));
+                if !is_refit {
+                    runs.push(Finished::read(folder, row)?);
+                }
             }
         }
-        anyhow::ensure!(!runs.is_empty(), "there is no finished run to report on");
+        ensure!(!runs.is_empty() || !backtests.is_empty(), "there is no finished run to report on");
         let kind = |run: &&Finished| {
             (run.results.data_fingerprint.clone(), run.results.protocol_fingerprint.clone(), run.results.task)
         };
@@ -159,6 +203,6 @@ impl Overview {
             }
             section
         };
-        Ok(Overview { sections: grouped(&runs, kind).into_iter().map(section).collect() })
+        Ok(Overview { sections: grouped(&runs, kind).into_iter().map(section).collect(), backtests })
     }
 }

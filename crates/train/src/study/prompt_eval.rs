@@ -3,8 +3,7 @@
 use anyhow::{Result, ensure};
 use cross_common::{Progress, ensure_argument};
 use cross_data::Dataset;
-use cross_engine::Config;
-use cross_engine::{Workspace, default_training};
+use cross_engine::{Config, Summaries, Workspace, default_training};
 use cross_eval::{Difference, rank};
 use cross_graph::{Link, NO_TEXT, NodeId, TextId, TextInterner, Time};
 use cross_nn::simd::{add_scaled, dot};
@@ -80,8 +79,7 @@ impl<'a> PromptEval<'a> {
 
     /// A summary for each moment, and what they took. They are cached like any others, and a refused one is empty.
     pub fn write(&self, recipe: &Recipe, progress: &dyn Progress) -> Result<(Vec<String>, Usage)> {
-        let (chains, report) =
-            self.workspace.summarizer()?.write_at(&self.dataset.graph, recipe, &self.moments, progress)?;
+        let (chains, report) = Summaries::of(self.workspace, self.dataset).write_at(recipe, &self.moments, progress)?;
         report.ensure_complete()?;
         let summary = |&(_, node): &(Time, NodeId)| {
             chains.of(node).first().map_or("", |entry| chains.texts().get(entry.text)).to_owned()

@@ -86,7 +86,11 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     args.out.check(&args.out.out)?;
     let (run, dataset) = args.run.open(app)?;
     // The questions are read first, so that a fault in them costs no embedding.
-    let engine = || args.moment.engine(&run, &dataset, app);
+    let engine = || {
+        let engine = args.moment.engine(&run, &dataset, app)?;
+        engine.staleness().into_iter().for_each(|warning| app.note(warning));
+        anyhow::Ok(engine)
+    };
     if let Some(path) = &args.pairs {
         let import = args.table.import(vec![path.clone()]);
         let pairs =
