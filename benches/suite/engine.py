@@ -13,9 +13,10 @@ EVENTS_PER_NODE = 10
 CHECKED_SOURCES = 300
 
 
-def cross(bench: Bench, *words: str | Path, threads: int | None = None) -> None:
+def cross(bench: Bench, *words: str | Path, threads: int | None = None) -> bytes:
     command = [bench.binaries["cross"], "--home", bench.home, *words]
-    subprocess.run(command, capture_output=True, check=True, env={**os.environ, **bench.environment(threads)})
+    environment = {**os.environ, **bench.environment(threads)}
+    return subprocess.run(command, capture_output=True, check=True, env=environment).stdout
 
 
 def trained(bench: Bench, dataset: str) -> str:

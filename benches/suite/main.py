@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from suite import embed, engine, link, report, scale, server, statics, summarize, tables, trees
+from suite import backtest, embed, engine, link, report, scale, server, statics, summarize, tables, trees
 from suite.bench import Bench, Result
 from suite.workers import BenchmarkError
 
@@ -24,6 +24,7 @@ BENCHMARKS: dict[str, Callable[[Bench], list[Result]]] = {
     "top-k-recall": engine.recall,
     "observe": engine.observe,
     "serve": server.run,
+    "backtest": backtest.against_implicit,
     "import": tables.against_dataframes,
     "append": tables.append,
     "trees": trees.run,
