@@ -130,6 +130,7 @@ fn a_kept_run_gives_nothing_back_to_the_cache_and_can_be_deleted_later() {
     sandbox.ok("data import mail.csv --name mail");
     let options = format!("--dataset mail --set summaries.first=16 {}", server.options());
     sandbox.ok(&format!("train --out .cross/runs/a {QUICK} {options}"));
+    sandbox.ok("refit .cross/runs/a --out outside");
     sandbox.write(".cross/runs/a/notes.txt", "mine");
     assert_says(
         &sandbox.ok(&format!("data forget mail {ZED}")).stdout,
@@ -137,6 +138,7 @@ fn a_kept_run_gives_nothing_back_to_the_cache_and_can_be_deleted_later() {
     );
     sandbox.ok(&format!("summarize {options}"));
     sandbox.ok("predict .cross/runs/a --source p1@example.org");
+    sandbox.ok("predict outside --source p1@example.org");
     let holders = holding(&sandbox, ZED);
     assert!(
         !holders.is_empty() && holders.iter().all(|path| path.starts_with(sandbox.path(".cross/runs/a"))),

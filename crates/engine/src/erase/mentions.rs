@@ -1,4 +1,4 @@
-//! Finds a node's id, or the start of an erased text, inside other texts.
+//! Finds a node's name, or the start of an erased text, inside other texts.
 
 use std::collections::BTreeSet;
 
@@ -9,38 +9,42 @@ use super::subject::Subject;
 
 /// A text is known by its first bytes, as a prompt shows only its start. A very short one could be anyone's.
 const QUOTED_BYTES: std::ops::RangeInclusive<usize> = 8..=24;
-/// The same goes for a shorter id, or one without a letter.
-const MIN_ID_BYTES: usize = 3;
+/// The length of an id or a node's own text that serves as its name. It also needs a letter.
+const NAME_BYTES: std::ops::RangeInclusive<usize> = 3..=200;
 
 /// What gives an erased node or text away.
 pub(super) struct Mentions {
-    /// In lower case.
-    id: Option<String>,
+    /// The node's id, and its text unless another has the same, in lower case.
+    names: Vec<String>,
     quotes: FxHashSet<Vec<u8>>,
     quote_lengths: BTreeSet<usize>,
 }
 
 impl Mentions {
     pub fn of(subject: &Subject) -> Mentions {
-        let id = subject.node.map(|node| subject.dataset.id(node).to_lowercase());
+        let own = subject.node.into_iter().flat_map(|node| {
+            let text = Some(subject.dataset.text(node)).filter(|text| subject.after.find_text(text).is_none());
+            [subject.dataset.id(node)].into_iter().chain(text)
+        });
+        let names = own.filter(|name| NAME_BYTES.contains(&name.len()) && name.contains(char::is_alphabetic));
         let starts = subject.texts.iter().map(|text| excerpt(text, *QUOTED_BYTES.end()).into_bytes());
         let starts = starts.map(|start| start[..start.len().min(*QUOTED_BYTES.end())].to_vec());
         let quotes: FxHashSet<_> = starts.filter(|start| QUOTED_BYTES.contains(&start.len())).collect();
         Mentions {
-            id: id.filter(|id| id.len() >= MIN_ID_BYTES && id.contains(char::is_alphabetic)),
+            names: names.map(str::to_lowercase).collect(),
             quote_lengths: quotes.iter().map(Vec::len).collect(),
             quotes,
         }
     }
 
-    /// Whether the text has the id as a whole word.
+    /// Whether the text has one of the node's names as a whole word.
     pub fn names(&self, text: &str) -> bool {
-        let Some(id) = &self.id else { return false };
         let text = text.to_lowercase();
-        text.match_indices(id).any(|(start, _)| {
+        let is_whole = |(start, name): (usize, &str)| {
             !text[..start].ends_with(char::is_alphanumeric)
-                && !text[start + id.len()..].starts_with(char::is_alphanumeric)
-        })
+                && !text[start + name.len()..].starts_with(char::is_alphanumeric)
+        };
+        self.names.iter().any(|name| text.match_indices(name).any(is_whole))
     }
 
     /// Whether the text has the start of an erased one.

@@ -258,13 +258,17 @@ impl<'a> Sweep<'a> {
         if let Some(name) = subject.name() {
             let mentions = Mentions::of(subject);
             let found = subject.after.texts().iter().filter(|text| mentions.names(text)).count();
-            notes.push(format!(
-                "Mentions and quotations in the texts of others, and so in their summaries. Texts that hold its id: {found}."
-            ));
-            let sharing = others.iter().filter(|other| other.dataset.graph.nodes().find(name).is_some());
+            let found = if found > 0 { format!(" Texts that name it: at least {found}.") } else { String::new() };
+            notes.push(format!("Mentions and quotations in the texts of others, and so in their summaries.{found}"));
+            // A number is some other node's id in most datasets, so it counts only with the same text.
+            let is_same =
+                |dataset: &Dataset, node| mentions.names(dataset.id(node)) || mentions.names(dataset.text(node));
+            let has_node =
+                |dataset: &Dataset| dataset.graph.nodes().find(name).is_some_and(|node| is_same(dataset, node));
+            let sharing = others.iter().filter(|other| has_node(&other.dataset));
             let sharing: Vec<_> = sharing.map(|other| other.dataset.name.as_str()).collect();
             if !sharing.is_empty() {
-                notes.push(format!("Other datasets that have a node of the same id: {}.", sharing.join(", ")));
+                notes.push(format!("Other datasets that have the node too: {}.", sharing.join(", ")));
             }
         }
         if self.erased.untraced_kept > 0 {
@@ -298,8 +302,10 @@ impl<'a> Sweep<'a> {
             return Ok(self.erased);
         }
         let locks = if self.erasure.runs { runs::lock(&self.runs)? } else { Vec::new() };
-        if let Some(name) = self.subject.name().filter(|_| !self.erasure.runs) {
-            self.runs.iter().try_for_each(|run| Forgotten::record(&run.folder, name, &self.rows.replies))?;
+        if let Some(name) = self.subject.name() {
+            Forgotten::record(&self.workspace.home, None, &self.rows.replies)?;
+            let mut kept = self.runs.iter().filter(|_| !self.erasure.runs);
+            kept.try_for_each(|run| Forgotten::record(&run.folder, Some(name), &[]))?;
         }
         if let Some(cache) = self.cache()? {
             for (set, recipe, summaries) in std::mem::take(&mut self.reduced_sets) {

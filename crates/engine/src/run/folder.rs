@@ -71,7 +71,7 @@ pub fn restore_replies(workspace: &Workspace, folder: &Path, recipe: &Recipe) ->
     if !replies.exists() {
         return Ok(());
     }
-    let forgotten = Forgotten::read(folder);
+    let forgotten = Forgotten::read(&workspace.home);
     let mut replies: Vec<SavedReply> = files::read_json(&replies)?;
     replies.retain(|reply| !forgotten.replies.contains(reply.key()));
     workspace.summarizer()?.import(recipe, replies)

@@ -1,4 +1,4 @@
-//! What has been erased from the workspace since a run that saw it was trained.
+//! What has been erased, as hashes, for the runs that outlive an erasure.
 
 use std::{collections::BTreeSet, path::Path};
 
@@ -10,12 +10,12 @@ use crate::files;
 
 pub(super) const FORGOTTEN: &str = "forgotten.json";
 
-/// A run's `forgotten.json`. It keeps the run from giving erased summaries back to the cache.
+/// The `forgotten.json` of a workspace or of a run.
 #[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Forgotten {
-    /// The hashes of the erased nodes' names.
+    /// In a run: the hashes of the erased nodes' names, by which it can be found and deleted later.
     pub nodes: BTreeSet<String>,
-    /// The keys of the erased replies.
+    /// In a workspace: the keys of the erased replies, which no run may give back to the cache.
     pub replies: BTreeSet<String>,
 }
 
@@ -24,15 +24,15 @@ fn hash(name: &str) -> String {
 }
 
 impl Forgotten {
-    /// That of the run in `folder`, which is empty for most.
+    /// That of `folder`, which is empty for most.
     pub fn read(folder: &Path) -> Forgotten {
         files::read_json(&folder.join(FORGOTTEN)).unwrap_or_default()
     }
 
-    /// Adds an erasure to that of the run in `folder`.
-    pub fn record(folder: &Path, node: &str, replies: &[RowKey]) -> Result<()> {
+    /// Adds to that of `folder`.
+    pub fn record(folder: &Path, node: Option<&str>, replies: &[RowKey]) -> Result<()> {
         let mut forgotten = Forgotten::read(folder);
-        forgotten.nodes.insert(hash(node));
+        forgotten.nodes.extend(node.map(hash));
         forgotten.replies.extend(replies.iter().map(|&key| blake3::Hash::from(key).to_string()));
         files::write_json(&folder.join(FORGOTTEN), &forgotten)
     }
