@@ -1,5 +1,6 @@
 //! Our side of the benchmarks: a worker that `benches/run` starts, in the protocol of `benches/suite/workers.py`.
 
+mod drafts;
 mod embed;
 mod engine;
 mod evidence;
@@ -25,6 +26,7 @@ fn main() -> Result<()> {
     };
     let workspace = cross::workspace(task["home"].as_str().unwrap_or_default());
     match task["task"].as_str().unwrap_or_default() {
+        "drafts" => drafts::run(&workspace, from_value(task)?),
         "embed" => embed::run(&workspace, from_value(task)?),
         "engine" => engine::run(&workspace, from_value(task)?),
         "evidence" => evidence::run(&workspace, from_value(task)?),

@@ -81,7 +81,13 @@ fn explains_its_own_score_by_past_events() {
         assert!(why.timeline.iter().all(|entry| entry.time.parse::<u32>().unwrap() < 50), "{label}");
         let attention: f32 = why.timeline.iter().filter_map(|entry| entry.attention).sum();
         let attends = ["craft", "dygformer", "tgat", "tgn"].contains(&&*experiment.config.model.name);
-        assert!(attention <= 1.001 && (attention > 0.1) == attends, "{label}: {attention}");
+        // Attention is shown only where the encoder had a notable part in the score.
+        let of_evidence =
+            why.reasons.iter().filter(|reason| !["the encoder", "the model as a whole"].contains(&reason.name));
+        let moved: f32 = why.reasons.iter().map(|reason| reason.effect.abs()).sum();
+        let is_notable = of_evidence.map(|reason| reason.effect.abs()).sum::<f32>() <= 0.85 * moved;
+        assert!(attention <= 1.001 && (attention > 0.1) == (attends && is_notable), "{label}: {attention}");
+        assert!(why.timeline.iter().any(|entry| entry.side == "destination" && entry.link.is_some()), "{label}");
         Ok(())
     });
 }

@@ -6,6 +6,7 @@ run
 run --dataset emails.csv --budget 30m
 run --dataset enron --ablate
 train --dataset emails.csv --out mail-run
+train --dataset emails.csv --query-text
 train --dataset enron --backbone dygformer --seed 1
 train --dataset uci --model tgn --protocol dyglib
 evaluate mail-run --all-destinations --max-queries 2000
@@ -14,9 +15,11 @@ backtest films-run --every 4w --new-only --compare als.csv
 refit mail-run --out mail-live
 predict mail-run --source ann@example.org --top 5
 predict mail-run --all --new-only --out next.csv
+predict mail-run --source ann@example.org --text invoice --with bo@example.org
 explain mail-run --source ann@example.org --destination bo@example.org --out why.html
 search mail-run gas pipeline --top 5
 similar mail-run ann@example.org
+surprises mail-run --since 2024-03-01
 embed mail-run --out people
 serve mail-run
 serve mail-run --port 0

@@ -91,6 +91,7 @@ fn page<T>(results: &Results<T>, table: Table) -> String {
         Some(format!("{}: {llm}", if results.answers.is_some() { "asked" } else { "summaries" })),
     ];
     let notes = [
+        protocol.query_text.then(|| "\nQueries carry the event's own text, so these figures cannot be compared with those of runs without --query-text.".to_owned()),
         results.reads_future.then(|| "\nThe summaries' schedule reads the future, so these figures are not leak-free.".to_owned()),
         protocol.test_queries.filter(|&most| results.outcomes.len() == most).map(|_| {
             let Difference { low, high, .. } = Difference::of(results.outcomes.iter().map(|one| one.rank.recip()));

@@ -35,6 +35,9 @@ pub struct TrainArgs {
     task: Option<String>,
     #[command(flatten)]
     protocol: ProtocolArgs,
+    /// Let a query carry the event's own text and its chosen destinations, for `predict --text` and `--with`
+    #[arg(long)]
+    query_text: bool,
     /// The same seed gives the same result
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(i64).range(0..))]
     seed: Option<i64>,
@@ -63,6 +66,7 @@ impl TrainArgs {
                 .into_iter()
                 .chain(seed)
                 .chain(task)
+                .chain(self.query_text.then(|| "protocol.query_text=true".to_owned()))
                 .chain(self.protocol.flags())
                 .chain(app.sets.iter().cloned())
                 .collect(),

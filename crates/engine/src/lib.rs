@@ -19,8 +19,10 @@
 
 mod candidates;
 mod config;
+mod drafts;
 mod erase;
 pub mod files;
+mod probability;
 mod run;
 mod serving;
 mod text;
@@ -28,7 +30,9 @@ mod workspace;
 
 pub use candidates::{CandidateGenerator, CandidatePool, Catalogue, PreRanker};
 pub use config::*;
+pub use drafts::{Draft, DraftHead, DraftQuery, DraftScorer, MessageIndex, NO_NODE, Rows};
 pub use erase::{Erased, Erasure, forget, remove_dataset};
+pub use probability::{Calibration, Example, ExampleSampler, Levelled, Message, rivals, score_levelled};
 pub use run::*;
 pub use serving::*;
 pub use text::*;

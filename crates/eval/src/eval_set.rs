@@ -123,7 +123,8 @@ impl<'a> EvalSet<'a> {
         for (events, first) in self.events.chunks(at_once).zip((0..).step_by(at_once)) {
             let requests: Vec<_> =
                 (first..first + events.len()).into_par_iter().flat_map_iter(|index| self.requests(index)).collect();
-            for (&event, scores) in events.iter().zip(scorer.score(&requests)?.chunks(2)) {
+            let asked: Vec<Event> = events.iter().flat_map(|&event| [self.graph.events()[event]; 2]).collect();
+            for (&event, scores) in events.iter().zip(scorer.score_events(&requests, &asked)?.chunks(2)) {
                 let (Event { source, destination, time, .. }, scores) = (self.graph.events()[event], scores.concat());
                 outcomes.extend(scores.get(1).map(|&negative| Outcome {
                     rank: rank(scores[0], &scores[1..]),

@@ -42,6 +42,9 @@ pub struct Protocol {
     pub validation_queries: usize,
     /// The most test events that are ranked; `None` for all.
     pub test_queries: Option<usize>,
+    /// Whether a query carries its event's own text. It is left out when off, so that other fingerprints stay as they are.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub query_text: bool,
 }
 
 /// How data is split into training, validation and test.

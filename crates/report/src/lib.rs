@@ -20,7 +20,7 @@ mod page;
 mod table;
 mod terminal;
 
-pub use numbers::{count, duration, percent, plus_minus};
+pub use numbers::{chance, count, duration, percent, plus_minus};
 pub use page::{explanation_page, report_page};
 pub use table::Table;
 pub use terminal::{one_line, printable};

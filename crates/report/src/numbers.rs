@@ -31,6 +31,14 @@ pub fn duration(seconds: f64) -> String {
     }
 }
 
+/// A probability with two significant digits: a percentage, or below 0.01% a power of ten.
+pub fn chance(probability: f64) -> String {
+    match (100.0 * probability).min(99.0) {
+        percentage if percentage >= 0.01 => format!("{percentage:.*}%", (1.0 - percentage.log10().floor()) as usize),
+        _ => format!("{probability:.1e}"),
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

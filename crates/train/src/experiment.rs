@@ -19,7 +19,7 @@ use cross_text::{Recipe, SetStatus, Training};
 use crate::{
     evaluate::{Results, TaskResults, protocol_for_saved, test_links, test_temporal},
     fit::{
-        ClassifierTraining, Epoch, EpochRunner, LinkObjective, LinkTraining, Teacher, Trainer, VALIDATED,
+        ClassifierTraining, Epoch, EpochRunner, LinkObjective, LinkTraining, Teacher, Trainer, VALIDATED, fit_heads,
         fit_pre_ranker,
     },
     static_graph::{evaluate_static, fit_static, prepare_static},
@@ -165,10 +165,18 @@ impl<'a> Experiment<'a> {
         let Setup { prepared, split, metadata, weights, model, classes, .. } = setup;
         let network = Network::Temporal(model, classes.map(Box::new));
         let mut run = Run::new(lock.folder(), self.manifest()?, self.config.clone(), metadata, weights, network);
+        fit_heads(&mut run, self.dataset, &prepared, split.validation(&prepared.graph), progress)?;
         let mut results =
             test_temporal(&run, self.workspace, &self.evaluator(&prepared, split), &prepared, epochs, progress)?;
         if let TaskResults::Links(results) = &mut results {
-            results.baselines = baselines(&run, self.workspace, self.dataset, &self.config.protocol, split, progress)?;
+            results.baselines.extend(baselines(
+                &run,
+                self.workspace,
+                self.dataset,
+                &self.config.protocol,
+                split,
+                progress,
+            )?);
         }
         run.pre_ranker = fit_pre_ranker(&run, self.dataset, &prepared, progress)?.map(Arc::new);
         run.save(lock, self.workspace, &prepared)?;
@@ -370,7 +378,7 @@ pub fn evaluate(
         && !split.training(&dataset.graph).is_empty()
         && !split.validation(&dataset.graph).is_empty()
     {
-        results.baselines = baselines(run, workspace, dataset, &protocol, split, progress)?;
+        results.baselines.extend(baselines(run, workspace, dataset, &protocol, split, progress)?);
     }
     Ok(results)
 }

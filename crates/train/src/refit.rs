@@ -66,7 +66,14 @@ pub fn refit(
     let lock = RunLock::new(destination, &workspace.home, &manifest, &config)?;
 
     let identities = identities(graph, graph.events());
-    let prepared = run.prepare(workspace, graph, progress)?.with_identities(&identities);
+    let prepared = run.prepare(workspace, graph, progress)?;
+    // Nothing is held out to fit a calibration or a draft head on, so those of the validated run are kept.
+    let validation = run.manifest.split.validation(graph);
+    let mut calibration = run.calibration.clone();
+    if calibration.is_none() && run.can_be_calibrated() && !validation.is_empty() {
+        calibration = Some(Arc::new(run.calibrate(dataset, &prepared, validation, progress)?));
+    }
+    let prepared = prepared.with_identities(&identities);
     // A teacher embeds texts of its own, for which a served encoder would charge.
     let mut local = workspace.clone();
     local.offline |= config.encoder.base_url.is_some();
@@ -84,6 +91,8 @@ pub fn refit(
     let network = Network::Temporal(model, classes.map(Box::new));
     let mut new = Run::new(lock.folder(), manifest, experiment.config, metadata, weights, network);
     new.pre_ranker = fit_pre_ranker(&new, dataset, &prepared, progress)?.map(Arc::new);
+    new.calibration = calibration;
+    new.draft_head = run.draft_head.clone();
     new.save(&lock, workspace, &prepared)?;
     let refitted = Refitted {
         run: new.folder,

@@ -58,11 +58,11 @@ fn describe(explanation: &Explanation) -> String {
         format!("Score {score:.2}, {rank}. A typical destination scores {typical_score:.2}."),
     ];
 
-    let mut moved = Table::new(["what moved the score", "by"]);
+    let mut moved = Table::new(["what moved the score", "by", ""]);
     for reason in reasons {
-        moved.row([reason.name, &format!("{:+.2}", reason.effect)]);
+        moved.row([reason.name, &format!("{:+.2}", reason.effect), &one_line(&reason.detail, 120)]);
     }
-    let mut events = Table::new(["time", "attention", "past event", "text"]);
+    let mut events = Table::new(["time", "shown as", "past event", "text"]);
     let mut summaries = Table::new(["time", "of the", "summary"]);
     for entry in timeline {
         match &entry.link {
@@ -70,7 +70,9 @@ fn describe(explanation: &Explanation) -> String {
                 let link = format!("{} → {}", one_line(from, 36), one_line(to, 36));
                 events.row([
                     &entry.time,
-                    &entry.attention.map_or(String::new(), |share| percent(share.into())),
+                    &entry.attention.map_or(entry.shown_as.to_owned(), |share| {
+                        format!("{}, {}", entry.shown_as, percent(share.into()))
+                    }),
                     &link,
                     &one_line(&entry.text, 50),
                 ])

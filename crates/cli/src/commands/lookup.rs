@@ -5,7 +5,7 @@ use cross::{
     Engine,
     data::End,
     report::{Table, one_line},
-    train::{Hits, Lookup},
+    train::{Hits, Lookup, node_text},
 };
 
 use crate::{
@@ -64,7 +64,7 @@ pub fn similar(args: SimilarArgs, app: &App) -> Result<()> {
     let (run, dataset) = args.run.open(app)?;
     let node = any_node(&dataset, &args.id)?;
     let engine = args.lookup.moment.engine(&run, &dataset, app)?;
-    app.note(one_line(&format!("Like {} {}", dataset.graph.nodes().name(node), dataset.text(node)), 120));
+    app.note(one_line(&format!("Like {} {}", dataset.graph.nodes().name(node), node_text(&engine, node, None)), 120));
     show(&engine.similar(node, &args.lookup.lookup())?, &engine, app)
 }
 

@@ -20,6 +20,7 @@ mod run;
 mod serve;
 mod summaries;
 mod summarize;
+mod surprises;
 mod train;
 mod wl;
 
@@ -48,6 +49,8 @@ pub enum Command {
     Search(lookup::SearchArgs),
     /// Find the nodes most like one, in behaviour and text
     Similar(lookup::SimilarArgs),
+    /// List the messages of a period that the run expected least
+    Surprises(surprises::Args),
     /// Write each node's vector at a time
     Embed(embed::Args),
     /// Answer over HTTP, with a web page to explore a run
@@ -101,6 +104,7 @@ impl Command {
             Command::Explain(args) => explain::run(args, app),
             Command::Search(args) => lookup::search(args, app),
             Command::Similar(args) => lookup::similar(args, app),
+            Command::Surprises(args) => surprises::run(args, app),
             Command::Embed(args) => embed::run(args, app),
             Command::Serve(args) => serve::run(args, app),
             Command::Audit(args) => audit::run(args, app),

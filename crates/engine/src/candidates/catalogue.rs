@@ -93,7 +93,7 @@ impl Catalogue {
         self.destinations
     }
 
-    pub(super) fn is_destination(&self, node: NodeId) -> bool {
+    pub(crate) fn is_destination(&self, node: NodeId) -> bool {
         self.is_destination[node as usize]
     }
 

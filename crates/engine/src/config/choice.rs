@@ -141,6 +141,7 @@ impl Presets<'_> {
         if let Some(name) = name {
             config.protocol = self.default_config().protocol;
             config.protocol = config.clone().with(&[self.find(ResourceKind::Protocols, name)?], &[])?.protocol;
+            config.protocol.query_text |= trained.protocol.query_text;
         }
         if let Some(key) = assigned_keys(sets).find(|key| !config.reads(key)) {
             return Err(invalid_argument!(

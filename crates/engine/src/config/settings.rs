@@ -56,6 +56,10 @@ impl Config {
                 "{name} has no vectors for --task {task} to classify: use a model such as tgn"
             ),
         }
+        ensure_argument!(
+            !self.protocol.query_text || self.reads("protocol.query_text"),
+            "protocol.query_text is for a temporal model that ranks links, and not for a language model"
+        );
         self.train.check()?;
         self.protocol.check()?;
         self.summaries.check()?;
@@ -70,6 +74,7 @@ impl Config {
         let (is_static, by_lot) = (model.family().is_some(), self.protocol.split == SplitBy::Random);
         match key.split_once('.') {
             Some(("train", "passes") | ("protocol", "split")) => is_static,
+            Some(("protocol", "query_text")) => !is_static && self.task == Task::Link && !model.is_prompted(),
             Some(("protocol", "supervision")) => by_lot && self.task == Task::Link,
             Some(("protocol", key)) if is_static => match key {
                 "training_end" | "validation_end" => by_lot,

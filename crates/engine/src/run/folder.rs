@@ -19,6 +19,8 @@ pub const CONFIG: &str = "config.toml";
 pub(super) const METADATA: &str = "learned.json";
 pub(super) const WEIGHTS: &str = "weights.safetensors";
 pub(super) const PRE_RANKER: &str = "pre-ranker.safetensors";
+pub(super) const CALIBRATION: &str = "calibration.json";
+pub(super) const DRAFT_HEAD: &str = "draft-head.safetensors";
 pub(super) const REPLIES: &str = "summaries.json";
 pub(super) const VECTORS: &str = "vectors";
 pub(super) const CHECKSUMS: &str = "checksums.json";
@@ -31,7 +33,7 @@ pub(super) const CHECKPOINT: &str = "checkpoint.safetensors";
 pub(super) const STAGING: &str = ".next";
 
 /// What decides a score, but for the tables of vectors, which carry checksums of their own.
-const CHECKSUMMED: [&str; 4] = [METADATA, WEIGHTS, PRE_RANKER, REPLIES];
+const CHECKSUMMED: [&str; 6] = [METADATA, WEIGHTS, PRE_RANKER, CALIBRATION, DRAFT_HEAD, REPLIES];
 
 /// Where the files of the run in `folder` are. A whole replacement counts from the moment that it is finished, even if
 /// its process was killed before it had moved up.

@@ -13,8 +13,8 @@ use serde::Serialize;
 
 use super::{
     folder::{
-        BACKTEST, CHECKPOINT, CHECKSUMS, CONFIG, MANIFEST, METADATA, METRICS, PRE_RANKER, REPLIES, STAGING, VECTORS,
-        WEIGHTS,
+        BACKTEST, CALIBRATION, CHECKPOINT, CHECKSUMS, CONFIG, DRAFT_HEAD, MANIFEST, METADATA, METRICS, PRE_RANKER,
+        REPLIES, STAGING, VECTORS, WEIGHTS,
     },
     forgotten::FORGOTTEN,
     manifest::Manifest,
@@ -23,8 +23,21 @@ use crate::{config::Config, files};
 
 const LOCK: &str = ".lock";
 /// All that a run writes, but for its vectors, in the order in which it is moved into place.
-const FILES: &[&str] =
-    &[MANIFEST, CONFIG, CHECKPOINT, METADATA, WEIGHTS, PRE_RANKER, REPLIES, CHECKSUMS, BACKTEST, FORGOTTEN, METRICS];
+const FILES: &[&str] = &[
+    MANIFEST,
+    CONFIG,
+    CHECKPOINT,
+    METADATA,
+    WEIGHTS,
+    PRE_RANKER,
+    CALIBRATION,
+    DRAFT_HEAD,
+    REPLIES,
+    CHECKSUMS,
+    BACKTEST,
+    FORGOTTEN,
+    METRICS,
+];
 
 /// Where to keep a new run.
 #[derive(Clone, Debug, Default)]

@@ -24,6 +24,7 @@ pub use manifest::{Manifest, Refit};
 pub use metadata::RunMetadata;
 pub use prepared_graph::{PreparedGraph, identities};
 pub use provenance::{Lineage, Provenance};
+pub(crate) use scorer::DIVERGED;
 pub use scorer::{ModelState, Scorer};
 pub use static_graph::PreparedStaticGraph;
 pub use static_scorer::{StaticScorer, distinct_nodes};

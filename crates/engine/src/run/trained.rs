@@ -19,8 +19,8 @@ use super::{
     audit::{Audit, Audited, audit},
     classifier_head::ClassifierHead,
     folder::{
-        CONFIG, METADATA, PRE_RANKER, REPLIES, VECTORS, WEIGHTS, damaged, restore_replies, run_files, verify_checksums,
-        write_checksums,
+        CALIBRATION, CONFIG, DRAFT_HEAD, METADATA, PRE_RANKER, REPLIES, VECTORS, WEIGHTS, damaged, restore_replies,
+        run_files, verify_checksums, write_checksums,
     },
     lock::RunLock,
     manifest::Manifest,
@@ -33,13 +33,17 @@ use super::{
 use crate::{
     candidates::{Catalogue, PreRanker},
     config::Config,
+    drafts::{Draft, DraftHead, DraftScorer, MessageIndex},
     files,
+    probability::{Calibration, Message},
     text::{LlmPredictor, with_summaries},
     workspace::Workspace,
 };
 
 /// The wrong destinations that an audited event is scored beside.
 const AUDITED_NEGATIVES: usize = 20;
+/// The most messages that a calibration is fitted on.
+const CALIBRATED_MESSAGES: usize = 1000;
 
 /// A trained model with all that it was made from. Clones share the weights.
 #[derive(Clone)]
@@ -56,6 +60,10 @@ pub struct Run {
     pub weights: Arc<Weights>,
     /// What makes its short lists, if it has one.
     pub pre_ranker: Option<Arc<PreRanker>>,
+    /// What turns its scores into probabilities. Only a temporal run of the link task has one, and none of 0.1.0.
+    pub calibration: Option<Arc<Calibration>>,
+    /// What reads a query's own text, if it was trained to.
+    pub draft_head: Option<Arc<DraftHead>>,
     network: Arc<Network>,
 }
 
@@ -95,7 +103,17 @@ impl Run {
         network: Network,
     ) -> Run {
         let (metadata, weights, network) = (Arc::new(metadata), Arc::new(weights), Arc::new(network));
-        Run { folder: folder.to_owned(), manifest, config, metadata, weights, pre_ranker: None, network }
+        Run {
+            folder: folder.to_owned(),
+            manifest,
+            config,
+            metadata,
+            weights,
+            pre_ranker: None,
+            calibration: None,
+            draft_head: None,
+            network,
+        }
     }
 
     /// Reads the finished run in `folder`, and checks that its files are whole.
@@ -113,7 +131,16 @@ impl Run {
             weights.restore(&files::read_tensors(&files.join(WEIGHTS))?).context(WEIGHTS)?;
             let path = files.join(PRE_RANKER);
             let pre_ranker = path.exists().then(|| PreRanker::read(&path).map(Arc::new)).transpose()?;
-            Ok(Run { pre_ranker, ..Run::new(folder, manifest, config, metadata, weights, network) })
+            let path = files.join(CALIBRATION);
+            let calibration = path.exists().then(|| files::read_json(&path).map(Arc::new)).transpose()?;
+            let path = files.join(DRAFT_HEAD);
+            let draft_head = path.exists().then(|| DraftHead::read(&path).map(Arc::new)).transpose()?;
+            Ok(Run {
+                pre_ranker,
+                calibration,
+                draft_head,
+                ..Run::new(folder, manifest, config, metadata, weights, network)
+            })
         };
         load().with_context(|| damaged(folder))
     }
@@ -128,6 +155,10 @@ impl Run {
         files::write_json(&files.join(METADATA), &*self.metadata)?;
         files::write_tensors(&files.join(WEIGHTS), &self.weights.snapshot()?)?;
         self.pre_ranker.iter().try_for_each(|pre_ranker| pre_ranker.write(&files.join(PRE_RANKER)))?;
+        self.calibration
+            .iter()
+            .try_for_each(|calibration| files::write_json(&files.join(CALIBRATION), &**calibration))?;
+        self.draft_head.iter().try_for_each(|head| head.write(&files.join(DRAFT_HEAD)))?;
         write_checksums(files)
     }
 
@@ -264,6 +295,36 @@ impl Run {
         audit(&AuditedRun { run: self, workspace, dataset, eval_set: &eval_set }, graph, &requests, progress)
     }
 
+    /// Whether its queries may carry a [`Draft`].
+    pub fn takes_drafts(&self) -> bool {
+        self.draft_head.is_some()
+    }
+
+    pub(crate) fn head(&self) -> Result<&DraftHead> {
+        self.draft_head.as_deref().ok_or_else(|| {
+            invalid_argument!(
+                "the run has not learned to read a query's text or its chosen destinations: train one with --query-text"
+            )
+        })
+    }
+
+    /// Whether it scores links in time, and cheaply enough to fit a [`Calibration`], which a language model does not.
+    pub fn can_be_calibrated(&self) -> bool {
+        !self.is_static() && self.config.task == Task::Link && !self.config.model.is_prompted()
+    }
+
+    /// Fits a calibration on a range of the events of `prepared`.
+    pub fn calibrate(
+        &self,
+        dataset: &Dataset,
+        prepared: &PreparedGraph,
+        events: Range<usize>,
+        progress: &dyn Progress,
+    ) -> Result<Calibration> {
+        let messages = self.config.protocol.validation_queries.min(CALIBRATED_MESSAGES);
+        Calibration::fit(&mut self.scorer(prepared)?, dataset, &prepared.graph.events()[events], messages, progress)
+    }
+
     pub(crate) fn temporal_model(&self) -> Result<&dyn Model> {
         let Network::Temporal(model, _) = &*self.network else {
             return Err(invalid_argument!(
@@ -292,6 +353,20 @@ struct AuditedRun<'a> {
     eval_set: &'a EvalSet<'a>,
 }
 
+impl AuditedRun<'_> {
+    /// The text and the further destinations of the source's first message at the request's time. They are part of the
+    /// query, so they stay when the future is cut off.
+    fn draft(&self, request: &Request) -> Draft {
+        let graph = &self.dataset.graph;
+        let simultaneous = &graph.events()[graph.count_before(request.time)..graph.count_through(request.time)];
+        let message = Message::group(simultaneous).find(|message| message.source == request.source);
+        message.map_or_else(Draft::default, |message| Draft {
+            text: graph.texts().get(message.text).to_owned(),
+            with: message.destinations[1..].to_vec(),
+        })
+    }
+}
+
 impl Audited for AuditedRun<'_> {
     /// A summary that the cache lacks was not in the whole graph's chains, so the gap it leaves is found like any other.
     fn summarise(&self, graph: &Graph) -> Result<Graph> {
@@ -314,6 +389,15 @@ impl Audited for AuditedRun<'_> {
     fn score(&self, graph: &Graph, batches: &[Vec<Request>]) -> Result<Vec<f32>> {
         let prepared = self.run.prepare_summarised(self.workspace, graph.clone(), &Silent)?;
         let mut scorer = self.run.scorer(&prepared)?;
+        if self.run.takes_drafts() {
+            // The head corrects the model's scores, so its own move if those do.
+            let index = MessageIndex::new(&prepared.graph);
+            let mut scorer = DraftScorer::new(self.run, scorer, &index)?;
+            let score = |batch: &Vec<Request>| {
+                Ok(scorer.score(batch, &Vec::from_iter(batch.iter().map(|request| self.draft(request))))?.concat())
+            };
+            return Ok(batches.iter().map(score).collect::<Result<Vec<_>>>()?.concat());
+        }
         let score = |batch: &Vec<Request>| match self.run.classifier() {
             Some(classes) => {
                 Ok(classes.scores(&mut scorer, batch, "", &Silent)?.iter().map(|scores| scores[0]).collect())

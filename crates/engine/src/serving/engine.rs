@@ -2,9 +2,9 @@
 
 use std::{collections::HashSet, path::Path, sync::Arc};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use cross_common::{Progress, Silent, ensure_argument, invalid_argument, not_found};
-use cross_data::{Added, Dataset, End, Import, Pair, check_addition, extend, find_node};
+use cross_data::{Added, Dataset, End, Import, Pair, check_addition, extend, find_node, format_time};
 use cross_eval::{Task, sample};
 use cross_graph::{NodeId, Random, Time, lexical};
 use cross_text::{LoadedModel, Summarizer};
@@ -17,14 +17,20 @@ use super::{
     lookup::{Corpus, Hits, Lookup, Profiles, TextIndex, search, similar},
     moment::Moment,
     observation::{Derived, needs_rebuild},
-    pairs::{PairPredictions, predict_temporal_pairs},
+    pairs::{PairPredictions, is_draft, predict_temporal_pairs, rate_pairs},
     ranking::{Ranking, Search, rank_at},
     replay::Replay,
     staleness::staleness,
     statics::{StaticHistory, StaticView},
+    surprises::{Judge, Period, Surprises},
     vectors::{NodeVectors, node_states_at},
 };
-use crate::{run::Run, workspace::Workspace};
+use crate::{
+    drafts::{MessageIndex, NO_NODE},
+    probability::{Calibration, Message},
+    run::Run,
+    workspace::Workspace,
+};
 
 /// A run with a dataset as its history. It is opened once, answers from memory, and can be shared among threads.
 ///
@@ -197,8 +203,12 @@ impl Engine {
         self.version += 1;
         match (observation.change, &mut self.history) {
             (Change::InPlace(new, derived), History::Temporal(history)) => {
-                let added = history.extend(&self.run, &mut self.dataset, &new, &derived)?;
-                self.indexes.catch_up(&history.prepared.graph);
+                let graph = &self.dataset.graph;
+                let first =
+                    new.graph.events().first().map_or(graph.events().len(), |event| graph.count_before(event.time));
+                let added = history.extend(&self.run, &mut self.dataset, &new, first, &derived)?;
+                let graph = &history.prepared.graph;
+                self.indexes.catch_up(graph, first, self.run.manifest.split.validation(graph).end);
                 Ok(Observed { added, summaries_missing: derived.summaries_missing })
             }
             (Change::InPlace(..), History::Static(_)) => {
@@ -226,12 +236,24 @@ impl Engine {
         })
     }
 
-    /// Each source's likeliest next destinations.
+    /// Each source's likeliest next destinations. With a draft, a source may be [`NO_NODE`].
     pub fn rank(&self, sources: &[NodeId], search: &Search) -> Result<Ranking> {
-        self.check_nodes(sources.iter().chain(search.candidates.iter().flatten()))?;
+        let named = sources.iter().filter(|&&source| source != NO_NODE || search.draft.is_none());
+        let chosen = search.draft.iter().flat_map(|draft| &draft.with);
+        self.check_nodes(named.chain(chosen).chain(search.candidates.iter().flatten()))?;
+        if let Some(draft) = &search.draft {
+            self.run.head()?;
+            draft.check()?;
+            ensure_argument!(
+                draft.text.is_empty() || !self.messages().is_empty(),
+                "no event of {} has a text to compare the draft's with",
+                self.dataset.name
+            );
+            return rank_at(&self.moment(search.at)?, sources, search, Some(self.messages()));
+        }
         match &self.history {
             History::Static(history) if search.at.is_none() => self.static_view(history).rank(sources, search),
-            _ => rank_at(&self.moment(search.at)?, sources, search),
+            _ => rank_at(&self.moment(search.at)?, sources, search, None),
         }
     }
 
@@ -258,7 +280,8 @@ impl Engine {
         Ok(links(false)?.intersection(&best).count() as f64 / best.len().max(1) as f64)
     }
 
-    /// A score, a class or a text for each pair at its own time, as the run's task has it. A static run reads no time.
+    /// A score, a class or a text for each pair at its own time, as the run's task has it. A static run reads no time,
+    /// and only a run that takes drafts reads a pair's text.
     pub fn predict_pairs(&self, pairs: &[Pair]) -> Result<PairPredictions> {
         self.check_nodes(pairs.iter().flat_map(|pair| [&pair.source, &pair.destination]))?;
         match &self.history {
@@ -268,9 +291,74 @@ impl Engine {
             }
             History::Temporal(history) => {
                 let first = pairs.iter().map(|pair| pair.time).min().unwrap_or(Time::MIN);
-                predict_temporal_pairs(&self.run, history.scorer(&self.run, first)?, pairs, &*self.progress)
+                let scorer = history.scorer(&self.run, first)?;
+                if pairs.iter().any(|pair| is_draft(&self.run, pair)) {
+                    let rated = rate_pairs(&self.run, scorer, pairs, Some(self.messages()), None, &*self.progress)?;
+                    return Ok(PairPredictions::Logits(rated.into_iter().map(|(score, _)| score).collect()));
+                }
+                predict_temporal_pairs(&self.run, scorer, pairs, &*self.progress)
             }
         }
+    }
+
+    /// The logit and the probability of each pair at its own time. For each source and time, some 40 further
+    /// destinations are scored to compare with.
+    pub fn pair_probabilities(&self, pairs: &[Pair]) -> Result<Vec<(f32, f32)>> {
+        self.check_nodes(pairs.iter().flat_map(|pair| [&pair.source, &pair.destination]))?;
+        let (history, calibration) = self.calibrated()?;
+        let first = pairs.iter().map(|pair| pair.time).min().unwrap_or(Time::MIN);
+        let index = pairs.iter().any(|pair| is_draft(&self.run, pair)).then(|| self.messages());
+        rate_pairs(&self.run, history.scorer(&self.run, first)?, pairs, index, Some(calibration), &*self.progress)
+    }
+
+    /// The messages of a period that were least expected, each judged from the events before it.
+    pub fn surprises(&self, period: &Period) -> Result<Surprises> {
+        let graph = &self.dataset.graph;
+        let (history, calibration) = self.calibrated()?;
+        let unseen = self.run.manifest.split.validation_end.next();
+        let has_unseen = graph.count_before(unseen) < graph.events().len();
+        let latest = graph.time_quantile(self.run.config.protocol.validation_end).filter(|_| !has_unseen);
+        let since = period.since.or(latest).unwrap_or(unseen);
+        let start = graph.count_before(since);
+        let end = period.until.map_or(graph.events().len(), |until| graph.count_before(until));
+        ensure_argument!(
+            start < end,
+            "{} has no event in the period from {}",
+            self.dataset.name,
+            format_time(since, graph.clock())
+        );
+        if since < unseen {
+            self.progress
+                .note("The run was fitted on some of the period's events, so those look less odd than they were.");
+        }
+        let drafts = self.run.draft_head.as_deref().map(|head| (head, self.messages()));
+        let judge = Judge { run: &self.run, dataset: &self.dataset, calibration, drafts };
+        let messages = Message::group(&graph.events()[start..end]).collect();
+        judge.surprises(history.scorer(&self.run, since)?, messages, period.top, &*self.progress)
+    }
+
+    fn messages(&self) -> &MessageIndex {
+        self.indexes.messages.get_or_init(|| MessageIndex::new(&self.dataset.graph))
+    }
+
+    /// The history, with the run's calibration. A run of 0.1.0 has none stored, and gets the one that training would
+    /// have given it.
+    fn calibrated(&self) -> Result<(&TemporalHistory, &Calibration)> {
+        let (History::Temporal(history), true) = (&self.history, self.run.can_be_calibrated()) else {
+            return Err(invalid_argument!(
+                "probabilities need a temporal run of --task link, whose model is no language model"
+            ));
+        };
+        if let Some(calibration) = self.run.calibration.as_deref().or(self.indexes.calibration.get()) {
+            return Ok((history, calibration));
+        }
+        let validation = self.run.manifest.split.validation(&self.dataset.graph);
+        if validation.is_empty() {
+            self.progress
+                .note("The history has no event of the run's validation period, so probabilities are uncalibrated.");
+        }
+        let calibration = self.run.calibrate(&self.dataset, &history.prepared, validation, &*self.progress)?;
+        Ok((history, self.indexes.calibration.get_or_init(|| calibration)))
     }
 
     /// For a static classifier: each node's likeliest class with its probability, and with several labels every other that
@@ -307,12 +395,11 @@ impl Engine {
             History::Static(history) => &history.encoder,
         };
         let meaning = match encoder.as_ref().filter(|_| self.run.config.encoder.base_url.is_none()) {
-            Some(encoder) => Some(self.workspace.vector_store()?.unstored(words, encoder)?),
-            None => {
-                self.progress.note("The run has no local text encoder, so only exact words are found.");
-                None
-            }
+            Some(encoder) => self.workspace.vector_store().and_then(|store| store.unstored(words, encoder)),
+            None => Err(anyhow!("the run has no text encoder that runs on this machine")),
         };
+        let meaning =
+            meaning.inspect_err(|why| self.progress.note(&format!("Only exact words are found: {why:#}"))).ok();
         let index = self.indexes.texts.get_or_init(|| TextIndex::new(&corpus.prepared.graph));
         Ok(search(corpus, index, words, meaning.as_deref(), lookup))
     }

@@ -11,6 +11,7 @@ use cross_nn::Pass;
 use serde::Serialize;
 
 use super::{
+    grounds::{Grounds, PATHS},
     moment::Moment,
     names::node_name,
     ranking::{Search, rank_at},
@@ -19,8 +20,12 @@ use super::{
 /// The other destinations that the pair is compared with.
 const OTHERS: usize = 64;
 const RANKED: usize = 100;
-/// The most attended events that are shown, and the most links between the two.
-const SHOWN: usize = 8;
+/// The most that are shown of the attended events, of the links between the two, and of each one's other events.
+const ATTENDED: usize = 8;
+const LINKS: usize = 5;
+const LATEST: usize = 3;
+/// A kind of evidence gets room in the timeline if it has this share of all that moved the score.
+const NOTABLE: f32 = 0.15;
 /// A smaller part of a score is rounding error.
 const NEGLIGIBLE: f32 = 1e-3;
 
@@ -44,9 +49,20 @@ pub struct Explanation {
     /// The mean score of some other destinations for this source.
     pub typical_score: f32,
     /// What moved the score, the largest first. The effects add up to the difference between the two scores.
-    pub reasons: Vec<Reason>,
+    pub reasons: Vec<Contribution>,
     /// The events and summaries that bear on the link, oldest first.
     pub timeline: Vec<Entry>,
+}
+
+/// One kind of evidence, with its part in a score.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Contribution {
+    /// The kind, in words for a person.
+    pub name: &'static str,
+    /// The logits that it adds.
+    pub effect: f32,
+    /// What the past holds of it, such as the number of earlier links; empty if there is no short answer.
+    pub detail: String,
 }
 
 /// One end of an explained link.
@@ -62,18 +78,20 @@ pub struct Party {
     pub events_to_other: usize,
 }
 
-/// An event that was attended to or that links the two nodes, or else a summary of one of them.
+/// An event around the two nodes, or a summary of one of them.
 #[derive(Clone, Debug, Serialize)]
 pub struct Entry {
     /// Its time, as the user would write it.
     pub time: String,
     /// Whose history it is in: `source`, `destination` or `both`.
     pub side: &'static str,
+    /// Why it is shown: `link` between the two, `path` through a third node, `attended`, `latest` or `summary`.
+    pub shown_as: &'static str,
     /// An event's source and destination. A summary has none.
     pub link: Option<[String; 2]>,
     /// The event's text, or the summary.
     pub text: String,
-    /// The share of the last layer's attention.
+    /// The share of the last layer's attention, if that layer had a notable part in the score.
     pub attention: Option<f32>,
 }
 
@@ -90,13 +108,22 @@ pub(super) fn explain_at(moment: &Moment, source: NodeId, destination: NodeId) -
     let pass = || Pass::inference(scorer.device);
     let mut reasons = scorer.model.reasons(&scorer.batch(pass(), &[Query { past, source, candidates }]))?;
     let effect = score - typical_score - reasons.iter().map(|reason| reason.effect).sum::<f32>();
-    reasons.push(Reason { name: if reasons.is_empty() { "the model as a whole" } else { "the encoder" }, effect });
+    let is_whole = reasons.is_empty();
+    reasons.push(Reason { name: if is_whole { "the model as a whole" } else { "the encoder" }, effect });
+    let notable = NOTABLE * reasons.iter().map(|reason| reason.effect.abs()).sum::<f32>();
+    let encoder_matters = is_whole || effect.abs() >= notable;
+    let paths_matter = reasons.iter().any(|reason| reason.name == PATHS && reason.effect >= notable);
     reasons.retain(|reason| reason.effect.abs() > NEGLIGIBLE);
     reasons.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()));
 
     let (trace, pair) = (AttentionTrace::default(), [Query { past, source, candidates: vec![destination] }]);
-    scorer.model.score(&Batch { trace: Some(&trace), ..scorer.batch(pass(), &pair) })?;
-    let ranked = rank_at(moment, &[source], &Search::top(RANKED))?.predictions;
+    if encoder_matters {
+        scorer.model.score(&Batch { trace: Some(&trace), ..scorer.batch(pass(), &pair) })?;
+    }
+    let grounds = Grounds { dataset: moment.dataset, past, source, destination };
+    let paths = if paths_matter { grounds.path_events().collect() } else { Vec::new() };
+    let contribution = |Reason { name, effect }| Contribution { name, effect, detail: grounds.detail(name) };
+    let ranked = rank_at(moment, &[source], &Search::top(RANKED), None)?.predictions;
     Ok(Explanation {
         model: moment.run.config.model.label(),
         reads_future: moment.run.manifest.reads_future(),
@@ -106,8 +133,8 @@ pub(super) fn explain_at(moment: &Moment, source: NodeId, destination: NodeId) -
         score,
         rank: ranked.iter().find(|found| found.destination == destination).map(|found| found.rank),
         typical_score,
-        reasons,
-        timeline: timeline(moment, [source, destination], trace.take()),
+        reasons: reasons.into_iter().map(contribution).collect(),
+        timeline: timeline(moment, [source, destination], trace.take(), paths, encoder_matters),
     })
 }
 
@@ -120,16 +147,33 @@ fn party(moment: &Moment, node: NodeId, other: NodeId) -> Party {
     }
 }
 
-fn timeline(moment: &Moment, ends: [NodeId; 2], attended: Vec<(EventId, f32)>) -> Vec<Entry> {
+/// The events and summaries behind the notable parts of a score, and the latest of each end. Only the encoder reads a
+/// whole chain, so each end's last summary is enough unless `whole_chains`.
+fn timeline(
+    moment: &Moment,
+    ends: [NodeId; 2],
+    attended: Vec<(EventId, f32)>,
+    paths: Vec<EventId>,
+    whole_chains: bool,
+) -> Vec<Entry> {
     let (past, graph) = (moment.past(), &moment.prepared.graph);
     let mut attention = BTreeMap::<EventId, f32>::new();
     attended.into_iter().for_each(|(event, weight)| *attention.entry(event).or_default() += weight);
-    let mut events: Vec<EventId> = attention.keys().copied().collect();
-    events.sort_by(|a, b| attention[b].total_cmp(&attention[a]));
-    events.truncate(SHOWN);
-    events.extend(past.between(ends[0], ends[1]).iter().rev().take(SHOWN).map(|link| link.event()));
-    events.sort_unstable();
-    events.dedup();
+    let mut attended: Vec<EventId> = attention.keys().copied().collect();
+    attended.sort_by(|a, b| attention[b].total_cmp(&attention[a]));
+
+    // Where an event is shown on several grounds, the last one is named.
+    let mut events = BTreeMap::<EventId, &'static str>::new();
+    for [node, other] in [ends, [ends[1], ends[0]]] {
+        let mut links =
+            Vec::from_iter(past.recent(node, 16 * LATEST).iter().rev().filter(|link| link.partner() != other));
+        // A message to several is shown once.
+        links.dedup_by_key(|link| (past.event(**link).time, past.event(**link).text));
+        events.extend(links.into_iter().take(LATEST).map(|link| (link.event(), "latest")));
+    }
+    events.extend(attended.into_iter().take(ATTENDED).map(|event| (event, "attended")));
+    events.extend(paths.into_iter().map(|event| (event, "path")));
+    events.extend(past.between(ends[0], ends[1]).iter().rev().take(LINKS).map(|link| (link.event(), "link")));
 
     let entry = |time: Time, about: &[NodeId], text: &str| {
         let side = match ends.map(|end| about.contains(&end)) {
@@ -137,16 +181,27 @@ fn timeline(moment: &Moment, ends: [NodeId; 2], attended: Vec<(EventId, f32)>) -
             [true, false] => "source",
             _ => "destination",
         };
-        Entry { time: format_time(time, past.clock()), side, link: None, text: text.to_owned(), attention: None }
+        Entry {
+            time: format_time(time, past.clock()),
+            side,
+            shown_as: "summary",
+            link: None,
+            text: text.to_owned(),
+            attention: None,
+        }
     };
-    let events = events.into_iter().map(|id| {
+    let events = events.into_iter().map(|(id, shown_as)| {
         let event = &past.events()[id as usize];
         let nodes = [event.source, event.destination];
         let (link, attention) =
             (Some(nodes.map(|node| node_name(moment.dataset, past, node))), attention.get(&id).copied());
-        (event.time, Entry { link, attention, ..entry(event.time, &nodes, graph.texts().get(event.text)) })
+        (event.time, Entry { shown_as, link, attention, ..entry(event.time, &nodes, graph.texts().get(event.text)) })
     });
-    let summaries = ends.iter().flat_map(|&node| past.chain(node).iter().map(move |summary| (node, summary)));
+    let chain = |node| {
+        let chain = past.chain(node);
+        if whole_chains { chain } else { &chain[chain.len().saturating_sub(1)..] }
+    };
+    let summaries = ends.iter().flat_map(|&node| chain(node).iter().map(move |summary| (node, summary)));
     let summaries = summaries
         .map(|(node, summary)| (summary.time, entry(summary.time, &[node], graph.chains().texts().get(summary.text))));
     let mut entries: Vec<_> = events.chain(summaries).collect();

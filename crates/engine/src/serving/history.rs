@@ -117,13 +117,15 @@ impl TemporalHistory {
         Ok(Moment { run, dataset, prepared: &self.prepared, time, state, catalogue, progress })
     }
 
-    /// Adds new rows to the dataset, and catches up with them.
-    pub fn extend(&mut self, run: &Run, dataset: &mut Dataset, new: &Dataset, derived: &Derived) -> Result<Added> {
-        let first = new
-            .graph
-            .events()
-            .first()
-            .map_or(dataset.graph.events().len(), |event| dataset.graph.count_before(event.time));
+    /// Adds new rows to the dataset, and catches up with them. `first` is the number of events before the earliest.
+    pub fn extend(
+        &mut self,
+        run: &Run,
+        dataset: &mut Dataset,
+        new: &Dataset,
+        first: usize,
+        derived: &Derived,
+    ) -> Result<Added> {
         // A graph that shares its parts would copy them all in order to change.
         self.prepared.graph = Graph::default();
         let added = extend(dataset, new, false);

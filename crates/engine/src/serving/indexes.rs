@@ -5,18 +5,27 @@ use std::sync::OnceLock;
 use cross_graph::Graph;
 
 use super::lookup::{Profiles, TextIndex};
+use crate::{drafts::MessageIndex, probability::Calibration};
 
 /// The indexes of an engine's history.
 #[derive(Default)]
 pub(super) struct Indexes {
     pub texts: OnceLock<TextIndex>,
+    pub messages: OnceLock<MessageIndex>,
+    /// For a run that has none stored.
+    pub calibration: OnceLock<Calibration>,
     /// At the engine's own time.
     pub profiles: OnceLock<Profiles>,
 }
 
 impl Indexes {
-    /// Catches up with a graph that has grown.
-    pub fn catch_up(&mut self, graph: &Graph) {
+    /// Catches up with a graph that has grown, and whose events from index `first` on have changed. The
+    /// run was validated on events before index `validated`.
+    pub fn catch_up(&mut self, graph: &Graph, first: usize, validated: usize) {
+        self.messages.get_mut().into_iter().for_each(|index| index.catch_up(graph, first));
+        if first < validated {
+            self.calibration.take();
+        }
         self.texts.get_mut().into_iter().for_each(|index| index.catch_up(graph));
         self.profiles.take();
     }

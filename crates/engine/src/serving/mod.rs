@@ -3,6 +3,7 @@
 mod engine;
 mod event_rows;
 mod explanation;
+mod grounds;
 mod history;
 mod indexes;
 mod info;
@@ -18,21 +19,26 @@ mod replay;
 mod shared;
 mod staleness;
 mod statics;
+mod surprises;
 mod tables;
 mod vectors;
 mod words;
 
 pub use engine::{Engine, Observation, Observed};
 pub use event_rows::EventRow;
-pub use explanation::{Entry, Explanation, Party};
+pub use explanation::{Contribution, Entry, Explanation, Party};
 pub use info::{EngineInfo, NodeBrief};
 pub use lookup::{Among, Hit, Hits, Lookup, SearchOptions, SimilarOptions};
 pub use moment::query_time;
+pub use names::node_name;
 pub use options::{DEFAULT_TOP, ExplainOptions, PredictOptions, time_option};
 pub use pairs::PairPredictions;
 pub use profile::{Activity, ChainEntry, NodeOptions, Profile, RecentEvent};
 pub use ranking::{ALL_RANKED, Prediction, Ranking, Search};
 pub use replay::Replay;
 pub use shared::SharedEngine;
-pub use tables::{class_table, id_columns, leak_mark, node_text, pair_table, prediction_table, vector_table};
+pub use surprises::{Period, Surprise, Surprises};
+pub use tables::{
+    class_table, id_columns, leak_mark, node_text, pair_probability_table, pair_table, prediction_table, vector_table,
+};
 pub use vectors::NodeVectors;

@@ -7,7 +7,7 @@ use cross_graph::{NodeId, Past};
 const NAME_CHARS: usize = 60;
 
 /// A node's id. A number tells a reader nothing, so the start of the node's text follows it.
-pub(super) fn node_name(dataset: &Dataset, past: Past, node: NodeId) -> String {
+pub fn node_name(dataset: &Dataset, past: Past, node: NodeId) -> String {
     match (dataset.id(node), past.node_text(node).lines().next()) {
         (id, Some(text)) if id.parse::<u64>().is_ok() => format!("{id} ({})", short(text, NAME_CHARS)),
         (id, _) => id.to_owned(),

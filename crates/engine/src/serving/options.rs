@@ -10,11 +10,14 @@ use serde::Deserialize;
 use super::{
     engine::Engine,
     explanation::Explanation,
-    ranking::Search,
-    tables::{class_table, prediction_table},
+    ranking::{Prediction, Search},
+    tables::{class_table, ranking_table},
     words::{optional_word, optional_words, word, words},
 };
-use crate::run::Run;
+use crate::{
+    drafts::{Draft, NO_NODE},
+    run::Run,
+};
 
 /// The length of a list unless `top` says otherwise.
 pub const DEFAULT_TOP: usize = 10;
@@ -51,6 +54,11 @@ pub struct PredictOptions {
     pub candidates: Option<Vec<String>>,
     /// Whether to rank every destination, even where a short list is the default.
     pub exhaustive: bool,
+    /// The text of the message that the destinations are for. With it or `with`, the source may be unknown or left out.
+    pub text: Option<String>,
+    /// The destinations that are chosen already.
+    #[serde(deserialize_with = "words")]
+    pub with: Vec<String>,
 }
 
 impl PredictOptions {
@@ -69,30 +77,56 @@ impl PredictOptions {
             candidates.sort_unstable();
             candidates.dedup();
         }
+        let draft = Draft { text: self.text.clone().unwrap_or_default(), with: nodes(&self.with, End::Destination)? };
         let search = Search {
             new_only: self.new_only,
             candidates,
             exhaustive: self.exhaustive,
             at: time_option(dataset, "at", self.at.as_deref())?,
+            draft: self.has_draft().then_some(draft),
             ..Search::top(top_option(self.top)?)
         };
-        Ok((nodes(&self.source, End::Source)?, search))
+        if !self.has_draft() {
+            return Ok((nodes(&self.source, End::Source)?, search));
+        }
+        let source = |id: &String| find_node(&dataset.graph, id, End::Source).unwrap_or(NO_NODE);
+        let left_out = (self.source.is_empty() && !self.all).then_some(NO_NODE);
+        let sources = Vec::from_iter(self.source.iter().map(source).chain(left_out));
+        if sources.len() > 1 {
+            // Among several, an unknown id is likelier a slip than a newcomer.
+            nodes(&self.source, End::Source)?;
+        }
+        Ok((sources, search))
+    }
+
+    fn has_draft(&self) -> bool {
+        self.text.is_some() || !self.with.is_empty()
+    }
+
+    /// A ranking of the sources that [`PredictOptions::resolve`] gave, as a table. An unknown source keeps its id.
+    pub fn table(&self, engine: &Engine, predictions: &[Prediction], search: &Search) -> RecordBatch {
+        let unknown = self.source.iter().find(|id| engine.node(id, End::Source).is_err());
+        ranking_table(engine, predictions, search.at, unknown.map(String::as_str), search.draft.is_some())
     }
 
     /// The table that the command prints.
     pub fn answer(&self, engine: &Engine) -> Result<RecordBatch> {
-        ensure_argument!(self.all == self.source.is_empty(), "name a source, or else ask about all");
+        let is_named = !self.source.is_empty();
+        ensure_argument!(
+            if self.all { !is_named } else { is_named || self.has_draft() },
+            "name a source, give a text, or else ask about all"
+        );
         if PredictOptions::asks_for_classes(engine.run()) {
             let ranks = self.top.is_some() || self.new_only || self.candidates.is_some() || self.exhaustive;
             ensure_argument!(
-                !ranks && self.at.is_none(),
+                !ranks && self.at.is_none() && !self.has_draft(),
                 "the run classifies nodes, so the options that rank destinations do not apply"
             );
             return class_table(engine, (!self.all).then_some(&self.source));
         }
         let (named, search) = self.resolve(engine.dataset())?;
         let sources = if self.all { engine.eligible_at(End::Source, search.at)? } else { named };
-        Ok(prediction_table(engine, &engine.rank(&sources, &search)?.predictions, search.at))
+        Ok(self.table(engine, &engine.rank(&sources, &search)?.predictions, &search))
     }
 }
 

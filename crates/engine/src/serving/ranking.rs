@@ -6,9 +6,14 @@ use cross_eval::{CANDIDATES_AT_ONCE, Request};
 use cross_graph::{NodeId, Time};
 use cross_models::top_k;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::moment::Moment;
-use crate::candidates::CandidateGenerator;
+use crate::{
+    candidates::CandidateGenerator,
+    drafts::{Draft, DraftQuery, MessageIndex, NO_NODE},
+    probability::{Levelled, probability_of, rivals, score_levelled},
+};
 
 /// The most destinations that are all ranked, without a short list.
 pub const ALL_RANKED: usize = 1000;
@@ -18,6 +23,8 @@ const ALL_RANKED_WITHOUT_PRE_RANKER: usize = 20_000;
 const TOP_WITHOUT_PRE_RANKER: usize = 60;
 /// The sources whose short lists are held at a time.
 const SOURCES_AT_ONCE: usize = 128;
+/// The nodes that a draft adds to a short list, beside a few for each of `top`.
+const SUGGESTED: usize = 60;
 
 /// The options of [`Engine::rank`](crate::Engine::rank).
 #[derive(Clone, Debug)]
@@ -32,12 +39,14 @@ pub struct Search {
     pub exhaustive: bool,
     /// The time to ask about, in place of the engine's.
     pub at: Option<Time>,
+    /// The message that the destinations are for. Only a run that [takes drafts](crate::Run::takes_drafts) reads one.
+    pub draft: Option<Draft>,
 }
 
 impl Search {
     /// A search for the `top` best among all eligible destinations.
     pub fn top(top: usize) -> Search {
-        Search { top, new_only: false, candidates: None, exhaustive: false, at: None }
+        Search { top, new_only: false, candidates: None, exhaustive: false, at: None, draft: None }
     }
 }
 
@@ -45,6 +54,7 @@ impl Search {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Prediction {
     /// The source.
+    /// [`NO_NODE`] for a draft without one.
     pub source: NodeId,
     /// The predicted destination.
     pub destination: NodeId,
@@ -52,6 +62,8 @@ pub struct Prediction {
     pub rank: usize,
     /// Its logit.
     pub score: f32,
+    /// That the source's next message, or the draft, goes there; `None` for a run without a calibration.
+    pub probability: Option<f32>,
     /// Whether the source has never gone there.
     pub new: bool,
     /// Whether one of the two has had no event, so that the score rests on texts and popularity.
@@ -82,18 +94,28 @@ pub(super) fn best(
         destination,
         rank,
         score,
+        probability: None,
         new: !has_met(destination),
         cold_start: is_cold(source) || is_cold(destination),
     })
 }
 
-/// Ranks in stages where there are many destinations: a pool, the pre-ranker's short list, and then the model.
-pub(super) fn rank_at(moment: &Moment, sources: &[NodeId], search: &Search) -> Result<Ranking> {
+/// Ranks in stages where there are many destinations: a pool, the pre-ranker's short list, and then the model. A
+/// draft needs the `index` of messages.
+pub(super) fn rank_at(
+    moment: &Moment,
+    sources: &[NodeId],
+    search: &Search,
+    index: Option<&MessageIndex>,
+) -> Result<Ranking> {
     let Moment { run, prepared, catalogue, progress, .. } = moment;
     let past = moment.past();
     let pre_ranker = run.pre_ranker.as_deref();
     let all_ranked = if pre_ranker.is_some() { ALL_RANKED } else { ALL_RANKED_WITHOUT_PRE_RANKER };
     let is_large = catalogue.destinations() > all_ranked.max(search.top.saturating_mul(20));
+    // Without a source, no model is asked and none makes a short list.
+    let is_large =
+        is_large && (catalogue.destinations() > ALL_RANKED_WITHOUT_PRE_RANKER || !sources.contains(&NO_NODE));
     let shortlisted = is_large && !search.exhaustive && search.candidates.is_none();
     let pool_top = if pre_ranker.is_some() { search.top } else { search.top.max(TOP_WITHOUT_PRE_RANKER) };
     let generator =
@@ -103,15 +125,31 @@ pub(super) fn rank_at(moment: &Moment, sources: &[NodeId], search: &Search) -> R
         None if shortlisted => Vec::new(),
         None => moment.eligible(End::Destination),
     };
-    let request = |&source: &NodeId| {
-        let goes_to_itself = search.candidates.is_some() || past.has_met(source, source);
-        let is_wanted = |node| (node != source || goes_to_itself) && !(search.new_only && past.has_met(source, node));
-        let candidates = match (generator.as_ref().map(|generator| generator.pool(source, is_wanted)), pre_ranker) {
-            (Some(pool), Some(pre_ranker)) => pre_ranker.shortlist(pool, search.top)?,
-            (Some(pool), None) => pool.nodes,
+    let has_met = |source, node| source != NO_NODE && past.has_met(source, node);
+    let chosen: FxHashSet<NodeId> = search.draft.iter().flat_map(|draft| &draft.with).copied().collect();
+    let ask = |&source: &NodeId| {
+        let goes_to_itself = search.candidates.is_some() || has_met(source, source);
+        let is_wanted = |node| {
+            (node != source || goes_to_itself) && !(search.new_only && has_met(source, node)) && !chosen.contains(&node)
+        };
+        let mut candidates = match (&generator, pre_ranker) {
+            (Some(_), _) if source == NO_NODE => Vec::new(),
+            (Some(generator), Some(pre_ranker)) => {
+                pre_ranker.shortlist(generator.pool(source, is_wanted), search.top)?
+            }
+            (Some(generator), None) => generator.pool(source, is_wanted).nodes,
             (None, _) => listed.iter().copied().filter(|&node| is_wanted(node)).collect(),
         };
-        Ok(Request { source, time: moment.time, candidates })
+        let draft = search.draft.as_ref().zip(index);
+        let query = draft.map(|(draft, index)| DraftQuery::new(index, past, &run.metadata.facts, source, draft));
+        if let Some(query) = query.as_ref().filter(|_| shortlisted) {
+            let keep = |node| catalogue.is_destination(node) && is_wanted(node);
+            candidates.extend(query.suggestions(SUGGESTED + 4 * search.top, keep));
+            candidates.extend(rivals(past, source).into_iter().filter(|&node| keep(node)));
+            candidates.sort_unstable();
+            candidates.dedup();
+        }
+        Ok((Request { source, time: moment.time, candidates }, query))
     };
 
     let mut scorer = moment.scorer()?;
@@ -120,16 +158,25 @@ pub(super) fn rank_at(moment: &Moment, sources: &[NodeId], search: &Search) -> R
     for sources in
         sources.chunks(if shortlisted { SOURCES_AT_ONCE } else { 1 + CANDIDATES_AT_ONCE / listed.len().max(1) })
     {
-        let requests: Vec<Request> = sources.par_iter().map(request).collect::<Result<_>>()?;
-        for (&Request { source, ref candidates, .. }, scores) in requests.iter().zip(scorer.score(&requests)?) {
+        let (requests, queries): (Vec<_>, Vec<_>) = sources.par_iter().map(ask).collect::<Result<_>>()?;
+        let levelled = match run.calibration.is_some() || search.draft.is_some() {
+            true => score_levelled(&mut scorer, &requests)?,
+            false => scorer.score(&requests)?.into_iter().map(|scores| Levelled { scores, level: 0.0 }).collect(),
+        };
+        for ((&Request { source, ref candidates, .. }, query), model) in requests.iter().zip(queries).zip(levelled) {
+            let level = model.level;
+            let scores = match &query {
+                Some(query) => run.head()?.logits(query.rows(candidates, &model))?,
+                None => model.scores,
+            };
+            let probability = |score| match query {
+                Some(_) => Some(probability_of(score)),
+                None => run.calibration.as_ref().map(|calibration| calibration.probability(score, level)),
+            };
             let scored = candidates.iter().copied().zip(scores);
-            predictions.extend(best(
-                source,
-                scored,
-                search.top,
-                |node| past.has_met(source, node),
-                |node| past.history(node).is_empty(),
-            ));
+            let is_cold = |node| node == NO_NODE || past.history(node).is_empty();
+            let found = best(source, scored, search.top, |node| has_met(source, node), is_cold);
+            predictions.extend(found.map(|found| Prediction { probability: probability(found.score), ..found }));
         }
         progress.advance(sources.len() as u64);
     }

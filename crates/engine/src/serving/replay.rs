@@ -39,6 +39,7 @@ impl<'a> Replay<'a> {
     /// Each source's likeliest next destinations. The sources must be [eligible](Replay::eligible).
     pub fn rank(&self, sources: &[NodeId], search: &Search) -> Result<Ranking> {
         ensure_argument!(search.at.is_none(), "a replay asks about its own time");
-        rank_at(&self.0, sources, search)
+        ensure_argument!(search.draft.is_none(), "a replay ranks from the past alone, and takes no draft");
+        rank_at(&self.0, sources, search, None)
     }
 }

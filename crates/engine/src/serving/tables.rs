@@ -1,16 +1,27 @@
 //! An engine's answers as tables in the user's own ids. The command, the server and Python all return these.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use cross_data::{
-    ArrayRef, Dataset, End, Pair, RecordBatch, batch, count_array, flag_array, format_time, number_array, text_array,
-    vector_array,
+    ArrayRef, Dataset, End, Pair, RecordBatch, arrow_array::StringArray, batch, count_array, flag_array, format_time,
+    number_array, text_array, vector_array,
 };
 use cross_graph::{NodeId, Time};
 
-use super::{engine::Engine, pairs::PairPredictions, ranking::Prediction, vectors::NodeVectors};
+use super::{
+    engine::Engine,
+    pairs::{PairPredictions, is_draft},
+    ranking::Prediction,
+    vectors::NodeVectors,
+};
+use crate::drafts::NO_NODE;
 
 /// The text that a node has at `at`, or else at the engine's own time.
 pub fn node_text(engine: &Engine, node: NodeId, at: Option<Time>) -> &str {
+    if node == NO_NODE {
+        return "";
+    }
     engine.dataset().graph.before(at.or(engine.time()).unwrap_or(Time::MAX)).node_text(node)
 }
 
@@ -21,11 +32,23 @@ pub fn leak_mark(engine: &Engine, rows: usize) -> Option<(&'static str, ArrayRef
 
 /// A ranking that was made for `at`, or else for the engine's own time. A static run's has no column of times.
 pub fn prediction_table(engine: &Engine, predictions: &[Prediction], at: Option<Time>) -> RecordBatch {
+    ranking_table(engine, predictions, at, None, false)
+}
+
+/// The same for a ranking that may be of a draft, whose source is then `unknown` where it is no node.
+pub(super) fn ranking_table(
+    engine: &Engine,
+    predictions: &[Prediction],
+    at: Option<Time>,
+    unknown: Option<&str>,
+    is_draft: bool,
+) -> RecordBatch {
     let dataset = engine.dataset();
+    let source = |found: &Prediction| if found.source == NO_NODE { unknown } else { Some(dataset.id(found.source)) };
     let at = at.or(engine.time());
     let each = || predictions.iter();
     let mut columns = vec![
-        ("source", text_array(each().map(|found| dataset.id(found.source)))),
+        ("source", Arc::new(StringArray::from_iter(each().map(source))) as ArrayRef),
         ("destination", text_array(each().map(|found| dataset.id(found.destination)))),
     ];
     let time = at.map(|time| format_time(time, dataset.graph.clock()));
@@ -38,28 +61,46 @@ pub fn prediction_table(engine: &Engine, predictions: &[Prediction], at: Option<
         ("source_text", text_array(each().map(|found| node_text(engine, found.source, at)))),
         ("destination_text", text_array(each().map(|found| node_text(engine, found.destination, at)))),
     ]);
+    if engine.run().calibration.is_some() {
+        columns.push(("probability", number_array(each().map(|found| found.probability.unwrap_or(f32::NAN)))));
+    }
+    columns.extend(engine.run().takes_drafts().then(|| ("query_text", flag_array(each().map(|_| is_draft)))));
     columns.extend(leak_mark(engine, predictions.len()));
     batch(columns)
 }
 
 /// Asks the engine about each pair, and returns the pairs in their order with a score, a label or a text.
 pub fn pair_table(engine: &Engine, pairs: &[Pair]) -> Result<RecordBatch> {
+    let answers = match engine.predict_pairs(pairs)? {
+        PairPredictions::Logits(scores) => vec![("score", number_array(scores))],
+        PairPredictions::Texts(texts) => vec![("text", text_array(texts))],
+        PairPredictions::Classes(classes) => vec![
+            ("label", text_array(classes.iter().map(|(label, _)| label.as_str()))),
+            ("score", number_array(classes.iter().map(|&(_, probability)| probability))),
+        ],
+    };
+    Ok(with_pairs(engine, pairs, answers))
+}
+
+/// The same with a `probability` beside each score.
+pub fn pair_probability_table(engine: &Engine, pairs: &[Pair]) -> Result<RecordBatch> {
+    let (scores, probabilities): (Vec<_>, Vec<_>) = engine.pair_probabilities(pairs)?.into_iter().unzip();
+    Ok(with_pairs(engine, pairs, vec![("score", number_array(scores)), ("probability", number_array(probabilities))]))
+}
+
+fn with_pairs(engine: &Engine, pairs: &[Pair], answers: Vec<(&'static str, ArrayRef)>) -> RecordBatch {
     let dataset = engine.dataset();
     let mut columns = vec![
         ("source", text_array(pairs.iter().map(|pair| dataset.id(pair.source)))),
         ("destination", text_array(pairs.iter().map(|pair| dataset.id(pair.destination)))),
     ];
     columns.extend(engine.time().map(|_| ("time", text_array(pairs.iter().map(|pair| &*pair.time_text)))));
-    match engine.predict_pairs(pairs)? {
-        PairPredictions::Logits(scores) => columns.push(("score", number_array(scores))),
-        PairPredictions::Texts(texts) => columns.push(("text", text_array(texts))),
-        PairPredictions::Classes(classes) => columns.extend([
-            ("label", text_array(classes.iter().map(|(label, _)| label.as_str()))),
-            ("score", number_array(classes.iter().map(|&(_, probability)| probability))),
-        ]),
-    }
+    columns.extend(answers);
+    let run = engine.run();
+    columns
+        .extend(run.takes_drafts().then(|| ("query_text", flag_array(pairs.iter().map(|pair| is_draft(run, pair))))));
     columns.extend(leak_mark(engine, pairs.len()));
-    Ok(batch(columns))
+    batch(columns)
 }
 
 /// Asks a static classifier about the nodes of these ids, or else about all. With two kinds of node, only the kinds that

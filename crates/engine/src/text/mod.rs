@@ -11,4 +11,4 @@ pub use llm_predictor::{Answers, LlmPredictor, question_recipe, solved_example};
 pub use permit::ServerPermit;
 pub use summaries::{Summaries, default_training, with_summaries};
 pub use summary_files::{export_summaries, import_summaries};
-pub(crate) use term_index::{TermIndex, rarity};
+pub(crate) use term_index::{Posting, TermIndex, rarity, term_weight};

@@ -46,6 +46,12 @@ impl TermIndex {
         self.norms.push(counts.iter().map(|&(_, count)| term_weight(count).powi(2)).sum::<f32>().sqrt());
     }
 
+    /// Removes the last document, given as it was added.
+    pub fn pop(&mut self, counts: &[(Term, u32)]) {
+        counts.iter().for_each(|(term, _)| _ = self.postings.get_mut(term).and_then(Vec::pop));
+        self.norms.pop();
+    }
+
     /// The documents that have a term, in order.
     pub fn postings(&self, term: Term) -> &[Posting] {
         self.postings.get(&term).map_or(&[], Vec::as_slice)

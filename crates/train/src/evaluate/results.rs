@@ -93,7 +93,7 @@ impl<T> Results<T> {
         Results {
             run: run.folder.clone(),
             task: run.config.task,
-            model: run.config.model.label(),
+            model: run.config.model.label() + if protocol.query_text { "+query-text" } else { "" },
             dataset: dataset.name.clone(),
             data_fingerprint: dataset.fingerprint(),
             protocol_fingerprint: protocol.fingerprint(split, dataset),

@@ -1,9 +1,11 @@
 //! Testing a temporal run on its task.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Result, ensure};
 use cross_common::Progress;
 use cross_data::{Dataset, Split};
-use cross_engine::{PreparedGraph, Run, Workspace};
+use cross_engine::{DraftScorer, MessageIndex, PreparedGraph, Run, Workspace};
 use cross_eval::{Evaluator, LinkEvaluation, Protocol, Task};
 
 use super::{
@@ -63,10 +65,19 @@ pub(crate) fn test_temporal(
             Results { baselines, ..Results::new(run, protocol, split, dataset, prepared, test) }.into(),
         ));
     }
-    let LinkEvaluation { breakdown, outcomes, negatives } = test_links(evaluator, scorer, "Testing", progress)?;
+    let mut tested = test_links(evaluator, scorer, "Testing", progress)?;
+    let mut baselines = BTreeMap::new();
+    if protocol.query_text {
+        let index = MessageIndex::new(&prepared.graph);
+        let mut scorer = DraftScorer::new(run, run.scorer(prepared)?.within(evaluator.cutoff()), &index)?;
+        let with_text = evaluator.test(&mut scorer, "Testing with the text", progress)?;
+        baselines.insert("without the text".to_owned(), std::mem::replace(&mut tested, with_text).breakdown);
+    }
+    let LinkEvaluation { breakdown, outcomes, negatives } = tested;
     Ok(TaskResults::Links(
         Results {
             negatives: Some(negatives),
+            baselines,
             outcomes,
             epochs,
             ..Results::new(run, protocol, split, dataset, prepared, breakdown)

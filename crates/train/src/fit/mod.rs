@@ -1,7 +1,9 @@
 //! The trainer, its objectives and its checkpoints.
 
 mod classifier;
+mod draft_head;
 mod epoch;
+mod heads;
 mod links;
 mod loss;
 mod objective;
@@ -12,6 +14,7 @@ mod trainer;
 
 pub(crate) use classifier::{ClassifierTraining, VALIDATED};
 pub use epoch::EpochRunner;
+pub(crate) use heads::fit_heads;
 pub(crate) use links::LinkTraining;
 pub(crate) use objective::LinkObjective;
 pub(crate) use pre_ranker::fit_pre_ranker;

@@ -15,7 +15,7 @@ use cross::{
     data::{End, Format, RecordBatch},
     graph::NodeId,
     report::{count, printable},
-    train::{PredictOptions, Search, pair_table, prediction_table},
+    train::{NO_NODE, PredictOptions, Search, pair_probability_table, pair_table},
 };
 
 use crate::{
@@ -29,7 +29,8 @@ const CHECKED_EVERY: usize = 100;
 const MOST_CHECKED: usize = 5;
 
 #[derive(clap::Args)]
-#[command(group(ArgGroup::new("question").required(true).args(["source", "all", "pairs"])))]
+#[command(group(ArgGroup::new("question").required(true).multiple(true).args(["source", "all", "pairs", "text", "with"])))]
+#[command(group(ArgGroup::new("sources").args(["source", "all", "pairs"])))]
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
@@ -40,8 +41,17 @@ pub struct Args {
     #[arg(long)]
     all: bool,
     /// Score the rows of this table of source,destination,time instead, or give each its label or text
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["at", "top", "new_only", "candidates", "exhaustive", "recall"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["at", "top", "new_only", "candidates", "exhaustive", "recall", "text", "with"])]
     pairs: Option<PathBuf>,
+    /// Give each of the pairs a probability too, which takes up to 40 times as long
+    #[arg(long, conflicts_with_all = ["source", "all", "text", "with"])]
+    probability: bool,
+    /// The text of the message that they are for, with a run of --query-text; the source may then be new or left out
+    #[arg(long, allow_hyphen_values = true)]
+    text: Option<String>,
+    /// A destination that is chosen already, with such a run; may be repeated
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
+    with: Vec<String>,
     #[command(flatten)]
     moment: MomentArgs,
     /// How many destinations a source [default: 10]
@@ -95,7 +105,8 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         let import = args.table.import(vec![path.clone()]);
         let pairs =
             if run.is_static() { import.read_timeless_pairs(&dataset)? } else { import.read_pairs(&dataset)? };
-        return args.show(&pair_table(&engine()?, &pairs)?, format, app);
+        let table = if args.probability { pair_probability_table } else { pair_table };
+        return args.show(&table(&engine()?, &pairs)?, format, app);
     }
     ensure_argument!(
         args.recall.is_none() || !run.is_static(),
@@ -127,7 +138,7 @@ impl Args {
             (Some(Shape::Json), _) => Some(Format::Json),
             (Some(Shape::Csv), _) => Some(Format::Csv),
             (Some(Shape::Table), _) => None,
-            (None, _) => self.source.is_empty().then_some(Format::Csv),
+            (None, _) => (self.all || self.pairs.is_some()).then_some(Format::Csv),
         })
     }
 
@@ -139,6 +150,8 @@ impl Args {
             top: self.top.map(|top| top as usize),
             new_only: self.new_only,
             exhaustive: self.exhaustive,
+            text: self.text.clone(),
+            with: self.with.clone(),
             ..PredictOptions::default()
         }
     }
@@ -154,13 +167,18 @@ impl Args {
         let dataset = engine.dataset();
         announce_time(engine, app);
         let eligible = engine.eligible(End::Source)?;
-        let has_events =
-            |source| engine.time().is_some_and(|time| !dataset.graph.before(time).history(source).is_empty());
+        let has_events = |source| {
+            source != NO_NODE
+                && engine.time().is_some_and(|time| !dataset.graph.before(time).history(source).is_empty())
+        };
         for &source in named.iter().filter(|&&source| eligible.binary_search(&source).is_err() && has_events(source)) {
             let id = dataset.id(source);
             app.note(format!(
                 "{id} is a destination, and no destination here has been a source: its list means little."
             ));
+        }
+        for unknown in self.source.iter().filter_map(|id| engine.node(id, End::Source).err()) {
+            app.note(format!("The source is taken for a newcomer, as {unknown}."));
         }
         let sources = if self.all { eligible } else { named };
         let ranking = engine.rank(&sources, search)?;
@@ -175,8 +193,8 @@ impl Args {
             ),
         });
         match format {
-            Some(format) => self.write(&prediction_table(engine, &ranking.predictions, None), format, app),
-            None => app.print(shown::tables(&ranking.predictions, engine)),
+            Some(format) => self.write(&self.options().table(engine, &ranking.predictions, search), format, app),
+            None => app.print(shown::tables(&ranking.predictions, engine, search.draft.is_some())),
         }
     }
 

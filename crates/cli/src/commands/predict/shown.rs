@@ -6,8 +6,8 @@ use cross::{
         ArrayRef, RecordBatch,
         arrow_array::{cast::AsArray, types::Float32Type},
     },
-    report::{Table, one_line},
-    train::{Prediction, node_text},
+    report::{Table, chance, one_line},
+    train::{NO_NODE, Prediction, node_text},
 };
 
 /// Columns of texts, numbers and flags, for a person.
@@ -24,13 +24,15 @@ pub fn table(batch: &RecordBatch) -> Table {
     table
 }
 
-pub fn tables(predictions: &[Prediction], engine: &Engine) -> String {
+pub fn tables(predictions: &[Prediction], engine: &Engine, is_draft: bool) -> String {
     let dataset = engine.dataset();
     let text = |node| node_text(engine, node, None);
     let table = |found: &[Prediction]| {
         let has_text = found.iter().any(|found| !text(found.destination).is_empty());
-        let mut table = Table::new(["rank", "destination", "score", "link", if has_text { "text" } else { "" }]);
-        for &Prediction { destination, rank, score, new, cold_start, .. } in found {
+        let has_probability = found[0].probability.is_some();
+        let header = ["rank", "destination", "score"].into_iter().chain(has_probability.then_some("probability"));
+        let mut table = Table::new(header.chain(["link", if has_text { "text" } else { "" }]));
+        for &Prediction { destination, rank, score, probability, new, cold_start, .. } in found {
             let link = if cold_start {
                 "cold start"
             } else if new {
@@ -39,10 +41,14 @@ pub fn tables(predictions: &[Prediction], engine: &Engine) -> String {
                 "repeat"
             };
             let shown = one_line(text(destination), 70);
-            table.row([&rank.to_string(), dataset.id(destination), &format!("{score:.2}"), link, &shown]);
+            let cells = [rank.to_string(), dataset.id(destination).to_owned(), format!("{score:.2}")].into_iter();
+            table.row(cells.chain(probability.map(|own| chance(own.into()))).chain([link.to_owned(), shown]));
         }
-        let source = found[0].source;
-        format!("{}\n{table}", one_line(&format!("From {} {}", dataset.id(source), text(source)), 120))
+        let from = match found[0].source {
+            NO_NODE => "From an unknown source".to_owned(),
+            source => one_line(&format!("From {} {}", dataset.id(source), text(source)), 120),
+        };
+        format!("{from}{}\n{table}", if is_draft { ", given the draft" } else { "" })
     };
     let tables: Vec<_> = predictions.chunk_by(|a, b| a.rank < b.rank).map(table).collect();
     if tables.is_empty() { "There is no destination to rank.".to_owned() } else { tables.join("\n\n") }

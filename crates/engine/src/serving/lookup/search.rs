@@ -20,8 +20,9 @@ use crate::{
 
 /// A text with none of the words counts from this cosine on. Unrelated texts stay below it.
 const LEAST_COSINE: f32 = 0.3;
-/// The weights of a node's best matches. One match makes it a hit, and several make it a better one.
-const MATCH_WEIGHTS: [f32; 4] = [0.6, 0.2, 0.12, 0.08];
+/// The weights of a node's best matches. One match makes it a hit, and several make it a better one. They add up to
+/// less than 1, so that a node comes before those that only mention its text.
+const MATCH_WEIGHTS: [f32; 4] = [0.55, 0.18, 0.1, 0.07];
 /// What an event counts for its destination, since its words are the source's.
 const RECEIVED: f32 = 0.95;
 /// The characters of a text that are shown, and how many of them come before the word that was found.

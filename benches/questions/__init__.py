@@ -1,0 +1,1 @@
+"""Measures drafts, probabilities, surprises and node vectors. See docs/questions.md."""
