@@ -68,7 +68,7 @@ fn named_columns_and_node_tables_reach_the_dataset() {
         (stats["nodes"].as_u64().unwrap(), stats["events"].as_u64().unwrap(), stats["has_text"] == true)
     };
     assert_eq!(counts("--split none"), (2, 1, false));
-    assert_eq!(counts("--split /"), (2, 2, false));
+    assert_eq!(counts("--split / --kinds one"), (2, 2, false));
     assert_eq!(counts("--split / --kinds two"), (3, 2, false));
     assert_eq!(
         counts("--split / --source-nodes people.csv --node-id code --node-text about --domain mail"),

@@ -77,6 +77,7 @@ pub(crate) fn is_missing(cell: &str) -> bool {
         cell,
         "NULL" | "null" | "(null)" | "\\N" | "None" | "undefined" | "NaN" | "nan" | "NaT" | "<NA>" | "NA" | "N/A" | "n/a"
             | "-" | "#N/A" | "#REF!" | "#VALUE!" | "#NAME?" | "#DIV/0!" | "#NUM!" | "#NULL!"
+            | "Null" | "<null>" | "<nil>" | "none" | "NONE" | "(none)" | "(blank)"
     )
 }
 
@@ -110,6 +111,13 @@ pub(crate) fn normalized(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     text.nfc().map(|letter| if letter == '\u{a0}' { ' ' } else { letter }).collect()
+}
+
+/// An id in plain lower case and without a full stop at its end, if that changes it.
+pub(crate) fn folded(id: &str) -> Option<String> {
+    let is_folded = id.is_ascii() && !id.ends_with('.') && !id.bytes().any(|byte| byte.is_ascii_uppercase());
+    let folded = || String::from_iter(id.trim_end_matches('.').nfkc().flat_map(char::to_lowercase));
+    (!is_folded).then(folded).filter(|folded| folded != id)
 }
 
 /// Whether a cell is one id that [`clean`] would leave as it is. Most are, and this takes one look at each byte.

@@ -12,12 +12,13 @@ mod request;
 mod time_columns;
 
 use anyhow::Result;
-use cross_common::ensure_argument;
-use cross_graph::{Event, NodeId};
+use cross_common::{ensure_argument, quote};
+use cross_graph::{Event, NodeId, Nodes};
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::request::Request;
 use self::{bad_rows::BadRows, events::Events, nodes::NodeReader};
-use crate::{dataset::Dataset, mapping::Kinds, records::Records, time::TimeRules};
+use crate::{dataset::Dataset, ids, mapping::Kinds, records::Records, time::TimeRules};
 
 /// With fewer events than this, it means nothing that no id repeats.
 const MIN_EVENTS_TO_JUDGE: usize = 10;
@@ -33,6 +34,7 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
     if request.onto.is_none() {
         notes.extend(never_repeating(&records));
     }
+    notes.extend(lookalikes(&records.nodes));
     let time_rules = TimeRules { clock: Some(clock.clone()), order: mapping.date_order, ..request.time_rules() };
     let active = records.nodes.len();
     let mut reader = NodeReader { request, mapping: &mapping, time_rules, records: &mut records, active };
@@ -47,6 +49,22 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
         mapping: Some(mapping),
         ..records.canonical().into_dataset(clock)
     })
+}
+
+/// `Ann` and `ann` may be one person or two codes. They stay apart, and the user is told.
+fn lookalikes(nodes: &Nodes) -> Option<String> {
+    let mut spellings = FxHashMap::<String, &str>::default();
+    let mut pairs = nodes.parts().0.iter().filter_map(|name| {
+        let folded = ids::folded(name)?;
+        let plain = nodes.find(&folded).map(|node| nodes.name(node));
+        Some([plain.or_else(|| spellings.insert(folded, name))?, name].map(quote))
+    });
+    let [one, other] = pairs.next()?;
+    Some(format!(
+        "ids that differ from another only in letter case, width or a last full stop: {}. {one} and {other} are two \
+         nodes; if they are one, spell them alike",
+        1 + pairs.count()
+    ))
 }
 
 /// A row number taken for an id gives a graph in which nothing can be learned.

@@ -64,6 +64,11 @@ fn format_of(start: &[u8], text: &[u8]) -> Result<Format> {
     if let Some((what, remedy)) = unread.or(tar).or(is_markup.then_some(("XML or HTML", EXPORT))) {
         bail!("it is {what}, which is not read: {remedy}");
     }
+    let is_remark = |line: &&[u8]| [&b"```"[..], b"// ", b"# "].iter().any(|mark| line.starts_with(mark));
+    let remarks: usize = text.split_inclusive(|&byte| byte == b'\n').take_while(is_remark).map(<[u8]>::len).sum();
+    if remarks > 0 && json::is_json(&text[remarks..]) {
+        bail!("it is JSON below a comment or a Markdown fence, which is not read: leave only the JSON");
+    }
     Ok(match start {
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => Format::Workbook,
         [b'P', b'A', b'R', b'1', ..] => Format::Parquet,

@@ -24,8 +24,17 @@ fn the_spellings_of_a_number_or_an_address_are_one_id() {
 }
 
 #[test]
+fn ids_that_only_look_alike_stay_apart_with_a_note() {
+    let notes = |rows: &str| read_with(format!("from,to\n{rows}"), |_| {}).unwrap().notes.concat();
+    for rows in ["ann,Ann\n", "ANN,Ann\n", "ann,ann.\n", "ann,\u{ff41}nn\n"] {
+        assert!(notes(rows).contains("full stop: 1. "), "{rows}");
+    }
+    assert_eq!(notes("Ann,Bob\nAnn,Zo\u{eb}\n"), "");
+}
+
+#[test]
 fn a_missing_value_is_no_node() {
-    for missing in ["NULL", "None", "nan", "NA", "<NA>", "-", "#N/A"] {
+    for missing in ["NULL", "None", "none", "(blank)", "nan", "NA", "<NA>", "-", "#N/A"] {
         let copies = format!("from,to,cc\na,b,{missing}\na,{missing},c\n");
         assert_eq!(read_events(copies).unwrap(), ["a>b@0", "a>c@0"]);
         let text = format!("from,to\n{missing},{missing}\n");

@@ -204,6 +204,8 @@ fn a_format_that_is_not_read_is_named() {
         (b"\xfd7zXZ\0", "xz archive"),
         (b"ARROW1\0\0", "Feather"),
         (b"%%MatrixMarket matrix coordinate\n3 3 1\n1 2 1\n", "Matrix Market"),
+        (b"```json\n[{\"from\": \"a\", \"to\": \"b\"}]\n```\n", "Markdown fence"),
+        (b"// exported\n{\"from\": \"a\", \"to\": \"b\"}\n", "JSON below a comment"),
     ] {
         assert_fails(read(bytes), &[name, "which is not read"]);
     }
