@@ -60,7 +60,7 @@ fn describe(explanation: &Explanation) -> String {
 
     let mut moved = Table::new(["what moved the score", "by", ""]);
     for reason in reasons {
-        moved.row([reason.name, &format!("{:+.2}", reason.effect), &one_line(&reason.detail, 120)]);
+        moved.row([reason.name, &format!("{:+.2}", reason.effect), &one_line(&reason.detail, 160)]);
     }
     let mut events = Table::new(["time", "shown as", "past event", "text"]);
     let mut summaries = Table::new(["time", "of the", "summary"]);

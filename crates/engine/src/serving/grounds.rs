@@ -10,11 +10,13 @@ use super::names::node_name;
 pub(super) const PATHS: &str = "paths through others";
 /// The latest events of a node that are looked at.
 const RECENT: usize = 256;
-/// The latest events of a node whose texts are compared with the other's.
+/// The latest events of a node whose texts or partners are compared with the other end.
 const TEXTS: usize = 16;
 /// The nodes in between, and the shared words, that are named.
 const NAMED: usize = 3;
 const WORDS: usize = 5;
+/// The least IDF of a word that is named, which about one text in 30 has.
+const RARE: f32 = 3.4;
 
 /// A pair at one time.
 pub(super) struct Grounds<'a> {
@@ -34,6 +36,7 @@ impl Grounds<'_> {
             "the destination's activity" => self.tally(past.history(destination).iter(), "event"),
             "earlier links to the destination" => self.tally(pair.iter().filter(|link| link.outgoing()), "link"),
             "earlier links back from it" => self.tally(pair.iter().filter(|link| !link.outgoing()), "link"),
+            "the source's taste in popularity and age" => self.taste(),
             PATHS => self.paths(),
             "where others went next" => {
                 past.recent(source, RECENT).iter().rfind(|link| link.outgoing()).map_or(String::new(), |link| {
@@ -63,6 +66,19 @@ impl Grounds<'_> {
             (1, Some(link)) => format!("one {noun}, at {}", when(link)),
             (count, Some(link)) => format!("{count} {noun}s, the last at {}", when(link)),
         }
+    }
+
+    /// How busy the source's latest destinations were when it went to them, beside this one now.
+    fn taste(&self) -> String {
+        let past = self.past;
+        let chosen = past.recent(self.source, RECENT).iter().rev().filter(|link| link.outgoing()).take(TEXTS);
+        let mut counts =
+            Vec::from_iter(chosen.map(|&link| past.rewind(past.event(link).time).history(link.partner()).len()));
+        counts.sort_unstable();
+        let own = past.history(self.destination).len();
+        counts.get(counts.len() / 2).map_or(String::new(), |median| {
+            format!("its latest destinations had a median of {median} earlier events, and this one has {own}")
+        })
     }
 
     /// The source's recent partners that have met the destination too, those with the strongest ties to both first.
@@ -111,16 +127,20 @@ impl Grounds<'_> {
         };
         let theirs: FxHashSet<_> = around(self.destination, self.source).map(lexical::term).collect();
         let events = past.events();
-        let background = events
-            .iter()
-            .step_by(1 + events.len() / 2_000)
-            .flat_map(|event| [self.dataset.graph.texts().get(event.text), past.node_text(event.destination)]);
+        let background = events.iter().step_by(1 + events.len() / 2_000).flat_map(|event| {
+            [
+                self.dataset.graph.texts().get(event.text),
+                past.node_text(event.source),
+                past.node_text(event.destination),
+            ]
+        });
         let idf = lexical::Idf::learn(background);
         let mut seen = FxHashSet::default();
         let is_new = |word: &&str| theirs.contains(&lexical::term(word)) && seen.insert(lexical::term(word));
         let mut shared: Vec<&str> =
             around(self.source, self.destination).filter(|word| word.len() > 2).filter(is_new).collect();
         shared.sort_by(|a, b| idf.weight(lexical::term(b)).total_cmp(&idf.weight(lexical::term(a))));
+        shared.retain(|word| idf.weight(lexical::term(word)) >= RARE);
         shared.truncate(WORDS);
         if shared.is_empty() { String::new() } else { format!("around both are the words {}", shared.join(", ")) }
     }
