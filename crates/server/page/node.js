@@ -13,7 +13,6 @@ export async function nodeView(run, options) {
   const whole = await ask("node", { id, kind });
   const state = { at: options.at, newOnly: Boolean(options.new_only) };
   const [chain, next, similar, recent] = Array.from({ length: 4 }, () => element("div"));
-  const ranks = run.ranks && whole.kind !== "destination";
 
   const refresh = () => {
     const { at, newOnly } = state;
@@ -21,9 +20,12 @@ export async function nodeView(run, options) {
     fill(chain, async () => summaries(await then, whole, run));
     fill(recent, async () => events((await then).recent, at));
     fill(similar, async () => hits(await ask("similar", { id, kind, at, top: 5 }), "No node is like it yet.", at));
-    if (ranks) {
+    if (whole.is_source) {
       const rows = () => ask("predict", { source: id, at, new_only: newOnly, top: 8 });
-      fill(next, async () => predictions(await rows(), at, Boolean(run.time)));
+      fill(next, async () => [
+        predictions(await rows(), at, Boolean(run.time)),
+        (await then).fitted_on && faint("The model was fitted on later events, so this is no forecast."),
+      ]);
     }
     return then;
   };
@@ -44,7 +46,7 @@ export async function nodeView(run, options) {
     element("div.columns", {},
       element("div", {}, run.time && section("Summaries", chain), section("Last events", recent)),
       element("div", {},
-        ranks && section("Likely next", element("label.faint", {}, newOnly, " only new links"), next),
+        whole.is_source && section("Likely next", element("label.faint", {}, newOnly, " only new links"), next),
         section("Similar", similar))),
   ];
 }
@@ -92,11 +94,15 @@ function summaries(then, whole, run) {
   const entry = ({ time, text, turn, extract }) => element(turn ? "li.turned" : "li", {},
     when(time), " ",
     turn && element("span.tag.turn", {}, `${turn.from.join(", ")} → ${turn.to.join(", ")}`), " ",
-    extract && run.llm !== "extractive" && element("span.tag", {}, "extract"),
+    extract && isMixed && element("span.tag", {}, "extract"),
     element("p.text", {}, text));
   if (!run.llm) return faint("This run's model reads no summaries.");
   if (!whole.summaries.length) return faint("This node has had too few events for a summary.");
-  const writer = run.llm === "extractive" ? "Extracts of its events, by no language model" : `Written by ${run.llm}`;
+  const extracts = whole.summaries.filter((summary) => summary.extract).length;
+  const isMixed = extracts > 0 && extracts < whole.summaries.length;
+  const writer = extracts === whole.summaries.length
+    ? "Extracts of its events, by no language model"
+    : `Written by ${run.llm}${isMixed ? ", but for the extracts" : ""}`;
   return [
     faint(`${writer}. Newest first${later ? `; ${later} more came later` : ""}.`),
     element("ol.chain", {}, then.summaries.map(entry).reverse()),

@@ -120,7 +120,7 @@ async function explanation({ source, destination }, at) {
   const shared = why.timeline.filter((entry) => entry.link && entry.side === "both").slice(-3).reverse();
   return [
     faint(`It scores ${why.score.toFixed(2)}, and a typical destination ${why.typical_score.toFixed(2)}.`),
-    ...why.reasons.slice(0, 5).map(reason),
+    ...why.reasons.filter(({ effect }) => Math.abs(effect) >= 0.01).slice(0, 5).map(reason),
     shared.length > 0 && element("h3", {}, "Last between the two"),
     ...shared.map((entry) => element("p", {}, when(entry.time), " ", element("bdi", {}, cut(entry.text, 120)))),
   ];

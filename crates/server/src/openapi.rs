@@ -77,7 +77,8 @@ fn questions() -> Value {
     let explanation = "model reads_future:boolean source:object destination:object time score:number rank:integer? \
                        typical_score:number reasons:array timeline:array";
     let node = json!({"id": word("The node's id."), "kind": kind, "at": at});
-    let profile = "id kind:string? text events:integer time:string? activity:array summaries:array recent:array";
+    let profile = "id kind:string? text events:integer time:string? fitted_on:boolean is_source:boolean \
+                   activity:array summaries:array recent:array";
     let among =
         json!({"enum": ["sources", "destinations"], "description": "Find only nodes that have been at this end."});
     let words = json!({"type": "string", "maxLength": limits::TEXT_BYTES, "description": "A topic or a name."});
@@ -111,7 +112,7 @@ fn upkeep() -> Value {
     events["post"]["responses"]["409"] = json!({"description": "The dataset was not imported into the workspace."});
 
     let overview = object(
-        "run model task ranks:boolean llm:string? reads_future:boolean dataset nodes:integer events:integer time:string? \
+        "run model task llm:string? reads_future:boolean dataset nodes:integer events:integer time:string? \
          busiest:array",
     );
     let run = json!({"run": {"type": "string", "description": "The new run's folder. By default, the present one."}});

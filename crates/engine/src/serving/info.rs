@@ -20,8 +20,6 @@ pub struct EngineInfo {
     pub model: String,
     /// What it predicts.
     pub task: Task,
-    /// Whether it can list likely destinations.
-    pub ranks: bool,
     /// Who wrote its summaries, if it reads any.
     pub llm: Option<String>,
     /// Whether they are on a schedule that reads the future.
@@ -74,7 +72,6 @@ impl EngineInfo {
             run: run.folder.display().to_string(),
             model: run.config.model.label(),
             task: run.config.task,
-            ranks: run.config.task == Task::Link || run.config.task == Task::Node && !run.is_static(),
             llm: run.manifest.recipe.as_ref().map(|recipe| recipe.label()),
             reads_future: run.manifest.reads_future(),
             dataset: engine.dataset().name.clone(),

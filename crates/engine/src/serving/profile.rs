@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     engine::Engine,
     info::NodeBrief,
-    options::time_option,
+    options::{PredictOptions, time_option},
     words::{optional_word, word},
 };
 
@@ -40,6 +40,10 @@ pub struct Profile {
     pub node: NodeBrief,
     /// That time; `None` for a static run.
     pub time: Option<String>,
+    /// Whether the model was fitted or chosen on events from that time on, so that its scores there are no forecast.
+    pub fitted_on: bool,
+    /// Whether the engine, as it is now, can list the node's next destinations.
+    pub is_source: bool,
     /// Periods of equal length, from its first event to that time.
     pub activity: Vec<Activity>,
     /// Its chain of summaries, oldest first.
@@ -97,7 +101,7 @@ pub(super) fn node_option(engine: &Engine, id: &str, kind: Option<End>) -> Resul
 }
 
 impl NodeOptions {
-    /// The node's profile, which shows nothing from the time on.
+    /// The node's profile, which shows no event, text or summary from the time on.
     pub fn answer(&self, engine: &Engine) -> Result<Profile> {
         let dataset = engine.dataset();
         let graph = &dataset.graph;
@@ -138,6 +142,9 @@ impl NodeOptions {
         Ok(Profile {
             node: NodeBrief::of(engine, node, time),
             time: time.map(shown),
+            fitted_on: time.is_some_and(|time| time <= engine.run().manifest.split.validation_end),
+            is_source: !PredictOptions::asks_for_classes(engine.run())
+                && engine.eligible(End::Source).is_ok_and(|sources| sources.binary_search(&node).is_ok()),
             activity: activity.collect(),
             summaries: summaries.collect(),
             recent: recent.collect(),
