@@ -217,7 +217,7 @@ fn other_sites_and_requests_without_the_token_are_refused() {
 #[test]
 fn a_run_is_swapped_in_while_queries_and_events_go_on() {
     let sandbox = with_counts();
-    sandbox.ok("train --dataset mail --model edgebank --out next");
+    sandbox.ok("refit run --out next");
     sandbox.ok("train --dataset mail --model edgebank --out elsewhere/run");
     sandbox.ok("train --dataset demo --model edgebank --out foreign");
     let served = Served::start(&sandbox, "run");

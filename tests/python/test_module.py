@@ -56,6 +56,14 @@ def test_python_the_command_and_http_give_the_same_answers(model, cross, http):
     assert np.array_equal(model.vectors().to_numpy(), np.load("vectors.npy"))
 
 
+def test_a_backtest_and_a_refit_are_the_commands(cross):
+    model = cross_ttag.train("examples/mail.csv", model="counts")
+    assert model.backtest("7d", top=3) == cross("backtest", model.run, "--every", "7d", "--top", "3")
+    refitted = model.refit()
+    assert_same(refitted.predict(ANN), cross("predict", cross("refit", model.run)["run"], "--source", ANN))
+    assert "counts" in refitted._repr_html_()
+
+
 def test_pairs_score_as_a_ranking_does(model):
     ranked = model.predict(ANN, at="2024-03-01", candidates=pd.Series([BOB, "gas3@example.org"])).to_polars()
     assert model.predict_pairs(ranked["source", "destination", "time"]).to_polars()["score"].equals(ranked["score"])
@@ -120,6 +128,15 @@ def test_train_takes_the_summaries_that_summarize_made(mail):
     report = cross_ttag.summarize(mail, llm="extractive", budget=20, progress=False)
     made = cross_ttag.Benchmark(mail, progress=False).summaries()
     assert 0 < len(made) == report["summaries"] <= 20
+
+
+def test_a_stored_table_can_be_erased(mail, tmp_path):
+    nodes = cross_ttag.import_data(mail, "mail", home=tmp_path)["nodes"]
+    cross_ttag.forget("mail", ANN, home=tmp_path)
+    assert cross_ttag.stats("mail", home=tmp_path)["nodes"] < nodes
+    cross_ttag.remove_data("mail", home=tmp_path)
+    with pytest.raises(cross_ttag.NotFoundError):
+        cross_ttag.stats("mail", home=tmp_path)
 
 
 def test_exceptions_are_by_kind(model, mail):

@@ -59,6 +59,7 @@ impl Engine {
         job::run(&reporter, |progress| {
             let workspace = Call { words, progress: Arc::new(CurrentJob) }.workspace()?;
             let engine = train::Engine::open(&workspace, &run, dataset.as_deref(), &progress)?;
+            engine.staleness().iter().for_each(|warning| progress.note(warning));
             Ok(Engine { shared: SharedEngine::new(engine.reporting_to(Arc::new(CurrentJob))), workspace })
         })
     }

@@ -113,7 +113,7 @@ fn upkeep() -> Value {
 
     let overview = object(
         "run model task llm:string? reads_future:boolean dataset nodes:integer events:integer time:string? \
-         busiest:array",
+         staleness:string? busiest:array",
     );
     let run = json!({"run": {"type": "string", "description": "The new run's folder. By default, the present one."}});
     let mut health = operation("health", "Whether the server is up", None, object("status"));

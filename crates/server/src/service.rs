@@ -74,6 +74,7 @@ fn open_engine(workspace: &Workspace, run: &Path, dataset: Option<&str>, progres
     if engine.run().manifest.reads_future() {
         progress.note("The run's summaries are on a schedule that reads the future, so its scores are not leak-free.");
     }
+    engine.staleness().iter().for_each(|warning| progress.note(warning));
     Ok(engine)
 }
 

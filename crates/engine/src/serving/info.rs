@@ -32,6 +32,8 @@ pub struct EngineInfo {
     pub events: usize,
     /// The time that is asked about by default; `None` for a static run.
     pub time: Option<String>,
+    /// A warning, if the weights are far older than the history.
+    pub staleness: Option<String>,
     /// The nodes with the most events.
     pub busiest: Vec<NodeBrief>,
 }
@@ -78,6 +80,7 @@ impl EngineInfo {
             nodes: graph.nodes().len(),
             events: graph.events().len(),
             time: engine.time().map(|time| format_time(time, graph.clock())),
+            staleness: engine.staleness(),
             busiest: top_k(degrees, BUSIEST).into_iter().map(|(node, _)| NodeBrief::of(engine, node, None)).collect(),
         }
     }

@@ -9,7 +9,7 @@ A keyword is the command's option of the same name, with `_` for `-`. Every func
 
 from ._native import __version__
 from .benchmark import Benchmark
-from .data import append, import_data, stats, summarize
+from .data import append, forget, import_data, remove_data, stats, summarize
 from .errors import CrossError, InternalError, InvalidArgumentError, InvalidDataError, NotFoundError
 from .model import Model, open, train
 from .table import Table
@@ -25,8 +25,10 @@ __all__ = [
     "Table",
     "__version__",
     "append",
+    "forget",
     "import_data",
     "open",
+    "remove_data",
     "stats",
     "summarize",
     "train",

@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from . import _native
-from ._options import Json, Place, word
+from ._options import Id, Json, Place, word
 from ._rows import Data, dataset_of, rows
 
 
@@ -32,6 +32,18 @@ def stats(dataset: Any, **options: Any) -> Json:
     """The counts of the dataset of this name or path, as `cross data stats` gives them."""
     place = Place.take_from(options)
     return place.run("data stats", word(dataset), **options)
+
+
+def remove_data(name: str, *, runs: bool = False, **options: Any) -> Json:
+    """Erases a dataset with its summaries and vectors, and with `runs` the workspace's runs that saw it."""
+    place = Place.take_from(options)
+    return place.run("data remove", name, runs=runs, **options)
+
+
+def forget(name: str, id: Id, *, runs: bool = False, **options: Any) -> Json:
+    """Erases one node from a dataset, as `cross data forget` does. A model that is open keeps it."""
+    place = Place.take_from(options)
+    return place.run("data forget", name, word(id), runs=runs, **options)
 
 
 def summarize(data: Data, *, llm: str | None = None, budget: int | str | None = None, **options: Any) -> Json:

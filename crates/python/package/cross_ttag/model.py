@@ -152,6 +152,17 @@ class Model:
         self._has_unstored_rows |= changes > 0 and not store
         return counts
 
+    def backtest(self, every: str | int | None = None, *, top: int | None = None, **options: Any) -> Json:
+        """The recall of top lists as they would have been made `every` period, such as "7d", beside simple methods'.
+
+        The other keywords are the options of `cross backtest`, such as `new_only`.
+        """
+        return self._command("backtest", {"every": every, "top": top, **options})
+
+    def refit(self, out: Folder | None = None, *, overwrite: bool = False) -> Model:
+        """A new model of the same recipe, fitted on all the data. It has no test figures of its own."""
+        return Model(self._command("refit", {"out": out, "overwrite": overwrite})["run"], None, self._place)
+
     def evaluate(self, **options: Any) -> Json:
         """Tests the run again, with the options of `cross evaluate`, such as `protocol` and `all_destinations`."""
         return self._command("evaluate", options)
