@@ -41,7 +41,7 @@ def mail(folder):
 
 @pytest.fixture(scope="session")
 def model(mail):
-    return cross_ttag.train(mail, name="people", out="run", set={"train.epochs": 2}, progress=False)
+    return cross_ttag.train(mail, name="people", out="run", query_text=True, set={"train.epochs": 2}, progress=False)
 
 
 @pytest.fixture(scope="session")

@@ -50,6 +50,12 @@ def test_python_the_command_and_http_give_the_same_answers(model, cross, http):
     )
     found = cross("similar", "run", ANN, "--at", "2024-02-01")
     assert_same(model.similar(ANN, at="2024-02-01"), found, http("v1/similar", id=ANN, at="2024-02-01"))
+    assert_same(
+        model.predict(text="Pipeline capacity", with_=BOB),
+        cross("predict", "run", "--text", "Pipeline capacity", "--with", BOB),
+        http("v1/predict", **{"text": "Pipeline capacity", "with": [BOB]}),
+    )
+    assert_same(model.surprises(top=3), cross("surprises", "run", "--top", "3"), http("v1/surprises", top=3))
     explained = cross("explain", "run", "--source", ANN, "--destination", BOB)
     assert model.explain(ANN, BOB) == explained == http("v1/explain", source=ANN, destination=BOB)
     cross("embed", "run", "--out", "vectors.npy")

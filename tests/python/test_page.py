@@ -77,6 +77,23 @@ def test_the_slider_moves_the_summaries_and_the_links(page, url, model):
     expect(page.locator(".why").first).to_contain_text(model.explain(ANN, first, at=at)["reasons"][0]["name"])
 
 
+def test_a_draft_gets_its_destinations(page, url, model):
+    page.goto(f"{url}/#/draft")
+    page.get_by_label("From").fill(ANN)
+    page.get_by_role("textbox", name="Draft").fill("Pipeline capacity")
+    page.get_by_role("button", name="Suggest").click()
+    expected = model.predict(ANN, text="Pipeline capacity")["destination"].to_pylist()
+    expect(part(page, "Likely destinations").get_by_role("link")).to_have_text(expected)
+
+
+def test_surprises_are_listed_with_their_reasons(page, url, model):
+    page.goto(f"{url}/#/surprises")
+    expect(page.locator("main li").first).to_contain_text(model.surprises(top=1).to_pylist()[0]["why"])
+    page.get_by_label("Since").fill("soon")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("since: ")
+
+
 def test_text_stays_text_and_fits_a_narrow_screen(page, url):
     page.set_viewport_size({"width": 340, "height": 700})
     page.goto(f"{url}/#/node?id=<b>x</b>")

@@ -10,7 +10,7 @@ use cross::{
     data::RecordBatch,
     train::{
         self, EngineInfo, ExplainOptions, NodeOptions, PredictOptions, SearchOptions, SharedEngine, SimilarOptions,
-        pair_table, time_option, vector_table,
+        SurprisesOptions, pair_probability_table, pair_table, time_option, vector_table,
     },
 };
 use pyo3::prelude::*;
@@ -78,14 +78,14 @@ impl Engine {
         self.table(&reporter, |engine| parse::<PredictOptions>(options)?.answer(engine))
     }
 
-    fn predict_pairs(&self, rows: Rows, reporter: Reporter) -> PyResult<PyRecordBatch> {
+    fn predict_pairs(&self, rows: Rows, probability: bool, reporter: Reporter) -> PyResult<PyRecordBatch> {
         self.table(&reporter, |engine| {
             let (_, import) = rows.into_import()?;
             let pairs = match engine.run().is_static() {
                 true => import.read_timeless_pairs(engine.dataset())?,
                 false => import.read_pairs(engine.dataset())?,
             };
-            pair_table(engine, &pairs)
+            if probability { pair_probability_table(engine, &pairs) } else { pair_table(engine, &pairs) }
         })
     }
 
@@ -99,6 +99,10 @@ impl Engine {
 
     fn similar(&self, options: &str, reporter: Reporter) -> PyResult<PyRecordBatch> {
         self.table(&reporter, |engine| parse::<SimilarOptions>(options)?.answer(engine))
+    }
+
+    fn surprises(&self, options: &str, reporter: Reporter) -> PyResult<PyRecordBatch> {
+        self.table(&reporter, |engine| parse::<SurprisesOptions>(options)?.answer(engine))
     }
 
     fn node(&self, options: &str, reporter: Reporter) -> PyResult<String> {

@@ -21,6 +21,8 @@ pub(crate) const CANDIDATES: usize = 10_000;
 pub(crate) const EVENTS: usize = 10_000;
 /// Of a draft, or of the words of a search.
 pub(crate) const TEXT_BYTES: usize = 64 << 10;
+/// The destinations that a draft has already.
+pub(crate) const CHOSEN: usize = 100;
 /// The time that a client has to send a body.
 const BODY_TIME: Duration = Duration::from_secs(10);
 /// A body that is too long is still read and thrown away up to this length. Closing a socket with unread bytes resets

@@ -67,12 +67,14 @@ fn questions() -> Value {
         "source": words("Whose next destinations to list.", limits::SOURCES),
         "top": top,
         "at": at,
+        "text": {"type": "string", "maxLength": limits::TEXT_BYTES, "description": "A draft, to find who it is for."},
+        "with": words("The destinations that the draft has already.", limits::CHOSEN),
         "new_only": flag("Leave out the destinations that the source has gone to before."),
         "candidates": words("Rank only these destinations.", limits::CANDIDATES),
         "exhaustive": flag("Rank every destination, even where a short list is the default."),
     });
     let prediction = "source:string? destination time score:number probability:number? rank:integer new:boolean \
-                      cold_start:boolean source_text:string? destination_text";
+                      cold_start:boolean source_text destination_text query_text:boolean";
     let explain = json!({"source": word("The link's source."), "destination": word("Its destination."), "at": at});
     let explanation = "model reads_future:boolean source:object destination:object time score:number rank:integer? \
                        typical_score:number reasons:array timeline:array";
@@ -85,11 +87,15 @@ fn questions() -> Value {
     let search = json!({"words": words, "top": top, "at": at, "among": among});
     let similar = json!({"id": word("The node to compare with."), "kind": kind, "top": top, "at": at, "among": among});
     let hits = list(object("id kind score:number why text"));
+    let period = json!({"since": word("The period's first time."), "until": word("The time after it."), "top": top});
+    let surprise = "source destination time probability:number score:number why text source_text destination_text \
+                    query_text:boolean";
     let routes = [
         ("predict", "A source's likeliest next destinations", options(&[], predict), list(object(prediction))),
         ("explain", "Why a link scores as it does", options(&["source", "destination"], explain), object(explanation)),
         ("search", "The nodes that are about some words", options(&["words"], search), hits.clone()),
         ("similar", "The nodes most like this one", options(&["id"], similar), hits),
+        ("surprises", "The events that were expected least", options(&[], period), list(object(surprise))),
         ("node", "A node's activity, summaries and last events", options(&["id"], node), object(profile)),
     ];
     let path = |(name, summary, body, answer)| (format!("/v1/{name}"), operation(name, summary, Some(body), answer));
@@ -112,7 +118,7 @@ fn upkeep() -> Value {
     events["post"]["responses"]["409"] = json!({"description": "The dataset was not imported into the workspace."});
 
     let overview = object(
-        "run model task llm:string? reads_future:boolean dataset nodes:integer events:integer time:string? \
+        "run model task takes_drafts:boolean llm:string? reads_future:boolean dataset nodes:integer events:integer time:string? \
          staleness:string? busiest:array",
     );
     let run = json!({"run": {"type": "string", "description": "The new run's folder. By default, the present one."}});

@@ -46,6 +46,7 @@ pub(crate) fn router(service: Shared, access: Access) -> Router {
         .route("/v1/explain", endpoint(post, |service| &service.lookups, Service::explain))
         .route("/v1/search", endpoint(post, |service| &service.lookups, Service::search))
         .route("/v1/similar", endpoint(post, |service| &service.lookups, Service::similar))
+        .route("/v1/surprises", endpoint(post, |service| &service.scans, Service::surprises))
         .route("/v1/events", endpoint(post, |service| &service.changes, Service::events))
         .route("/v1/reload", endpoint(post, |service| &service.changes, Service::reload))
         .route("/metrics", get(metrics))

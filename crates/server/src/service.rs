@@ -14,7 +14,7 @@ use cross_common::{Progress, ensure_argument};
 use cross_data::{Format, RecordBatch};
 use cross_engine::{
     Engine, EngineInfo, EventRow, ExplainOptions, NodeOptions, PredictOptions, Search, SearchOptions, SharedEngine,
-    SimilarOptions, Workspace,
+    SimilarOptions, SurprisesOptions, Workspace,
 };
 use serde::{Deserialize, Serialize};
 
@@ -37,6 +37,7 @@ pub(crate) struct Service {
     pub progress: Arc<dyn Progress + Send>,
     pub predictions: Lane,
     pub lookups: Lane,
+    pub scans: Lane,
     pub changes: Lane,
     pub metrics: Metrics,
 }
@@ -98,6 +99,7 @@ impl Service {
             progress,
             predictions: Lane::new("predictions", 128, cores + 1),
             lookups: Lane::new("lookups", 64, cores + 1),
+            scans: Lane::new("scans", 4, 1),
             changes: Lane::new("changes", 64, 1),
             metrics: Metrics::default(),
         })
@@ -117,6 +119,12 @@ impl Service {
             at_most("top", options.top.unwrap_or(0), limits::TOP)?;
             at_most("the number of sources", options.source.len(), limits::SOURCES)?;
             at_most("the number of candidates", options.candidates.as_ref().map_or(0, Vec::len), limits::CANDIDATES)?;
+            at_most("the number of destinations in `with`", options.with.len(), limits::CHOSEN)?;
+            at_most(
+                "the length of the text in bytes",
+                options.text.as_ref().map_or(0, String::len),
+                limits::TEXT_BYTES,
+            )?;
             let is_slow = options.exhaustive || options.source.len() > 1 || options.at.is_some();
             let question = |engine: &Engine| options.answer(engine);
             if is_slow { self.engine.ask_slowly(question) } else { self.engine.ask(question) }
@@ -135,6 +143,11 @@ impl Service {
     }
 
     pub fn similar(&self, options: SimilarOptions) -> Answer {
+        at_most("top", options.top.unwrap_or(0), limits::TOP)?;
+        rows(&self.engine.ask_slowly(|engine| options.answer(engine))?)
+    }
+
+    pub fn surprises(&self, options: SurprisesOptions) -> Answer {
         at_most("top", options.top.unwrap_or(0), limits::TOP)?;
         rows(&self.engine.ask_slowly(|engine| options.answer(engine))?)
     }
@@ -182,7 +195,7 @@ impl Service {
         let mut out = String::new();
         self.metrics.write(&mut out)?;
         describe(&mut out, "cross_requests_in_flight", "gauge", "Requests that are being answered.")?;
-        for lane in [&self.predictions, &self.lookups, &self.changes] {
+        for lane in [&self.predictions, &self.lookups, &self.scans, &self.changes] {
             writeln!(out, r#"cross_requests_in_flight{{kind="{}"}} {}"#, lane.name, lane.in_flight())?;
         }
         let sizes = |engine: &Engine| Ok([engine.dataset().graph.events().len(), engine.dataset().graph.nodes().len()]);

@@ -20,6 +20,8 @@ pub struct EngineInfo {
     pub model: String,
     /// What it predicts.
     pub task: Task,
+    /// Whether it can say whom a text is for.
+    pub takes_drafts: bool,
     /// Who wrote its summaries, if it reads any.
     pub llm: Option<String>,
     /// Whether they are on a schedule that reads the future.
@@ -74,6 +76,7 @@ impl EngineInfo {
             run: run.folder.display().to_string(),
             model: run.config.model.label(),
             task: run.config.task,
+            takes_drafts: run.takes_drafts(),
             llm: run.manifest.recipe.as_ref().map(|recipe| recipe.label()),
             reads_future: run.manifest.reads_future(),
             dataset: engine.dataset().name.clone(),

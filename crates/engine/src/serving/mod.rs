@@ -31,7 +31,7 @@ pub use info::{EngineInfo, NodeBrief};
 pub use lookup::{Among, Hit, Hits, Lookup, SearchOptions, SimilarOptions};
 pub use moment::query_time;
 pub use names::node_name;
-pub use options::{DEFAULT_TOP, ExplainOptions, PredictOptions, time_option};
+pub use options::{DEFAULT_TOP, ExplainOptions, PredictOptions, SurprisesOptions, time_option};
 pub use pairs::PairPredictions;
 pub use profile::{Activity, ChainEntry, NodeOptions, Profile, RecentEvent};
 pub use ranking::{ALL_RANKED, Prediction, Ranking, Search};

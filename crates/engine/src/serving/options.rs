@@ -11,6 +11,7 @@ use super::{
     engine::Engine,
     explanation::Explanation,
     ranking::{Prediction, Search},
+    surprises::Period,
     tables::{class_table, ranking_table},
     words::{optional_word, optional_words, word, words},
 };
@@ -151,5 +152,31 @@ impl ExplainOptions {
         let source = engine.node(&self.source, End::Source)?;
         let destination = engine.node(&self.destination, End::Destination)?;
         engine.explain_at(source, destination, time_option(engine.dataset(), "at", self.at.as_deref())?)
+    }
+}
+
+/// The options of `cross surprises`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SurprisesOptions {
+    /// The period's first time, in place of the end of the run's validation period.
+    #[serde(deserialize_with = "optional_word")]
+    pub since: Option<String>,
+    /// The time before which the period ends, if it is not to run to the last event.
+    #[serde(deserialize_with = "optional_word")]
+    pub until: Option<String>,
+    /// How many messages.
+    pub top: Option<usize>,
+}
+
+impl SurprisesOptions {
+    /// The table that the command prints.
+    pub fn answer(&self, engine: &Engine) -> Result<RecordBatch> {
+        let period = Period {
+            since: time_option(engine.dataset(), "since", self.since.as_deref())?,
+            until: time_option(engine.dataset(), "until", self.until.as_deref())?,
+            top: top_option(self.top)?,
+        };
+        Ok(engine.surprises(&period)?.to_batch(engine))
     }
 }

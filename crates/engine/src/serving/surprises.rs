@@ -68,11 +68,13 @@ pub struct Surprises {
 }
 
 impl Surprises {
-    /// A row for each: `source`, `destination`, `time`, `probability`, `score`, `why` and `text`.
+    /// A row for each: `source`, `destination`, `time`, `probability`, `score`, `why`, `text`, and the two
+    /// nodes' own texts at the time.
     pub fn to_batch(&self, engine: &Engine) -> RecordBatch {
         let dataset = engine.dataset();
         let (graph, rows) = (&dataset.graph, self.surprises.len());
         let each = || self.surprises.iter();
+        let own_text = |found: &Surprise, node| graph.before(found.message.time).node_text(node);
         let columns = [
             ("source", text_array(each().map(|found| dataset.id(found.message.source)))),
             ("destination", text_array(each().map(|found| dataset.id(found.destination)))),
@@ -81,6 +83,8 @@ impl Surprises {
             ("score", number_array(each().map(|found| found.score))),
             ("why", text_array(each().map(|found| &found.why))),
             ("text", text_array(each().map(|found| graph.texts().get(found.message.text)))),
+            ("source_text", text_array(each().map(|found| own_text(found, found.message.source)))),
+            ("destination_text", text_array(each().map(|found| own_text(found, found.destination)))),
         ];
         let label = engine.run().takes_drafts().then(|| ("query_text", flag_array(vec![true; rows])));
         batch(columns.into_iter().chain(label).chain(leak_mark(engine, rows)))

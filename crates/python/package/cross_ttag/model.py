@@ -77,6 +77,8 @@ class Model:
         *,
         top: int | None = None,
         at: Time | None = None,
+        text: str | None = None,
+        with_: Id | Iterable[Id] | None = None,
         new_only: bool = False,
         candidates: Iterable[Id] | None = None,
         exhaustive: bool = False,
@@ -86,6 +88,9 @@ class Model:
 
         `new_only` leaves out those that the source has gone to, and `candidates` ranks only these. `exhaustive` ranks
         every destination even where a short list is the default. A static node classifier returns classes.
+
+        A run that was trained with `query_text` also says whom a `text` is for, beside the destinations `with_` that it
+        has already. The source may then be left out.
         """
         options = as_json(
             source=source,
@@ -95,15 +100,18 @@ class Model:
             candidates=candidates,
             exhaustive=exhaustive,
             all=all,
+            text=text,
+            **{"with": with_},
         )
         return Table(self._engine.predict(options, self._place.reporter()))
 
-    def predict_pairs(self, pairs: Data, **options: Any) -> Table:
+    def predict_pairs(self, pairs: Data, *, probability: bool = False, **options: Any) -> Table:
         """A score for each row of a table of source, destination and time, in the same order.
 
-        The keywords say how to read the table, as for `import_data`.
+        `probability` adds that column. The other keywords say how to read the table, as for `import_data`.
         """
-        return Table(self._engine.predict_pairs(rows(pairs, self._place, options), self._place.reporter()))
+        table = rows(pairs, self._place, options)
+        return Table(self._engine.predict_pairs(table, probability, self._place.reporter()))
 
     def explain(self, source: Id, destination: Id, *, at: Time | None = None) -> Json:
         """Why a link scores as it does: its `reasons`, and a `timeline` of events and summaries."""
@@ -126,6 +134,10 @@ class Model:
         """The nodes most like this one in behaviour and text. `among` is as for `search`, and `kind` as for `node`."""
         options = as_json(id=id, top=top, at=at, among=among, kind=kind)
         return Table(self._engine.similar(options, self._place.reporter()))
+
+    def surprises(self, *, since: Time | None = None, until: Time | None = None, top: int | None = None) -> Table:
+        """The least expected events, first the oddest. By default they are sought after the validation period."""
+        return Table(self._engine.surprises(as_json(since=since, until=until, top=top), self._place.reporter()))
 
     def node(self, id: Id, *, at: Time | None = None, kind: str | None = None) -> Json:
         """A node's chain of `summaries`, its `activity` and its `recent` events.
