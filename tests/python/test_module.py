@@ -133,7 +133,8 @@ def test_a_run_of_the_command_opens_here_from_any_folder(cross, monkeypatch, tmp
 def test_train_takes_the_summaries_that_summarize_made(mail):
     report = cross_ttag.summarize(mail, llm="extractive", budget=20, progress=False)
     made = cross_ttag.Benchmark(mail, progress=False).summaries()
-    assert 0 < len(made) == report["summaries"] <= 20
+    assert 0 < len(made) == report["summaries"]
+    assert len(made) < cross_ttag.summarize(mail, llm="extractive", budget="all", progress=False)["summaries"]
 
 
 def test_a_stored_table_can_be_erased(mail, tmp_path):
@@ -269,3 +270,16 @@ def test_the_manuals_snippets_run(page):
     snippets = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert snippets
     exec("\n".join(snippets), {})
+
+
+def test_the_servers_manual_runs(serving, tmp_path, monkeypatch):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    manual = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/server.md").read_text(), re.DOTALL))
+    before, after = manual.split("cross serve mail-run\n")
+    subprocess.run(["sh", "-ec", before], check=True)
+    with serving("mail-run") as url:
+        script = after.replace("http://127.0.0.1:8700", f"--fail {url}")
+        printed = subprocess.check_output(["sh", "-ec", script], text=True)
+    assert re.search(r'"rank": 1.*"events_added":1.*"run":"mail-run-2"', printed, re.DOTALL)
