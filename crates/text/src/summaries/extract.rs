@@ -8,7 +8,7 @@ use cross_graph::NodeId;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
-    phrases::{headline, keywords},
+    phrases::{headline, keywords, title},
     span::Span,
 };
 use crate::excerpt::BYTES_PER_TOKEN;
@@ -75,7 +75,7 @@ impl Span<'_> {
         }
         partners.sort_by_key(|partner| Reverse(counts[partner]));
         let item = |partner| {
-            let text = Some(headline(self.past.node_text(partner))).filter(|text| !text.is_empty());
+            let text = Some(title(self.past.node_text(partner))).filter(|text| !text.is_empty());
             Item { text: text.unwrap_or_else(|| headline(self.past.name(partner))), lasts: self.had_met(partner) }
         };
         let mut named = FxHashSet::default();

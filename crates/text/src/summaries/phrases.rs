@@ -61,12 +61,20 @@ pub(super) fn split_headline(text: &str) -> (&str, &str) {
         text = text[mark.len()..].trim_start();
     }
     let line = text.lines().next().unwrap_or_default();
-    // The stop of an abbreviation, as in `Dr. No` or `U.S. Army`, ends no sentence.
-    let ends_sentence = |&stop: &usize| {
-        let word = line[..stop].rsplit(' ').next().unwrap_or_default();
-        word.ends_with(['!', '?', '.', ')']) || word.len() > 3 && !word.contains('.')
-    };
-    text.split_at(line.match_indices(". ").map(|(stop, _)| stop).find(ends_sentence).unwrap_or(line.len()))
+    let mut stops = line.match_indices(". ").map(|(stop, _)| stop);
+    text.split_at(stops.find(|&stop| is_sentence(&line[..stop])).unwrap_or(line.len()))
+}
+
+/// Whether a full stop after `text` ends a sentence. That of an abbreviation, as in `Dr. No` or `U.S. Army`, does not.
+fn is_sentence(text: &str) -> bool {
+    let word = text.rsplit(' ').next().unwrap_or_default();
+    word.ends_with(['!', '?', '.', ')']) || word.len() > 3 && !word.contains('.')
+}
+
+/// A node's headline as an item of a list, where a sentence needs no full stop.
+pub(super) fn title(text: &str) -> String {
+    let line = headline(text);
+    line.strip_suffix('.').filter(|rest| is_sentence(rest)).map(str::to_owned).unwrap_or(line)
 }
 
 /// A text's headline on one short line, without double quotes.
@@ -95,6 +103,11 @@ mod tests {
             "Express intent to engage in diplomatic cooperation…"
         );
         assert_eq!(headline(&"日本語".repeat(40)), format!("{}日本…", "日本語".repeat(6)));
+    }
+
+    #[test]
+    fn a_title_keeps_only_an_abbreviations_stop() {
+        assert_eq!(["Uma, a member.", "Apple Inc."].map(title), ["Uma, a member", "Apple Inc."]);
     }
 
     #[test]

@@ -12,8 +12,32 @@ const LOOP_WORDS: usize = 4;
 const SENTENCE_ENDS: [char; 6] = ['.', '!', '?', '。', '！', '？'];
 const CLAUSE_ENDS: [char; 5] = [',', ';', '，', '；', '、'];
 
-/// The sound start of `reply`, or `None` if there is none. With a `prompt`, a name that it lacks is a fault too.
+/// The sound start of `reply` on one line, or `None` if there is none. With a `prompt`, a name that it lacks is a fault too.
 pub(super) fn tidy(reply: &str, was_cut: bool, prompt: Option<&str>) -> Option<String> {
+    let sound = sound_start(reply, was_cut, prompt)?;
+    if sound.contains('\n') { as_prose(&sound) } else { Some(sound) }
+}
+
+/// A list, or any other lines, as one sentence after another.
+fn as_prose(text: &str) -> Option<String> {
+    let mut prose = String::new();
+    for line in text.lines().map(str::trim).filter(|line| !line.is_empty()) {
+        let is_bullet = |mark: &str| {
+            let is_number = mark.strip_suffix(['.', ')']).is_some_and(|number| number.parse::<u8>().is_ok());
+            is_number || ["-", "*", "•"].contains(&mark)
+        };
+        let item = line.split_once(' ').filter(|(mark, _)| is_bullet(mark)).map_or(line, |(_, item)| item);
+        if !prose.is_empty() {
+            prose += if prose.ends_with([':', ',', ';']) || is_finished(&prose) { " " } else { "; " };
+        }
+        prose += item;
+    }
+    let prose = prose.trim_end_matches([':', ',', ';']);
+    let stop = if is_finished(prose) || prose.ends_with('…') { "" } else { "." };
+    (!prose.is_empty()).then(|| format!("{prose}{stop}"))
+}
+
+fn sound_start(reply: &str, was_cut: bool, prompt: Option<&str>) -> Option<String> {
     let ends = clause_ends(reply);
     let cut = (was_cut && !is_finished(reply)).then(|| reply.len().saturating_sub(1));
     let faults = [cut, loop_start(reply, &ends), prompt.and_then(|prompt| invention(reply, prompt))];
@@ -132,10 +156,16 @@ mod tests {
         let cut = |reply| tidy(reply, true, None);
         assert_eq!(cut("Ann trades gas, power and electri").unwrap(), "Ann trades gas, power.");
         assert_eq!(cut("Ann trades gas. Earlier, she wro").unwrap(), "Ann trades gas.");
-        assert_eq!(cut("Topics:\n1. Gas\n2. Power\n3.").unwrap(), "Topics:\n1. Gas\n2. Power.");
+        assert_eq!(cut("Topics:\n1. Gas\n2. Power\n3.").unwrap(), "Topics: Gas; Power.");
         assert_eq!(cut("Ann writes \"gas prices, in the Nor").unwrap(), "Ann writes \"gas prices…\"");
         assert_eq!(cut("安は株を買う。彼女は").unwrap(), "安は株を買う。");
         assert_eq!(cut("The person is wor"), None);
+    }
+
+    #[test]
+    fn a_list_becomes_a_sentence() {
+        let reply = "Ann trades.\nShe works on:\n\n- Gas, in 2001\n* Power";
+        assert_eq!(tidy(reply, false, None).unwrap(), "Ann trades. She works on: Gas, in 2001; Power.");
     }
 
     #[test]
