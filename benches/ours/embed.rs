@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use anyhow::Result;
 use cross::Workspace;
-use cross::text::{Encoder, Hub, Silent};
+use cross::text::{Encoder, EncoderSettings, Hub, Precision, Silent};
 use serde::Deserialize;
 use serde_json::json;
 
@@ -14,6 +14,7 @@ use crate::{Round, serve};
 pub struct Task {
     dataset: String,
     texts: usize,
+    precision: Precision,
     /// How many of the vectors the greeting holds.
     checked: usize,
     /// Where to write the texts for the peer.
@@ -26,7 +27,7 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
     let texts: Vec<&str> = (0..task.texts).map(|place| all[place * all.len() / task.texts]).collect();
     fs::write(task.sample, json!(texts).to_string())?;
 
-    let settings = workspace.default_config().encoder;
+    let settings = EncoderSettings { precision: task.precision, ..workspace.default_config().encoder };
     let encoder = Encoder::load(&settings, &Hub::new(false), &workspace.device, &Silent)?;
     let checked = encoder.embed(&texts.iter().copied().step_by(task.texts / task.checked).collect::<Vec<_>>())?;
     serve(json!({"encoder": settings, "vectors": checked}), || {

@@ -15,6 +15,7 @@ BENCHMARKS: dict[str, Callable[[Bench], list[Result]]] = {
     **{f"{work}-{model}": partial(link.against_tgm, work, model) for work, model in link.PLANS},
     **{f"train-{model}": partial(statics.against_pyg, model) for model in statics.MODELS},
     "embed": embed.run,
+    "embed-int8": embed.int8,
     "summarize": summarize.against_candle,
     "summarize-server": summarize.against_server,
     "threads": link.threads,

@@ -94,6 +94,7 @@ impl Config {
                 true
             }
             Some(("summaries" | "llm", _)) => model.reads_summaries() || model.is_prompted(),
+            Some(("encoder", "precision")) if self.encoder.base_url.is_some() => false,
             Some(("encoder", _)) => model.reads_text() || self.task == Task::EdgeText,
             Some(("train", "loss" | "negatives" | "hard_negatives"))
             | Some(("protocol", "negatives" | "validation_queries")) => links,

@@ -48,6 +48,16 @@ pub struct Activations {
 }
 
 impl Activations {
+    /// Rounds `rows`, each of `width` values, on the calling thread.
+    pub fn of(kernel: Kernel, rows: &[f32], width: usize) -> Self {
+        let mut rounded = Self::default();
+        let blocks = rounded.reshape(rows.len() / width, width);
+        dispatch!(kernel, |_simd| for (block, values) in blocks.iter_mut().zip(rows.as_chunks().0) {
+            *block = Block::new(values);
+        });
+        rounded
+    }
+
     pub(super) fn reshape(&mut self, rows: usize, width: usize) -> &mut [Block] {
         assert!(width > 0 && width.is_multiple_of(BLOCK));
         (self.rows, self.width) = (rows, width);

@@ -11,6 +11,8 @@
 #![allow(clippy::needless_range_loop)]
 
 mod activations;
+#[cfg(target_arch = "aarch64")]
+mod arm;
 mod attention;
 mod cache;
 mod formats;

@@ -3,6 +3,8 @@
 use bytemuck::{Pod, Zeroable};
 use half::f16;
 
+#[cfg(target_arch = "aarch64")]
+use super::arm::NeonDot;
 #[cfg(target_arch = "x86_64")]
 use super::x86::{Avx2, Avx512};
 
@@ -124,6 +126,19 @@ pub fn exp(x: f32) -> f32 {
     if x < -80.0 { 0.0 } else { series * power }
 }
 
+/// x·Φ(x) to within 3e-4, which is ample for a value that is then rounded to 8 bits. Φ is a least-squares polynomial that
+/// reaches 0 and 1 at ∓3.8.
+#[inline(always)]
+pub fn gelu(x: f32) -> f32 {
+    let bounded = x.clamp(-3.8, 3.8);
+    let square = bounded * bounded;
+    let mut series: f32 = 3.560_509e-8;
+    for coefficient in [-2.221_87e-6, 5.975_05e-5, -9.232_74e-4, 9.281_062e-3, -6.565_433e-2, 0.398_642_4] {
+        series = series.mul_add(square, coefficient);
+    }
+    x * bounded.mul_add(series, 0.5)
+}
+
 /// An instruction set that this CPU has. All give the same results.
 #[derive(Clone, Copy, Debug)]
 pub struct Kernel(pub(super) Instructions);
@@ -136,6 +151,8 @@ pub enum Instructions {
     AvxVnni(Avx2<true>),
     #[cfg(target_arch = "x86_64")]
     Avx2(Avx2<false>),
+    #[cfg(target_arch = "aarch64")]
+    NeonDot(NeonDot),
     Portable(Portable),
 }
 
@@ -149,6 +166,8 @@ impl Kernel {
             Avx2::detect().map(Instructions::AvxVnni),
             #[cfg(target_arch = "x86_64")]
             Avx2::detect().map(Instructions::Avx2),
+            #[cfg(target_arch = "aarch64")]
+            NeonDot::detect().map(Instructions::NeonDot),
             Some(Instructions::Portable(Portable)),
         ];
         found.into_iter().flatten().map(Self).collect()
@@ -168,6 +187,8 @@ impl Kernel {
             Instructions::AvxVnni(_) => "avx-vnni",
             #[cfg(target_arch = "x86_64")]
             Instructions::Avx2(_) => "avx2",
+            #[cfg(target_arch = "aarch64")]
+            Instructions::NeonDot(_) => "neon-dotprod",
             Instructions::Portable(_) => "portable",
         }
     }
@@ -184,6 +205,8 @@ macro_rules! dispatch {
             Instructions::AvxVnni($simd) => dispatch!(@enable $simd, $work),
             #[cfg(target_arch = "x86_64")]
             Instructions::Avx2($simd) => dispatch!(@enable $simd, $work),
+            #[cfg(target_arch = "aarch64")]
+            Instructions::NeonDot($simd) => dispatch!(@enable $simd, $work),
             Instructions::Portable($simd) => dispatch!(@enable $simd, $work),
         }
     }};

@@ -22,8 +22,7 @@ fn weights(seed: u64, outputs: usize, inputs: usize, format: GgmlDType) -> QTens
 }
 
 fn rounded(values: &[f32], width: usize) -> Activations {
-    let blocks = values.as_chunks().0.iter().map(Block::new).collect();
-    Activations { blocks, rows: values.len() / width, width }
+    Activations::of(Kernel::fastest(), values, width)
 }
 
 fn floats(activations: &Activations) -> Vec<f32> {
@@ -111,6 +110,25 @@ fn norm_and_swiglu_match_candle() {
         floats(&out)
     });
     assert_close(&found, &flat((product(&inputs, &gate).silu().unwrap() * product(&inputs, &up)).unwrap()), 0.004);
+}
+
+#[test]
+fn a_bias_and_gelu_match_candle() {
+    let (rows, bias, weights) = (noise(1, 7 * 64), noise(2, 96), weights(3, 96, 64, GgmlDType::Q8_0));
+    let parts = |kernel| (QMatrix::new(kernel, &weights).unwrap(), Activations::of(kernel, &rows, 64));
+    let expected = product(&rounded(&rows, 64), &weights);
+    let expected = expected.broadcast_add(&Tensor::new(&bias[..], &Device::Cpu).unwrap()).unwrap();
+    let affine = on_every_kernel(|kernel| parts(kernel).0.affine(&bias, &parts(kernel).1));
+    assert_close(&affine, &flat(expected.clone()), 1e-5);
+    let gelu = on_every_kernel(|kernel| floats(&parts(kernel).0.gelu(&bias, &parts(kernel).1)));
+    assert_close(&gelu, &flat(expected.gelu_erf().unwrap()), 0.004);
+}
+
+#[test]
+fn gelu_is_accurate() {
+    let xs: Vec<f32> = noise(1, 10_000).iter().map(|x| 12.0 * x).collect();
+    let exact = flat(Tensor::new(&xs[..], &Device::Cpu).unwrap().gelu_erf().unwrap());
+    assert!(xs.iter().zip(exact).all(|(&x, exact)| (simd::gelu(x) - exact).abs() < 3e-4));
 }
 
 #[test]

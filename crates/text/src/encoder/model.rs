@@ -3,12 +3,14 @@
 use anyhow::{Context, Result, ensure};
 use candle_core::Device;
 use cross_common::{Progress, ensure_argument};
+use cross_nn::quantized::BLOCK;
 use rayon::prelude::*;
 
 use super::{
-    EncoderSettings,
+    EncoderSettings, Precision,
     checkpoint::{Checkpoint, Pooling},
     padded::PaddedBert,
+    products::{FloatDense, Int8Dense},
     ragged::RaggedBert,
     tokens::Tokens,
 };
@@ -16,6 +18,8 @@ use crate::Hub;
 
 /// Tokens in one forward pass on one CPU thread: few enough that its activations stay in the cache.
 const CPU_BATCH_TOKENS: usize = 512;
+/// Integer weights are a quarter of the size, so reading them again for smaller batches costs little.
+const INT8_BATCH_TOKENS: usize = 192;
 const GPU_BATCH_TOKENS: usize = 16_384;
 
 /// A loaded model with its tokenizer and pooling.
@@ -27,8 +31,20 @@ pub struct Encoder {
 }
 
 enum Network {
-    Ragged(RaggedBert),
+    Float(RaggedBert<FloatDense>),
+    Int8(RaggedBert<Int8Dense>),
     Padded(Box<PaddedBert>),
+}
+
+impl Network {
+    /// The last layer's states, one row a token.
+    fn forward(&self, texts: &[&[u32]]) -> Result<Vec<f32>> {
+        match self {
+            Network::Float(network) => network.forward(texts),
+            Network::Int8(network) => network.forward(texts),
+            Network::Padded(network) => network.forward(texts),
+        }
+    }
 }
 
 impl Encoder {
@@ -52,8 +68,13 @@ impl Encoder {
         let load = || -> Result<Encoder> {
             let tokens = Tokens::load(&checkpoint.tokenizer, checkpoint.lower_case, *max_tokens)?;
             let weights = checkpoint.weights(device)?;
+            let has_blocks =
+                [config.hidden_size, config.intermediate_size].iter().all(|size| size.is_multiple_of(BLOCK));
             let network = match device {
-                Device::Cpu => Network::Ragged(RaggedBert::load(&weights, config)?),
+                Device::Cpu if settings.precision == Precision::Int8 && has_blocks => {
+                    Network::Int8(RaggedBert::load(&weights, config)?)
+                }
+                Device::Cpu => Network::Float(RaggedBert::load(&weights, config)?),
                 _ => Network::Padded(Box::new(PaddedBert::load(weights, config)?)),
             };
             Ok(Encoder { tokens, network, pooling: pooling.unwrap_or(checkpoint.pooling), width: config.hidden_size })
@@ -74,16 +95,12 @@ impl Encoder {
         order.sort_by_key(|&text| std::cmp::Reverse(ids[text].len()));
         let sorted: Vec<&[u32]> = order.iter().map(|&text| ids[text].as_slice()).collect();
 
+        let embed = |batch| self.pool(&self.network.forward(batch)?, batch);
+        let in_parallel = |tokens| batches(&sorted, tokens).into_par_iter().with_max_len(1).map(embed);
         let batches: Vec<Vec<f32>> = match &self.network {
-            Network::Ragged(network) => batches(&sorted, CPU_BATCH_TOKENS)
-                .into_par_iter()
-                .with_max_len(1)
-                .map(|batch| self.pool(&network.forward(batch)?, batch))
-                .collect::<Result<_>>()?,
-            Network::Padded(network) => batches(&sorted, GPU_BATCH_TOKENS)
-                .into_iter()
-                .map(|batch| self.pool(&network.forward(batch)?, batch))
-                .collect::<Result<_>>()?,
+            Network::Float(_) => in_parallel(CPU_BATCH_TOKENS).collect::<Result<_>>()?,
+            Network::Int8(_) => in_parallel(INT8_BATCH_TOKENS).collect::<Result<_>>()?,
+            Network::Padded(_) => batches(&sorted, GPU_BATCH_TOKENS).into_iter().map(embed).collect::<Result<_>>()?,
         };
         let mut vectors = vec![0.0; texts.len() * self.width];
         for (text, vector) in order.into_iter().zip(batches.iter().flat_map(|batch| batch.chunks(self.width))) {
@@ -94,11 +111,7 @@ impl Encoder {
 
     /// The last layer's state of each token, the two that mark the ends included.
     pub fn token_states(&self, text: &str) -> Result<Vec<f32>> {
-        let ids = self.tokens.of(text)?;
-        match &self.network {
-            Network::Ragged(network) => network.forward(&[&ids]),
-            Network::Padded(network) => network.forward(&[&ids]),
-        }
+        self.network.forward(&[&self.tokens.of(text)?])
     }
 
     /// `states` has one row for each token of `batch`.

@@ -1,34 +1,31 @@
 //! BERT (Devlin et al., 2019) on the fused CPU kernels, over texts laid end to end without padding.
 
 use anyhow::Result;
-use candle_core::{Device, Tensor};
+use candle_core::Device;
 use candle_nn::VarBuilder;
 use candle_transformers::models::bert::Config;
-use cross_nn::{Activation, Group, Init, Matrix, Pass, Weight, Weights};
+use cross_nn::{Group, Matrix, Pass, Weight};
 
-pub struct RaggedBert {
+use super::products::{Dense, frozen};
+
+pub struct RaggedBert<D> {
     words: Weight,
     /// With the embedding of the first segment, the only one in use, added in.
     positions: Weight,
     norm: Norm,
-    layers: Vec<Layer>,
+    layers: Vec<Layer<D>>,
     heads: usize,
 }
 
-struct Layer {
-    query: Dense,
-    key: Dense,
-    value: Dense,
-    mix: Dense,
+struct Layer<D> {
+    query: D,
+    key: D,
+    value: D,
+    mix: D,
     attention_norm: Norm,
-    up: Dense,
-    down: Dense,
+    up: D,
+    down: D,
     feed_norm: Norm,
-}
-
-struct Dense {
-    weight: Weight,
-    bias: Weight,
 }
 
 struct Norm {
@@ -37,23 +34,18 @@ struct Norm {
     epsilon: f32,
 }
 
-impl RaggedBert {
-    pub fn load(file: &VarBuilder, config: &Config) -> Result<RaggedBert> {
+impl<D: Dense> RaggedBert<D> {
+    pub fn load(file: &VarBuilder, config: &Config) -> Result<RaggedBert<D>> {
         let (width, hidden) = (config.hidden_size, config.intermediate_size);
-        let frozen = |tensor: Tensor| -> Result<Weight> {
-            let values = Init::Values(tensor.flatten_all()?.to_vec1()?);
-            Ok(Weights::new(0, &Device::Cpu).scope("bert").weight("frozen", tensor.dims2()?, values)?)
-        };
         let row = |name: String, length: usize| frozen(file.get(length, &name)?.unsqueeze(0)?);
-        let dense = |name: String, inputs: usize, outputs: usize| -> Result<Dense> {
-            let weight = frozen(file.get((outputs, inputs), &format!("{name}.weight"))?.t()?)?;
-            Ok(Dense { weight, bias: row(format!("{name}.bias"), outputs)? })
+        let dense = |name: String, inputs: usize, outputs: usize| {
+            D::new(file.get((outputs, inputs), &format!("{name}.weight"))?, file.get(outputs, &format!("{name}.bias"))?)
         };
         let norm = |name: String| -> Result<Norm> {
             let [gain, bias] = ["weight", "bias"].map(|part| row(format!("{name}.LayerNorm.{part}"), width));
             Ok(Norm { gain: gain?, bias: bias?, epsilon: config.layer_norm_eps as f32 })
         };
-        let layer = |index: usize| -> Result<Layer> {
+        let layer = |index: usize| -> Result<Layer<D>> {
             let at = |name: &str| format!("encoder.layer.{index}.{name}");
             Ok(Layer {
                 query: dense(at("attention.self.query"), width, width)?,
@@ -89,18 +81,14 @@ impl RaggedBert {
         let words = pass.table_rows(&self.words, texts.concat())?;
         let mut x = self.norm.of_sum(&words, &pass.table_rows(&self.positions, positions)?)?;
         for layer in &self.layers {
-            let attended = layer.query.of(&x)?.attend(&layer.key.of(&x)?, &layer.value.of(&x)?, self.heads, &groups)?;
-            x = layer.attention_norm.of_sum(&x, &layer.mix.of(&attended)?)?;
-            let hidden = layer.up.of(&x)?.activate(Activation::Gelu)?;
-            x = layer.feed_norm.of_sum(&x, &layer.down.of(&hidden)?)?;
+            let input = D::input(&x)?;
+            let [queries, keys, values] = [&layer.query, &layer.key, &layer.value].map(|map| map.of(&pass, &input));
+            let attended = queries?.attend(&keys?, &values?, self.heads, &groups)?;
+            x = layer.attention_norm.of_sum(&x, &layer.mix.of(&pass, &D::input(&attended)?)?)?;
+            let hidden = layer.up.gelu_of(&pass, &D::input(&x)?)?;
+            x = layer.feed_norm.of_sum(&x, &layer.down.of(&pass, &hidden)?)?;
         }
         Ok(x.to_vec()?)
-    }
-}
-
-impl Dense {
-    fn of(&self, x: &Matrix) -> Result<Matrix> {
-        Ok(x.affine(&x.pass().weight(&self.weight), Some(&x.pass().weight(&self.bias)))?)
     }
 }
 

@@ -17,6 +17,9 @@ pub struct EncoderSettings {
     pub model: String,
     /// How many tokens of a text are read, counting the two that mark its ends.
     pub max_tokens: usize,
+    /// The arithmetic of the matrix products on a CPU.
+    #[serde(default)]
+    pub precision: Precision,
     /// The pooling to use in place of the model's own.
     pub pooling: Option<Pooling>,
     /// An OpenAI-compatible server, which then embeds the texts with its `model`.
@@ -27,6 +30,17 @@ pub struct EncoderSettings {
     /// That server's price for a million tokens.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub price: Option<f64>,
+}
+
+/// The arithmetic of an encoder's matrix products. A stored run that names none used floats.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Precision {
+    /// 8-bit integers, on a CPU and for a model whose widths are multiples of 32. Otherwise floats stand in.
+    Int8,
+    /// 32-bit floats.
+    #[default]
+    F32,
 }
 
 impl EncoderSettings {
@@ -50,5 +64,8 @@ pub(super) fn hasher(encoder: Identity, settings: &EncoderSettings) -> blake3::H
     let mut hasher = blake3::Hasher::new_derive_key(FORMAT);
     hasher.update(&encoder.digest).update(&(settings.max_tokens as u64).to_le_bytes());
     hasher.update(settings.pooling.map(|pooling| pooling as u8).as_slice());
+    if settings.precision == Precision::Int8 && settings.base_url.is_none() {
+        hasher.update(b"int8");
+    }
     hasher
 }

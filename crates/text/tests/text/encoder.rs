@@ -9,7 +9,9 @@ use std::{
 use candle_core::Device;
 use cross_common::{Error, Progress, Silent};
 use cross_graph::{Random, Texts};
-use cross_text::{Cache, Encoder, EncoderSettings, Hub, LazyEncoder, LoadedModel, Summarizer, VectorStore, Vectors};
+use cross_text::{
+    Cache, Encoder, EncoderSettings, Hub, LazyEncoder, LoadedModel, Precision, Summarizer, VectorStore, Vectors,
+};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -127,6 +129,26 @@ fn a_vector_does_not_depend_on_its_batch_mates() {
     let together = encoder.embed(&texts.iter().map(String::as_str).collect::<Vec<_>>()).unwrap();
     for (text, vector) in texts.iter().zip(together.chunks(encoder.width())) {
         assert!(largest_gap(vector, &encoder.embed(&[text]).unwrap()) < 1e-5, "{text}");
+    }
+}
+
+#[test]
+fn int8_vectors_are_close_to_the_floats_and_cached_apart_from_them() {
+    let bench = Bench::new("bert");
+    let store = VectorStore { hub: Hub::new(false), ..bench.store() };
+    let mut texts = Texts::default();
+    for text in ["Gas prices rose in ERCOT on Friday.", "hi", &"a long meeting ".repeat(30)] {
+        texts.push(text);
+    }
+    let [floats, integers] = [Precision::F32, Precision::Int8].map(|precision| {
+        let model = "sentence-transformers/all-MiniLM-L6-v2".into();
+        let settings = EncoderSettings { model, max_tokens: 64, precision, ..Default::default() };
+        store.vectors(&texts, &settings, &Silent).unwrap()
+    });
+    for text in 0..3 {
+        let products = floats.row(text).iter().zip(integers.row(text)).map(|(&a, &b)| f32::from(a) * f32::from(b));
+        let cosine = products.sum::<f32>() / Vectors::SCALE.powi(2);
+        assert!(cosine > 0.998 && floats.row(text) != integers.row(text), "{cosine}");
     }
 }
 
