@@ -50,7 +50,9 @@ mod usage;
 
 pub use cache::{Cache, CacheErasure, CachedReply, CachedSet, ReplyOrigin, RowKey};
 pub use cross_common::{Progress, Silent};
-pub use encoder::{Embedding, EmbeddingServer, Encoder, EncoderSettings, LazyEncoder, Pooling, Precision, VectorStore, Vectors};
+pub use encoder::{
+    Embedding, EmbeddingServer, Encoder, EncoderSettings, LazyEncoder, Pooling, Precision, VectorStore, Vectors,
+};
 pub use excerpt::excerpt;
 pub use hub::Hub;
 pub use llm::{LoadedModel, LocalModel, LocalSettings, RemoteSettings, Reply, RequestFields, ServerPreset};
