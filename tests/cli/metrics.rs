@@ -2,7 +2,7 @@
 
 use cross::{
     nn::Device,
-    text::{Encoder, Hub, Silent},
+    text::{Encoder, EncoderSettings, Hub, Precision, Silent},
     train::{ClassMetrics, Metrics, Outcome, bert_score, rank, rouge_l},
 };
 use serde_json::{Value, from_value, json};
@@ -51,9 +51,8 @@ fn class_metrics_agree() {
 
 #[test]
 fn rouge_and_bertscore_agree() {
-    let encoder =
-        Encoder::load(&cross::workspace("unused").default_config().encoder, &Hub::new(false), &Device::Cpu, &Silent)
-            .unwrap();
+    let settings = EncoderSettings { precision: Precision::F32, ..cross::workspace("unused").default_config().encoder };
+    let encoder = Encoder::load(&settings, &Hub::new(false), &Device::Cpu, &Silent).unwrap();
     for case in fixture("texts").as_array().unwrap() {
         let [written, real] = ["written", "real"].map(|name| case[name].as_str().unwrap());
         assert_agrees(json!(rouge_l(written, real)), &case["rouge_l"], 1e-12);

@@ -19,7 +19,7 @@ use tempfile::TempDir;
 
 use crate::{
     config::{Choice, Config, Presets, Resource, ResourceKind, Resources},
-    text::ServerPermit,
+    permit::ServerPermit,
 };
 
 pub(crate) const CACHE: &str = "cache.sqlite";

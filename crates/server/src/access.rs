@@ -6,7 +6,7 @@ use anyhow::Result;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header, uri::Authority};
 use cross_common::ensure_argument;
 
-use crate::{error::Refusal, server::Options};
+use crate::{error::Refusal, options::Options};
 
 /// The checks that every request passes.
 pub(crate) struct Access {

@@ -20,9 +20,11 @@ mod error;
 mod limits;
 mod metrics;
 mod openapi;
+mod options;
 mod page;
 mod routes;
 mod server;
 mod service;
 
-pub use server::{Options, Server};
+pub use options::Options;
+pub use server::Server;

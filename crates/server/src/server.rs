@@ -13,31 +13,10 @@ use cross_common::{Progress, invalid_argument};
 use cross_engine::Workspace;
 use tokio::{runtime, signal};
 
-use crate::{access::Access, routes, service::Service};
+use crate::{access::Access, options::Options, routes, service::Service};
 
 /// How long the requests in flight may take once the server has been asked to stop.
 const GRACE: Duration = Duration::from_secs(10);
-
-/// Where a server listens, and whom it answers.
-#[derive(Clone)]
-pub struct Options {
-    /// The address or name to listen on. Any but a loopback address needs a token.
-    pub host: String,
-    /// The port; 0 picks a free one.
-    pub port: u16,
-    /// What requests must carry as `Authorization: Bearer`.
-    pub token: Option<String>,
-    /// Further names that requests may give as their `Host`, such as a proxy's. They need a token.
-    pub allowed_hosts: Vec<String>,
-    /// The name or path of the history, in place of the run's own dataset.
-    pub dataset: Option<String>,
-}
-
-impl Default for Options {
-    fn default() -> Options {
-        Options { host: "127.0.0.1".into(), port: 8700, token: None, allowed_hosts: Vec::new(), dataset: None }
-    }
-}
 
 /// A run that is ready to be served. Like an engine, it must not be opened or run inside an async runtime.
 pub struct Server {

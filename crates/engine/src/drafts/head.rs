@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use cross_nn::{Activation, Device, Matrix, Pass, Weights, layers::Linear};
 
 use super::query::{FEATURES, Rows};
-use crate::{files, run::DIVERGED};
+use crate::{files, scoring::DIVERGED};
 
 const WIDTHS: [usize; 2] = [64, 32];
 

@@ -16,13 +16,11 @@ use anyhow::Result;
 use cross_common::ensure_argument;
 use cross_graph::NodeId;
 
+pub use crate::probability::NO_NODE;
 pub use head::DraftHead;
 pub use index::MessageIndex;
 pub use query::{DraftQuery, Rows};
 pub use scorer::DraftScorer;
-
-/// The source of a draft whose sender is unknown or left out.
-pub const NO_NODE: NodeId = NodeId::MAX;
 
 /// A message that is being written. It is never stored.
 #[derive(Clone, Debug, Default, PartialEq)]

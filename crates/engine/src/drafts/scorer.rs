@@ -7,10 +7,7 @@ use cross_models::Facts;
 use rayon::prelude::*;
 
 use super::{Draft, DraftHead, DraftQuery, MessageIndex};
-use crate::{
-    probability::score_levelled,
-    run::{Run, Scorer},
-};
+use crate::{probability::score_levelled, scoring::Scorer};
 
 /// Scores requests that carry a draft.
 pub struct DraftScorer<'a> {
@@ -22,9 +19,9 @@ pub struct DraftScorer<'a> {
 }
 
 impl<'a> DraftScorer<'a> {
-    /// `index` is of the graph that `scorer` reads. A run without a head is refused.
-    pub fn new(run: &'a Run, scorer: Scorer<'a>, index: &'a MessageIndex) -> Result<DraftScorer<'a>> {
-        Ok(DraftScorer { scorer, head: run.head()?, index, facts: &run.metadata.facts })
+    /// `index` is of the graph that `scorer` reads.
+    pub(crate) fn new(scorer: Scorer<'a>, head: &'a DraftHead, index: &'a MessageIndex, facts: &'a Facts) -> Self {
+        DraftScorer { scorer, head, index, facts }
     }
 
     /// The logits of each request's candidates, given its draft.

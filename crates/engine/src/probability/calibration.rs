@@ -12,7 +12,7 @@ use super::{
     logistic::{Sample, fit, logit},
     probability_of, rivals, score_levelled,
 };
-use crate::run::Scorer;
+use crate::scoring::Scorer;
 
 /// The relative logits at which the map may bend.
 const KNOTS: [f64; 3] = [-7.0, -4.0, -1.5];

@@ -8,7 +8,10 @@ use cross_graph::{NodeId, Past};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::{drafts::NO_NODE, run::Scorer};
+use crate::scoring::Scorer;
+
+/// The source of a draft whose sender is unknown or left out.
+pub const NO_NODE: NodeId = NodeId::MAX;
 
 /// The source's latest distinct partners that are rivals, and the latest events in which they are looked for.
 const PARTNERS: usize = 32;

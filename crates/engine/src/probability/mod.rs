@@ -12,7 +12,7 @@ mod messages;
 
 pub use calibration::Calibration;
 pub use examples::{Example, ExampleSampler};
-pub use level::{Levelled, rivals, score_levelled};
+pub use level::{Levelled, NO_NODE, rivals, score_levelled};
 pub use messages::Message;
 
 /// The sigmoid of a logit, which keeps its precision near 0.

@@ -7,7 +7,7 @@ use cross_eval::{LabelSet, Request, log_odds};
 use cross_models::{Classifier, Model, Part};
 use cross_nn::{Matrix, Weights};
 
-use super::scorer::Scorer;
+use crate::scoring::Scorer;
 
 /// The layers that turn a temporal model's vectors into classes.
 pub struct ClassifierHead {

@@ -8,8 +8,7 @@ use cross_graph::{Event, Graph, NO_TEXT, NodeId, Random, StaticGraph, TextIntern
 use cross_models::{TextUse, statics::View};
 use cross_text::{Vectors, excerpt};
 
-use super::prepared_graph::PreparedGraph;
-use crate::config::Config;
+use crate::{config::Config, scoring::PreparedGraph};
 
 /// The edges in an entangled text, and the fewest tokens that leave each its text and its neighbour's a word or two.
 const MAX_ENTANGLED: usize = 10;

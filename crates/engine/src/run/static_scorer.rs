@@ -8,7 +8,8 @@ use cross_graph::{NodeId, StaticGraph};
 use cross_models::statics::{Reading, StaticNetwork, View};
 use cross_nn::{Device, Matrix, Pass};
 
-use super::{scorer::DIVERGED, static_graph::PreparedStaticGraph, static_prompts::StaticPrompts, trained::Run};
+use super::{static_graph::PreparedStaticGraph, static_prompts::StaticPrompts, trained::Run};
+use crate::scoring::DIVERGED;
 
 /// Nodes embedded in one pass, and pairs scored in one.
 const NODES_AT_ONCE: usize = 8192;

@@ -25,9 +25,7 @@ use super::{
     lock::RunLock,
     manifest::Manifest,
     metadata::RunMetadata,
-    prepared_graph::PreparedGraph,
     provenance::Lineage,
-    scorer::Scorer,
     static_graph::PreparedStaticGraph,
 };
 use crate::{
@@ -36,6 +34,7 @@ use crate::{
     drafts::{Draft, DraftHead, DraftScorer, MessageIndex},
     files,
     probability::{Calibration, Message},
+    scoring::{PreparedGraph, Scorer},
     text::{LlmPredictor, with_summaries},
     workspace::Workspace,
 };
@@ -308,6 +307,11 @@ impl Run {
         })
     }
 
+    /// Adds the run's head to a scorer, whose graph `index` must be of. A run without a head is refused.
+    pub fn draft_scorer<'a>(&'a self, scorer: Scorer<'a>, index: &'a MessageIndex) -> Result<DraftScorer<'a>> {
+        Ok(DraftScorer::new(scorer, self.head()?, index, &self.metadata.facts))
+    }
+
     /// Whether it scores links in time, and cheaply enough to fit a [`Calibration`], which a language model does not.
     pub fn can_be_calibrated(&self) -> bool {
         !self.is_static() && self.config.task == Task::Link && !self.config.model.is_prompted()
@@ -392,7 +396,7 @@ impl Audited for AuditedRun<'_> {
         if self.run.takes_drafts() {
             // The head corrects the model's scores, so its own move if those do.
             let index = MessageIndex::new(&prepared.graph);
-            let mut scorer = DraftScorer::new(self.run, scorer, &index)?;
+            let mut scorer = self.run.draft_scorer(scorer, &index)?;
             let score = |batch: &Vec<Request>| {
                 Ok(scorer.score(batch, &Vec::from_iter(batch.iter().map(|request| self.draft(request))))?.concat())
             };

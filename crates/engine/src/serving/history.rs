@@ -15,7 +15,8 @@ use super::{
 };
 use crate::{
     candidates::Catalogue,
-    run::{ModelState, PreparedGraph, Run, Scorer},
+    run::Run,
+    scoring::{ModelState, PreparedGraph, Scorer},
     workspace::Workspace,
 };
 

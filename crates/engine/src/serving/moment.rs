@@ -10,7 +10,8 @@ use cross_models::Facts;
 
 use crate::{
     candidates::Catalogue,
-    run::{ModelState, PreparedGraph, Run, Scorer},
+    run::Run,
+    scoring::{ModelState, PreparedGraph, Scorer},
 };
 
 /// The time that is asked about by default: one short gap after the last event, as no training query was ever closer to

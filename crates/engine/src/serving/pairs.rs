@@ -9,7 +9,8 @@ use rayon::prelude::*;
 use crate::{
     drafts::{Draft, DraftQuery, MessageIndex},
     probability::{Calibration, probability_of, score_levelled},
-    run::{Run, Scorer},
+    run::Run,
+    scoring::Scorer,
 };
 
 /// The requests that are scored at a time, each with its source's rivals.

@@ -2,16 +2,17 @@
 
 use anyhow::Result;
 use cross_common::Progress;
-use cross_data::{Dataset, RecordBatch, batch, flag_array, format_time, number_array, text_array};
+use cross_data::{Dataset, format_time};
 use cross_eval::{CANDIDATES_AT_ONCE, Request};
 use cross_graph::{NO_TEXT, NodeId, Past, Time};
 use rayon::prelude::*;
 
-use super::{Engine, names::node_name, tables::leak_mark};
+use super::names::node_name;
 use crate::{
     drafts::{Draft, DraftHead, DraftQuery, MessageIndex},
     probability::{Calibration, Levelled, Message, probability_of, rivals, score_levelled},
-    run::{Run, Scorer},
+    run::Run,
+    scoring::Scorer,
 };
 
 /// About the candidates of one message: its destinations and its source's rivals.
@@ -24,7 +25,7 @@ const RECENT: usize = 256;
 const LIKELY: f32 = 0.1;
 const LIKELIER: f32 = 10.0;
 
-/// The options of [`Engine::surprises`].
+/// The options of [`Engine::surprises`](crate::Engine::surprises).
 #[derive(Clone, Debug)]
 pub struct Period {
     /// Its first time; by default, that of the first event that the run was not fitted or validated on. If there
@@ -65,30 +66,6 @@ pub struct Surprises {
     pub surprises: Vec<Surprise>,
     /// The number of messages in the period.
     pub messages: usize,
-}
-
-impl Surprises {
-    /// A row for each: `source`, `destination`, `time`, `probability`, `score`, `why`, `text`, and the two
-    /// nodes' own texts at the time.
-    pub fn to_batch(&self, engine: &Engine) -> RecordBatch {
-        let dataset = engine.dataset();
-        let (graph, rows) = (&dataset.graph, self.surprises.len());
-        let each = || self.surprises.iter();
-        let own_text = |found: &Surprise, node| graph.before(found.message.time).node_text(node);
-        let columns = [
-            ("source", text_array(each().map(|found| dataset.id(found.message.source)))),
-            ("destination", text_array(each().map(|found| dataset.id(found.destination)))),
-            ("time", text_array(each().map(|found| format_time(found.message.time, graph.clock())))),
-            ("probability", number_array(each().map(|found| found.probability))),
-            ("score", number_array(each().map(|found| found.score))),
-            ("why", text_array(each().map(|found| &found.why))),
-            ("text", text_array(each().map(|found| graph.texts().get(found.message.text)))),
-            ("source_text", text_array(each().map(|found| own_text(found, found.message.source)))),
-            ("destination_text", text_array(each().map(|found| own_text(found, found.destination)))),
-        ];
-        let label = engine.run().takes_drafts().then(|| ("query_text", flag_array(vec![true; rows])));
-        batch(columns.into_iter().chain(label).chain(leak_mark(engine, rows)))
-    }
 }
 
 /// How one destination of a message was judged.

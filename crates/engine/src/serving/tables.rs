@@ -13,6 +13,7 @@ use super::{
     engine::Engine,
     pairs::{PairPredictions, is_draft},
     ranking::Prediction,
+    surprises::{Surprise, Surprises},
     vectors::NodeVectors,
 };
 use crate::drafts::NO_NODE;
@@ -145,4 +146,28 @@ pub fn id_columns(dataset: &Dataset, nodes: &[NodeId]) -> Vec<(&'static str, Arr
 pub fn vector_table(dataset: &Dataset, vectors: &NodeVectors) -> RecordBatch {
     let vector = ("vector", vector_array(&vectors.values, vectors.width));
     batch(id_columns(dataset, &vectors.nodes).into_iter().chain([vector]))
+}
+
+impl Surprises {
+    /// A row for each: `source`, `destination`, `time`, `probability`, `score`, `why`, `text`, and the two
+    /// nodes' own texts at the time.
+    pub fn to_batch(&self, engine: &Engine) -> RecordBatch {
+        let dataset = engine.dataset();
+        let (graph, rows) = (&dataset.graph, self.surprises.len());
+        let each = || self.surprises.iter();
+        let own_text = |found: &Surprise, node| graph.before(found.message.time).node_text(node);
+        let columns = [
+            ("source", text_array(each().map(|found| dataset.id(found.message.source)))),
+            ("destination", text_array(each().map(|found| dataset.id(found.destination)))),
+            ("time", text_array(each().map(|found| format_time(found.message.time, graph.clock())))),
+            ("probability", number_array(each().map(|found| found.probability))),
+            ("score", number_array(each().map(|found| found.score))),
+            ("why", text_array(each().map(|found| &found.why))),
+            ("text", text_array(each().map(|found| graph.texts().get(found.message.text)))),
+            ("source_text", text_array(each().map(|found| own_text(found, found.message.source)))),
+            ("destination_text", text_array(each().map(|found| own_text(found, found.destination)))),
+        ];
+        let label = engine.run().takes_drafts().then(|| ("query_text", flag_array(vec![true; rows])));
+        batch(columns.into_iter().chain(label).chain(leak_mark(engine, rows)))
+    }
 }

@@ -4,7 +4,8 @@ use bytemuck::{Pod, Zeroable};
 use rayon::prelude::*;
 
 use super::BLOCK;
-use super::simd::{Kernel, LANES, ROUNDER, dispatch, lanes};
+use super::kernel::{Kernel, dispatch};
+use super::simd::{LANES, ROUNDER, lanes};
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]

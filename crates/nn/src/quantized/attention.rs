@@ -5,7 +5,8 @@ use rayon::prelude::*;
 use super::BLOCK;
 use super::activations::{Activations, Block};
 use super::cache::KvCache;
-use super::simd::{Halves, Kernel, LANES, Simd, dispatch, exp, lanes};
+use super::kernel::{Kernel, dispatch};
+use super::simd::{Halves, LANES, Simd, exp, lanes};
 
 /// The tokens that one thread takes at a time.
 const TASK_TOKENS: usize = 12;

@@ -10,7 +10,8 @@ use rayon::prelude::*;
 use super::BLOCK;
 use super::activations::{Activations, Block};
 use super::formats::{self, Group, OFFSET_UNIT};
-use super::simd::{Kernel, LANES, Word, dispatch, exp, gelu};
+use super::kernel::{Kernel, dispatch};
+use super::simd::{LANES, Word, exp, gelu};
 use super::tile::{self, Outputs};
 
 /// The weights of a linear map, one row an output.

@@ -16,6 +16,7 @@ mod arm;
 mod attention;
 mod cache;
 mod formats;
+mod kernel;
 mod matrix;
 mod simd;
 #[cfg(test)]
@@ -27,8 +28,8 @@ mod x86;
 pub use activations::Activations;
 pub use attention::{Queries, attend};
 pub use cache::{Heads, KvCache};
+pub use kernel::Kernel;
 pub use matrix::QMatrix;
-pub use simd::Kernel;
 
 /// Values that share one scale. Row widths and head sizes must be multiples of it.
 pub const BLOCK: usize = 32;

@@ -9,10 +9,6 @@ use super::Cache;
 
 const KEYS_PER_QUERY: usize = 2048;
 
-/// The table of [`ReplyOrigin`]s. Few caches need it, so it is made on first use.
-const ORIGINS: &str = "CREATE TABLE IF NOT EXISTS reply_origins \
-    (key BLOB NOT NULL PRIMARY KEY, dataset TEXT NOT NULL, node TEXT NOT NULL, time TEXT NOT NULL) WITHOUT ROWID";
-
 /// The key of a reply or a vector.
 pub type RowKey = [u8; 32];
 
@@ -113,7 +109,6 @@ impl Cache {
     pub fn record_origins(&self, dataset: &str, origins: &[ReplyOrigin]) -> Result<()> {
         const INSERT: &str = "INSERT OR REPLACE INTO reply_origins SELECT key, ?, ?, ? FROM replies WHERE key = ?";
         let record = async {
-            sqlx::query(ORIGINS).execute(self.pool()).await?;
             let mut transaction = self.pool().begin().await?;
             for ReplyOrigin { key, node, time } in origins {
                 let query = sqlx::query(INSERT).bind(dataset).bind(node).bind(time.to_string()).bind(&key[..]);
@@ -126,10 +121,6 @@ impl Cache {
 
     /// The origins that have been noted, each with its dataset's name.
     pub fn all_origins(&self) -> Result<Vec<(String, ReplyOrigin)>> {
-        let table = sqlx::query("SELECT 1 FROM sqlite_master WHERE name = 'reply_origins'");
-        if self.block_on(table.fetch_optional(self.pool()))?.is_none() {
-            return Ok(Vec::new());
-        }
         let query = sqlx::query_as("SELECT key, dataset, node, time FROM reply_origins");
         let rows: Vec<(Vec<u8>, String, String, String)> = self.block_on(query.fetch_all(self.pool()))?;
         let origin = |(key, dataset, node, time): (Vec<u8>, _, _, String)| {
@@ -153,7 +144,6 @@ impl Cache {
                     query.build().execute(&mut *transaction).await?;
                 }
             }
-            sqlx::query(ORIGINS).execute(&mut *transaction).await?;
             let orphans = sqlx::query("DELETE FROM reply_origins WHERE key NOT IN (SELECT key FROM replies)");
             orphans.execute(&mut *transaction).await?;
             for id in &erasure.sets {

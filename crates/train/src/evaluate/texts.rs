@@ -5,7 +5,7 @@ use cross_common::Progress;
 use cross_engine::{Run, Scorer, Workspace};
 use cross_eval::{ByDegree, Evaluator, Overlap, Request, TextMetrics, bert_score, has_tail, rouge_l};
 use cross_graph::{Event, NO_TEXT};
-use cross_text::{Encoder, Hub};
+use cross_text::{Encoder, EncoderSettings, Hub, Precision};
 use rayon::prelude::*;
 
 /// With the metrics of repeating the source's last text. Events whose pair has met are asked about, if there are any.
@@ -24,7 +24,9 @@ pub(crate) fn test_texts(
         asked = evaluator.test_events(has_text);
     }
     ensure!(!asked.is_empty(), "no test event of {} has a text", evaluator.dataset.name);
-    let encoder = Encoder::load(&run.config.encoder, &Hub::new(workspace.offline), &workspace.device, progress)?;
+    // A metric is worked out in floats, as its reference is.
+    let settings = EncoderSettings { precision: Precision::F32, ..run.config.encoder.clone() };
+    let encoder = Encoder::load(&settings, &Hub::new(workspace.offline), &workspace.device, progress)?;
     let requests: Vec<_> = asked.iter().map(|&event| Request::of(&graph.events()[event])).collect();
     let written = scorer.write(&requests, progress)?;
 

@@ -19,7 +19,7 @@ pub(super) use profiles::Profiles;
 pub(super) use search::{TextIndex, search};
 pub(super) use similar::similar;
 
-use crate::run::PreparedGraph;
+use crate::scoring::PreparedGraph;
 
 /// All that is known at one time.
 #[derive(Clone, Copy)]
