@@ -87,7 +87,9 @@ fn explains_its_own_score_by_past_events() {
         let moved: f32 = why.reasons.iter().map(|reason| reason.effect.abs()).sum();
         let is_notable = of_evidence.map(|reason| reason.effect.abs()).sum::<f32>() <= 0.85 * moved;
         assert!(attention <= 1.001 && (attention > 0.1) == (attends && is_notable), "{label}: {attention}");
-        assert!(why.timeline.iter().any(|entry| entry.side == "destination" && entry.link.is_some()), "{label}");
+        let shows_others = why.timeline.iter().any(|entry| entry.side == "destination" && entry.link.is_some());
+        let history = dataset.graph.before(Time::from(50)).history(best.destination);
+        assert_eq!(shows_others, history.iter().any(|link| link.partner() != 2), "{label}");
         Ok(())
     });
 }

@@ -31,7 +31,10 @@ fn a_nodes_class_is_read_from_its_history_by_a_frozen_link_predictor() {
     assert_eq!(sandbox.json("evaluate run")["test"], results["test"]);
     sandbox.ok("audit run --times 3");
     sandbox.ok(&format!("{train} --out links"));
-    let top = |run| sandbox.json(&format!("predict {run} --source p1"));
+    let top = |run| {
+        let rows = sandbox.json(&format!("predict {run} --source p1"));
+        Vec::from_iter(rows.as_array().unwrap().iter().map(|row| [row["destination"].clone(), row["score"].clone()]))
+    };
     assert_eq!(top("run"), top("links"));
 }
 

@@ -5,7 +5,7 @@
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::{EncoderSettings, Pooling, checkpoint::Identity, settings::hasher, tokens::readable_part};
+use super::{EncoderSettings, Pooling, Precision, checkpoint::Identity, settings::hasher, tokens::readable_part};
 use crate::RowKey;
 
 /// Every token cap up to this one is tried, and the powers of two above it.
@@ -25,9 +25,11 @@ impl Embedding {
         let poolings = [None, Some(Pooling::Mean), Some(Pooling::First), Some(Pooling::Max)];
         let caps: Vec<usize> = (3..=TRIED_CAPS).chain([2, 4, 8].map(|times| times * TRIED_CAPS)).collect();
         let mut found = Vec::new();
-        for (digest, pooling) in digests.into_iter().flat_map(|digest| poolings.map(|pooling| (digest, pooling))) {
+        let ways = [Precision::Int8, Precision::F32].map(|precision| poolings.map(|pooling| (precision, pooling)));
+        let tried = digests.into_iter().flat_map(|digest| ways.as_flattened().iter().map(move |&way| (digest, way)));
+        for (digest, (precision, pooling)) in tried {
             let embedding = |&max_tokens: &usize| {
-                let settings = EncoderSettings { max_tokens, pooling, ..EncoderSettings::default() };
+                let settings = EncoderSettings { max_tokens, precision, pooling, ..EncoderSettings::default() };
                 Embedding { hasher: hasher(Identity { digest: digest.into(), width: 0 }, &settings), max_tokens }
             };
             let is_used = |embedding: &Embedding| probes.iter().any(|text| stored.contains(&embedding.key(text)));
