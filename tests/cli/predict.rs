@@ -79,7 +79,7 @@ fn appended_events_score_as_if_imported_at_once_and_a_newcomer_gets_predictions(
     for (file, events) in [("all.csv", &events), ("early.csv", &early), ("late.csv", &late)] {
         sandbox.write(file, table(events, name));
     }
-    sandbox.write("people.csv", "id,text\np0,\nnewcomer,works on topic 2\n");
+    sandbox.write("people.csv", "id,text\np1,\nnewcomer,works on topic 2\n");
     sandbox.ok("data import early.csv --name mail");
     sandbox.ok(TRAIN);
     sandbox.ok("data append mail late.csv --nodes people.csv");
