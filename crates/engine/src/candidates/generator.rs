@@ -12,6 +12,8 @@ use super::{
 /// How many nodes each way of counting popularity gives, and how many each way of being near the source.
 const POPULAR: usize = 300;
 const NEAR: usize = 300;
+/// Up to this many destinations, every pool holds them all, which the pre-ranker reads in under a millisecond.
+const WHOLE_POOL: usize = 4000;
 /// The source's latest partners that stand for its taste.
 const TASTE: usize = 16;
 /// Finding the destinations whose texts suit a source reads every vector. It is done among up to this many destinations,
@@ -81,8 +83,11 @@ impl<'a> CandidateGenerator<'a> {
         let scale = top.div_ceil(POPULAR / 10);
         let popularity = catalogue.popularity(past, facts);
         let eligible = |&node: &NodeId| catalogue.is_destination(node);
-        let mut popular: Vec<_> =
-            popularity.rankings().flat_map(|nodes| nodes.filter(eligible).take(POPULAR * scale)).collect();
+        let mut popular: Vec<_> = if catalogue.destinations() <= WHOLE_POOL {
+            (0..catalogue.nodes()).filter(eligible).collect()
+        } else {
+            popularity.rankings().flat_map(|nodes| nodes.filter(eligible).take(POPULAR * scale)).collect()
+        };
         popular.sort_unstable();
         popular.dedup();
         let popular = popular.into_iter().map(|node| (node, popularity.features(past, node, facts))).collect();
