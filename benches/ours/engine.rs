@@ -40,7 +40,7 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
     let search = Search { exhaustive: matches!(task.work, Work::Exhaustive), ..Search::top(10) };
     // The indexes are built before the clock starts.
     engine.rank(&eligible[..1], &search)?;
-    let mut greeting = json!({"length": engine.run().pre_ranker.as_ref().map(|pre_ranker| pre_ranker.length)});
+    let mut greeting = json!({});
     if let Work::Recall = task.work {
         let recall = |new_only| engine.recall(&eligible, &Search { new_only, ..Search::top(10) }, task.sources);
         greeting["recall"] = json!([recall(false)?, recall(true)?]);

@@ -41,14 +41,13 @@ def asking(bench: Bench, nodes: int, work: str, sources: int) -> Worker:
 def top_k(bench: Bench) -> list[Result]:
     with asking(bench, 20_000, "rank", 1000) as staged, asking(bench, 20_000, "exhaustive", 20) as whole:
         timings = race(staged, whole, bench.rounds)
-        note = f"short lists of {staged.greeting['length']}"
-    small = Result("top-k-20k", "sources/s", "ours, exhaustive", *timings, 70, note)
+    small = Result("top-k-20k", "sources/s", "ours, exhaustive", *timings, 70)
     with (
         asking(bench, 200_000, "rank", 1000) as staged,
         bench.peer("als", 1, dataset=generated(bench, 200_000), sources=1000) as als,
     ):
         timings = race(staged, als, bench.rounds)
-        note = f"short lists of {staged.greeting['length']}; {als.greeting['factors']} factors"
+        note = f"{als.greeting['factors']} factors"
     return [small, Result("top-k-200k", "sources/s", "implicit's ALS", *timings, 1 / 3, note)]
 
 
@@ -73,7 +72,7 @@ def recall(bench: Bench) -> list[Result]:
             "engine", run=trained(bench, bench.dataset(name)), work="recall", sources=CHECKED_SOURCES
         ) as ours:
             found = ours.greeting["recall"]
-            note = f"{found[0]:.3f}, and {found[1]:.3f} of new links; short lists of {ours.greeting['length']}"
+            note = f"{found[0]:.3f}, and {found[1]:.3f} of new links"
         results.append(
             Result(f"recall-{name}", "of the top 10", "ours, exhaustive", Timing(min(found)), Timing(1), 0.98, note)
         )

@@ -12,12 +12,12 @@ import io
 import itertools
 import json
 import random
+import select
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -45,16 +45,26 @@ class Connection:
         self.socket = socket.create_connection(("127.0.0.1", port))
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.replies = self.socket.makefile("rb")
+        self.route = ""
 
-    def post(self, route: str, options: Any) -> bytes:
-        body = json.dumps(options)
+    def fileno(self) -> int:
+        return self.socket.fileno()
+
+    def ask(self, route: str, options: Any) -> None:
+        self.route, body = route, json.dumps(options)
         head = f"POST /v1/{route} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
         self.socket.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
+
+    def answer(self) -> bytes:
         status, *headers = iter(lambda: self.replies.readline().strip(), b"")
         reply = self.replies.read(next(int(line[15:]) for line in headers if line.startswith(b"content-length:")))
         if b" 200 " not in status:
-            raise BenchmarkError(f"/v1/{route} answered {status.decode()}: {reply.decode()}")
+            raise BenchmarkError(f"/v1/{self.route} answered {status.decode().strip()}: {reply.decode()}")
         return reply
+
+    def post(self, route: str, options: Any) -> bytes:
+        self.ask(route, options)
+        return self.answer()
 
 
 @dataclass(frozen=True)
@@ -71,22 +81,26 @@ class Measured:
 
 def send(port: int, requests: list[Request], rate: float | None) -> Measured:
     """Without a rate, each connection sends as fast as it is answered."""
-    queue = enumerate(requests)
-    start = time.perf_counter()
-
-    def work(connection: Connection) -> list[float]:
-        latencies = []
-        for index, (route, body) in queue:
-            due = start + index / rate if rate else time.perf_counter()
-            time.sleep(max(0, due - time.perf_counter()))
-            connection.post(route, body())
-            if route == "predict":
-                latencies.append(time.perf_counter() - due)
-        return latencies
-
-    with ThreadPoolExecutor(CONNECTIONS) as pool:
-        latencies = sorted(itertools.chain(*pool.map(work, [Connection(port) for _ in range(CONNECTIONS)])))
-    return Measured(len(latencies) / (time.perf_counter() - start), latencies)
+    idle = [Connection(port) for _ in range(CONNECTIONS)]
+    due_times: dict[Connection, float] = {}
+    latencies = []
+    sent, start = 0, time.perf_counter()
+    while sent < len(requests) or due_times:
+        now = time.perf_counter()
+        due = start + sent / rate if rate else now
+        may_send = bool(idle) and sent < len(requests)
+        if may_send and due <= now:
+            (route, body), connection = requests[sent], idle.pop()
+            connection.ask(route, body())
+            due_times[connection] = due
+            sent += 1
+            continue
+        for connection in select.select(list(due_times), [], [], due - now if may_send else None)[0]:
+            connection.answer()
+            latency = time.perf_counter() - due_times.pop(connection)
+            latencies += [latency] * (connection.route == "predict")
+            idle.append(connection)
+    return Measured(len(latencies) / (time.perf_counter() - start), sorted(latencies))
 
 
 class Traffic:
@@ -123,11 +137,11 @@ class Traffic:
 
 
 def times_from(first: str) -> Iterator[Any]:
-    """A second apart. Several threads may draw from it, as they may not from a generator."""
+    """A second apart."""
     if "T" not in first:
         return itertools.count(int(float(first)) + 1)
     start = datetime.datetime.fromisoformat(first)
-    return map(lambda second: (start + datetime.timedelta(seconds=second)).isoformat(), itertools.count(1))  # noqa: C417
+    return ((start + datetime.timedelta(seconds=second)).isoformat() for second in itertools.count(1))
 
 
 def usage(process: int) -> tuple[float, float]:

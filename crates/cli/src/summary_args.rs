@@ -17,7 +17,7 @@ pub struct SummaryArgs {
     /// For a server: its name for the model
     #[arg(long, value_name = "NAME")]
     llm_model: Option<String>,
-    /// general, mail, events, reviews, or a template file [default: the one that suits the dataset]
+    /// One of `cross prompts list`, or a template file [default: the one that suits the dataset]
     #[arg(long)]
     prompt: Option<String>,
     /// When nodes are summarised; all but `growing`, the default, read the future

@@ -55,13 +55,14 @@ mod facts;
 mod model;
 mod nearby;
 mod network;
+mod node_cache;
 mod reasons;
 mod registry;
 pub mod statics;
 mod temporal;
 
 pub use backbone::{Backbone, Shape};
-pub use blocks::TextMap;
+pub use blocks::{TextMap, amount};
 pub use classifier::{Classifier, Part};
 pub use co_encoder::Fusion;
 pub use config::{Architecture, Bank, ChainTime, Comparison, Mixing, ModelConfig, TailAblation, TextUse};
@@ -72,5 +73,6 @@ pub use model::{
     AttentionTrace, Batch, Inputs, LlmScorer, Model, NO_ID, Query, State, Stateful, Subject, TextKind, TextVectors,
 };
 pub use nearby::{Proximity, nearby, top_k};
+pub use node_cache::NodeCache;
 pub use reasons::Reason;
 pub use registry::{Entry, Family, Make, build, build_static, find, register, registry};

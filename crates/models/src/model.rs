@@ -5,7 +5,7 @@ use std::{any::Any, cell::RefCell};
 use cross_graph::{EventId, NodeId, Past, TextId, lexical::Term};
 use cross_nn::{Error, Matrix, Pass, Result, Weight};
 
-use crate::{EmbeddingCache, Part, Reason};
+use crate::{EmbeddingCache, NodeCache, Part, Reason};
 
 /// A request to score each candidate as the destination of a source's event at `past.now()`.
 pub struct Query<'a> {
@@ -92,6 +92,8 @@ pub struct Batch<'a> {
     pub stage: usize,
     /// Embeddings that earlier batches computed. It is given only while the weights stay fixed.
     pub cache: Option<&'a EmbeddingCache>,
+    /// What other batches found out about single nodes. It is given only if all those queries see the same past.
+    pub nodes: Option<&'a NodeCache>,
     /// The record of what the last layer attends to. It is given only with a batch of one pair.
     pub trace: Option<&'a AttentionTrace>,
 }
@@ -102,7 +104,7 @@ pub type AttentionTrace = RefCell<Vec<(EventId, f32)>>;
 impl<'a> Batch<'a> {
     /// A batch for the first stage, without a state, a cache or a trace.
     pub fn new(pass: Pass, queries: &'a [Query<'a>], inputs: Inputs<'a>) -> Batch<'a> {
-        Batch { pass, queries, inputs, state: None, stage: 0, cache: None, trace: None }
+        Batch { pass, queries, inputs, state: None, stage: 0, cache: None, nodes: None, trace: None }
     }
 
     /// The model's state in its own type. It is an error if the batch has none, or another model's.

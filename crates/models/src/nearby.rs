@@ -26,14 +26,22 @@ pub struct Proximity {
 
 /// The `k` nodes with the highest weights, the highest first. Equal weights go by id.
 pub fn top_k(weights: impl IntoIterator<Item = (NodeId, f32)>, k: usize) -> Vec<(NodeId, f32)> {
-    let mut weights: Vec<_> = weights.into_iter().collect();
     let order = |a: &(NodeId, f32), b: &(NodeId, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
-    if weights.len() > k {
-        weights.select_nth_unstable_by(k, order);
-        weights.truncate(k);
+    let mut best = Vec::new();
+    // The best that has been dropped. Most of a long input is no better, and is passed over at once.
+    let mut dropped = None;
+    for entry in weights {
+        if dropped.is_none_or(|dropped| order(&entry, &dropped).is_lt()) {
+            best.push(entry);
+        }
+        if best.len() > k.saturating_mul(2).max(32) {
+            dropped = Some(*best.select_nth_unstable_by(k, order).1);
+            best.truncate(k);
+        }
     }
-    weights.sort_unstable_by(order);
-    weights
+    best.sort_unstable_by(order);
+    best.truncate(k);
+    best
 }
 
 /// The nodes within three steps of a source, and those that others went to around its latest destinations. The cost does
@@ -73,4 +81,24 @@ pub fn nearby(past: Past, source: NodeId, facts: &Facts) -> FxHashMap<NodeId, Pr
 /// The weight of an event that has this many later ones.
 fn recency(later: usize) -> f32 {
     1.0 / (8 + later) as f32
+}
+
+#[cfg(test)]
+mod tests {
+    use cross_graph::Random;
+
+    use super::*;
+
+    #[test]
+    fn the_top_k_are_the_start_of_the_sorted_weights() {
+        let mut random = Random::new(0);
+        for (count, k) in [(0, 3), (5, 9), (500, 0), (500, 1), (500, 40), (500, usize::MAX)] {
+            let mut weights = Vec::from_iter((0..count).map(|node| (node, random.below(50) as f32)));
+            let mut sorted = weights.clone();
+            sorted.sort_by_key(|&(_, weight)| -(weight as i32));
+            sorted.truncate(k);
+            random.shuffle(&mut weights);
+            assert_eq!(top_k(weights, k), sorted);
+        }
+    }
 }

@@ -58,19 +58,14 @@ impl Network {
 impl Model for Network {
     /// The evidence is fitted alone first. Then the encoder joins, as a correction that starts at zero.
     fn score(&self, batch: &Batch) -> Result<Matrix> {
-        let (logits, hidden) = match self.evidence.as_ref().map(|evidence| evidence.score(batch)).transpose()? {
-            Some(Weighed { logits, hidden }) => (Some(logits), Some(hidden)),
-            None => (None, None),
-        };
+        let weighed = self.evidence.as_ref().map(|evidence| evidence.score(batch)).transpose()?;
         let compared = self.comparison.as_ref().map(|comparison| comparison.score(batch)).transpose()?;
-        let encoded = match hidden {
-            Some(_) if batch.stage == 0 => None,
-            Some(hidden) => Some(self.head(&self.encode(batch)?.with(hidden))?),
-            None => Some(self.head(&self.encode(batch)?)?),
+        let own = match weighed {
+            Some(Weighed { logits, .. }) if batch.stage == 0 => logits,
+            Some(Weighed { logits, hidden }) => self.head(&self.encode(batch)?.with(hidden))?.add(&logits)?,
+            None => self.head(&self.encode(batch)?)?,
         };
-        let mut terms = [encoded, logits, compared].into_iter().flatten();
-        let first = terms.next().expect("a stage without the encoder has the evidence");
-        terms.try_fold(first, |sum, term| sum.add(&term))
+        compared.map_or(Ok(own.clone()), |compared| own.add(&compared))
     }
 
     fn micro_batch(&self) -> usize {

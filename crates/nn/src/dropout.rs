@@ -47,6 +47,14 @@ impl Dropout {
         }
     }
 
+    /// Does the same to a copy, which replaces what `copy` held.
+    #[inline(always)]
+    pub fn apply_to_copy(self, values: &[f32], first: usize, copy: &mut Vec<f32>) {
+        copy.clear();
+        copy.extend_from_slice(values);
+        self.apply(copy, first);
+    }
+
     /// The composed twin of [`Dropout::apply`]; `positions` gives each element's index.
     pub fn composed(self, x: &Tensor, positions: impl Iterator<Item = usize>) -> Result<Tensor> {
         if !self.is_active() {

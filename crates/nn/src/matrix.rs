@@ -193,6 +193,11 @@ impl Matrix {
         values_of(&self.0.tensor)
     }
 
+    /// Lends the values of a matrix on the CPU, row by row.
+    pub fn read<R>(&self, read: impl FnOnce(&[f32]) -> R) -> Result<R> {
+        with_views([self].into_iter(), |views| read(views[0].data))
+    }
+
     /// Runs a kernel whose result has the given shape.
     pub(crate) fn apply(mut kernel: impl Kernel, inputs: &[&Matrix], (rows, cols): (usize, usize)) -> Result<Matrix> {
         let pass = inputs[0].pass();

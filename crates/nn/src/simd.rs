@@ -8,26 +8,65 @@ pub fn vectorised<R>(work: impl FnOnce() -> R) -> R {
 
 const LANES: usize = 16;
 
-/// Σ term(aᵢ, bᵢ), in sixteen running sums: a compiler may not reorder one.
+/// Sixteen running sums, since a compiler may not reorder one.
+pub(crate) type Lanes = [f32; LANES];
+
+/// Adds each term(aᵢ, bᵢ) to one of the running sums.
 #[inline(always)]
-pub fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+pub(crate) fn add_pairs(sums: &mut Lanes, a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) {
     let (a_chunks, a_rest) = a.as_chunks::<LANES>();
     let (b_chunks, b_rest) = b.as_chunks::<LANES>();
-    let mut sums = [0.0; LANES];
+    let mut own = *sums;
     for (a, b) in a_chunks.iter().zip(b_chunks) {
         for lane in 0..LANES {
-            sums[lane] += term(a[lane], b[lane]);
+            own[lane] += term(a[lane], b[lane]);
         }
     }
-    let rest: f32 = a_rest.iter().zip(b_rest).map(|(&a, &b)| term(a, b)).sum();
-    rest + total(&sums)
+    *sums = own;
+    for (sum, (&a, &b)) in sums.iter_mut().zip(a_rest.iter().zip(b_rest)) {
+        *sum += term(a, b);
+    }
 }
 
-/// Out of line, or the compiler narrows the loop that feeds it to suit this sum.
+/// Σ term(aᵢ, bᵢ).
+#[inline(always)]
+pub fn sum_pairs(a: &[f32], b: &[f32], term: impl Fn(f32, f32) -> f32) -> f32 {
+    let mut sums = [0.0; LANES];
+    add_pairs(&mut sums, a, b, term);
+    let mut total = [0.0];
+    totals(&[sums], &mut total);
+    total[0]
+}
+
+/// The most rows of [`row_sums`].
+pub(crate) const ROWS: usize = 8;
+
+/// For each row of `cols` values, Σ term(the row's index, value).
+#[inline(always)]
+pub(crate) fn row_sums(rows: &[f32], cols: usize, term: impl Fn(usize, f32) -> f32) -> [f32; ROWS] {
+    let mut sums = [Lanes::default(); ROWS];
+    for (index, (sums, row)) in sums.iter_mut().zip(rows.chunks_exact(cols)).enumerate() {
+        add_pairs(sums, row, row, |value, _| term(index, value));
+    }
+    let mut out = [0.0; ROWS];
+    totals(&sums[..rows.len() / cols], &mut out);
+    out
+}
+
+/// The total of each set of running sums. It is out of line, or the compiler narrows the loop that feeds it to suit
+/// this sum. The call costs more than a short row's terms, so such rows share one.
 #[inline(never)]
-fn total(sums: &[f32; LANES]) -> f32 {
-    let quarter: [f32; 4] = std::array::from_fn(|i| (sums[i] + sums[i + 4]) + (sums[i + 8] + sums[i + 12]));
-    (quarter[0] + quarter[2]) + (quarter[1] + quarter[3])
+pub(crate) fn totals(sums: &[Lanes], out: &mut [f32]) {
+    for (sums, out) in sums.iter().zip(out) {
+        let quarter: [f32; 4] = std::array::from_fn(|i| (sums[i] + sums[i + 4]) + (sums[i + 8] + sums[i + 12]));
+        *out = (quarter[0] + quarter[2]) + (quarter[1] + quarter[3]);
+    }
+}
+
+/// The dot product of two vectors of 16-bit integers, which must fit 32 bits.
+#[inline(always)]
+pub fn dot_i16(a: &[i16], b: &[i16]) -> f32 {
+    a.iter().zip(b).fold(0i32, |sum, (&a, &b)| sum.wrapping_add(i32::from(a) * i32::from(b))) as f32
 }
 
 /// The dot product of two slices of one length.
@@ -88,13 +127,37 @@ pub(crate) fn cos(x: f32, quarter_turns: f64) -> f32 {
 /// Replaces scores by their softmax.
 #[inline(always)]
 pub fn softmax(scores: &mut [f32]) {
-    let top = scores.iter().fold(f32::MIN, |top, &score| top.max(score));
-    for score in scores.iter_mut() {
-        *score = exp(*score - top);
+    softmax_rows(scores, scores.len().max(1), 1.0);
+}
+
+/// Replaces each row of `cols` scores by the softmax of `scale` times them.
+///
+/// Each step is taken for all rows before the next, so that the processor never waits for one row's sum.
+#[inline(always)]
+pub(crate) fn softmax_rows(scores: &mut [f32], cols: usize, scale: f32) {
+    // Floats order as these integers do, and only an integer maximum vectorises.
+    let flip = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
+    for row in scores.chunks_exact_mut(cols) {
+        let top = row.iter().fold(i32::MIN, |top, score| top.max(flip(score.to_bits() as i32)));
+        let top = f32::from_bits(flip(top) as u32);
+        for score in row {
+            *score -= top;
+        }
     }
-    let scale = 1.0 / sum_pairs(scores, scores, |score, _| score);
     for score in scores.iter_mut() {
-        *score *= scale;
+        // An exact zero keeps slow subnormal numbers out of later products.
+        *score = if scale * *score < -80.0 { 0.0 } else { exp(scale * *score) };
+    }
+    for rows in scores.chunks_mut(ROWS * cols) {
+        let mut shares = row_sums(rows, cols, |_, score| score);
+        for share in &mut shares {
+            *share = share.recip();
+        }
+        for (row, share) in rows.chunks_exact_mut(cols).zip(shares) {
+            for score in row {
+                *score *= share;
+            }
+        }
     }
 }
 

@@ -17,6 +17,7 @@
 
 mod access;
 mod error;
+mod lane;
 mod limits;
 mod metrics;
 mod openapi;

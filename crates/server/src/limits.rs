@@ -1,6 +1,6 @@
-//! How much one request may ask for, and how many may be in flight.
+//! How much one request may ask for.
 
-use std::{sync::Arc, time::Duration};
+use std::time::Duration;
 
 use anyhow::Result;
 use axum::{
@@ -10,7 +10,6 @@ use axum::{
 use cross_common::ensure_argument;
 use futures::StreamExt;
 use serde::de::DeserializeOwned;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::error::Refusal;
 
@@ -33,36 +32,6 @@ const DISCARDED_BYTES: usize = 64 << 20;
 pub(crate) fn at_most(what: &str, value: usize, limit: usize) -> Result<()> {
     ensure_argument!(value <= limit, "{what} is {value}, and the limit of one request is {limit}");
     Ok(())
-}
-
-/// The requests of one kind that are in flight. Each kind has its own places, so that none crowds out another.
-pub(crate) struct Lane {
-    pub name: &'static str,
-    size: usize,
-    places: Arc<Semaphore>,
-    /// Those that are being computed. More threads than cores would only take turns, each with memory of its own.
-    workers: Arc<Semaphore>,
-}
-
-impl Lane {
-    pub fn new(name: &'static str, size: usize, workers: usize) -> Lane {
-        Lane { name, size, places: Arc::new(Semaphore::new(size)), workers: Arc::new(Semaphore::new(workers)) }
-    }
-
-    /// Takes a place or refuses at once, and then waits for a worker. Dropping the result gives both back.
-    pub async fn enter(&self) -> Result<[OwnedSemaphorePermit; 2], Refusal> {
-        let full = || {
-            let message =
-                format!("the server has {} {} in flight, which is its limit: try again", self.size, self.name);
-            Refusal::new(StatusCode::TOO_MANY_REQUESTS, message)
-        };
-        let place = self.places.clone().try_acquire_owned().map_err(|_| full())?;
-        Ok([place, self.workers.clone().acquire_owned().await.map_err(|_| full())?])
-    }
-
-    pub fn in_flight(&self) -> usize {
-        self.size - self.places.available_permits()
-    }
 }
 
 /// Reads a request's body, which must be JSON or empty.

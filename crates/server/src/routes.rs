@@ -16,7 +16,8 @@ use serde_json::json;
 use crate::{
     access::Access,
     error::Refusal,
-    limits::{Lane, parse, read_body},
+    lane::Lane,
+    limits::{parse, read_body},
     openapi, page,
     service::{Answer, Service},
 };
@@ -71,32 +72,27 @@ fn endpoint<T: DeserializeOwned + 'static>(
 ) -> MethodRouter<Shared> {
     on(method, move |State(service): State<Shared>, request: Request| async move {
         let body = read_body(request).await?;
-        let place = lane(&service).enter().await?;
-        let json = blocking(service, move |service| {
-            // The work keeps its place even if the client has left.
-            let _place = place;
-            answer(service, parse(&body)?)
-        });
+        let json = compute(&service, lane(&service), move |service| answer(service, parse(&body)?));
         Ok::<_, Refusal>(([(header::CONTENT_TYPE, "application/json")], json.await?))
     })
 }
 
-/// Does the work on a thread of its own. A failure that is not the client's fault is also logged.
-async fn blocking<T: Send + 'static>(
-    service: Shared,
+/// Does the work on a thread of the lane. A failure that is not the client's fault is also logged.
+async fn compute<T: Send + 'static>(
+    service: &Shared,
+    lane: &Lane,
     work: impl FnOnce(&Service) -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Refusal> {
-    let progress = service.progress.clone();
-    let outcome = tokio::task::spawn_blocking(move || work(&service)).await;
-    let outcome = outcome.unwrap_or_else(|_| Err(Refusal::new(StatusCode::INTERNAL_SERVER_ERROR, "an internal error")));
+    let shared = service.clone();
+    let outcome = lane.run(move || work(&shared)).await;
     if let Some(refusal) = outcome.as_ref().err().filter(|refusal| refusal.status.is_server_error()) {
-        progress.note(&format!("A request failed: {}", refusal.message));
+        service.progress.note(&format!("A request failed: {}", refusal.message));
     }
     outcome
 }
 
 async fn metrics(State(service): State<Shared>) -> Result<impl IntoResponse, Refusal> {
-    let text = blocking(service, |service| Ok(service.metrics_text()?)).await?;
+    let text = compute(&service, &service.reports, |service| Ok(service.metrics_text()?)).await?;
     Ok(([(header::CONTENT_TYPE, "text/plain; version=0.0.4")], text))
 }
 

@@ -58,7 +58,7 @@ impl Server {
     pub fn run(self) -> Result<()> {
         let router = routes::router(self.service.clone(), self.access);
         self.listener.set_nonblocking(true)?;
-        // One thread is enough for the sockets, as every answer is computed on a blocking one.
+        // One thread is enough for the sockets, as every answer is computed by a lane's own.
         let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
         let served = runtime.block_on(async {
             let listener = tokio::net::TcpListener::from_std(self.listener)?;

@@ -20,7 +20,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     error::Refusal,
-    limits::{self, Lane, at_most},
+    lane::Lane,
+    limits::{self, at_most},
     metrics::{Metrics, describe},
 };
 
@@ -39,6 +40,8 @@ pub(crate) struct Service {
     pub lookups: Lane,
     pub scans: Lane,
     pub changes: Lane,
+    /// For `/metrics`, which must answer when the others are full.
+    pub reports: Lane,
     pub metrics: Metrics,
 }
 
@@ -97,10 +100,11 @@ impl Service {
             run: Mutex::new(run.to_owned()),
             dataset,
             progress,
-            predictions: Lane::new("predictions", 128, cores + 1),
-            lookups: Lane::new("lookups", 64, cores + 1),
-            scans: Lane::new("scans", 4, 1),
-            changes: Lane::new("changes", 64, 1),
+            predictions: Lane::new("predictions", 128, cores + 1)?,
+            lookups: Lane::new("lookups", 64, cores + 1)?,
+            scans: Lane::new("scans", 4, 1)?,
+            changes: Lane::new("changes", 64, 1)?,
+            reports: Lane::new("requests for metrics", 16, 1)?,
             metrics: Metrics::default(),
         })
     }

@@ -1,12 +1,12 @@
 //! Who could send, and who could receive, judged from the past alone.
 
-use std::sync::OnceLock;
+use std::{borrow::Cow, sync::OnceLock};
 
 use cross_data::{Dataset, End};
-use cross_graph::{NO_TEXT, NodeId, Past, Roles};
+use cross_graph::{NO_TEXT, NodeId, Past, Roles, Time};
 use cross_models::Facts;
 
-use super::popularity::Popularity;
+use super::popularity::{Popular, Popularity};
 
 /// The nodes that are eligible at one time. It follows a growing graph at a cost that does not depend on its size.
 ///
@@ -22,6 +22,16 @@ pub struct Catalogue {
     pending: Vec<NodeId>,
     /// Built on first use, since a small catalogue is ranked whole.
     popularity: OnceLock<Popularity>,
+    /// The first answer of [`Catalogue::popular`] since the last change.
+    popular: OnceLock<Answer>,
+}
+
+/// The popular destinations, with what they were asked for.
+#[derive(Clone)]
+struct Answer {
+    time: Time,
+    count: Option<usize>,
+    nodes: Vec<Popular>,
 }
 
 impl Catalogue {
@@ -33,6 +43,7 @@ impl Catalogue {
             destinations: 0,
             pending: Vec::new(),
             popularity: OnceLock::new(),
+            popular: OnceLock::new(),
         };
         catalogue.reconsider(dataset, past, 0..dataset.graph.nodes().len() as NodeId);
         catalogue
@@ -40,6 +51,7 @@ impl Catalogue {
 
     /// Catches up with a later `past`, in which the events from index `first` on and the `described` nodes are new.
     pub(crate) fn update(&mut self, dataset: &Dataset, past: Past, first: usize, described: &[NodeId]) {
+        self.popular.take();
         let events = &past.events()[first..];
         let was_bipartite = self.roles.is_bipartite();
         events.iter().for_each(|event| self.roles.add(event));
@@ -99,6 +111,23 @@ impl Catalogue {
 
     pub(super) fn nodes(&self) -> NodeId {
         self.is_destination.len() as NodeId
+    }
+
+    /// The `count` most popular destinations by each way of counting, or else all destinations, in order of id.
+    pub(super) fn popular(&self, past: Past, facts: &Facts, count: Option<usize>) -> Cow<'_, [Popular]> {
+        let find = || {
+            let popularity = self.popularity(past, facts);
+            let eligible = |&node: &NodeId| self.is_destination(node);
+            let mut nodes: Vec<_> = match count {
+                Some(count) => popularity.rankings().flat_map(|nodes| nodes.filter(eligible).take(count)).collect(),
+                None => (0..self.nodes()).filter(eligible).collect(),
+            };
+            nodes.sort_unstable();
+            nodes.dedup();
+            Vec::from_iter(nodes.into_iter().map(|node| (node, popularity.features(past, node, facts))))
+        };
+        let kept = self.popular.get_or_init(|| Answer { time: past.now(), count, nodes: find() });
+        if (kept.time, kept.count) == (past.now(), count) { Cow::Borrowed(&kept.nodes) } else { Cow::Owned(find()) }
     }
 
     pub(super) fn popularity(&self, past: Past, facts: &Facts) -> &Popularity {

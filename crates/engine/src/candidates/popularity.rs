@@ -15,6 +15,9 @@ const WINDOW: usize = 256;
 /// The numbers that describe one node.
 pub(super) const ACTIVITY_FEATURES: usize = MEMORIES.len() + 6;
 
+/// A node with its [features](Popularity::features).
+pub(super) type Popular = (NodeId, [f32; ACTIVITY_FEATURES]);
+
 /// Decayed counts. All fade at the same pace, so only a node's own events change its place in the order.
 #[derive(Clone)]
 pub(super) struct Popularity {

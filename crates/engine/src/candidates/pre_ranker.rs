@@ -5,67 +5,81 @@ use std::path::Path;
 use anyhow::{Context, Result};
 use cross_graph::NodeId;
 use cross_models::top_k;
-use cross_nn::{Activation, Device, Matrix, Pass, Tensor, Weights, layers::Linear};
+use cross_nn::{
+    Device, Matrix, Pass, Tensor, Weights,
+    layers::{FeatureScorer, Linear},
+};
 
 use super::generator::{CandidatePool, FEATURES};
 use crate::files;
 
-/// The name of the stored length.
-const LENGTH: &str = "length";
+/// The name of the stored margins.
+const MARGINS: &str = "margins";
 const WIDTH: usize = 32;
-/// The size of `top` that a short list's length is measured for.
-const USUAL_TOP: usize = 10;
+/// Few enough rows that their hidden layers stay in a core's cache.
+const ROWS_AT_ONCE: usize = 240;
+/// For each of `top`, the fewest candidates of a short list, and the most.
+const LENGTHS: [usize; 2] = [3, 60];
 
 /// Chooses which candidates of a [`CandidatePool`] the model itself scores. It never gives a score that a user sees.
 pub struct PreRanker {
     /// Its parameters, which are stored apart from the model's.
     pub weights: Weights,
-    /// How many candidates it keeps for a top 10.
-    pub length: usize,
-    layers: [Linear; 2],
-    output: Linear,
+    /// How far below its own tenth best it may put one of the model's top 10: among any candidates, and among new ones.
+    pub margins: [f32; 2],
+    scorer: FeatureScorer,
 }
 
 impl PreRanker {
+    /// The size of `top` that the margins are measured for.
+    pub const TOP: usize = 10;
+
     /// An untrained one. It always runs on the CPU.
-    pub fn new(length: usize) -> Result<PreRanker> {
+    pub fn new() -> Result<PreRanker> {
         let weights = Weights::new(0, &Device::Cpu);
-        let scope = weights.scope("pre_ranker");
-        let layers = [Linear::new(&scope.at(0), FEATURES, WIDTH)?, Linear::new(&scope.at(1), WIDTH, WIDTH / 2)?];
-        let output = Linear::new(&scope.at("output"), WIDTH / 2, 1)?;
-        Ok(PreRanker { weights, length, layers, output })
+        let scorer = FeatureScorer::new(&weights.scope("pre_ranker"), [FEATURES, WIDTH, WIDTH / 2], Linear::new)?;
+        Ok(PreRanker { weights, margins: [0.0; 2], scorer })
     }
 
     pub(crate) fn read(path: &Path) -> Result<PreRanker> {
         let tensors = files::read_tensors(path)?;
-        let pre_ranker = PreRanker::new(tensors.get(LENGTH).context("it has no length")?.to_scalar::<u32>()? as usize)?;
+        let margins = tensors.get(MARGINS).context("it has no margins")?.to_vec1()?;
+        let margins = margins.try_into().ok().context("it does not have two margins")?;
+        let pre_ranker = PreRanker { margins, ..PreRanker::new()? };
         pre_ranker.weights.restore(&tensors)?;
         Ok(pre_ranker)
     }
 
     pub(crate) fn write(&self, path: &Path) -> Result<()> {
         let mut tensors = self.weights.snapshot()?;
-        tensors.insert(LENGTH.to_owned(), Tensor::new(self.length as u32, &Device::Cpu)?);
+        tensors.insert(MARGINS.to_owned(), Tensor::new(&self.margins, &Device::Cpu)?);
         files::write_tensors(path, &tensors)
     }
 
     /// A score for each row of features.
     pub fn forward(&self, pass: &Pass, features: Vec<f32>) -> Result<Matrix> {
-        let rows = features.len() / FEATURES;
-        let mut hidden = pass.constant(features, rows, FEATURES)?;
-        for layer in &self.layers {
-            hidden = layer.forward(&hidden)?.activate(Activation::Relu)?;
-        }
-        Ok(self.output.forward(&hidden)?)
+        Ok(self.scorer.forward(pass, features)?.0)
     }
 
-    /// The candidates among which the model is likely to find its `top` best.
-    pub fn shortlist(&self, pool: CandidatePool, top: usize) -> Result<Vec<NodeId>> {
-        let length = self.length + 8 * top.saturating_sub(USUAL_TOP);
-        if pool.nodes.len() <= length {
+    /// The score of each candidate.
+    pub fn scores(&self, pool: &CandidatePool) -> Result<Vec<f32>> {
+        let pass = Pass::inference(&Device::Cpu);
+        let of_some = |rows: &[f32]| Ok(self.forward(&pass, rows.to_vec())?.to_vec()?);
+        Ok(pool.features.chunks(ROWS_AT_ONCE * FEATURES).map(of_some).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// The candidates among which the model is likely to find its `top` best. The list is short where those stand out, and
+    /// long where many score alike.
+    pub fn shortlist(&self, pool: CandidatePool, top: usize, new_only: bool) -> Result<Vec<NodeId>> {
+        let top = top.max(PreRanker::TOP);
+        let [fewest, most] = LENGTHS.map(|each| each.saturating_mul(top));
+        if pool.nodes.len() <= fewest {
             return Ok(pool.nodes);
         }
-        let scores = self.forward(&Pass::inference(&Device::Cpu), pool.features)?.to_vec()?;
-        Ok(top_k(pool.nodes.into_iter().zip(scores), length).into_iter().map(|(node, _)| node).collect())
+        let scores = self.scores(&pool)?;
+        let scored = || pool.nodes.iter().copied().zip(scores.iter().copied());
+        let best = top_k(scored(), fewest);
+        let least = (best[top - 1].1 - self.margins[usize::from(new_only)]).min(best[fewest - 1].1);
+        Ok(top_k(scored().filter(|&(_, score)| score >= least), most).into_iter().map(|(node, _)| node).collect())
     }
 }

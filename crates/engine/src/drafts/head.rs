@@ -3,30 +3,29 @@
 use std::path::Path;
 
 use anyhow::{Result, ensure};
-use cross_nn::{Activation, Device, Matrix, Pass, Weights, layers::Linear};
+use cross_nn::{
+    Device, Matrix, Pass, Weights,
+    layers::{FeatureScorer, Linear},
+};
 
 use super::query::{FEATURES, Rows};
 use crate::{files, scoring::DIVERGED};
 
-const WIDTHS: [usize; 2] = [64, 32];
+const WIDTHS: [usize; 3] = [FEATURES, 64, 32];
 
 /// Corrects a run's scores by what a draft says. Its logits are log-odds, so their sigmoid is a probability.
 pub struct DraftHead {
     /// Its parameters, which are stored apart from the model's.
     pub weights: Weights,
-    layers: [Linear; 2],
-    output: Linear,
+    scorer: FeatureScorer,
 }
 
 impl DraftHead {
     /// An untrained one, which corrects nothing. It always runs on the CPU.
     pub fn new(seed: u64) -> Result<DraftHead> {
         let weights = Weights::new(seed, &Device::Cpu);
-        let scope = weights.scope("draft_head");
-        let layers =
-            [Linear::new(&scope.at(0), FEATURES, WIDTHS[0])?, Linear::new(&scope.at(1), WIDTHS[0], WIDTHS[1])?];
-        let output = Linear::from_zero(&scope.at("output"), WIDTHS[1], 1)?;
-        Ok(DraftHead { weights, layers, output })
+        let scorer = FeatureScorer::new(&weights.scope("draft_head"), WIDTHS, Linear::from_zero)?;
+        Ok(DraftHead { weights, scorer })
     }
 
     pub(crate) fn read(path: &Path) -> Result<DraftHead> {
@@ -41,12 +40,7 @@ impl DraftHead {
 
     /// The correction for each row of features.
     pub fn forward(&self, pass: &Pass, features: Vec<f32>) -> Result<Matrix> {
-        let rows = features.len() / FEATURES;
-        let mut hidden = pass.constant(features, rows, FEATURES)?;
-        for layer in &self.layers {
-            hidden = layer.forward(&hidden)?.activate(Activation::Relu)?;
-        }
-        Ok(self.output.forward(&hidden)?)
+        Ok(self.scorer.forward(pass, features)?.0)
     }
 
     /// The logit of each row.

@@ -15,6 +15,7 @@ mod scorer;
 use anyhow::Result;
 use cross_common::ensure_argument;
 use cross_graph::NodeId;
+use cross_models::amount;
 
 pub use crate::probability::NO_NODE;
 pub use head::DraftHead;
@@ -44,11 +45,6 @@ impl Draft {
         );
         Ok(())
     }
-}
-
-/// A count on a scale of about 0 to 3.
-fn amount(count: f32) -> f32 {
-    0.5 * cross_nn::simd::ln_1p(count)
 }
 
 /// A share of 0 to 1 on the same scale, on which 1 in 100 is well clear of none.

@@ -7,7 +7,7 @@ use cross_common::Progress;
 use cross_data::Pair;
 use cross_eval::{CANDIDATES_AT_ONCE, HistoryCutoff, LinkScorer, Request};
 use cross_graph::{NodeId, Time};
-use cross_models::{Batch, EmbeddingCache, Model, Query, State};
+use cross_models::{Batch, EmbeddingCache, Model, NodeCache, Query, State};
 use cross_nn::{Device, Matrix, Pass};
 use rayon::prelude::*;
 
@@ -18,6 +18,9 @@ use crate::text::QUESTIONS_AT_ONCE;
 const SCORING_BATCH_FACTOR: usize = 4;
 /// A GPU wants far more work at a time than fits a core's cache.
 const GPU_BATCH_FACTOR: usize = 32;
+
+/// From this many requests for one time on, they share what they find out about their candidates.
+const WORTH_SHARING: usize = 8;
 
 pub(crate) const DIVERGED: &str = "the model gave a score that is not a number: its weights have diverged";
 
@@ -51,6 +54,8 @@ pub struct Scorer<'a> {
     cutoff: HistoryCutoff,
     state: Cow<'a, ModelState>,
     cache: EmbeddingCache,
+    /// A time, and what is known of the nodes then from before this scorer was made.
+    known: Option<(Time, &'a NodeCache)>,
 }
 
 impl<'a> Scorer<'a> {
@@ -65,6 +70,7 @@ impl<'a> Scorer<'a> {
             cutoff: HistoryCutoff::Open,
             state,
             cache: EmbeddingCache::default(),
+            known: None,
         }
     }
 
@@ -78,6 +84,11 @@ impl<'a> Scorer<'a> {
         Scorer { state, ..self }
     }
 
+    /// The same scorer, which shares its work on the nodes at `time` with others of the same model and graph.
+    pub(crate) fn sharing(self, time: Time, nodes: &'a NodeCache) -> Scorer<'a> {
+        Scorer { known: Some((time, nodes)), ..self }
+    }
+
     /// The state at the last commit before `time`.
     pub(crate) fn into_state_at(mut self, time: Time) -> Result<Cow<'a, ModelState>> {
         self.advance([time].into_iter())?;
@@ -86,7 +97,7 @@ impl<'a> Scorer<'a> {
 
     /// The same scorer, whose queries see the past only up to `cutoff`.
     pub fn within(self, cutoff: HistoryCutoff) -> Scorer<'a> {
-        Scorer { cutoff, ..self }
+        Scorer { cutoff, cache: EmbeddingCache::default(), known: None, ..self }
     }
 
     /// The logits of each request's candidates. Memory does not grow with their number, beyond the result itself.
@@ -223,7 +234,27 @@ impl<'a> Scorer<'a> {
         Batch { cache: Some(&self.cache), ..self.batch(Pass::inference(self.device), queries) }
     }
 
+    /// Scores requests that share a commit, and are in time order.
     fn score_group(&self, requests: &[&Request]) -> Result<Vec<Vec<f32>>> {
+        let known = |time| self.known.filter(|&(own, _)| own == time).map(|(_, nodes)| nodes);
+        // A stretch is either one time whose requests share a cache, or any times between two such.
+        let mut stretches: Vec<(Range<usize>, bool)> = Vec::new();
+        for same in requests.chunk_by(|a, b| a.time == b.time) {
+            let is_shared = same.len() >= WORTH_SHARING || known(same[0].time).is_some();
+            let start = stretches.last().map_or(0, |(last, _)| last.end);
+            match stretches.last_mut() {
+                Some((last, false)) if !is_shared => last.end += same.len(),
+                _ => stretches.push((start..start + same.len(), is_shared)),
+            }
+        }
+        let scores = stretches.into_par_iter().map(|(stretch, is_shared)| {
+            let (requests, fresh) = (&requests[stretch], NodeCache::default());
+            self.score_stretch(requests, is_shared.then(|| known(requests[0].time).unwrap_or(&fresh)))
+        });
+        Ok(scores.collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+    }
+
+    fn score_stretch(&self, requests: &[&Request], nodes: Option<&NodeCache>) -> Result<Vec<Vec<f32>>> {
         let (distinct, max): (Vec<_>, _) = (
             requests.par_iter().map(|request| request.distinct()).collect(),
             SCORING_BATCH_FACTOR * self.micro_batch(),
@@ -247,7 +278,7 @@ impl<'a> Scorer<'a> {
                 self.query(requests[*request], distinct[*request][piece.clone()].to_vec())
             };
             let queries: Vec<_> = batch.iter().map(query).collect();
-            Ok(self.model.score(&self.remembering_batch(&queries))?.to_vec()?)
+            Ok(self.model.score(&Batch { nodes, ..self.remembering_batch(&queries) })?.to_vec()?)
         });
         let logits = logits.collect::<Result<Vec<_>>>()?.concat();
         ensure!(logits.iter().all(|logit| logit.is_finite()), DIVERGED);

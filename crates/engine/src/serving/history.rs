@@ -1,11 +1,15 @@
 //! What an engine keeps in memory for a temporal run, so that no query goes through the whole graph.
 
-use std::{borrow::Cow, sync::OnceLock};
+use std::{
+    borrow::Cow,
+    sync::{Arc, OnceLock},
+};
 
 use anyhow::Result;
 use cross_common::Progress;
 use cross_data::{Added, Dataset, extend};
 use cross_graph::{Graph, Time};
+use cross_models::NodeCache;
 use cross_text::LazyEncoder;
 use rustc_hash::FxHashMap;
 
@@ -27,9 +31,10 @@ pub(super) struct TemporalHistory {
     pub encoder: Option<LazyEncoder>,
     /// The nodes that training saw and the graph lacks, with their rows.
     absent: FxHashMap<String, u32>,
-    /// These two are for the time after the last event, and are made on first use.
+    /// These three are for the time after the last event, and are made on first use.
     states: OnceLock<States>,
     catalogue: OnceLock<Catalogue>,
+    nodes: Arc<NodeCache>,
 }
 
 /// A commit extends to the end of a timestamp, so one at the last timestamp is undone by a further event at that time.
@@ -74,6 +79,7 @@ impl TemporalHistory {
             prepared,
             states: OnceLock::new(),
             catalogue: OnceLock::new(),
+            nodes: Arc::default(),
         })
     }
 
@@ -115,7 +121,8 @@ impl TemporalHistory {
             None => Cow::Owned(Catalogue::new(dataset, graph.before(time))),
         };
         let state = self.scorer(run, time)?.into_state_at(time)?;
-        Ok(Moment { run, dataset, prepared: &self.prepared, time, state, catalogue, progress })
+        let nodes = if time == latest { self.nodes.clone() } else { Arc::default() };
+        Ok(Moment { run, dataset, prepared: &self.prepared, time, state, catalogue, nodes, progress })
     }
 
     /// Adds new rows to the dataset, and catches up with them. `first` is the number of events before the earliest.
@@ -127,6 +134,7 @@ impl TemporalHistory {
         first: usize,
         derived: &Derived,
     ) -> Result<Added> {
+        self.nodes = Arc::default();
         // A graph that shares its parts would copy them all in order to change.
         self.prepared.graph = Graph::default();
         let added = extend(dataset, new, false);

@@ -1,12 +1,12 @@
 //! A temporal run's view of one time.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use anyhow::Result;
 use cross_common::Progress;
 use cross_data::{Dataset, End};
 use cross_graph::{NodeId, Past, Time};
-use cross_models::Facts;
+use cross_models::{Facts, NodeCache};
 
 use crate::{
     candidates::Catalogue,
@@ -29,6 +29,8 @@ pub(super) struct Moment<'a> {
     /// The model's state at its last commit before that time.
     pub state: Cow<'a, ModelState>,
     pub catalogue: Cow<'a, Catalogue>,
+    /// What earlier questions about this very moment found out.
+    pub nodes: Arc<NodeCache>,
     pub progress: &'a dyn Progress,
 }
 
@@ -38,7 +40,7 @@ impl Moment<'_> {
     }
 
     pub fn scorer(&self) -> Result<Scorer<'_>> {
-        Ok(self.run.scorer(self.prepared)?.resuming(Cow::Borrowed(&self.state)))
+        Ok(self.run.scorer(self.prepared)?.resuming(Cow::Borrowed(&self.state)).sharing(self.time, &self.nodes))
     }
 
     /// The nodes that could be at this end of an event, in order of id.

@@ -1,6 +1,6 @@
 //! Questions about one earlier time after another.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, sync::Arc};
 
 use anyhow::Result;
 use cross_common::{Silent, ensure_argument};
@@ -28,7 +28,7 @@ impl<'a> Replay<'a> {
         let graph = &moment.prepared.graph;
         moment.catalogue.to_mut().update(moment.dataset, graph.before(time), graph.count_before(moment.time), &[]);
         let scorer = moment.run.scorer(moment.prepared)?.resuming(Cow::Owned(moment.state.into_owned()));
-        Ok(Replay(Moment { time, state: scorer.into_state_at(time)?, ..moment }))
+        Ok(Replay(Moment { time, state: scorer.into_state_at(time)?, nodes: Arc::default(), ..moment }))
     }
 
     /// The nodes that could be at this end of an event, in order of id.

@@ -1,9 +1,10 @@
 //! The cosines between the dense vectors of the texts around a source and a candidate.
 
 use cross_graph::{NO_TEXT, NodeId, Past, TextId};
+use cross_nn::simd::{dot_i16, vectorised};
 
 use super::{Distinct, amount};
-use crate::{Facts, TextKind, TextVectors, reasons::Kind};
+use crate::{Facts, TextKind, TextVectors, node_cache::NodeFacet, reasons::Kind};
 
 /// The latest events that make the source's profile, and a candidate's.
 const SOURCE_WINDOW: usize = 64;
@@ -54,7 +55,16 @@ pub struct Similarity<'a> {
     source: [Profile; 6],
     /// The own texts of the source's latest distinct partners.
     partners: Vec<Profile>,
-    candidate: [Profile; 4],
+}
+
+/// A candidate's views.
+#[derive(Default)]
+pub struct Views([Profile; 4]);
+
+impl NodeFacet for Views {
+    fn bytes(&self) -> usize {
+        self.0.iter().map(|profile| size_of::<Profile>() + size_of_val(&profile.values[..])).sum()
+    }
 }
 
 /// Half the difference between a mean of texts and the centre of their kind. In 16 bits, sums and products are several
@@ -66,17 +76,12 @@ struct Profile {
     scale: f32,
 }
 
-#[inline(always)]
-fn dot(a: &[i16], b: &[i16]) -> f32 {
-    a.iter().zip(b).fold(0i32, |sum, (&a, &b)| sum.wrapping_add(i32::from(a) * i32::from(b))) as f32
-}
-
 impl Profile {
     /// The cosine, on the scale of the other features.
     #[inline(always)]
     fn cosine(&self, other: &Profile) -> f32 {
         let scale = self.scale * other.scale;
-        if scale == 0.0 { 0.0 } else { 4.0 * scale * dot(&self.values, &other.values) }
+        if scale == 0.0 { 0.0 } else { 4.0 * scale * dot_i16(&self.values, &other.values) }
     }
 }
 
@@ -119,7 +124,7 @@ impl Reader<'_> {
         }
         // The floor leaves near zero a profile that is only rounding error, as when all texts are the same.
         let floor = centre.mean.len() as f32 * (0.05 / centre.scale).powi(2);
-        profile.scale = (dot(&profile.values, &profile.values) + floor).sqrt().recip();
+        profile.scale = (dot_i16(&profile.values, &profile.values) + floor).sqrt().recip();
     }
 
     #[inline(always)]
@@ -157,22 +162,35 @@ impl<'a> Similarity<'a> {
                 reader.own(node, profile);
             }
         }
-        Similarity { reader, source: views, partners, candidate: Default::default() }
+        Similarity { reader, source: views, partners }
+    }
+
+    pub fn views_of(&mut self, candidate: NodeId) -> Views {
+        let mut views = Views::default();
+        if self.reader.facts.text_width() > 0 {
+            vectorised(
+                #[inline(always)]
+                || self.reader.views(candidate, WINDOW, &mut views.0),
+            );
+        }
+        views
     }
 
     #[inline(always)]
-    pub fn describe(&mut self, candidate: NodeId, out: &mut Vec<f32>) {
-        if self.reader.facts.text_width() > 0 {
-            self.reader.views(candidate, WINDOW, &mut self.candidate);
+    pub fn features(&self, Views(candidate): &Views) -> [f32; FEATURES] {
+        let mut features = [0.0; FEATURES];
+        let mut cubes = 0.0;
+        for (rank, partner) in self.partners.iter().enumerate() {
+            let cosine = partner.cosine(&candidate[OWN]).max(0.0);
+            for (best, among) in features.iter_mut().zip([1, LATEST, NEAREST]) {
+                *best = if rank < among { cosine.max(*best) } else { *best };
+            }
+            cubes += 0.5 * cosine.powi(3);
         }
-        let mut cosine = [0.0; NEAREST];
-        for (cosine, partner) in cosine.iter_mut().zip(&self.partners) {
-            *cosine = partner.cosine(&self.candidate[OWN]);
+        features[3] = amount(cubes);
+        for (feature, &(of_source, of_candidate)) in features[4..].iter_mut().zip(&COMPARED) {
+            *feature = self.source[of_source].cosine(&candidate[of_candidate]);
         }
-        out.extend([1, LATEST, NEAREST].map(|most| cosine[..most].iter().copied().fold(0.0, f32::max)));
-        out.push(amount(cosine.iter().map(|one| 0.5 * one.max(0.0).powi(3)).sum()));
-        for (of_source, of_candidate) in COMPARED {
-            out.push(self.source[of_source].cosine(&self.candidate[of_candidate]));
-        }
+        features
     }
 }

@@ -2,11 +2,13 @@
 //!
 //! It weighs cosines and never sees a text's own vector, so it cannot memorise nodes.
 
-use cross_nn::{Activation, Matrix, Pass, Result, Scope, layers::Linear, simd::vectorised};
+use std::slice::ChunksExactMut;
+
+use cross_nn::{Matrix, Pass, Result, Scope, layers::Linear, simd::vectorised};
 
 use super::lexical::{CANDIDATE_EVENTS, Profile, Reading, SOURCE_EVENTS, VIEWS};
 use crate::{
-    Batch, Comparison, Facts, ModelConfig, Query, Reason, TextVectors,
+    Batch, Comparison, Facts, ModelConfig, Query, Reason,
     blocks::{
         share,
         similarity::{self, Similarity},
@@ -70,58 +72,77 @@ impl ChainComparison {
     fn weigh(&self, features: Vec<f32>, pass: &Pass) -> Result<Matrix> {
         let columns = columns(&self.kinds);
         let rows = features.len() / columns;
-        let first = self.layers[0].forward(&pass.constant(features, rows, columns)?)?.activate(Activation::Relu)?;
-        let second = self.layers[1].forward(&first)?.activate(Activation::Relu)?;
+        let first = self.layers[0].rectified(&pass.constant(features, rows, columns)?)?;
+        let second = self.layers[1].rectified(&first)?;
         self.output.forward(&first.add(&second)?)
     }
 
     fn features(&self, batch: &Batch) -> Vec<f32> {
-        let mut features = Vec::with_capacity(batch.pairs().count() * columns(&self.kinds));
+        let width = columns(&self.kinds);
+        let mut features = vec![0.0; batch.pairs().count() * width];
         let mut profiles = Default::default();
+        let mut rest = &mut features[..];
         for query in batch.queries {
+            let rows = rest.split_off_mut(..query.candidates.len() * width).unwrap_or_default();
             vectorised(
                 #[inline(always)]
-                || self.describe(query, batch.inputs.vectors, &mut profiles, &mut features),
+                || {
+                    if let Some(reading) = &self.lexical {
+                        compare_words(batch, query, reading, &mut profiles, rows.chunks_exact_mut(width));
+                    }
+                    if self.is_dense {
+                        self.compare_vectors(batch, query, rows.chunks_exact_mut(width));
+                    }
+                },
             );
         }
         features
     }
 
+    /// Fills the end of each candidate's row.
     #[inline(always)]
-    fn describe(&self, query: &Query, vectors: &dyn TextVectors, profiles: &mut [Profile; 2], out: &mut Vec<f32>) {
-        let [source, candidate] = profiles;
-        let past = query.past;
-        let mut source_scales = [0.0; VIEWS];
-        if let Some(reading) = &self.lexical {
-            source.read(reading, vectors, past, query.source, SOURCE_EVENTS);
-            source_scales = source.scales();
-        }
-        let mut dense = None;
-        if self.is_dense {
-            dense = Some(Similarity::to(past, query.source, vectors, &self.facts));
-        }
-        for &node in &query.candidates {
-            if let Some(reading) = &self.lexical {
-                candidate.read(reading, vectors, past, node, CANDIDATE_EVENTS);
-                let scales = candidate.scales();
-                for (products, source_scale) in source.products(candidate).iter().zip(source_scales) {
-                    let mut features = [0.0; PER_VIEW];
-                    for view in 0..VIEWS {
-                        let cosine = products[view] * source_scale * scales[view];
-                        features[view] = 4.0 * cosine.sqrt();
-                        features[VIEWS + view] = share(cosine);
-                    }
-                    out.extend(features);
+    fn compare_vectors(&self, batch: &Batch, query: &Query, rows: ChunksExactMut<f32>) {
+        let mut similarity = Similarity::to(query.past, query.source, batch.inputs.vectors, &self.facts);
+        let mut candidates = batch.facets(&query.candidates);
+        for (&node, row) in query.candidates.iter().zip(rows) {
+            let views = candidates.next(node, || similarity.views_of(node));
+            let first = row.len() - similarity::FEATURES;
+            for (index, feature) in similarity.features(&views).into_iter().enumerate() {
+                if self.has_live_token || !similarity::reads_events(index) {
+                    row[first + index] = feature;
                 }
             }
-            if let Some(dense) = &mut dense {
-                let first = out.len();
-                dense.describe(node, out);
-                for (index, feature) in out[first..].iter_mut().enumerate() {
-                    if !self.has_live_token && similarity::reads_events(index) {
-                        *feature = 0.0;
-                    }
-                }
+        }
+    }
+}
+
+/// Fills the start of each candidate's row.
+#[inline(always)]
+fn compare_words(
+    batch: &Batch,
+    query: &Query,
+    reading: &Reading,
+    [source, other]: &mut [Profile; 2],
+    rows: ChunksExactMut<f32>,
+) {
+    source.read(reading, batch.inputs.vectors, query.past, query.source, SOURCE_EVENTS);
+    let source_scales = source.scales();
+    let mut candidates = batch.facets(&query.candidates);
+    for (&node, row) in query.candidates.iter().zip(rows) {
+        let candidate = candidates.next(
+            node,
+            #[inline(always)]
+            || {
+                other.read(reading, batch.inputs.vectors, query.past, node, CANDIDATE_EVENTS);
+                other.words()
+            },
+        );
+        let views = source.products(&candidate).into_iter().zip(source_scales);
+        for (features, (products, source_scale)) in row.as_chunks_mut::<PER_VIEW>().0.iter_mut().zip(views) {
+            for view in 0..VIEWS {
+                let cosine = products[view] * source_scale * candidate.scales[view];
+                features[view] = 4.0 * cosine.sqrt();
+                features[VIEWS + view] = share(cosine);
             }
         }
     }

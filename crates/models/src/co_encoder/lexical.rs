@@ -4,7 +4,7 @@ use cross_graph::{NO_TEXT, NodeId, Past, TextId, lexical::Term};
 use cross_nn::simd::{exp, ln_1p};
 use rustc_hash::FxHashMap;
 
-use crate::{Facts, ModelConfig, TextKind, TextVectors};
+use crate::{Facts, ModelConfig, TextKind, TextVectors, node_cache::NodeFacet};
 
 /// The number of vectors that stand for a chain.
 pub const VIEWS: usize = 8;
@@ -50,6 +50,19 @@ impl Reading {
 pub struct Profile {
     texts: Sums<TextId>,
     terms: Sums<Term>,
+}
+
+/// A candidate's views, without the means to look a term up.
+pub struct Words {
+    terms: Vec<(Term, Views)>,
+    /// The inverse length of each view.
+    pub scales: Views,
+}
+
+impl NodeFacet for Words {
+    fn bytes(&self) -> usize {
+        size_of_val(&self.terms[..])
+    }
 }
 
 /// Running sums by key. They stay in the order of first addition, so no result depends on the table's size.
@@ -129,6 +142,12 @@ impl Profile {
         }
     }
 
+    /// The views as a candidate's are kept.
+    #[inline(always)]
+    pub fn words(&self) -> Words {
+        Words { terms: self.terms.entries.clone(), scales: self.scales() }
+    }
+
     /// The inverse length of each view.
     #[inline(always)]
     pub fn scales(&self) -> Views {
@@ -143,9 +162,9 @@ impl Profile {
 
     /// The dot product of each of its views with each of the other's.
     #[inline(always)]
-    pub fn products(&self, other: &Profile) -> [Views; VIEWS] {
+    pub fn products(&self, other: &Words) -> [Views; VIEWS] {
         let mut products = [[0.0; VIEWS]; VIEWS];
-        for (term, theirs) in &other.terms.entries {
+        for (term, theirs) in &other.terms {
             if let Some(&index) = self.terms.indices.get(term) {
                 for (row, &own) in products.iter_mut().zip(&self.terms.entries[index as usize].1) {
                     add(row, own, theirs);
@@ -198,7 +217,7 @@ mod tests {
         };
         let lasting = |age: f32| (-0.1 * age).exp() + LEAST_WEIGHT;
         let twice = (lasting(20.0) + lasting(10.0)).ln_1p();
-        let products = read(ann, true).products(&read(bob, true));
+        let products = read(ann, true).products(&read(bob, true).words());
         let expected = [
             ("her summary and his name", products[1][0], 1.0),
             ("their events", products[2][2], twice * twice),
@@ -215,7 +234,7 @@ mod tests {
         for (what, found, expected) in expected {
             assert!((found - expected).abs() < 2e-3, "{what}: {found} for {expected}");
         }
-        let written = read(ann, false).products(&read(bob, false));
+        let written = read(ann, false).products(&read(bob, false).words());
         assert_eq!((written[1][0], written.as_flattened().iter().sum::<f32>()), (1.0, 1.0));
     }
 }

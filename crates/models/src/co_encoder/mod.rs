@@ -31,6 +31,8 @@ pub(crate) struct CoEncoder {
     tokens: TokenReader,
     layers: Vec<(PostBlock, Option<Mlp>)>,
     output: Mlp,
+    /// The columns of a token.
+    width: usize,
     mixing: Mixing,
     /// Whether the mixers and the output add to the backbone's states, and do not replace them.
     is_residual: bool,
@@ -56,6 +58,7 @@ impl CoEncoder {
             tokens: TokenReader::new(scope, config, facts, width)?,
             layers: (0..config.layers).map(layer).collect::<Result<_>>()?,
             output: mlp(&scope.at("output"), read, config.width, config.width)?,
+            width,
             mixing: config.mixing,
             is_residual,
         })
@@ -63,8 +66,19 @@ impl CoEncoder {
 
     /// The subjects' chains after the first Transformer block.
     fn first_layer(&self, batch: &Batch, subjects: &[Subject]) -> Result<Chains> {
-        let (Chains { tokens, ranges }, groups) = self.tokens.read(batch, subjects)?;
-        Ok(Chains { tokens: self.layers[0].0.forward(&tokens, &groups)?, ranges })
+        let compute = |subjects: &[Subject]| {
+            let (Chains { tokens, ranges }, groups) = self.tokens.read(batch, subjects)?;
+            Ok((self.layers[0].0.forward(&tokens, &groups)?, ranges))
+        };
+        let now = batch.queries.first().map(|query| query.past.now());
+        let (tokens, ranges) = if subjects.iter().all(|subject| Some(subject.past.now()) == now) {
+            let nodes = Vec::from_iter(subjects.iter().map(|subject| subject.node));
+            let of_some = |some: &[usize]| compute(&Vec::from_iter(some.iter().map(|&index| subjects[index])));
+            batch.node_rows::<CoEncoder>(&nodes, self.width, of_some)?
+        } else {
+            compute(subjects)?
+        };
+        Ok(Chains { tokens, ranges })
     }
 }
 

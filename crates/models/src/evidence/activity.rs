@@ -45,6 +45,12 @@ pub struct Activity<'a> {
     age_scale: f32,
 }
 
+/// The part of a candidate's evidence that is the same for every source.
+pub struct NodeActivity {
+    features: Vec<f32>,
+    traits: [f32; TRAITS],
+}
+
 /// The links of `history` from event `first` on.
 fn since(history: &[Link], first: EventId) -> f32 {
     (history.len() - history.partition_point(|link| link.event() < first)) as f32
@@ -68,9 +74,7 @@ impl<'a> Activity<'a> {
             per_span: facts.span.recip() as f32,
             age_scale: 3.0 / ln_1p((facts.span / facts.tick) as f32),
         };
-        let mut features = Vec::with_capacity(NODE);
-        activity.node(activity.history, &mut features);
-        activity.source_features = features;
+        activity.source_features = activity.node(activity.history);
         let sent = activity.history.iter().rev().take(PAIR_WINDOW).filter(|link| link.outgoing());
         let chosen: Vec<_> = sent.take(HABITS[2]).map(|link| activity.traits(past.history(link.partner()))).collect();
         activity.habits = (!chosen.is_empty()).then(|| {
@@ -90,24 +94,30 @@ impl<'a> Activity<'a> {
         [amount(history.len() as f32), amount(since(history, self.starts[2][1])), 2.0 * start.min(2.0).sqrt()]
     }
 
-    pub fn describe(&self, candidate: NodeId, out: &mut Vec<f32>) {
+    pub fn of_candidate(&self, candidate: NodeId) -> NodeActivity {
         let history = self.past.history(candidate);
+        NodeActivity { features: self.node(history), traits: self.traits(history) }
+    }
+
+    #[inline(always)]
+    pub fn describe(&self, candidate: NodeId, own: &NodeActivity, out: &mut Vec<f32>) {
         out.extend_from_slice(&self.source_features);
-        self.node(history, out);
+        out.extend_from_slice(&own.features);
         let links = self.past.between(self.source, candidate);
-        for outgoing in [true, false] {
-            self.pair(links, outgoing, history, out);
+        if links.is_empty() {
+            out.extend_from_slice(&[0.0; 2 * DIRECTION]);
+        } else {
+            for outgoing in [true, false] {
+                self.pair(links, outgoing, self.past.history(candidate), out);
+            }
         }
         out.push(f32::from(candidate == self.source));
-        let traits = self.traits(history);
-        for habit in self.habits.unwrap_or([traits; HABITS.len()]) {
-            out.extend(
-                traits
-                    .iter()
-                    .zip(habit)
-                    .flat_map(|(own, usual)| [own - usual, usual - own].map(|gap| 2.0 * gap.max(0.0))),
-            );
+        let mut gaps = [[0.0; 2]; TRAITS * HABITS.len()];
+        for (index, usual) in self.habits.iter().flatten().flatten().enumerate() {
+            let gap = own.traits[index % TRAITS] - usual;
+            gaps[index] = [2.0 * gap.max(0.0), 2.0 * (-gap).max(0.0)];
         }
+        out.extend_from_slice(gaps.as_flattened());
     }
 
     /// 3.5 for this instant, falling to 0.5 over the training period; 0 for what never happened.
@@ -115,7 +125,8 @@ impl<'a> Activity<'a> {
         link.map_or(0.0, |&link| (3.5 - self.age_scale * ln_1p(self.past.age(link) as f32 * self.per_tick)).max(0.25))
     }
 
-    fn node(&self, history: &[Link], out: &mut Vec<f32>) {
+    fn node(&self, history: &[Link]) -> Vec<f32> {
+        let mut out = Vec::with_capacity(NODE);
         let recent = &history[history.len().saturating_sub(RECENT)..];
         let sent = recent.iter().filter(|link| link.outgoing()).count();
         let mut partners = [NodeId::MAX; RECENT];
@@ -130,6 +141,7 @@ impl<'a> Activity<'a> {
         out.extend([among_recent(sent), among_recent(variety), latest(true), latest(false)]);
         out.extend(STEPS_BACK.map(|back| self.freshness(history.len().checked_sub(back).map(|place| &history[place]))));
         out.extend(self.starts.as_flattened().iter().map(|&first| amount(since(history, first))));
+        out
     }
 
     fn pair(&self, links: &[Link], outgoing: bool, candidate: &[Link], out: &mut Vec<f32>) {

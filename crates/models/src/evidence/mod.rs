@@ -1,25 +1,33 @@
 //! Exact, past-only evidence about each candidate, and the small network that weighs it.
 //!
 //! Every part reads a bounded number of the latest events of a node or a pair, so the cost of a query does not grow
-//! with the graph, and there is no state to keep. What concerns the source is worked out once for all its candidates.
+//! with the graph, and there is no state to keep. What concerns the source is worked out once for all its candidates,
+//! and what concerns a candidate once for all the sources of a moment.
 
 mod activity;
 mod walks;
 
-use cross_nn::{Activation, Matrix, Pass, Result, Scope, layers::Linear, simd::vectorised};
+use cross_nn::{
+    Matrix, Pass, Result, Scope,
+    layers::{FeatureScorer, Linear},
+    simd::vectorised,
+};
 
-use self::{activity::Activity, walks::Walks};
+use self::{
+    activity::{Activity, NodeActivity},
+    walks::{LastSteps, Walks},
+};
 use crate::{
     Batch, Facts, ModelConfig, Reason,
-    blocks::similarity::{self, Similarity},
+    blocks::similarity::{self, Similarity, Views},
+    node_cache::NodeFacet,
     reasons::shapley,
 };
 
 const FEATURES: usize = activity::FEATURES + walks::FEATURES + similarity::FEATURES;
 
 pub struct EvidenceScorer {
-    layers: [Linear; 2],
-    output: Linear,
+    scorer: FeatureScorer,
     facts: Facts,
 }
 
@@ -31,11 +39,8 @@ pub struct Weighed {
 impl EvidenceScorer {
     pub fn new(scope: &Scope, config: &ModelConfig, facts: &Facts) -> Result<EvidenceScorer> {
         let width = config.evidence_width;
-        Ok(EvidenceScorer {
-            layers: [Linear::new(&scope.at(0), FEATURES, 2 * width)?, Linear::new(&scope.at(1), 2 * width, width)?],
-            output: Linear::new(&scope.at("output"), width, 1)?,
-            facts: facts.clone(),
-        })
+        let scorer = FeatureScorer::new(scope, [FEATURES, 2 * width, width], Linear::new)?;
+        Ok(EvidenceScorer { scorer, facts: facts.clone() })
     }
 
     pub fn score(&self, batch: &Batch) -> Result<Weighed> {
@@ -48,12 +53,20 @@ impl EvidenceScorer {
     }
 
     fn weigh(&self, features: Vec<f32>, pass: &Pass) -> Result<Weighed> {
-        let rows = features.len() / FEATURES;
-        let mut hidden = pass.constant(features, rows, FEATURES)?;
-        for layer in &self.layers {
-            hidden = layer.forward(&hidden)?.activate(Activation::Relu)?;
-        }
-        Ok(Weighed { logits: self.output.forward(&hidden)?, hidden })
+        self.scorer.forward(pass, features).map(|(logits, hidden)| Weighed { logits, hidden })
+    }
+}
+
+/// What is known of a candidate whoever the source is.
+struct Candidate {
+    activity: NodeActivity,
+    last_steps: LastSteps,
+    views: Views,
+}
+
+impl NodeFacet for Candidate {
+    fn bytes(&self) -> usize {
+        size_of::<Candidate>() + size_of_val(&self.last_steps.partners[..]) + self.views.bytes()
     }
 }
 
@@ -63,14 +76,20 @@ pub fn evidence(batch: &Batch, facts: &Facts) -> Vec<f32> {
     for query in batch.queries {
         let activity = Activity::of(query.past, query.source, facts);
         let mut walks = Walks::from(query.past, query.source, facts);
+        let mut candidates = batch.facets(&query.candidates);
         vectorised(
             #[inline(always)]
             || {
                 let mut similarity = Similarity::to(query.past, query.source, batch.inputs.vectors, facts);
-                for &candidate in &query.candidates {
-                    activity.describe(candidate, &mut features);
-                    walks.describe(candidate, &mut features);
-                    similarity.describe(candidate, &mut features);
+                for &node in &query.candidates {
+                    let candidate = candidates.next(node, || Candidate {
+                        activity: activity.of_candidate(node),
+                        last_steps: walks.last_steps(node),
+                        views: similarity.views_of(node),
+                    });
+                    activity.describe(node, &candidate.activity, &mut features);
+                    walks.describe(node, &candidate.last_steps, &mut features);
+                    features.extend_from_slice(&similarity.features(&candidate.views));
                 }
             },
         );

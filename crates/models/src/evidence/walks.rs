@@ -32,6 +32,13 @@ pub struct Walks<'a> {
     transitions: Transitions,
 }
 
+/// A candidate's partners, through which walks reach it.
+pub struct LastSteps {
+    pub partners: Vec<(NodeId, Weights)>,
+    /// What the weights were divided by.
+    totals: Weights,
+}
+
 /// How the source reaches a node.
 #[derive(Clone, Copy, Default)]
 struct Reach {
@@ -108,12 +115,16 @@ impl<'a> Walks<'a> {
         Walks { partners, reached, strongest, transitions: Transitions::of(past, source, 0.5 * events) }
     }
 
-    pub fn describe(&mut self, candidate: NodeId, out: &mut Vec<f32>) {
+    pub fn last_steps(&mut self, candidate: NodeId) -> LastSteps {
+        LastSteps { totals: self.partners.find(candidate, WINDOW), partners: self.partners.found.clone() }
+    }
+
+    #[inline(always)]
+    pub fn describe(&self, candidate: NodeId, LastSteps { partners, totals }: &LastSteps, out: &mut Vec<f32>) {
         let Reach { two_steps: two, walks, .. } = self.reached.get(&candidate).copied().unwrap_or_default();
-        let totals = self.partners.find(candidate, WINDOW);
         // Walks of three steps; shared partners; and those again, if rare and if the two met them in opposite directions.
         let (mut three, mut shared, mut crossed, mut ends) = ([0.0; 4], [0.0; 4], [0.0; 4], 0.0);
-        for &(node, last) in &self.partners.found {
+        for &(node, last) in partners {
             let Some(&Reach { one_step, two_steps, walks, rarity }) = self.reached.get(&node) else { continue };
             let last_if_rare = [last[0], last[1], rarity * last[0], rarity * last[1]];
             add_products(&mut three, [two_steps[0], two_steps[1], two_steps[0], two_steps[1]], last_if_rare);
@@ -126,7 +137,7 @@ impl<'a> Walks<'a> {
             out.extend([share(two[way]), relative(two[way]), share(three[way]), relative(three[way])]);
             out.push(amount(10.0 * totals[way]));
         }
-        out.extend([2.0 * amount(walks), amount(ends), 2.0 * ends / (self.partners.found.len() + 1) as f32]);
+        out.extend([2.0 * amount(walks), amount(ends), 2.0 * ends / (partners.len() + 1) as f32]);
         out.extend([share(two[2]), share(two[3])]);
         out.extend(shared.map(share));
         out.extend(crossed.map(share));

@@ -85,7 +85,15 @@ impl Craft {
     /// Returns each node's mapped text plus its identity, `[nodes, width]`.
     fn embed(&self, batch: &Batch, nodes: impl Iterator<Item = Described>) -> Result<Matrix> {
         let (nodes, texts, rows) = distinct_described(nodes);
-        self.texts.of_nodes(batch, texts)?.add(&self.identities.of(&batch.pass, batch.inputs, &nodes)?)?.gather(rows)
+        let (vectors, _) = batch.node_rows::<Craft>(&nodes, self.config.width, |some| {
+            let (nodes, texts): (Vec<_>, Vec<_>) = some.iter().map(|&index| (nodes[index], texts[index])).unzip();
+            let identities = self.identities.of(&batch.pass, batch.inputs, &nodes)?;
+            Ok((
+                self.texts.of_nodes(batch, texts)?.add(&identities)?,
+                (0..some.len()).map(|row| row..row + 1).collect(),
+            ))
+        })?;
+        vectors.gather(rows)
     }
 
     /// Lays a batch out as rows. With `with_sources`, each query's source is a subject before its candidates.

@@ -8,7 +8,7 @@ use super::{Dropout, Kernel, Sums, indices};
 use crate::{
     Matrix,
     matmul::{View, multiply_add},
-    simd::{dot, softmax},
+    simd::{dot, softmax_rows},
 };
 
 /// Query rows and the key rows that they attend to.
@@ -35,7 +35,8 @@ pub(super) struct Attend {
     pub heads: usize,
     pub scale: f32,
     pub dropout: Dropout,
-    /// For each group, head and query, the weights on the keys before dropout.
+    pub is_training: bool,
+    /// In training, for each group, head and query, the weights on the keys before dropout.
     pub weights: Vec<f32>,
 }
 
@@ -96,32 +97,33 @@ impl Kernel for Attend {
         let &[q, k, v] = inputs else { return };
         let width = q.cols / self.heads;
         out.resize(q.data.len(), 0.0);
-        let mut all = vec![0.0; self.blocks().last().map_or(0, |block| block.3.end)];
-        let mut dropped = Vec::new();
+        let (mut kept, mut weights) = (Vec::new(), Vec::new());
+        if self.is_training {
+            kept.reserve(self.blocks().last().map_or(0, |block| block.3.end));
+        }
+        // The scores that a block starts from: 0 for a key, and the least float for the padding.
+        let (mut start, mut start_shape) = (Vec::new(), (0, 0));
         for (group, head, step, span) in self.blocks() {
             let col = head * width;
-            let weights = &mut all[span.clone()];
-            multiply_add(
-                weights,
-                step,
-                q.block(&group.queries, col, width),
-                k.block(&group.keys, col, width).transposed(),
-            );
+            if std::mem::replace(&mut start_shape, (span.len(), group.keys.len())) != start_shape {
+                start.clear();
+                start.resize(span.len(), 0.0);
+                start.chunks_exact_mut(step).for_each(|row| row[group.keys.len()..].fill(f32::MIN));
+            }
+            weights.clone_from(&start);
+            let keys = k.block(&group.keys, col, width).transposed();
+            multiply_add(&mut weights, step, q.block(&group.queries, col, width), keys);
             wide! {
-                for row in weights.chunks_exact_mut(step) {
-                    for (key, score) in row.iter_mut().enumerate() {
-                        *score = if key < group.keys.len() { *score * self.scale } else { f32::MIN };
-                    }
-                    softmax(row);
+                softmax_rows(&mut weights, step, self.scale);
+                if self.is_training {
+                    kept.extend_from_slice(&weights);
+                    self.dropout.apply(&mut weights, span.start);
                 }
-                dropped.clear();
-                dropped.extend_from_slice(weights);
-                self.dropout.apply(&mut dropped, span.start);
             }
             let out = &mut out[group.queries.start * q.cols + col..];
-            multiply_add(out, q.cols, unpadded(&dropped, group, step), v.block(&group.keys, col, width));
+            multiply_add(out, q.cols, unpadded(&weights, group, step), v.block(&group.keys, col, width));
         }
-        self.weights = all;
+        self.weights = kept;
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
@@ -138,9 +140,7 @@ impl Kernel for Attend {
             grads.resize(weights.len(), 0.0);
             multiply_add(&mut grads, step, gradient, v.block(&group.keys, col, width).transposed());
             wide! {
-                dropped.clear();
-                dropped.extend_from_slice(weights);
-                self.dropout.apply(&mut dropped, span.start);
+                self.dropout.apply_to_copy(weights, span.start, &mut dropped);
                 self.dropout.apply(&mut grads, span.start);
                 for (grads, weights) in grads.chunks_exact_mut(step).zip(weights.chunks_exact(step)) {
                     through_softmax(grads, weights, self.scale);
@@ -178,8 +178,8 @@ impl Matrix {
         require!(keys.rows() == values.rows());
         require!(groups.iter().all(|group| group.queries.end <= self.rows() && group.keys.end <= keys.rows()));
         let scale = ((self.cols() / heads) as f32).sqrt().recip();
-        let kernel =
-            Attend { groups: groups.to_vec(), heads, scale, dropout: self.pass().dropout(), weights: Vec::new() };
+        let (dropout, is_training) = (self.pass().dropout(), self.pass().is_training());
+        let kernel = Attend { groups: groups.to_vec(), heads, scale, dropout, is_training, weights: Vec::new() };
         Matrix::apply(kernel, &[self, keys, values], (self.rows(), self.cols()))
     }
 }

@@ -6,7 +6,7 @@ use super::{Kernel, Sums};
 use crate::{
     Matrix,
     matmul::View,
-    simd::{add_scaled, dot, sum_pairs},
+    simd::{ROWS, add_scaled, dot, row_sums},
 };
 
 struct Normalise {
@@ -28,10 +28,12 @@ impl Kernel for Normalise {
         out.resize(x.data.len(), 0.0);
         self.moments.resize(x.rows, (0.0, 0.0));
         wide! {
-            for (row, moments) in x.data.chunks_exact(x.cols).zip(&mut self.moments) {
-                let mean = sum_pairs(row, row, |x, _| x) * share;
-                let variance = sum_pairs(row, row, |x, _| (x - mean) * (x - mean)) * share;
-                *moments = (mean, 1.0 / (variance + self.epsilon).sqrt());
+            for (rows, moments) in x.data.chunks(ROWS * x.cols).zip(self.moments.chunks_mut(ROWS)) {
+                let means = row_sums(rows, x.cols, |_, x| x).map(|sum| sum * share);
+                let variances = row_sums(rows, x.cols, |row, x| (x - means[row]) * (x - means[row]));
+                for (moments, (mean, variance)) in moments.iter_mut().zip(means.into_iter().zip(variances)) {
+                    *moments = (mean, 1.0 / (variance * share + self.epsilon).sqrt());
+                }
             }
             for (row, (out, &(mean, scale))) in out.chunks_exact_mut(x.cols).zip(&self.moments).enumerate() {
                 for ((out, x), (gain, bias)) in out.iter_mut().zip(x.row(row)).zip(gain.iter().zip(bias)) {

@@ -2,7 +2,7 @@
 
 use candle_core::{Result, Tensor};
 
-use super::{Kernel, Sums};
+use super::{Activation, Kernel, Sums};
 use crate::{
     Matrix,
     matmul::{View, multiply_add, multiply_add_on_all_threads},
@@ -12,6 +12,8 @@ use crate::{
 struct Affine {
     /// The first of the weight's rows that are used.
     first: usize,
+    /// Whether a ReLU follows in place. That is only for a CPU pass without gradients.
+    rectifies: bool,
     multiply_add: fn(&mut [f32], usize, View, View),
 }
 
@@ -31,10 +33,23 @@ impl Kernel for Affine {
         let x = inputs[0];
         let weight = self.weight(inputs);
         match inputs.get(2) {
-            Some(bias) => (0..x.rows).for_each(|_| out.extend_from_slice(bias.data)),
+            Some(bias) => {
+                // Doubling takes far fewer copies than one for each row.
+                out.extend_from_slice(bias.data);
+                while out.len() < x.rows * weight.cols {
+                    out.extend_from_within(..out.len().min(x.rows * weight.cols - out.len()));
+                }
+            }
             None => out.resize(x.rows * weight.cols, 0.0),
         }
         (self.multiply_add)(out, weight.cols, x, weight);
+        if self.rectifies {
+            wide! {
+                for value in out.iter_mut() {
+                    *value = Activation::Relu.at(*value).0;
+                }
+            }
+        }
     }
 
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
@@ -63,12 +78,24 @@ impl Matrix {
         self.affine_from(0, weight, bias)
     }
 
+    /// The ReLU of [`Matrix::affine`].
+    pub(crate) fn rectified_affine(&self, weight: &Matrix, bias: Option<&Matrix>) -> Result<Matrix> {
+        require!(self.cols() == weight.rows());
+        let is_fused = !self.pass().is_training() && !self.pass().0.composed;
+        let mapped = self.map(0, weight, bias, is_fused)?;
+        if is_fused { Ok(mapped) } else { mapped.activate(Activation::Relu) }
+    }
+
     /// Does what [`Matrix::affine`] does, with as many rows of `weight` as `self` has columns, from row `first` on.
     pub(crate) fn affine_from(&self, first: usize, weight: &Matrix, bias: Option<&Matrix>) -> Result<Matrix> {
+        self.map(first, weight, bias, false)
+    }
+
+    fn map(&self, first: usize, weight: &Matrix, bias: Option<&Matrix>, rectifies: bool) -> Result<Matrix> {
         require!(first + self.cols() <= weight.rows());
         require!(bias.is_none_or(|bias| (bias.rows(), bias.cols()) == (1, weight.cols())));
         let inputs: Vec<_> = [self, weight].into_iter().chain(bias).collect();
         let multiply_add = if self.pass().0.has_all_threads { multiply_add_on_all_threads } else { multiply_add };
-        Matrix::apply(Affine { first, multiply_add }, &inputs, (self.rows(), weight.cols()))
+        Matrix::apply(Affine { first, rectifies, multiply_add }, &inputs, (self.rows(), weight.cols()))
     }
 }

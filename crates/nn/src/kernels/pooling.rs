@@ -12,7 +12,7 @@ use super::{
 use crate::{
     Matrix,
     matmul::View,
-    simd::{add_scaled, dot, softmax},
+    simd::{Lanes, add_pairs, add_scaled, softmax_rows, totals},
 };
 
 /// Some columns of the keys: key `i` has row `rows[i]` of `table` there.
@@ -37,29 +37,46 @@ fn padded(set: &Range<usize>) -> usize {
     set.len().next_multiple_of(PADDING)
 }
 
+/// The columns of a key that each table has.
+#[inline(always)]
+fn columns(tables: &[View]) -> impl Iterator<Item = Range<usize>> {
+    tables.iter().scan(0, |end, table| {
+        *end += table.cols;
+        Some(*end - table.cols..*end)
+    })
+}
+
 impl Pool {
-    /// Each part of a key: its number, its first column, and its row in the table.
+    /// Writes the dot product of `vector` with each key of the set. `sums` is room to work in.
     #[inline(always)]
-    fn parts(&self, tables: &[View], key: usize) -> impl Iterator<Item = (usize, usize, usize)> {
-        self.rows.iter().zip(tables).enumerate().scan(0, move |end, (part, (rows, table))| {
-            *end += table.cols;
-            Some((part, *end - table.cols, rows[key] as usize))
-        })
-    }
-
-    #[inline(always)]
-    fn dot_key(&self, tables: &[View], key: usize, vector: &[f32]) -> f32 {
-        let mut sum = 0.0;
-        for (part, col, row) in self.parts(tables, key) {
-            sum += dot(&vector[col..][..tables[part].cols], tables[part].row(row));
+    fn dot_keys(&self, tables: &[View], set: &Range<usize>, vector: &[f32], sums: &mut Vec<Lanes>, out: &mut [f32]) {
+        sums.clear();
+        sums.resize(set.len(), Lanes::default());
+        for (part, columns) in columns(tables).enumerate() {
+            let vector = &vector[columns];
+            for (sums, &row) in sums.iter_mut().zip(&self.rows[part][set.clone()]) {
+                add_pairs(sums, vector, tables[part].row(row as usize), |a, b| a * b);
+            }
         }
-        sum
+        totals(sums, out);
     }
 
+    /// Adds the keys of the set to `sum`, each times its weight.
     #[inline(always)]
-    fn add_key(&self, tables: &[View], key: usize, scale: f32, sum: &mut [f32]) {
-        for (part, col, row) in self.parts(tables, key) {
-            add_scaled(&mut sum[col..], scale, tables[part].row(row));
+    fn add_keys(&self, tables: &[View], set: &Range<usize>, weights: &[f32], sum: &mut [f32]) {
+        for (part, columns) in columns(tables).enumerate() {
+            let (table, rows) = (tables[part], &self.rows[part][set.clone()]);
+            let (chunks, rest) = sum[columns].as_chunks_mut::<PADDING>();
+            for (index, chunk) in chunks.iter_mut().enumerate() {
+                let mut own = *chunk;
+                for (&row, &weight) in rows.iter().zip(weights) {
+                    add_scaled(&mut own, weight, &table.row(row as usize)[index * PADDING..][..PADDING]);
+                }
+                *chunk = own;
+            }
+            for (&row, &weight) in rows.iter().zip(weights).filter(|_| table.cols % PADDING > 0) {
+                add_scaled(rest, weight, &table.row(row as usize)[chunks.len() * PADDING..]);
+            }
         }
     }
 }
@@ -75,7 +92,8 @@ impl Kernel for Pool {
         let keys = Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 1)?.contiguous()?;
         let group = |(query, keys): (usize, &Range<usize>)| Group { queries: query..query + 1, keys: keys.clone() };
         let groups = self.sets.iter().enumerate().map(group).collect();
-        let attend = Attend { groups, heads: 1, scale: self.scale, dropout: self.dropout, weights: Vec::new() };
+        let &Pool { scale, dropout, .. } = self;
+        let attend = Attend { groups, heads: 1, scale, dropout, is_training: false, weights: Vec::new() };
         attend.composed(&[inputs[0].clone(), keys.clone(), keys])
     }
 
@@ -84,17 +102,14 @@ impl Kernel for Pool {
         let tables = &inputs[1..];
         out.resize(queries.data.len(), 0.0);
         let mut all = vec![f32::MIN; self.sets.iter().map(padded).sum()];
-        let mut start = 0;
+        let (mut start, mut lanes, mut dropped) = (0, Vec::new(), Vec::new());
         wide! {
             for (query, (set, out)) in self.sets.iter().zip(out.chunks_exact_mut(queries.cols)).enumerate() {
                 let weights = &mut all[start..][..padded(set)];
-                for (weight, key) in weights.iter_mut().zip(set.clone()) {
-                    *weight = self.scale * self.dot_key(tables, key, queries.row(query));
-                }
-                softmax(weights);
-                for (index, key) in set.clone().enumerate() {
-                    self.add_key(tables, key, weights[index] * self.dropout.factor(start + index), out);
-                }
+                self.dot_keys(tables, set, queries.row(query), &mut lanes, weights);
+                softmax_rows(weights, padded(set).max(1), self.scale);
+                self.dropout.apply_to_copy(weights, start, &mut dropped);
+                self.add_keys(tables, set, &dropped, out);
                 start += padded(set);
             }
         }
@@ -104,26 +119,27 @@ impl Kernel for Pool {
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums) {
         let queries = inputs[0];
         let tables = &inputs[1..];
-        let mut grads = Vec::new();
-        let mut start = 0;
+        let (mut start, mut lanes, mut dropped, mut grads) = (0, Vec::new(), Vec::new(), Vec::new());
         wide! {
             for (query, set) in self.sets.iter().enumerate() {
-                let weights = &self.weights[start..][..set.len()];
+                let weights = &self.weights[start..][..padded(set)];
                 let gradient = gradient.row(query);
                 grads.clear();
-                for (index, key) in set.clone().enumerate() {
-                    grads.push(self.dot_key(tables, key, gradient) * self.dropout.factor(start + index));
-                }
+                grads.resize(weights.len(), 0.0);
+                self.dot_keys(tables, set, gradient, &mut lanes, &mut grads);
+                self.dropout.apply(&mut grads, start);
                 through_softmax(&mut grads, weights, self.scale);
-                for (index, key) in set.clone().enumerate() {
-                    if let Some(sum) = &mut sums[0] {
-                        self.add_key(tables, key, grads[index], &mut sum[query * queries.cols..]);
-                    }
-                    for (part, col, row) in self.parts(tables, key) {
-                        let Some(sum) = &mut sums[1 + part] else { continue };
-                        let sum = &mut sum[row * tables[part].cols..][..tables[part].cols];
-                        add_scaled(sum, grads[index], &queries.row(query)[col..]);
-                        add_scaled(sum, weights[index] * self.dropout.factor(start + index), &gradient[col..]);
+                self.dropout.apply_to_copy(weights, start, &mut dropped);
+                if let Some(sum) = &mut sums[0] {
+                    self.add_keys(tables, set, &grads, &mut sum[query * queries.cols..]);
+                }
+                for (part, columns) in columns(tables).enumerate() {
+                    let Some(sum) = &mut sums[1 + part] else { continue };
+                    let (query, gradient) = (&queries.row(query)[columns.clone()], &gradient[columns.clone()]);
+                    for (&row, (&grad, &weight)) in self.rows[part][set.clone()].iter().zip(grads.iter().zip(&dropped)) {
+                        let sum = &mut sum[row as usize * columns.len()..][..columns.len()];
+                        add_scaled(sum, grad, query);
+                        add_scaled(sum, weight, gradient);
                     }
                 }
                 start += padded(set);

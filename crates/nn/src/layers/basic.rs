@@ -40,6 +40,12 @@ impl Linear {
         x.affine(&pass.weight(&self.weight), self.bias.as_ref().map(|bias| pass.weight(bias)).as_ref())
     }
 
+    /// The ReLU of [`Linear::forward`].
+    pub fn rectified(&self, x: &Matrix) -> Result<Matrix> {
+        let pass = x.pass();
+        x.rectified_affine(&pass.weight(&self.weight), self.bias.as_ref().map(|bias| pass.weight(bias)).as_ref())
+    }
+
     /// The sum of the map over some rows, from their sum and a column that counts them.
     pub fn forward_summed(&self, sums: &Matrix, counts: &Matrix) -> Result<Matrix> {
         let pass = sums.pass();
@@ -89,12 +95,41 @@ impl Mlp {
 
     /// Maps `[rows, inputs]` to `[rows, outputs]`.
     pub fn forward(&self, x: &Matrix) -> Result<Matrix> {
-        self.output.forward(&self.hidden.forward(x)?.activate(Activation::Relu)?)
+        self.output.forward(&self.hidden.rectified(x)?)
     }
 
     /// Maps a concatenation, part by part.
     pub fn forward_joined(&self, x: &Joined) -> Result<Matrix> {
         self.output.forward(&self.hidden.forward_joined(x)?.activate(Activation::Relu)?)
+    }
+}
+
+/// A perceptron with two hidden layers and one output, which scores rows of plain features.
+pub struct FeatureScorer {
+    layers: [Linear; 2],
+    output: Linear,
+}
+
+impl FeatureScorer {
+    /// Makes the maps from `widths[0]` features through the two hidden widths. `output` makes the last.
+    pub fn new(
+        scope: &Scope,
+        widths: [usize; 3],
+        output: fn(&Scope, usize, usize) -> Result<Linear>,
+    ) -> Result<FeatureScorer> {
+        let layer = |index: usize| Linear::new(&scope.at(index), widths[index], widths[index + 1]);
+        Ok(FeatureScorer { layers: [layer(0)?, layer(1)?], output: output(&scope.at("output"), widths[2], 1)? })
+    }
+
+    /// Returns the score of each row of `features`, `[rows, 1]`, and the last hidden layer.
+    pub fn forward(&self, pass: &Pass, features: Vec<f32>) -> Result<(Matrix, Matrix)> {
+        let columns = self.layers[0].weight.tensor().dim(0)?;
+        let rows = features.len() / columns;
+        let mut hidden = pass.constant(features, rows, columns)?;
+        for layer in &self.layers {
+            hidden = layer.rectified(&hidden)?;
+        }
+        Ok((self.output.forward(&hidden)?, hidden))
     }
 }
 

@@ -17,20 +17,27 @@ pub struct Block {
     pub corrections: [i32; 3],
 }
 
+/// Signed bytes, never -128, and the scale that brings them back to about `values`.
+#[inline(always)]
+pub fn round<const N: usize>(values: &[f32; N]) -> ([i8; N], f32) {
+    // Magnitudes order as their bits do, and an integer maximum vectorises.
+    let mut largest = 0;
+    for value in values {
+        largest = largest.max(value.abs().to_bits());
+    }
+    let scale = f32::from_bits(largest) / 127.0;
+    let inverse = if scale >= f32::MIN_POSITIVE { 1.0 / scale } else { 0.0 };
+    let mut quants = [0i8; N];
+    for i in 0..N {
+        quants[i] = values[i].mul_add(inverse, ROUNDER).to_bits() as i8;
+    }
+    (quants, scale)
+}
+
 impl Block {
     #[inline(always)]
     pub fn new(values: &[f32; BLOCK]) -> Self {
-        // Magnitudes order as their bits do, and an integer maximum vectorises.
-        let mut largest = 0;
-        for value in values {
-            largest = largest.max(value.abs().to_bits());
-        }
-        let scale = f32::from_bits(largest) / 127.0;
-        let inverse = if scale >= f32::MIN_POSITIVE { 1.0 / scale } else { 0.0 };
-        let mut quants = [0i8; BLOCK];
-        for i in 0..BLOCK {
-            quants[i] = values[i].mul_add(inverse, ROUNDER).to_bits() as i8;
-        }
+        let (quants, scale) = round(values);
         let (mut low, mut high) = (0, 0);
         for i in 0..LANES {
             low += i32::from(quants[i]);
@@ -49,16 +56,6 @@ pub struct Activations {
 }
 
 impl Activations {
-    /// Rounds `rows`, each of `width` values, on the calling thread.
-    pub fn of(kernel: Kernel, rows: &[f32], width: usize) -> Self {
-        let mut rounded = Self::default();
-        let blocks = rounded.reshape(rows.len() / width, width);
-        dispatch!(kernel, |_simd| for (block, values) in blocks.iter_mut().zip(rows.as_chunks().0) {
-            *block = Block::new(values);
-        });
-        rounded
-    }
-
     pub(super) fn reshape(&mut self, rows: usize, width: usize) -> &mut [Block] {
         assert!(width > 0 && width.is_multiple_of(BLOCK));
         (self.rows, self.width) = (rows, width);

@@ -11,7 +11,7 @@ use super::BLOCK;
 use super::activations::{Activations, Block};
 use super::formats::{self, Group, OFFSET_UNIT};
 use super::kernel::{Kernel, dispatch};
-use super::simd::{LANES, Word, exp, gelu};
+use super::simd::{LANES, Word, exp};
 use super::tile::{self, Outputs};
 
 /// The weights of a linear map, one row an output.
@@ -124,55 +124,6 @@ impl QMatrix {
                 }
             });
         });
-    }
-
-    /// Returns the product plus `bias`, row after row. It runs on the calling thread, for a caller whose threads each
-    /// have a batch of their own.
-    pub fn affine(&self, bias: &[f32], inputs: &Activations) -> Vec<f32> {
-        let mut out = vec![0.0; inputs.rows * self.outputs];
-        self.finish_strips(
-            bias,
-            inputs,
-            out.as_chunks_mut().0,
-            #[inline(always)]
-            |values| *values,
-        );
-        out
-    }
-
-    /// Returns the GELU of [`QMatrix::affine`], rounded for the next product.
-    pub fn gelu(&self, bias: &[f32], inputs: &Activations) -> Activations {
-        let mut out = Activations::default();
-        self.finish_strips(
-            bias,
-            inputs,
-            out.reshape(inputs.rows, self.outputs),
-            #[inline(always)]
-            |values| {
-                for value in values.iter_mut() {
-                    *value = gelu(*value);
-                }
-                Block::new(values)
-            },
-        );
-        out
-    }
-
-    /// Fills `out`, a cell for each input row and strip, with what `finish` makes of that strip's product plus `bias`.
-    #[inline(always)]
-    fn finish_strips<T>(&self, bias: &[f32], inputs: &Activations, out: &mut [T], finish: impl Fn(&mut Outputs) -> T) {
-        assert_eq!((bias.len(), self.stride()), (self.outputs, self.outputs));
-        let mut scratch = Scratch::default();
-        for (strip, bias) in bias.as_chunks::<BLOCK>().0.iter().enumerate() {
-            let products = self.strip_product(strip, inputs, &mut scratch);
-            dispatch!(self.kernel, |_simd| for (row, product) in products.iter().enumerate() {
-                let mut values = *product;
-                for i in 0..BLOCK {
-                    values[i] += bias[i];
-                }
-                out[row * (self.outputs / BLOCK) + strip] = finish(&mut values);
-            });
-        }
     }
 
     /// `count` panels as they are stored, or none if they pass the end.

@@ -2,7 +2,8 @@
 //!
 //! A [`QMatrix`] holds weights in any common GGUF format, at about their size on disk. It multiplies [`Activations`],
 //! rows rounded to 8 bits, in integer arithmetic. A [`KvCache`] holds one sequence's keys and values, and [`attend`]
-//! reads them. A [`Kernel`] names the instructions that do the work.
+//! reads them. An [`Int8Linear`] rounds a text encoder's float weights itself. A [`Kernel`] names the instructions that
+//! do the work.
 //!
 //! Every output is one fixed chain of operations on its own row. So it is the same, bit for bit, whatever the other
 //! rows, the thread count or the kernel.
@@ -17,6 +18,7 @@ mod attention;
 mod cache;
 mod formats;
 mod kernel;
+mod linear;
 mod matrix;
 mod simd;
 #[cfg(test)]
@@ -29,6 +31,7 @@ pub use activations::Activations;
 pub use attention::{Queries, attend};
 pub use cache::{Heads, KvCache};
 pub use kernel::Kernel;
+pub use linear::{Int8Linear, Int8Rows, SPAN};
 pub use matrix::QMatrix;
 
 /// Values that share one scale. Row widths and head sizes must be multiples of it.

@@ -22,7 +22,11 @@ fn weights(seed: u64, outputs: usize, inputs: usize, format: GgmlDType) -> QTens
 }
 
 fn rounded(values: &[f32], width: usize) -> Activations {
-    Activations::of(Kernel::fastest(), values, width)
+    let mut rounded = Activations::default();
+    for (block, values) in rounded.reshape(values.len() / width, width).iter_mut().zip(values.as_chunks().0) {
+        *block = Block::new(values);
+    }
+    rounded
 }
 
 fn floats(activations: &Activations) -> Vec<f32> {
@@ -113,14 +117,30 @@ fn norm_and_swiglu_match_candle() {
 }
 
 #[test]
-fn a_bias_and_gelu_match_candle() {
-    let (rows, bias, weights) = (noise(1, 7 * 64), noise(2, 96), weights(3, 96, 64, GgmlDType::Q8_0));
-    let parts = |kernel| (QMatrix::new(kernel, &weights).unwrap(), Activations::of(kernel, &rows, 64));
-    let expected = product(&rounded(&rows, 64), &weights);
-    let expected = expected.broadcast_add(&Tensor::new(&bias[..], &Device::Cpu).unwrap()).unwrap();
-    let affine = on_every_kernel(|kernel| parts(kernel).0.affine(&bias, &parts(kernel).1));
-    assert_close(&affine, &flat(expected.clone()), 1e-5);
-    let gelu = on_every_kernel(|kernel| floats(&parts(kernel).0.gelu(&bias, &parts(kernel).1)));
+fn an_int8_map_matches_the_product_of_its_rounded_operands() {
+    let (rows, inputs, outputs) = (9, 2 * SPAN, 3 * SPAN);
+    // Magnitudes vary from span to span, so that a scale read from the wrong one shows.
+    let uneven = |seed, count: usize| -> Vec<f32> {
+        let sizes = noise(seed + 1, count / SPAN);
+        noise(seed, count).iter().enumerate().map(|(i, value)| value * sizes[i / SPAN]).collect()
+    };
+    let (x, weights, bias) = (uneven(1, rows * inputs), uneven(3, outputs * inputs), noise(5, outputs));
+    let expanded = |rows: Int8Rows| -> Vec<f32> {
+        let spans = rows.0.iter();
+        spans.flat_map(|span| bytemuck::cast::<_, [i8; SPAN]>(span.quants).map(|q| f32::from(q) * span.scale)).collect()
+    };
+    let tensor = |values: &[f32]| {
+        let rounded = expanded(Int8Rows::new(Kernel::fastest(), values));
+        assert_close(&rounded, values, 0.004);
+        Tensor::from_vec(rounded, (values.len() / inputs, inputs), &Device::Cpu).unwrap()
+    };
+    let product = tensor(&x).matmul(&tensor(&weights).t().unwrap()).unwrap();
+    let expected = product.broadcast_add(&Tensor::new(&bias[..], &Device::Cpu).unwrap()).unwrap();
+
+    let map = |kernel| Int8Linear::new(kernel, &weights, bias.clone());
+    let mapped = on_every_kernel(|kernel| map(kernel).forward(&Int8Rows::new(kernel, &x)));
+    assert_close(&mapped, &flat(expected.clone()), 1e-5);
+    let gelu = on_every_kernel(|kernel| expanded(map(kernel).gelu(&Int8Rows::new(kernel, &x))));
     assert_close(&gelu, &flat(expected.gelu_erf().unwrap()), 0.004);
 }
 

@@ -3,14 +3,14 @@
 use anyhow::{Context, Result, ensure};
 use candle_core::Device;
 use cross_common::{Progress, ensure_argument};
-use cross_nn::quantized::BLOCK;
+use cross_nn::quantized::{Int8Linear, SPAN};
 use rayon::prelude::*;
 
 use super::{
     EncoderSettings, Precision,
     checkpoint::{Checkpoint, Pooling},
     padded::PaddedBert,
-    products::{FloatDense, Int8Dense},
+    products::FloatDense,
     ragged::RaggedBert,
     tokens::Tokens,
 };
@@ -32,7 +32,7 @@ pub struct Encoder {
 
 enum Network {
     Float(RaggedBert<FloatDense>),
-    Int8(RaggedBert<Int8Dense>),
+    Int8(RaggedBert<Int8Linear>),
     Padded(Box<PaddedBert>),
 }
 
@@ -68,10 +68,9 @@ impl Encoder {
         let load = || -> Result<Encoder> {
             let tokens = Tokens::load(&checkpoint.tokenizer, checkpoint.lower_case, *max_tokens)?;
             let weights = checkpoint.weights(device)?;
-            let has_blocks =
-                [config.hidden_size, config.intermediate_size].iter().all(|size| size.is_multiple_of(BLOCK));
+            let has_spans = [config.hidden_size, config.intermediate_size].iter().all(|size| size.is_multiple_of(SPAN));
             let network = match device {
-                Device::Cpu if settings.precision == Precision::Int8 && has_blocks => {
+                Device::Cpu if settings.precision == Precision::Int8 && has_spans => {
                     Network::Int8(RaggedBert::load(&weights, config)?)
                 }
                 Device::Cpu => Network::Float(RaggedBert::load(&weights, config)?),

@@ -1,13 +1,10 @@
 //! The matrix products of a BERT layer on the CPU, in floats or in 8-bit integers.
 
 use anyhow::Result;
-use candle_core::{
-    Device, Tensor,
-    quantized::{GgmlDType, QTensor},
-};
+use candle_core::{Device, Tensor};
 use cross_nn::{
     Activation, Init, Matrix, Pass, Weight, Weights,
-    quantized::{Activations, Kernel, QMatrix},
+    quantized::{Int8Linear, Int8Rows, Kernel},
 };
 
 /// A linear map with a bias.
@@ -54,31 +51,25 @@ impl Dense for FloatDense {
     }
 }
 
-/// Weights and inputs have a scale for each 32 values, so no row depends on the rest of its batch.
-pub struct Int8Dense {
-    weight: QMatrix,
-    bias: Vec<f32>,
-}
+/// Each input row is rounded on its own, so none depends on the rest of its batch.
+impl Dense for Int8Linear {
+    type Input = Int8Rows;
 
-impl Dense for Int8Dense {
-    type Input = Activations;
-
-    fn new(weight: Tensor, bias: Tensor) -> Result<Int8Dense> {
-        let weight = QMatrix::new(Kernel::fastest(), &QTensor::quantize(&weight, GgmlDType::Q8_0)?)?;
-        Ok(Int8Dense { weight, bias: bias.to_vec1()? })
+    fn new(weight: Tensor, bias: Tensor) -> Result<Int8Linear> {
+        Ok(Int8Linear::new(Kernel::fastest(), &weight.flatten_all()?.to_vec1()?, bias.to_vec1()?))
     }
 
-    fn input(x: &Matrix) -> Result<Activations> {
-        Ok(Activations::of(Kernel::fastest(), &x.to_vec()?, x.cols()))
+    fn input(x: &Matrix) -> Result<Int8Rows> {
+        Ok(x.read(|values| Int8Rows::new(Kernel::fastest(), values))?)
     }
 
-    fn of(&self, pass: &Pass, x: &Activations) -> Result<Matrix> {
-        let values = self.weight.affine(&self.bias, x);
-        let rows = values.len() / self.bias.len();
-        Ok(pass.constant(values, rows, self.bias.len())?)
+    fn of(&self, pass: &Pass, x: &Int8Rows) -> Result<Matrix> {
+        let values = self.forward(x);
+        let rows = values.len() / self.outputs();
+        Ok(pass.constant(values, rows, self.outputs())?)
     }
 
-    fn gelu_of(&self, _: &Pass, x: &Activations) -> Result<Activations> {
-        Ok(self.weight.gelu(&self.bias, x))
+    fn gelu_of(&self, _: &Pass, x: &Int8Rows) -> Result<Int8Rows> {
+        Ok(self.gelu(x))
     }
 }

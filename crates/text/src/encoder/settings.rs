@@ -36,7 +36,7 @@ pub struct EncoderSettings {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Precision {
-    /// 8-bit integers, on a CPU and for a model whose widths are multiples of 32. Otherwise floats stand in.
+    /// 8-bit integers, on a CPU and for a model whose widths are multiples of 128. Otherwise floats stand in.
     Int8,
     /// 32-bit floats.
     #[default]
@@ -65,7 +65,7 @@ pub(super) fn hasher(encoder: Identity, settings: &EncoderSettings) -> blake3::H
     hasher.update(&encoder.digest).update(&(settings.max_tokens as u64).to_le_bytes());
     hasher.update(settings.pooling.map(|pooling| pooling as u8).as_slice());
     if settings.precision == Precision::Int8 && settings.base_url.is_none() {
-        hasher.update(b"int8");
+        hasher.update(b"int8 in spans of 128");
     }
     hasher
 }

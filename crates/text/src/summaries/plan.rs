@@ -130,7 +130,9 @@ impl<'a> Plan<'a> {
             return Some(text.into());
         }
         let was_cut = call.reply.as_ref()?.usage.reply_tokens >= self.recipe.max_tokens;
-        let prompt = if self.recipe.writer.is_remote() { None } else { self.prompt(index).ok() };
+        let writer = &self.recipe.writer;
+        let may_add_names = writer.is_remote() || writer.prompt().is_some_and(|prompt| prompt.asks_for_knowledge());
+        let prompt = if may_add_names { None } else { self.prompt(index).ok() };
         Some(tidy(text, was_cut, prompt.as_deref()).unwrap_or_else(extract).into())
     }
 

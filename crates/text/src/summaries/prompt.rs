@@ -10,6 +10,8 @@ use super::history::{ShownEvent, Window, moment};
 use crate::{excerpt, llm::defuse};
 
 const TEMPLATE: &str = "prompt";
+/// The comment by which a template says that it asks for the model's own knowledge.
+const OWN_KNOWLEDGE: &str = "{# own knowledge #}";
 const SUMMARY_VARIABLES: &str = "node, name, now, previous, events, earlier and recent";
 
 /// A template, kept with its source so that a run does not depend on a file that may change.
@@ -47,6 +49,11 @@ pub(super) enum Form {
 }
 
 impl Prompt {
+    /// Whether the template asks for what the model itself knows, so that a reply may name what the prompt does not.
+    pub(super) fn asks_for_knowledge(&self) -> bool {
+        self.source.contains(OWN_KNOWLEDGE)
+    }
+
     pub(super) fn compile(&self) -> Result<CompiledPrompt<'_>> {
         self.compile_with(SUMMARY_VARIABLES)
     }

@@ -14,18 +14,17 @@ use rayon::prelude::*;
 
 /// The times of the validation period at which lists are made, and the sources that are asked at each.
 const TIMES: usize = 3;
-const SOURCES: usize = 96;
-/// One list in this many is kept out of the fitting, to measure the length on.
+const SOURCES: usize = 192;
+/// One list in this many is kept out of the fitting, to measure the margins on.
 const HELD_OUT: usize = 4;
 /// From each list, this many are learned from of the best candidates, of the best new ones, and of random others.
 const EXAMPLES: usize = 48;
-const EPOCHS: usize = 40;
+const EPOCHS: usize = 100;
 const LISTS_PER_STEP: usize = 4;
 const LEARNING_RATE: f32 = 0.01;
-/// A short list is as long as it takes to hold this share of the model's top 10, within these bounds.
+/// A margin is as wide as it takes to hold this share of the model's top 10.
 const RECALL: f64 = 0.995;
-const LENGTHS: [usize; 2] = [64, 600];
-const TOP: usize = 10;
+const TOP: usize = PreRanker::TOP;
 
 /// One source's pool, with the model's scores.
 struct List {
@@ -42,9 +41,14 @@ impl List {
         top_k(wanted, count).into_iter().map(|(index, _)| index).collect()
     }
 
-    /// The features and the scores of some candidates, most of them near the top.
-    fn examples(&self, random: &mut Random) -> (Vec<f32>, Vec<f32>) {
-        let mut chosen = [false, true].map(|new_only| self.best(&self.scores, new_only, EXAMPLES)).concat();
+    /// The candidates near the top, with and without the repeats.
+    fn leaders(&self) -> Vec<u32> {
+        [false, true].map(|new_only| self.best(&self.scores, new_only, EXAMPLES)).concat()
+    }
+
+    /// The features and the scores of the `leaders` and of some others.
+    fn examples(&self, leaders: &[u32], random: &mut Random) -> (Vec<f32>, Vec<f32>) {
+        let mut chosen = leaders.to_vec();
         chosen.extend((0..EXAMPLES).map(|_| random.below(self.scores.len()) as u32));
         let width = self.pool.features.len() / self.scores.len();
         let rows = chosen.iter().flat_map(|&index| &self.pool.features[index as usize * width..][..width]);
@@ -69,9 +73,9 @@ pub(crate) fn fit_pre_ranker(
     if fitted.is_empty() {
         return Ok(None);
     }
-    let mut pre_ranker = PreRanker::new(0)?;
-    fit(&pre_ranker, fitted.into_iter().map(|(_, list)| list).collect())?;
-    pre_ranker.length = length(&pre_ranker, held_out.into_iter().map(|(_, list)| list))?;
+    let mut pre_ranker = PreRanker::new()?;
+    fit(&pre_ranker, fitted.into_iter().map(|(_, list)| list))?;
+    pre_ranker.margins = margins(&pre_ranker, held_out.into_iter().map(|(_, list)| list))?;
     Ok(Some(pre_ranker))
 }
 
@@ -115,13 +119,15 @@ fn lists(run: &Run, dataset: &Dataset, prepared: &PreparedGraph) -> Result<Vec<L
 }
 
 /// Minimises the squared error of the scores, each list's mean error aside.
-fn fit(pre_ranker: &PreRanker, mut lists: Vec<&List>) -> Result<()> {
+fn fit<'a>(pre_ranker: &PreRanker, lists: impl Iterator<Item = &'a List>) -> Result<()> {
+    let mut lists = Vec::from_iter(lists.map(|list| (list, list.leaders())));
     let mut adam = Adam::new(&pre_ranker.weights, 0.0)?;
     let mut random = Random::new(1);
     for epoch in 0..EPOCHS {
         random.shuffle(&mut lists);
         for step in lists.chunks(LISTS_PER_STEP) {
-            let (features, targets): (Vec<_>, Vec<_>) = step.iter().map(|list| list.examples(&mut random)).unzip();
+            let (features, targets): (Vec<_>, Vec<_>) =
+                step.iter().map(|(list, leaders)| list.examples(leaders, &mut random)).unzip();
             let output = pre_ranker.forward(&Pass::training(&Device::Cpu, 0.0, 0), features.concat())?;
             let mut scores = output.to_vec()?.into_iter();
             let mut grads = Vec::new();
@@ -137,19 +143,19 @@ fn fit(pre_ranker: &PreRanker, mut lists: Vec<&List>) -> Result<()> {
     Ok(())
 }
 
-/// The length of short list that holds enough of the model's best, with and without the repeats.
-fn length<'a>(pre_ranker: &PreRanker, lists: impl Iterator<Item = &'a List>) -> Result<usize> {
-    let mut ranks = Vec::new();
+/// The margins that hold enough of the model's best, with and without the repeats.
+fn margins<'a>(pre_ranker: &PreRanker, lists: impl Iterator<Item = &'a List>) -> Result<[f32; 2]> {
+    let mut shortfalls = [Vec::new(), Vec::new()];
     for list in lists {
-        let scores = pre_ranker.forward(&Pass::inference(&Device::Cpu), list.pool.features.clone())?.to_vec()?;
-        for new_only in [false, true] {
-            let order = list.best(&scores, new_only, usize::MAX);
-            let best = list.best(&list.scores, new_only, TOP);
-            ranks.extend((1..).zip(order).filter(|(_, index)| best.contains(index)).map(|(rank, _)| rank));
+        let scores = pre_ranker.scores(&list.pool)?;
+        for (new_only, shortfalls) in [false, true].into_iter().zip(&mut shortfalls) {
+            let Some(&last) = list.best(&scores, new_only, TOP).last() else { continue };
+            let best = list.best(&list.scores, new_only, TOP).into_iter();
+            shortfalls.extend(best.map(|index| scores[last as usize] - scores[index as usize]));
         }
     }
-    ranks.sort_unstable();
-    Ok(ranks
-        .get((RECALL * ranks.len() as f64) as usize)
-        .map_or(LENGTHS[1], |&rank: &usize| rank.clamp(LENGTHS[0], LENGTHS[1])))
+    Ok(shortfalls.map(|mut shortfalls| {
+        shortfalls.sort_unstable_by(f32::total_cmp);
+        shortfalls.get((RECALL * shortfalls.len() as f64) as usize).map_or(f32::MAX, |margin| margin.max(0.0))
+    }))
 }
