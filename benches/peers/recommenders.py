@@ -113,7 +113,7 @@ def tuned(stream: Stream, method: str, training_end: float, validation_end: floa
     return max(combinations(GRIDS[method]), key=total)
 
 
-def write_lists(stream: Stream, method: str, settings: Settings, asked: dict[str, set[int]], folder: Path) -> float:
+def write_lists(stream: Stream, method: str, settings: Settings, asked: dict[str, Lists], folder: Path) -> float:
     """Writes METHOD.csv, and returns its recall as counted here, which checks the backtest's own count."""
     scored = []
     with (folder / f"{method}.csv").open("w", encoding="utf-8") as out:
@@ -125,19 +125,30 @@ def write_lists(stream: Stream, method: str, settings: Settings, asked: dict[str
     return sum(scored) / len(scored)
 
 
+def with_foresight(stream: Stream, ours: dict[str, Lists]) -> float:
+    """Our recall if each list also held every earlier destination that its source returns to in the period."""
+    scored = []
+    for start, lists in ours.items():
+        met, visits = stream.weights(float(start), math.inf), stream.visits(float(start), math.inf)
+        for source, own in lists.items():
+            found = visits[source] & {*own, *met[source].indices}
+            scored.append(min(len(found), TOP) / len(visits[source]))
+    return sum(scored) / len(scored)
+
+
 def main(given: Settings) -> None:
     stream = Stream(given["dataset"], given["every"], given["new_only"])
     split = json.loads((Path(given["run"]) / "run.json").read_text())["periods"]
     folder = Path(given["folder"])
-    asked = defaultdict(set)
+    asked: dict[str, Lists] = defaultdict(lambda: defaultdict(list))
     with (folder / "ours.csv").open(encoding="utf-8") as ours:
         for row in csv.DictReader(ours):
-            asked[row["time"]].add(int(row["source"]))
+            asked[row["time"]][int(row["source"])].append(int(row["destination"]))
     results = {}
     for method in GRIDS:
         settings = tuned(stream, method, float(split["training_end"]), float(split["validation_end"]))
         results[method] = {"settings": str(settings), "recall": write_lists(stream, method, settings, asked, folder)}
-    serve(results, lambda: 0)
+    serve({"rivals": results, "foresight": with_foresight(stream, asked)}, lambda: 0)
 
 
 if __name__ == "__main__":

@@ -25,7 +25,7 @@ def on_dataset(bench: Bench, name: str, every: int, new_only: bool) -> Result:
     with bench.peer(
         "recommenders", dataset=dataset, run=run, folder=str(folder), every=every, new_only=new_only
     ) as peer:
-        rivals = peer.greeting
+        rivals, foresight = peer.greeting["rivals"], peer.greeting["foresight"]
     methods = json.loads(cross(bench, *command, "--json", *(f"--compare={folder / rival}.csv" for rival in rivals)))[
         "methods"
     ]
@@ -40,6 +40,7 @@ def on_dataset(bench: Bench, name: str, every: int, new_only: bool) -> Result:
             for method, own in methods.items()
         ),
         *(f"{rival} with {own['settings']}" for rival, own in rivals.items()),
+        f"the model with every repeat foreseen {foresight:.3f}",
         checked,
     ]
     timings = Timing(recall["model"]), Timing(recall[better])

@@ -81,7 +81,8 @@ class Bench:
     @cached_property
     def binaries(self) -> dict[str, Path]:
         """`ours` and `cross`, from a portable release build."""
-        targets = ["--bench", "ours", "--bin", "cross"]
+        # With the whole workspace selected, the build shares its dependencies with the tests'.
+        targets = ["--workspace", "--bench", "ours", "--bin", "cross"]
         command = [os.environ.get("CARGO", "cargo"), "build", "--release", "--message-format=json-render-diagnostics"]
         output = subprocess.run([*command, *targets], cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
         messages: list[Json] = [json.loads(line) for line in output.splitlines()]

@@ -6,9 +6,9 @@ use anyhow::Result;
 use cross::{
     Engine, Workspace,
     common::Silent,
-    data::{End, HeavyTailed, Import},
+    data::{End, HeavyTailed, Import, Pair},
     graph::Random,
-    train::{Choice, Destination, Experiment, ModelChoice, Run, Search},
+    train::{Choice, Destination, Experiment, ModelChoice, PairPredictions, Run, Search},
 };
 
 use crate::{every_model::choices, sandbox::Sandbox, small};
@@ -79,6 +79,34 @@ fn after_any_observations_every_model_scores_as_a_fresh_engine_does() -> Result<
                 let at = (step % 4 == 3 && !run.is_static()).then(|| (last as i64).into());
                 let about = format!("{}, step {step}", run.config.model.label());
                 assert_alike(&engine, &fresh, &["p1", "p3"], &Search { at, ..Search::top(20) }, &about);
+            }
+        }
+    }
+    Ok(())
+}
+
+#[test]
+fn what_a_moment_remembers_changes_no_score() -> Result<()> {
+    let sandbox = Sandbox::new();
+    let workspace = cross::workspace(sandbox.path(".cross"));
+    small::write(&sandbox, "written");
+    workspace.library().import("mail", &Import::file(sandbox.path("written")), false)?;
+    let backbones = ["dygformer", "tgn"].map(|name| ModelChoice::Backbone(name.into()));
+    for model in backbones.into_iter().chain([ModelChoice::default()]) {
+        let run = trained(&workspace, &Choice { model, sets: vec!["train.epochs=1".into()], ..Choice::default() })?;
+        let engine = Engine::open(&workspace, &run.folder, None, &Silent)?;
+        let time = engine.time().unwrap();
+        for source in engine.eligible(End::Source)? {
+            for found in engine.rank(&[source], &Search::top(3))?.predictions {
+                let alone = Pair {
+                    source,
+                    destination: found.destination,
+                    time,
+                    time_text: String::new(),
+                    text: String::new(),
+                };
+                let PairPredictions::Logits(scores) = engine.predict_pairs(&[alone])? else { panic!("no logits") };
+                assert_eq!(scores, [found.score], "{}", run.config.model.label());
             }
         }
     }

@@ -52,3 +52,16 @@ fn a_telling_summary_scores_one_and_a_constant_one_lands_in_the_middle() {
     assert_says(&sandbox.ok(&compare).stdout, "-0.500 ± 0.000");
     assert!(server.prompts().len() == 6 && !server.prompts().concat().contains("secret"));
 }
+
+#[test]
+fn a_local_model_may_add_names_only_if_its_prompt_asks_for_its_knowledge() {
+    let sandbox = Sandbox::new();
+    small::write(&sandbox, "mail");
+    let summary = |comment: &str| {
+        sandbox.write("capital.jinja", format!("{comment}What is the capital of France?"));
+        let tried = sandbox.json("prompts try --dataset mail --nodes 1 --llm smollm2-135m --prompt capital.jinja");
+        tried[0]["summary"].as_str().unwrap().to_owned()
+    };
+    assert_says(&summary("{# own knowledge #}"), "Paris");
+    assert!(!summary("").contains("Paris"));
+}

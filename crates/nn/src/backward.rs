@@ -89,6 +89,7 @@ pub(crate) fn backward(outputs: &[(&Matrix, &[f32])]) -> Result<Gradients> {
     {
         bail!("{} gradients for {} rows of {}", gradient.len(), output.rows(), output.cols());
     }
+    let outputs = &Vec::from_iter(outputs.iter().copied().filter(|(_, gradient)| !gradient.is_empty()));
     match outputs.first().map(|(output, _)| output.pass()) {
         None => Ok(Gradients::default()),
         Some(pass) if pass.0.composed => composed(pass, outputs),

@@ -126,7 +126,9 @@ impl Pass {
         if values.len() != rows * cols {
             bail!("{} values do not make {rows} rows of {cols}", values.len());
         }
-        Ok(self.node(Tensor::from_vec(values, (rows, cols), &self.0.device)?, false, None))
+        // Metal makes no buffer of 0 bytes, so an empty matrix stays on the CPU. No kernel reads one.
+        let device = if values.is_empty() { &Device::Cpu } else { &self.0.device };
+        Ok(self.node(Tensor::from_vec(values, (rows, cols), device)?, false, None))
     }
 
     /// A constant matrix with one value everywhere.

@@ -74,13 +74,17 @@ fn add_terms(bands: Bands, sums: &mut [f32], table: View, terms: impl Iterator<I
 impl Kernel for Blending {
     fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
         let x = &inputs[0];
-        let zeros = Tensor::zeros((self.0.rows, x.dim(1)?), x.dtype(), x.device())?;
+        let zeros = || Tensor::zeros((self.0.rows, x.dim(1)?), x.dtype(), x.device());
         if self.0.terms.is_empty() {
-            return Ok(zeros);
+            return zeros();
+        }
+        let terms = x.index_select(&indices(self.0.terms.iter().map(|term| term.1 as usize), x)?, 0)?;
+        // On a GPU, candle's `index_add` has only one thread for each column, so a plain gather does without it.
+        if self.0.terms.iter().map(|&(to, _, weight)| (to, weight)).eq((0..self.0.rows as u32).map(|row| (row, 1.0))) {
+            return Ok(terms);
         }
         let weights = Tensor::from_iter(self.0.terms.iter().map(|term| term.2), x.device())?.unsqueeze(1)?;
-        let terms = x.index_select(&indices(self.0.terms.iter().map(|term| term.1 as usize), x)?, 0)?;
-        zeros.index_add(
+        zeros()?.index_add(
             &indices(self.0.terms.iter().map(|term| term.0 as usize), x)?,
             &terms.broadcast_mul(&weights)?,
             0,
@@ -124,6 +128,9 @@ impl Matrix {
     /// The rows that `blend` makes from these.
     pub fn blend(&self, blend: &Blend) -> Result<Matrix> {
         require!(blend.terms.iter().all(|term| (term.1 as usize) < self.rows()));
+        if self.rows() == 0 {
+            return self.pass().filled(0.0, blend.rows, self.cols());
+        }
         Matrix::apply(Blending(blend.clone(), self.pass().bands()), &[self], (blend.rows, self.cols()))
     }
 
