@@ -39,11 +39,11 @@ impl Backbone for Mean {
         fusion.start(batch, &subjects)?;
 
         // A `Past` ends at its query's time, so nothing here can read the future.
-        let mut texts: Vec<_> = subjects.iter().map(|subject| subject.past.node_text_id(subject.node)).collect();
+        let mut texts: Vec<_> = subjects.iter().map(|subject| subject.past.node_input(subject.node)).collect();
         let mut partners = Vec::new();
         for Subject { node, past } in &subjects {
             let start = texts.len();
-            texts.extend(past.recent(*node, self.neighbours).iter().map(|link| past.node_text_id(link.partner())));
+            texts.extend(past.recent(*node, self.neighbours).iter().map(|link| past.node_input(link.partner())));
             partners.push(start..texts.len());
         }
         let (distinct, rows) = self.texts.forward(&batch.pass, batch.inputs, TextKind::Node, texts)?;

@@ -1,4 +1,4 @@
-"""llama.cpp with continuous batching, as Ollama's runner has it. That build chooses its vector instructions at run time."""
+"""llama.cpp with continuous batching, as Ollama's runner has it. That build is vectorised."""
 
 import json
 import os

@@ -114,6 +114,40 @@ fn what_a_moment_remembers_changes_no_score() -> Result<()> {
 }
 
 #[test]
+fn a_node_without_a_text_scores_as_if_its_id_were_its_text() -> Result<()> {
+    let sandbox = Sandbox::new();
+    let workspace = cross::workspace(sandbox.path(".cross"));
+    let library = workspace.library();
+    let id = |person: usize| format!("{} clerk {person}", ["gas", "audit"][person % 2]);
+    let row = |[from, text, to, time]: [usize; 4]| format!("{},{},{time},topic {text}\n", id(from), id(to));
+    let rows = HEADER.to_owned() + &String::from_iter(small::events().into_iter().map(row));
+    let bare = sandbox.table("mail.csv", rows);
+    let people = String::from_iter((1..=14).map(|person| format!("{0},{0}\n", id(person))));
+    let people = sandbox.table("people.csv", format!("id,text\n{people}")).files.remove(0);
+    let described = Import { nodes: vec![(people, None)], ..bare.clone() };
+    let more = sandbox.table("more.csv", format!("{HEADER}gas clerk 2,gas newcomer,70,topic 1\n"));
+    let (sources, search) = (["gas clerk 2", "audit clerk 3"], Search::top(20));
+
+    for model in [ModelChoice::default(), ModelChoice::Backbone("craft".into())] {
+        let engine = |import, reads_ids: bool| {
+            library.import("mail", import, true)?;
+            let sets = vec!["train.epochs=1".into(), "model.text=raw".into(), format!("model.ids_as_text={reads_ids}")];
+            let run = trained(&workspace, &Choice { model: model.clone(), sets, ..Choice::default() })?;
+            Engine::open(&workspace, &run.folder, None, &Silent)
+        };
+        let (oracle, without, mut ours) = (engine(&described, false)?, engine(&bare, false)?, engine(&bare, true)?);
+        assert_alike(&ours, &oracle, &sources, &search, "ids and texts");
+        assert_ne!(scores(&ours, &sources, &search)?, scores(&without, &sources, &search)?);
+
+        ours.observe(&more)?;
+        library.append("mail", &more, false)?;
+        let fresh = Engine::open(&workspace, &ours.run().folder, None, &Silent)?;
+        assert_alike(&ours, &fresh, &sources, &search, "with a newcomer");
+    }
+    Ok(())
+}
+
+#[test]
 fn short_lists_follow_observed_events_and_find_the_exhaustive_top() -> Result<()> {
     let sandbox = Sandbox::new();
     let workspace = cross::workspace(sandbox.path(".cross"));

@@ -5,7 +5,7 @@ use std::{
 
 use cross::{
     data::{Dataset, Import},
-    graph::{NodeId, Time},
+    graph::{NodeId, Texts, Time},
     text::Silent,
     train::Run,
 };
@@ -78,6 +78,18 @@ fn vectors_about(sandbox: &Sandbox, run: &str, word: &str) -> Vec<Vec<u8>> {
     found
 }
 
+/// The first bytes of the vector that training made of an id.
+fn vector_of_id(sandbox: &Sandbox, id: &str) -> Vec<u8> {
+    let elsewhere = Sandbox::new();
+    let workspace = cross::workspace(elsewhere.path(".cross"));
+    let mut texts = Texts::default();
+    texts.push(id);
+    let vectors = workspace.vectors(&texts, &workspace.default_config().encoder, &Silent).unwrap();
+    let bytes = Vec::from_iter(vectors.row(0)[..16].iter().flat_map(|x| x.to_le_bytes()));
+    assert!(!holding(sandbox, &bytes).is_empty());
+    bytes
+}
+
 #[test]
 fn no_byte_of_a_forgotten_node_stays_and_other_paid_summaries_do() {
     let (sandbox, server) = (Sandbox::new(), parrot());
@@ -94,7 +106,8 @@ fn no_byte_of_a_forgotten_node_stays_and_other_paid_summaries_do() {
         server.options()
     );
     sandbox.ok(&summarize);
-    let vectors = vectors_about(&sandbox, ".cross/runs/a", "zebra");
+    let mut vectors = vectors_about(&sandbox, ".cross/runs/a", "zebra");
+    vectors.push(vector_of_id(&sandbox, ZED));
     let paid = server.prompts();
 
     let before = files(&sandbox.path(".cross"));

@@ -45,6 +45,14 @@ impl End {
     }
 }
 
+/// The id in a node's name, if it has a word for a text encoder to read. `ann@example.org` and `Angela Merkel` have one,
+/// and `1042` and `B000CD3QY2` have none.
+pub fn readable_id(name: &str) -> Option<&str> {
+    let id = End::BOTH.iter().find_map(|end| name.strip_prefix(end.prefix())).unwrap_or(name);
+    let is_word = |word: &str| word.len() >= 3 && word.chars().all(char::is_alphabetic);
+    cross_graph::lexical::words(id).any(is_word).then_some(id)
+}
+
 /// The node that a user means by `id` at this end of an event.
 ///
 /// An unknown id is an [`Error::NotFound`](cross_common::Error::NotFound) that names the nearest known one.
@@ -158,5 +166,20 @@ pub(crate) fn clean(id: &str) -> Result<Cow<'_, str>> {
         Some(address) => Ok(normalized(&address).chars().flat_map(char::to_lowercase).collect()),
         None if id.is_ascii() => without_exponent(without_zero_decimal(id)),
         None => Ok(normalized(id)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_id_with_a_word_is_readable() {
+        for id in ["ann@example.org", "Angela Merkel", "user_7", "東京"] {
+            assert_eq!([readable_id(id), readable_id(&format!("item:{id}"))], [Some(id); 2]);
+        }
+        for name in ["1042", "user:1042", "u7", "B000CD3QY2", "9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d"] {
+            assert_eq!(readable_id(name), None);
+        }
     }
 }

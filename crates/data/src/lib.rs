@@ -56,7 +56,7 @@ pub use dataset::{Dataset, Split};
 pub use erase::{ImportedFile, possible_names};
 pub use export::{Format, batch, count_array, flag_array, number_array, text_array, vector_array, write_npy};
 pub use generated::HeavyTailed;
-pub use ids::{End, MAX_ID_BYTES, find_node};
+pub use ids::{End, MAX_ID_BYTES, find_node, readable_id};
 pub use import::Import;
 pub use labels::{LabelOf, Labels, NodeLabels};
 pub use library::{Appended, Entry, Library, Origin};

@@ -23,6 +23,8 @@ pub struct Graph {
     chains: Arc<Chains>,
     clock: Clock,
     pub(crate) noise: f64,
+    /// By node. It may be shorter than the nodes.
+    pub(crate) stand_ins: Arc<Vec<TextId>>,
     fingerprint: Arc<OnceLock<String>>,
 }
 
@@ -109,6 +111,12 @@ impl Graph {
     /// It serves studies of robustness.
     pub fn with_noise(&self, noise: f64) -> Graph {
         Graph { noise, ..self.clone() }
+    }
+
+    /// A copy in which [`Past::node_input`](crate::Past::node_input) gives these ids, by node, while a node has no text.
+    /// They mean something only to whoever holds the texts' vectors.
+    pub fn with_stand_ins(&self, stand_ins: Arc<Vec<TextId>>) -> Graph {
+        Graph { stand_ins, ..self.clone() }
     }
 
     /// A copy whose times are read by another clock.

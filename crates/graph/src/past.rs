@@ -1,6 +1,6 @@
 //! The view that makes the future unreachable.
 
-use crate::{Clock, Event, EventId, Graph, Link, NodeId, Random, Summary, TextId, Time};
+use crate::{Clock, Event, EventId, Graph, Link, NO_TEXT, NodeId, Random, Summary, TextId, Time};
 
 /// A graph and its summaries up to a moment. No method reveals anything later, not even a count.
 #[derive(Clone, Copy)]
@@ -136,6 +136,16 @@ impl<'a> Past<'a> {
     #[inline]
     pub fn node_text_id(&self, node: NodeId) -> TextId {
         self.graph.nodes().text_at(node, self.now)
+    }
+
+    /// The id of the vector that a model reads for the node: that of its text, or else of what
+    /// [stands in](Graph::with_stand_ins) for one.
+    #[inline]
+    pub fn node_input(&self, node: NodeId) -> TextId {
+        match self.node_text_id(node) {
+            NO_TEXT => self.graph.stand_ins.get(node as usize).copied().unwrap_or(NO_TEXT),
+            text => text,
+        }
     }
 
     /// The text that the node has now.

@@ -14,6 +14,9 @@ pub struct ModelConfig {
     pub evidence: bool,
     /// The texts that the model may read.
     pub text: TextUse,
+    /// Whether a node without a text is read by its id, if that has words. A stored run that does not say read none.
+    #[serde(default)]
+    pub ids_as_text: bool,
     /// The width of the hidden states.
     pub width: usize,
     /// The number of layers, which in a message-passing model is the number of hops.

@@ -74,7 +74,7 @@ impl Facts {
         let nodes = || sample.iter().flat_map(|event| [event.source, event.destination]);
         let summaries = nodes().filter_map(|node| training.chain(node).last()).map(|summary| summary.text);
         let centres = [
-            Centre::of(vectors, TextKind::Node, nodes().map(|node| training.node_text_id(node))),
+            Centre::of(vectors, TextKind::Node, nodes().map(|node| training.node_input(node))),
             Centre::of(vectors, TextKind::Event, sample.iter().map(|event| event.text)),
             Centre::of(vectors, TextKind::Summary, summaries),
         ];
@@ -95,7 +95,10 @@ impl Facts {
         let nodes: FxHashSet<_> = sample.iter().flat_map(|event| [event.source, event.destination]).collect();
         let summaries = nodes.iter().filter_map(|&node| training.chain(node).last());
         let texts: FxHashSet<&str> = (sample.iter().map(|event| training.text(event)))
-            .chain(nodes.iter().map(|&node| training.node_text(node)))
+            .chain(nodes.iter().map(|&node| match training.node_text(node) {
+                "" => training.name(node),
+                text => text,
+            }))
             .chain(summaries.map(|&summary| training.summary_text(summary)))
             .collect();
         Facts { idf: Some(Arc::new(Idf::learn(texts))), ..self }

@@ -56,6 +56,11 @@ pub trait TextVectors: Sync {
     fn terms(&self, _: TextKind, _: TextId) -> &[(Term, f32)] {
         &[]
     }
+
+    /// The same for a node's name.
+    fn name_terms(&self, _: NodeId) -> &[(Term, f32)] {
+        &[]
+    }
 }
 
 /// A language model that is asked about links.

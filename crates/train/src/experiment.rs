@@ -223,11 +223,7 @@ impl<'a> Experiment<'a> {
             let graph =
                 with_summaries(self.workspace, graph, self.recipe.as_ref(), config.summaries.llm.is_some(), progress)?;
             let embed = |texts: &Texts| self.workspace.vectors_under(texts, config, progress);
-            PreparedGraph::new(
-                graph.with_noise(config.model.noise),
-                config.model.reads_text().then_some(embed),
-                &identities,
-            )
+            PreparedGraph::for_model(&config.model, &graph, config.model.reads_text().then_some(embed), &identities)
         };
         let (prepared, reduced) = (prepare(graph)?, reduced.as_ref().map(prepare).transpose()?);
         self.setup_with(prepared, reduced, split, identities, known, progress)

@@ -184,7 +184,7 @@ impl<'a> CandidateGenerator<'a> {
     /// The mean text of some nodes, if they have any.
     fn taste(&self, nodes: impl Iterator<Item = NodeId>) -> Option<Taste> {
         let mean = self.facts.mean_node_vector();
-        let texts: Vec<_> = nodes.map(|node| self.past.node_text_id(node)).filter(|&text| text != NO_TEXT).collect();
+        let texts: Vec<_> = nodes.map(|node| self.past.node_input(node)).filter(|&text| text != NO_TEXT).collect();
         if texts.is_empty() || mean.is_empty() {
             return None;
         }
@@ -207,7 +207,7 @@ impl<'a> CandidateGenerator<'a> {
     #[inline(always)]
     fn cosines(&self, tastes: &[Option<Taste>; 2], node: NodeId) -> [f32; 2] {
         let mut cosines = [0.0; 2];
-        let text = if tastes.iter().any(Option::is_some) { self.past.node_text_id(node) } else { NO_TEXT };
+        let text = if tastes.iter().any(Option::is_some) { self.past.node_input(node) } else { NO_TEXT };
         if text != NO_TEXT {
             let vector = self.inputs.vectors.vector(TextKind::Node, text);
             for (cosine, taste) in cosines.iter_mut().zip(tastes) {

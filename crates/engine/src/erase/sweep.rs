@@ -4,7 +4,7 @@ use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result};
 use cross_common::Progress;
-use cross_data::{Dataset, Origin};
+use cross_data::{Dataset, Origin, readable_id};
 use cross_eval::Protocol;
 use cross_graph::Graph;
 use cross_text::{Cache, CacheErasure, CachedSet, GivenSummary, Recipe, ReplyOrigin, SummarySettings};
@@ -211,6 +211,7 @@ impl<'a> Sweep<'a> {
         vectors.keep(others.iter().filter(|_| is_whole).flat_map(|other| other.dataset.graph.texts().iter()));
 
         for Other { dataset, recipes } in others.iter().filter(|other| is_whole && other.dataset.graph.has_text()) {
+            vectors.keep(dataset.graph.nodes().parts().0.iter().filter_map(readable_id));
             let nodes = Vec::from_iter(0..dataset.graph.nodes().len() as u32);
             for recipe in recipes {
                 vectors.keep(recipe.cached_chains(cache, &dataset.graph, &nodes)?.texts().iter());

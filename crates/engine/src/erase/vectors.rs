@@ -1,6 +1,7 @@
 //! Finds the cache's vectors of the erased texts.
 
 use anyhow::Result;
+use cross_data::readable_id;
 use cross_graph::{Graph, NodeId, Past, Time};
 use cross_text::{Cache, Embedding, Recipe, RowKey, Window};
 use rayon::prelude::*;
@@ -19,7 +20,7 @@ pub(super) struct ErasedVectors {
 }
 
 impl ErasedVectors {
-    /// Starts with those of the subject's own texts. `encoders` are digests that the cache may not remember.
+    /// Starts with those of the subject's own texts and ids. `encoders` are digests that the cache may not remember.
     pub fn new(cache: &Cache, subject: &Subject, encoders: impl Iterator<Item = String>) -> Result<ErasedVectors> {
         let stored = cache.all_vector_keys()?;
         let mut probes = subject.texts.clone();
@@ -31,6 +32,8 @@ impl ErasedVectors {
         let embeddings = Embedding::in_use(&encoders, &probes, &stored);
         let mut vectors = ErasedVectors { stored, embeddings, keys: FxHashSet::default() };
         vectors.add(subject.texts.iter().copied());
+        let names = subject.dataset.graph.nodes().parts().0.iter();
+        vectors.add(names.filter(|&name| subject.name().is_none_or(|erased| name == erased)).filter_map(readable_id));
         Ok(vectors)
     }
 

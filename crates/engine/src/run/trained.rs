@@ -198,8 +198,8 @@ impl Run {
         graph: Graph,
         progress: &dyn Progress,
     ) -> Result<PreparedGraph> {
-        let graph = graph.with_noise(self.config.model.noise);
-        let mut prepared = PreparedGraph::new(graph, self.embedder(workspace, progress), &self.metadata.identities)?;
+        let embed = self.embedder(workspace, progress);
+        let mut prepared = PreparedGraph::for_model(&self.config.model, &graph, embed, &self.metadata.identities)?;
         self.complete(workspace, &mut prepared)?;
         Ok(prepared)
     }

@@ -6,17 +6,20 @@ use std::{
 };
 
 use anyhow::{Context, Result};
+use cross_data::readable_id;
 use cross_graph::{
-    Event, Graph, NodeId, TextId, Texts,
+    Event, Graph, NO_TEXT, NodeId, TextId, Texts,
     lexical::{Idf, Term},
 };
-use cross_models::{Facts, Inputs, LlmScorer, NO_ID, TextKind, TextVectors};
+use cross_models::{Facts, Inputs, LlmScorer, ModelConfig, NO_ID, TextKind, TextVectors};
 use cross_text::{EncoderSettings, LazyEncoder, Vectors};
 
 use crate::text::LlmPredictor;
 
 /// A model reads this many of a text's heaviest terms.
 const TERMS: usize = 24;
+/// The first of the text ids that stand for nodes' ids. No graph has so many texts.
+const FIRST_ID: TextId = 1 << 31;
 
 /// A graph made ready for a model: with its summaries, the vectors of its texts, and each node's row among the weights.
 pub struct PreparedGraph {
@@ -24,6 +27,8 @@ pub struct PreparedGraph {
     pub graph: Graph,
     /// Of the graph's texts and of its summaries.
     vectors: Option<(Table, Table)>,
+    /// For a model that reads the ids of nodes without a text.
+    stand_ins: Option<StandIns>,
     /// For a model that compares texts by their words.
     lexicon: Option<Lexicon>,
     ids: Vec<u32>,
@@ -32,17 +37,40 @@ pub struct PreparedGraph {
 }
 
 /// The vectors of a table of texts: those that it had at first in a mapped file, and later ones in memory.
+#[derive(Default)]
 struct Table {
     mapped: Vectors,
     mapped_rows: usize,
     added: Vec<Vec<i16>>,
 }
 
-/// The TF-IDF vectors of the graph's texts and of its summaries, each made on first use.
+/// The ids that a model reads in place of texts.
+#[derive(Default)]
+struct StandIns {
+    ids: Texts,
+    vectors: Table,
+    /// By node, [`FIRST_ID`] plus its index among `ids`, or else [`NO_TEXT`].
+    of_nodes: Arc<Vec<TextId>>,
+}
+
+impl StandIns {
+    /// Takes in the graph's new nodes, but not their vectors, and returns the graph as the model is to read it.
+    fn catch_up(&mut self, graph: &Graph) -> Graph {
+        let (names, texts) = graph.nodes().parts();
+        for (node, &text) in (0..).zip(texts).skip(self.of_nodes.len()) {
+            let id = (text == NO_TEXT).then(|| readable_id(names.get(node))).flatten();
+            Arc::make_mut(&mut self.of_nodes).push(id.map_or(NO_TEXT, |id| FIRST_ID + self.ids.push(id)));
+        }
+        graph.with_stand_ins(self.of_nodes.clone())
+    }
+}
+
+/// The TF-IDF vectors of the graph's texts, its summaries and its nodes' names, each made on first use.
 struct Lexicon {
     idf: Arc<Idf>,
     texts: Vec<OnceLock<SparseVector>>,
     summaries: Vec<OnceLock<SparseVector>>,
+    names: Vec<OnceLock<SparseVector>>,
 }
 
 type SparseVector = Box<[(Term, f32)]>;
@@ -51,6 +79,7 @@ impl Lexicon {
     fn catch_up(&mut self, graph: &Graph) {
         self.texts.resize_with(graph.texts().len(), OnceLock::new);
         self.summaries.resize_with(graph.chains().texts().len(), OnceLock::new);
+        self.names.resize_with(graph.nodes().len(), OnceLock::new);
     }
 }
 
@@ -82,7 +111,25 @@ impl PreparedGraph {
             Some(embed) => Some((Table::of(graph.texts(), &embed)?, Table::of(graph.chains().texts(), &embed)?)),
             None => None,
         };
-        Ok(PreparedGraph { graph, vectors, lexicon: None, ids: Vec::new(), llm: None }.with_identities(identities))
+        Ok(PreparedGraph { graph, vectors, stand_ins: None, lexicon: None, ids: Vec::new(), llm: None }
+            .with_identities(identities))
+    }
+
+    /// As [`PreparedGraph::new`], with the noise and the ids that a temporal model's settings ask for.
+    pub fn for_model(
+        model: &ModelConfig,
+        graph: &Graph,
+        embed: Option<impl Fn(&Texts) -> Result<Vectors>>,
+        identities: &[String],
+    ) -> Result<PreparedGraph> {
+        let graph = graph.with_noise(model.noise).with_stand_ins(Arc::default());
+        let mut prepared = PreparedGraph::new(graph, embed.as_ref(), identities)?;
+        if let Some(embed) = embed.filter(|_| model.reads_ids() && prepared.encoder().is_some()) {
+            let mut stand_ins = StandIns::default();
+            prepared.graph = stand_ins.catch_up(&prepared.graph);
+            prepared.stand_ins = Some(StandIns { vectors: Table::of(&stand_ins.ids, embed)?, ..stand_ins });
+        }
+        Ok(prepared)
     }
 
     /// The same graph for a model whose training saw these nodes, in the order of their rows.
@@ -98,7 +145,8 @@ impl PreparedGraph {
 
     /// Gives the texts their TF-IDF vectors, if `facts` has the weights of words.
     pub fn weigh_words(&mut self, facts: &Facts) {
-        self.lexicon = facts.idf.clone().map(|idf| Lexicon { idf, texts: Vec::new(), summaries: Vec::new() });
+        self.lexicon =
+            facts.idf.clone().map(|idf| Lexicon { idf, texts: Vec::new(), summaries: Vec::new(), names: Vec::new() });
         self.lexicon.iter_mut().for_each(|lexicon| lexicon.catch_up(&self.graph));
     }
 
@@ -118,6 +166,10 @@ impl PreparedGraph {
         let new_nodes = self.ids.len() as NodeId..graph.nodes().len() as NodeId;
         self.ids.extend(new_nodes.map(|node| identity(graph.nodes().name(node)).unwrap_or(NO_ID)));
         self.graph = graph;
+        if let Some(stand_ins) = &mut self.stand_ins {
+            self.graph = stand_ins.catch_up(&self.graph);
+            stand_ins.vectors.catch_up(&stand_ins.ids, &vector);
+        }
     }
 
     /// The encoder that gives further texts their vectors; `None` if no text has needed one.
@@ -128,7 +180,14 @@ impl PreparedGraph {
 
     /// A copy with some of the events, for a model that reads no text.
     pub fn without_text(&self, keep: impl FnMut(&Event) -> bool) -> PreparedGraph {
-        PreparedGraph { graph: self.graph.filter(keep), vectors: None, lexicon: None, ids: self.ids.clone(), llm: None }
+        PreparedGraph {
+            graph: self.graph.filter(keep),
+            vectors: None,
+            stand_ins: None,
+            lexicon: None,
+            ids: self.ids.clone(),
+            llm: None,
+        }
     }
 
     /// What a model reads beside the graph.
@@ -151,8 +210,9 @@ impl PreparedGraph {
     }
 
     pub(crate) fn save_vectors(&self, folder: &Path) -> Result<()> {
-        let mut tables = self.vectors.iter().flat_map(|(texts, summaries)| [texts, summaries]);
+        let tables = self.vectors.iter().flat_map(|(texts, summaries)| [texts, summaries]);
         tables
+            .chain(self.stand_ins.iter().map(|stand_ins| &stand_ins.vectors))
             .try_for_each(|table| table.mapped.save(folder))
             .with_context(|| format!("cannot write in {}", folder.display()))
     }
@@ -174,6 +234,7 @@ impl TextVectors for PreparedGraph {
             None => &[],
             Some((_, summaries)) if kind == TextKind::Summary => summaries.row(text),
             Some(_) if self.graph.features().width() > 0 => self.graph.features().row(text),
+            Some(_) if text >= FIRST_ID => self.stand_ins.as_ref().map_or(&[], |own| own.vectors.row(text - FIRST_ID)),
             Some((texts, _)) => texts.row(text),
         }
     }
@@ -185,6 +246,11 @@ impl TextVectors for PreparedGraph {
             TextKind::Node | TextKind::Event => (&lexicon.texts, self.graph.texts()),
         };
         vectors[text as usize].get_or_init(|| lexicon.idf.vector(texts.get(text), TERMS).into())
+    }
+
+    fn name_terms(&self, node: NodeId) -> &[(Term, f32)] {
+        let Some(lexicon) = &self.lexicon else { return &[] };
+        lexicon.names[node as usize].get_or_init(|| lexicon.idf.vector(self.graph.nodes().name(node), TERMS).into())
     }
 }
 

@@ -1,7 +1,7 @@
 //! The slow part of observing: the summaries that new events make due, and the vectors of new texts.
 
 use anyhow::Result;
-use cross_data::{Dataset, extend, next_text_time};
+use cross_data::{Dataset, extend, next_text_time, readable_id};
 use cross_graph::{Graph, NodeId, Time, Timeline};
 use cross_text::{Control, LazyEncoder, Recipe, Summarizer};
 use rustc_hash::FxHashMap;
@@ -51,8 +51,10 @@ impl Derived {
         let Some(encoder) = encoder else { return Ok(derived) };
         let graph = &dataset.graph;
         let summaries = derived.chains.iter().flat_map(|(_, chain)| chain).map(|(_, text)| text.as_str());
+        let names = new.graph.nodes().parts().0.iter().filter(|name| graph.nodes().find(name).is_none());
         let texts: Vec<&str> = (new.graph.texts().iter().filter(|text| graph.find_text(text).is_none()))
             .chain(summaries.filter(|text| !graph.chains().has_text(text)))
+            .chain(names.filter_map(readable_id).filter(|_| run.config.model.reads_ids()))
             .collect();
         let rows = workspace.vector_store()?.rows(&texts, encoder)?;
         let rows = rows.chunks(run.metadata.facts.text_width()).map(<[i16]>::to_vec);

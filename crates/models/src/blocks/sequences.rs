@@ -48,7 +48,7 @@ impl Sequences {
             all.texts
                 .extend(led.then_some(NO_TEXT).into_iter().chain(links.clone().map(|&link| past.event(link).text)));
             all.ages.extend(led.then_some(0.0).into_iter().chain(links.map(|&link| past.age(link))));
-            all.node_texts.extend(all.nodes[start..].iter().map(|&node| past.node_text_id(node)));
+            all.node_texts.extend(all.nodes[start..].iter().map(|&node| past.node_input(node)));
             all.ranges.push(start..all.nodes.len());
         }
         all

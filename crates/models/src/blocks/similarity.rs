@@ -129,13 +129,13 @@ impl Reader<'_> {
 
     #[inline(always)]
     fn own(&mut self, node: NodeId, profile: &mut Profile) {
-        self.profile(profile, TextKind::Node, [self.past.node_text_id(node)].into_iter());
+        self.profile(profile, TextKind::Node, [self.past.node_input(node)].into_iter());
     }
 
     #[inline(always)]
     fn neighbourhood(&mut self, node: NodeId, window: usize, profiles: &mut [Profile]) {
         let (past, links) = (self.past, self.past.recent(node, window).iter().rev());
-        self.profile(&mut profiles[0], TextKind::Node, links.clone().map(|link| past.node_text_id(link.partner())));
+        self.profile(&mut profiles[0], TextKind::Node, links.clone().map(|link| past.node_input(link.partner())));
         self.profile(&mut profiles[1], TextKind::Event, links.map(|&link| past.event(link).text));
     }
 

@@ -15,7 +15,7 @@ pub type Described = (NodeId, TextId);
 
 /// The node with the text that it has in `past`.
 pub fn described(past: Past, node: NodeId) -> Described {
-    (node, past.node_text_id(node))
+    (node, past.node_input(node))
 }
 
 /// The distinct nodes and their texts, and the index among them of each one given.

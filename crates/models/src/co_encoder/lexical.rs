@@ -48,8 +48,34 @@ impl Reading {
 /// A chain's views as sparse vectors over the same terms. Its buffers serve one node after another.
 #[derive(Default)]
 pub struct Profile {
-    texts: Sums<TextId>,
+    texts: Sums<Phrase>,
     terms: Sums<Term>,
+}
+
+/// Some words of a chain. A node without a text has those of its name, so that its partners can still tell it from others.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Phrase {
+    Text(TextId),
+    Name(NodeId),
+}
+
+impl Phrase {
+    #[inline(always)]
+    fn of_node(past: Past, node: NodeId) -> Phrase {
+        match past.node_text_id(node) {
+            NO_TEXT => Phrase::Name(node),
+            text => Phrase::Text(text),
+        }
+    }
+
+    #[inline(always)]
+    fn terms(self, vectors: &dyn TextVectors) -> &[(Term, f32)] {
+        match self {
+            // Nodes and events share one table of texts.
+            Phrase::Text(text) => vectors.terms(TextKind::Node, text),
+            Phrase::Name(node) => vectors.name_terms(node),
+        }
+    }
 }
 
 /// A candidate's views, without the means to look a term up.
@@ -66,10 +92,15 @@ impl NodeFacet for Words {
 }
 
 /// Running sums by key. They stay in the order of first addition, so no result depends on the table's size.
-#[derive(Default)]
 struct Sums<K> {
     indices: FxHashMap<K, u32>,
     entries: Vec<(K, Views)>,
+}
+
+impl<K> Default for Sums<K> {
+    fn default() -> Self {
+        Sums { indices: FxHashMap::default(), entries: Vec::new() }
+    }
 }
 
 impl<K: Copy + Eq + std::hash::Hash> Sums<K> {
@@ -112,12 +143,10 @@ impl Profile {
             let fresh = exp(-(age * reading.rates[1]).min(20.0) as f32);
             let outgoing = if link.outgoing() { lasting } else { 0.0 };
             if event.text != NO_TEXT {
-                self.texts.add(event.text, 1.0, &[0.0, 0.0, lasting, fresh, 0.0, 0.0, 0.0, 0.0]);
+                self.texts.add(Phrase::Text(event.text), 1.0, &[0.0, 0.0, lasting, fresh, 0.0, 0.0, 0.0, 0.0]);
             }
-            let partner = past.node_text_id(link.partner());
-            if partner != NO_TEXT {
-                self.texts.add(partner, 1.0, &[0.0, 0.0, 0.0, 0.0, lasting, fresh, outgoing, by_rank]);
-            }
+            let partner = Phrase::of_node(past, link.partner());
+            self.texts.add(partner, 1.0, &[0.0, 0.0, 0.0, 0.0, lasting, fresh, outgoing, by_rank]);
             by_rank = if by_rank > 1e-4 { by_rank * RANK_DECAY } else { 0.0 };
         }
         for (text, sums) in &self.texts.entries {
@@ -125,12 +154,11 @@ impl Profile {
             for weight in &mut weights {
                 *weight = ln_1p(*weight);
             }
-            // Nodes and events share one table of texts.
-            for &(term, value) in vectors.terms(TextKind::Node, *text) {
+            for &(term, value) in text.terms(vectors) {
                 self.terms.add(term, value, &weights);
             }
         }
-        for &(term, value) in vectors.terms(TextKind::Node, past.node_text_id(node)) {
+        for &(term, value) in Phrase::of_node(past, node).terms(vectors) {
             self.terms.add(term, value, &[1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
         }
         let mut weight = 1.0;

@@ -105,10 +105,10 @@ impl TokenReader {
             let summarised = written.last().map(|summary| summary.time);
             let live = &recent[recent.partition_point(|&link| Some(past.event(link).time) <= summarised)..];
             let time = (!chain.is_empty() || !live.is_empty()).then(|| past.now());
-            let index = distinct.index((node, past.node_text_id(node), time)) as usize;
+            let index = distinct.index((node, past.node_input(node), time)) as usize;
             if index == layout.groups.len() {
                 let first = layout.tokens.len();
-                layout.push([(TextKind::Node, past.node_text_id(node))], None);
+                layout.push([(TextKind::Node, past.node_input(node))], None);
                 for summary in chain {
                     layout.push([(TextKind::Summary, summary.text)], Some(past.now().since(summary.time)));
                 }
@@ -118,7 +118,7 @@ impl TokenReader {
                 }
                 if let Some(&latest) = live.last() {
                     let texts = live.iter().flat_map(|&link| {
-                        [(TextKind::Event, past.event(link).text), (TextKind::Node, past.node_text_id(link.partner()))]
+                        [(TextKind::Event, past.event(link).text), (TextKind::Node, past.node_input(link.partner()))]
                     });
                     layout.push(texts.filter(|&(_, text)| text != NO_TEXT), Some(past.age(latest)));
                 }

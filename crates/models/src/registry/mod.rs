@@ -137,6 +137,7 @@ impl ModelConfig {
         match key {
             "name" | "cross" | "evidence" => true,
             "text" if self.entry_is(Entry::is_backbone) => true,
+            "ids_as_text" => self.reads_text() && self.family().is_none(),
             "mixing" => self.cross,
             "co_encoder" => self.has_co_encoder(),
             "comparison" | "live_token" => self.has_co_encoder() && self.text != TextUse::None,
@@ -150,6 +151,11 @@ impl ModelConfig {
     /// Whether the model reads any text.
     pub fn reads_text(&self) -> bool {
         self.reads("text") && self.text != TextUse::None
+    }
+
+    /// Whether the model reads the ids of nodes that have no text.
+    pub fn reads_ids(&self) -> bool {
+        self.reads("ids_as_text") && self.ids_as_text
     }
 
     /// Whether the model has vectors of pairs, which a classifier can read.

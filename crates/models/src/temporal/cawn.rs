@@ -165,7 +165,7 @@ impl Cawn {
         });
         let (positions, rows) = self.positions.forward_lists(&batch.pass, counts)?;
         let positions = || Joined::default().with_rows(&positions, rows.iter().copied());
-        let nodes: Vec<_> = steps().map(|(end, step)| trees[end].root().node_text_id(step.at.node)).collect();
+        let nodes: Vec<_> = steps().map(|(end, step)| trees[end].root().node_input(step.at.node)).collect();
         let (texts, ages): (Vec<_>, Vec<_>) =
             steps().map(|(end, step)| (step.text, trees[end].root().now().since(step.at.past.now()))).unzip();
         let whole = self.nodes.join(positions()?, batch, &nodes)?;

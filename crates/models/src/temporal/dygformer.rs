@@ -70,7 +70,7 @@ impl DyGFormer {
         let ends = batch.ends();
         let name = |past: Past, node| {
             let summary = (self.config.mixing == Mixing::StructuralOnly).then(|| past.chain(node).last()).flatten();
-            summary.map_or((TextKind::Node, past.node_text_id(node)), |summary| (TextKind::Summary, summary.text))
+            summary.map_or((TextKind::Node, past.node_input(node)), |summary| (TextKind::Summary, summary.text))
         };
         let names = ends
             .iter()

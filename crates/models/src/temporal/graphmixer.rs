@@ -27,8 +27,8 @@ pub struct GraphMixer {
 
 /// What the node encoder reads: a subject's own text, and the texts of its latest partners.
 fn profile(Subject { node, past }: Subject) -> (TextId, impl ExactSizeIterator<Item = TextId>) {
-    let partners = past.recent(node, PARTNERS).iter().map(move |&link| past.node_text_id(past.neighbour(link)));
-    (past.node_text_id(node), partners)
+    let partners = past.recent(node, PARTNERS).iter().map(move |&link| past.node_input(past.neighbour(link)));
+    (past.node_input(node), partners)
 }
 
 impl GraphMixer {

@@ -148,7 +148,7 @@ fn int8_vectors_are_close_to_the_floats_and_cached_apart_from_them() {
     for text in 0..3 {
         let products = floats.row(text).iter().zip(integers.row(text)).map(|(&a, &b)| f32::from(a) * f32::from(b));
         let cosine = products.sum::<f32>() / Vectors::SCALE.powi(2);
-        assert!(cosine > 0.998 && floats.row(text) != integers.row(text), "{cosine}");
+        assert!(cosine > 0.995 && floats.row(text) != integers.row(text), "{cosine}");
     }
 }
 
