@@ -20,6 +20,9 @@ const OVERHEAD: usize = 96;
 
 /// Something about one node that does not depend on who asks. Its type is part of its key.
 pub(crate) trait NodeFacet: Any + Send + Sync {
+    /// Whether it depends only on the node's own events and summaries and on nodes' texts, and not on the time.
+    const IS_LASTING: bool = false;
+
     /// The memory that it takes, roughly.
     fn bytes(&self) -> usize;
 }
@@ -33,14 +36,31 @@ pub struct NodeCache(RwLock<Entries>);
 
 #[derive(Default)]
 struct Entries {
-    by_key: FxHashMap<(TypeId, NodeId), Arc<dyn Any + Send + Sync>>,
+    by_key: FxHashMap<(TypeId, NodeId), Entry>,
     bytes: usize,
 }
 
+struct Entry {
+    facet: Arc<dyn Any + Send + Sync>,
+    bytes: usize,
+    is_lasting: bool,
+}
+
 impl NodeCache {
+    /// Makes it good for a later past, in which no node's text has changed, and only the `changed` nodes have other events
+    /// or summaries. They must be in order.
+    pub fn advance(&self, changed: &[NodeId]) {
+        let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        entries.by_key.retain(|(_, node), entry| entry.is_lasting && changed.binary_search(node).is_err());
+        entries.bytes = entries.by_key.values().map(|entry| entry.bytes).sum();
+    }
+
     fn get<T: NodeFacet>(&self, nodes: &[NodeId]) -> Vec<Option<Arc<T>>> {
         let entries = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        nodes.iter().map(|&node| entries.by_key.get(&(TypeId::of::<T>(), node))?.clone().downcast().ok()).collect()
+        nodes
+            .iter()
+            .map(|&node| entries.by_key.get(&(TypeId::of::<T>(), node))?.facet.clone().downcast().ok())
+            .collect()
     }
 
     fn keep<T: NodeFacet>(&self, facets: Vec<(NodeId, Arc<T>)>) {
@@ -52,8 +72,9 @@ impl NodeCache {
             *entries = Entries::default();
         }
         for (node, facet) in facets {
-            entries.bytes += facet.bytes() + OVERHEAD;
-            entries.by_key.insert((TypeId::of::<T>(), node), facet);
+            let bytes = facet.bytes() + OVERHEAD;
+            entries.bytes += bytes;
+            entries.by_key.insert((TypeId::of::<T>(), node), Entry { facet, bytes, is_lasting: T::IS_LASTING });
         }
     }
 }

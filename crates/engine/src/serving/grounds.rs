@@ -137,8 +137,10 @@ impl Grounds<'_> {
         let idf = lexical::Idf::learn(background);
         let mut seen = FxHashSet::default();
         let is_new = |word: &&str| theirs.contains(&lexical::term(word)) && seen.insert(lexical::term(word));
-        let mut shared: Vec<&str> =
-            around(self.source, self.destination).filter(|word| word.len() > 2).filter(is_new).collect();
+        let mut shared: Vec<&str> = around(self.source, self.destination)
+            .filter(|word| word.len() > 2 && !cross_text::is_common(word))
+            .filter(is_new)
+            .collect();
         shared.sort_by(|a, b| idf.weight(lexical::term(b)).total_cmp(&idf.weight(lexical::term(a))));
         shared.retain(|word| idf.weight(lexical::term(word)) >= RARE);
         shared.truncate(WORDS);

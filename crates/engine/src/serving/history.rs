@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 use cross_common::Progress;
 use cross_data::{Added, Dataset, extend};
-use cross_graph::{Graph, Time};
+use cross_graph::{Graph, NO_TEXT, Time};
 use cross_models::NodeCache;
 use cross_text::LazyEncoder;
 use rustc_hash::FxHashMap;
@@ -134,7 +134,9 @@ impl TemporalHistory {
         first: usize,
         derived: &Derived,
     ) -> Result<Added> {
-        self.nodes = Arc::default();
+        let known = std::mem::take(&mut self.nodes);
+        let texts_last =
+            self.catalogue.get().is_some_and(Catalogue::is_lasting) && new.graph.nodes().timelines().is_empty();
         // A graph that shares its parts would copy them all in order to change.
         self.prepared.graph = Graph::default();
         let added = extend(dataset, new, false);
@@ -149,10 +151,15 @@ impl TemporalHistory {
         let added = added?;
 
         let past = dataset.graph.before(self.latest_time(run));
+        let mut named: Vec<_> =
+            new.graph.nodes().parts().0.iter().filter_map(|name| dataset.graph.nodes().find(name)).collect();
+        named.sort_unstable();
         if let Some(catalogue) = self.catalogue.get_mut() {
-            let named: Vec<_> =
-                new.graph.nodes().parts().0.iter().filter_map(|name| dataset.graph.nodes().find(name)).collect();
             catalogue.update(dataset, past, first, &named);
+        }
+        if texts_last && new.graph.nodes().parts().1.iter().all(|&text| text == NO_TEXT) {
+            known.advance(&named);
+            self.nodes = known;
         }
         if added.events_added > 0
             && let Some(States { settled, provisional }) = self.states.take()

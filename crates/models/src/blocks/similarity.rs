@@ -62,6 +62,8 @@ pub struct Similarity<'a> {
 pub struct Views([Profile; 4]);
 
 impl NodeFacet for Views {
+    const IS_LASTING: bool = true;
+
     fn bytes(&self) -> usize {
         self.0.iter().map(|profile| size_of::<Profile>() + size_of_val(&profile.values[..])).sum()
     }

@@ -19,7 +19,7 @@ use self::{
 };
 use crate::{
     Batch, Facts, ModelConfig, Reason,
-    blocks::similarity::{self, Similarity, Views},
+    blocks::similarity::{self, Similarity},
     node_cache::NodeFacet,
     reasons::shapley,
 };
@@ -57,16 +57,15 @@ impl EvidenceScorer {
     }
 }
 
-/// What is known of a candidate whoever the source is.
+/// What the graph's structure says of a candidate, whoever the source is.
 struct Candidate {
     activity: NodeActivity,
     last_steps: LastSteps,
-    views: Views,
 }
 
 impl NodeFacet for Candidate {
     fn bytes(&self) -> usize {
-        size_of::<Candidate>() + size_of_val(&self.last_steps.partners[..]) + self.views.bytes()
+        size_of::<Candidate>() + size_of_val(&self.last_steps.partners[..])
     }
 }
 
@@ -76,7 +75,7 @@ pub fn evidence(batch: &Batch, facts: &Facts) -> Vec<f32> {
     for query in batch.queries {
         let activity = Activity::of(query.past, query.source, facts);
         let mut walks = Walks::from(query.past, query.source, facts);
-        let mut candidates = batch.facets(&query.candidates);
+        let (mut candidates, mut views) = (batch.facets(&query.candidates), batch.facets(&query.candidates));
         vectorised(
             #[inline(always)]
             || {
@@ -85,11 +84,11 @@ pub fn evidence(batch: &Batch, facts: &Facts) -> Vec<f32> {
                     let candidate = candidates.next(node, || Candidate {
                         activity: activity.of_candidate(node),
                         last_steps: walks.last_steps(node),
-                        views: similarity.views_of(node),
                     });
+                    let views = views.next(node, || similarity.views_of(node));
                     activity.describe(node, &candidate.activity, &mut features);
                     walks.describe(node, &candidate.last_steps, &mut features);
-                    features.extend_from_slice(&similarity.features(&candidate.views));
+                    features.extend_from_slice(&similarity.features(&views));
                 }
             },
         );

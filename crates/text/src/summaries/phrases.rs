@@ -18,7 +18,7 @@ static COMMON: LazyLock<FxHashSet<Term>> =
     LazyLock::new(|| include_str!("common_words.txt").split_whitespace().map(term).collect());
 
 /// Whether this is an English word that names no topic.
-pub(super) fn is_common(word: &str) -> bool {
+pub fn is_common(word: &str) -> bool {
     COMMON.contains(&term(word))
 }
 

@@ -71,7 +71,8 @@ fn shared_words(corpus: Corpus, profiles: &Profiles, ours: &FxHashMap<Term, f32>
     let spell = |&(wanted, _): &(Term, f32)| {
         profiles.texts(corpus, other).flat_map(|(text, _)| words(text)).find(|word| term(word) == wanted)
     };
-    let spelled: Vec<&str> = shared.iter().take(NAMED_WORDS).filter_map(spell).collect();
+    let spelled: Vec<&str> =
+        shared.iter().filter_map(spell).filter(|word| !cross_text::is_common(word)).take(NAMED_WORDS).collect();
     (!spelled.is_empty()).then(|| format!("shared words: {}", spelled.join(", ")))
 }
 
