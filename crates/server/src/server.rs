@@ -72,7 +72,6 @@ impl Server {
                 () = overdue => Ok(()),
             }
         });
-        runtime.shutdown_timeout(Duration::from_secs(1));
         Ok(served?)
     }
 }

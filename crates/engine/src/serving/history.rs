@@ -135,8 +135,9 @@ impl TemporalHistory {
         derived: &Derived,
     ) -> Result<Added> {
         let known = std::mem::take(&mut self.nodes);
-        let texts_last =
-            self.catalogue.get().is_some_and(Catalogue::is_lasting) && new.graph.nodes().timelines().is_empty();
+        let nodes = new.graph.nodes();
+        let describes_nodes = !nodes.timelines().is_empty() || nodes.parts().1.iter().any(|&text| text != NO_TEXT);
+        let node_texts_stay = !describes_nodes && self.catalogue.get().is_some_and(Catalogue::is_lasting);
         // A graph that shares its parts would copy them all in order to change.
         self.prepared.graph = Graph::default();
         let added = extend(dataset, new, false);
@@ -151,13 +152,12 @@ impl TemporalHistory {
         let added = added?;
 
         let past = dataset.graph.before(self.latest_time(run));
-        let mut named: Vec<_> =
-            new.graph.nodes().parts().0.iter().filter_map(|name| dataset.graph.nodes().find(name)).collect();
+        let mut named: Vec<_> = nodes.parts().0.iter().filter_map(|name| dataset.graph.nodes().find(name)).collect();
         named.sort_unstable();
         if let Some(catalogue) = self.catalogue.get_mut() {
             catalogue.update(dataset, past, first, &named);
         }
-        if texts_last && new.graph.nodes().parts().1.iter().all(|&text| text == NO_TEXT) {
+        if node_texts_stay {
             known.advance(&named);
             self.nodes = known;
         }
