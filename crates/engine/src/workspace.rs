@@ -8,10 +8,10 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use candle_core::{Device, utils};
 use cross_common::{Progress, invalid_argument};
 use cross_data::{Dataset, Library};
 use cross_graph::Texts;
+use cross_nn::{Device, open_device};
 use cross_text::{
     Cache, EmbeddingServer, EncoderSettings, Hub, OnNote, SetStatus, Summarizer, Usage, VectorStore, Vectors,
 };
@@ -66,12 +66,9 @@ impl Workspace {
 
     /// Chooses `cpu`, `cuda` or `metal`.
     pub fn use_device(&mut self, name: &str) -> Result<()> {
-        self.device = match name {
-            "cpu" => Device::Cpu,
-            "cuda" if utils::cuda_is_available() => Device::new_cuda(0).context("cannot use the CUDA device")?,
-            "metal" if utils::metal_is_available() => Device::new_metal(0).context("cannot use the Metal device")?,
-            _ => return Err(invalid_argument!("this build has no support for the device `{name}`: use --device cpu")),
-        };
+        let lacking = || invalid_argument!("this build has no support for the device `{name}`: use --device cpu");
+        self.device =
+            open_device(name).ok_or_else(lacking)?.with_context(|| format!("cannot use the device `{name}`"))?;
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Dropout masks that are computed, never stored.
 
-use candle_core::{Result, Tensor};
+use candle_core::{D, Result, Tensor};
 
 /// The finaliser of MurmurHash3: cheap enough to run on every element, in vector registers.
 #[inline(always)]
@@ -55,12 +55,23 @@ impl Dropout {
         self.apply(copy, first);
     }
 
-    /// The composed twin of [`Dropout::apply`]; `positions` gives each element's index.
-    pub fn composed(self, x: &Tensor, positions: impl Iterator<Item = usize>) -> Result<Tensor> {
+    /// The composed twin of [`Dropout::apply`] on all of `x`.
+    pub fn composed(self, x: &Tensor) -> Result<Tensor> {
+        self.composed_at(x, (0..x.elem_count()).step_by(x.dim(D::Minus1)?))
+    }
+
+    /// The same where `starts` gives the index of each row's first element.
+    pub fn composed_at(self, x: &Tensor, starts: impl Iterator<Item = usize>) -> Result<Tensor> {
         if !self.is_active() {
             return Ok(x.clone());
         }
-        let factors = positions.take(x.elem_count()).map(|index| self.factor(index)).collect();
+        #[cfg(feature = "cuda")]
+        if x.device().is_cuda() {
+            let head = [self.seed, self.threshold, self.scale.to_bits()];
+            return crate::cuda::dropout(x, head.into_iter().chain(starts.map(|start| start as u32)).collect());
+        }
+        let cols = x.dim(D::Minus1)?;
+        let factors = starts.flat_map(|start| start..start + cols).map(|index| self.factor(index)).collect();
         x * Tensor::from_vec(factors, x.shape(), x.device())?
     }
 }

@@ -19,9 +19,32 @@ pub(crate) trait Kernel: 'static {
     fn backward(&self, inputs: &[View], gradient: View, sums: &mut Sums);
 }
 
-/// A tensor of indices on the device of `like`.
-pub(crate) fn indices(values: impl Iterator<Item = usize>, like: &Tensor) -> Result<Tensor> {
-    Tensor::from_iter(values.map(|value| value as u32), like.device())
+/// One term of a sum of rows: the output row, the input row and its weight.
+pub(crate) type Term = (u32, u32, f32);
+
+/// The rows of `x` at these indices.
+pub(crate) fn select(x: &Tensor, rows: impl Iterator<Item = u32>) -> Result<Tensor> {
+    #[cfg(feature = "cuda")]
+    if x.device().is_cuda() && x.track_op() {
+        let terms: Vec<Term> = rows.zip(0..).map(|(from, to)| (to, from, 1.0)).collect();
+        return crate::cuda::blend(x, terms.len(), terms);
+    }
+    x.index_select(&Tensor::from_iter(rows, x.device())?, 0)
+}
+
+/// Sums the terms, which read the rows of `x`, into a matrix of `rows` rows.
+pub(crate) fn sum_terms(x: &Tensor, rows: usize, terms: Vec<Term>) -> Result<Tensor> {
+    #[cfg(feature = "cuda")]
+    if x.device().is_cuda() {
+        return crate::cuda::blend(x, rows, terms);
+    }
+    let zeros = Tensor::zeros((rows, x.dim(1)?), x.dtype(), x.device())?;
+    if terms.is_empty() {
+        return Ok(zeros);
+    }
+    let weights = Tensor::from_iter(terms.iter().map(|term| term.2), x.device())?.unsqueeze(1)?;
+    let weighted = select(x, terms.iter().map(|term| term.1))?.broadcast_mul(&weights)?;
+    zeros.index_add(&Tensor::from_iter(terms.iter().map(|term| term.0), x.device())?, &weighted, 0)
 }
 
 /// A tensor's values, row by row.

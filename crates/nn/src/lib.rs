@@ -25,6 +25,9 @@
 mod adam;
 mod backward;
 mod bands;
+#[cfg(feature = "cuda")]
+mod cuda;
+mod device;
 mod dropout;
 mod joined;
 mod kernel;
@@ -41,6 +44,7 @@ pub use adam::Adam;
 pub use backward::Gradients;
 pub use bands::Bands;
 pub use candle_core::{Device, Error, Result, Tensor};
+pub use device::{gpu_or_cpu, open_device};
 pub use joined::Joined;
 pub use kernels::{Activation, Blend, Group, KeyPart, Rows};
 pub use losses::{Losses, binary_cross_entropy, softmax_cross_entropy};

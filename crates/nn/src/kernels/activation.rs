@@ -93,7 +93,7 @@ struct Activate(Activation, Dropout);
 
 impl Kernel for Activate {
     fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
-        self.1.composed(&self.0.composed(&inputs[0])?, 0..)
+        self.1.composed(&self.0.composed(&inputs[0])?)
     }
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {

@@ -10,7 +10,7 @@ struct Add(f32, Dropout);
 
 impl Kernel for Add {
     fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
-        &inputs[0] + (self.1.composed(&inputs[1], 0..)? * f64::from(self.0))?
+        &inputs[0] + (self.1.composed(&inputs[1])? * f64::from(self.0))?
     }
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use candle_core::{Result, Tensor};
 
-use super::{Dropout, Kernel, Sums, indices};
+use super::{Dropout, Kernel, Sums, select};
 use crate::{
     Matrix,
     matmul::{View, multiply_add},
@@ -71,17 +71,16 @@ impl Kernel for Attend {
             let rows = blocks.iter().flat_map(|&(group, head, ..)| {
                 (0..length).map(move |index| (side(group).start + index.min(side(group).len() - 1)) * self.heads + head)
             });
-            x.reshape(((), width))?.index_select(&indices(rows, x)?, 0)?.reshape((blocks.len(), length, width))
+            select(&x.reshape(((), width))?, rows.map(|row| row as u32))?.reshape((blocks.len(), length, width))
         };
         let keys = padded(&inputs[1], |g| &g.keys, max_keys)?;
         let values = padded(&inputs[2], |g| &g.keys, max_keys)?;
         let scores = (padded(q, |g| &g.queries, max_queries)?.matmul(&keys.t()?)? * f64::from(self.scale))?;
         let mask = blocks.iter().flat_map(|b| (0..max_keys).map(|key| if key < b.0.keys.len() { 0f32 } else { -1e30 }));
         let mask = Tensor::from_iter(mask, q.device())?.reshape((blocks.len(), 1, max_keys))?;
-        let positions = blocks.iter().flat_map(|(_, _, step, span)| {
-            (0..max_queries).flat_map(move |query| (0..max_keys).map(move |key| span.start + query * step + key))
-        });
-        let weights = self.dropout.composed(&candle_nn::ops::softmax(&scores.broadcast_add(&mask)?, 2)?, positions)?;
+        let starts =
+            blocks.iter().flat_map(|(_, _, step, span)| (0..max_queries).map(move |query| span.start + query * step));
+        let weights = self.dropout.composed_at(&candle_nn::ops::softmax(&scores.broadcast_add(&mask)?, 2)?, starts)?;
         let outputs = weights.matmul(&values)?.reshape(((), width))?;
         // Queries without keys read the row of zeros that is added at the end.
         let mut from = vec![outputs.dim(0)?; q.dim(0)? * self.heads];
@@ -90,7 +89,7 @@ impl Kernel for Attend {
                 from[query * self.heads + head] = block * max_queries + index;
             }
         }
-        outputs.pad_with_zeros(0, 0, 1)?.index_select(&indices(from.into_iter(), q)?, 0)?.reshape(q.shape())
+        select(&outputs.pad_with_zeros(0, 0, 1)?, from.into_iter().map(|row| row as u32))?.reshape(q.shape())
     }
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {

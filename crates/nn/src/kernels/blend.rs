@@ -4,8 +4,8 @@ use std::{ops::Range, rc::Rc};
 
 use candle_core::{Result, Tensor};
 
-use super::{Kernel, Sums, indices};
-use crate::{Bands, Matrix, bands::row_in, matmul::View, simd::add_scaled};
+use super::{Kernel, Sums, select, sum_terms};
+use crate::{Bands, Matrix, bands::row_in, kernel::Term, matmul::View, simd::add_scaled};
 
 /// A sparse matrix: for each output row, the input rows that it sums and their weights.
 ///
@@ -13,8 +13,8 @@ use crate::{Bands, Matrix, bands::row_in, matmul::View, simd::add_scaled};
 #[derive(Clone, Debug, Default)]
 pub struct Blend {
     rows: usize,
-    /// Output row, input row, weight. Shared, since one blend is often applied to several matrices.
-    terms: Rc<Vec<(u32, u32, f32)>>,
+    /// The terms are shared, since one blend is often applied to several matrices.
+    terms: Rc<Vec<Term>>,
 }
 
 impl Blend {
@@ -59,7 +59,7 @@ impl Blend {
 struct Blending(Blend, Bands);
 
 /// `sums[to] += weight · table[from]`, for each (to, from, weight).
-fn add_terms(bands: Bands, sums: &mut [f32], table: View, terms: impl Iterator<Item = (u32, u32, f32)> + Clone + Sync) {
+fn add_terms(bands: Bands, sums: &mut [f32], table: View, terms: impl Iterator<Item = Term> + Clone + Sync) {
     bands.fill(sums, table.cols, |first, band| {
         wide! {
             for (to, from, weight) in terms.clone() {
@@ -73,22 +73,12 @@ fn add_terms(bands: Bands, sums: &mut [f32], table: View, terms: impl Iterator<I
 
 impl Kernel for Blending {
     fn composed(&self, inputs: &[Tensor]) -> Result<Tensor> {
-        let x = &inputs[0];
-        let zeros = || Tensor::zeros((self.0.rows, x.dim(1)?), x.dtype(), x.device());
-        if self.0.terms.is_empty() {
-            return zeros();
+        let Blend { rows, terms } = &self.0;
+        // A plain gather needs no sums.
+        if terms.iter().map(|&(to, _, weight)| (to, weight)).eq((0..*rows as u32).map(|row| (row, 1.0))) {
+            return select(&inputs[0], terms.iter().map(|term| term.1));
         }
-        let terms = x.index_select(&indices(self.0.terms.iter().map(|term| term.1 as usize), x)?, 0)?;
-        // On a GPU, candle's `index_add` has only one thread for each column, so a plain gather does without it.
-        if self.0.terms.iter().map(|&(to, _, weight)| (to, weight)).eq((0..self.0.rows as u32).map(|row| (row, 1.0))) {
-            return Ok(terms);
-        }
-        let weights = Tensor::from_iter(self.0.terms.iter().map(|term| term.2), x.device())?.unsqueeze(1)?;
-        zeros()?.index_add(
-            &indices(self.0.terms.iter().map(|term| term.0 as usize), x)?,
-            &terms.broadcast_mul(&weights)?,
-            0,
-        )
+        sum_terms(&inputs[0], *rows, terms.to_vec())
     }
 
     fn forward(&mut self, inputs: &[View], out: &mut Vec<f32>) {

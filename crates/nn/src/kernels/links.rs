@@ -4,7 +4,7 @@ use std::{ops::Range, rc::Rc};
 
 use candle_core::{Result, Tensor};
 
-use super::{Kernel, Sums, attention::through_softmax, indices};
+use super::{Kernel, Sums, attention::through_softmax, sum_terms};
 use crate::{
     Bands, Matrix,
     bands::row_in,
@@ -16,15 +16,11 @@ use crate::{
 pub type Rows = Rc<[u32]>;
 
 fn select(x: &Tensor, rows: &[u32]) -> Result<Tensor> {
-    x.index_select(&indices(rows.iter().map(|&row| row as usize), x)?, 0)
+    super::select(x, rows.iter().copied())
 }
 
 fn sum_into(x: &Tensor, rows: &[u32], count: usize) -> Result<Tensor> {
-    Tensor::zeros((count, x.dim(1)?), x.dtype(), x.device())?.index_add(
-        &indices(rows.iter().map(|&row| row as usize), x)?,
-        x,
-        0,
-    )
+    sum_terms(x, count, rows.iter().zip(0..).map(|(&to, from)| (to, from, 1.0)).collect())
 }
 
 /// `sums[to] += weights · table[from]`, head by head.

@@ -38,5 +38,5 @@ pub use pooling::KeyPart;
 
 use crate::{
     dropout::Dropout,
-    kernel::{Kernel, Sums, indices},
+    kernel::{Kernel, Sums, select, sum_terms},
 };

@@ -7,7 +7,7 @@ use candle_core::{Result, Tensor};
 use super::{
     Dropout, Group, Kernel, Sums,
     attention::{Attend, PADDING, through_softmax},
-    indices,
+    select,
 };
 use crate::{
     Matrix,
@@ -87,8 +87,7 @@ impl Kernel for Pool {
             return inputs[0].zeros_like();
         }
         let parts = inputs[1..].iter().zip(&self.rows);
-        let parts =
-            parts.map(|(table, rows)| table.index_select(&indices(rows.iter().map(|&row| row as usize), table)?, 0));
+        let parts = parts.map(|(table, rows)| select(table, rows.iter().copied()));
         let keys = Tensor::cat(&parts.collect::<Result<Vec<_>>>()?, 1)?.contiguous()?;
         let group = |(query, keys): (usize, &Range<usize>)| Group { queries: query..query + 1, keys: keys.clone() };
         let groups = self.sets.iter().enumerate().map(group).collect();

@@ -9,8 +9,6 @@ use rayon::prelude::*;
 use super::{chat::Chat, gguf::LlmConfig};
 use crate::llm::Reply;
 
-/// Enough rows to hide the reading of the weights, and few enough for the activations to stay in the CPU's cache.
-const STEP_TOKENS: usize = 192;
 const MAX_SEQUENCES: usize = 48;
 /// The keys and values of all sequences take at most this, unless one alone needs more.
 const MAX_CACHE_BYTES: usize = 1 << 30;
@@ -22,6 +20,10 @@ pub trait Forward {
     type Buffers: Default;
     /// The size of one number in a cache.
     const CACHE_BYTES: usize;
+    /// The most tokens of one step.
+    const STEP_TOKENS: usize;
+    /// The room for keys and values that even the smallest model gets.
+    const MIN_CACHE_BYTES: usize;
 
     fn empty_cache(&self) -> Self::Cache;
 
@@ -72,7 +74,7 @@ impl Job<'_> {
     ) -> Result<()> {
         let context = self.config.context;
         ensure_argument!((1..context).contains(&self.max_tokens), "max_tokens must be from 1 to {}", context - 1);
-        let capacity = self.cache_tokens(F::CACHE_BYTES);
+        let capacity = self.cache_tokens::<F>();
         let mut waiting = self.prompts.iter().map(|prompt| self.tokenize(prompt)).enumerate().peekable();
         let mut active: Vec<Sequence<F::Cache>> = Vec::new();
         // Kept for the start that it shares with the next prompt, when no other sequence is under way.
@@ -82,7 +84,7 @@ impl Job<'_> {
             let fits = |active: &[Sequence<F::Cache>], tokens: usize| {
                 let held: usize = active.iter().map(|sequence| sequence.prompt_tokens + self.max_tokens).sum();
                 let has_room = active.len() < MAX_SEQUENCES && held + tokens + self.max_tokens <= capacity;
-                active.is_empty() || has_room && active.iter().map(Sequence::unread).sum::<usize>() < STEP_TOKENS
+                active.is_empty() || has_room && active.iter().map(Sequence::unread).sum::<usize>() < F::STEP_TOKENS
             };
             while let Some((index, tokens)) = waiting.next_if(|(_, t)| fits(&active, t.as_ref().map_or(0, Vec::len))) {
                 match tokens {
@@ -115,10 +117,10 @@ impl Job<'_> {
 
     /// The tokens that all caches may hold together. A small model needs few sequences to be busy, so its caches are
     /// kept in proportion to its weights.
-    fn cache_tokens(&self, bytes_per_number: usize) -> usize {
+    fn cache_tokens<F: Forward>(&self) -> usize {
         let LlmConfig { layers, width, feed_forward, heads, .. } = *self.config;
         let weights = layers * width * (3 * feed_forward + 2 * (heads.queries + heads.keys) * heads.size);
-        weights.clamp(64 << 20, MAX_CACHE_BYTES) / (layers * 2 * heads.keys * heads.size * bytes_per_number)
+        weights.clamp(F::MIN_CACHE_BYTES, MAX_CACHE_BYTES) / (layers * 2 * heads.keys * heads.size * F::CACHE_BYTES)
     }
 
     fn tokenize(&self, prompt: &str) -> Result<Vec<u32>> {
@@ -164,7 +166,7 @@ fn step<F: Forward>(
     active: &mut [Sequence<F::Cache>],
     buffers: &mut F::Buffers,
 ) -> Result<Vec<(usize, Option<u32>)>> {
-    let (mut spans, mut predicting, mut room) = (Vec::new(), Vec::new(), STEP_TOKENS);
+    let (mut spans, mut predicting, mut room) = (Vec::new(), Vec::new(), F::STEP_TOKENS);
     for (at, sequence) in active.iter_mut().enumerate() {
         let (position, count) = (sequence.read, sequence.unread().min(room));
         if count == 0 {

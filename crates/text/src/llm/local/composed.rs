@@ -1,8 +1,10 @@
 //! Llama's forward pass in candle's own operations, for any device.
 
+use std::ops::Range;
+
 use anyhow::Result;
 use candle_core::quantized::QMatMul;
-use candle_core::{Device, Module, Tensor};
+use candle_core::{DType, Device, Module, Tensor};
 use candle_nn::ops::{rms_norm, softmax_last_dim};
 use candle_nn::rotary_emb::rope_i;
 
@@ -16,8 +18,20 @@ pub struct Composed {
     weights: Weights<QMatMul, Tensor>,
 }
 
-/// For each layer that has any, the keys and values as (heads, tokens, head size).
-type Cache = Vec<(Tensor, Tensor)>;
+/// A sequence's keys and values, as (layers × 2 × heads, tokens, head size); `None` before its first token.
+type Cache = Option<Tensor>;
+
+/// Adjacent spans of one length, whose attention is one batched product.
+///
+/// Launching a kernel costs a GPU more than one sequence's attention does, so no layer may loop over the sequences.
+struct Batch {
+    /// The rows of their tokens in the step.
+    rows: Range<usize>,
+    /// Their caches, padded to the longest, as (layers × 2 × heads, spans, tokens, head size).
+    past: Option<Tensor>,
+    /// Minus infinity for padding and for a key after its query, as (spans, 1, queries, keys).
+    mask: Tensor,
+}
 
 impl Composed {
     pub fn load(gguf: &mut Gguf, config: &LlmConfig, device: &Device) -> Result<Self> {
@@ -25,33 +39,51 @@ impl Composed {
         Ok(Self { device: device.clone(), config: config.clone(), weights })
     }
 
-    /// Adds to each score: minus infinity where the key comes after the query.
-    fn causal_mask(&self, span: &Span<Cache>) -> Result<Tensor> {
-        let end = span.position + span.tokens.len();
-        let row = |query| (0..end).map(move |key| if key > query { f32::NEG_INFINITY } else { 0.0 });
-        Ok(Tensor::from_vec((span.position..end).flat_map(row).collect(), (span.tokens.len(), end), &self.device)?)
+    fn batches(&self, spans: &[Span<Cache>]) -> Result<Vec<Batch>> {
+        let (heads, mut batches) = (self.config.heads, Vec::<Batch>::new());
+        let planes = self.config.layers * 2 * heads.keys;
+        for spans in spans.chunk_by(|a, b| a.tokens.len() == b.tokens.len()) {
+            let (tokens, longest) = (spans[0].tokens.len(), spans.iter().map(|span| span.position).max().unwrap_or(0));
+            let padded = || {
+                let past = Tensor::zeros((planes, spans.len() * longest, heads.size), DType::F32, &self.device)?;
+                for (index, span) in spans.iter().enumerate() {
+                    span.cache.iter().try_for_each(|cache| past.slice_set(cache, 1, index * longest))?;
+                }
+                past.reshape((planes, spans.len(), longest, heads.size))
+            };
+            let mut mask = vec![f32::NEG_INFINITY; spans.len() * tokens * (longest + tokens)];
+            for (row, keys) in mask.chunks_mut(longest + tokens).enumerate() {
+                keys[..spans[row / tokens].position].fill(0.0);
+                keys[longest..=longest + row % tokens].fill(0.0);
+            }
+            let first_row = batches.last().map_or(0, |last| last.rows.end);
+            batches.push(Batch {
+                rows: first_row..first_row + spans.len() * tokens,
+                past: (longest > 0).then(padded).transpose()?,
+                mask: Tensor::from_vec(mask, (spans.len(), 1, tokens, longest + tokens), &self.device)?,
+            });
+        }
+        Ok(batches)
     }
 
-    /// One sequence's attention, from its (heads, tokens, head size) inputs to (tokens, width).
-    fn attend(
-        &self,
-        layer: usize,
-        cache: &mut Cache,
-        [queries, keys, values]: [Tensor; 3],
-        mask: &Tensor,
-    ) -> Result<Tensor> {
-        match cache.get_mut(layer) {
-            Some(old) => *old = (Tensor::cat(&[&old.0, &keys], 1)?, Tensor::cat(&[&old.1, &values], 1)?),
-            None => cache.push((keys, values)),
+    /// A batch's attention, from the step's queries and its keys above its values, both (heads, tokens, head size), to
+    /// (tokens, width).
+    fn attend(&self, layer: usize, batch: &Batch, queries: &Tensor, entries: &Tensor) -> Result<Tensor> {
+        let (heads, (spans, _, tokens, seen)) = (self.config.heads, batch.mask.dims4()?);
+        let own = |all: &Tensor| all.narrow(1, batch.rows.start, batch.rows.len());
+        let mut entries = own(entries)?.reshape((2 * heads.keys, spans, tokens, heads.size))?;
+        if let Some(past) = &batch.past {
+            entries = Tensor::cat(&[&past.narrow(0, layer * 2 * heads.keys, 2 * heads.keys)?, &entries], 2)?;
         }
-        let (keys, values) = (cache[layer].0.contiguous()?, cache[layer].1.contiguous()?);
-        let (heads, (tokens, seen)) = (self.config.heads, mask.dims2()?);
+        let (keys, values) = (entries.narrow(0, 0, heads.keys)?, entries.narrow(0, heads.keys, heads.keys)?);
         // The query heads that share a key head become rows of one product.
-        let scores = queries.reshape((heads.keys, (), heads.size))?.matmul(&keys.t()?)?;
-        let scores = (scores / (heads.size as f64).sqrt())?.reshape((heads.queries, tokens, seen))?;
-        let shares = softmax_last_dim(&scores.broadcast_add(mask)?)?.reshape((heads.keys, (), seen))?;
-        let mixed = shares.matmul(&values)?.reshape((heads.queries, tokens, heads.size))?;
-        Ok(mixed.transpose(0, 1)?.reshape((tokens, ()))?)
+        let sharing = heads.queries / heads.keys;
+        let queries = own(queries)?.reshape((heads.keys, sharing, spans, tokens * heads.size))?.transpose(1, 2)?;
+        let queries = (queries / (heads.size as f64).sqrt())?.reshape((heads.keys, spans, (), heads.size))?;
+        let scores = queries.matmul(&keys.t()?)?.reshape((heads.keys, spans, sharing, tokens, seen))?;
+        let shares = softmax_last_dim(&scores.broadcast_add(&batch.mask)?)?.reshape((heads.keys, spans, (), seen))?;
+        let mixed = shares.matmul(&values)?.reshape((heads.keys, spans, sharing, tokens, heads.size))?;
+        Ok(mixed.permute((1, 3, 0, 2, 4))?.reshape((spans * tokens, ()))?)
     }
 }
 
@@ -59,13 +91,15 @@ impl Forward for Composed {
     type Cache = Cache;
     type Buffers = Vec<f32>;
     const CACHE_BYTES: usize = 4;
+    const STEP_TOKENS: usize = 1024;
+    const MIN_CACHE_BYTES: usize = 1 << 30;
 
     fn empty_cache(&self) -> Cache {
-        Vec::new()
+        None
     }
 
     fn prefix(&self, cache: &Cache, tokens: usize) -> Result<Cache> {
-        cache.iter().map(|(keys, values)| Ok((keys.narrow(1, 0, tokens)?, values.narrow(1, 0, tokens)?))).collect()
+        Ok(cache.as_ref().map(|cache| cache.narrow(1, 0, tokens)?.contiguous()).transpose()?)
     }
 
     fn step<'a>(&self, spans: &mut [Span<Cache>], logits: &'a mut Vec<f32>) -> Result<Vec<&'a [f32]>> {
@@ -76,7 +110,7 @@ impl Forward for Composed {
         let (cos, sin): (Vec<_>, Vec<_>) = positions.flat_map(|at| config.rotation(at)).map(<(f32, f32)>::from).unzip();
         let table = |values| Tensor::from_vec(values, (count, config.heads.size / 2), device);
         let (cos, sin) = (table(cos)?, table(sin)?);
-        let masks = spans.iter().map(|span| self.causal_mask(span)).collect::<Result<Vec<_>>>()?;
+        let (batches, mut written) = (self.batches(spans)?, Vec::new());
 
         let mut residual = weights.embeddings.embedding(&tokens)?;
         for (index, layer) in weights.layers.iter().enumerate() {
@@ -85,13 +119,11 @@ impl Forward for Composed {
                 matrix.forward(&normed)?.reshape((count, (), config.heads.size))?.transpose(0, 1)?.contiguous()
             };
             let rotated = |matrix| rope_i(&heads(matrix)?.unsqueeze(0)?, &cos, &sin)?.squeeze(0);
-            let (queries, keys, values) = (rotated(&layer.query)?, rotated(&layer.key)?, heads(&layer.value)?);
-            let (mut attended, mut start) = (Vec::new(), 0);
-            for (span, mask) in spans.iter_mut().zip(&masks) {
-                let own = |all: &Tensor| all.narrow(1, start, span.tokens.len())?.contiguous();
-                attended.push(self.attend(index, span.cache, [own(&queries)?, own(&keys)?, own(&values)?], mask)?);
-                start += span.tokens.len();
-            }
+            let (queries, entries) =
+                (rotated(&layer.query)?, Tensor::cat(&[rotated(&layer.key)?, heads(&layer.value)?], 0)?);
+            let attended = batches.iter().map(|batch| self.attend(index, batch, &queries, &entries));
+            let attended = attended.collect::<Result<Vec<_>>>()?;
+            written.push(entries);
             residual = (residual + layer.attention_output.forward(&Tensor::cat(&attended, 0)?)?)?;
 
             let normed = rms_norm(&residual, &layer.feed_forward_norm, config.epsilon)?;
@@ -99,10 +131,13 @@ impl Forward for Composed {
             residual = (residual + layer.down.forward(&gated)?)?;
         }
 
-        let (mut predicting, mut end) = (Vec::new(), 0);
+        drop(batches);
+        let (written, mut predicting, mut start) = (Tensor::cat(&written, 0)?, Vec::new(), 0);
         for span in spans {
-            end += span.tokens.len() as u32;
-            predicting.extend(span.predicts.then_some(end - 1));
+            let own = written.narrow(1, start, span.tokens.len())?.contiguous()?;
+            *span.cache = Some(span.cache.take().map_or(Ok(own.clone()), |past| Tensor::cat(&[past, own], 1))?);
+            start += span.tokens.len();
+            predicting.extend(span.predicts.then_some(start as u32 - 1));
         }
         if predicting.is_empty() {
             return Ok(Vec::new());

@@ -124,6 +124,9 @@ impl Forward for Fused {
     type Cache = KvCache;
     type Buffers = Buffers;
     const CACHE_BYTES: usize = 2;
+    /// Enough rows to hide the reading of the weights, and few enough for the activations to stay in the CPU's cache.
+    const STEP_TOKENS: usize = 192;
+    const MIN_CACHE_BYTES: usize = 64 << 20;
 
     fn empty_cache(&self) -> KvCache {
         KvCache::new(self.config.layers, self.config.heads)

@@ -96,7 +96,8 @@ impl Tiny {
 pub fn composed(model: LocalModel) -> LocalModel {
     let mut gguf = Gguf::open(model.gguf()).unwrap();
     let config = LlmConfig::read(&mut gguf).unwrap();
-    LocalModel { network: Network::Composed(Composed::load(&mut gguf, &config, &Device::Cpu).unwrap()), ..model }
+    let device = cross_nn::gpu_or_cpu().unwrap();
+    LocalModel { network: Network::Composed(Composed::load(&mut gguf, &config, &device).unwrap()), ..model }
 }
 
 /// Splits words as Llama 3 does. No merge leads to "cat", so only that rule's whole words find it.
