@@ -87,6 +87,11 @@ pub(crate) struct Facets<'a, T: NodeFacet> {
 }
 
 impl<T: NodeFacet> Facets<'_, T> {
+    /// The facet that [`Facets::next`] will give, if the cache has it.
+    pub fn peek(&self) -> Option<&T> {
+        self.found.as_slice().first()?.as_deref()
+    }
+
     /// The facet of the next node, which must be `node`.
     #[inline(always)]
     pub fn next(&mut self, node: NodeId, make: impl FnOnce() -> T) -> Arc<T> {
@@ -105,10 +110,18 @@ impl<T: NodeFacet> Drop for Facets<'_, T> {
     }
 }
 
+/// A layer whose rows for a node are worth keeping.
+pub(crate) trait NodeLayer: 'static {
+    /// As [`NodeFacet::IS_LASTING`].
+    const IS_LASTING: bool;
+}
+
 /// Some rows of a matrix that the layer `L` gives a node.
 struct Rows<L>(Vec<f32>, PhantomData<fn() -> L>);
 
-impl<L: 'static> NodeFacet for Rows<L> {
+impl<L: NodeLayer> NodeFacet for Rows<L> {
+    const IS_LASTING: bool = L::IS_LASTING;
+
     fn bytes(&self) -> usize {
         size_of_val(&self.0[..])
     }
@@ -127,7 +140,7 @@ impl<'a> Batch<'a> {
     /// The rows, `width` wide, that the layer `L` gives these nodes at the queries' time.
     ///
     /// `compute` is given the indices of those nodes whose rows are not known yet.
-    pub(crate) fn node_rows<L: 'static>(
+    pub(crate) fn node_rows<L: NodeLayer>(
         &self,
         nodes: &[NodeId],
         width: usize,

@@ -66,7 +66,39 @@ pub(crate) fn totals(sums: &[Lanes], out: &mut [f32]) {
 /// The dot product of two vectors of 16-bit integers, which must fit 32 bits.
 #[inline(always)]
 pub fn dot_i16(a: &[i16], b: &[i16]) -> f32 {
-    a.iter().zip(b).fold(0i32, |sum, (&a, &b)| sum.wrapping_add(i32::from(a) * i32::from(b))) as f32
+    let plain = |a: &[i16], b: &[i16]| {
+        a.iter().zip(b).fold(0i32, |sum, (&a, &b)| sum.wrapping_add(i32::from(a) * i32::from(b)))
+    };
+    // The compiler fills only half of a 512-bit register for this loop.
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V4::try_new().filter(|_| a.len() == b.len()) {
+        let ((a_chunks, a_rest), (b_chunks, b_rest)) = (a.as_chunks::<32>(), b.as_chunks::<32>());
+        let sum = simd.vectorize(
+            #[inline(always)]
+            || {
+                let mut sums = simd.splat_i32x16(0);
+                for (&a, &b) in a_chunks.iter().zip(b_chunks) {
+                    let products = simd.multiply_wrapping_add_adjacent_i16x32(pulp::cast(a), pulp::cast(b));
+                    sums = simd.wrapping_add_i32x16(sums, products);
+                }
+                simd.avx512f._mm512_reduce_add_epi32(pulp::cast(sums))
+            },
+        );
+        return sum.wrapping_add(plain(a_rest, b_rest)) as f32;
+    }
+    plain(a, b) as f32
+}
+
+/// Asks the processor to bring values into its cache, without waiting for them.
+#[inline(always)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
+pub fn prefetch(values: &[i16]) {
+    #[cfg(target_arch = "x86_64")]
+    if let Some(simd) = pulp::x86::V3::try_new() {
+        for line in values.chunks(32) {
+            simd.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.as_ptr().cast());
+        }
+    }
 }
 
 /// The dot product of two slices of one length.

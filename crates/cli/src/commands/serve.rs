@@ -35,8 +35,19 @@ pub struct Args {
     base_url: Vec<String>,
 }
 
+/// Clearing a huge page stalls a request, and the allocator's many half-used ones take a third of the memory.
+#[cfg(target_os = "linux")]
+#[allow(unsafe_code)]
+fn disable_huge_pages() {
+    let [on, unused]: [libc::c_ulong; 2] = [1, 0];
+    // SAFETY: the call takes no pointer. If it fails, the server is only slower.
+    unsafe { libc::prctl(libc::PR_SET_THP_DISABLE, on, unused, unused, unused) };
+}
+
 pub fn run(args: Args, app: &App) -> Result<()> {
     ensure_argument!(app.sets.is_empty(), "--set does not apply here: a saved run keeps its settings");
+    #[cfg(target_os = "linux")]
+    disable_huge_pages();
     let mut workspace = app.workspace.clone();
     if !args.base_url.is_empty() {
         let recipe = Manifest::read_finished(&args.run)?.recipe;

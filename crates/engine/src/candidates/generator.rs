@@ -29,8 +29,10 @@ const LENT: usize = 32;
 /// How many destinations each of the source's tastes gives.
 const SUITED: usize = 100;
 
-/// Those of the destination, of the source, of its latest destinations, and of the pair.
-pub(super) const FEATURES: usize = (ACTIVITY_FEATURES + 1) + 2 * ACTIVITY_FEATURES + PAIR_FEATURES;
+/// Those of the source and of its latest destinations, which a pool's rows share.
+pub(super) const SOURCE_FEATURES: usize = 2 * ACTIVITY_FEATURES;
+/// Those of the destination and of the pair.
+pub(super) const FEATURES: usize = (ACTIVITY_FEATURES + 1) + PAIR_FEATURES;
 const PAIR_FEATURES: usize = 10;
 
 /// Some destinations of one source, in order of id, with a row of features for each.
@@ -39,6 +41,8 @@ pub struct CandidatePool {
     pub nodes: Vec<NodeId>,
     /// Their rows, end to end.
     pub features: Vec<f32>,
+    /// The features of the source.
+    pub source: Vec<f32>,
 }
 
 /// Gathers the pools of any sources at one time. What concerns the destinations alone is worked out once.
@@ -116,7 +120,6 @@ impl<'a> CandidateGenerator<'a> {
         }
         nodes.retain(|&node| keep(node));
 
-        let of_source = self.source_features(source);
         let mut popular = self.popular.iter().peekable();
         let mut features = Vec::with_capacity(nodes.len());
         vectorised(
@@ -130,7 +133,6 @@ impl<'a> CandidateGenerator<'a> {
                         _ => self.popularity.features(self.past, node, self.facts),
                     });
                     row[ACTIVITY_FEATURES] = f32::from(self.inputs.ids[node as usize] != NO_ID);
-                    row[ACTIVITY_FEATURES + 1..][..2 * ACTIVITY_FEATURES].copy_from_slice(of_source.as_flattened());
                     let pair = &mut row[FEATURES - PAIR_FEATURES..];
                     if let Some(&Proximity { walks, sent, age, moves }) = near.get(&node) {
                         let weights = [
@@ -156,7 +158,7 @@ impl<'a> CandidateGenerator<'a> {
                 }
             },
         );
-        CandidatePool { nodes, features: features.into_flattened() }
+        CandidatePool { nodes, features: features.into_flattened(), source: self.source_features(source).concat() }
     }
 
     /// The destinations that the source has met, and the best by each way of being near it.

@@ -10,7 +10,7 @@ use cross_nn::{
     layers::{FeatureScorer, Linear},
 };
 
-use super::generator::{CandidatePool, FEATURES};
+use super::generator::{CandidatePool, FEATURES, SOURCE_FEATURES};
 use crate::files;
 
 /// The name of the stored margins.
@@ -37,7 +37,8 @@ impl PreRanker {
     /// An untrained one. It always runs on the CPU.
     pub fn new() -> Result<PreRanker> {
         let weights = Weights::new(0, &Device::Cpu);
-        let scorer = FeatureScorer::new(&weights.scope("pre_ranker"), [FEATURES, WIDTH, WIDTH / 2], Linear::new)?;
+        let scorer =
+            FeatureScorer::new(&weights.scope("scorer"), [SOURCE_FEATURES + FEATURES, WIDTH, WIDTH / 2], Linear::new)?;
         Ok(PreRanker { weights, margins: [0.0; 2], scorer })
     }
 
@@ -56,15 +57,15 @@ impl PreRanker {
         files::write_tensors(path, &tensors)
     }
 
-    /// A score for each row of features.
-    pub fn forward(&self, pass: &Pass, features: Vec<f32>) -> Result<Matrix> {
-        Ok(self.scorer.forward(pass, features)?.0)
+    /// A score for each of these rows of the pool's features.
+    pub fn forward(&self, pass: &Pass, pool: &CandidatePool, rows: Vec<f32>) -> Result<Matrix> {
+        Ok(self.scorer.forward_beside(pass, &pool.source, rows)?.0)
     }
 
     /// The score of each candidate.
     pub fn scores(&self, pool: &CandidatePool) -> Result<Vec<f32>> {
         let pass = Pass::inference(&Device::Cpu);
-        let of_some = |rows: &[f32]| Ok(self.forward(&pass, rows.to_vec())?.to_vec()?);
+        let of_some = |rows: &[f32]| Ok(self.forward(&pass, pool, rows.to_vec())?.to_vec()?);
         Ok(pool.features.chunks(ROWS_AT_ONCE * FEATURES).map(of_some).collect::<Result<Vec<_>>>()?.concat())
     }
 

@@ -1,7 +1,7 @@
 //! The cosines between the dense vectors of the texts around a source and a candidate.
 
 use cross_graph::{NO_TEXT, NodeId, Past, TextId};
-use cross_nn::simd::{dot_i16, vectorised};
+use cross_nn::simd::{dot_i16, prefetch, vectorised};
 
 use super::{Distinct, amount};
 use crate::{Facts, TextKind, TextVectors, node_cache::NodeFacet, reasons::Kind};
@@ -60,6 +60,16 @@ pub struct Similarity<'a> {
 /// A candidate's views.
 #[derive(Default)]
 pub struct Views([Profile; 4]);
+
+impl Views {
+    /// Starts reading them from memory, which takes longer than comparing them does.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        for profile in &self.0 {
+            prefetch(&profile.values);
+        }
+    }
+}
 
 impl NodeFacet for Views {
     const IS_LASTING: bool = true;

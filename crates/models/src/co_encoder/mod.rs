@@ -21,7 +21,7 @@ use self::{
     tokens::TokenReader,
 };
 pub(crate) use self::{comparison::ChainComparison, no_backbone::NoBackbone};
-use crate::{Architecture, Batch, Facts, Mixing, ModelConfig, Subject};
+use crate::{Architecture, Batch, Facts, Mixing, ModelConfig, Subject, node_cache::NodeLayer};
 
 /// The columns of a residual chain for each attention head. A wider chain memorises its nodes' text vectors.
 const HEAD_WIDTH: usize = 8;
@@ -36,6 +36,11 @@ pub(crate) struct CoEncoder {
     mixing: Mixing,
     /// Whether the mixers and the output add to the backbone's states, and do not replace them.
     is_residual: bool,
+}
+
+impl NodeLayer for CoEncoder {
+    /// The tokens hold their ages.
+    const IS_LASTING: bool = false;
 }
 
 impl CoEncoder {

@@ -85,10 +85,13 @@ pub fn evidence(batch: &Batch, facts: &Facts) -> Vec<f32> {
                         activity: activity.of_candidate(node),
                         last_steps: walks.last_steps(node),
                     });
-                    let views = views.next(node, || similarity.views_of(node));
+                    let own_views = views.next(node, || similarity.views_of(node));
+                    if let Some(next) = views.peek() {
+                        next.prefetch();
+                    }
                     activity.describe(node, &candidate.activity, &mut features);
                     walks.describe(node, &candidate.last_steps, &mut features);
-                    features.extend_from_slice(&similarity.features(&views));
+                    features.extend_from_slice(&similarity.features(&own_views));
                 }
             },
         );

@@ -12,6 +12,7 @@ use cross_nn::{
 use crate::{
     Backbone, Batch, Facts, Fusion, ModelConfig, Query, Shape, Subject,
     blocks::{Described, Identities, TextMap, described, distinct_described},
+    node_cache::NodeLayer,
 };
 
 /// Layers in which each candidate attends to the source's recent partners.
@@ -25,6 +26,10 @@ pub struct Craft {
     scalars: [(Linear, LayerNorm); 2],
     config: ModelConfig,
     facts: Facts,
+}
+
+impl NodeLayer for Craft {
+    const IS_LASTING: bool = true;
 }
 
 struct Layer {

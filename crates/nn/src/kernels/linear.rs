@@ -78,11 +78,11 @@ impl Matrix {
         self.affine_from(0, weight, bias)
     }
 
-    /// The ReLU of [`Matrix::affine`].
-    pub(crate) fn rectified_affine(&self, weight: &Matrix, bias: Option<&Matrix>) -> Result<Matrix> {
-        require!(self.cols() == weight.rows());
+    /// The ReLU of [`Matrix::affine`], with the rows of `weight` from `first` on.
+    pub(crate) fn rectified_affine(&self, first: usize, weight: &Matrix, bias: Option<&Matrix>) -> Result<Matrix> {
+        require!(first + self.cols() == weight.rows());
         let is_fused = !self.pass().is_training() && !self.pass().0.composed;
-        let mapped = self.map(0, weight, bias, is_fused)?;
+        let mapped = self.map(first, weight, bias, is_fused)?;
         if is_fused { Ok(mapped) } else { mapped.activate(Activation::Relu) }
     }
 

@@ -43,7 +43,7 @@ impl Linear {
     /// The ReLU of [`Linear::forward`].
     pub fn rectified(&self, x: &Matrix) -> Result<Matrix> {
         let pass = x.pass();
-        x.rectified_affine(&pass.weight(&self.weight), self.bias.as_ref().map(|bias| pass.weight(bias)).as_ref())
+        x.rectified_affine(0, &pass.weight(&self.weight), self.bias.as_ref().map(|bias| pass.weight(bias)).as_ref())
     }
 
     /// The sum of the map over some rows, from their sum and a column that counts them.
@@ -123,12 +123,20 @@ impl FeatureScorer {
 
     /// Returns the score of each row of `features`, `[rows, 1]`, and the last hidden layer.
     pub fn forward(&self, pass: &Pass, features: Vec<f32>) -> Result<(Matrix, Matrix)> {
-        let columns = self.layers[0].weight.tensor().dim(0)?;
-        let rows = features.len() / columns;
-        let mut hidden = pass.constant(features, rows, columns)?;
-        for layer in &self.layers {
-            hidden = layer.rectified(&hidden)?;
+        self.forward_beside(pass, &[], features)
+    }
+
+    /// The same where every row starts with the `shared` features, which are left out of `features` and mapped once.
+    pub fn forward_beside(&self, pass: &Pass, shared: &[f32], features: Vec<f32>) -> Result<(Matrix, Matrix)> {
+        let [first, second] = &self.layers;
+        let (weight, mut bias) = (pass.weight(&first.weight), first.bias.as_ref().map(|bias| pass.weight(bias)));
+        if !shared.is_empty() {
+            bias = Some(pass.constant(shared.to_vec(), 1, shared.len())?.affine_from(0, &weight, bias.as_ref())?);
         }
+        let columns = weight.rows() - shared.len();
+        let rows = features.len() / columns;
+        let hidden = pass.constant(features, rows, columns)?.rectified_affine(shared.len(), &weight, bias.as_ref())?;
+        let hidden = second.rectified(&hidden)?;
         Ok((self.output.forward(&hidden)?, hidden))
     }
 }

@@ -1,9 +1,14 @@
 //! Each fused kernel against its twin composed from candle's operations, in value and in gradient.
 
+use std::sync::LazyLock;
+
 use cross_nn::{
-    Activation, Blend, Device, Group, Init, Joined, KeyPart, Losses, Matrix, Pass, Result, Rows, Weights, layers::*,
+    Activation, Blend, Device, Group, Init, Joined, KeyPart, Losses, Matrix, Pass, Result, Rows, Weights, gpu_or_cpu,
+    layers::*,
 };
 use proptest::{prelude::*, test_runner::RngSeed};
+
+static DEVICE: LazyLock<Device> = LazyLock::new(|| gpu_or_cpu().unwrap());
 
 fn assert_close(fused: &[f32], composed: &[f32], what: &str) {
     assert_eq!(fused.len(), composed.len(), "{what}");
@@ -15,19 +20,20 @@ fn assert_close(fused: &[f32], composed: &[f32], what: &str) {
 
 /// Runs `operation` both ways, with dropout, on random inputs of the given shapes.
 fn check(shapes: &[(usize, usize)], operation: impl Fn(&[Matrix]) -> Result<Matrix>) {
-    let weights = Weights::new(shapes.iter().map(|shape| (shape.0 * 131 + shape.1) as u64).sum(), &Device::Cpu);
-    let input =
-        |(index, &shape)| weights.scope("input").weight(&format!("{index}"), shape, Init::Uniform(2.0)).unwrap();
-    let inputs: Vec<_> = shapes.iter().enumerate().map(input).collect();
     let fused = Pass::training(&Device::Cpu, 0.25, 7);
-    let [fused, composed] = [fused.clone(), fused.composed()].map(|pass| {
+    let [fused, composed] = [fused, Pass::training(&DEVICE, 0.25, 7).composed()].map(|pass| {
+        let weights = Weights::new(shapes.iter().map(|shape| (shape.0 * 131 + shape.1) as u64).sum(), pass.device());
+        let input =
+            |(index, &shape)| weights.scope("input").weight(&format!("{index}"), shape, Init::Uniform(2.0)).unwrap();
+        let inputs: Vec<_> = shapes.iter().enumerate().map(input).collect();
         let output = operation(&inputs.iter().map(|input| pass.weight(input)).collect::<Vec<_>>()).unwrap();
         let grads: Vec<f32> = (0..output.rows() * output.cols()).map(|i| (i as f32 * 0.7 + 1.0).sin()).collect();
-        (output.to_vec().unwrap(), output.backward(&grads).unwrap())
+        let gradients = output.backward(&grads).unwrap();
+        (output.to_vec().unwrap(), inputs.iter().map(|input| gradients.whole(input)).collect::<Vec<_>>())
     });
     assert_close(&fused.0, &composed.0, "output");
-    for (name, weight) in weights.named() {
-        assert_close(&fused.1.whole(&weight), &composed.1.whole(&weight), &name);
+    for (index, (fused, composed)) in fused.1.iter().zip(&composed.1).enumerate() {
+        assert_close(fused, composed, &format!("the gradient of input {index}"));
     }
 }
 
@@ -88,6 +94,30 @@ proptest! {
             let weights = x[0].link_dots(&to, &x[1], &from, heads)?.softmax_within(&ranges(&lengths))?;
             x[2].carry(&from, &weights, &to, lengths.len())?.add(&x[0])
         });
+    }
+
+    #[test]
+    fn integer_dot_products_are_exact(pairs in prop::collection::vec((-3000..3000i16, -3000..3000i16), 0..200)) {
+        let exact: i64 = pairs.iter().map(|&(a, b)| i64::from(a) * i64::from(b)).sum();
+        let (a, b): (Vec<_>, Vec<_>) = pairs.into_iter().unzip();
+        prop_assert_eq!(cross_nn::simd::dot_i16(&a, &b), exact as f32);
+    }
+
+    #[test]
+    fn shared_features_score_as_if_each_row_held_them(rows in 1..20usize, shared in 0..6usize) {
+        let weights = Weights::new(2, &Device::Cpu);
+        let scorer = FeatureScorer::new(&weights.scope("scorer"), [shared + 3, 8, 4], Linear::new).unwrap();
+        let values = |count: usize, step: f32| Vec::from_iter((0..count).map(|index| (index as f32 * step).sin()));
+        let (shared, own) = (values(shared, 1.3), values(3 * rows, 0.7));
+        let whole = own.chunks(3).flat_map(|row| [&shared, row].concat()).collect();
+        let pass = || Pass::training(&Device::Cpu, 0.0, 0);
+        let [split, whole] = [scorer.forward_beside(&pass(), &shared, own), scorer.forward(&pass(), whole)].map(|scores| {
+            let scores = scores.unwrap().0;
+            let gradients = scores.backward(&values(rows, 0.4)).unwrap();
+            let gradients = weights.named().into_iter().flat_map(|(_, weight)| gradients.whole(&weight));
+            Vec::from_iter(scores.to_vec().unwrap().into_iter().chain(gradients))
+        });
+        assert_close(&split, &whole, "scores and gradients");
     }
 
     #[test]

@@ -9,7 +9,7 @@ use cross_engine::{
 use cross_eval::{HistoryCutoff, Request, Task};
 use cross_graph::{NodeId, Random};
 use cross_models::top_k;
-use cross_nn::{Adam, Device, Pass};
+use cross_nn::{Adam, Device, Gradients, Pass};
 use rayon::prelude::*;
 
 /// The times of the validation period at which lists are made, and the sources that are asked at each.
@@ -23,7 +23,7 @@ const EPOCHS: usize = 100;
 const LISTS_PER_STEP: usize = 4;
 const LEARNING_RATE: f32 = 0.01;
 /// A margin is as wide as it takes to hold this share of the model's top 10.
-const RECALL: f64 = 0.995;
+const RECALL: f64 = 0.992;
 const TOP: usize = PreRanker::TOP;
 
 /// One source's pool, with the model's scores.
@@ -126,18 +126,16 @@ fn fit<'a>(pre_ranker: &PreRanker, lists: impl Iterator<Item = &'a List>) -> Res
     for epoch in 0..EPOCHS {
         random.shuffle(&mut lists);
         for step in lists.chunks(LISTS_PER_STEP) {
-            let (features, targets): (Vec<_>, Vec<_>) =
-                step.iter().map(|(list, leaders)| list.examples(leaders, &mut random)).unzip();
-            let output = pre_ranker.forward(&Pass::training(&Device::Cpu, 0.0, 0), features.concat())?;
-            let mut scores = output.to_vec()?.into_iter();
-            let mut grads = Vec::new();
-            for targets in &targets {
-                let errors: Vec<f32> =
-                    targets.iter().zip(scores.by_ref()).map(|(target, score)| score - target).collect();
-                let mean = errors.iter().sum::<f32>() / errors.len() as f32;
-                grads.extend(errors.iter().map(|error| (error - mean) / errors.len() as f32));
+            let mut gradients = Gradients::default();
+            for (list, leaders) in step {
+                let (rows, targets) = list.examples(leaders, &mut random);
+                let output = pre_ranker.forward(&Pass::training(&Device::Cpu, 0.0, 0), &list.pool, rows)?;
+                let errors = Vec::from_iter(output.to_vec()?.iter().zip(targets).map(|(score, target)| score - target));
+                let count = errors.len() as f32;
+                let mean = errors.iter().sum::<f32>() / count;
+                gradients.add(output.backward(&Vec::from_iter(errors.iter().map(|error| (error - mean) / count)))?);
             }
-            adam.step(&output.backward(&grads)?, LEARNING_RATE * (1.0 - epoch as f32 / EPOCHS as f32))?;
+            adam.step(&gradients, LEARNING_RATE * (1.0 - epoch as f32 / EPOCHS as f32))?;
         }
     }
     Ok(())
