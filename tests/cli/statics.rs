@@ -144,3 +144,19 @@ fn tail_gnn_is_tested_on_tails_and_each_ablation_makes_a_difference() {
         assert!(losses.insert(results["epochs"][0]["loss"].to_string()), "{ablation}");
     }
 }
+
+/// Each class is a ring. All fit into one batch, and one step an epoch would end training before anything was learned.
+#[test]
+fn a_graph_of_one_batch_is_trained_for_enough_steps() {
+    let sandbox = Sandbox::new();
+    let pairs = (0..200).flat_map(|node| [10, 20, 30, 50].map(|gap| format!("n{node},n{}\n", (node + gap) % 200)));
+    sandbox.write("graph/edges.csv", format!("source,target\n{}", String::from_iter(pairs)));
+    let nodes = (0..200).map(|node| format!("n{node},class{}\n", node % 10));
+    sandbox.write("graph/nodes.csv", format!("id,label\n{}", String::from_iter(nodes)));
+    let accuracy = |options: &str| {
+        let command = format!("train --dataset graph --model gcn --task node --set train.epochs=2 {options}");
+        sandbox.json(&command)["test"]["accuracy"].as_f64().unwrap()
+    };
+    let (default, one_step) = (accuracy(""), accuracy("--set train.passes=1"));
+    assert!(default > 0.9 && one_step < 0.7, "{default}, and {one_step} with one step an epoch");
+}

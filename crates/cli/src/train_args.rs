@@ -88,8 +88,12 @@ pub fn name_next_step(experiment: &Experiment, run: &Path, app: &App) {
     let (config, graph) = (&experiment.config, &experiment.dataset.graph);
     let run = run.to_string_lossy();
     let run = shlex::try_quote(&run).unwrap_or_default();
-    let is_refittable = config.model.family().is_none() && !config.model.is_prompted();
-    let Some(split) = config.protocol.split(experiment.dataset).ok().filter(|_| is_refittable) else {
+    if config.model.family().is_some() {
+        let answers =
+            if config.task == Task::Link { "lists each node's likeliest links" } else { "classifies each node" };
+        return app.note(format!("Next: `cross predict {run} --all` {answers}."));
+    }
+    let Some(split) = config.protocol.split(experiment.dataset).ok().filter(|_| !config.model.is_prompted()) else {
         return app.note(format!("Next: `cross predict {run} --pairs FILE` asks it about your own pairs."));
     };
     let every = if *graph.clock() == Clock::Steps { "7" } else { "7d" };

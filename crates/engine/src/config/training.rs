@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 /// Without `train.epochs`, the last stage sees about this many events, and an earlier, cheaper one twice as many.
 const EVENTS_PER_STAGE: usize = 60_000;
+/// Without `train.passes`, an epoch has at least this many steps. With fewer, patience ends before anything is learned.
+const STEPS_PER_EPOCH: usize = 10;
 
 /// How a model is trained. It is the `[train]` section of a config.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,8 +23,8 @@ pub struct TrainSettings {
     pub patience: usize,
     /// The most events of one epoch.
     pub events_per_epoch: usize,
-    /// For static models, the passes over the data in one epoch.
-    pub passes: usize,
+    /// For static models, the passes over the data in one epoch; `None` to go by the size of the data.
+    pub passes: Option<usize>,
     /// The events of one step.
     pub batch: usize,
     /// Adam's learning rate.
@@ -47,13 +49,18 @@ impl TrainSettings {
         self.epochs.unwrap_or((EVENTS_PER_STAGE * shares / events).clamp(self.epoch_range[0], self.epoch_range[1]))
     }
 
+    /// The passes of a static model's epoch, each over this many examples.
+    pub fn passes_over(&self, examples: usize) -> usize {
+        self.passes.unwrap_or(STEPS_PER_EPOCH.div_ceil(examples.div_ceil(self.batch).max(1)))
+    }
+
     pub(crate) fn check(&self) -> Result<()> {
         let counts = [
             ("epochs", self.epochs.unwrap_or(1)),
             ("patience", self.patience),
             ("events_per_epoch", self.events_per_epoch),
             ("batch", self.batch),
-            ("passes", self.passes),
+            ("passes", self.passes.unwrap_or(1)),
         ];
         for (key, count) in counts {
             ensure_argument!(count > 0, "train.{key} must be at least 1");

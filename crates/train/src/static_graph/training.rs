@@ -90,7 +90,7 @@ impl<'a> StaticTraining<'a> {
 impl Trainable for StaticTraining<'_> {
     fn stages(&self) -> Vec<Stage> {
         let settings = &self.evaluator.run.config.train;
-        let events = self.per_pass() * settings.passes;
+        let events = self.per_pass() * settings.passes_over(self.per_pass());
         vec![Stage { name: "model", max_epochs: settings.max_epochs(events, 1), events }]
     }
 
@@ -98,7 +98,8 @@ impl Trainable for StaticTraining<'_> {
         let (StaticEvaluator { run, static_graph, .. }, settings) = (self.evaluator, &self.evaluator.run.config.train);
         let (mut random, mut order, mut total) =
             (Random::new(mix(settings.seed, epoch as u64)), Vec::from_iter(0..self.examples()), 0.0);
-        for _ in 0..settings.passes {
+        let passes = settings.passes_over(self.per_pass());
+        for _ in 0..passes {
             random.shuffle(&mut order);
             for batch in order[..self.per_pass()].chunks(settings.batch) {
                 let (nodes, goal) = &self.goal(batch, &mut random);
@@ -119,7 +120,7 @@ impl Trainable for StaticTraining<'_> {
                 progress.advance(batch.len() as u64);
             }
         }
-        Ok(total / (self.per_pass() * settings.passes) as f64)
+        Ok(total / (self.per_pass() * passes) as f64)
     }
 
     fn validate(&self, _: usize) -> Result<Validation> {
