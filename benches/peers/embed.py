@@ -5,10 +5,12 @@ from pathlib import Path
 
 from sentence_transformers import SentenceTransformer
 
+from peers.matmul import use_fastest
 from peers.serve import serve, task
 
 if __name__ == "__main__":
     settings = task()
+    use_fastest()
     texts = json.loads(Path(settings["sample"]).read_text(encoding="utf-8"))
     model = SentenceTransformer(settings["model"], device="cpu")
     model.max_seq_length = settings["max_tokens"]

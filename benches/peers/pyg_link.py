@@ -7,6 +7,7 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from torch_geometric.nn import SAGEConv, TransformerConv
 from torch_geometric.utils import scatter
 
+from peers.matmul import use_fastest
 from peers.serve import serve, task
 from peers.vectors import standardised
 
@@ -34,7 +35,7 @@ def restore(layer: nn.Linear, weights: dict[str, Tensor], name: str) -> None:
 
 
 def main() -> None:
-    settings = task()
+    settings, library = task(), use_fastest()
     tensors, weights = load_file(settings["graph"]), load_file(settings["weights"])
     model, width, (sources, destinations) = settings["model"], settings["width"], torch.tensor(settings["pairs"])
     nodes = standardised(tensors, tensors["node_texts"], settings["centres"][0])
@@ -65,7 +66,7 @@ def main() -> None:
             adam.step()
         return int(settings["steps"])
 
-    serve({"logits": logits().tolist()}, one_round)
+    serve({"logits": logits().tolist(), "library": library}, one_round)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ from tgm.hooks import DeduplicationHook, HookManager, NegativeEdgeSamplerHook, R
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits
 
+from peers.matmul import use_fastest
 from peers.serve import serve, task
 from peers.tgm_models import PREDICTORS, Predictor, Sizes, TgnPredictor
 
@@ -102,7 +103,7 @@ def rank(model: Predictor, batch: DGBatch) -> int:
 
 
 def main() -> None:
-    settings = task()
+    settings, greeting = task(), {"library": use_fastest()}
     torch.manual_seed(0)
     data, sizes = Exported(settings["graph"]), Sizes(**settings["sizes"])
     model = PREDICTORS[settings["model"]](sizes, data.node_x)
@@ -112,12 +113,12 @@ def main() -> None:
         optimiser = torch.optim.Adam(model.parameters(), lr=1e-4)
         sampler = NegativeEdgeSamplerHook(int(data.destinations.min()), int(data.destinations.max()))
         batches = stream(data, model, sampler, first, size)
-        serve({}, lambda: sum(train(model, optimiser, batch) for batch in islice(batches, events // size)))
+        serve(greeting, lambda: sum(train(model, optimiser, batch) for batch in islice(batches, events // size)))
     else:
         with torch.no_grad():
             model.eval()
         batches = stream(data, model, RankingNegatives(data.destinations, sizes.batch), first, size)
-        serve({}, lambda: sum(rank(model, batch) for batch in islice(batches, events // size)))
+        serve(greeting, lambda: sum(rank(model, batch) for batch in islice(batches, events // size)))
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import torch
 from tgm import DGBatch
 from tgm.constants import PADDED_NODE_ID
 from tgm.nn import DyGFormer, LinkPredictor, TemporalAttention, TGNMemory, Time2Vec
-from tgm.nn.encoder.tgn import GraphAttentionEmbedding, IdentityMessage, LastAggregator
+from tgm.nn.encoder.tgn import IdentityMessage, LastAggregator
 from torch import Tensor, nn
 
 
@@ -92,9 +92,12 @@ class TgatPredictor(Predictor):
             for one in self.attention
         )
 
+    def features(self, batch: DGBatch, hops: list[Tensor]) -> list[Tensor]:
+        """What the first layer reads of the nodes at each hop."""
+        return [self.node_x[nodes] for nodes in hops]
+
     def embed(self, batch: DGBatch) -> Tensor:
-        own = [self.node_x[nodes.flatten()] for nodes in [batch.seed_nids[0], *batch.nbr_nids]]
-        states = own
+        states = own = self.features(batch, [nodes.flatten() for nodes in [batch.seed_nids[0], *batch.nbr_nids]])
         for attention, merge in zip(self.attention, self.merge, strict=True):
             below, states = states, []
             for hop, centres in enumerate(below[:-1]):
@@ -110,21 +113,19 @@ class TgatPredictor(Predictor):
         return states[0]
 
 
-class TgnPredictor(Predictor):
+class TgnPredictor(TgatPredictor):
+    """DyGLib's TGN, as ours is: TGAT's attention over each node's features plus its memory."""
+
     def __init__(self, sizes: Sizes, node_x: Tensor) -> None:
         super().__init__(sizes, node_x)
-        self.hops = [sizes.neighbours]
         nodes, features = node_x.shape
         widths = features, sizes.width, sizes.time_width
         self.memory = TGNMemory(nodes, *widths, IdentityMessage(*widths), LastAggregator())
-        self.encoder = GraphAttentionEmbedding(sizes.width, sizes.width, features, self.memory.time_enc)
 
-    def embed(self, batch: DGBatch) -> Tensor:
-        seeds, neighbours = batch.global_to_local(batch.seed_nids[0]).long(), batch.nbr_nids[0]
-        real = neighbours != PADDED_NODE_ID
-        edges = torch.stack([seeds[:, None].expand_as(real)[real], batch.global_to_local(neighbours[real]).long()])
-        memory, last_update = self.memory(batch.unique_nids)
-        return self.encoder(memory, last_update, edges, batch.nbr_edge_time[0][real], batch.nbr_edge_x[0][real])[seeds]
+    def features(self, batch: DGBatch, hops: list[Tensor]) -> list[Tensor]:
+        table = self.memory(batch.unique_nids)[0] + self.node_x[batch.unique_nids]
+        # Padding reads the first row, and the attention masks it.
+        return [table[batch.global_to_local(nodes).long()] for nodes in hops]
 
     def observe(self, batch: DGBatch) -> None:
         self.memory.update_state(batch.edge_src, batch.edge_dst, batch.edge_time, batch.edge_x)

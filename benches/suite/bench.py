@@ -16,6 +16,8 @@ from suite.workers import BenchmarkError, Json, Timing, Worker
 
 ROOT = Path(__file__).resolve().parents[2]
 THREAD_VARIABLES = ["RAYON_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"]
+#: glibc then reuses freed memory, as our allocator does. Without this, page faults take up to half of PyTorch's time.
+REUSED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(1 << 40)}
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ class Bench:
 
     def peer(self, module: str, threads: int | None = None, **settings: Any) -> Worker:
         """Starts a module of benches/peers."""
-        environment = self.environment(threads)
+        environment = self.environment(threads) | REUSED_MEMORY
         environment |= {"PYTHONPATH": str(ROOT / "benches"), "HF_HUB_DISABLE_PROGRESS_BARS": "1"}
         return Worker([self.python, "-Wignore", "-m", f"peers.{module}", json.dumps(settings)], environment)
 

@@ -10,12 +10,12 @@ from suite.workers import BenchmarkError, Round, Worker, race, wait_for_peak_mem
 
 #: By work and model: the events in a round, and the target.
 PLANS = {
-    ("train", "dygformer"): (256, 2.5),
-    ("rank", "dygformer"): (16, 2),
+    ("train", "dygformer"): (256, 4),
+    ("rank", "dygformer"): (16, 3),
     ("train", "tgat"): (256, 5),
     ("rank", "tgat"): (256, 5),
-    ("train", "tgn"): (1024, 5),
-    ("rank", "tgn"): (512, 5),
+    ("train", "tgn"): (1024, 2.5),
+    ("rank", "tgn"): (512, 3),
 }
 #: TGM's TGAT holds several GB for each hundred seeds, so it ranks a part of a batch; see RankingNegatives.
 PEER_EVENTS = {("rank", "tgat"): 16}
@@ -49,7 +49,7 @@ def peer_side(bench: Bench, ours: Worker, work: str, model: str) -> Worker:
 @cache
 def agreement(bench: Bench, model: str) -> str:
     if model == "tgn":
-        return "one layer on both sides; TGM's attention is another design, so outputs are not compared"
+        return "one layer of TGAT's attention over a GRU memory on both sides; their memories commit at other times"
     weights = str(bench.scratch / f"{model}.safetensors")
     with our_side(bench, "rank", 256, model=model, weights=weights) as ours:
         check, first = ours.greeting["check"], ours.greeting["first"]
@@ -69,6 +69,7 @@ def against_tgm(work: str, model: str, bench: Bench) -> list[Result]:
         our_side(bench, work, events, model=model, sets=["model.layers=1"] if model == "tgn" else []) as ours,
         peer_side(bench, ours, work, model) as peer,
     ):
+        note += f"; it multiplies with {peer.greeting['library']}"
         unit = "events/s" if work == "train" else "queries/s"
         return [Result(f"{work}-{model}", unit, "TGM", *race(ours, peer, bench.rounds), target, note)]
 

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from suite import backtest, embed, engine, link, report, scale, server, statics, summarize, tables, trees
+from suite import backtest, embed, engine, growth, link, report, scale, server, statics, summarize, tables, trees
 from suite.bench import Bench, Result
 from suite.workers import BenchmarkError
 
@@ -28,6 +28,7 @@ BENCHMARKS: dict[str, Callable[[Bench], list[Result]]] = {
     "backtest": backtest.against_implicit,
     "import": tables.against_dataframes,
     "append": tables.append,
+    "growth": growth.run,
     "trees": trees.run,
     "scale": scale.run,
 }

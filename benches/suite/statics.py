@@ -4,7 +4,8 @@ from suite.bench import Bench, Result, check_agreement
 from suite.link import exported
 from suite.workers import race
 
-MODELS = ["graphsage", "graphtransformer"]
+#: Each model's target.
+MODELS = {"graphsage": 1.5, "graphtransformer": 2}
 DATASET = "amazon_instruments"
 
 
@@ -14,4 +15,5 @@ def against_pyg(model: str, bench: Bench) -> list[Result]:
         given = {"pairs": ours.greeting["pairs"], "centres": ours.greeting["facts"]["centres"]}
         with bench.peer("pyg_link", None, graph=exported(bench, DATASET), **given, **shared) as peer:
             note = check_agreement("logits", ours.greeting["logits"], peer.greeting["logits"], 1e-4)
-            return [Result(f"train-{model}", "steps/s", "PyG", *race(ours, peer, bench.rounds), 1.5, note)]
+            note += f"; it multiplies with {peer.greeting['library']}"
+            return [Result(f"train-{model}", "steps/s", "PyG", *race(ours, peer, bench.rounds), MODELS[model], note)]
