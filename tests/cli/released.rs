@@ -24,11 +24,12 @@ fn each_releases_data_summaries_and_run_still_open() {
         let sandbox = Sandbox::new();
         copy(&release, &sandbox, ".cross");
         let stored = |name| serde_json::from_slice::<Value>(&fs::read(release.join(name)).unwrap()).unwrap();
-        let mut shown = sandbox.json("summaries show --offline");
+        let (mut shown, then) = (sandbox.json("summaries show --offline"), stored("summaries.json"));
+        // Later releases may show more about a summary.
         for summary in shown["summaries"].as_array_mut().unwrap() {
-            summary.as_object_mut().unwrap().retain(|key, _| !["extract", "turn"].contains(&key.as_str()));
+            summary.as_object_mut().unwrap().retain(|key, _| then["summaries"][0].get(key).is_some());
         }
-        assert_eq!(shown, stored("summaries.json"));
+        assert_eq!(shown, then);
         assert_eq!(sandbox.json("summarize --llm smollm2-135m --dry-run --offline")["missing"], 0);
         let (now, then) =
             (sandbox.json("predict .cross/runs/first --source ann --top 3 --offline"), stored("predictions.json"));
@@ -38,6 +39,9 @@ fn each_releases_data_summaries_and_run_still_open() {
                 now[place]["destination"] == then[place]["destination"] && (score - expected).abs() < 1e-3,
                 "{now}"
             );
+        }
+        if release.join("scores.json").exists() {
+            assert_scores_are_kept(&sandbox, ".cross/scores.json");
         }
         sandbox.ok("report .cross/runs/first --offline");
         assert_eq!(sandbox.json("train --set train.epochs=1 --offline")["llm"], "smollm2-135m");
@@ -49,7 +53,12 @@ fn a_released_run_of_every_model_and_task_keeps_its_scores() {
     let sandbox = Sandbox::new();
     let archive = fs::File::open(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/workspaces/0.1.0-models.zip"));
     zip::ZipArchive::new(archive.unwrap()).unwrap().extract(sandbox.path("")).unwrap();
-    let runs: Value = serde_json::from_slice(&fs::read(sandbox.path("scores.json")).unwrap()).unwrap();
+    assert_scores_are_kept(&sandbox, "scores.json");
+}
+
+/// The file gives each run's `predict` command, and what its release printed.
+fn assert_scores_are_kept(sandbox: &Sandbox, file: &str) {
+    let runs: Value = serde_json::from_slice(&fs::read(sandbox.path(file)).unwrap()).unwrap();
     for (name, run) in runs.as_object().unwrap() {
         let found = sandbox.json(&format!("{} --offline", run["predict"].as_str().unwrap()));
         let (found, stored) = (found.as_array().unwrap(), run["predictions"].as_array().unwrap());

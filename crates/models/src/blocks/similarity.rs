@@ -121,6 +121,10 @@ impl Reader<'_> {
         if self.texts.is_empty() {
             return;
         }
+        // The vectors lie all over a table that is larger than the cache.
+        for &(text, _) in &self.texts[1..] {
+            prefetch(self.vectors.vector(kind, text));
+        }
         // Each term is rounded down, by a half on average.
         let (centre, rounding) = (self.facts.centre(kind), self.texts.len() as i16 / 2);
         profile.values.resize(centre.mean.len(), 0);
