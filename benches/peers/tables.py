@@ -46,11 +46,11 @@ def with_polars(csv: str, folder: str, _threads: int) -> tuple[int, int]:
 
 def main() -> None:
     settings = task()
-    os.environ["POLARS_MAX_THREADS"] = str(settings["threads"])
+    threads = os.environ["POLARS_MAX_THREADS"] = os.environ["OMP_NUM_THREADS"]
     work = {"DuckDB": with_duckdb, "Polars": with_polars}[settings["library"]]
 
     def one_round() -> tuple[int, int]:
-        counts = work(settings["csv"], settings["folder"], settings["threads"])
+        counts = work(settings["csv"], settings["folder"], int(threads))
         for name in ["events", "nodes"]:
             with Path(settings["folder"], name).open("rb") as file:
                 os.fsync(file.fileno())

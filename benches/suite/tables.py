@@ -73,7 +73,7 @@ def against_dataframes(bench: Bench) -> list[Result]:
     results = []
     for library in ["DuckDB", "Polars"]:
         ours = importer(bench, csv)
-        with bench.peer("tables", library=library, csv=str(csv), folder=str(bench.scratch), threads=1) as peer:
+        with bench.peer("tables", 1, library=library, csv=str(csv), folder=str(bench.scratch)) as peer:
             timings = race(ours, peer, bench.rounds)
         if [ours.last["events"], ours.last["nodes"]] != peer.greeting["counts"]:
             raise BenchmarkError(f"{library} finds other counts: {peer.greeting}")

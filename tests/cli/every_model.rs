@@ -69,6 +69,23 @@ fn obeys_the_rule_of_time_and_scores_the_same_once_reloaded() {
 }
 
 #[test]
+#[cfg_attr(not(any(feature = "cuda", feature = "metal")), ignore = "needs a GPU build")]
+fn trains_on_a_gpu_and_scores_the_same_on_the_cpu() {
+    for_every_model(|on_cpu, dataset, experiment, label| {
+        let mut on_gpu = on_cpu.clone();
+        on_gpu.device = cross::nn::gpu_or_cpu()?;
+        let trained = Experiment::new(&on_gpu, dataset, experiment.config)?.train(&Destination::Workspace, &Silent)?;
+        let scores = |workspace| -> Result<Vec<f32>> {
+            let run = Run::open(workspace, &trained.run)?;
+            let requests = Vec::from_iter(dataset.graph.events().iter().map(cross::train::Request::of));
+            Ok(run.scorer(&run.prepare(workspace, &dataset.graph, &Silent)?)?.score(&requests)?.concat())
+        };
+        assert!(scores(&on_gpu)?.iter().zip(scores(on_cpu)?).all(|(a, b)| (a - b).abs() < 1e-2), "{label}");
+        Ok(())
+    });
+}
+
+#[test]
 fn explains_its_own_score_by_past_events() {
     for_every_model(|workspace, dataset, experiment, label| {
         let run = Run::open(workspace, &experiment.train(&Destination::Workspace, &Silent)?.run)?;

@@ -161,7 +161,8 @@ mod tests {
             let texts = ["gas", &"the price of power ".repeat(9), "a meeting on friday"];
             let ragged = encoder.embed(&texts).unwrap();
 
-            let padded = PaddedBert::load(checkpoint.weights(&Device::Cpu).unwrap(), &checkpoint.config).unwrap();
+            let device = cross_nn::gpu_or_cpu().unwrap();
+            let padded = PaddedBert::load(checkpoint.weights(&device).unwrap(), &checkpoint.config).unwrap();
             encoder.network = Network::Padded(Box::new(padded));
             for (ours, theirs) in ragged.iter().zip(encoder.embed(&texts).unwrap()) {
                 assert!((ours - theirs).abs() < 1e-5, "{family}: {ours} and {theirs}");

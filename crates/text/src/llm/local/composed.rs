@@ -33,16 +33,29 @@ struct Batch {
     mask: Tensor,
 }
 
+/// How many of the first of these caches can be padded to the longest without more than doubling their memory.
+fn worth_padding(lengths: impl Iterator<Item = usize>) -> usize {
+    let (mut total, mut longest) = (0, 0);
+    let fits = |&(length, count): &(usize, usize)| {
+        (total, longest) = (total + length, longest.max(length));
+        count * longest <= 2 * total
+    };
+    lengths.zip(1..).take_while(fits).count()
+}
+
 impl Composed {
     pub fn load(gguf: &mut Gguf, config: &LlmConfig, device: &Device) -> Result<Self> {
         let weights = Weights::read(gguf, config, device, QMatMul::from_qtensor, |gains| gains.dequantize(device))?;
         Ok(Self { device: device.clone(), config: config.clone(), weights })
     }
 
-    fn batches(&self, spans: &[Span<Cache>]) -> Result<Vec<Batch>> {
+    fn batches(&self, mut rest: &[Span<Cache>]) -> Result<Vec<Batch>> {
         let (heads, mut batches) = (self.config.heads, Vec::<Batch>::new());
         let planes = self.config.layers * 2 * heads.keys;
-        for spans in spans.chunk_by(|a, b| a.tokens.len() == b.tokens.len()) {
+        while let Some(first) = rest.first() {
+            let alike = rest.iter().take_while(|span| span.tokens.len() == first.tokens.len());
+            let (spans, later) = rest.split_at(worth_padding(alike.map(|span| span.position)));
+            rest = later;
             let (tokens, longest) = (spans[0].tokens.len(), spans.iter().map(|span| span.position).max().unwrap_or(0));
             let padded = || {
                 let past = Tensor::zeros((planes, spans.len() * longest, heads.size), DType::F32, &self.device)?;
@@ -146,5 +159,19 @@ impl Forward for Composed {
         let normed = rms_norm(&last, &weights.output_norm, config.epsilon)?;
         *logits = weights.output().forward(&normed)?.flatten_all()?.to_vec1()?;
         Ok(logits.chunks(config.vocabulary).collect())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::worth_padding;
+
+    #[test]
+    fn one_long_cache_is_not_padded_onto_many_short_ones() {
+        let cases: [(&[usize], usize); 4] =
+            [(&[0, 0], 2), (&[300, 200, 400], 3), (&[7900, 250, 250, 250], 2), (&[250, 250, 250, 7900], 3)];
+        for (lengths, expected) in cases {
+            assert_eq!(worth_padding(lengths.iter().copied()), expected, "{lengths:?}");
+        }
     }
 }
