@@ -39,8 +39,8 @@ if hasattr(torch.ops.mkldnn, "_linear_pointwise"):
 ATEN = torch.library.Library("aten", "IMPL")
 
 
-def seconds(work: Callable[[], object]) -> float:
-    return min(timeit.repeat(work, number=1, repeat=8))
+def seconds(work: Callable[[], object], repeat: int = 8) -> float:
+    return min(timeit.repeat(work, number=1, repeat=repeat))
 
 
 def use_fastest() -> str:
@@ -64,5 +64,6 @@ def use_fastest() -> str:
 
 if __name__ == "__main__":
     square = torch.rand(2, PEAK_SIZE, PEAK_SIZE)
-    least = min(seconds(partial(product, *square)) for product in LIBRARIES.values())
+    # A shared machine is slow for seconds at a time.
+    least = min(seconds(partial(product, *square), 50) for product in LIBRARIES.values())
     serve({"peak": 2 * PEAK_SIZE**3 / least}, lambda: 0)
