@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from suite.bench import Bench, Result
-from suite.server import Connection
+from suite.server import Connection, serving
 from suite.workers import Timing
 
 EVENTS = 10_000
@@ -49,17 +49,13 @@ def routes(command: list[str], size: int) -> dict[str, float]:
         "surprises": {},
     }
     seconds = {}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as server:
-        try:
-            assert server.stdout
-            connection = Connection(int(server.stdout.readline().rsplit(":", 1)[1]))
-            for route, body in bodies.items():
-                seconds[f"/v1/{route}"] = [elapsed(partial(connection.post, route, body)) for _ in range(2)][1]
-            for second in range(2):
-                row = {"source": NODE, "destination": OTHER, "time": 1_700_000_000 + 120 * size + second, "text": "hi"}
-                seconds["/v1/events"] = elapsed(partial(connection.post, "events", [row]))
-        finally:
-            server.kill()
+    with serving(command) as (port, _):
+        connection = Connection(port)
+        for route, body in bodies.items():
+            seconds[f"/v1/{route}"] = [elapsed(partial(connection.post, route, body)) for _ in range(2)][1]
+        for second in range(2):
+            row = {"source": NODE, "destination": OTHER, "time": 1_700_000_000 + 120 * size + second, "text": "hi"}
+            seconds["/v1/events"] = elapsed(partial(connection.post, "events", [row]))
     return seconds
 
 
@@ -93,7 +89,7 @@ def measure(bench: Bench, size: int) -> dict[str, float]:
         return elapsed(partial(subprocess.run, [*start, *name.split(), *words], capture_output=True, check=True))
 
     seconds = {name: timed(name, *words) for name, words in commands.items()}
-    seconds |= routes([*start, "serve", str(run), "--port", "0"], size)
+    seconds |= routes([*start, "serve", str(run)], size)
     return seconds | {"data forget": timed("data forget", "mail", OTHER)}
 
 

@@ -18,6 +18,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -150,6 +151,17 @@ def usage(process: int) -> tuple[float, float]:
     return int(fields[21]) * 4096 / 1e6, (int(fields[11]) + int(fields[12])) / 100
 
 
+@contextmanager
+def serving(command: list[str]) -> Iterator[tuple[int, int]]:
+    """The port and the process id of a `cross serve` command, which is killed afterwards."""
+    with subprocess.Popen([*command, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert server.stdout
+            yield int(server.stdout.readline().rsplit(":", 1)[1]), server.pid
+        finally:
+            server.kill()
+
+
 def load(command: list[str], dataset: str, run: str, scale: float = 1) -> list[Result]:
     """The events go into a copy of the dataset, which replaces the workspace's dataset of the name COPY."""
 
@@ -160,14 +172,9 @@ def load(command: list[str], dataset: str, run: str, scale: float = 1) -> list[R
     served = [run, "--dataset", COPY]
     sources = [row["source"] for row in csv.DictReader(io.StringIO(output("predict", *served, "--all", "--top", "1")))]
     checked = sources[:: 1 + len(sources) // CHECKED_SOURCES]
-    with subprocess.Popen([*command, "serve", *served, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
-        try:
-            assert server.stdout
-            port = int(server.stdout.readline().rsplit(":", 1)[1])
-            results = phases(Traffic(port, sources), port, server.pid, scale)
-            live = json.loads(Connection(port).post("predict", {"source": checked}))
-        finally:
-            server.kill()
+    with serving([*command, "serve", *served]) as (port, process):
+        results = phases(Traffic(port, sources), port, process, scale)
+        live = json.loads(Connection(port).post("predict", {"source": checked}))
     if live != json.loads(output("predict", *served, "--json", *(f"--source={source}" for source in checked))):
         raise BenchmarkError("the server's answers differ from a fresh engine's")
     return results
