@@ -111,6 +111,7 @@ impl<'a> Past<'a> {
     }
 
     /// The summaries of `node` written strictly before now, oldest first.
+    #[inline]
     pub fn chain(&self, node: NodeId) -> &'a [Summary] {
         let chain = self.graph.chains().of(node);
         &chain[..chain.partition_point(|summary| summary.time < self.horizon)]

@@ -1,14 +1,14 @@
 //! What the queries of one moment have worked out about single nodes.
 
 use std::{
-    any::{Any, TypeId},
+    any::Any,
     marker::PhantomData,
     ops::Range,
     sync::{Arc, PoisonError, RwLock},
 };
 
 use cross_graph::NodeId;
-use cross_nn::{Matrix, Result};
+use cross_nn::{Matrix, Result, buffers, simd::prefetch};
 use rustc_hash::FxHashMap;
 
 use crate::Batch;
@@ -36,31 +36,44 @@ pub struct NodeCache(RwLock<Entries>);
 
 #[derive(Default)]
 struct Entries {
-    by_key: FxHashMap<(TypeId, NodeId), Entry>,
+    /// One for each type of facet.
+    tables: Vec<Box<dyn Table>>,
     bytes: usize,
 }
 
-struct Entry {
-    facet: Arc<dyn Any + Send + Sync>,
-    bytes: usize,
-    is_lasting: bool,
+type ByNode<T> = FxHashMap<NodeId, Arc<T>>;
+
+/// The facets of one type.
+trait Table: Any + Send + Sync {
+    /// Drops those that a change to these nodes outdates, and returns the bytes that they took.
+    fn advance(&mut self, changed: &[NodeId]) -> usize;
+}
+
+impl<T: NodeFacet> Table for ByNode<T> {
+    fn advance(&mut self, changed: &[NodeId]) -> usize {
+        let bytes = |facet: Arc<T>| facet.bytes() + OVERHEAD;
+        match T::IS_LASTING {
+            true => changed.iter().filter_map(|node| self.remove(node)).map(bytes).sum(),
+            false => self.drain().map(|(_, facet)| bytes(facet)).sum(),
+        }
+    }
 }
 
 impl NodeCache {
     /// Makes it good for a later past, in which no node's text has changed, and only the `changed` nodes have other events
-    /// or summaries. They must be in order.
+    /// or summaries.
     pub fn advance(&self, changed: &[NodeId]) {
         let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        entries.by_key.retain(|(_, node), entry| entry.is_lasting && changed.binary_search(node).is_err());
-        entries.bytes = entries.by_key.values().map(|entry| entry.bytes).sum();
+        entries.bytes -= entries.tables.iter_mut().map(|table| table.advance(changed)).sum::<usize>();
     }
 
     fn get<T: NodeFacet>(&self, nodes: &[NodeId]) -> Vec<Option<Arc<T>>> {
         let entries = self.0.read().unwrap_or_else(PoisonError::into_inner);
-        nodes
-            .iter()
-            .map(|&node| entries.by_key.get(&(TypeId::of::<T>(), node))?.facet.clone().downcast().ok())
-            .collect()
+        let table = entries.tables.iter().find_map(|table| (&**table as &dyn Any).downcast_ref::<ByNode<T>>());
+        let found = Vec::from_iter(nodes.iter().map(|node| table?.get(node)));
+        // Each clone waits for its facet to come from memory, so all are asked for first.
+        found.iter().flatten().for_each(|&facet| prefetch(std::slice::from_ref::<T>(facet)));
+        found.into_iter().map(|facet| facet.cloned()).collect()
     }
 
     fn keep<T: NodeFacet>(&self, facets: Vec<(NodeId, Arc<T>)>) {
@@ -71,10 +84,17 @@ impl NodeCache {
         if entries.bytes > MOST_BYTES {
             *entries = Entries::default();
         }
-        for (node, facet) in facets {
-            let bytes = facet.bytes() + OVERHEAD;
-            entries.bytes += bytes;
-            entries.by_key.insert((TypeId::of::<T>(), node), Entry { facet, bytes, is_lasting: T::IS_LASTING });
+        let Entries { tables, bytes } = &mut *entries;
+        if !tables.iter().any(|table| (&**table as &dyn Any).is::<ByNode<T>>()) {
+            tables.push(Box::new(ByNode::<T>::default()));
+        }
+        for table in tables.iter_mut().filter_map(|table| (&mut **table as &mut dyn Any).downcast_mut::<ByNode<T>>()) {
+            for (node, facet) in &facets {
+                // Another thread may have made the same one meanwhile.
+                if table.insert(*node, facet.clone()).is_none() {
+                    *bytes += facet.bytes() + OVERHEAD;
+                }
+            }
         }
     }
 }
@@ -158,7 +178,8 @@ impl<'a> Batch<'a> {
             });
             cache.keep(made.collect());
         }
-        let mut values = Vec::with_capacity(found.iter().flatten().map(|rows| rows.0.len()).sum());
+        found.iter().flatten().for_each(|rows| prefetch(&rows.0));
+        let mut values = buffers::with_capacity(found.iter().flatten().map(|rows| rows.0.len()).sum());
         let ranges = Vec::from_iter(found.iter().flatten().map(|rows| {
             values.extend_from_slice(&rows.0);
             (values.len() - rows.0.len()) / width..values.len() / width

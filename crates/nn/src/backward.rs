@@ -6,7 +6,7 @@ use candle_core::{Result, Tensor, bail};
 use rustc_hash::FxHashSet;
 
 use crate::{
-    Matrix, Pass, Weight,
+    Matrix, Pass, Weight, buffers,
     kernel::values_of,
     matmul::View,
     matrix::{Leaf, with_views},
@@ -24,10 +24,13 @@ pub struct Gradients {
 fn accumulate<K: Ord>(sums: &mut BTreeMap<K, Vec<f32>>, key: K, values: Vec<f32>) {
     match sums.entry(key) {
         Entry::Vacant(slot) => drop(slot.insert(values)),
-        Entry::Occupied(sum) => vectorised(
-            #[inline(always)]
-            || add_scaled(sum.into_mut(), 1.0, &values),
-        ),
+        Entry::Occupied(sum) => {
+            vectorised(
+                #[inline(always)]
+                || add_scaled(sum.into_mut(), 1.0, &values),
+            );
+            buffers::release(values);
+        }
     }
 }
 
@@ -99,7 +102,7 @@ pub(crate) fn backward(outputs: &[(&Matrix, &[f32])]) -> Result<Gradients> {
 
 fn composed(pass: &Pass, outputs: &[(&Matrix, &[f32])]) -> Result<Gradients> {
     let term = |&(output, gradient): &(&Matrix, &[f32])| {
-        let tensor = &output.0.tensor;
+        let tensor = &output.to_tensor()?;
         (tensor * Tensor::from_slice(gradient, tensor.shape(), tensor.device())?)?.sum_all()
     };
     let found = Tensor::stack(&outputs.iter().map(term).collect::<Result<Vec<_>>>()?, 0)?.sum_all()?.backward()?;
@@ -130,12 +133,13 @@ fn fused(pass: &Pass, outputs: &[(&Matrix, &[f32])]) -> Result<Gradients> {
             continue;
         };
         let sum_for = |input: &Matrix| {
-            let zeros = || vec![0.0; input.rows() * input.cols()];
+            let zeros = || buffers::zeros(input.rows() * input.cols());
             input.0.needs_gradient.then(|| waiting.remove(&input.0.order).unwrap_or_else(zeros))
         };
         let mut sums: Vec<_> = inputs.iter().map(sum_for).collect();
-        let gradient = View::new(&gradient, value.rows(), value.cols());
-        with_views(inputs.iter(), |views| kernel.backward(views, gradient, &mut sums))?;
+        let view = View::new(&gradient, value.rows(), value.cols());
+        with_views(inputs.iter(), |views| kernel.backward(views, view, &mut sums))?;
+        buffers::release(gradient);
         for (input, sum) in inputs.iter().zip(sums) {
             if let Some(sum) = sum {
                 accumulate(&mut waiting, input.0.order, sum);

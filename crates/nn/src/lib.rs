@@ -6,7 +6,8 @@
 //!
 //! Every operation on a `Matrix` exists twice. On the CPU a fused kernel adds its gradients straight into the inputs
 //! that need them; candle's own backward pass would zero, add and keep a tensor for each input, constant or not. On any
-//! other device the operation is composed from candle's, which is also the kernel's oracle in the tests.
+//! other device the operation is composed from candle's, which is also the kernel's oracle in the tests. With the
+//! feature `cuda`, gathers and dropout have CUDA kernels of their own.
 //!
 //! ```
 //! use cross_nn::{Device, Pass, Weights, layers::Linear};
@@ -25,6 +26,7 @@
 mod adam;
 mod backward;
 mod bands;
+pub mod buffers;
 #[cfg(feature = "cuda")]
 mod cuda;
 mod device;

@@ -9,7 +9,7 @@ use candle_core::{Device, Result, Storage, Tensor, Var, bail};
 use rustc_hash::FxHashMap;
 
 use crate::{
-    Weight,
+    Weight, buffers,
     dropout::Dropout,
     kernel::{Kernel, values_of},
     matmul::View,
@@ -45,11 +45,30 @@ pub(crate) struct Leaf {
 pub struct Matrix(pub(crate) Rc<Node>);
 
 pub(crate) struct Node {
-    pub tensor: Tensor,
+    values: Values,
+    shape: (usize, usize),
     pub pass: Pass,
     pub order: u32,
     pub needs_gradient: bool,
-    pub made_by: Option<(Box<dyn Kernel>, Vec<Matrix>)>,
+    pub made_by: Option<Origin>,
+}
+
+/// The kernel that made a matrix, and its inputs.
+type Origin = (Box<dyn Kernel>, Vec<Matrix>);
+
+/// Where a matrix has its numbers.
+enum Values {
+    /// A fused kernel reads a plain vector, which costs far less to make than a tensor does.
+    Plain(Vec<f32>),
+    Tensor(Tensor),
+}
+
+impl Drop for Node {
+    fn drop(&mut self) {
+        if let Values::Plain(values) = &mut self.values {
+            buffers::release(std::mem::take(values));
+        }
+    }
 }
 
 impl Pass {
@@ -127,8 +146,10 @@ impl Pass {
             bail!("{} values do not make {rows} rows of {cols}", values.len());
         }
         // Metal makes no buffer of 0 bytes, so an empty matrix stays on the CPU. No kernel reads one.
-        let device = if values.is_empty() { &Device::Cpu } else { &self.0.device };
-        Ok(self.node(Tensor::from_vec(values, (rows, cols), device)?, false, None))
+        if self.0.composed && !values.is_empty() {
+            return Ok(self.tensor_node(Tensor::from_vec(values, (rows, cols), &self.0.device)?, false));
+        }
+        Ok(self.node(Values::Plain(values), (rows, cols), false, None))
     }
 
     /// A constant matrix with one value everywhere.
@@ -138,10 +159,10 @@ impl Pass {
 
     /// A weight as a matrix of this pass. In training it gets a gradient.
     pub fn weight(&self, weight: &Weight) -> Matrix {
-        if self.learns() {
-            self.leaf(weight, weight.tensor().clone(), None)
-        } else {
-            self.node(weight.tensor().detach(), false, None)
+        match (self.learns(), self.0.composed) {
+            (true, _) => self.leaf(weight, weight.tensor().clone(), None),
+            (false, true) => self.tensor_node(weight.tensor().detach(), false),
+            (false, false) => self.tensor_node(weight.tensor().clone(), false),
         }
     }
 
@@ -152,14 +173,14 @@ impl Pass {
         }
         let picked = table.tensor().detach().index_select(&Tensor::new(&rows[..], &self.0.device)?, 0)?;
         Ok(match (self.learns(), self.0.composed) {
-            (false, _) => self.node(picked, false, None),
+            (false, _) => self.tensor_node(picked, false),
             (true, false) => self.leaf(table, picked, Some(rows)),
             (true, true) => self.leaf(table, Var::from_tensor(&picked)?.into_inner(), Some(rows)),
         })
     }
 
     fn leaf(&self, weight: &Weight, tensor: Tensor, rows: Option<Vec<u32>>) -> Matrix {
-        let matrix = self.node(tensor.clone(), true, None);
+        let matrix = self.tensor_node(tensor.clone(), true);
         self.0.leaves.borrow_mut().insert(matrix.0.order, Leaf { weight: weight.clone(), tensor, rows });
         matrix
     }
@@ -168,21 +189,26 @@ impl Pass {
         Dropout::new(self.0.dropout, self.0.seed, self.0.clock.get())
     }
 
-    fn node(&self, tensor: Tensor, needs_gradient: bool, made_by: Option<(Box<dyn Kernel>, Vec<Matrix>)>) -> Matrix {
+    fn tensor_node(&self, tensor: Tensor, needs_gradient: bool) -> Matrix {
+        let shape = (tensor.dims()[0], tensor.dims()[1]);
+        self.node(Values::Tensor(tensor), shape, needs_gradient, None)
+    }
+
+    fn node(&self, values: Values, shape: (usize, usize), needs_gradient: bool, made_by: Option<Origin>) -> Matrix {
         let order = self.0.clock.replace(self.0.clock.get() + 1);
-        Matrix(Rc::new(Node { tensor, pass: self.clone(), order, needs_gradient, made_by }))
+        Matrix(Rc::new(Node { values, shape, pass: self.clone(), order, needs_gradient, made_by }))
     }
 }
 
 impl Matrix {
     /// The number of rows.
     pub fn rows(&self) -> usize {
-        self.0.tensor.dims()[0]
+        self.0.shape.0
     }
 
     /// The number of columns.
     pub fn cols(&self) -> usize {
-        self.0.tensor.dims()[1]
+        self.0.shape.1
     }
 
     /// The pass that the matrix belongs to.
@@ -192,7 +218,17 @@ impl Matrix {
 
     /// The values, row by row.
     pub fn to_vec(&self) -> Result<Vec<f32>> {
-        values_of(&self.0.tensor)
+        match &self.0.values {
+            Values::Plain(values) => Ok(values.clone()),
+            Values::Tensor(tensor) => values_of(tensor),
+        }
+    }
+
+    pub(crate) fn to_tensor(&self) -> Result<Tensor> {
+        match &self.0.values {
+            Values::Plain(values) => Tensor::from_slice(values, self.0.shape, &Device::Cpu),
+            Values::Tensor(tensor) => Ok(tensor.clone()),
+        }
     }
 
     /// Lends the values of a matrix on the CPU, row by row.
@@ -208,30 +244,37 @@ impl Matrix {
         }
         let needs_gradient = inputs.iter().any(|input| input.0.needs_gradient);
         if pass.0.composed {
-            let tensors: Vec<_> = inputs.iter().map(|input| input.0.tensor.clone()).collect();
-            return Ok(pass.node(kernel.composed(&tensors)?.contiguous()?, needs_gradient, None));
+            let tensors: Vec<_> = inputs.iter().map(|input| input.to_tensor()).collect::<Result<_>>()?;
+            return Ok(pass.tensor_node(kernel.composed(&tensors)?.contiguous()?, needs_gradient));
         }
-        let mut values = Vec::with_capacity(rows * cols);
+        let mut values = buffers::with_capacity(rows * cols);
         with_views(inputs.iter().copied(), |views| kernel.forward(views, &mut values))?;
         debug_assert_eq!(values.len(), rows * cols);
         let made_by =
             needs_gradient.then(|| (Box::new(kernel) as _, inputs.iter().map(|&input| input.clone()).collect()));
-        Ok(pass.node(Tensor::from_vec(values, (rows, cols), &Device::Cpu)?, needs_gradient, made_by))
+        Ok(pass.node(Values::Plain(values), (rows, cols), needs_gradient, made_by))
     }
 }
 
 /// Lends the CPU storage of some matrices.
 pub(crate) fn with_views<'a, R>(
-    matrices: impl Iterator<Item = &'a Matrix>,
+    matrices: impl Iterator<Item = &'a Matrix> + Clone,
     read: impl FnOnce(&[View]) -> R,
 ) -> Result<R> {
-    let guards: Vec<_> = matrices.map(|matrix| matrix.0.tensor.storage_and_layout()).collect();
+    let guard = |matrix: &'a Matrix| match &matrix.0.values {
+        Values::Plain(_) => None,
+        Values::Tensor(tensor) => Some(tensor.storage_and_layout()),
+    };
+    let guards: Vec<_> = matrices.clone().map(guard).collect();
     let mut views = Vec::with_capacity(guards.len());
-    for (storage, layout) in &guards {
-        let (Storage::Cpu(storage), Some((start, end))) = (&**storage, layout.contiguous_offsets()) else {
-            bail!("a fused kernel needs contiguous values on the CPU");
+    for (matrix, guard) in matrices.zip(&guards) {
+        let stored = guard.as_ref().map(|(storage, layout)| (&**storage, layout.contiguous_offsets()));
+        let values = match (&matrix.0.values, stored) {
+            (Values::Plain(values), _) => &values[..],
+            (_, Some((Storage::Cpu(storage), Some((start, end))))) => &storage.as_slice()?[start..end],
+            _ => bail!("a fused kernel needs contiguous values on the CPU"),
         };
-        views.push(View::new(&storage.as_slice()?[start..end], layout.dims()[0], layout.dims()[1]));
+        views.push(View::new(values, matrix.rows(), matrix.cols()));
     }
     Ok(read(&views))
 }

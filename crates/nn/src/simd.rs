@@ -92,10 +92,10 @@ pub fn dot_i16(a: &[i16], b: &[i16]) -> f32 {
 /// Asks the processor to bring values into its cache, without waiting for them.
 #[inline(always)]
 #[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-pub fn prefetch(values: &[i16]) {
+pub fn prefetch<T>(values: &[T]) {
     #[cfg(target_arch = "x86_64")]
     if let Some(simd) = pulp::x86::V3::try_new() {
-        for line in values.chunks(32) {
+        for line in values.chunks(64usize.div_ceil(size_of::<T>())) {
             simd.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.as_ptr().cast());
         }
     }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use cross_graph::NodeId;
 use cross_models::top_k;
 use cross_nn::{
-    Device, Matrix, Pass, Tensor, Weights,
+    Device, Matrix, Pass, Tensor, Weights, buffers,
     layers::{FeatureScorer, Linear},
 };
 
@@ -65,7 +65,7 @@ impl PreRanker {
     /// The score of each candidate.
     pub fn scores(&self, pool: &CandidatePool) -> Result<Vec<f32>> {
         let pass = Pass::inference(&Device::Cpu);
-        let of_some = |rows: &[f32]| Ok(self.forward(&pass, pool, rows.to_vec())?.to_vec()?);
+        let of_some = |rows: &[f32]| Ok(self.forward(&pass, pool, buffers::copy_of(rows))?.to_vec()?);
         Ok(pool.features.chunks(ROWS_AT_ONCE * FEATURES).map(of_some).collect::<Result<Vec<_>>>()?.concat())
     }
 

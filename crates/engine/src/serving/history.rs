@@ -152,8 +152,7 @@ impl TemporalHistory {
         let added = added?;
 
         let past = dataset.graph.before(self.latest_time(run));
-        let mut named: Vec<_> = nodes.parts().0.iter().filter_map(|name| dataset.graph.nodes().find(name)).collect();
-        named.sort_unstable();
+        let named: Vec<_> = nodes.parts().0.iter().filter_map(|name| dataset.graph.nodes().find(name)).collect();
         if let Some(catalogue) = self.catalogue.get_mut() {
             catalogue.update(dataset, past, first, &named);
         }

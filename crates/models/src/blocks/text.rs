@@ -2,13 +2,16 @@
 
 use cross_graph::{NO_TEXT, NodeId, Past, TextId};
 use cross_nn::{
-    Joined, Matrix, Pass, Result, Scope,
+    Joined, Matrix, Pass, Result, Scope, buffers,
     layers::Linear,
-    simd::{add_scaled, vectorised},
+    simd::{add_scaled, prefetch, vectorised},
 };
 
 use super::Distinct;
 use crate::{Batch, Facts, Inputs, TextKind};
+
+/// A text's vector is asked for this many rows early, since the table of them is larger than the cache.
+const READ_AHEAD: usize = 3;
 
 /// A node with the text that it has at some time. One batch may see a node at times when its texts differ.
 pub type Described = (NodeId, TextId);
@@ -35,14 +38,18 @@ pub fn text_rows(
 ) -> Result<(Matrix, Vec<u32>)> {
     let (texts, rows) = Distinct::of(texts);
     let width = facts.text_width().max(1);
-    let mut values = vec![0.0; texts.len() * width];
+    let mut values = buffers::zeros(texts.len() * width);
     let vectors = inputs.vectors;
     pass.bands().fill(&mut values, width, |first, band| {
         vectorised(
             #[inline(always)]
             || {
-                for (row, &(kind, text)) in band.chunks_exact_mut(width).zip(&texts[first..]) {
-                    if text != NO_TEXT && facts.text_width() > 0 {
+                for (row, index) in band.chunks_exact_mut(width).zip(first..) {
+                    let is_read = |&&(_, text): &&(TextKind, TextId)| text != NO_TEXT && facts.text_width() > 0;
+                    if let Some(&(kind, text)) = texts.get(index + READ_AHEAD).filter(is_read) {
+                        prefetch(vectors.vector(kind, text));
+                    }
+                    if let Some(&(kind, text)) = texts.get(index).filter(is_read) {
                         facts.centre(kind).standardise(vectors.vector(kind, text), row);
                     }
                 }

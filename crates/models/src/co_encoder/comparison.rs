@@ -4,9 +4,12 @@
 
 use std::slice::ChunksExactMut;
 
-use cross_nn::{Matrix, Pass, Result, Scope, layers::Linear, simd::vectorised};
+use cross_nn::{Matrix, Pass, Result, Scope, buffers, layers::Linear, simd::vectorised};
 
-use super::lexical::{CANDIDATE_EVENTS, Profile, Reading, SOURCE_EVENTS, VIEWS};
+use super::{
+    lexical::{CANDIDATE_EVENTS, Profile, Reading, SOURCE_EVENTS, Words},
+    sums::VIEWS,
+};
 use crate::{
     Batch, Comparison, Facts, ModelConfig, Query, Reason,
     blocks::{
@@ -79,7 +82,7 @@ impl ChainComparison {
 
     fn features(&self, batch: &Batch) -> Vec<f32> {
         let width = columns(&self.kinds);
-        let mut features = vec![0.0; batch.pairs().count() * width];
+        let mut features = buffers::zeros(batch.pairs().count() * width);
         let mut profiles = Default::default();
         let mut rest = &mut features[..];
         for query in batch.queries {
@@ -118,29 +121,32 @@ impl ChainComparison {
 
 /// Fills the start of each candidate's row.
 #[inline(always)]
-fn compare_words(
-    batch: &Batch,
+fn compare_words<'a>(
+    batch: &Batch<'a>,
     query: &Query,
     reading: &Reading,
-    [source, other]: &mut [Profile; 2],
+    [source, other]: &mut [Profile<'a>; 2],
     rows: ChunksExactMut<f32>,
 ) {
     source.read(reading, batch.inputs.vectors, query.past, query.source, SOURCE_EVENTS);
     let source_scales = source.scales();
     let mut candidates = batch.facets(&query.candidates);
     for (&node, row) in query.candidates.iter().zip(rows) {
-        let candidate = candidates.next(
-            node,
-            #[inline(always)]
-            || {
+        let kept;
+        let (terms, scales) = if batch.nodes.is_some() {
+            kept = candidates.next(node, || {
                 other.read(reading, batch.inputs.vectors, query.past, node, CANDIDATE_EVENTS);
-                other.words()
-            },
-        );
-        let views = source.products(&candidate).into_iter().zip(source_scales);
+                Words { terms: other.terms().to_vec(), scales: other.scales() }
+            });
+            (&kept.terms[..], kept.scales)
+        } else {
+            other.read(reading, batch.inputs.vectors, query.past, node, CANDIDATE_EVENTS);
+            (other.terms(), other.scales())
+        };
+        let views = source.products(terms).into_iter().zip(source_scales);
         for (features, (products, source_scale)) in row.as_chunks_mut::<PER_VIEW>().0.iter_mut().zip(views) {
             for view in 0..VIEWS {
-                let cosine = products[view] * source_scale * candidate.scales[view];
+                let cosine = products[view] * source_scale * scales[view];
                 features[view] = 4.0 * cosine.sqrt();
                 features[VIEWS + view] = share(cosine);
             }

@@ -1,16 +1,10 @@
 //! The lexical side of a chain: TF-IDF vectors of a node's own text, its summaries and its live token.
 
-use cross_graph::{NO_TEXT, NodeId, Past, TextId, lexical::Term};
-use cross_nn::simd::{exp, ln_1p};
-use rustc_hash::FxHashMap;
+use cross_graph::{Link, NO_TEXT, NodeId, Past, TextId, lexical::Term};
+use cross_nn::simd::{exp, ln_1p, prefetch, vectorised};
 
+use super::sums::{Sums, VIEWS, Views, add};
 use crate::{Facts, ModelConfig, TextKind, TextVectors, node_cache::NodeFacet};
-
-/// The number of vectors that stand for a chain.
-pub const VIEWS: usize = 8;
-/// A number for each view: the node's own text, its summaries, its events' texts (lasting, fresh), and its partners'
-/// texts (lasting, fresh, those that it went to, the very latest). The last six are the live token.
-pub type Views = [f32; VIEWS];
 
 /// The latest events in the live token of a source, and in that of a candidate, of which a query has many.
 pub const SOURCE_EVENTS: usize = 256;
@@ -47,40 +41,47 @@ impl Reading {
 
 /// A chain's views as sparse vectors over the same terms. Its buffers serve one node after another.
 #[derive(Default)]
-pub struct Profile {
+pub struct Profile<'a> {
     texts: Sums<Phrase>,
+    /// The terms of each text, with the text's weight in each view.
+    parts: Vec<(&'a [(Term, f32)], Views)>,
     terms: Sums<Term>,
 }
 
 /// Some words of a chain. A node without a text has those of its name, so that its partners can still tell it from others.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Phrase {
-    Text(TextId),
-    Name(NodeId),
-}
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+struct Phrase(u64);
 
 impl Phrase {
+    /// The bit that tells a node's id from a text's.
+    const NAME: u64 = 1 << 32;
+
+    #[inline(always)]
+    fn of_text(text: TextId) -> Phrase {
+        Phrase(text.into())
+    }
+
     #[inline(always)]
     fn of_node(past: Past, node: NodeId) -> Phrase {
         match past.node_text_id(node) {
-            NO_TEXT => Phrase::Name(node),
-            text => Phrase::Text(text),
+            NO_TEXT => Phrase(Phrase::NAME | u64::from(node)),
+            text => Phrase::of_text(text),
         }
     }
 
     #[inline(always)]
     fn terms(self, vectors: &dyn TextVectors) -> &[(Term, f32)] {
-        match self {
+        match self.0 & Phrase::NAME {
             // Nodes and events share one table of texts.
-            Phrase::Text(text) => vectors.terms(TextKind::Node, text),
-            Phrase::Name(node) => vectors.name_terms(node),
+            0 => vectors.terms(TextKind::Node, self.0 as TextId),
+            _ => vectors.name_terms(self.0 as NodeId),
         }
     }
 }
 
 /// A candidate's views, without the means to look a term up.
 pub struct Words {
-    terms: Vec<(Term, Views)>,
+    pub terms: Vec<(Term, Views)>,
     /// The inverse length of each view.
     pub scales: Views,
 }
@@ -91,110 +92,104 @@ impl NodeFacet for Words {
     }
 }
 
-/// Running sums by key. They stay in the order of first addition, so no result depends on the table's size.
-struct Sums<K> {
-    indices: FxHashMap<K, u32>,
-    entries: Vec<(K, Views)>,
-}
-
-impl<K> Default for Sums<K> {
-    fn default() -> Self {
-        Sums { indices: FxHashMap::default(), entries: Vec::new() }
-    }
-}
-
-impl<K: Copy + Eq + std::hash::Hash> Sums<K> {
-    #[inline(always)]
-    fn add(&mut self, key: K, scale: f32, values: &Views) {
-        let index = *self.indices.entry(key).or_insert_with(|| {
-            self.entries.push((key, [0.0; VIEWS]));
-            self.entries.len() as u32 - 1
-        });
-        add(&mut self.entries[index as usize].1, scale, values);
-    }
-
-    fn clear(&mut self) {
-        self.indices.clear();
-        self.entries.clear();
-    }
-}
-
-#[inline(always)]
-fn add(sums: &mut Views, scale: f32, values: &Views) {
-    for view in 0..VIEWS {
-        sums[view] += scale * values[view];
-    }
-}
-
-impl Profile {
+impl<'a> Profile<'a> {
     /// Reads a node's chain, with its latest `events` as the live token.
     ///
     /// The decayed weights of one text are summed, and the sum enters as its logarithm, so that no habit drowns the rest.
+    pub fn read(&mut self, reading: &Reading, vectors: &'a dyn TextVectors, past: Past, node: NodeId, events: usize) {
+        vectorised(
+            #[inline(always)]
+            || {
+                self.weigh_events(reading, past, past.recent(node, if reading.has_live_token { events } else { 0 }));
+                self.parts.clear();
+                for (text, sums) in self.texts.entries() {
+                    let mut weights = *sums;
+                    for weight in &mut weights {
+                        *weight = ln_1p(*weight);
+                    }
+                    self.parts.push((text.terms(vectors), weights));
+                }
+                self.parts.push((Phrase::of_node(past, node).terms(vectors), [1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]));
+                let mut weight = 1.0;
+                for summary in past.chain(node).iter().rev().take(reading.summaries) {
+                    let terms = vectors.terms(TextKind::Summary, summary.text);
+                    self.parts.push((terms, [0.0, weight, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]));
+                    weight *= SUMMARY_DECAY;
+                }
+                // The texts' terms lie all over the memory, and waiting for each in turn would be most of the work.
+                for (terms, _) in &self.parts {
+                    prefetch(terms);
+                }
+                let mut sums = self.terms.restart(self.parts.iter().map(|(terms, _)| terms.len()).sum());
+                for (terms, weights) in &self.parts {
+                    for &(term, value) in *terms {
+                        sums.add(term, value, weights);
+                    }
+                }
+            },
+        )
+    }
+
+    /// Sums the decayed weights of the links' texts and partners.
     #[inline(always)]
-    pub fn read(&mut self, reading: &Reading, vectors: &dyn TextVectors, past: Past, node: NodeId, events: usize) {
-        self.texts.clear();
-        self.terms.clear();
+    fn weigh_events(&mut self, reading: &Reading, past: Past, links: &[Link]) {
+        const AT_ONCE: usize = 16;
+        let mut sums = self.texts.restart(2 * links.len());
         let mut by_rank = 1.0;
-        for &link in past.recent(node, if reading.has_live_token { events } else { 0 }).iter().rev() {
-            let event = past.event(link);
-            let age = past.now().since(event.time);
-            // The cap keeps weights clear of the subnormal numbers, which are slow.
-            let lasting = exp(-(age * reading.rates[0]).min(20.0) as f32) + LEAST_WEIGHT;
-            let fresh = exp(-(age * reading.rates[1]).min(20.0) as f32);
-            let outgoing = if link.outgoing() { lasting } else { 0.0 };
-            if event.text != NO_TEXT {
-                self.texts.add(Phrase::Text(event.text), 1.0, &[0.0, 0.0, lasting, fresh, 0.0, 0.0, 0.0, 0.0]);
+        for links in links.rchunks(AT_ONCE) {
+            let mut ages = [0.0; AT_ONCE];
+            for (age, &link) in ages.iter_mut().zip(links) {
+                *age = past.age(link);
             }
-            let partner = Phrase::of_node(past, link.partner());
-            self.texts.add(partner, 1.0, &[0.0, 0.0, 0.0, 0.0, lasting, fresh, outgoing, by_rank]);
-            by_rank = if by_rank > 1e-4 { by_rank * RANK_DECAY } else { 0.0 };
-        }
-        for (text, sums) in &self.texts.entries {
-            let mut weights = *sums;
-            for weight in &mut weights {
-                *weight = ln_1p(*weight);
+            let mut decays = [[0.0; AT_ONCE]; 2];
+            for (decays, rate) in decays.iter_mut().zip(reading.rates) {
+                for (decay, age) in decays.iter_mut().zip(ages) {
+                    // The cap keeps weights clear of the subnormal numbers, which are slow.
+                    *decay = exp(-(age * rate).min(20.0) as f32);
+                }
             }
-            for &(term, value) in text.terms(vectors) {
-                self.terms.add(term, value, &weights);
+            for (index, &link) in links.iter().enumerate().rev() {
+                let (lasting, fresh) = (decays[0][index] + LEAST_WEIGHT, decays[1][index]);
+                let outgoing = if link.outgoing() { lasting } else { 0.0 };
+                let text = past.event(link).text;
+                if text != NO_TEXT {
+                    sums.add(Phrase::of_text(text), 1.0, &[0.0, 0.0, lasting, fresh, 0.0, 0.0, 0.0, 0.0]);
+                }
+                let partner = Phrase::of_node(past, link.partner());
+                sums.add(partner, 1.0, &[0.0, 0.0, 0.0, 0.0, lasting, fresh, outgoing, by_rank]);
+                by_rank = if by_rank > 1e-4 { by_rank * RANK_DECAY } else { 0.0 };
             }
-        }
-        for &(term, value) in Phrase::of_node(past, node).terms(vectors) {
-            self.terms.add(term, value, &[1.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
-        }
-        let mut weight = 1.0;
-        for summary in past.chain(node).iter().rev().take(reading.summaries) {
-            for &(term, value) in vectors.terms(TextKind::Summary, summary.text) {
-                self.terms.add(term, value, &[0.0, weight, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]);
-            }
-            weight *= SUMMARY_DECAY;
         }
     }
 
-    /// The views as a candidate's are kept.
+    /// Each term with its value in each view.
     #[inline(always)]
-    pub fn words(&self) -> Words {
-        Words { terms: self.terms.entries.clone(), scales: self.scales() }
+    pub fn terms(&self) -> &[(Term, Views)] {
+        self.terms.entries()
     }
 
     /// The inverse length of each view.
     #[inline(always)]
     pub fn scales(&self) -> Views {
         let mut squares = [LENGTH_FLOOR; VIEWS];
-        for (_, values) in &self.terms.entries {
+        for (_, values) in self.terms() {
             for view in 0..VIEWS {
                 squares[view] += values[view] * values[view];
             }
         }
-        squares.map(|square| square.sqrt().recip())
+        for square in &mut squares {
+            *square = square.sqrt().recip();
+        }
+        squares
     }
 
-    /// The dot product of each of its views with each of the other's.
+    /// The dot product of each of its views with each of those that these terms make.
     #[inline(always)]
-    pub fn products(&self, other: &Words) -> [Views; VIEWS] {
+    pub fn products(&self, terms: &[(Term, Views)]) -> [Views; VIEWS] {
         let mut products = [[0.0; VIEWS]; VIEWS];
-        for (term, theirs) in &other.terms {
-            if let Some(&index) = self.terms.indices.get(term) {
-                for (row, &own) in products.iter_mut().zip(&self.terms.entries[index as usize].1) {
+        for (term, theirs) in terms {
+            if let Some(own) = self.terms.get(*term) {
+                for (row, &own) in products.iter_mut().zip(own) {
                     add(row, own, theirs);
                 }
             }
@@ -245,7 +240,7 @@ mod tests {
         };
         let lasting = |age: f32| (-0.1 * age).exp() + LEAST_WEIGHT;
         let twice = (lasting(20.0) + lasting(10.0)).ln_1p();
-        let products = read(ann, true).products(&read(bob, true).words());
+        let products = read(ann, true).products(read(bob, true).terms());
         let expected = [
             ("her summary and his name", products[1][0], 1.0),
             ("their events", products[2][2], twice * twice),
@@ -262,7 +257,7 @@ mod tests {
         for (what, found, expected) in expected {
             assert!((found - expected).abs() < 2e-3, "{what}: {found} for {expected}");
         }
-        let written = read(ann, false).products(&read(bob, false).words());
+        let written = read(ann, false).products(read(bob, false).terms());
         assert_eq!((written[1][0], written.as_flattened().iter().sum::<f32>()), (1.0, 1.0));
     }
 }

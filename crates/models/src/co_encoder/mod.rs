@@ -9,6 +9,7 @@ mod chains;
 mod comparison;
 mod lexical;
 mod no_backbone;
+mod sums;
 mod tokens;
 
 use cross_nn::{

@@ -35,7 +35,7 @@ pub struct Activity<'a> {
     past: Past<'a>,
     source: NodeId,
     history: &'a [Link],
-    source_features: Vec<f32>,
+    source_features: [f32; NODE],
     /// The mean traits of the source's latest destinations, if it has any.
     habits: Option<[[f32; TRAITS]; HABITS.len()]>,
     /// The first event of each window.
@@ -47,7 +47,7 @@ pub struct Activity<'a> {
 
 /// The part of a candidate's evidence that is the same for every source.
 pub struct NodeActivity {
-    features: Vec<f32>,
+    features: [f32; NODE],
     traits: [f32; TRAITS],
 }
 
@@ -67,7 +67,7 @@ impl<'a> Activity<'a> {
             past,
             source,
             history: past.history(source),
-            source_features: Vec::new(),
+            source_features: [0.0; NODE],
             habits: None,
             starts,
             per_tick: facts.tick.recip() as f32,
@@ -125,8 +125,7 @@ impl<'a> Activity<'a> {
         link.map_or(0.0, |&link| (3.5 - self.age_scale * ln_1p(self.past.age(link) as f32 * self.per_tick)).max(0.25))
     }
 
-    fn node(&self, history: &[Link]) -> Vec<f32> {
-        let mut out = Vec::with_capacity(NODE);
+    fn node(&self, history: &[Link]) -> [f32; NODE] {
         let recent = &history[history.len().saturating_sub(RECENT)..];
         let sent = recent.iter().filter(|link| link.outgoing()).count();
         let mut partners = [NodeId::MAX; RECENT];
@@ -137,10 +136,21 @@ impl<'a> Activity<'a> {
         }
         let among_recent = |count: usize| 2.0 * count as f32 / (recent.len() + 1) as f32;
         let latest = |outgoing| self.freshness(recent.iter().rfind(|link| link.outgoing() == outgoing));
-        out.extend([f32::from(history.is_empty()), amount(history.len() as f32), self.freshness(history.first())]);
-        out.extend([among_recent(sent), among_recent(variety), latest(true), latest(false)]);
-        out.extend(STEPS_BACK.map(|back| self.freshness(history.len().checked_sub(back).map(|place| &history[place]))));
-        out.extend(self.starts.as_flattened().iter().map(|&first| amount(since(history, first))));
+        let mut out = [0.0; NODE];
+        let (overall, rest) = out.split_at_mut(7);
+        overall[..3].copy_from_slice(&[
+            f32::from(history.is_empty()),
+            amount(history.len() as f32),
+            self.freshness(history.first()),
+        ]);
+        overall[3..].copy_from_slice(&[among_recent(sent), among_recent(variety), latest(true), latest(false)]);
+        let (ages, counts) = rest.split_at_mut(STEPS_BACK.len());
+        for (age, back) in ages.iter_mut().zip(STEPS_BACK) {
+            *age = self.freshness(history.len().checked_sub(back).map(|place| &history[place]));
+        }
+        for (count, &first) in counts.iter_mut().zip(self.starts.as_flattened()) {
+            *count = amount(since(history, first));
+        }
         out
     }
 

@@ -8,7 +8,7 @@ mod activity;
 mod walks;
 
 use cross_nn::{
-    Matrix, Pass, Result, Scope,
+    Matrix, Pass, Result, Scope, buffers,
     layers::{FeatureScorer, Linear},
     simd::vectorised,
 };
@@ -71,7 +71,7 @@ impl NodeFacet for Candidate {
 
 /// Returns the evidence about each of [`Batch::pairs`], row after row.
 pub fn evidence(batch: &Batch, facts: &Facts) -> Vec<f32> {
-    let mut features = Vec::with_capacity(batch.pairs().count() * FEATURES);
+    let mut features = buffers::with_capacity(batch.pairs().count() * FEATURES);
     for query in batch.queries {
         let activity = Activity::of(query.past, query.source, facts);
         let mut walks = Walks::from(query.past, query.source, facts);

@@ -8,6 +8,7 @@ use bytemuck::{Pod, Zeroable};
 use super::activations::round;
 use super::kernel::{Kernel, dispatch};
 use super::simd::{LANES, Simd, Word, gelu};
+use crate::buffers;
 
 /// The values that share one scale in an [`Int8Linear`], whose widths must be multiples of it.
 pub const SPAN: usize = 128;
@@ -96,12 +97,12 @@ impl Int8Linear {
 
     /// Returns the mapped rows, end to end.
     pub fn forward(&self, inputs: &Int8Rows) -> Vec<f32> {
-        let mut out = vec![[0.0; SPAN]; inputs.0.len() / self.spans * self.outputs() / SPAN];
+        let mut out = buffers::zeros(inputs.0.len() / self.spans * self.outputs());
         for column in 0..self.outputs() / SPAN {
-            let cells = out.get_mut(column..).unwrap_or_default();
+            let cells = out.as_chunks_mut().0.get_mut(column..).unwrap_or_default();
             dispatch!(self.kernel, |simd| self.fill_column(simd, inputs, column, cells, self.outputs() / SPAN));
         }
-        out.into_flattened()
+        out
     }
 
     /// Returns the GELU of the mapped rows, rounded for the next map.
