@@ -104,6 +104,17 @@ class Bench:
         return python
 
     @cached_property
+    def python_with_module(self) -> Path:
+        """That of an environment with `cross_ttag`, as built from this tree."""
+        folder = self.kept / "module"
+        python = folder / "bin" / "python"
+        venv.create(folder, with_pip=True)
+        # The feature lets the build reuse the dependencies of `binaries`.
+        environment = os.environ | {"MATURIN_PEP517_ARGS": "--features as-tested"}
+        subprocess.run([python, "-m", "pip", "install", "-q", ROOT], stdout=sys.stderr, env=environment, check=True)
+        return python
+
+    @cached_property
     def matmul_peak(self) -> float:
         """The best rate of a large f32 product on these threads, in operations a second."""
         with self.peer("matmul") as worker:

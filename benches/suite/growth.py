@@ -1,5 +1,9 @@
-"""Every command and route, on a generated graph with text and on one ten times as large. None may outgrow its job."""
+"""Every command, route and Python call, on a generated graph with text and on one ten times as large.
 
+None may outgrow its job.
+"""
+
+import json
 import random
 import subprocess
 import time
@@ -7,7 +11,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from suite.bench import Bench, Result
+from suite.bench import ROOT, Bench, Result
 from suite.server import Connection, serving
 from suite.workers import Timing
 
@@ -59,8 +63,16 @@ def routes(command: list[str], size: int) -> dict[str, float]:
     return seconds
 
 
+def python_calls(bench: Bench, folder: Path) -> dict[str, float]:
+    """Those that only run a command are left out."""
+    words = ["-m", "suite.python_calls", str(folder), str(bench.threads), NODE, OTHER]
+    done = subprocess.run([bench.python_with_module, *words], cwd=ROOT / "benches", stdout=subprocess.PIPE, check=True)
+    seconds: dict[str, float] = json.loads(done.stdout)
+    return seconds
+
+
 def measure(bench: Bench, size: int) -> dict[str, float]:
-    """The seconds of each command and route, in a workspace that starts empty."""
+    """The seconds of each command, route and call, in a workspace that starts empty."""
     folder = bench.scratch / f"growth-{size}"
     folder.mkdir()
     mail, more = folder / "mail.csv", folder / "more.csv"
@@ -89,7 +101,8 @@ def measure(bench: Bench, size: int) -> dict[str, float]:
         return elapsed(partial(subprocess.run, [*start, *name.split(), *words], capture_output=True, check=True))
 
     seconds = {name: timed(name, *words) for name, words in commands.items()}
-    seconds |= routes([*start, "serve", str(run)], size)
+    seconds |= python_calls(bench, folder) | routes([*start, "serve", str(run)], size)
+    subprocess.run([*start, "data", "remove", "copy"], capture_output=True, check=True)
     return seconds | {"data forget": timed("data forget", "mail", OTHER)}
 
 

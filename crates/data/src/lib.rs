@@ -33,6 +33,7 @@ mod export;
 mod fetch;
 mod formula;
 mod generated;
+mod growth;
 mod ids;
 mod import;
 mod known;

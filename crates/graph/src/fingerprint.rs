@@ -27,11 +27,11 @@ pub(crate) fn fingerprint(nodes: &Nodes, texts: &Texts, features: &Features, eve
     }
     let mut hasher = blake3::Hasher::new();
     for events in events.chunks(4096) {
-        let words = events.iter().flat_map(|event| {
+        let words = events.iter().map(|event| {
             let ends = [event.source, event.destination].map(|node| node_hashes[node as usize]);
             [event.time.seed(), ends[0], ends[1], text_hashes[event.text as usize], event.label as u64]
         });
-        hasher.update(bytemuck::cast_slice(&words.collect::<Vec<u64>>()));
+        hasher.update(bytemuck::cast_slice(&words.collect::<Vec<[u64; 5]>>()));
     }
     node_hashes.sort_unstable();
     hasher.update(bytemuck::cast_slice(&node_hashes));

@@ -7,8 +7,8 @@ use std::{
     sync::{Arc, PoisonError, RwLock},
 };
 
-use cross_graph::NodeId;
-use cross_nn::{Matrix, Result, buffers, simd::prefetch};
+use cross_graph::{NodeId, prefetch};
+use cross_nn::{Matrix, Result, buffers};
 use rustc_hash::FxHashMap;
 
 use crate::Batch;

@@ -89,18 +89,6 @@ pub fn dot_i16(a: &[i16], b: &[i16]) -> f32 {
     plain(a, b) as f32
 }
 
-/// Asks the processor to bring values into its cache, without waiting for them.
-#[inline(always)]
-#[cfg_attr(not(target_arch = "x86_64"), allow(unused_variables))]
-pub fn prefetch<T>(values: &[T]) {
-    #[cfg(target_arch = "x86_64")]
-    if let Some(simd) = pulp::x86::V3::try_new() {
-        for line in values.chunks(64usize.div_ceil(size_of::<T>())) {
-            simd.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(line.as_ptr().cast());
-        }
-    }
-}
-
 /// The dot product of two slices of one length.
 #[inline(always)]
 pub fn dot(a: &[f32], b: &[f32]) -> f32 {

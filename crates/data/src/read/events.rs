@@ -16,6 +16,7 @@ use super::{
     request::Request,
 };
 use crate::{
+    growth::make_room,
     ids::{self, End},
     known::{BOTH_ENDS, ends_by_node},
     labels::{LabelNumbers, LabelOf},
@@ -205,6 +206,8 @@ impl Reader<'_> {
             _ => self.texts.intern(&ids::normalized(&row.joined(&columns.texts, "\n"))),
         };
         let label = columns.label.map_or(NO_LABEL, |(column, _)| self.labels.number(row.get(column)));
+        make_room(&mut self.events);
+        make_room(&mut self.rows);
         for destination in destinations {
             self.ids.push(source);
             self.ids.push(destination.as_ref());

@@ -9,6 +9,7 @@ use super::{
     numbers::{Numbers, Promise, Scale, Verdict},
     unit::TimeUnit,
 };
+use crate::growth::make_room;
 
 /// What is known about a column before it is read.
 #[derive(Clone, Debug, Default)]
@@ -176,6 +177,7 @@ impl TimeColumn {
     pub fn keep(&mut self, reading: Reading) {
         let index = self.times.len() as u32;
         self.times_of_day.extend(reading.since_midnight.map(|time| (index, time)));
+        make_room(&mut self.times);
         self.times.push(match reading.value {
             Value::Settled(time) => time,
             Value::Number(number) => {

@@ -1,7 +1,7 @@
 //! The cosines between the dense vectors of the texts around a source and a candidate.
 
-use cross_graph::{NO_TEXT, NodeId, Past, TextId};
-use cross_nn::simd::{dot_i16, prefetch, vectorised};
+use cross_graph::{NO_TEXT, NodeId, Past, TextId, prefetch};
+use cross_nn::simd::{dot_i16, vectorised};
 
 use super::{Distinct, amount};
 use crate::{Facts, TextKind, TextVectors, node_cache::NodeFacet, reasons::Kind};

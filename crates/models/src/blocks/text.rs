@@ -1,10 +1,10 @@
 //! Frozen text vectors as a model's input.
 
-use cross_graph::{NO_TEXT, NodeId, Past, TextId};
+use cross_graph::{NO_TEXT, NodeId, Past, TextId, prefetch};
 use cross_nn::{
     Joined, Matrix, Pass, Result, Scope, buffers,
     layers::Linear,
-    simd::{add_scaled, prefetch, vectorised},
+    simd::{add_scaled, vectorised},
 };
 
 use super::Distinct;

@@ -1,7 +1,7 @@
 //! The lexical side of a chain: TF-IDF vectors of a node's own text, its summaries and its live token.
 
-use cross_graph::{Link, NO_TEXT, NodeId, Past, TextId, lexical::Term};
-use cross_nn::simd::{exp, ln_1p, prefetch, vectorised};
+use cross_graph::{Link, NO_TEXT, NodeId, Past, TextId, lexical::Term, prefetch};
+use cross_nn::simd::{exp, ln_1p, vectorised};
 
 use super::sums::{Sums, VIEWS, Views, add};
 use crate::{Facts, ModelConfig, TextKind, TextVectors, node_cache::NodeFacet};
@@ -186,11 +186,19 @@ impl<'a> Profile<'a> {
     /// The dot product of each of its views with each of those that these terms make.
     #[inline(always)]
     pub fn products(&self, terms: &[(Term, Views)]) -> [Views; VIEWS] {
+        const AT_ONCE: usize = 128;
         let mut products = [[0.0; VIEWS]; VIEWS];
-        for (term, theirs) in terms {
-            if let Some(own) = self.terms.get(*term) {
-                for (row, &own) in products.iter_mut().zip(own) {
-                    add(row, own, theirs);
+        for terms in terms.chunks(AT_ONCE) {
+            // Whether a term is shared cannot be predicted, so the shared ones are picked out without a branch.
+            let (mut shared, mut count) = ([(0, 0); AT_ONCE], 0);
+            for (index, &(term, _)) in terms.iter().enumerate() {
+                let own = self.terms.index_of(term);
+                shared[count] = (own, index as u32);
+                count += usize::from((own as usize) < self.terms().len());
+            }
+            for &(own, index) in &shared[..count] {
+                for (row, &own) in products.iter_mut().zip(&self.terms()[own as usize].1) {
+                    add(row, own, &terms[index as usize].1);
                 }
             }
         }

@@ -69,9 +69,10 @@ impl<K: Copy + Default + Eq + Hash> Sums<K> {
         &self.entries[..self.len]
     }
 
+    /// The key's index among the entries, which is past their end if it has none.
     #[inline(always)]
-    pub fn get(&self, key: K) -> Option<&Views> {
-        self.entries.get(self.slots[probe(&self.slots, key)].1 as usize).map(|(_, sums)| sums)
+    pub fn index_of(&self, key: K) -> u32 {
+        self.slots[probe(&self.slots, key)].1
     }
 }
 
@@ -108,7 +109,7 @@ mod tests {
             }
             assert_eq!(sums.entries(), expected);
             for key in 0..keys + 5 {
-                assert_eq!(sums.get(key), expected.iter().find(|entry| entry.0 == key).map(|entry| &entry.1));
+                assert_eq!(expected.get(sums.index_of(key) as usize), expected.iter().find(|entry| entry.0 == key));
             }
         }
     }
