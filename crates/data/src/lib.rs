@@ -33,7 +33,6 @@ mod export;
 mod fetch;
 mod formula;
 mod generated;
-mod growth;
 mod ids;
 mod import;
 mod known;

@@ -40,12 +40,17 @@ impl Format {
     }
 
     /// Writes a table. CSV and JSON take columns of texts, floats, 64-bit integers and flags.
-    pub fn write(self, table: &RecordBatch, out: impl Write + Send) -> Result<()> {
-        self.write_shown(table, out, str::to_owned)
+    pub fn write(self, table: &RecordBatch, mut out: impl Write + Send) -> Result<()> {
+        self.write_shown(table, &mut out, str::to_owned)
     }
 
     /// As [`Format::write`], with CSV's texts passed through `shown`, for a terminal.
-    pub fn write_shown(self, table: &RecordBatch, out: impl Write + Send, shown: fn(&str) -> String) -> Result<()> {
+    pub fn write_shown(
+        self,
+        table: &RecordBatch,
+        out: &mut (dyn Write + Send),
+        shown: fn(&str) -> String,
+    ) -> Result<()> {
         let mut out = BufWriter::new(out);
         match self {
             Format::Parquet => write_parquet(table, &mut out)?,

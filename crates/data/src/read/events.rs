@@ -16,7 +16,6 @@ use super::{
     request::Request,
 };
 use crate::{
-    growth::make_room,
     ids::{self, End},
     known::{BOTH_ENDS, ends_by_node},
     labels::{LabelNumbers, LabelOf},
@@ -173,6 +172,11 @@ impl Reader<'_> {
             export,
             location: format!("{}, {}", table.name, table.unit()),
         });
+        // Growing step by step would have the system clear twice the memory, which can take as long as parsing does.
+        let rows = table.likely_lines(source);
+        self.events.reserve(rows);
+        self.rows.reserve(rows);
+        self.times.reserve(rows);
         let notes = table.for_each_or(|row| self.add_row(row, &columns), |error| bad_rows.meet(error))?;
         self.notes.extend(notes);
         Ok(())
@@ -206,8 +210,6 @@ impl Reader<'_> {
             _ => self.texts.intern(&ids::normalized(&row.joined(&columns.texts, "\n"))),
         };
         let label = columns.label.map_or(NO_LABEL, |(column, _)| self.labels.number(row.get(column)));
-        make_room(&mut self.events);
-        make_room(&mut self.rows);
         for destination in destinations {
             self.ids.push(source);
             self.ids.push(destination.as_ref());

@@ -9,7 +9,6 @@ use super::{
     numbers::{Numbers, Promise, Scale, Verdict},
     unit::TimeUnit,
 };
-use crate::growth::make_room;
 
 /// What is known about a column before it is read.
 #[derive(Clone, Debug, Default)]
@@ -90,6 +89,11 @@ impl TimeColumn {
     /// Takes note of what the name of one table's column says.
     pub fn expect(&mut self, promise: Promise) {
         self.promise = self.promise.max(promise);
+    }
+
+    /// Makes room for this many more times.
+    pub fn reserve(&mut self, more: usize) {
+        self.times.reserve(more);
     }
 
     fn clock(&self) -> Option<Clock> {
@@ -177,7 +181,6 @@ impl TimeColumn {
     pub fn keep(&mut self, reading: Reading) {
         let index = self.times.len() as u32;
         self.times_of_day.extend(reading.since_midnight.map(|time| (index, time)));
-        make_room(&mut self.times);
         self.times.push(match reading.value {
             Value::Settled(time) => time,
             Value::Number(number) => {

@@ -205,7 +205,7 @@ impl Args {
     fn write(&self, table: &RecordBatch, format: Format, app: &App) -> Result<()> {
         match &self.out.out {
             Some(path) => format.save(table, path).map(|()| app.note(format!("Wrote {}", path.display()))),
-            None if io::stdout().is_terminal() => format.write_shown(table, io::stdout(), printable),
+            None if io::stdout().is_terminal() => format.write_shown(table, &mut io::stdout(), printable),
             None => format.write(table, io::stdout()),
         }
     }
