@@ -64,7 +64,7 @@ def routes(command: list[str], size: int) -> dict[str, float]:
 
 
 def python_calls(bench: Bench, folder: Path) -> dict[str, float]:
-    """Those that only run a command are left out."""
+    """The seconds of each Python call that does more than run a command."""
     words = ["-m", "suite.python_calls", str(folder), str(bench.threads), NODE, OTHER]
     done = subprocess.run([bench.python_with_module, *words], cwd=ROOT / "benches", stdout=subprocess.PIPE, check=True)
     seconds: dict[str, float] = json.loads(done.stdout)

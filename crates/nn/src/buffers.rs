@@ -2,30 +2,44 @@
 //!
 //! A general allocator hands out each block of a large page in turn, so every new matrix would start outside the cache.
 
-use std::cell::RefCell;
+use std::{cell::RefCell, collections::VecDeque, ops::RangeInclusive};
 
-/// The capacities that are kept are the powers of two with these exponents.
-const SIZES: std::ops::Range<usize> = 7..19;
-/// A thread keeps at most this many values' worth of each capacity.
-const MOST_VALUES: usize = 1 << 19;
+/// The capacities that are kept are the powers of two in this range.
+const CAPACITIES: RangeInclusive<usize> = 1 << 7..=1 << 18;
+/// A thread keeps at most this many values in this many buffers. Older ones would have left the cache anyway.
+const MOST_VALUES: usize = 1 << 20;
+const MOST_BUFFERS: usize = 256;
 
-thread_local! {
-    /// By exponent, with the one that was freed last on top.
-    static FREE: RefCell<[Vec<Vec<f32>>; SIZES.end]> = const { RefCell::new([const { Vec::new() }; SIZES.end]) };
+struct Free {
+    /// The one that was released last comes last.
+    buffers: VecDeque<Vec<f32>>,
+    /// The sum of their capacities.
+    values: usize,
 }
 
-/// An empty vector with room for `len` values. It is used again if it becomes a [`Matrix`](crate::Matrix).
+thread_local! {
+    static FREE: RefCell<Free> = const { RefCell::new(Free { buffers: VecDeque::new(), values: 0 }) };
+}
+
+/// An empty vector with room for at least `len` values.
+///
+/// One of middling size is used again once it has served as a [`Matrix`](crate::Matrix) of a fused pass.
 pub fn with_capacity(len: usize) -> Vec<f32> {
-    let size = len.next_power_of_two().ilog2() as usize;
-    if !SIZES.contains(&size) {
+    let capacity = len.next_power_of_two();
+    if !CAPACITIES.contains(&capacity) {
         return Vec::with_capacity(len);
     }
-    FREE.with_borrow_mut(|free| free[size].pop()).unwrap_or_else(|| Vec::with_capacity(1 << size))
+    let kept = FREE.with_borrow_mut(|free| {
+        let index = free.buffers.iter().rposition(|buffer| buffer.capacity() == capacity)?;
+        free.values -= capacity;
+        free.buffers.remove(index)
+    });
+    kept.unwrap_or_else(|| Vec::with_capacity(capacity))
 }
 
 /// As [`with_capacity`], filled with zeros.
 pub fn zeros(len: usize) -> Vec<f32> {
-    if len >= 1 << SIZES.end {
+    if len > *CAPACITIES.end() {
         // The system's fresh pages are zero already.
         return vec![0.0; len];
     }
@@ -43,12 +57,13 @@ pub fn copy_of(values: &[f32]) -> Vec<f32> {
 
 /// Takes back a vector that is no longer needed.
 pub(crate) fn release(mut values: Vec<f32>) {
-    let size = values.capacity().trailing_zeros() as usize;
-    if values.capacity().is_power_of_two() && SIZES.contains(&size) {
+    if values.capacity().is_power_of_two() && CAPACITIES.contains(&values.capacity()) {
         values.clear();
         FREE.with_borrow_mut(|free| {
-            if free[size].len() < MOST_VALUES >> size {
-                free[size].push(values);
+            free.values += values.capacity();
+            free.buffers.push_back(values);
+            while free.values > MOST_VALUES || free.buffers.len() > MOST_BUFFERS {
+                free.values -= free.buffers.pop_front().map_or(0, |oldest| oldest.capacity());
             }
         });
     }
@@ -69,7 +84,10 @@ mod tests {
 
     #[test]
     fn a_thread_keeps_a_bounded_number() {
+        let kept = || FREE.with_borrow(|free| (free.buffers.len(), free.buffers.iter().map(Vec::capacity).sum()));
         (0..10).for_each(|_| release(Vec::with_capacity(MOST_VALUES / 4)));
-        assert_eq!(FREE.with_borrow(|free| free.iter().flatten().map(Vec::capacity).sum::<usize>()), MOST_VALUES);
+        assert_eq!(kept(), (4, MOST_VALUES));
+        (0..1000).for_each(|_| release(Vec::with_capacity(128)));
+        assert_eq!(kept(), (MOST_BUFFERS, 128 * MOST_BUFFERS));
     }
 }

@@ -1,7 +1,7 @@
 //! Numbers ids a batch at a time.
 //!
 //! Finding an id among many takes reads that miss the processor's cache: its slot, and for a long id its bounds and its
-//! bytes too. The slot arrives while later rows are parsed, and each of the other reads is made for a whole batch in turn.
+//! bytes too. The slot arrives while later rows are parsed. Each of the other reads is made for a whole batch in turn.
 
 use std::{hash::BuildHasher, hint::black_box};
 

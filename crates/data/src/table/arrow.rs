@@ -125,6 +125,8 @@ fn flatten(name: &str, array: &dyn Array) -> Result<Vec<Column>> {
 fn plain_cells(array: &dyn Array) -> Result<Texts> {
     match array.data_type() {
         DataType::Utf8 => cells(array, |row, cell| Ok(cell.write_str(array.as_string::<i32>().value(row))?)),
+        DataType::LargeUtf8 => cells(array, |row, cell| Ok(cell.write_str(array.as_string::<i64>().value(row))?)),
+        DataType::Utf8View => cells(array, |row, cell| Ok(cell.write_str(array.as_string_view().value(row))?)),
         DataType::Int64 => {
             cells(array, |row, cell| Ok(write!(cell, "{}", array.as_primitive::<Int64Type>().value(row))?))
         }

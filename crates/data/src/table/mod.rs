@@ -136,11 +136,11 @@ impl<'a> Table<'a> {
         self.rows.unit()
     }
 
-    /// A little more than the lines that its `source` has, going by the first rows; 0 for a format without lines.
+    /// A guess at the lines of its `source`, from the file's size and the first rows; 0 for a format without lines.
     pub fn likely_lines(&self, source: &Source) -> usize {
         // These bound the room that is made in vain where the first rows mislead.
         const FEWEST_BYTES: usize = 24;
-        const MOST_LINES: u64 = 1 << 24;
+        const MOST_LINES: u64 = 1 << 22;
         let (Source::File(path), "line") = (source, self.unit()) else { return 0 };
         let sampled: usize = self.sample.iter().flat_map(|row| row.cells_from(0)).map(|cell| cell.len() + 1).sum();
         let each = (sampled / self.sample.len().max(1)).max(FEWEST_BYTES) as u64;
