@@ -65,8 +65,8 @@ def routes(command: list[str], size: int) -> dict[str, float]:
 
 def python_calls(bench: Bench, folder: Path) -> dict[str, float]:
     """The seconds of each Python call that does more than run a command."""
-    words = ["-m", "suite.python_calls", str(folder), str(bench.threads), NODE, OTHER]
-    done = subprocess.run([bench.python_with_module, *words], cwd=ROOT / "benches", stdout=subprocess.PIPE, check=True)
+    command: list[str | Path] = [bench.python_with_module, "-m", "suite.python_calls", folder, NODE, OTHER]
+    done = subprocess.run(command, cwd=ROOT / "benches", env=bench.environment(), stdout=subprocess.PIPE, check=True)
     seconds: dict[str, float] = json.loads(done.stdout)
     return seconds
 

@@ -11,8 +11,8 @@ import cross_ttag
 import pyarrow.csv
 
 
-def main(folder: Path, threads: int, node: str, other: str) -> None:
-    place: dict[str, Any] = {"home": folder, "threads": threads}
+def main(folder: Path, node: str, other: str) -> None:
+    place: dict[str, Any] = {"home": folder}
     mail = pyarrow.csv.read_csv(folder / "mail.csv")
     times = iter(range(2 * mail["time"][-1].as_py() - mail["time"][0].as_py(), sys.maxsize))
     model = cross_ttag.open(folder / "run", **place)
@@ -51,4 +51,4 @@ def main(folder: Path, threads: int, node: str, other: str) -> None:
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), int(sys.argv[2]), *sys.argv[3:])
+    main(Path(sys.argv[1]), *sys.argv[2:])
