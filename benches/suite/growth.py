@@ -65,7 +65,7 @@ def routes(command: list[str], size: int) -> dict[str, float]:
 
 def python_calls(bench: Bench, folder: Path) -> dict[str, float]:
     """The seconds of each Python call that does more than run a command."""
-    command: list[str | Path] = [bench.python_with_module, "-m", "suite.python_calls", folder, NODE, OTHER]
+    command: list[str | Path] = [bench.python_with_module, "-m", "suite.python_calls", folder]
     done = subprocess.run(command, cwd=ROOT / "benches", env=bench.environment(), stdout=subprocess.PIPE, check=True)
     seconds: dict[str, float] = json.loads(done.stdout)
     return seconds

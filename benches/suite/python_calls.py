@@ -2,7 +2,6 @@
 
 import json
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,8 +9,10 @@ from typing import Any
 import cross_ttag
 import pyarrow.csv
 
+from suite.growth import NODE, OTHER, elapsed
 
-def main(folder: Path, node: str, other: str) -> None:
+
+def main(folder: Path) -> None:
     place: dict[str, Any] = {"home": folder}
     mail = pyarrow.csv.read_csv(folder / "mail.csv")
     times = iter(range(2 * mail["time"][-1].as_py() - mail["time"][0].as_py(), sys.maxsize))
@@ -20,18 +21,18 @@ def main(folder: Path, node: str, other: str) -> None:
     scores = [0.0] * len(benchmark.queries())
 
     def event() -> Any:
-        return pyarrow.table({"from": [node], "to": [other], "time": [next(times)], "subject": ["hi"]})
+        return pyarrow.table({"from": [NODE], "to": [OTHER], "time": [next(times)], "subject": ["hi"]})
 
     calls: dict[str, Callable[[], object]] = {
         "import_data": lambda: cross_ttag.import_data(mail, "copy", replace=True, **place),
         "append": lambda: cross_ttag.append("copy", event(), **place),
         "open": lambda: cross_ttag.open(folder / "run", **place),
-        "predict": lambda: model.predict(node, text="invoice 7"),
+        "predict": lambda: model.predict(NODE, text="invoice 7"),
         "predict_pairs": lambda: model.predict_pairs(mail.select(["from", "to", "time"])),
-        "explain": lambda: model.explain(node, other),
+        "explain": lambda: model.explain(NODE, OTHER),
         "search": lambda: model.search("invoice"),
-        "similar": lambda: model.similar(node),
-        "node": lambda: model.node(node),
+        "similar": lambda: model.similar(NODE),
+        "node": lambda: model.node(NODE),
         "surprises": model.surprises,
         "vectors": model.vectors,
         "observe": lambda: model.observe(event()),
@@ -44,11 +45,9 @@ def main(folder: Path, node: str, other: str) -> None:
     for name, call in calls.items():
         # The first call may build an index.
         call()
-        start = time.perf_counter()
-        call()
-        seconds[f"Python's {name}"] = time.perf_counter() - start
+        seconds[f"Python's {name}"] = elapsed(call)
     print(json.dumps(seconds))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]), *sys.argv[2:])
+    main(Path(sys.argv[1]))
