@@ -197,8 +197,10 @@ impl Library {
             is_stored(path) && real(path).is_some_and(|file| file.parent() == real(&self.imported_folder()).as_deref())
         };
         let given = Path::new(name);
+        if is_imported(given) {
+            return Ok(given.to_owned());
+        }
         let path = match self.find(name) {
-            _ if is_imported(given) => Some(given.to_owned()),
             Ok(entry) if !given.is_file() => entry.path,
             Err(error) if !given.exists() => return Err(error),
             _ => Some(given.to_owned()),

@@ -62,6 +62,7 @@ pub mod statics;
 mod temporal;
 
 pub use backbone::{Backbone, Shape};
+pub use blocks::{Adder, Tally};
 pub use blocks::{TextMap, amount};
 pub use classifier::{Classifier, Part};
 pub use co_encoder::Fusion;

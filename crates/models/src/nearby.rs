@@ -1,9 +1,11 @@
 //! The nodes that the graph's structure brings close to a source: the personal part of a short list.
 
-use cross_graph::{NodeId, Past};
-use rustc_hash::FxHashMap;
+use cross_graph::{NodeId, Past, prefetch};
 
-use crate::{Facts, blocks::Transitions};
+use crate::{
+    Facts,
+    blocks::{Tally, Transitions},
+};
 
 /// The latest events of the source that are followed.
 const SOURCE_WINDOW: usize = 1024;
@@ -26,50 +28,58 @@ pub struct Proximity {
 
 /// The `k` nodes with the highest weights, the highest first. Equal weights go by id.
 pub fn top_k(weights: impl IntoIterator<Item = (NodeId, f32)>, k: usize) -> Vec<(NodeId, f32)> {
-    let order = |a: &(NodeId, f32), b: &(NodeId, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
-    let mut best = Vec::new();
+    // Each entry becomes one integer, the least for the best, since those compare several times faster.
+    let flip = |bits: u32| if bits >> 31 == 0 { bits ^ (u32::MAX >> 1) } else { bits };
+    let most = k.saturating_mul(2).max(32);
+    let mut best = Vec::with_capacity(most.min(1024) + 1);
     // The best that has been dropped. Most of a long input is no better, and is passed over at once.
-    let mut dropped = None;
-    for entry in weights {
-        if dropped.is_none_or(|dropped| order(&entry, &dropped).is_lt()) {
+    let mut dropped = u64::MAX;
+    for (node, weight) in weights {
+        let entry = u64::from(flip(weight.to_bits())) << 32 | u64::from(node);
+        if entry <= dropped {
             best.push(entry);
         }
-        if best.len() > k.saturating_mul(2).max(32) {
-            dropped = Some(*best.select_nth_unstable_by(k, order).1);
+        if best.len() > most {
+            dropped = *best.select_nth_unstable(k).1;
             best.truncate(k);
         }
     }
-    best.sort_unstable_by(order);
-    best.truncate(k);
-    best
+    best.sort_unstable();
+    best.into_iter().take(k).map(|entry| (entry as NodeId, f32::from_bits(flip((entry >> 32) as u32)))).collect()
 }
 
 /// The nodes within three steps of a source, and those that others went to around its latest destinations. The cost does
 /// not grow with the graph.
-pub fn nearby(past: Past, source: NodeId, facts: &Facts) -> FxHashMap<NodeId, Proximity> {
-    let mut found = FxHashMap::<NodeId, Proximity>::with_capacity_and_hasher(2048, Default::default());
-    for (age, &link) in past.recent(source, SOURCE_WINDOW).iter().rev().enumerate() {
-        let own = found.entry(link.partner()).or_default();
+pub fn nearby(past: Past, source: NodeId, facts: &Facts) -> Tally<NodeId, Proximity> {
+    let mut found = Tally::<NodeId, Proximity>::with_capacity(2048);
+    let links = past.recent(source, SOURCE_WINDOW);
+    let mut partners = found.reserve(links.len());
+    for (age, &link) in links.iter().rev().enumerate() {
+        let own = partners.at(link.partner());
         let weight = recency(age);
         own.walks[0] += weight;
         own.sent += if link.outgoing() { weight } else { 0.0 };
         own.age.get_or_insert_with(|| past.age(link));
     }
     for (step, (beam, window)) in STEPS.into_iter().enumerate() {
-        let reached = found.iter().filter(|(node, own)| own.walks[step] > 0.0 && **node != source);
-        for (node, weight) in top_k(reached.map(|(&node, own)| (node, own.walks[step])), beam) {
-            let links = past.recent(node, window);
+        let reached = found.entries().iter().map(|(node, own)| (*node, own.walks[step]));
+        let beam = top_k(reached.filter(|&(node, weight)| weight > 0.0 && node != source), beam);
+        let beam = Vec::from_iter(beam.into_iter().map(|(node, weight)| (past.recent(node, window), weight)));
+        beam.iter().for_each(|(links, _)| prefetch(links));
+        for (links, weight) in beam {
             // The root keeps one busy pair from drowning the other partners.
             let share = weight.sqrt() / (links.len() as f32).sqrt();
+            let mut partners = found.reserve(links.len());
             for (age, link) in links.iter().rev().enumerate() {
-                found.entry(link.partner()).or_default().walks[step + 1] += share * recency(age / 4);
+                partners.at(link.partner()).walks[step + 1] += share * recency(age / 4);
             }
         }
     }
     let transitions = Transitions::of(past, source, 0.5 * facts.events.max(1) as f32);
     let totals = transitions.totals;
-    for (node, visits) in transitions.iter() {
-        found.entry(node).or_default().moves = [
+    let mut visited = found.reserve(transitions.entries().len());
+    for &(node, visits) in transitions.entries() {
+        visited.at(node).moves = [
             visits.next[0] / (totals.next[0] + 1.0),
             visits.after / (totals.after + 1.0),
             visits.before / (totals.before + 1.0),
@@ -93,7 +103,7 @@ mod tests {
     fn the_top_k_are_the_start_of_the_sorted_weights() {
         let mut random = Random::new(0);
         for (count, k) in [(0, 3), (5, 9), (500, 0), (500, 1), (500, 40), (500, usize::MAX)] {
-            let mut weights = Vec::from_iter((0..count).map(|node| (node, random.below(50) as f32)));
+            let mut weights = Vec::from_iter((0..count).map(|node| (node, random.below(50) as f32 - 25.0)));
             let mut sorted = weights.clone();
             sorted.sort_by_key(|&(_, weight)| -(weight as i32));
             sorted.truncate(k);

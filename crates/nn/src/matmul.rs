@@ -173,23 +173,37 @@ impl Product<'_> {
         }
         for (r, sum) in sums.iter().enumerate() {
             let out = &mut self.out[(row + r) * self.step + col..][..cols];
-            for (v, &sum) in sum[..VECTORS - 1].iter().enumerate() {
-                out[v * S::F32_LANES..][..S::F32_LANES].copy_from_slice(bytemuck::cast_slice(&[sum]));
-            }
-            simd.partial_store_f32s(&mut out[(VECTORS - 1) * S::F32_LANES..], sum[VECTORS - 1]);
+            store(simd, out, sum);
         }
         ROWS
     }
 }
 
-/// Only the last vector may be partly filled; its other lanes are zero.
+/// Only the last vector may be partly filled; its other lanes are zero. A partial read is a call, so a
+/// full vector avoids it.
 #[inline(always)]
 fn load<S: Simd, const VECTORS: usize>(simd: S, values: &[f32]) -> [S::f32s; VECTORS] {
-    let mut vectors = [simd.partial_load_f32s(&values[(VECTORS - 1) * S::F32_LANES..]); VECTORS];
+    let whole = |values: &[f32]| bytemuck::pod_read_unaligned(bytemuck::cast_slice(values));
+    let mut vectors = [match &values[(VECTORS - 1) * S::F32_LANES..] {
+        last if last.len() == S::F32_LANES => whole(last),
+        last => simd.partial_load_f32s(last),
+    }; VECTORS];
     for (v, vector) in vectors[..VECTORS - 1].iter_mut().enumerate() {
-        *vector = bytemuck::pod_read_unaligned(bytemuck::cast_slice(&values[v * S::F32_LANES..][..S::F32_LANES]));
+        *vector = whole(&values[v * S::F32_LANES..][..S::F32_LANES]);
     }
     vectors
+}
+
+/// The inverse of [`load`].
+#[inline(always)]
+fn store<S: Simd, const VECTORS: usize>(simd: S, out: &mut [f32], vectors: &[S::f32s; VECTORS]) {
+    for (v, &vector) in vectors[..VECTORS - 1].iter().enumerate() {
+        out[v * S::F32_LANES..][..S::F32_LANES].copy_from_slice(bytemuck::cast_slice(&[vector]));
+    }
+    match &mut out[(VECTORS - 1) * S::F32_LANES..] {
+        last if last.len() == S::F32_LANES => last.copy_from_slice(bytemuck::cast_slice(&[vectors[VECTORS - 1]])),
+        last => simd.partial_store_f32s(last, vectors[VECTORS - 1]),
+    }
 }
 
 /// Fills a panel `width` wide from a transposed `b`, whose columns are contiguous.

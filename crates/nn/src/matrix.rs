@@ -7,6 +7,7 @@ use std::{
 
 use candle_core::{Device, Result, Storage, Tensor, Var, bail};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::{
     Weight, buffers,
@@ -265,8 +266,8 @@ pub(crate) fn with_views<'a, R>(
         Values::Plain(_) => None,
         Values::Tensor(tensor) => Some(tensor.storage_and_layout()),
     };
-    let guards: Vec<_> = matrices.clone().map(guard).collect();
-    let mut views = Vec::with_capacity(guards.len());
+    let guards: SmallVec<[_; 4]> = matrices.clone().map(guard).collect();
+    let mut views = SmallVec::<[View; 4]>::new();
     for (matrix, guard) in matrices.zip(&guards) {
         let stored = guard.as_ref().map(|(storage, layout)| (&**storage, layout.contiguous_offsets()));
         let values = match (&matrix.0.values, stored) {

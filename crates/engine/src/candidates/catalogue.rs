@@ -6,7 +6,10 @@ use cross_data::{Dataset, End};
 use cross_graph::{NO_TEXT, NodeId, Past, Roles, Time};
 use cross_models::Facts;
 
-use super::popularity::{Popular, Popularity};
+use super::{
+    likeness::{NodeTexts, TextProducts},
+    popularity::{Popular, Popularity},
+};
 
 /// The nodes that are eligible at one time. It follows a growing graph at a cost that does not depend on its size.
 ///
@@ -24,6 +27,7 @@ pub struct Catalogue {
     popularity: OnceLock<Popularity>,
     /// The first answer of [`Catalogue::popular`] since the last change.
     popular: OnceLock<Answer>,
+    products: OnceLock<TextProducts>,
 }
 
 /// The popular destinations, with what they were asked for.
@@ -44,13 +48,15 @@ impl Catalogue {
             pending: Vec::new(),
             popularity: OnceLock::new(),
             popular: OnceLock::new(),
+            products: OnceLock::new(),
         };
         catalogue.reconsider(dataset, past, 0..dataset.graph.nodes().len() as NodeId);
         catalogue
     }
 
-    /// Catches up with a later `past`, in which the events from index `first` on and the `described` nodes are new.
-    pub(crate) fn update(&mut self, dataset: &Dataset, past: Past, first: usize, described: &[NodeId]) {
+    /// Catches up with a later time, at which the events from index `first` on and the `described` nodes are new.
+    pub(crate) fn update(&mut self, dataset: &Dataset, now: NodeTexts, first: usize, described: &[NodeId]) {
+        let past = now.past;
         self.popular.take();
         let events = &past.events()[first..];
         let was_bipartite = self.roles.is_bipartite();
@@ -62,6 +68,9 @@ impl Catalogue {
         changed.dedup();
         if let Some(popularity) = self.popularity.get_mut() {
             changed.iter().for_each(|&node| popularity.update(past, node));
+        }
+        if let Some(products) = self.products.get_mut() {
+            products.update(now, dataset.graph.nodes().len(), &changed);
         }
         match was_bipartite == self.roles.is_bipartite() {
             true => self.reconsider(dataset, past, changed.into_iter()),
@@ -128,6 +137,10 @@ impl Catalogue {
         };
         let kept = self.popular.get_or_init(|| Answer { time: past.now(), count, nodes: find() });
         if (kept.time, kept.count) == (past.now(), count) { Cow::Borrowed(&kept.nodes) } else { Cow::Owned(find()) }
+    }
+
+    pub(super) fn products(&self, past: Past) -> &TextProducts {
+        self.products.get_or_init(|| TextProducts::new(past, self.is_destination.len()))
     }
 
     pub(super) fn popularity(&self, past: Past, facts: &Facts) -> &Popularity {

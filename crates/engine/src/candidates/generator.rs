@@ -2,13 +2,16 @@
 
 use std::borrow::Cow;
 
-use cross_graph::{NO_TEXT, NodeId, Past};
-use cross_models::{Facts, Inputs, NO_ID, Proximity, TextKind, nearby, top_k};
-use cross_nn::simd::{add_scaled, dot_i16, ln_1p, vectorised};
-use rustc_hash::FxHashMap;
+use cross_graph::{NodeId, Past};
+use cross_models::{Facts, Inputs, NO_ID, Proximity, Tally, nearby, top_k};
+use cross_nn::{
+    buffers,
+    simd::{add_scaled, ln_1p, vectorised},
+};
 
 use super::{
     catalogue::Catalogue,
+    likeness::{NodeTexts, Taste},
     popularity::{ACTIVITY_FEATURES, Popular, Popularity, freshness},
 };
 
@@ -35,14 +38,17 @@ pub(super) const SOURCE_FEATURES: usize = 2 * ACTIVITY_FEATURES;
 pub(super) const FEATURES: usize = (ACTIVITY_FEATURES + 1) + PAIR_FEATURES;
 const PAIR_FEATURES: usize = 10;
 
-/// Some destinations of one source, in order of id, with a row of features for each.
+/// Some destinations of one source, with what their [features](CandidateGenerator::features) are made from.
 pub struct CandidatePool {
-    /// The destinations.
+    /// The destinations, in order of id.
     pub nodes: Vec<NodeId>,
-    /// Their rows, end to end.
-    pub features: Vec<f32>,
     /// The features of the source.
     pub source: Vec<f32>,
+    near: Tally<NodeId, Proximity>,
+    /// Of the source's latest partners, and its own.
+    tastes: [Option<Taste>; 2],
+    /// For each taste, its cosines by node, or none if the texts were not scanned.
+    cosines: [Vec<f32>; 2],
 }
 
 /// Gathers the pools of any sources at one time. What concerns the destinations alone is worked out once.
@@ -58,22 +64,6 @@ pub struct CandidateGenerator<'a> {
     is_whole: bool,
     /// What the sizes above are multiplied by.
     scale: usize,
-}
-
-/// A difference of text vectors from their mean, halved so that products fit 32 bits.
-struct Taste {
-    values: Vec<i16>,
-    /// Its product with the mean, and the inverse of its length.
-    offset: f32,
-    scale: f32,
-}
-
-impl Taste {
-    /// About the cosine with a text's vector.
-    #[inline(always)]
-    fn cosine(&self, vector: &[i16]) -> f32 {
-        self.scale * (dot_i16(&self.values, vector) - self.offset)
-    }
 }
 
 impl<'a> CandidateGenerator<'a> {
@@ -96,18 +86,20 @@ impl<'a> CandidateGenerator<'a> {
     pub fn pool(&self, source: NodeId, keep: impl Fn(NodeId) -> bool) -> CandidatePool {
         let mut near = nearby(self.past, source, self.facts);
         let links = self.past.recent(source, TASTE);
-        let tastes = [self.taste(links.iter().map(|link| link.partner())), self.taste([source].into_iter())];
+        let texts = self.texts();
+        let tastes = [texts.taste(links.iter().map(|link| link.partner())), texts.taste([source])];
         let is_scanned = links.len() <= FEW_EVENTS || self.catalogue.destinations() <= TEXTS_SCANNED;
-        let cosines = if is_scanned && tastes.iter().any(Option::is_some) { self.scan(&tastes) } else { Vec::new() };
+        let cosines = if is_scanned { self.scan(&tastes) } else { Default::default() };
         let suited = |taste: usize, count: usize| {
-            let own = (0..).zip(&cosines).filter(|&(node, _)| self.catalogue.is_destination(node));
-            let count = if tastes[taste].is_some() { count } else { 0 };
-            top_k(own.map(|(node, cosines)| (node, cosines[taste])), count).into_iter().map(|(node, _)| node)
+            let own =
+                (0..).zip(cosines[taste].iter().copied()).filter(|&(node, _)| self.catalogue.is_destination(node));
+            top_k(own, count).into_iter().map(|(node, _)| node)
         };
         // A likeness of texts stands in for the first step of a walk.
         for (rank, alike) in suited(1, ALIKE + 1).filter(|&node| node != source).take(ALIKE).enumerate() {
+            let mut partners = near.reserve(LENT);
             for link in self.past.recent(alike, LENT) {
-                near.entry(link.partner()).or_default().walks[1] += 0.004 / (4 + rank) as f32;
+                partners.at(link.partner()).walks[1] += 0.004 / (4 + rank) as f32;
             }
         }
 
@@ -119,14 +111,19 @@ impl<'a> CandidateGenerator<'a> {
             nodes.dedup();
         }
         nodes.retain(|&node| keep(node));
+        CandidatePool { nodes, source: self.source_features(source).concat(), near, tastes, cosines }
+    }
 
-        let mut popular = self.popular.iter().peekable();
-        let mut features = Vec::with_capacity(nodes.len());
+    /// A row for each of these nodes of a pool, end to end. The nodes must be in order of id.
+    pub fn features(&self, pool: &CandidatePool, nodes: &[NodeId]) -> Vec<f32> {
+        let first = self.popular.partition_point(|(node, _)| Some(node) < nodes.first());
+        let mut popular = self.popular[first..].iter().peekable();
+        let mut features = buffers::zeros(nodes.len() * FEATURES);
+        let texts = self.texts();
         vectorised(
             #[inline(always)]
             || {
-                for &node in &nodes {
-                    let mut row = [0.0; FEATURES];
+                for (&node, row) in nodes.iter().zip(features.as_chunks_mut::<FEATURES>().0) {
                     while popular.next_if(|(other, _)| *other < node).is_some() {}
                     row[..ACTIVITY_FEATURES].copy_from_slice(&match popular.peek() {
                         Some((other, features)) if *other == node => *features,
@@ -134,40 +131,35 @@ impl<'a> CandidateGenerator<'a> {
                     });
                     row[ACTIVITY_FEATURES] = f32::from(self.inputs.ids[node as usize] != NO_ID);
                     let pair = &mut row[FEATURES - PAIR_FEATURES..];
-                    if let Some(&Proximity { walks, sent, age, moves }) = near.get(&node) {
-                        let weights = [
-                            walks[0],
-                            sent,
-                            walks[1],
-                            walks[2],
-                            10.0 * moves[0],
-                            10.0 * moves[1],
-                            10.0 * moves[2],
-                            0.0,
-                        ];
-                        for (feature, weight) in pair.iter_mut().zip(weights) {
-                            *feature = 0.4 * ln_1p(1000.0 * weight);
-                        }
-                        pair[7] = age.map_or(0.0, |age| freshness(age, self.facts));
+                    let Proximity { walks, sent, age, moves } = *pool.near.get(node);
+                    let moves = moves.map(|share| 10.0 * share);
+                    let weights = [walks[0], sent, walks[1], walks[2], moves[0], moves[1], moves[2], 0.0];
+                    for (feature, weight) in pair.iter_mut().zip(weights) {
+                        *feature = 0.4 * ln_1p(1000.0 * weight);
                     }
-                    pair[8..].copy_from_slice(&match cosines.get(node as usize) {
-                        Some(cosines) => *cosines,
-                        None => self.cosines(&tastes, node),
-                    });
-                    features.push(row);
+                    if let Some(age) = age {
+                        pair[7] = freshness(age, self.facts);
+                    }
+                    for (feature, (cosines, taste)) in pair[8..].iter_mut().zip(pool.cosines.iter().zip(&pool.tastes)) {
+                        *feature = match (cosines.get(node as usize), taste) {
+                            (Some(&cosine), _) => cosine,
+                            (None, Some(taste)) => texts.cosine(taste, node),
+                            (None, None) => 0.0,
+                        };
+                    }
                 }
             },
         );
-        CandidatePool { nodes, features: features.into_flattened(), source: self.source_features(source).concat() }
+        features
     }
 
     /// The destinations that the source has met, and the best by each way of being near it.
-    fn nearest(&self, near: &FxHashMap<NodeId, Proximity>) -> Vec<NodeId> {
-        let eligible: Vec<_> = near.iter().filter(|(node, _)| self.catalogue.is_destination(**node)).collect();
-        let mut nodes = Vec::from_iter(eligible.iter().filter(|(_, own)| own.age.is_some()).map(|(node, _)| **node));
+    fn nearest(&self, near: &Tally<NodeId, Proximity>) -> Vec<NodeId> {
+        let eligible: Vec<_> = near.entries().iter().filter(|(node, _)| self.catalogue.is_destination(*node)).collect();
+        let mut nodes = Vec::from_iter(eligible.iter().filter(|(_, own)| own.age.is_some()).map(|(node, _)| *node));
         let ways: [fn(&Proximity) -> f32; 3] = [|own| own.walks[1], |own| own.walks[2], |own| own.moves.iter().sum()];
         for weight in ways {
-            let weights = eligible.iter().map(|(node, own)| (**node, weight(own))).filter(|(_, weight)| *weight > 0.0);
+            let weights = eligible.iter().map(|(node, own)| (*node, weight(own))).filter(|(_, weight)| *weight > 0.0);
             nodes.extend(top_k(weights, NEAR * self.scale).into_iter().map(|(node, _)| node));
         }
         nodes
@@ -183,55 +175,32 @@ impl<'a> CandidateGenerator<'a> {
         [features(source), mean]
     }
 
-    /// The mean text of some nodes, if they have any.
-    fn taste(&self, nodes: impl Iterator<Item = NodeId>) -> Option<Taste> {
-        let mean = self.facts.mean_node_vector();
-        let texts: Vec<_> = nodes.map(|node| self.past.node_input(node)).filter(|&text| text != NO_TEXT).collect();
-        if texts.is_empty() || mean.is_empty() {
-            return None;
-        }
-        let mut sums = vec![0; mean.len()];
-        for &text in &texts {
-            sums.iter_mut()
-                .zip(self.inputs.vectors.vector(TextKind::Node, text))
-                .for_each(|(sum, &value)| *sum += i32::from(value));
-        }
-        let values: Vec<i16> = sums
-            .iter()
-            .zip(mean)
-            .map(|(sum, &mean)| ((sum / texts.len() as i32 - i32::from(mean)) / 2) as i16)
-            .collect();
-        let scale = 1.0 / (f32::from(i16::MAX) * (dot_i16(&values, &values) + 1e5).sqrt());
-        Some(Taste { offset: dot_i16(&values, mean), scale, values })
-    }
-
-    /// How well a node's text suits each taste, on the scale of the other features.
     #[inline(always)]
-    fn cosines(&self, tastes: &[Option<Taste>; 2], node: NodeId) -> [f32; 2] {
-        let mut cosines = [0.0; 2];
-        let text = if tastes.iter().any(Option::is_some) { self.past.node_input(node) } else { NO_TEXT };
-        if text != NO_TEXT {
-            let vector = self.inputs.vectors.vector(TextKind::Node, text);
-            for (cosine, taste) in cosines.iter_mut().zip(tastes) {
-                if let Some(taste) = taste {
-                    *cosine = 4.0 * taste.cosine(vector);
-                }
-            }
-        }
-        cosines
+    fn texts(&self) -> NodeTexts<'a> {
+        NodeTexts { past: self.past, inputs: self.inputs, facts: self.facts }
     }
 
-    /// The cosines of every destination, by node.
-    fn scan(&self, tastes: &[Option<Taste>; 2]) -> Vec<[f32; 2]> {
-        let mut all = vec![[0.0; 2]; self.catalogue.nodes() as usize];
-        vectorised(
-            #[inline(always)]
-            || {
-                for (node, cosines) in (0..).zip(&mut all).filter(|&(node, _)| self.catalogue.is_destination(node)) {
-                    *cosines = self.cosines(tastes, node);
-                }
-            },
-        );
+    /// For each taste that there is, the cosines of every destination, by node.
+    fn scan(&self, tastes: &[Option<Taste>; 2]) -> [Vec<f32>; 2] {
+        let (texts, products) = (self.texts(), self.catalogue.products(self.past));
+        let nodes = self.catalogue.nodes();
+        let mut all = tastes.each_ref().map(|taste| vec![0.0; taste.as_ref().map_or(0, |_| nodes as usize)]);
+        let mut each =
+            Vec::from_iter(tastes.iter().zip(&mut all).filter_map(|(taste, all)| Some((taste.as_ref()?, all))));
+        if products.are_kept() {
+            each.iter_mut().for_each(|(taste, cosines)| products.add_cosines(texts, taste, cosines));
+        } else if !each.is_empty() {
+            vectorised(
+                #[inline(always)]
+                || {
+                    for node in (0..nodes).filter(|&node| self.catalogue.is_destination(node)) {
+                        for (taste, cosines) in &mut each {
+                            cosines[node as usize] = texts.cosine(taste, node);
+                        }
+                    }
+                },
+            );
+        }
         all
     }
 }

@@ -5,9 +5,11 @@
 
 mod catalogue;
 mod generator;
+mod likeness;
 mod popularity;
 mod pre_ranker;
 
 pub use catalogue::Catalogue;
 pub use generator::{CandidateGenerator, CandidatePool};
+pub(crate) use likeness::NodeTexts;
 pub use pre_ranker::PreRanker;

@@ -6,11 +6,11 @@ use anyhow::{Context, Result};
 use cross_graph::NodeId;
 use cross_models::top_k;
 use cross_nn::{
-    Device, Matrix, Pass, Tensor, Weights, buffers,
+    Device, Matrix, Pass, Tensor, Weights,
     layers::{FeatureScorer, Linear},
 };
 
-use super::generator::{CandidatePool, FEATURES, SOURCE_FEATURES};
+use super::generator::{CandidateGenerator, CandidatePool, FEATURES, SOURCE_FEATURES};
 use crate::files;
 
 /// The name of the stored margins.
@@ -57,27 +57,30 @@ impl PreRanker {
         files::write_tensors(path, &tensors)
     }
 
-    /// A score for each of these rows of the pool's features.
-    pub fn forward(&self, pass: &Pass, pool: &CandidatePool, rows: Vec<f32>) -> Result<Matrix> {
-        Ok(self.scorer.forward_beside(pass, &pool.source, rows)?.0)
-    }
-
-    /// The score of each candidate.
-    pub fn scores(&self, pool: &CandidatePool) -> Result<Vec<f32>> {
-        let pass = Pass::inference(&Device::Cpu);
-        let of_some = |rows: &[f32]| Ok(self.forward(&pass, pool, buffers::copy_of(rows))?.to_vec()?);
-        Ok(pool.features.chunks(ROWS_AT_ONCE * FEATURES).map(of_some).collect::<Result<Vec<_>>>()?.concat())
+    /// A score for each row of some candidates' [features](CandidateGenerator::features), beside their source's.
+    pub fn forward(&self, pass: &Pass, source: &[f32], rows: Vec<f32>) -> Result<Matrix> {
+        Ok(self.scorer.forward_beside(pass, source, rows)?.0)
     }
 
     /// The candidates among which the model is likely to find its `top` best. The list is short where those stand out, and
     /// long where many score alike.
-    pub fn shortlist(&self, pool: CandidatePool, top: usize, new_only: bool) -> Result<Vec<NodeId>> {
+    pub fn shortlist(
+        &self,
+        generator: &CandidateGenerator,
+        pool: CandidatePool,
+        top: usize,
+        new_only: bool,
+    ) -> Result<Vec<NodeId>> {
         let top = top.max(PreRanker::TOP);
         let [fewest, most] = LENGTHS.map(|each| each.saturating_mul(top));
         if pool.nodes.len() <= fewest {
             return Ok(pool.nodes);
         }
-        let scores = self.scores(&pool)?;
+        let pass = Pass::inference(&Device::Cpu);
+        let mut scores = Vec::<f32>::with_capacity(pool.nodes.len());
+        for nodes in pool.nodes.chunks(ROWS_AT_ONCE) {
+            self.forward(&pass, &pool.source, generator.features(&pool, nodes))?.read(|some| scores.extend(some))?;
+        }
         let scored = || pool.nodes.iter().copied().zip(scores.iter().copied());
         let best = top_k(scored(), fewest);
         let least = (best[top - 1].1 - self.margins[usize::from(new_only)]).min(best[fewest - 1].1);

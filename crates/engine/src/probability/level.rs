@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use anyhow::Result;
 use cross_eval::Request;
 use cross_graph::{NodeId, Past};
+use cross_models::Tally;
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
 
 use crate::scoring::Scorer;
 
@@ -32,20 +32,21 @@ pub struct Levelled {
 /// The destinations that take most of a source's next events: its latest partners and the lately popular. They depend on
 /// the source and the past alone, so a probability does not depend on what else is asked. `source` may be [`NO_NODE`].
 pub fn rivals(past: Past, source: NodeId) -> Vec<NodeId> {
-    let mut rivals = Vec::new();
+    let mut rivals = Vec::with_capacity(PARTNERS + POPULAR);
     let links = if source == NO_NODE { &[] } else { past.recent(source, OWN_EVENTS) };
     for partner in links.iter().rev().map(|link| link.partner()) {
         if rivals.len() < PARTNERS && !rivals.contains(&partner) {
             rivals.push(partner);
         }
     }
-    let mut counts = FxHashMap::<NodeId, (u32, usize)>::with_capacity_and_hasher(EVENTS, Default::default());
-    for (index, event) in past.events()[past.events().len().saturating_sub(EVENTS)..].iter().enumerate() {
-        let (count, last) = counts.entry(event.destination).or_default();
+    let mut counts = Tally::<NodeId, (u16, u16)>::default();
+    let mut destinations = counts.reserve(EVENTS);
+    for (event, index) in past.events()[past.events().len().saturating_sub(EVENTS)..].iter().zip(0..) {
+        let (count, last) = destinations.at(event.destination);
         *count += 1;
         *last = index;
     }
-    let mut popular = Vec::from_iter(counts);
+    let mut popular = counts.entries().to_vec();
     if popular.len() > POPULAR {
         popular.select_nth_unstable_by_key(POPULAR, |&(_, counted)| Reverse(counted));
         popular.truncate(POPULAR);

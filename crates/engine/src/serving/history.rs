@@ -18,7 +18,7 @@ use super::{
     observation::Derived,
 };
 use crate::{
-    candidates::Catalogue,
+    candidates::{Catalogue, NodeTexts},
     run::Run,
     scoring::{ModelState, PreparedGraph, Scorer},
     workspace::Workspace,
@@ -154,7 +154,8 @@ impl TemporalHistory {
         let past = dataset.graph.before(self.latest_time(run));
         let named: Vec<_> = nodes.parts().0.iter().filter_map(|name| dataset.graph.nodes().find(name)).collect();
         if let Some(catalogue) = self.catalogue.get_mut() {
-            catalogue.update(dataset, past, first, &named);
+            let now = NodeTexts { past, inputs: self.prepared.inputs(), facts: &run.metadata.facts };
+            catalogue.update(dataset, now, first, &named);
         }
         if node_texts_stay {
             known.advance(&named);

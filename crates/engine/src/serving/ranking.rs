@@ -135,7 +135,7 @@ pub(super) fn rank_at(
         let mut candidates = match (&generator, pre_ranker) {
             (Some(_), _) if source == NO_NODE => Vec::new(),
             (Some(generator), Some(pre_ranker)) => {
-                pre_ranker.shortlist(generator.pool(source, is_wanted), search.top, search.new_only)?
+                pre_ranker.shortlist(generator, generator.pool(source, is_wanted), search.top, search.new_only)?
             }
             (Some(generator), None) => generator.pool(source, is_wanted).nodes,
             (None, _) => listed.iter().copied().filter(|&node| is_wanted(node)).collect(),

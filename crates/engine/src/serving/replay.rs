@@ -11,6 +11,7 @@ use super::{
     moment::Moment,
     ranking::{Ranking, Search, rank_at},
 };
+use crate::candidates::NodeTexts;
 
 /// An engine's view of a time that only moves forward. It answers as the engine would about that time, and goes through
 /// the history once for all its times together. [`Engine::replay`](crate::Engine::replay) makes one.
@@ -26,7 +27,9 @@ impl<'a> Replay<'a> {
         let Replay(mut moment) = self;
         ensure_argument!(time >= moment.time, "a replay cannot go back in time");
         let graph = &moment.prepared.graph;
-        moment.catalogue.to_mut().update(moment.dataset, graph.before(time), graph.count_before(moment.time), &[]);
+        let now =
+            NodeTexts { past: graph.before(time), inputs: moment.prepared.inputs(), facts: &moment.run.metadata.facts };
+        moment.catalogue.to_mut().update(moment.dataset, now, graph.count_before(moment.time), &[]);
         let scorer = moment.run.scorer(moment.prepared)?.resuming(Cow::Owned(moment.state.into_owned()));
         Ok(Replay(Moment { time, state: scorer.into_state_at(time)?, nodes: Arc::default(), ..moment }))
     }

@@ -2,7 +2,7 @@
 
 use std::hash::Hash;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 /// A numbering of keys in the order in which they are first seen.
 pub struct Distinct<K> {
@@ -18,10 +18,17 @@ impl<K> Default for Distinct<K> {
 }
 
 impl<K: Copy + Eq + Hash> Distinct<K> {
+    /// An empty one that holds this many keys before it has to grow.
+    pub fn with_capacity(keys: usize) -> Distinct<K> {
+        Distinct { keys: Vec::with_capacity(keys), indices: FxHashMap::with_capacity_and_hasher(keys, FxBuildHasher) }
+    }
+
     /// Returns the distinct keys, and the index among them of each key given.
     pub fn of(keys: impl IntoIterator<Item = K>) -> (Vec<K>, Vec<u32>) {
-        let mut distinct = Distinct::default();
-        let indices = keys.into_iter().map(|key| distinct.index(key)).collect();
+        let keys = keys.into_iter();
+        // Many keys are mostly repeats.
+        let mut distinct = Distinct::with_capacity(keys.size_hint().0.min(1024));
+        let indices = keys.map(|key| distinct.index(key)).collect();
         (distinct.keys, indices)
     }
 

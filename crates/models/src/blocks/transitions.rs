@@ -2,7 +2,8 @@
 
 use cross_graph::{Link, NodeId, Past};
 use cross_nn::simd::exp;
-use rustc_hash::FxHashMap;
+
+use super::Tally;
 
 /// The source's latest destinations that serve as contexts, and the steps within which two visits co-occur.
 pub const CONTEXTS: usize = 5;
@@ -22,9 +23,8 @@ pub struct Visits {
     pub before: f32,
 }
 
-#[derive(Default)]
 pub struct Transitions {
-    counts: FxHashMap<NodeId, Visits>,
+    counts: Tally<NodeId, Visits>,
     pub totals: Visits,
 }
 
@@ -35,42 +35,41 @@ fn destinations<'a>(links: impl Iterator<Item = &'a Link>, scan: usize) -> impl 
 impl Transitions {
     /// A visit's weight falls to 1/e over `memory` events of the stream.
     pub fn of(past: Past, source: NodeId, memory: f32) -> Transitions {
-        let mut found = Transitions::default();
-        found.counts.reserve(512);
+        let (mut counts, mut totals) = (Tally::<NodeId, Visits>::with_capacity(512), Visits::default());
+        let mut followed = Vec::with_capacity(VISITS);
         for (context, place) in destinations(past.history(source).iter().rev(), LONG_SCAN).enumerate() {
             let visits = past.recent(place, LONG_SCAN).iter().rev().filter(|link| !link.outgoing()).map(|visit| {
                 let history = past.history(visit.partner());
                 (visit, history.split_at(history.partition_point(|link| link.event() < visit.event())))
             });
-            // Someone who has done nothing since tells nothing of what comes next.
-            for (visit, (earlier, later)) in visits.filter(|(_, (_, later))| later.len() > 1).take(VISITS) {
+            // Someone who has done nothing since tells nothing of what comes next. The others are all found before any
+            // is counted, so that the processor waits for several histories at once.
+            followed.extend(visits.filter(|(_, (_, later))| later.len() > 1).take(VISITS));
+            for (visit, (earlier, later)) in followed.drain(..) {
                 let weight = exp(-((past.events().len() as u32 - visit.event()) as f32) / memory);
+                let mut counts = counts.reserve(2 * CONTEXTS);
                 for (step, node) in destinations(later[1..].iter(), SHORT_SCAN).enumerate() {
-                    found.add(node, |visits| {
+                    for visits in [counts.at(node), &mut totals] {
                         visits.next[context] += if step == 0 { weight } else { 0.0 };
                         visits.after += weight;
-                    });
+                    }
                 }
                 for node in destinations(earlier.iter().rev(), SHORT_SCAN) {
-                    found.add(node, |visits| visits.before += weight);
+                    counts.at(node).before += weight;
+                    totals.before += weight;
                 }
             }
         }
-        found
-    }
-
-    #[inline(always)]
-    fn add(&mut self, node: NodeId, count: impl Fn(&mut Visits)) {
-        count(self.counts.entry(node).or_default());
-        count(&mut self.totals);
+        Transitions { counts, totals }
     }
 
     /// Each destination with its counts.
-    pub fn iter(&self) -> impl Iterator<Item = (NodeId, Visits)> {
-        self.counts.iter().map(|(&node, &visits)| (node, visits))
+    pub fn entries(&self) -> &[(NodeId, Visits)] {
+        self.counts.entries()
     }
 
+    #[inline(always)]
     pub fn to(&self, node: NodeId) -> Visits {
-        self.counts.get(&node).copied().unwrap_or_default()
+        *self.counts.get(node)
     }
 }

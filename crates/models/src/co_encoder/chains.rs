@@ -36,9 +36,9 @@ impl Chains {
 
     /// Passes [token ‖ state] through the mixer, for each chain's last token or for all its tokens.
     pub fn mix(&self, mixer: &Mlp, states: &Matrix, mixing: Mixing, is_residual: bool) -> Result<Mixed> {
-        let mut rows = Vec::new();
-        let mut owners = Vec::new();
-        let mut ranges = Vec::new();
+        let mut rows = Vec::with_capacity(states.rows());
+        let mut owners = Vec::with_capacity(states.rows());
+        let mut ranges = Vec::with_capacity(states.rows());
         for (range, subject) in self.ranges[..states.rows()].iter().zip(0..) {
             let first = if mixing == Mixing::All { range.start } else { range.end - 1 };
             ranges.push(rows.len()..rows.len() + range.end - first);

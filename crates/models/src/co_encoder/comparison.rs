@@ -6,10 +6,7 @@ use std::slice::ChunksExactMut;
 
 use cross_nn::{Matrix, Pass, Result, Scope, buffers, layers::Linear, simd::vectorised};
 
-use super::{
-    lexical::{CANDIDATE_EVENTS, Profile, Reading, SOURCE_EVENTS, Words},
-    sums::VIEWS,
-};
+use super::lexical::{CANDIDATE_EVENTS, Profile, Reading, SOURCE_EVENTS, VIEWS, Words};
 use crate::{
     Batch, Comparison, Facts, ModelConfig, Query, Reason,
     blocks::{

@@ -3,8 +3,13 @@
 use cross_graph::{Link, NO_TEXT, NodeId, Past, TextId, lexical::Term, prefetch};
 use cross_nn::simd::{exp, ln_1p, vectorised};
 
-use super::sums::{Sums, VIEWS, Views, add};
-use crate::{Facts, ModelConfig, TextKind, TextVectors, node_cache::NodeFacet};
+use crate::{Facts, ModelConfig, TextKind, TextVectors, blocks::Tally, node_cache::NodeFacet};
+
+/// The number of vectors that stand for a chain.
+pub const VIEWS: usize = 8;
+/// A number for each view: the node's own text, its summaries, its events' texts (lasting, fresh), and its partners'
+/// texts (lasting, fresh, those that it went to, the very latest). The last six are the live token.
+type Views = [f32; VIEWS];
 
 /// The latest events in the live token of a source, and in that of a candidate, of which a query has many.
 pub const SOURCE_EVENTS: usize = 256;
@@ -20,6 +25,13 @@ const LEAST_WEIGHT: f32 = 0.03;
 const RANK_DECAY: f32 = 0.7;
 /// This is added to a view's squared length, so that its cosines fade once all its texts are old.
 const LENGTH_FLOOR: f32 = 0.05;
+
+#[inline(always)]
+fn add(sums: &mut Views, scale: f32, values: &Views) {
+    for view in 0..VIEWS {
+        sums[view] += scale * values[view];
+    }
+}
 
 /// The parts of a chain that a model reads, and how fast it forgets.
 pub struct Reading {
@@ -42,15 +54,22 @@ impl Reading {
 /// A chain's views as sparse vectors over the same terms. Its buffers serve one node after another.
 #[derive(Default)]
 pub struct Profile<'a> {
-    texts: Sums<Phrase>,
+    texts: Tally<Phrase, Views>,
     /// The terms of each text, with the text's weight in each view.
     parts: Vec<(&'a [(Term, f32)], Views)>,
-    terms: Sums<Term>,
+    terms: Tally<Term, Views>,
 }
 
 /// Some words of a chain. A node without a text has those of its name, so that its partners can still tell it from others.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 struct Phrase(u64);
+
+impl From<Phrase> for u64 {
+    #[inline(always)]
+    fn from(phrase: Phrase) -> u64 {
+        phrase.0
+    }
+}
 
 impl Phrase {
     /// The bit that tells a node's id from a text's.
@@ -123,7 +142,7 @@ impl<'a> Profile<'a> {
                 let mut sums = self.terms.restart(self.parts.iter().map(|(terms, _)| terms.len()).sum());
                 for (terms, weights) in &self.parts {
                     for &(term, value) in *terms {
-                        sums.add(term, value, weights);
+                        add(sums.at(term), value, weights);
                     }
                 }
             },
@@ -153,10 +172,10 @@ impl<'a> Profile<'a> {
                 let outgoing = if link.outgoing() { lasting } else { 0.0 };
                 let text = past.event(link).text;
                 if text != NO_TEXT {
-                    sums.add(Phrase::of_text(text), 1.0, &[0.0, 0.0, lasting, fresh, 0.0, 0.0, 0.0, 0.0]);
+                    add(sums.at(Phrase::of_text(text)), 1.0, &[0.0, 0.0, lasting, fresh, 0.0, 0.0, 0.0, 0.0]);
                 }
                 let partner = Phrase::of_node(past, link.partner());
-                sums.add(partner, 1.0, &[0.0, 0.0, 0.0, 0.0, lasting, fresh, outgoing, by_rank]);
+                add(sums.at(partner), 1.0, &[0.0, 0.0, 0.0, 0.0, lasting, fresh, outgoing, by_rank]);
                 by_rank = if by_rank > 1e-4 { by_rank * RANK_DECAY } else { 0.0 };
             }
         }

@@ -9,7 +9,6 @@ mod chains;
 mod comparison;
 mod lexical;
 mod no_backbone;
-mod sums;
 mod tokens;
 
 use cross_nn::{

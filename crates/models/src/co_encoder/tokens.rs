@@ -30,7 +30,6 @@ pub struct TokenReader {
 }
 
 /// The tokens of a batch's distinct chains.
-#[derive(Default)]
 struct Layout {
     /// The texts that the tokens are made of.
     texts: Vec<(TextKind, TextId)>,
@@ -45,6 +44,16 @@ struct Layout {
 }
 
 impl Layout {
+    fn with_capacity(chains: usize, tokens: usize) -> Layout {
+        Layout {
+            texts: Vec::with_capacity(tokens),
+            tokens: Vec::with_capacity(tokens),
+            ages: Vec::with_capacity(tokens),
+            groups: Vec::with_capacity(chains),
+            ranges: Vec::with_capacity(chains),
+        }
+    }
+
     fn push(&mut self, texts: impl IntoIterator<Item = (TextKind, TextId)>, age: Option<f64>) {
         let first = self.texts.len();
         self.texts.extend(texts);
@@ -78,7 +87,7 @@ impl TokenReader {
         if self.drops_texts && batch.pass.is_training() {
             mapped = mapped.scale_rows(&batch.pass.filled(1.0, mapped.rows(), 1)?.dropout()?)?;
         }
-        let mut means = Blend::default();
+        let mut means = Blend::with_capacity(rows.len());
         for texts in tokens {
             let share = 1.0 / texts.len() as f32;
             means.push(rows[texts].iter().map(|&row| (row, share)));
@@ -96,8 +105,8 @@ impl TokenReader {
     /// Until the first mixing a chain depends on its node and time alone, and on its node alone if it has one token, so
     /// subjects share chains.
     fn layout(&self, subjects: &[Subject]) -> Layout {
-        let mut layout = Layout::default();
-        let mut distinct = Distinct::default();
+        let mut layout = Layout::with_capacity(subjects.len(), subjects.len() * (self.summaries + 2));
+        let mut distinct = Distinct::with_capacity(subjects.len());
         for &Subject { node, past } in subjects {
             let written = past.chain(node);
             let chain = &written[written.len().saturating_sub(self.summaries)..];

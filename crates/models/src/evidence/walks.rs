@@ -1,12 +1,11 @@
 //! Short walks from the source to the candidate, and the transitions that lead there.
 
-use cross_graph::{NodeId, Past};
+use cross_graph::{NodeId, Past, prefetch};
 use cross_nn::simd::ln_1p;
-use rustc_hash::FxHashMap;
 
 use crate::{
     Facts,
-    blocks::{CONTEXTS, Transitions, amount, share},
+    blocks::{CONTEXTS, Tally, Transitions, amount, share},
     reasons::Kind,
 };
 
@@ -26,7 +25,7 @@ pub const KINDS: &[Kind] = &[("paths through others", FEATURES - 5), ("where oth
 
 pub struct Walks<'a> {
     partners: Partners<'a>,
-    reached: FxHashMap<NodeId, Reach>,
+    reached: Tally<NodeId, Reach>,
     /// The most that any node is reached with in two steps.
     strongest: Weights,
     transitions: Transitions,
@@ -54,8 +53,7 @@ struct Reach {
 struct Partners<'a> {
     past: Past<'a>,
     per_memory: f32,
-    places: FxHashMap<NodeId, u32>,
-    found: Vec<(NodeId, Weights)>,
+    found: Tally<NodeId, Weights>,
 }
 
 #[inline(always)]
@@ -66,20 +64,16 @@ fn add_products(sums: &mut Weights, a: Weights, b: Weights) {
 impl Partners<'_> {
     /// Returns the totals that the weights were divided by.
     fn find(&mut self, node: NodeId, window: usize) -> Weights {
-        self.places.clear();
-        self.found.clear();
-        for link in self.past.recent(node, window).iter().rev() {
-            let place = *self.places.entry(link.partner()).or_insert_with(|| {
-                self.found.push((link.partner(), [0.0; 4]));
-                self.found.len() as u32 - 1
-            });
+        let links = self.past.recent(node, window);
+        let mut found = self.found.restart(links.len());
+        for link in links.iter().rev() {
             let age = 1.0 + (self.past.events().len() as u32 - link.event()) as f32 * self.per_memory;
             let sent = f32::from(link.outgoing());
-            add_products(&mut self.found[place as usize].1, [1.0, 1.0 / (age * age), sent, 1.0 - sent], [1.0; 4]);
+            add_products(found.at(link.partner()), [1.0, 1.0 / (age * age), sent, 1.0 - sent], [1.0; 4]);
         }
         // The logarithm keeps one busy pair from drowning the other partners.
         let mut totals = [1.0, 0.1, 1.0, 1.0];
-        for (_, weights) in &mut self.found {
+        for (_, weights) in self.found.iter_mut() {
             *weights = weights.map(ln_1p);
             add_products(&mut totals, *weights, [1.0; 4]);
         }
@@ -92,23 +86,25 @@ impl Partners<'_> {
 impl<'a> Walks<'a> {
     pub fn from(past: Past<'a>, source: NodeId, facts: &Facts) -> Walks<'a> {
         let events = facts.events.max(1) as f32;
-        let mut partners =
-            Partners { past, per_memory: 25.0 / events, places: FxHashMap::default(), found: Vec::new() };
+        let mut partners = Partners { past, per_memory: 25.0 / events, found: Tally::with_capacity(SOURCE_WINDOW) };
         partners.find(source, SOURCE_WINDOW);
-        let first_steps: Vec<_> = partners.found.iter().take(BRANCHES).copied().collect();
-        let mut reached = FxHashMap::<NodeId, Reach>::default();
-        reached.reserve(16 * first_steps.len());
-        reached.extend(partners.found.iter().map(|&(node, one_step)| (node, Reach { one_step, ..Reach::default() })));
+        let own = partners.found.entries();
+        let first_steps = own[..own.len().min(BRANCHES)].to_vec();
+        first_steps.iter().for_each(|&(middle, _)| prefetch(past.recent(middle, WINDOW)));
+        let mut reached = Tally::<NodeId, Reach>::with_capacity(1024);
+        let mut in_one = reached.reserve(own.len());
+        own.iter().for_each(|&(node, one_step)| in_one.at(node).one_step = one_step);
         for (middle, first) in first_steps {
             partners.find(middle, WINDOW);
-            for &(node, second) in partners.found.iter().filter(|(node, _)| *node != source) {
-                let reach = reached.entry(node).or_default();
+            let mut in_two = reached.reserve(partners.found.entries().len());
+            for &(node, second) in partners.found.entries().iter().filter(|(node, _)| *node != source) {
+                let reach = in_two.at(node);
                 add_products(&mut reach.two_steps, first, [second[0], second[1], second[SENT], second[SENT]]);
                 reach.walks += 1.0;
             }
         }
         let mut strongest = [1e-9f32; 4];
-        for (&node, reach) in &mut reached {
+        for (node, reach) in reached.iter_mut() {
             strongest = std::array::from_fn(|way| strongest[way].max(reach.two_steps[way]));
             reach.rarity = 10.0 / (10 + past.history(node).len()) as f32;
         }
@@ -116,16 +112,16 @@ impl<'a> Walks<'a> {
     }
 
     pub fn last_steps(&mut self, candidate: NodeId) -> LastSteps {
-        LastSteps { totals: self.partners.find(candidate, WINDOW), partners: self.partners.found.clone() }
+        LastSteps { totals: self.partners.find(candidate, WINDOW), partners: self.partners.found.entries().to_vec() }
     }
 
     #[inline(always)]
     pub fn describe(&self, candidate: NodeId, LastSteps { partners, totals }: &LastSteps, out: &mut Vec<f32>) {
-        let Reach { two_steps: two, walks, .. } = self.reached.get(&candidate).copied().unwrap_or_default();
+        let Reach { two_steps: two, walks, .. } = *self.reached.get(candidate);
         // Walks of three steps; shared partners; and those again, if rare and if the two met them in opposite directions.
         let (mut three, mut shared, mut crossed, mut ends) = ([0.0; 4], [0.0; 4], [0.0; 4], 0.0);
         for &(node, last) in partners {
-            let Some(&Reach { one_step, two_steps, walks, rarity }) = self.reached.get(&node) else { continue };
+            let Reach { one_step, two_steps, walks, rarity } = *self.reached.get(node);
             let last_if_rare = [last[0], last[1], rarity * last[0], rarity * last[1]];
             add_products(&mut three, [two_steps[0], two_steps[1], two_steps[0], two_steps[1]], last_if_rare);
             add_products(&mut shared, one_step, last);

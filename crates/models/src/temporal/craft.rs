@@ -3,7 +3,7 @@
 //! A node is its text plus a learned identity, so one that training never saw still has a vector. Under the co-encoder
 //! the source is an attention query too, which gives its chain a state to be mixed with.
 
-use cross_graph::{EventId, NodeId, Past};
+use cross_graph::{EventId, NodeId};
 use cross_nn::{
     Activation, Group, Init, Joined, Matrix, Result, Scope, Weight,
     layers::{Attention, FeedForward, LayerNorm, Linear},
@@ -54,7 +54,7 @@ struct Layout<'a> {
     sources: Vec<u32>,
     /// For each pair, its candidate's index among the subjects.
     candidates: Vec<u32>,
-    /// For each pair, [`Craft::age`] of its candidate.
+    /// For each pair, its candidate's entry of [`Craft::ages`].
     ages: Vec<f32>,
     /// For each pair, ln(1 + its candidate's count among the source's recent partners).
     repeats: Vec<f32>,
@@ -112,14 +112,14 @@ impl Craft {
             layout.partners.extend(links.iter().map(|&link| described(past, past.neighbour(link))));
             layout.positions.extend((0..links.len() as u32).rev());
             layout.subjects.extend(with_sources.then_some(Subject { node: query.source, past }));
-            for &node in &query.candidates {
-                let repeats = layout.partners[first_partner..].iter().filter(|partner| partner.0 == node).count();
-                layout.sources.push(first_subject as u32);
-                layout.candidates.push(layout.subjects.len() as u32);
-                layout.subjects.push(Subject { node, past });
-                layout.ages.push(self.age(past, node));
-                layout.repeats.push((repeats as f32).ln_1p());
-            }
+            let first_candidate = layout.subjects.len() as u32;
+            layout.subjects.extend(query.candidates.iter().map(|&node| Subject { node, past }));
+            layout.candidates.extend(first_candidate..layout.subjects.len() as u32);
+            layout.sources.resize(layout.candidates.len(), first_subject as u32);
+            layout.ages.extend(self.ages(query));
+            let partners = Vec::from_iter(layout.partners[first_partner..].iter().map(|partner| partner.0));
+            let repeats = |node| partners.iter().filter(|&partner| partner == node).count();
+            layout.repeats.extend(query.candidates.iter().map(|node| (repeats(node) as f32).ln_1p()));
             layout.groups.push(Group {
                 queries: first_subject..layout.subjects.len(),
                 keys: first_partner..layout.partners.len(),
@@ -128,9 +128,13 @@ impl Craft {
         layout
     }
 
-    /// The scaled logarithm of the time since the node's last event; −1 if it has none.
-    fn age(&self, past: Past, node: NodeId) -> f32 {
-        past.history(node).last().map_or(-1.0, |&link| self.facts.log_age(past.age(link)))
+    /// The scaled logarithm of the time since each candidate's last event; −1 if it has none.
+    fn ages(&self, Query { past, candidates, .. }: &Query) -> impl Iterator<Item = f32> {
+        // With no other work between the reads, the processor waits for many of them at once.
+        let age = |&node: &NodeId| past.history(node).last().map(|&link| past.age(link));
+        Vec::from_iter(candidates.iter().map(age))
+            .into_iter()
+            .map(|age| age.map_or(-1.0, |age| self.facts.log_age(age)))
     }
 
     /// The source's recent events, each with its attention weight, in a batch of one query.

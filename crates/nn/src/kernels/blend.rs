@@ -18,6 +18,11 @@ pub struct Blend {
 }
 
 impl Blend {
+    /// An empty one with room for this many terms.
+    pub fn with_capacity(terms: usize) -> Blend {
+        Blend { rows: 0, terms: Rc::new(Vec::with_capacity(terms)) }
+    }
+
     /// One output row for each index.
     pub fn gather(rows: impl IntoIterator<Item = u32>) -> Blend {
         let terms: Vec<_> = rows.into_iter().zip(0..).map(|(from, to)| (to, from, 1.0)).collect();
@@ -26,7 +31,8 @@ impl Blend {
 
     /// One output row for each range: the mean of its rows.
     pub fn means(ranges: impl IntoIterator<Item = Range<usize>>) -> Blend {
-        let mut blend = Blend::default();
+        let ranges = ranges.into_iter();
+        let mut blend = Blend::with_capacity(ranges.size_hint().0);
         for range in ranges {
             let share = 1.0 / range.len() as f32;
             blend.push(range.map(|row| (row as u32, share)));
@@ -43,8 +49,9 @@ impl Blend {
 
     /// One output row for each item: the input row that it names, or zeros.
     pub fn pick(rows: impl IntoIterator<Item = Option<u32>>) -> Blend {
-        let mut blend = Blend::default();
-        rows.into_iter().for_each(|row| blend.push(row.map(|row| (row, 1.0))));
+        let rows = rows.into_iter();
+        let mut blend = Blend::with_capacity(rows.size_hint().0);
+        rows.for_each(|row| blend.push(row.map(|row| (row, 1.0))));
         blend
     }
 

@@ -94,8 +94,8 @@ impl Matrix {
     fn map(&self, first: usize, weight: &Matrix, bias: Option<&Matrix>, rectifies: bool) -> Result<Matrix> {
         require!(first + self.cols() <= weight.rows());
         require!(bias.is_none_or(|bias| (bias.rows(), bias.cols()) == (1, weight.cols())));
-        let inputs: Vec<_> = [self, weight].into_iter().chain(bias).collect();
+        let inputs: &[&Matrix] = if let Some(bias) = bias { &[self, weight, bias] } else { &[self, weight] };
         let multiply_add = if self.pass().0.has_all_threads { multiply_add_on_all_threads } else { multiply_add };
-        Matrix::apply(Affine { first, rectifies, multiply_add }, &inputs, (self.rows(), weight.cols()))
+        Matrix::apply(Affine { first, rectifies, multiply_add }, inputs, (self.rows(), weight.cols()))
     }
 }

@@ -28,7 +28,9 @@ const TOP: usize = PreRanker::TOP;
 
 /// One source's pool, with the model's scores.
 struct List {
-    pool: CandidatePool,
+    /// The features of the source, and those of each candidate, end to end.
+    source: Vec<f32>,
+    features: Vec<f32>,
     scores: Vec<f32>,
     /// Whether the source has never gone to each candidate.
     is_new: Vec<bool>,
@@ -50,8 +52,8 @@ impl List {
     fn examples(&self, leaders: &[u32], random: &mut Random) -> (Vec<f32>, Vec<f32>) {
         let mut chosen = leaders.to_vec();
         chosen.extend((0..EXAMPLES).map(|_| random.below(self.scores.len()) as u32));
-        let width = self.pool.features.len() / self.scores.len();
-        let rows = chosen.iter().flat_map(|&index| &self.pool.features[index as usize * width..][..width]);
+        let width = self.features.len() / self.scores.len();
+        let rows = chosen.iter().flat_map(|&index| &self.features[index as usize * width..][..width]);
         (rows.copied().collect(), chosen.iter().map(|&index| self.scores[index as usize]).collect())
     }
 }
@@ -112,7 +114,7 @@ fn lists(run: &Run, dataset: &Dataset, prepared: &PreparedGraph) -> Result<Vec<L
             sources.into_iter().zip(pools).zip(scores).filter(|(_, scores)| !scores.is_empty())
         {
             let is_new = pool.nodes.iter().map(|&node| !past.has_met(source, node)).collect();
-            lists.push(List { pool, scores, is_new });
+            lists.push(List { features: generator.features(&pool, &pool.nodes), source: pool.source, scores, is_new });
         }
     }
     Ok(lists)
@@ -129,7 +131,7 @@ fn fit<'a>(pre_ranker: &PreRanker, lists: impl Iterator<Item = &'a List>) -> Res
             let mut gradients = Gradients::default();
             for (list, leaders) in step {
                 let (rows, targets) = list.examples(leaders, &mut random);
-                let output = pre_ranker.forward(&Pass::training(&Device::Cpu, 0.0, 0), &list.pool, rows)?;
+                let output = pre_ranker.forward(&Pass::training(&Device::Cpu, 0.0, 0), &list.source, rows)?;
                 let errors = Vec::from_iter(output.to_vec()?.iter().zip(targets).map(|(score, target)| score - target));
                 let count = errors.len() as f32;
                 let mean = errors.iter().sum::<f32>() / count;
@@ -145,7 +147,8 @@ fn fit<'a>(pre_ranker: &PreRanker, lists: impl Iterator<Item = &'a List>) -> Res
 fn margins<'a>(pre_ranker: &PreRanker, lists: impl Iterator<Item = &'a List>) -> Result<[f32; 2]> {
     let mut shortfalls = [Vec::new(), Vec::new()];
     for list in lists {
-        let scores = pre_ranker.scores(&list.pool)?;
+        let scores =
+            pre_ranker.forward(&Pass::inference(&Device::Cpu), &list.source, list.features.clone())?.to_vec()?;
         for (new_only, shortfalls) in [false, true].into_iter().zip(&mut shortfalls) {
             let Some(&last) = list.best(&scores, new_only, TOP).last() else { continue };
             let best = list.best(&list.scores, new_only, TOP).into_iter();
