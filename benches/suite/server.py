@@ -151,6 +151,11 @@ def usage(process: int) -> tuple[float, float]:
     return int(fields[21]) * 4096 / 1e6, (int(fields[11]) + int(fields[12])) / 100
 
 
+def stolen() -> float:
+    """The CPU seconds for which a virtual machine's host has kept it waiting."""
+    return int(Path("/proc/stat").read_text().split()[8]) / 100
+
+
 @contextmanager
 def serving(command: list[str]) -> Iterator[tuple[int, int]]:
     """The port and the process id of a `cross serve` command, which is killed afterwards."""
@@ -183,10 +188,12 @@ def load(command: list[str], dataset: str, run: str, scale: float = 1) -> list[R
 def phases(traffic: Traffic, port: int, process: int, scale: float) -> list[Result]:
     def phase(name: str, target: int, requests: list[Request], seconds: float | None) -> Result:
         memory, cpu = usage(process)
+        waited = stolen()
         measured = send(port, requests, seconds and len(requests) / seconds)
         memory_after, cpu_after = usage(process)
         each = 1000 * (cpu_after - cpu) / len(measured.latencies)
         note = f"{measured}; {each:.2f} ms of server CPU each; {memory:.0f} to {memory_after:.0f} MB"
+        note += f"; {stolen() - waited:.1f} CPU seconds taken by the host"
         return Result(name, "requests/s", "the target", Timing(measured.rate), Timing(target), 0.99, note)
 
     # The text encoder is loaded by the first text.

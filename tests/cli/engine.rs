@@ -160,7 +160,13 @@ fn short_lists_follow_observed_events_and_find_the_exhaustive_top() -> Result<()
     let engine = RwLock::new(Engine::open(&workspace, &run.folder, None, &Silent)?);
 
     let sources = engine.read().unwrap().eligible(End::Source)?;
-    assert!(engine.read().unwrap().rank(&sources[..1], &Search::top(10))?.shortlisted);
+    let listed = engine.read().unwrap().rank(&sources[..3], &Search::top(10))?;
+    assert!(listed.shortlisted);
+    // What the making of a short list leaves for the model changes no score.
+    for found in listed.predictions {
+        let alone = Search { candidates: Some(vec![found.destination]), ..Search::top(1) };
+        assert_eq!(engine.read().unwrap().rank(&[found.source], &alone)?.predictions[0].score, found.score);
+    }
     for new_only in [false, true] {
         assert!(engine.read().unwrap().recall(&sources, &Search { new_only, ..Search::top(10) }, 40)? > 0.95);
     }

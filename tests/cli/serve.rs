@@ -161,6 +161,7 @@ fn a_bad_request_is_refused_with_its_reason_and_stores_nothing() {
     let (_, metrics) = served.send("GET /metrics", "", "");
     assert_says(&metrics, r#"cross_requests_total{route="/v1/predict",status="422"} 6"#);
     assert_says(&metrics, &format!("cross_events {}", before["events"]));
+    assert_says(&metrics, r#"cross_requests_in_flight{kind="long predictions"} 0"#);
     assert!(!metrics.contains("nothing"));
 }
 

@@ -100,7 +100,7 @@ fn page<T>(results: &Results<T>, table: Table) -> String {
         results.was_cut_short().then(|| "\nThe best epoch was the last: --set train.epochs=N allows more.".to_owned()),
         results.answers.map(|answers| {
             let [questions, calls, unparsed] = [answers.asked.questions, answers.asked.calls, answers.unparsed].map(count);
-            let unparsed = if answers.unparsed > 0 { format!(", and {unparsed} answers could not be read") } else { String::new() };
+            let unparsed = if answers.unparsed > 0 { format!(", and {unparsed} of the answers could not be read") } else { String::new() };
             format!("\n{questions} questions took {calls} new calls{unparsed}. --budget sets how many events are asked about.")
         }),
     ];

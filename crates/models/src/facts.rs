@@ -110,6 +110,11 @@ impl Facts {
         in_ticks(age) / in_ticks(self.span)
     }
 
+    /// The events over which the weight of a visit falls to 1/e, in the evidence and in short lists alike.
+    pub(crate) fn visit_memory(&self) -> f32 {
+        0.5 * self.events.max(1) as f32
+    }
+
     /// The width of the text vectors; 0 for a graph without text.
     pub fn text_width(&self) -> usize {
         self.centres[0].mean.len()

@@ -1,9 +1,11 @@
 //! The nodes that the graph's structure brings close to a source: the personal part of a short list.
 
+use std::sync::Arc;
+
 use cross_graph::{NodeId, Past, prefetch};
 
 use crate::{
-    Facts,
+    Facts, NodeCache,
     blocks::{Tally, Transitions},
 };
 
@@ -19,8 +21,6 @@ pub struct Proximity {
     pub walks: [f32; 3],
     /// The part of the one-step weight that the source sent.
     pub sent: f32,
-    /// The age of the pair's latest event, if they have met.
-    pub age: Option<f64>,
     /// The shares of others' moves that lead there straight after the source's latest destination, soon after any of its
     /// last few, and soon before.
     pub moves: [f32; 3],
@@ -50,7 +50,9 @@ pub fn top_k(weights: impl IntoIterator<Item = (NodeId, f32)>, k: usize) -> Vec<
 
 /// The nodes within three steps of a source, and those that others went to around its latest destinations. The cost does
 /// not grow with the graph.
-pub fn nearby(past: Past, source: NodeId, facts: &Facts) -> Tally<NodeId, Proximity> {
+///
+/// If a model's evidence is about to be asked of this source and past, its `cache` is left the work that the two share.
+pub fn nearby(past: Past, source: NodeId, facts: &Facts, cache: Option<&NodeCache>) -> Tally<NodeId, Proximity> {
     let mut found = Tally::<NodeId, Proximity>::with_capacity(2048);
     let links = past.recent(source, SOURCE_WINDOW);
     let mut partners = found.reserve(links.len());
@@ -59,7 +61,6 @@ pub fn nearby(past: Past, source: NodeId, facts: &Facts) -> Tally<NodeId, Proxim
         let weight = recency(age);
         own.walks[0] += weight;
         own.sent += if link.outgoing() { weight } else { 0.0 };
-        own.age.get_or_insert_with(|| past.age(link));
     }
     for (step, (beam, window)) in STEPS.into_iter().enumerate() {
         let reached = found.entries().iter().map(|(node, own)| (*node, own.walks[step]));
@@ -75,7 +76,7 @@ pub fn nearby(past: Past, source: NodeId, facts: &Facts) -> Tally<NodeId, Proxim
             }
         }
     }
-    let transitions = Transitions::of(past, source, 0.5 * facts.events.max(1) as f32);
+    let transitions = Transitions::of(past, source, facts.visit_memory());
     let totals = transitions.totals;
     let mut visited = found.reserve(transitions.entries().len());
     for &(node, visits) in transitions.entries() {
@@ -84,6 +85,9 @@ pub fn nearby(past: Past, source: NodeId, facts: &Facts) -> Tally<NodeId, Proxim
             visits.after / (totals.after + 1.0),
             visits.before / (totals.before + 1.0),
         ];
+    }
+    if let Some(cache) = cache {
+        cache.keep(vec![(source, Arc::new(transitions))]);
     }
     found
 }

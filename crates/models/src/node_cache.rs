@@ -11,7 +11,7 @@ use cross_graph::{NodeId, prefetch};
 use cross_nn::{Matrix, Result, buffers};
 use rustc_hash::FxHashMap;
 
-use crate::Batch;
+use crate::{Batch, Subject};
 
 /// Once it holds this many bytes, it starts afresh.
 const MOST_BYTES: usize = 64 << 20;
@@ -76,7 +76,17 @@ impl NodeCache {
         found.into_iter().map(|facet| facet.cloned()).collect()
     }
 
-    fn keep<T: NodeFacet>(&self, facets: Vec<(NodeId, Arc<T>)>) {
+    /// Removes a facet that is needed only once more.
+    pub(crate) fn take<T: NodeFacet>(&self, node: NodeId) -> Option<Arc<T>> {
+        let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let mut tables = entries.tables.iter_mut();
+        let facet =
+            tables.find_map(|table| (&mut **table as &mut dyn Any).downcast_mut::<ByNode<T>>())?.remove(&node)?;
+        entries.bytes -= facet.bytes() + OVERHEAD;
+        Some(facet)
+    }
+
+    pub(crate) fn keep<T: NodeFacet>(&self, facets: Vec<(NodeId, Arc<T>)>) {
         if facets.is_empty() {
             return;
         }
@@ -157,6 +167,20 @@ impl<'a> Batch<'a> {
         Facets { cache: self.nodes, found: found.into_iter(), made: Vec::new() }
     }
 
+    /// As [`Batch::node_rows`], for subjects that may be at other times. Then all are computed.
+    pub(crate) fn subject_rows<L: NodeLayer>(
+        &self,
+        subjects: &[Subject],
+        width: usize,
+        compute: impl FnOnce(&[usize]) -> Result<NodeRows>,
+    ) -> Result<NodeRows> {
+        let now = self.queries.first().map(|query| query.past.now());
+        match subjects.iter().all(|subject| Some(subject.past.now()) == now) {
+            true => self.node_rows::<L>(&Vec::from_iter(subjects.iter().map(|subject| subject.node)), width, compute),
+            false => compute(&Vec::from_iter(0..subjects.len())),
+        }
+    }
+
     /// The rows, `width` wide, that the layer `L` gives these nodes at the queries' time.
     ///
     /// `compute` is given the indices of those nodes whose rows are not known yet.
@@ -180,10 +204,12 @@ impl<'a> Batch<'a> {
         }
         found.iter().flatten().for_each(|rows| prefetch(&rows.0));
         let mut values = buffers::with_capacity(found.iter().flatten().map(|rows| rows.0.len()).sum());
-        let ranges = Vec::from_iter(found.iter().flatten().map(|rows| {
+        let mut ranges = Vec::with_capacity(nodes.len());
+        for rows in found.iter().flatten() {
+            let first = values.len() / width;
             values.extend_from_slice(&rows.0);
-            (values.len() - rows.0.len()) / width..values.len() / width
-        }));
+            ranges.push(first..values.len() / width);
+        }
         let rows = values.len() / width;
         Ok((self.pass.constant(values, rows, width)?, ranges))
     }

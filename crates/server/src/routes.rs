@@ -19,7 +19,7 @@ use crate::{
     lane::Lane,
     limits::{parse, read_body},
     openapi, page,
-    service::{Answer, Service},
+    service::{Answer, Service, is_long},
 };
 
 /// Every response has these. The page may load only its own files, and no other site may embed or keep anything.
@@ -41,7 +41,7 @@ pub(crate) fn router(service: Shared, access: Access) -> Router {
     let access = Arc::new(access);
     let post = MethodFilter::POST;
     let with_data = Router::new()
-        .route("/v1/predict", endpoint(post, |service| &service.predictions, Service::predict))
+        .route("/v1/predict", on(post, predict))
         .route("/v1/run", endpoint(MethodFilter::GET, |service| &service.lookups, Service::overview))
         .route("/v1/node", endpoint(post, |service| &service.lookups, Service::node))
         .route("/v1/explain", endpoint(post, |service| &service.lookups, Service::explain))
@@ -72,9 +72,19 @@ fn endpoint<T: DeserializeOwned + 'static>(
 ) -> MethodRouter<Shared> {
     on(method, move |State(service): State<Shared>, request: Request| async move {
         let body = read_body(request).await?;
-        let json = compute(&service, lane(&service), move |service| answer(service, parse(&body)?));
-        Ok::<_, Refusal>(([(header::CONTENT_TYPE, "application/json")], json.await?))
+        compute(&service, lane(&service), move |service| answer(service, parse(&body)?)).await.map(as_json)
     })
+}
+
+/// Its options are read first, as they decide its lane.
+async fn predict(State(service): State<Shared>, request: Request) -> Result<Response, Refusal> {
+    let options = parse(&read_body(request).await?)?;
+    let lane = if is_long(&options) { &service.long_predictions } else { &service.predictions };
+    compute(&service, lane, move |service| service.predict(options)).await.map(as_json)
+}
+
+fn as_json(body: Vec<u8>) -> Response {
+    ([(header::CONTENT_TYPE, "application/json")], body).into_response()
 }
 
 /// Does the work on a thread of the lane. A failure that is not the client's fault is also logged.

@@ -25,6 +25,10 @@ use crate::{
     metrics::{Metrics, describe},
 };
 
+/// The largest `top`, and the most candidates, of a quick prediction.
+const QUICK_TOP: usize = 100;
+const QUICK_CANDIDATES: usize = 1000;
+
 /// The JSON of a response.
 pub(crate) type Answer = Result<Vec<u8>, Refusal>;
 
@@ -37,6 +41,8 @@ pub(crate) struct Service {
     dataset: Option<String>,
     pub progress: Arc<dyn Progress + Send>,
     pub predictions: Lane,
+    /// Those that are [long](is_long), so that no quick one waits behind them.
+    pub long_predictions: Lane,
     pub lookups: Lane,
     pub scans: Lane,
     pub changes: Lane,
@@ -65,6 +71,12 @@ fn rows(table: &RecordBatch) -> Answer {
     let mut json = Vec::new();
     Format::Json.write(table, &mut json)?;
     Ok(json)
+}
+
+/// Whether a prediction may take many times as long as one source's top 10 at the engine's own time.
+pub(crate) fn is_long(options: &PredictOptions) -> bool {
+    let is_wide = options.top > Some(QUICK_TOP) || options.candidates.as_ref().map(Vec::len) > Some(QUICK_CANDIDATES);
+    is_wide || options.exhaustive || options.source.len() > 1 || options.at.is_some()
 }
 
 /// Opens a run, and has it build what it keeps between queries, so that no request pays for that.
@@ -100,7 +112,8 @@ impl Service {
             run: Mutex::new(run.to_owned()),
             dataset,
             progress,
-            predictions: Lane::new("predictions", 128, cores + 1)?,
+            predictions: Lane::new("predictions", 128, cores)?,
+            long_predictions: Lane::new("long predictions", 128, cores + 1)?,
             lookups: Lane::new("lookups", 64, cores + 1)?,
             scans: Lane::new("scans", 4, 1)?,
             changes: Lane::new("changes", 64, 1)?,
@@ -129,9 +142,8 @@ impl Service {
                 options.text.as_ref().map_or(0, String::len),
                 limits::TEXT_BYTES,
             )?;
-            let is_slow = options.exhaustive || options.source.len() > 1 || options.at.is_some();
             let question = |engine: &Engine| options.answer(engine);
-            if is_slow { self.engine.ask_slowly(question) } else { self.engine.ask(question) }
+            if is_long(&options) { self.engine.ask_slowly(question) } else { self.engine.ask(question) }
         };
         rows(&ask()?)
     }
@@ -199,7 +211,7 @@ impl Service {
         let mut out = String::new();
         self.metrics.write(&mut out)?;
         describe(&mut out, "cross_requests_in_flight", "gauge", "Requests that are being answered.")?;
-        for lane in [&self.predictions, &self.lookups, &self.scans, &self.changes] {
+        for lane in [&self.predictions, &self.long_predictions, &self.lookups, &self.scans, &self.changes] {
             writeln!(out, r#"cross_requests_in_flight{{kind="{}"}} {}"#, lane.name, lane.in_flight())?;
         }
         let sizes = |engine: &Engine| Ok([engine.dataset().graph.events().len(), engine.dataset().graph.nodes().len()]);
@@ -208,5 +220,29 @@ impl Service {
             writeln!(out, "cross_{name} {size}")?;
         }
         Ok(out)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_a_small_question_about_the_present_is_quick() {
+        let ids = |count: usize| Vec::from_iter(0..count);
+        let is_long = |options| is_long(&serde_json::from_value(options).unwrap());
+        for options in [json!({"source": "ann", "top": 100, "text": "gas"}), json!({"candidates": ids(1000)})] {
+            assert!(!is_long(options));
+        }
+        let long = [
+            json!({"top": 101}),
+            json!({"candidates": ids(1001)}),
+            json!({"source": ids(2)}),
+            json!({"exhaustive": true}),
+            json!({"at": 5}),
+        ];
+        assert!(long.into_iter().all(is_long));
     }
 }

@@ -18,7 +18,10 @@ use parquet::{
     basic::Compression,
     file::properties::WriterProperties,
 };
-use serde::{Serialize, Serializer, ser::Error};
+use serde::{
+    Serialize, Serializer,
+    ser::{Error, SerializeMap},
+};
 
 use crate::formula;
 
@@ -101,8 +104,11 @@ struct Object<'a> {
 
 impl Serialize for Object<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let cells: Result<Vec<Cell>> = self.table.columns().iter().map(|column| cell(column, self.row)).collect();
-        serializer.collect_map(names(self.table).zip(cells.map_err(S::Error::custom)?))
+        let mut object = serializer.serialize_map(Some(self.table.num_columns()))?;
+        for (name, column) in names(self.table).zip(self.table.columns()) {
+            object.serialize_entry(name, &cell(column, self.row).map_err(S::Error::custom)?)?;
+        }
+        object.end()
     }
 }
 

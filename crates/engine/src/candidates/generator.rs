@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use cross_graph::{NodeId, Past};
-use cross_models::{Facts, Inputs, NO_ID, Proximity, Tally, nearby, top_k};
+use cross_models::{Facts, Inputs, NO_ID, NodeCache, Proximity, Tally, nearby, top_k};
 use cross_nn::{
     buffers,
     simd::{add_scaled, ln_1p, vectorised},
@@ -36,7 +36,9 @@ const SUITED: usize = 100;
 pub(super) const SOURCE_FEATURES: usize = 2 * ACTIVITY_FEATURES;
 /// Those of the destination and of the pair.
 pub(super) const FEATURES: usize = (ACTIVITY_FEATURES + 1) + PAIR_FEATURES;
-const PAIR_FEATURES: usize = 10;
+const PAIR_FEATURES: usize = NEAR_FEATURES + 2;
+/// Those of a pair that come from the graph, and not from texts.
+const NEAR_FEATURES: usize = 8;
 
 /// Some destinations of one source, with what their [features](CandidateGenerator::features) are made from.
 pub struct CandidatePool {
@@ -45,6 +47,8 @@ pub struct CandidatePool {
     /// The features of the source.
     pub source: Vec<f32>,
     near: Tally<NodeId, Proximity>,
+    /// For each entry of `near`, and then for any other node.
+    near_features: Vec<[f32; NEAR_FEATURES]>,
     /// Of the source's latest partners, and its own.
     tastes: [Option<Taste>; 2],
     /// For each taste, its cosines by node, or none if the texts were not scanned.
@@ -64,6 +68,8 @@ pub struct CandidateGenerator<'a> {
     is_whole: bool,
     /// What the sizes above are multiplied by.
     scale: usize,
+    /// That of the model that will score the short lists.
+    cache: Option<&'a NodeCache>,
 }
 
 impl<'a> CandidateGenerator<'a> {
@@ -79,12 +85,17 @@ impl<'a> CandidateGenerator<'a> {
         let is_whole = catalogue.destinations() <= WHOLE_POOL;
         let popular = catalogue.popular(past, facts, (!is_whole).then_some(POPULAR * scale));
         let popularity = catalogue.popularity(past, facts);
-        CandidateGenerator { past, inputs, facts, catalogue, popularity, popular, is_whole, scale }
+        CandidateGenerator { past, inputs, facts, catalogue, popularity, popular, is_whole, scale, cache: None }
+    }
+
+    /// The same generator, which leaves in the cache of a model with evidence what that would work out again.
+    pub(crate) fn sharing(self, cache: Option<&'a NodeCache>) -> CandidateGenerator<'a> {
+        CandidateGenerator { cache, ..self }
     }
 
     /// The popular destinations, those near the source in the graph, and those whose texts suit it, as far as `keep` agrees.
     pub fn pool(&self, source: NodeId, keep: impl Fn(NodeId) -> bool) -> CandidatePool {
-        let mut near = nearby(self.past, source, self.facts);
+        let mut near = nearby(self.past, source, self.facts, self.cache);
         let links = self.past.recent(source, TASTE);
         let texts = self.texts();
         let tastes = [texts.taste(links.iter().map(|link| link.partner())), texts.taste([source])];
@@ -111,7 +122,8 @@ impl<'a> CandidateGenerator<'a> {
             nodes.dedup();
         }
         nodes.retain(|&node| keep(node));
-        CandidatePool { nodes, source: self.source_features(source).concat(), near, tastes, cosines }
+        let near_features = self.near_features(source, &near);
+        CandidatePool { nodes, source: self.source_features(source).concat(), near, near_features, tastes, cosines }
     }
 
     /// A row for each of these nodes of a pool, end to end. The nodes must be in order of id.
@@ -130,17 +142,10 @@ impl<'a> CandidateGenerator<'a> {
                         _ => self.popularity.features(self.past, node, self.facts),
                     });
                     row[ACTIVITY_FEATURES] = f32::from(self.inputs.ids[node as usize] != NO_ID);
-                    let pair = &mut row[FEATURES - PAIR_FEATURES..];
-                    let Proximity { walks, sent, age, moves } = *pool.near.get(node);
-                    let moves = moves.map(|share| 10.0 * share);
-                    let weights = [walks[0], sent, walks[1], walks[2], moves[0], moves[1], moves[2], 0.0];
-                    for (feature, weight) in pair.iter_mut().zip(weights) {
-                        *feature = 0.4 * ln_1p(1000.0 * weight);
-                    }
-                    if let Some(age) = age {
-                        pair[7] = freshness(age, self.facts);
-                    }
-                    for (feature, (cosines, taste)) in pair[8..].iter_mut().zip(pool.cosines.iter().zip(&pool.tastes)) {
+                    let (near, alike) = row[FEATURES - PAIR_FEATURES..].split_at_mut(NEAR_FEATURES);
+                    let index = (pool.near.index_of(node) as usize).min(pool.near_features.len() - 1);
+                    near.copy_from_slice(&pool.near_features[index]);
+                    for (feature, (cosines, taste)) in alike.iter_mut().zip(pool.cosines.iter().zip(&pool.tastes)) {
                         *feature = match (cosines.get(node as usize), taste) {
                             (Some(&cosine), _) => cosine,
                             (None, Some(taste)) => texts.cosine(taste, node),
@@ -153,10 +158,31 @@ impl<'a> CandidateGenerator<'a> {
         features
     }
 
+    /// For each node near the source, the weights of its walks and moves, and how lately the two met. Zeros follow.
+    fn near_features(&self, source: NodeId, near: &Tally<NodeId, Proximity>) -> Vec<[f32; NEAR_FEATURES]> {
+        let weights = near.entries().iter().map(|&(_, Proximity { walks, sent, moves })| {
+            [walks[0], sent, walks[1], walks[2], 10.0 * moves[0], 10.0 * moves[1], 10.0 * moves[2], 0.0]
+        });
+        let mut rows = Vec::from_iter(weights.chain([[0.0; NEAR_FEATURES]]));
+        vectorised(
+            #[inline(always)]
+            || {
+                for weight in rows.as_flattened_mut() {
+                    *weight = 0.4 * ln_1p(1000.0 * *weight);
+                }
+            },
+        );
+        for (row, &(node, _)) in rows.iter_mut().zip(near.entries()).filter(|(_, (_, own))| own.walks[0] > 0.0) {
+            let latest = self.past.between(source, node).last();
+            row[NEAR_FEATURES - 1] = latest.map_or(0.0, |&link| freshness(self.past.age(link), self.facts));
+        }
+        rows
+    }
+
     /// The destinations that the source has met, and the best by each way of being near it.
     fn nearest(&self, near: &Tally<NodeId, Proximity>) -> Vec<NodeId> {
         let eligible: Vec<_> = near.entries().iter().filter(|(node, _)| self.catalogue.is_destination(*node)).collect();
-        let mut nodes = Vec::from_iter(eligible.iter().filter(|(_, own)| own.age.is_some()).map(|(node, _)| *node));
+        let mut nodes = Vec::from_iter(eligible.iter().filter(|(_, own)| own.walks[0] > 0.0).map(|(node, _)| *node));
         let ways: [fn(&Proximity) -> f32; 3] = [|own| own.walks[1], |own| own.walks[2], |own| own.moves.iter().sum()];
         for weight in ways {
             let weights = eligible.iter().map(|(node, own)| (*node, weight(own))).filter(|(_, weight)| *weight > 0.0);

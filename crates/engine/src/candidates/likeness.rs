@@ -152,3 +152,98 @@ impl TextProducts {
         row
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use cross_graph::{Graph, GraphBuilder, Random, Time};
+    use cross_models::TextVectors;
+
+    use super::*;
+
+    const WIDTH: usize = 40;
+
+    /// Random unit vectors that share a direction, as those of real texts do.
+    struct Table(Vec<Vec<i16>>);
+
+    impl Table {
+        fn new() -> Table {
+            let mut random = Random::new(0);
+            let vector = |_| {
+                let values = [(); WIDTH].map(|()| random.below(1000) as f32 - 300.0);
+                let length = values.iter().map(|value| value * value).sum::<f32>().sqrt();
+                values.map(|value| (value / length * f32::from(i16::MAX)) as i16).to_vec()
+            };
+            Table((0..20).map(vector).collect())
+        }
+    }
+
+    impl TextVectors for Table {
+        fn width(&self) -> usize {
+            WIDTH
+        }
+
+        fn vector(&self, _: TextKind, text: TextId) -> &[i16] {
+            &self.0[text as usize]
+        }
+    }
+
+    /// Its nodes have these texts, which are numbered in the order of their first use.
+    fn graph(texts: &[&str]) -> Graph {
+        let mut builder = GraphBuilder::default();
+        for (node, text) in texts.iter().enumerate() {
+            builder.node(&node.to_string(), text);
+        }
+        (1..4).for_each(|node| builder.event("0", &node.to_string(), node.into(), ""));
+        builder.build()
+    }
+
+    fn cosines(products: &TextProducts, now: NodeTexts, of: &[NodeId]) -> Vec<f32> {
+        let mut cosines = vec![0.0; products.rows.len()];
+        products.add_cosines(now, &now.taste(of.iter().copied()).unwrap(), &mut cosines);
+        cosines
+    }
+
+    #[test]
+    fn kept_and_direct_cosines_match_those_in_floats() {
+        let (graph, table) = (graph(&["a", "b", "c", "d", "", "e"]), Table::new());
+        let past = graph.before(Time::MAX);
+        let facts = Facts::learn(past, &table, 0);
+        let now = NodeTexts { past, inputs: Inputs { vectors: &table, ids: &[], llm: None }, facts: &facts };
+        let centred = |node| {
+            let pairs = now.vector(node).unwrap_or(facts.mean_node_vector()).iter().zip(facts.mean_node_vector());
+            Vec::from_iter(pairs.map(|(&value, &mean)| (f64::from(value) - f64::from(mean)) / f64::from(i16::MAX)))
+        };
+        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+        let partners = [1, 5, 4, 1];
+        let sum = Vec::from_iter((0..WIDTH).map(|place| partners.iter().map(|&node| centred(node)[place]).sum()));
+        let taste = now.taste(partners).unwrap();
+        for (kept, node) in cosines(&TextProducts::new(past, 6), now, &partners).into_iter().zip(0..) {
+            let expected = (4.0 * dot(&sum, &centred(node)) / dot(&sum, &sum).sqrt()) as f32;
+            assert!((kept - expected).abs() < 0.005, "{kept} and {expected}");
+            assert!((now.cosine(&taste, node) - expected).abs() < 0.005);
+        }
+    }
+
+    #[test]
+    fn updated_products_equal_fresh_ones() {
+        let table = Table::new();
+        let steps: [(&[&str], &[NodeId]); 4] = [
+            (&["a", "b", "c", "d", ""], &[]),
+            (&["a", "b", "c", "d", "", ""], &[0, 5]),
+            (&["a", "b", "c", "d", "e", "", "f"], &[4, 6]),
+            (&["a", "b", "c", "a", "", "", "b"], &[1, 3, 4, 6]),
+        ];
+        let first = graph(steps[0].0);
+        let facts = Facts::learn(first.before(Time::MAX), &table, 0);
+        let mut products = TextProducts::new(first.before(Time::MAX), 5);
+        for (texts, changed) in steps {
+            let (graph, inputs) = (graph(texts), Inputs { vectors: &table, ids: &[], llm: None });
+            let now = NodeTexts { past: graph.before(Time::MAX), inputs, facts: &facts };
+            products.update(now, texts.len(), changed);
+            let fresh = TextProducts::new(now.past, texts.len());
+            for node in (0..texts.len() as NodeId).filter(|&node| now.vector(node).is_some()) {
+                assert_eq!(cosines(&products, now, &[node]), cosines(&fresh, now, &[node]), "{texts:?}");
+            }
+        }
+    }
+}

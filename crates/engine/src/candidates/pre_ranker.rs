@@ -17,7 +17,7 @@ use crate::files;
 const MARGINS: &str = "margins";
 const WIDTH: usize = 32;
 /// Few enough rows that their hidden layers stay in a core's cache.
-const ROWS_AT_ONCE: usize = 240;
+const ROWS_AT_ONCE: usize = 384;
 /// For each of `top`, the fewest candidates of a short list, and the most.
 const LENGTHS: [usize; 2] = [3, 60];
 

@@ -118,8 +118,10 @@ pub(super) fn rank_at(
         is_large && (catalogue.destinations() > ALL_RANKED_WITHOUT_PRE_RANKER || !sources.contains(&NO_NODE));
     let shortlisted = is_large && !search.exhaustive && search.candidates.is_none();
     let pool_top = if pre_ranker.is_some() { search.top } else { search.top.max(TOP_WITHOUT_PRE_RANKER) };
-    let generator =
-        shortlisted.then(|| CandidateGenerator::new(past, prepared.inputs(), &run.metadata.facts, catalogue, pool_top));
+    let generator = shortlisted.then(|| {
+        CandidateGenerator::new(past, prepared.inputs(), &run.metadata.facts, catalogue, pool_top)
+            .sharing(run.config.model.evidence.then_some(&moment.nodes))
+    });
     let listed = match &search.candidates {
         Some(candidates) => candidates.iter().copied().filter(|&node| past.exists(node)).collect(),
         None if shortlisted => Vec::new(),

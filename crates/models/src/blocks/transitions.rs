@@ -4,6 +4,7 @@ use cross_graph::{Link, NodeId, Past};
 use cross_nn::simd::exp;
 
 use super::Tally;
+use crate::node_cache::NodeFacet;
 
 /// The source's latest destinations that serve as contexts, and the steps within which two visits co-occur.
 pub const CONTEXTS: usize = 5;
@@ -12,6 +13,8 @@ pub const CONTEXTS: usize = 5;
 const VISITS: usize = 64;
 const LONG_SCAN: usize = 256;
 const SHORT_SCAN: usize = 16;
+/// Most sources' visits are to fewer destinations than this.
+const EXPECTED: usize = 512;
 
 /// Decayed counts of one destination, or their totals.
 #[derive(Clone, Copy, Default)]
@@ -28,6 +31,13 @@ pub struct Transitions {
     pub totals: Visits,
 }
 
+/// A short list's search leaves them for the evidence, which would count the same again.
+impl NodeFacet for Transitions {
+    fn bytes(&self) -> usize {
+        2 * size_of_val(self.entries()) + size_of::<(NodeId, Visits)>() * EXPECTED
+    }
+}
+
 fn destinations<'a>(links: impl Iterator<Item = &'a Link>, scan: usize) -> impl Iterator<Item = NodeId> {
     links.take(scan).filter(|link| link.outgoing()).map(|link| link.partner()).take(CONTEXTS)
 }
@@ -35,7 +45,7 @@ fn destinations<'a>(links: impl Iterator<Item = &'a Link>, scan: usize) -> impl 
 impl Transitions {
     /// A visit's weight falls to 1/e over `memory` events of the stream.
     pub fn of(past: Past, source: NodeId, memory: f32) -> Transitions {
-        let (mut counts, mut totals) = (Tally::<NodeId, Visits>::with_capacity(512), Visits::default());
+        let (mut counts, mut totals) = (Tally::<NodeId, Visits>::with_capacity(EXPECTED), Visits::default());
         let mut followed = Vec::with_capacity(VISITS);
         for (context, place) in destinations(past.history(source).iter().rev(), LONG_SCAN).enumerate() {
             let visits = past.recent(place, LONG_SCAN).iter().rev().filter(|link| !link.outgoing()).map(|visit| {

@@ -71,18 +71,11 @@ impl CoEncoder {
 
     /// The subjects' chains after the first Transformer block.
     fn first_layer(&self, batch: &Batch, subjects: &[Subject]) -> Result<Chains> {
-        let compute = |subjects: &[Subject]| {
-            let (Chains { tokens, ranges }, groups) = self.tokens.read(batch, subjects)?;
+        let (tokens, ranges) = batch.subject_rows::<CoEncoder>(subjects, self.width, |some| {
+            let subjects = Vec::from_iter(some.iter().map(|&index| subjects[index]));
+            let (Chains { tokens, ranges }, groups) = self.tokens.read(batch, &subjects)?;
             Ok((self.layers[0].0.forward(&tokens, &groups)?, ranges))
-        };
-        let now = batch.queries.first().map(|query| query.past.now());
-        let (tokens, ranges) = if subjects.iter().all(|subject| Some(subject.past.now()) == now) {
-            let nodes = Vec::from_iter(subjects.iter().map(|subject| subject.node));
-            let of_some = |some: &[usize]| compute(&Vec::from_iter(some.iter().map(|&index| subjects[index])));
-            batch.node_rows::<CoEncoder>(&nodes, self.width, of_some)?
-        } else {
-            compute(subjects)?
-        };
+        })?;
         Ok(Chains { tokens, ranges })
     }
 }

@@ -12,6 +12,7 @@ use super::chains::Chains;
 use crate::{
     Architecture, Batch, ChainTime, Facts, ModelConfig, Subject, TextKind,
     blocks::{Distinct, encode_ages, text_rows},
+    node_cache::{NodeLayer, NodeRows},
 };
 
 /// The dense side of a live token holds at most this many events.
@@ -21,6 +22,7 @@ const LIVE_EVENTS: usize = 4;
 pub struct TokenReader {
     text: Linear,
     ages: Option<(TimeEncoder, Linear)>,
+    width: usize,
     summaries: usize,
     is_scrambled: bool,
     has_live_token: bool,
@@ -29,27 +31,34 @@ pub struct TokenReader {
     facts: Facts,
 }
 
+/// Its rows are a chain's tokens before their ages are added.
+impl NodeLayer for TokenReader {
+    const IS_LASTING: bool = true;
+}
+
 /// The tokens of a batch's distinct chains.
-struct Layout {
+struct Layout<'a> {
     /// The texts that the tokens are made of.
     texts: Vec<(TextKind, TextId)>,
     /// For each token, the texts that it is the mean of.
     tokens: Vec<Range<usize>>,
     /// For each token, its age. A node's own text has none.
     ages: Vec<Option<f64>>,
-    /// For each distinct chain, its tokens.
+    /// For each distinct chain, its tokens and its first subject.
     groups: Vec<Group>,
+    owners: Vec<Subject<'a>>,
     /// For each subject, its chain's tokens.
     ranges: Vec<Range<usize>>,
 }
 
-impl Layout {
-    fn with_capacity(chains: usize, tokens: usize) -> Layout {
+impl Layout<'_> {
+    fn with_capacity(chains: usize, tokens: usize) -> Self {
         Layout {
             texts: Vec::with_capacity(tokens),
             tokens: Vec::with_capacity(tokens),
             ages: Vec::with_capacity(tokens),
             groups: Vec::with_capacity(chains),
+            owners: Vec::with_capacity(chains),
             ranges: Vec::with_capacity(chains),
         }
     }
@@ -71,6 +80,7 @@ impl TokenReader {
         Ok(TokenReader {
             text: Linear::new(&scope.at("text"), facts.text_width().max(1), width)?,
             ages: (config.chain_time != ChainTime::None).then(ages).transpose()?,
+            width,
             summaries: config.chain - 1,
             is_scrambled: config.chain_time == ChainTime::Scrambled,
             has_live_token: config.live_token && facts.text_width() > 0,
@@ -81,18 +91,10 @@ impl TokenReader {
 
     /// Returns the subjects' chains, and the tokens of each distinct one.
     pub fn read(&self, batch: &Batch, subjects: &[Subject]) -> Result<(Chains, Vec<Group>)> {
-        let Layout { texts, tokens, ages, groups, ranges } = self.layout(subjects);
-        let (vectors, rows) = text_rows(&batch.pass, batch.inputs, &self.facts, texts)?;
-        let mut mapped = self.text.forward(&vectors)?; // [distinct texts, width]
-        if self.drops_texts && batch.pass.is_training() {
-            mapped = mapped.scale_rows(&batch.pass.filled(1.0, mapped.rows(), 1)?.dropout()?)?;
-        }
-        let mut means = Blend::with_capacity(rows.len());
-        for texts in tokens {
-            let share = 1.0 / texts.len() as f32;
-            means.push(rows[texts].iter().map(|&row| (row, share)));
-        }
-        let mut tokens = mapped.blend(&means)?; // [tokens, width]
+        let layout = self.layout(subjects);
+        let of_some = |some: &[usize]| self.map_texts(batch, &layout, some);
+        let (mut tokens, _) = batch.subject_rows::<TokenReader>(&layout.owners, self.width, of_some)?; // [tokens, width]
+        let Layout { ages, groups, ranges, .. } = layout;
         if let Some((time, map)) = &self.ages {
             let (encoded, rows) = encode_ages(time, &batch.pass, ages.iter().flatten().copied())?;
             let mut rows = rows.into_iter();
@@ -102,9 +104,31 @@ impl TokenReader {
         Ok((Chains { tokens, ranges }, groups))
     }
 
+    /// For each token of these distinct chains, the mean of its mapped texts.
+    fn map_texts(&self, batch: &Batch, layout: &Layout, chains: &[usize]) -> Result<NodeRows> {
+        let chains = chains.iter().map(|&chain| &layout.tokens[layout.groups[chain].keys.clone()]);
+        let texts = chains.clone().flatten().flat_map(|token| &layout.texts[token.clone()]).copied();
+        let (vectors, rows) = text_rows(&batch.pass, batch.inputs, &self.facts, texts)?;
+        let mut mapped = self.text.forward(&vectors)?; // [distinct texts, width]
+        if self.drops_texts && batch.pass.is_training() {
+            mapped = mapped.scale_rows(&batch.pass.filled(1.0, mapped.rows(), 1)?.dropout()?)?;
+        }
+        let mut means = Blend::with_capacity(rows.len());
+        let (mut rows, mut ranges, mut end) = (rows.into_iter(), Vec::new(), 0);
+        for tokens in chains {
+            for token in tokens {
+                let share = 1.0 / token.len() as f32;
+                means.push(rows.by_ref().take(token.len()).map(|row| (row, share)));
+            }
+            ranges.push(end..end + tokens.len());
+            end += tokens.len();
+        }
+        Ok((mapped.blend(&means)?, ranges))
+    }
+
     /// Until the first mixing a chain depends on its node and time alone, and on its node alone if it has one token, so
     /// subjects share chains.
-    fn layout(&self, subjects: &[Subject]) -> Layout {
+    fn layout<'a>(&self, subjects: &[Subject<'a>]) -> Layout<'a> {
         let mut layout = Layout::with_capacity(subjects.len(), subjects.len() * (self.summaries + 2));
         let mut distinct = Distinct::with_capacity(subjects.len());
         for &Subject { node, past } in subjects {
@@ -131,6 +155,7 @@ impl TokenReader {
                     });
                     layout.push(texts.filter(|&(_, text)| text != NO_TEXT), Some(past.age(latest)));
                 }
+                layout.owners.push(Subject { node, past });
                 layout.groups.push(Group::within(first..layout.tokens.len()));
             }
             layout.ranges.push(layout.groups[index].keys.clone());

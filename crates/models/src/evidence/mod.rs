@@ -74,7 +74,7 @@ pub fn evidence(batch: &Batch, facts: &Facts) -> Vec<f32> {
     let mut features = buffers::with_capacity(batch.pairs().count() * FEATURES);
     for query in batch.queries {
         let activity = Activity::of(query.past, query.source, facts);
-        let mut walks = Walks::from(query.past, query.source, facts);
+        let mut walks = Walks::from(query.past, query.source, facts, batch.nodes);
         let (mut candidates, mut views) = (batch.facets(&query.candidates), batch.facets(&query.candidates));
         vectorised(
             #[inline(always)]

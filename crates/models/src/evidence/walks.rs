@@ -1,10 +1,12 @@
 //! Short walks from the source to the candidate, and the transitions that lead there.
 
+use std::sync::Arc;
+
 use cross_graph::{NodeId, Past, prefetch};
 use cross_nn::simd::ln_1p;
 
 use crate::{
-    Facts,
+    Facts, NodeCache,
     blocks::{CONTEXTS, Tally, Transitions, amount, share},
     reasons::Kind,
 };
@@ -28,7 +30,7 @@ pub struct Walks<'a> {
     reached: Tally<NodeId, Reach>,
     /// The most that any node is reached with in two steps.
     strongest: Weights,
-    transitions: Transitions,
+    transitions: Arc<Transitions>,
 }
 
 /// A candidate's partners, through which walks reach it.
@@ -84,7 +86,7 @@ impl Partners<'_> {
 }
 
 impl<'a> Walks<'a> {
-    pub fn from(past: Past<'a>, source: NodeId, facts: &Facts) -> Walks<'a> {
+    pub fn from(past: Past<'a>, source: NodeId, facts: &Facts, known: Option<&NodeCache>) -> Walks<'a> {
         let events = facts.events.max(1) as f32;
         let mut partners = Partners { past, per_memory: 25.0 / events, found: Tally::with_capacity(SOURCE_WINDOW) };
         partners.find(source, SOURCE_WINDOW);
@@ -108,7 +110,9 @@ impl<'a> Walks<'a> {
             strongest = std::array::from_fn(|way| strongest[way].max(reach.two_steps[way]));
             reach.rarity = 10.0 / (10 + past.history(node).len()) as f32;
         }
-        Walks { partners, reached, strongest, transitions: Transitions::of(past, source, 0.5 * events) }
+        let transitions = known.and_then(|known| known.take(source));
+        let transitions = transitions.unwrap_or_else(|| Arc::new(Transitions::of(past, source, facts.visit_memory())));
+        Walks { partners, reached, strongest, transitions }
     }
 
     pub fn last_steps(&mut self, candidate: NodeId) -> LastSteps {
