@@ -152,7 +152,7 @@ fn short_lists_follow_observed_events_and_find_the_exhaustive_top() -> Result<()
     let sandbox = Sandbox::new();
     let workspace = cross::workspace(sandbox.path(".cross"));
     let library = workspace.library();
-    HeavyTailed { nodes: 1500, events: 12_000, texts: 0, seed: 1 }.write_dtgb(&sandbox.path("generated"))?;
+    HeavyTailed { nodes: 1500, events: 12_000, texts: 40, seed: 1 }.write_dtgb(&sandbox.path("generated"))?;
     library.import("mail", &Import::file(sandbox.path("generated")), false)?;
     let sets =
         vec!["train.epochs=1".into(), "protocol.test_queries=50".into(), "protocol.validation_queries=50".into()];
@@ -171,9 +171,10 @@ fn short_lists_follow_observed_events_and_find_the_exhaustive_top() -> Result<()
         assert!(engine.read().unwrap().recall(&sources, &Search { new_only, ..Search::top(10) }, 40)? > 0.95);
     }
 
+    engine.read().unwrap().rank(&sources[..60], &Search::top(10))?;
     let last = library.open("mail")?.graph.events().last().unwrap().time;
     let burst = String::from_iter(
-        (1..60).map(|source| format!("{source},newcomer,{},\n", last.shifted(f64::from(source / 2)))),
+        (1..60).map(|source| format!("{source},newcomer {},{},\n", source % 5, last.shifted(f64::from(source / 2)))),
     );
     let rows = sandbox.table("burst.csv", HEADER.to_owned() + &burst);
     // Another thread is answered while the rows are prepared.
@@ -189,6 +190,8 @@ fn short_lists_follow_observed_events_and_find_the_exhaustive_top() -> Result<()
     assert!(engine.commit(stale).is_err());
     library.append("mail", &rows, false)?;
     let fresh = Engine::open(&workspace, &run.folder, None, &Silent)?;
-    assert_alike(&engine, &fresh, &["3", "70", "900"], &Search::top(3), "after a burst");
+    let asked =
+        Vec::from_iter(sources.iter().take(60).map(|&source| engine.dataset().id(source)).chain(["newcomer 1"]));
+    assert_alike(&engine, &fresh, &asked, &Search::top(10), "after a burst");
     Ok(())
 }

@@ -51,7 +51,7 @@ pub fn top_k(weights: impl IntoIterator<Item = (NodeId, f32)>, k: usize) -> Vec<
 /// The nodes within three steps of a source, and those that others went to around its latest destinations. The cost does
 /// not grow with the graph.
 ///
-/// If a model's evidence is about to be asked of this source and past, its `cache` is left the work that the two share.
+/// A model's evidence counts the same moves of others. With its `cache` for this past, they are stored there for it.
 pub fn nearby(past: Past, source: NodeId, facts: &Facts, cache: Option<&NodeCache>) -> Tally<NodeId, Proximity> {
     let mut found = Tally::<NodeId, Proximity>::with_capacity(2048);
     let links = past.recent(source, SOURCE_WINDOW);

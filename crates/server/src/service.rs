@@ -25,9 +25,10 @@ use crate::{
     metrics::{Metrics, describe},
 };
 
-/// The largest `top`, and the most candidates, of a quick prediction.
+/// The largest `top`, the most candidates and the longest draft of a quick prediction.
 const QUICK_TOP: usize = 100;
 const QUICK_CANDIDATES: usize = 1000;
+const QUICK_TEXT_BYTES: usize = 8 << 10;
 
 /// The JSON of a response.
 pub(crate) type Answer = Result<Vec<u8>, Refusal>;
@@ -75,8 +76,12 @@ fn rows(table: &RecordBatch) -> Answer {
 
 /// Whether a prediction may take many times as long as one source's top 10 at the engine's own time.
 pub(crate) fn is_long(options: &PredictOptions) -> bool {
-    let is_wide = options.top > Some(QUICK_TOP) || options.candidates.as_ref().map(Vec::len) > Some(QUICK_CANDIDATES);
-    is_wide || options.exhaustive || options.source.len() > 1 || options.at.is_some()
+    options.exhaustive
+        || options.at.is_some()
+        || options.source.len() > 1
+        || options.top.is_some_and(|top| top > QUICK_TOP)
+        || options.candidates.as_ref().is_some_and(|candidates| candidates.len() > QUICK_CANDIDATES)
+        || options.text.as_ref().is_some_and(|text| text.len() > QUICK_TEXT_BYTES)
 }
 
 /// Opens a run, and has it build what it keeps between queries, so that no request pays for that.
@@ -112,7 +117,7 @@ impl Service {
             run: Mutex::new(run.to_owned()),
             dataset,
             progress,
-            predictions: Lane::new("predictions", 128, cores)?,
+            predictions: Lane::new("predictions", 128, cores.max(2))?,
             long_predictions: Lane::new("long predictions", 128, cores + 1)?,
             lookups: Lane::new("lookups", 64, cores + 1)?,
             scans: Lane::new("scans", 4, 1)?,
@@ -242,6 +247,7 @@ mod tests {
             json!({"source": ids(2)}),
             json!({"exhaustive": true}),
             json!({"at": 5}),
+            json!({"text": "gas ".repeat(3000)}),
         ];
         assert!(long.into_iter().all(is_long));
     }

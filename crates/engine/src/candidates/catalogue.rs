@@ -11,7 +11,8 @@ use super::{
     popularity::{Popular, Popularity},
 };
 
-/// The nodes that are eligible at one time. It follows a growing graph at a cost that does not depend on its size.
+/// The nodes that are eligible at one time. It follows a growing graph at a cost that does not grow with its size,
+/// beyond a few thousand nodes.
 ///
 /// If no node has been at both ends of an event, each keeps to its end. Otherwise any node can be at either. A node with
 /// a text and no event yet counts too, unless nothing tells which end it belongs to. None counts before its birth.

@@ -88,7 +88,7 @@ impl<'a> CandidateGenerator<'a> {
         CandidateGenerator { past, inputs, facts, catalogue, popularity, popular, is_whole, scale, cache: None }
     }
 
-    /// The same generator, which leaves in the cache of a model with evidence what that would work out again.
+    /// The same generator, which stores each source's transitions in `cache` for the model's evidence to read.
     pub(crate) fn sharing(self, cache: Option<&'a NodeCache>) -> CandidateGenerator<'a> {
         CandidateGenerator { cache, ..self }
     }
@@ -214,7 +214,7 @@ impl<'a> CandidateGenerator<'a> {
         let mut each =
             Vec::from_iter(tastes.iter().zip(&mut all).filter_map(|(taste, all)| Some((taste.as_ref()?, all))));
         if products.are_kept() {
-            each.iter_mut().for_each(|(taste, cosines)| products.add_cosines(texts, taste, cosines));
+            each.iter_mut().for_each(|(taste, cosines)| products.fill_cosines(texts, taste, cosines));
         } else if !each.is_empty() {
             vectorised(
                 #[inline(always)]

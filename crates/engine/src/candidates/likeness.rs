@@ -2,21 +2,25 @@
 
 use std::sync::OnceLock;
 
-use cross_graph::{NO_TEXT, NodeId, Past, TextId};
+use cross_graph::{NO_TEXT, NodeId, Past, TextId, Time};
 use cross_models::{Facts, Inputs, TextKind};
 use cross_nn::simd::{dot_i16, vectorised};
 
+use crate::scoring::PreparedGraph;
+
 /// Up to this many nodes, the products of their texts are kept, in at most 32 MB.
 const KEPT_NODES: usize = 4000;
+/// If more nodes than this get a text at once, the rows are made again as they are needed, since queries wait for an update.
+const MOST_PATCHED: usize = 64;
 /// A kept product is in units of this, so that it fits 16 bits.
 const UNIT: f32 = 65_536.0;
 
 /// The vectors of the nodes' texts at one time.
 #[derive(Clone, Copy)]
 pub(crate) struct NodeTexts<'a> {
-    pub past: Past<'a>,
-    pub inputs: Inputs<'a>,
-    pub facts: &'a Facts,
+    pub(super) past: Past<'a>,
+    pub(super) inputs: Inputs<'a>,
+    pub(super) facts: &'a Facts,
 }
 
 /// How the mean text of some nodes differs from that of all.
@@ -31,6 +35,11 @@ pub(super) struct Taste {
 }
 
 impl<'a> NodeTexts<'a> {
+    /// Those of a prepared graph. A dataset's own graph would lack the ids that stand in for newcomers' texts.
+    pub fn at(time: Time, prepared: &'a PreparedGraph, facts: &'a Facts) -> NodeTexts<'a> {
+        NodeTexts { past: prepared.graph.before(time), inputs: prepared.inputs(), facts }
+    }
+
     #[inline(always)]
     fn vector(&self, node: NodeId) -> Option<&'a [i16]> {
         let text = self.past.node_input(node);
@@ -108,12 +117,21 @@ impl TextProducts {
             self.texts[node as usize] = now.past.node_input(node);
             self.rows[node as usize].take();
         }
+        if changed.len() > MOST_PATCHED {
+            self.rows.fill(OnceLock::new());
+        }
         for (row, owner) in self.rows.iter_mut().zip(0..) {
             let Some(row) = row.get_mut() else { continue };
-            row.reserve_exact(nodes - row.len());
+            // Doubling would waste up to half of the memory, and an exact fit would move every row for each new node.
+            if row.capacity() < nodes {
+                row.reserve_exact(nodes + 64 - row.len());
+            }
             row.resize(nodes, 0);
-            let Some(taste) = changed.first().and_then(|_| now.taste([owner])) else { continue };
-            changed.iter().for_each(|&node| row[node as usize] = now.kept_product(&taste, node));
+            if !changed.is_empty()
+                && let Some(taste) = now.taste([owner])
+            {
+                changed.iter().for_each(|&node| row[node as usize] = now.kept_product(&taste, node));
+            }
         }
     }
 
@@ -123,7 +141,7 @@ impl TextProducts {
     }
 
     /// Turns a zero for each node into its [`NodeTexts::cosine`], to within rounding.
-    pub fn add_cosines(&self, now: NodeTexts, taste: &Taste, sums: &mut [f32]) {
+    pub fn fill_cosines(&self, now: NodeTexts, taste: &Taste, sums: &mut [f32]) {
         vectorised(
             #[inline(always)]
             || {
@@ -155,7 +173,7 @@ impl TextProducts {
 
 #[cfg(test)]
 mod tests {
-    use cross_graph::{Graph, GraphBuilder, Random, Time};
+    use cross_graph::{Graph, GraphBuilder, Random};
     use cross_models::TextVectors;
 
     use super::*;
@@ -199,7 +217,7 @@ mod tests {
 
     fn cosines(products: &TextProducts, now: NodeTexts, of: &[NodeId]) -> Vec<f32> {
         let mut cosines = vec![0.0; products.rows.len()];
-        products.add_cosines(now, &now.taste(of.iter().copied()).unwrap(), &mut cosines);
+        products.fill_cosines(now, &now.taste(of.iter().copied()).unwrap(), &mut cosines);
         cosines
     }
 
@@ -227,11 +245,14 @@ mod tests {
     #[test]
     fn updated_products_equal_fresh_ones() {
         let table = Table::new();
-        let steps: [(&[&str], &[NodeId]); 4] = [
+        let many = [&["a", "b", "c", "a", "", "", "b"][..], &["c"; MOST_PATCHED + 1]].concat();
+        let all = Vec::from_iter(0..many.len() as NodeId);
+        let steps: [(&[&str], &[NodeId]); 5] = [
             (&["a", "b", "c", "d", ""], &[]),
             (&["a", "b", "c", "d", "", ""], &[0, 5]),
             (&["a", "b", "c", "d", "e", "", "f"], &[4, 6]),
             (&["a", "b", "c", "a", "", "", "b"], &[1, 3, 4, 6]),
+            (&many, &all),
         ];
         let first = graph(steps[0].0);
         let facts = Facts::learn(first.before(Time::MAX), &table, 0);

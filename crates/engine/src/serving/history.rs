@@ -151,10 +151,9 @@ impl TemporalHistory {
         self.prepared.grow(dataset.graph.clone(), vector, |name| self.absent.get(name).copied());
         let added = added?;
 
-        let past = dataset.graph.before(self.latest_time(run));
+        let now = NodeTexts::at(self.latest_time(run), &self.prepared, &run.metadata.facts);
         let named: Vec<_> = nodes.parts().0.iter().filter_map(|name| dataset.graph.nodes().find(name)).collect();
         if let Some(catalogue) = self.catalogue.get_mut() {
-            let now = NodeTexts { past, inputs: self.prepared.inputs(), facts: &run.metadata.facts };
             catalogue.update(dataset, now, first, &named);
         }
         if node_texts_stay {

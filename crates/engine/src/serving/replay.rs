@@ -27,8 +27,7 @@ impl<'a> Replay<'a> {
         let Replay(mut moment) = self;
         ensure_argument!(time >= moment.time, "a replay cannot go back in time");
         let graph = &moment.prepared.graph;
-        let now =
-            NodeTexts { past: graph.before(time), inputs: moment.prepared.inputs(), facts: &moment.run.metadata.facts };
+        let now = NodeTexts::at(time, moment.prepared, &moment.run.metadata.facts);
         moment.catalogue.to_mut().update(moment.dataset, now, graph.count_before(moment.time), &[]);
         let scorer = moment.run.scorer(moment.prepared)?.resuming(Cow::Owned(moment.state.into_owned()));
         Ok(Replay(Moment { time, state: scorer.into_state_at(time)?, nodes: Arc::default(), ..moment }))

@@ -31,7 +31,7 @@ pub struct Transitions {
     pub totals: Visits,
 }
 
-/// A short list's search leaves them for the evidence, which would count the same again.
+/// A source's transitions are counted once for its short list, and then taken from the cache by the evidence.
 impl NodeFacet for Transitions {
     fn bytes(&self) -> usize {
         2 * size_of_val(self.entries()) + size_of::<(NodeId, Visits)>() * EXPECTED

@@ -3,9 +3,7 @@
 use anyhow::Result;
 use cross_common::Progress;
 use cross_data::{Dataset, End};
-use cross_engine::{
-    ALL_RANKED, CandidateGenerator, CandidatePool, Catalogue, PreRanker, PreparedGraph, Run, query_time,
-};
+use cross_engine::{ALL_RANKED, CandidateGenerator, Catalogue, PreRanker, PreparedGraph, Run, query_time};
 use cross_eval::{HistoryCutoff, Request, Task};
 use cross_graph::{NodeId, Random};
 use cross_models::top_k;
@@ -102,20 +100,17 @@ fn lists(run: &Run, dataset: &Dataset, prepared: &PreparedGraph) -> Result<Vec<L
         random.shuffle(&mut sources);
 
         let generator = CandidateGenerator::new(past, prepared.inputs(), facts, &catalogue, TOP);
-        let pools: Vec<_> = sources.par_iter().map(|&source| generator.pool(source, |node| node != source)).collect();
-        let request = |(&source, pool): (&NodeId, &CandidatePool)| Request {
-            source,
-            time: past.now(),
-            candidates: pool.nodes.clone(),
-        };
-        scorer = scorer.within(HistoryCutoff::Frozen(last));
-        let scores = scorer.score(&sources.iter().zip(&pools).map(request).collect::<Vec<_>>())?;
-        for ((source, pool), scores) in
-            sources.into_iter().zip(pools).zip(scores).filter(|(_, scores)| !scores.is_empty())
-        {
+        let ask = |&source: &NodeId| {
+            let pool = generator.pool(source, |node| node != source);
+            let features = generator.features(&pool, &pool.nodes);
             let is_new = pool.nodes.iter().map(|&node| !past.has_met(source, node)).collect();
-            lists.push(List { features: generator.features(&pool, &pool.nodes), source: pool.source, scores, is_new });
-        }
+            let list = List { source: pool.source, features, scores: Vec::new(), is_new };
+            (Request { source, time: past.now(), candidates: pool.nodes }, list)
+        };
+        let (requests, unscored): (Vec<_>, Vec<_>) = sources.par_iter().map(ask).unzip();
+        scorer = scorer.within(HistoryCutoff::Frozen(last));
+        let scored = unscored.into_iter().zip(scorer.score(&requests)?).map(|(list, scores)| List { scores, ..list });
+        lists.extend(scored.filter(|list| !list.scores.is_empty()));
     }
     Ok(lists)
 }
