@@ -1,5 +1,7 @@
 //! Running values by node, text or term.
 
+use std::hint::select_unpredictable;
+
 const EMPTY: u32 = u32::MAX;
 
 /// A value for each key, in the order of first use, so that no result depends on the table's size.
@@ -73,7 +75,7 @@ impl<K: Copy + Default + Eq + Into<u64>, V: Copy + Default> Tally<K, V> {
 
     fn make_slots(&mut self, keys: usize) {
         self.slots.clear();
-        self.slots.resize((2 * keys).next_power_of_two().max(2), (K::default(), EMPTY));
+        self.slots.resize((2 * keys + 2).next_power_of_two(), (K::default(), EMPTY));
         for (&(key, _), index) in self.entries[..self.len].iter().zip(0..) {
             let slot = probe(&self.slots, key);
             self.slots[slot] = (key, index);
@@ -101,7 +103,13 @@ impl<K: Copy + Default + Eq + Into<u64>, V: Copy + Default> Tally<K, V> {
     /// The key's value, or the default.
     #[inline(always)]
     pub fn get(&self, key: K) -> &V {
-        &self.entries[(self.index_of(key) as usize).min(self.entries.len() - 1)].1
+        self.value(self.index_of(key) as usize)
+    }
+
+    /// The value of the entry at an index, or past their end the default.
+    #[inline(always)]
+    pub fn value(&self, index: usize) -> &V {
+        &self.entries[select_unpredictable(index < self.len, index, self.entries.len() - 1)].1
     }
 }
 

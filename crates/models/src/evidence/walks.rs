@@ -28,6 +28,9 @@ pub const KINDS: &[Kind] = &[("paths through others", FEATURES - 5), ("where oth
 pub struct Walks<'a> {
     partners: Partners<'a>,
     reached: Tally<NodeId, Reach>,
+    /// For each entry of `reached`, a discount for a node that everyone reaches, and then a 1 for any other node. Each
+    /// takes a search of its node's history, so it is 0 until a candidate needs it.
+    rarities: Vec<f32>,
     /// The most that any node is reached with in two steps.
     strongest: Weights,
     transitions: Arc<Transitions>,
@@ -47,8 +50,6 @@ struct Reach {
     /// The last two are of the walks whose second step was sent.
     two_steps: Weights,
     walks: f32,
-    /// Discounts a node that everyone reaches.
-    rarity: f32,
 }
 
 /// A node's distinct recent partners, the latest first, with weights that sum to less than 1.
@@ -106,13 +107,13 @@ impl<'a> Walks<'a> {
             }
         }
         let mut strongest = [1e-9f32; 4];
-        for (node, reach) in reached.iter_mut() {
+        for (_, reach) in reached.entries() {
             strongest = std::array::from_fn(|way| strongest[way].max(reach.two_steps[way]));
-            reach.rarity = 10.0 / (10 + past.history(node).len()) as f32;
         }
+        let rarities = reached.entries().iter().map(|_| 0.0).chain([1.0]).collect();
         let transitions = known.and_then(|known| known.take(source));
         let transitions = transitions.unwrap_or_else(|| Arc::new(Transitions::of(past, source, facts.visit_memory())));
-        Walks { partners, reached, strongest, transitions }
+        Walks { partners, reached, rarities, strongest, transitions }
     }
 
     pub fn last_steps(&mut self, candidate: NodeId) -> LastSteps {
@@ -120,12 +121,16 @@ impl<'a> Walks<'a> {
     }
 
     #[inline(always)]
-    pub fn describe(&self, candidate: NodeId, LastSteps { partners, totals }: &LastSteps, out: &mut Vec<f32>) {
+    pub fn describe(&mut self, candidate: NodeId, LastSteps { partners, totals }: &LastSteps, out: &mut Vec<f32>) {
         let Reach { two_steps: two, walks, .. } = *self.reached.get(candidate);
         // Walks of three steps; shared partners; and those again, if rare and if the two met them in opposite directions.
         let (mut three, mut shared, mut crossed, mut ends) = ([0.0; 4], [0.0; 4], [0.0; 4], 0.0);
         for &(node, last) in partners {
-            let Reach { one_step, two_steps, walks, rarity } = *self.reached.get(node);
+            let index = (self.reached.index_of(node) as usize).min(self.rarities.len() - 1);
+            if self.rarities[index] == 0.0 {
+                self.rarities[index] = 10.0 / (10 + self.partners.past.history(node).len()) as f32;
+            }
+            let (Reach { one_step, two_steps, walks }, rarity) = (*self.reached.value(index), self.rarities[index]);
             let last_if_rare = [last[0], last[1], rarity * last[0], rarity * last[1]];
             add_products(&mut three, [two_steps[0], two_steps[1], two_steps[0], two_steps[1]], last_if_rare);
             add_products(&mut shared, one_step, last);
