@@ -20,8 +20,9 @@ const EXAMPLES: usize = 48;
 const EPOCHS: usize = 100;
 const LISTS_PER_STEP: usize = 4;
 const LEARNING_RATE: f32 = 0.01;
-/// A margin is as wide as it takes to hold this share of the model's top 10.
-const RECALL: f64 = 0.992;
+/// A margin is as wide as it takes to hold this share of the model's top 10: among any candidates, and among new ones.
+/// New ones score more alike, so their margin holds less well after the validation period.
+const RECALLS: [f64; 2] = [0.992, 0.997];
 const TOP: usize = PreRanker::TOP;
 
 /// One source's pool, with the model's scores.
@@ -150,8 +151,9 @@ fn margins<'a>(pre_ranker: &PreRanker, lists: impl Iterator<Item = &'a List>) ->
             shortfalls.extend(best.map(|index| scores[last as usize] - scores[index as usize]));
         }
     }
-    Ok(shortfalls.map(|mut shortfalls| {
+    Ok([0, 1].map(|kind| {
+        let shortfalls = &mut shortfalls[kind];
         shortfalls.sort_unstable_by(f32::total_cmp);
-        shortfalls.get((RECALL * shortfalls.len() as f64) as usize).map_or(f32::MAX, |margin| margin.max(0.0))
+        shortfalls.get((RECALLS[kind] * shortfalls.len() as f64) as usize).map_or(f32::MAX, |margin| margin.max(0.0))
     }))
 }
