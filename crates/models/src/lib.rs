@@ -62,8 +62,7 @@ pub mod statics;
 mod temporal;
 
 pub use backbone::{Backbone, Shape};
-pub use blocks::{Adder, Tally};
-pub use blocks::{TextMap, amount};
+pub use blocks::{Adder, Tally, TextMap, amount};
 pub use classifier::{Classifier, Part};
 pub use co_encoder::Fusion;
 pub use config::{Architecture, Bank, ChainTime, Comparison, Mixing, ModelConfig, TailAblation, TextUse};

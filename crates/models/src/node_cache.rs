@@ -41,6 +41,18 @@ struct Entries {
     bytes: usize,
 }
 
+impl Entries {
+    /// The table of one type, which is added if there is none.
+    fn table<T: NodeFacet>(&mut self) -> &mut ByNode<T> {
+        let index =
+            self.tables.iter().position(|table| (&**table as &dyn Any).is::<ByNode<T>>()).unwrap_or_else(|| {
+                self.tables.push(Box::new(ByNode::<T>::default()));
+                self.tables.len() - 1
+            });
+        (&mut *self.tables[index] as &mut dyn Any).downcast_mut().expect("the table is of that type")
+    }
+}
+
 type ByNode<T> = FxHashMap<NodeId, Arc<T>>;
 
 /// The facets of one type.
@@ -79,9 +91,7 @@ impl NodeCache {
     /// Removes a facet that is needed only once more.
     pub(crate) fn take<T: NodeFacet>(&self, node: NodeId) -> Option<Arc<T>> {
         let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        let mut tables = entries.tables.iter_mut();
-        let facet =
-            tables.find_map(|table| (&mut **table as &mut dyn Any).downcast_mut::<ByNode<T>>())?.remove(&node)?;
+        let facet = entries.table::<T>().remove(&node)?;
         entries.bytes -= facet.bytes() + OVERHEAD;
         Some(facet)
     }
@@ -94,18 +104,15 @@ impl NodeCache {
         if entries.bytes > MOST_BYTES {
             *entries = Entries::default();
         }
-        let Entries { tables, bytes } = &mut *entries;
-        if !tables.iter().any(|table| (&**table as &dyn Any).is::<ByNode<T>>()) {
-            tables.push(Box::new(ByNode::<T>::default()));
-        }
-        for table in tables.iter_mut().filter_map(|table| (&mut **table as &mut dyn Any).downcast_mut::<ByNode<T>>()) {
-            for (node, facet) in &facets {
-                // Another thread may have made the same one meanwhile.
-                if table.insert(*node, facet.clone()).is_none() {
-                    *bytes += facet.bytes() + OVERHEAD;
-                }
+        let (table, mut added) = (entries.table::<T>(), 0);
+        for (node, facet) in facets {
+            let bytes = facet.bytes() + OVERHEAD;
+            // Another thread may have made the same one meanwhile.
+            if table.insert(node, facet).is_none() {
+                added += bytes;
             }
         }
+        entries.bytes += added;
     }
 }
 

@@ -48,13 +48,6 @@ pub fn zeros(len: usize) -> Vec<f32> {
     values
 }
 
-/// As [`with_capacity`], filled with these values.
-pub fn copy_of(values: &[f32]) -> Vec<f32> {
-    let mut copy = with_capacity(values.len());
-    copy.extend_from_slice(values);
-    copy
-}
-
 /// Takes back a vector that is no longer needed.
 pub(crate) fn release(mut values: Vec<f32>) {
     if values.capacity().is_power_of_two() && CAPACITIES.contains(&values.capacity()) {
@@ -75,7 +68,8 @@ mod tests {
 
     #[test]
     fn a_released_buffer_comes_back_without_its_values() {
-        let used = copy_of(&[1.0; 1000]);
+        let mut used = with_capacity(1000);
+        used.resize(1000, 1.0);
         let address = used.as_ptr();
         release(used);
         let again = zeros(900);

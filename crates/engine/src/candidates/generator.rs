@@ -143,8 +143,7 @@ impl<'a> CandidateGenerator<'a> {
                     });
                     row[ACTIVITY_FEATURES] = f32::from(self.inputs.ids[node as usize] != NO_ID);
                     let (near, alike) = row[FEATURES - PAIR_FEATURES..].split_at_mut(NEAR_FEATURES);
-                    let index = (pool.near.index_of(node) as usize).min(pool.near_features.len() - 1);
-                    near.copy_from_slice(&pool.near_features[index]);
+                    near.copy_from_slice(&pool.near_features[pool.near.index_of(node)]);
                     for (feature, (cosines, taste)) in alike.iter_mut().zip(pool.cosines.iter().zip(&pool.tastes)) {
                         *feature = match (cosines.get(node as usize), taste) {
                             (Some(&cosine), _) => cosine,

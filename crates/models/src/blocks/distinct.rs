@@ -26,7 +26,7 @@ impl<K: Copy + Eq + Hash> Distinct<K> {
     /// Returns the distinct keys, and the index among them of each key given.
     pub fn of(keys: impl IntoIterator<Item = K>) -> (Vec<K>, Vec<u32>) {
         let keys = keys.into_iter();
-        // Many keys are mostly repeats.
+        // A long input is mostly repeats, so room for all its keys would be wasted.
         let mut distinct = Distinct::with_capacity(keys.size_hint().0.min(1024));
         let indices = keys.map(|key| distinct.index(key)).collect();
         (distinct.keys, indices)

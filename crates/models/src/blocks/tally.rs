@@ -94,16 +94,17 @@ impl<K: Copy + Default + Eq + Into<u64>, V: Copy + Default> Tally<K, V> {
         self.entries[..self.len].iter_mut().map(|(key, value)| (*key, value))
     }
 
-    /// The key's index among the entries, which is past their end if it has none.
+    /// The key's index among the entries, or their number if it has none. So a list of one value for each entry, and then
+    /// one for any other key, can be read without a branch too.
     #[inline(always)]
-    pub fn index_of(&self, key: K) -> u32 {
-        self.slots[probe(&self.slots, key)].1
+    pub fn index_of(&self, key: K) -> usize {
+        self.len.min(self.slots[probe(&self.slots, key)].1 as usize)
     }
 
     /// The key's value, or the default.
     #[inline(always)]
     pub fn get(&self, key: K) -> &V {
-        self.value(self.index_of(key) as usize)
+        self.value(self.index_of(key))
     }
 
     /// The value of the entry at an index, or past their end the default.
@@ -151,7 +152,8 @@ mod tests {
             assert_eq!(tally.entries(), expected);
             for key in 0..keys as u32 + 5 {
                 let found = expected.iter().find(|entry| entry.0 == key);
-                assert_eq!(expected.get(tally.index_of(key) as usize), found);
+                assert_eq!(expected.get(tally.index_of(key)), found);
+                assert!(tally.index_of(key) <= expected.len());
                 assert_eq!(*tally.get(key), found.map_or(0, |entry| entry.1));
             }
         }

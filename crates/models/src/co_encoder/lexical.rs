@@ -212,8 +212,8 @@ impl<'a> Profile<'a> {
             let (mut shared, mut count) = ([(0, 0); AT_ONCE], 0);
             for (index, &(term, _)) in terms.iter().enumerate() {
                 let own = self.terms.index_of(term);
-                shared[count] = (own, index as u32);
-                count += usize::from((own as usize) < self.terms().len());
+                shared[count] = (own as u32, index as u32);
+                count += usize::from(own < self.terms().len());
             }
             for &(own, index) in &shared[..count] {
                 for (row, &own) in products.iter_mut().zip(&self.terms()[own as usize].1) {

@@ -126,7 +126,7 @@ impl<'a> Walks<'a> {
         // Walks of three steps; shared partners; and those again, if rare and if the two met them in opposite directions.
         let (mut three, mut shared, mut crossed, mut ends) = ([0.0; 4], [0.0; 4], [0.0; 4], 0.0);
         for &(node, last) in partners {
-            let index = (self.reached.index_of(node) as usize).min(self.rarities.len() - 1);
+            let index = self.reached.index_of(node);
             if self.rarities[index] == 0.0 {
                 self.rarities[index] = 10.0 / (10 + self.partners.past.history(node).len()) as f32;
             }
