@@ -149,10 +149,15 @@ fn a_node_without_a_text_scores_as_if_its_id_were_its_text() -> Result<()> {
 
 #[test]
 fn short_lists_follow_observed_events_and_find_the_exhaustive_top() -> Result<()> {
+    [0, 40].into_iter().try_for_each(check_short_lists)
+}
+
+/// On a generated graph with this many distinct texts.
+fn check_short_lists(texts: usize) -> Result<()> {
     let sandbox = Sandbox::new();
     let workspace = cross::workspace(sandbox.path(".cross"));
     let library = workspace.library();
-    HeavyTailed { nodes: 1500, events: 12_000, texts: 40, seed: 1 }.write_dtgb(&sandbox.path("generated"))?;
+    HeavyTailed { nodes: 1500, events: 12_000, texts, seed: 1 }.write_dtgb(&sandbox.path("generated"))?;
     library.import("mail", &Import::file(sandbox.path("generated")), false)?;
     let sets =
         vec!["train.epochs=1".into(), "protocol.test_queries=50".into(), "protocol.validation_queries=50".into()];
@@ -190,6 +195,7 @@ fn short_lists_follow_observed_events_and_find_the_exhaustive_top() -> Result<()
     assert!(engine.commit(stale).is_err());
     library.append("mail", &rows, false)?;
     let fresh = Engine::open(&workspace, &run.folder, None, &Silent)?;
+    assert_alike(&engine, &fresh, &["3", "70", "900"], &Search::top(3), "after a burst");
     let asked =
         Vec::from_iter(sources.iter().take(60).map(|&source| engine.dataset().id(source)).chain(["newcomer 1"]));
     assert_alike(&engine, &fresh, &asked, &Search::top(10), "after a burst");
