@@ -33,6 +33,9 @@ fn a_draft_goes_to_its_desk_with_or_without_a_source() {
     let (sandbox, results) = trained();
     let mrr = |test: &Value| test["mrr"].as_f64().unwrap();
     assert!(mrr(&results["test"]) > 0.85 && mrr(&results["baselines"]["without the text"]) < 0.5, "{results}");
+    // A deputy gets half of its desk's mail, so calling a link only above even odds would miss many of them.
+    let f1 = |test: &Value| test["f1"].as_f64().unwrap();
+    assert!(f1(&results["test"]) > 0.93, "{results}");
     for (desk, [word, ..]) in TOPICS.iter().enumerate() {
         for source in ["--source clerk2", "--source newcomer", ""] {
             let top = sandbox.json(&format!("predict run {source} --text {word} --top 1"));

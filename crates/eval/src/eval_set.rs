@@ -119,6 +119,7 @@ impl<'a> EvalSet<'a> {
     ) -> Result<Vec<Outcome>> {
         progress.start(stage, self.events.len() as u64);
         let at_once = if scorer.is_slow() { 1 } else { (CANDIDATES_AT_ONCE / (1 + self.negatives_each())).max(1) };
+        let threshold = scorer.threshold();
         let mut outcomes = Vec::with_capacity(self.events.len());
         for (events, first) in self.events.chunks(at_once).zip((0..).step_by(at_once)) {
             let requests: Vec<_> =
@@ -128,8 +129,8 @@ impl<'a> EvalSet<'a> {
                 let (Event { source, destination, time, .. }, scores) = (self.graph.events()[event], scores.concat());
                 outcomes.extend(scores.get(1).map(|&negative| Outcome {
                     rank: rank(scores[0], &scores[1..]),
-                    positive: scores[0],
-                    negative,
+                    positive: scores[0] - threshold,
+                    negative: negative - threshold,
                     repeated: self.graph.before(time).has_met(source, destination),
                     inductive: ![source, destination].iter().all(|&node| scorer.was_trained_on(node)),
                     tail: has_tail(self.graph, time, [source, destination]),

@@ -48,6 +48,11 @@ pub trait LinkScorer {
         self.score(requests)
     }
 
+    /// The logit of [`LinkScorer::score_events`] at which a true destination is as likely as one random negative.
+    fn threshold(&self) -> f32 {
+        0.0
+    }
+
     /// Whether training saw the node.
     fn was_trained_on(&self, node: NodeId) -> bool;
 

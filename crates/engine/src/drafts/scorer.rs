@@ -1,8 +1,8 @@
 //! A run's model and its head together.
 
 use anyhow::Result;
-use cross_eval::{LinkScorer, Request};
-use cross_graph::{Event, NodeId};
+use cross_eval::{LinkScorer, NegativeSampler, Request};
+use cross_graph::{Event, NodeId, Time};
 use cross_models::Facts;
 use rayon::prelude::*;
 
@@ -16,12 +16,20 @@ pub struct DraftScorer<'a> {
     head: &'a DraftHead,
     index: &'a MessageIndex,
     facts: &'a Facts,
+    /// The end of the period that the head was fitted on.
+    fitted_end: Time,
 }
 
 impl<'a> DraftScorer<'a> {
     /// `index` is of the graph that `scorer` reads.
-    pub(crate) fn new(scorer: Scorer<'a>, head: &'a DraftHead, index: &'a MessageIndex, facts: &'a Facts) -> Self {
-        DraftScorer { scorer, head, index, facts }
+    pub(crate) fn new(
+        scorer: Scorer<'a>,
+        head: &'a DraftHead,
+        index: &'a MessageIndex,
+        facts: &'a Facts,
+        fitted_end: Time,
+    ) -> Self {
+        DraftScorer { scorer, head, index, facts, fitted_end }
     }
 
     /// The logits of each request's candidates, given its draft.
@@ -49,6 +57,13 @@ impl LinkScorer for DraftScorer<'_> {
         let texts = self.scorer.prepared.graph.texts();
         let drafts: Vec<Draft> = events.iter().map(|event| Draft::of(texts.get(event.text))).collect();
         DraftScorer::score(self, requests, &drafts)
+    }
+
+    /// The head's logits are log-odds among all destinations, so one is even with a random one at odds of 1 to their number.
+    fn threshold(&self) -> f32 {
+        let graph = &self.scorer.prepared.graph;
+        let destinations = NegativeSampler::among(graph, graph.through(self.fitted_end).events()).destinations();
+        -(destinations.max(1) as f32).ln()
     }
 
     fn was_trained_on(&self, node: NodeId) -> bool {

@@ -309,7 +309,7 @@ impl Run {
 
     /// Adds the run's head to a scorer, whose graph `index` must be of. A run without a head is refused.
     pub fn draft_scorer<'a>(&'a self, scorer: Scorer<'a>, index: &'a MessageIndex) -> Result<DraftScorer<'a>> {
-        Ok(DraftScorer::new(scorer, self.head()?, index, &self.metadata.facts))
+        Ok(DraftScorer::new(scorer, self.head()?, index, &self.metadata.facts, self.manifest.split.validation_end))
     }
 
     /// Whether it scores links in time, and cheaply enough to fit a [`Calibration`], which a language model does not.

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 pub struct Outcome {
     /// The true destination's [`rank`] among the negatives.
     pub rank: f64,
-    /// The true destination's score.
+    /// The true destination's score, less the scorer's [threshold](crate::LinkScorer::threshold).
     pub positive: f32,
-    /// The first negative's score. AP and AUC take one negative an event, as the field does.
+    /// The first negative's, likewise. AP and AUC take one negative an event, as the field does.
     pub negative: f32,
     /// Whether the source had gone to this destination before.
     pub repeated: bool,
@@ -37,7 +37,7 @@ pub struct Metrics {
     pub ap: f64,
     /// The area under the ROC curve, with one negative an event.
     pub auc: f64,
-    /// The F1 of calling a logit above 0 a link.
+    /// The F1 of calling a score above the threshold a link.
     pub f1: f64,
     /// The normalised discounted cumulative gain.
     pub ndcg: f64,

@@ -44,6 +44,11 @@ impl NegativeSampler {
         NegativeSampler { nodes, holds }
     }
 
+    /// The number of destinations that it draws from.
+    pub fn destinations(&self) -> usize {
+        self.nodes.len()
+    }
+
     /// Uniform draws with replacement, never a true destination. Empty if every destination is a true one.
     pub fn uniform(&self, graph: &Graph, event: &Event, count: usize, random: &mut Random) -> Vec<NodeId> {
         let through = graph.through(event.time);
