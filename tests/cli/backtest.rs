@@ -123,3 +123,17 @@ fn a_period_must_suit_the_clock() {
     sandbox.fails(2, "backtest run --every 0");
     assert_eq!(sandbox.json("backtest run --every 1e15 --max-sources 4")["lists"], 4);
 }
+
+#[test]
+fn the_period_that_training_suggests_suits_the_length_of_a_step() {
+    // The test period is the last 15 of 100 events, so it spans 14 gaps.
+    for (gap, every) in [(0.01, "0.01"), (1.0, "1"), (3000.0, "1000")] {
+        let sandbox = Sandbox::new();
+        let row = |event: u32| format!("{},0,{},{:.2},0\n", 1 + event % 3, 4 + event % 5, f64::from(event) * gap);
+        sandbox.write("steps/edge_list.csv", format!("u,r,i,ts,label\n{}", String::from_iter((0..100).map(row))));
+        let trained = sandbox.ok("train --dataset steps --model edgebank --out run");
+        let command = format!("backtest run --every {every}");
+        assert_says(&trained.stderr, &format!("`cross {command}`"));
+        assert!((5..=50).contains(&sandbox.json(&command)["periods"].as_u64().unwrap()));
+    }
+}

@@ -6,7 +6,7 @@ use anyhow::Result;
 use cross::{
     Config,
     data::format_time,
-    graph::Clock,
+    graph::{Clock, Event, Time},
     train::{Choice, Destination, Experiment, ModelChoice, Summaries, Task},
 };
 
@@ -83,6 +83,13 @@ pub fn destination(out: Option<PathBuf>, overwrite: bool) -> Destination {
     out.map(if overwrite { Destination::Overwrite } else { Destination::Folder }).unwrap_or_default()
 }
 
+/// A week, or for steps of unknown length, the power of ten that cuts these events into 5 to 50 periods.
+fn suggested_period(events: &[Event], clock: &Clock) -> String {
+    let span = events.first().zip(events.last()).map(|(first, last)| last.time.billionths() - first.time.billionths());
+    let steps = span.and_then(|span| Time::from_billionths(10_i128.pow((span / 5).checked_ilog10()?)));
+    if *clock == Clock::Steps { steps.map_or("1".to_owned(), |steps| steps.to_string()) } else { "7d".to_owned() }
+}
+
 /// Names the steps from a tested run to one that is fit for use.
 pub fn name_next_step(experiment: &Experiment, run: &Path, app: &App) {
     let (config, graph) = (&experiment.config, &experiment.dataset.graph);
@@ -96,7 +103,7 @@ pub fn name_next_step(experiment: &Experiment, run: &Path, app: &App) {
     let Some(split) = config.protocol.split(experiment.dataset).ok().filter(|_| !config.model.is_prompted()) else {
         return app.note(format!("Next: `cross predict {run} --pairs FILE` asks it about your own pairs."));
     };
-    let every = if *graph.clock() == Clock::Steps { "7" } else { "7d" };
+    let every = suggested_period(&graph.events()[split.test(graph)], graph.clock());
     let backtest = format!("`cross backtest {run} --every {every}` tries its lists as they would be used, and ");
     app.note(format!(
         "The model learned from the first {:.0}% of the events, up to {}.\nNext: {}`cross refit {run} --out NEW` fits it on all the data.",
