@@ -3,7 +3,7 @@
 Requests are due at a fixed rate, and a latency counts from when its request was due, so a stall is not hidden. To load
 a binary and a run that you already have, in the workspace CROSS_HOME, with SCALE times the requests:
 
-    cd benches && python -m suite.server CROSS DATASET RUN [SCALE]
+    cd benches && python -m suite.server CROSS DATASET_PATH RUN [SCALE]
 """
 
 import csv
@@ -171,7 +171,10 @@ def load(command: list[str], dataset: str, run: str, scale: float = 1) -> list[R
     """The events go into a copy of the dataset, which replaces the workspace's dataset of the name COPY."""
 
     def output(*words: str) -> str:
-        return subprocess.run([*command, *words], capture_output=True, text=True, check=True).stdout
+        done = subprocess.run([*command, *words], capture_output=True, text=True, check=False)
+        if done.returncode:
+            raise BenchmarkError(f"`cross {' '.join(words[:2])}` failed: {done.stderr.strip()}")
+        return done.stdout
 
     output("data", "import", dataset, "--name", COPY, "--replace")
     served = [run, "--dataset", COPY]
