@@ -6,7 +6,7 @@ use anyhow::Result;
 use cross::{
     Engine, Workspace,
     common::Silent,
-    data::{End, HeavyTailed, Import, Pair},
+    data::{End, HeavyTailed, Import, Kinds, Pair},
     graph::Random,
     train::{Choice, Destination, Experiment, ModelChoice, PairPredictions, Run, Search},
 };
@@ -72,7 +72,10 @@ fn after_any_observations_every_model_scores_as_a_fresh_engine_does() -> Result<
         let mut last = 59;
         for step in 0..10 {
             let rows = next_rows(&sandbox, &mut random, &mut last);
-            assert_eq!(engine.observe(&rows)?.added, library.append("grown", &rows, false)?.added);
+            let again = (step == 6).then(|| Import { keep_repeats: true, ..rows.clone() });
+            for rows in [rows].into_iter().chain(again) {
+                assert_eq!(engine.observe(&rows)?.added, library.append("grown", &rows, false)?.added);
+            }
             // Some observations follow one another with no query between them.
             if random.below(3) > 0 || step == 9 {
                 let fresh = run.predictor(&workspace, &library.open("grown")?, None, &Silent)?;
@@ -81,6 +84,33 @@ fn after_any_observations_every_model_scores_as_a_fresh_engine_does() -> Result<
                 assert_alike(&engine, &fresh, &["p1", "p3"], &Search { at, ..Search::top(20) }, &about);
             }
         }
+    }
+    Ok(())
+}
+
+#[test]
+fn a_static_model_samples_the_same_neighbours_after_an_edge_renumbers_the_stored_nodes() -> Result<()> {
+    let sandbox = Sandbox::new();
+    let workspace = cross::workspace(sandbox.path(".cross"));
+    let library = workspace.library();
+    let mut random = Random::new(0);
+    let edges = String::from_iter((0..300).map(|_| format!("p{},p{}\n", 1 + random.below(30), 31 + random.below(30))));
+    let table = |name, rows: &str| {
+        let mut table = sandbox.table(name, format!("source,destination\n{rows}"));
+        table.mapping.kinds = Some(Kinds::One);
+        table
+    };
+    for model in ["graphsage", "gcn", "edgegnn"] {
+        library.import("mail", &table("edges.csv", &edges), true)?;
+        let sets = vec!["train.epochs=1".into(), "model.fan_out=[2]".into()];
+        let run = trained(&workspace, &Choice { model: ModelChoice::Plain(model.into()), sets, ..Choice::default() })?;
+        let mut engine = Engine::open(&workspace, &run.folder, None, &Silent)?;
+        let more = table("more.csv", "a newcomer,p60\np1,p29\n");
+        engine.observe(&more)?;
+        library.append("mail", &more, false)?;
+        let fresh = Engine::open(&workspace, &run.folder, None, &Silent)?;
+        assert_ne!(engine.any_node("p2")?, fresh.any_node("p2")?);
+        assert_alike(&engine, &fresh, &["p2", "a newcomer"], &Search::top(100), model);
     }
     Ok(())
 }

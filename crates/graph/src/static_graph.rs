@@ -1,6 +1,8 @@
 //! Some of a graph's events as undirected edges, without their times.
 
-use crate::{Event, EventId, Graph, NodeId, TextId};
+use std::borrow::Cow;
+
+use crate::{Event, EventId, Graph, NodeId, Random, TextId, mix};
 
 /// The highest degree of a *tail* node. A node of higher degree is a *head* (Liu et al., 2021).
 pub const TAIL_DEGREE: usize = 5;
@@ -24,6 +26,8 @@ pub struct StaticGraph {
     starts: Vec<usize>,
     /// The edges, by node and then by partner.
     edges: Vec<Edge>,
+    /// The number that each node has in sampling. It is empty where those are the ids.
+    numbers: Vec<NodeId>,
 }
 
 impl StaticGraph {
@@ -42,7 +46,30 @@ impl StaticGraph {
         }
         let starts =
             (0..=graph.nodes().len() as NodeId).map(|node| all.partition_point(|(own, _)| *own < node)).collect();
-        StaticGraph { starts, edges: all.into_iter().map(|(_, edge)| edge).collect() }
+        StaticGraph { starts, edges: all.into_iter().map(|(_, edge)| edge).collect(), numbers: Vec::new() }
+    }
+
+    /// The same graph, which samples as if its nodes were numbered by their first appearance among `events`. A stored
+    /// table's are, so a graph that grew in memory then draws the same neighbours.
+    pub fn numbered_by(self, events: &[Event]) -> StaticGraph {
+        let mut numbers = vec![None; self.nodes().len()];
+        let mut next = 0..;
+        for node in events.iter().flat_map(|event| [event.source, event.destination]) {
+            numbers[node as usize] = numbers[node as usize].or_else(|| next.next());
+        }
+        let numbers = Vec::from_iter(self.nodes().zip(numbers).map(|(node, number)| number.unwrap_or(node)));
+        let is_same = numbers.iter().copied().eq(self.nodes());
+        StaticGraph { numbers: if is_same { Vec::new() } else { numbers }, ..self }
+    }
+
+    /// Adds up to `max_edges` of the node's edges to `sample`. Which ones depends on the node and the seed alone.
+    pub fn sample(&self, node: NodeId, seed: u64, max_edges: usize, sample: &mut Vec<Edge>) {
+        let number = |node: NodeId| self.numbers.get(node as usize).copied().unwrap_or(node);
+        let mut edges = Cow::Borrowed(self.edges(node));
+        if !self.numbers.is_empty() {
+            edges.to_mut().sort_by_key(|edge| number(edge.partner));
+        }
+        sample.extend(Random::new(mix(seed, number(node).into())).some(&edges, max_edges));
     }
 
     /// The ids of all nodes, with or without edges.

@@ -4,7 +4,7 @@ use std::{collections::HashSet, path::Path, sync::Arc};
 
 use anyhow::{Result, anyhow, ensure};
 use cross_common::{Progress, Silent, ensure_argument, invalid_argument, not_found};
-use cross_data::{Added, Dataset, End, Import, Pair, check_addition, extend, find_node, format_time};
+use cross_data::{Added, Dataset, End, Import, Pair, check_addition, find_node, format_time};
 use cross_eval::{Task, sample};
 use cross_graph::{NodeId, Random, Time, lexical};
 use cross_text::{LoadedModel, Summarizer};
@@ -16,7 +16,7 @@ use super::{
     indexes::Indexes,
     lookup::{Corpus, Hits, Lookup, Profiles, TextIndex, search, similar},
     moment::Moment,
-    observation::{Derived, needs_rebuild},
+    observation::{Derived, NewRows, needs_rebuild},
     pairs::{PairPredictions, is_draft, predict_temporal_pairs, rate_pairs},
     ranking::{Ranking, Search, rank_at},
     replay::Replay,
@@ -63,7 +63,7 @@ pub struct Observation {
 }
 
 enum Change {
-    InPlace(Dataset, Derived),
+    InPlace(NewRows, Derived),
     Rebuilt(Dataset, Box<History>, Added),
 }
 
@@ -167,7 +167,7 @@ impl Engine {
     }
 
     /// Takes in new events and node texts, read as the dataset's own were. An event that it has already is not added
-    /// again. Nothing is stored, which is `Library::append`'s job, and no server is called but one that the
+    /// again, unless [`Import::keep_repeats`]. Nothing is stored, which is `Library::append`'s job, and no server is called but one that the
     /// workspace permits.
     pub fn observe(&mut self, rows: &Import) -> Result<Observed> {
         self.commit(self.prepare(rows)?)
@@ -176,17 +176,17 @@ impl Engine {
     /// The slow half of [`Engine::observe`], during which the engine can go on answering.
     pub fn prepare(&self, rows: &Import) -> Result<Observation> {
         let Engine { workspace, run, dataset, .. } = self;
-        let new = rows.read_for(dataset)?;
-        check_addition(dataset, &new)?;
+        let new = NewRows { rows: rows.read_for(dataset)?, keep_repeats: rows.keep_repeats };
+        check_addition(dataset, &new.rows)?;
         let change = match &self.history {
-            History::Temporal(history) if !needs_rebuild(run, dataset, &new, history.encoder.is_some()) => {
+            History::Temporal(history) if !needs_rebuild(run, dataset, &new.rows, history.encoder.is_some()) => {
                 let summarizer = Summarizer { loaded: self.writer.clone(), ..workspace.summarizer()? };
                 let derived = Derived::new(workspace, &summarizer, run, dataset, &new, history.encoder.as_ref())?;
                 Change::InPlace(new, derived)
             }
             _ => {
                 let mut dataset = dataset.clone();
-                let added = extend(&mut dataset, &new, false)?;
+                let added = new.add_to(&mut dataset)?;
                 let history = History::new(workspace, run, &mut dataset, &*self.progress)?;
                 Change::Rebuilt(dataset, Box::new(history), added)
             }
@@ -204,8 +204,12 @@ impl Engine {
         match (observation.change, &mut self.history) {
             (Change::InPlace(new, derived), History::Temporal(history)) => {
                 let graph = &self.dataset.graph;
-                let first =
-                    new.graph.events().first().map_or(graph.events().len(), |event| graph.count_before(event.time));
+                let first = new
+                    .rows
+                    .graph
+                    .events()
+                    .first()
+                    .map_or(graph.events().len(), |event| graph.count_before(event.time));
                 let added = history.extend(&self.run, &mut self.dataset, &new, first, &derived)?;
                 let graph = &history.prepared.graph;
                 self.indexes.catch_up(graph, first, self.run.manifest.split.validation(graph).end);

@@ -7,7 +7,7 @@ use std::{
 
 use anyhow::Result;
 use cross_common::Progress;
-use cross_data::{Added, Dataset, extend};
+use cross_data::{Added, Dataset};
 use cross_graph::{Graph, NO_TEXT, Time};
 use cross_models::NodeCache;
 use cross_text::LazyEncoder;
@@ -15,7 +15,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     moment::{Moment, query_time},
-    observation::Derived,
+    observation::{Derived, NewRows},
 };
 use crate::{
     candidates::{Catalogue, NodeTexts},
@@ -130,17 +130,17 @@ impl TemporalHistory {
         &mut self,
         run: &Run,
         dataset: &mut Dataset,
-        new: &Dataset,
+        new: &NewRows,
         first: usize,
         derived: &Derived,
     ) -> Result<Added> {
         let known = std::mem::take(&mut self.nodes);
-        let nodes = new.graph.nodes();
+        let nodes = new.rows.graph.nodes();
         let describes_nodes = !nodes.timelines().is_empty() || nodes.parts().1.iter().any(|&text| text != NO_TEXT);
         let node_texts_stay = !describes_nodes && self.catalogue.get().is_some_and(Catalogue::is_lasting);
         // A graph that shares its parts would copy them all in order to change.
         self.prepared.graph = Graph::default();
-        let added = extend(dataset, new, false);
+        let added = new.add_to(dataset);
         for (name, chain) in derived.chains.iter().filter(|_| added.is_ok()) {
             let chain = chain.iter().map(|(time, text)| (*time, text.as_str()));
             if let Some(node) = dataset.graph.nodes().find(name) {

@@ -1,12 +1,25 @@
 //! The slow part of observing: the summaries that new events make due, and the vectors of new texts.
 
 use anyhow::Result;
-use cross_data::{Dataset, extend, next_text_time, readable_id};
+use cross_data::{Added, Dataset, extend, next_text_time, readable_id};
 use cross_graph::{Graph, NodeId, Time, Timeline};
 use cross_text::{Control, LazyEncoder, Recipe, Summarizer};
 use rustc_hash::FxHashMap;
 
 use crate::{run::Run, workspace::Workspace};
+
+/// Rows that have been read for a dataset.
+pub(super) struct NewRows {
+    pub rows: Dataset,
+    /// Whether an event that the dataset has is added again.
+    pub keep_repeats: bool,
+}
+
+impl NewRows {
+    pub fn add_to(&self, dataset: &mut Dataset) -> Result<Added> {
+        extend(dataset, &self.rows, self.keep_repeats)
+    }
+}
 
 /// What new rows need beside themselves. Nodes go by name, as new ones have no id yet.
 #[derive(Default)]
@@ -41,7 +54,7 @@ impl Derived {
         summarizer: &Summarizer,
         run: &Run,
         dataset: &Dataset,
-        new: &Dataset,
+        new: &NewRows,
         encoder: Option<&LazyEncoder>,
     ) -> Result<Derived> {
         let mut derived = Derived::default();
@@ -49,7 +62,7 @@ impl Derived {
             derived.summarise(summarizer, recipe, workspace.permit.allows(recipe), dataset, new)?;
         }
         let Some(encoder) = encoder else { return Ok(derived) };
-        let graph = &dataset.graph;
+        let (graph, new) = (&dataset.graph, &new.rows);
         let summaries = derived.chains.iter().flat_map(|(_, chain)| chain).map(|(_, text)| text.as_str());
         let names = new.graph.nodes().parts().0.iter().filter(|name| graph.nodes().find(name).is_none());
         let texts: Vec<&str> = (new.graph.texts().iter().filter(|text| graph.find_text(text).is_none()))
@@ -69,11 +82,11 @@ impl Derived {
         recipe: &Recipe,
         may_pay: bool,
         dataset: &Dataset,
-        new: &Dataset,
+        new: &NewRows,
     ) -> Result<()> {
-        let mut local = surroundings(dataset, new);
-        extend(&mut local, new, false)?;
-        let graph = &local.graph;
+        let mut local = surroundings(dataset, &new.rows);
+        new.add_to(&mut local)?;
+        let (graph, new) = (&local.graph, &new.rows);
         let is_active = |&node: &NodeId| !new.graph.through(Time::MAX).history(node).is_empty();
         let active = (0..new.graph.nodes().len() as NodeId).filter(is_active);
         let nodes: Vec<NodeId> = active.filter_map(|node| graph.nodes().find(new.graph.nodes().name(node))).collect();

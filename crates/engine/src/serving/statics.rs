@@ -43,9 +43,11 @@ impl StaticHistory {
         let static_graph = run.prepare_static(workspace, dataset, progress)?;
         let catalogue = Catalogue::new(dataset, dataset.graph.through(Time::MAX));
         let encoder = static_graph.prepared.lazy_encoder(&run.config.encoder);
+        let links = static_graph.links(Role::Test);
         Ok(StaticHistory {
             encoder,
-            links: static_graph.links(Role::Test),
+            // An engine's ids never change, while a table's nodes are numbered anew with each append.
+            links: if dataset.mapping.is_some() { links.numbered_by(dataset.graph.events()) } else { links },
             static_graph,
             catalogue,
             vectors: OnceLock::new(),

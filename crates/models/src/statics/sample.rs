@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use cross_graph::{Edge, NodeId, Random, StaticGraph, mix};
+use cross_graph::{Edge, NodeId, StaticGraph};
 use cross_nn::{Blend, Matrix, Pass, Result, Rows};
 
 use crate::blocks::{Distinct, end_to_end};
@@ -46,7 +46,7 @@ impl Sample {
             let mut sizes = Vec::new();
             for &node in &nodes.keys {
                 let start = edges.len();
-                edges.extend(Random::new(mix(seed, node.into())).some(links.edges(node), max_neighbours(hop, node)));
+                links.sample(node, seed, max_neighbours(hop, node), &mut edges);
                 sizes.push(edges.len() - start);
             }
             let from = edges.iter().map(|edge| nodes.index(edge.partner)).collect();
