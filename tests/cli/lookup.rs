@@ -44,6 +44,21 @@ fn search_finds_meanings_and_exact_words_and_stores_no_query() {
 }
 
 #[test]
+fn search_finds_a_node_by_its_name_once_it_has_appeared() {
+    let sandbox = Sandbox::new();
+    let named = "clerk1,ann.lee@firm.org,80,hello\nclerk2,lee@firm.org,81,hello\nclerk3,head0,82,ask lee of the firm\n";
+    sandbox.write("mail.csv", desks::table(300) + named);
+    sandbox.ok("data import mail.csv --name mail --kinds one");
+    sandbox.ok("train --dataset mail --model edgebank --out run");
+    let found = sandbox.json("search run Lee --top 3");
+    assert_eq!(ids(&found), ["lee@firm.org", "ann.lee@firm.org", "clerk3"]);
+    assert_eq!((&found[1]["score"], &found[1]["why"]), (&0.75.into(), &"its id: ann.lee@firm.org".into()));
+    assert_eq!(ids(&sandbox.json("search run ann.lee@firm.org --top 1")), ["ann.lee@firm.org"]);
+    assert_eq!(ids(&sandbox.json("search run firm")), ["clerk3", "head0"]);
+    assert!(ids(&sandbox.json("search run ann --at 80")).is_empty());
+}
+
+#[test]
 fn similar_nodes_share_a_desk_and_score_the_cosine_of_their_vectors() -> Result<()> {
     let sandbox = trained("--model counts");
     for desk in 0..6 {

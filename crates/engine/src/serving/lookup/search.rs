@@ -1,8 +1,9 @@
 //! The nodes that are about something, by meaning and by exact words.
 //!
-//! Each visible text gets a relevance from 0 to 1. A node scores by its own text, or by its few best events and summaries.
+//! Each visible text gets a relevance from 0 to 1. A node scores by its id, by its own text, or by its few best events
+//! and summaries.
 
-use cross_data::format_time;
+use cross_data::{format_time, readable_id};
 use cross_graph::{
     Graph, Link, NO_TEXT, NodeId, Roles, Summary, TextId, Texts,
     lexical::{Term, term, term_counts, words},
@@ -105,6 +106,7 @@ fn cosine(a: &[i16], b: &[i16]) -> f32 {
 /// Where a node's best match is.
 #[derive(Clone, Copy)]
 enum Place {
+    Id,
     Own,
     Summary(Summary),
     Event(Link),
@@ -115,6 +117,8 @@ struct Matches<'a> {
     corpus: Corpus<'a>,
     /// The query's terms that the past has, each with its share of their IDF, the rarest first.
     terms: Vec<(Term, f32)>,
+    /// All of the query's terms, in ascending order.
+    asked: Vec<Term>,
     texts: Vec<f32>,
     summaries: Vec<f32>,
 }
@@ -148,7 +152,20 @@ impl Matches<'_> {
         }
         let score: f32 = best.iter().zip(MATCH_WEIGHTS).map(|((relevance, _), weight)| weight * relevance).sum();
         let own = self.texts[past.node_text_id(node) as usize];
-        if own >= score { (own, Place::Own) } else { (score, best[0].1) }
+        let by_text = if own >= score { (own, Place::Own) } else { (score, best[0].1) };
+        self.of_id(node).filter(|&by_id| by_id > by_text.0).map_or(by_text, |by_id| (by_id, Place::Id))
+    }
+
+    /// The relevance of an id that has every word of the query: from a half, to 1 if it has no other. The words of an
+    /// address's domain count only beside one of its name, since a whole firm shares them.
+    fn of_id(&self, node: NodeId) -> Option<f32> {
+        let id = self.corpus.dataset.id(node);
+        let name = id.split('@').next()?;
+        let is_asked = |word: &&str| self.asked.binary_search(&term(word)).is_ok();
+        let found = words(name).filter(is_asked).count();
+        let has_all = || self.asked.iter().all(|&asked| words(id).any(|word| term(word) == asked));
+        (found > 0 && has_all() && readable_id(id).is_some())
+            .then(|| 0.5 + 0.5 * found as f32 / words(name).count() as f32)
     }
 
     fn why(&self, node: NodeId) -> String {
@@ -156,6 +173,7 @@ impl Matches<'_> {
         let texts: &Texts = prepared.graph.chains().texts();
         let when = |time| if is_timed { format!(" at {}", format_time(time, past.clock())) } else { String::new() };
         let (place, text) = match self.of(node).1 {
+            Place::Id => ("its id".to_owned(), dataset.id(node)),
             Place::Own => ("its own text".to_owned(), past.node_text(node)),
             Place::Summary(summary) => (format!("its summary{}", when(summary.time)), texts.get(summary.text)),
             Place::Event(link) => {
@@ -190,8 +208,8 @@ pub fn search(corpus: Corpus, index: &TextIndex, query: &str, meaning: Option<&[
     let summaries = Table::new(&index.summaries, TextKind::Summary, summaries);
 
     let documents = [&texts, &summaries].iter().flat_map(|table| &table.visible).filter(|&&visible| visible).count();
-    let frequencies =
-        term_counts(query).into_iter().map(|(term, _)| (term, texts.frequency(term) + summaries.frequency(term)));
+    let asked = Vec::from_iter(term_counts(query).into_iter().map(|(term, _)| term));
+    let frequencies = asked.iter().map(|&term| (term, texts.frequency(term) + summaries.frequency(term)));
     let mut terms: Vec<_> =
         frequencies.filter(|&(_, count)| count > 0).map(|(term, count)| (term, rarity(count, documents))).collect();
     terms.sort_by(|a, b| b.1.total_cmp(&a.1));
@@ -199,7 +217,7 @@ pub fn search(corpus: Corpus, index: &TextIndex, query: &str, meaning: Option<&[
     terms.iter_mut().for_each(|(_, weight)| *weight /= total);
 
     let [texts, summaries] = [texts, summaries].map(|table| table.relevance(&terms, meaning, corpus.prepared));
-    let matches = Matches { corpus, terms, texts, summaries };
+    let matches = Matches { corpus, terms, asked, texts, summaries };
     if let Some(end) = lookup.among {
         let roles = Roles::of(past.events());
         nodes.retain(|&node| corpus.is_among(&roles, node, end));
