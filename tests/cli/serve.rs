@@ -118,6 +118,9 @@ fn answers_are_the_commands_and_stored_events_outlive_a_kill() {
     let counts = |answer: Value| ["events_added", "events_present", "nodes_added"].map(|key| answer[key].as_u64());
     assert_eq!(counts(served.ask("events", events.clone())), [2, 0, 1].map(Some));
     assert_eq!(counts(served.ask("events", events.clone())), [0, 2, 0].map(Some));
+    let headers = json!(["Cy <cy@example.org>, di@example.org", "CY@example.org"]);
+    let to_and_cc = json!([{"source": "gas2@example.org", "destination": headers, "time": "2024-12-31"}]);
+    assert_eq!(counts(served.ask("events", to_and_cc)), [2, 0, 2].map(Some));
     let live = served.ask("predict", json!({"source": ANN, "top": 5}));
     drop(served);
     assert_eq!(live, sandbox.json(&predict));
@@ -148,8 +151,14 @@ fn a_bad_request_is_refused_with_its_reason_and_stores_nothing() {
     served.refuses(422, "predict", json!({"source": vec![ANN; 101]}), "number of sources");
     served.refuses(422, "predict", json!({}), "source");
     served.refuses(422, "events", json!([{"source": "a", "destination": "b"}]), "event 1 has no time");
-    served.refuses(422, "events", json!([event("a", 1), {"source": "a", "destination": "b", "time": "x"}]), "row 2");
-    served.refuses(422, "events", json!([event("a", 1), event("", 2)]), "row 2");
+    let to_all = |all: Value| json!({"source": ANN, "destination": all, "time": "2025-01-01"});
+    let undated = json!({"source": "a", "destination": "b", "time": "x"});
+    served.refuses(422, "events", json!([to_all(json!(["a", "b", "c"])), undated]), "event 2: ");
+    served.refuses(422, "events", json!([event("a", 1), event("", 2)]), "event 2: ");
+    let crowd = Vec::from_iter((0..10_001).map(|number| format!("p{number}@example.org")));
+    for all in [json!(crowd), json!(crowd.join(", "))] {
+        served.refuses(422, "events", json!([to_all(all)]), "number of events");
+    }
     served.refuses(413, "events", json!([{"text": "x".repeat(1 << 20)}]), "bytes at most");
     served.refuses(404, "nothing", json!({}), "no such route");
     assert_eq!(served.send("POST /v1/predict", JSON, "{").0, 400);
@@ -181,7 +190,8 @@ fn numbers_are_ids_and_the_two_kinds_stay_apart() {
     sandbox.ok("data import views.csv --name views --time step");
     sandbox.ok("train --dataset views --model counts --out run");
     let served = Served::start(&sandbox, "run");
-    assert_eq!(served.ask("events", json!([{"source": 9, "destination": [3, 9], "time": 200}]))["nodes_added"], 1);
+    assert_eq!(served.ask("events", json!([{"source": 9, "destination": [3, 9, 3], "time": 200}]))["nodes_added"], 1);
+    served.refuses(422, "events", json!([{"source": 1, "destination": "item:6", "time": 201}]), "write \"6\"");
     assert_eq!(served.ask("predict", json!({"source": 9})), sandbox.json("predict run --source 9"));
     assert_eq!(served.ask("node", json!({"id": 9}))["events"], 2);
     assert_eq!(served.ask("node", json!({"id": 9, "kind": "destination"}))["events"], 19);
@@ -225,6 +235,9 @@ fn a_run_is_swapped_in_while_queries_and_events_go_on() {
     served.refuses(422, "reload", json!({"run": "elsewhere/run"}), "beside the one");
     served.refuses(422, "reload", json!({"run": "foreign"}), "another dataset");
     served.refuses(422, "reload", json!({"run": "elsewhere"}), "is not a run");
+    served.refuses(422, "reload", json!({"run": "../run"}), "no such run");
+    sandbox.ok("train --dataset mail --model poptrack --out elsewhere/sibling");
+    assert_eq!(Served::start(&sandbox, "elsewhere/run").ask("reload", json!({"run": "sibling"}))["model"], "poptrack");
 
     let events = sandbox.json("data stats mail")["events"].as_u64().unwrap();
     let is_over = AtomicBool::new(false);

@@ -45,10 +45,15 @@ impl End {
     }
 }
 
+/// The id in the name of a node of one of two kinds.
+pub(crate) fn without_prefix(name: &str) -> &str {
+    End::BOTH.iter().find_map(|end| name.strip_prefix(end.prefix())).unwrap_or(name)
+}
+
 /// The id in a node's name, if it has a word for a text encoder to read. `ann@example.org` and `Angela Merkel` have one,
 /// and `1042` and `B000CD3QY2` have none.
 pub fn readable_id(name: &str) -> Option<&str> {
-    let id = End::BOTH.iter().find_map(|end| name.strip_prefix(end.prefix())).unwrap_or(name);
+    let id = without_prefix(name);
     let is_word = |word: &str| word.len() >= 3 && word.chars().all(char::is_alphabetic);
     cross_graph::lexical::words(id).any(is_word).then_some(id)
 }

@@ -60,6 +60,16 @@ fn check(known: &dyn Known, new: &Dataset) -> Result<()> {
         old.events + new.graph.events().len() <= MAX_EVENTS,
         "there would be more than the limit of {MAX_EVENTS} events"
     );
+    for name in new.graph.nodes().parts().0.iter().filter(|_| old.two_kinds) {
+        let id = ids::without_prefix(name);
+        ensure_argument!(
+            ids::without_prefix(id) == id || known.has_node(name)? || !known.has_node(id)?,
+            "{} is how a question names a node of {}: in an event, write {}",
+            quote(id),
+            old.name,
+            quote(ids::without_prefix(id))
+        );
+    }
     if [old.mapping, new.mapping.as_ref()].iter().all(|mapping| mapping.is_some_and(Mapping::has_open_kinds)) {
         let names = new.graph.nodes().parts().0.iter();
         for (name, ends) in names.zip(ends_by_node(new.graph.events(), new.graph.nodes().len())) {

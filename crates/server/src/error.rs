@@ -19,6 +19,16 @@ impl Refusal {
     pub fn new(status: StatusCode, message: impl Into<String>) -> Refusal {
         Refusal { status, message: message.into() }
     }
+
+    /// Events are read as the rows of a table, which the client never saw, and whose options it cannot set.
+    pub fn of_events(error: anyhow::Error) -> Refusal {
+        let Refusal { status, message } = error.into();
+        let reason = message.split_once("\nCorrect the row").map_or(&*message, |(reason, _)| reason);
+        let reason = reason.strip_prefix("the table, row ").map_or(reason.to_owned(), |rest| format!("event {rest}"));
+        let reason = reason.trim_start_matches("the table: ");
+        let aside = if reason.contains(" --") { "\nSuch an option is given to `cross data import`." } else { "" };
+        Refusal::new(status, format!("{reason}{aside}"))
+    }
 }
 
 impl From<anyhow::Error> for Refusal {

@@ -2,7 +2,7 @@
 
 use std::{
     fmt::Write,
-    fs,
+    fs, iter,
     path::{Path, PathBuf},
     sync::{Arc, Mutex, PoisonError},
     thread,
@@ -10,7 +10,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use axum::http::StatusCode;
-use cross_common::{Progress, ensure_argument};
+use cross_common::{Progress, ensure_argument, invalid_argument};
 use cross_data::{Format, RecordBatch};
 use cross_engine::{
     Engine, EngineInfo, EventRow, ExplainOptions, NodeOptions, PredictOptions, Search, SearchOptions, SharedEngine,
@@ -174,23 +174,27 @@ impl Service {
     }
 
     pub fn events(&self, rows: Vec<EventRow>) -> Answer {
-        at_most("the number of events", rows.iter().map(|row| row.destination.len()).sum(), limits::EVENTS)?;
         let library = self.workspace.library();
         let reference = self.engine.ask(|engine| Ok(engine.dataset().reference.clone()))?;
         library.appendable(&reference).map_err(|error| Refusal::new(StatusCode::CONFLICT, format!("{error:#}")))?;
-        let import = self.engine.ask(|engine| EventRow::import(&rows, engine.dataset()))?;
-        json(&self.engine.observe(&import, Some(&library))?)
+        let read = |engine: &Engine| {
+            let import = EventRow::import(&rows, engine.dataset())?;
+            // One string may list several destinations, though never more than it has bytes.
+            if rows.iter().flat_map(|row| &row.destination).map(String::len).sum::<usize>() > limits::EVENTS {
+                let events = import.read_for(engine.dataset())?.graph.events().len();
+                at_most("the number of events", events, limits::EVENTS)?;
+            }
+            Ok(import)
+        };
+        let observed = self.engine.ask(read).and_then(|import| self.engine.observe(&import, Some(&library)));
+        json(&observed.map_err(Refusal::of_events)?)
     }
 
     pub fn reload(&self, options: ReloadOptions) -> Answer {
         let reference = self.engine.ask(|engine| Ok(engine.dataset().reference.clone())).ok();
         let open = || {
             let mut current = self.run.lock().unwrap_or_else(PoisonError::into_inner);
-            let run = options.run.unwrap_or_else(|| current.clone());
-            ensure_argument!(
-                run == *current || self.is_within_reach(&run, &current),
-                "a run to go over to must be a folder beside the one that is served, or among the workspace's runs"
-            );
+            let run = options.run.map_or_else(|| Ok(current.clone()), |run| self.find_run(&run, &current))?;
             let engine = open_engine(&self.workspace, &run, self.dataset.as_deref(), &self.progress)?;
             ensure_argument!(
                 reference.is_none_or(|reference| reference == engine.dataset().reference),
@@ -204,11 +208,16 @@ impl Service {
         self.overview(NoOptions {})
     }
 
-    /// A client may not have the server read any folder that it likes.
-    fn is_within_reach(&self, run: &Path, current: &Path) -> bool {
+    /// The run of this path or name. A client may not have the server read any folder that it likes.
+    fn find_run(&self, run: &Path, current: &Path) -> Result<PathBuf> {
         let parent = |path: &Path| Some(fs::canonicalize(path).ok()?.parent()?.to_owned());
         let allowed = [parent(current), fs::canonicalize(self.workspace.home.join("runs")).ok()];
-        parent(run).is_some_and(|parent| allowed.contains(&Some(parent)))
+        let is_within_reach =
+            |path: &PathBuf| path == current || parent(path).is_some_and(|parent| allowed.contains(&Some(parent)));
+        let named = allowed.iter().flatten().map(|folder| folder.join(run));
+        iter::once(run.to_owned()).chain(named).find(is_within_reach).ok_or_else(|| {
+            invalid_argument!("there is no such run beside the one that is served, or among the workspace's runs")
+        })
     }
 
     /// The text of `/metrics`.

@@ -11,7 +11,7 @@ use crate::{mail, table::LIST_SEPARATOR};
 /// Python, those of mail addresses, and names between semicolons or on lines of their own in a column of recipients.
 pub(crate) fn split<'a>(cell: &'a str, split: Option<&str>, are_recipients: bool) -> Result<Vec<Cow<'a, str>>> {
     let items = match split {
-        _ if cell.contains(LIST_SEPARATOR) => cell.split(LIST_SEPARATOR).collect(),
+        _ if cell.contains(LIST_SEPARATOR) => return list_items(cell, split),
         Some("") => vec![cell],
         // An empty group, such as `undisclosed-recipients:;`, names no one.
         _ if are_recipients && cell.ends_with(":;") && !cell.contains('@') => Vec::new(),
@@ -24,6 +24,19 @@ pub(crate) fn split<'a>(cell: &'a str, split: Option<&str>, are_recipients: bool
         },
     };
     Ok(items.into_iter().map(str::trim).filter(|id| !id.is_empty()).map(Cow::from).collect())
+}
+
+/// The ids in a list of JSON or Arrow. An item may itself list mail addresses, as a whole `To` header does.
+fn list_items<'a>(cell: &'a str, split: Option<&str>) -> Result<Vec<Cow<'a, str>>> {
+    let mut ids = Vec::new();
+    for item in cell.split(LIST_SEPARATOR).map(str::trim).filter(|item| !item.is_empty()) {
+        let people = if item.matches('@').count() > 1 { mail_list(item, split)? } else { None };
+        match people {
+            Some(people) => ids.extend(people.into_iter().map(Cow::from)),
+            None => ids.push(item.into()),
+        }
+    }
+    Ok(ids)
 }
 
 fn mail_list(cell: &str, split: Option<&str>) -> Result<Option<Vec<String>>> {

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use anyhow::{Result, bail, ensure};
-use cross_common::{ensure_argument, invalid_argument, quote};
+use cross_common::{ensure_argument, invalid_argument, invalid_data, quote};
 use cross_graph::{Clock, Event, MAX_EVENTS, NO_LABEL, NO_TEXT, NodeId, Nodes, TextInterner, Texts, Time};
 
 use super::{
@@ -257,6 +257,17 @@ impl Reader<'_> {
             let index = misfits[0];
             bad_rows.meet(times.fault(index).context(format!("{} {}", part_of(index).location, rows[index])))?;
         }
+        if let Some(limit) = latest_plausible(request) {
+            let is_far = |&index: &usize| events[index].time > limit && times.misfits.binary_search(&index).is_err();
+            if let Some(index) = (0..events.len()).find(is_far) {
+                bail!(invalid_data!(
+                    "{} {}: the time {} is in the future, over a century after the dataset's last event: correct its year",
+                    part_of(index).location,
+                    rows[index],
+                    time::format_time(events[index].time, &Clock::Unix)
+                ));
+            }
+        }
         let is_union = request.events.len() > 1 && !request.keep_repeats;
         if is_union || !times.misfits.is_empty() {
             let fitting = events.iter().enumerate().filter(|(index, _)| times.misfits.binary_search(index).is_err());
@@ -298,6 +309,14 @@ fn union(mut events: Vec<(Event, u32)>) -> Vec<Event> {
         .chunk_by(|a, b| a.0 == b.0)
         .flat_map(|equal| equal.chunk_by(|a, b| a.1 == b.1).max_by_key(|own| own.len()));
     kept.flatten().map(|&(event, _)| event).collect()
+}
+
+/// The latest date that may be appended. One mistyped year would move the time of every later question, for good.
+fn latest_plausible(request: &Request) -> Option<Time> {
+    const CENTURY: f64 = 36_525.0 * 86_400.0;
+    let old = request.onto?.outline();
+    let now = Time::from(jiff::Timestamp::now().as_second());
+    old.span.filter(|_| *old.clock == Clock::Unix).map(|[_, last]| last.shifted(CENTURY).max(now))
 }
 
 /// Refuses Unix times for a dataset whose times are small steps.

@@ -1,8 +1,14 @@
 //! Events as JSON objects, whose keys are the same whatever the dataset's own columns are called.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use cross_common::{ensure_argument, invalid_argument};
-use cross_data::{Dataset, Import, Mapping, batch, text_array};
+use cross_data::{
+    Dataset, Import, Mapping,
+    arrow_array::builder::{ListBuilder, StringBuilder},
+    batch, text_array,
+};
 use serde::Deserialize;
 
 use super::words::{optional_word, word, words};
@@ -37,11 +43,12 @@ impl EventRow {
             ensure_argument!(timeless || row.time.is_some(), "event {number} has no time");
             ensure_argument!(!timeless || row.time.is_none(), "event {number} has a time, and the graph is static");
         }
-        let each = || rows.iter().flat_map(|row| row.destination.iter().map(move |destination| (row, destination)));
-        let cells = |cell: fn(&EventRow) -> Option<&str>| text_array(each().map(|(row, _)| cell(row).unwrap_or("")));
+        let mut destinations = ListBuilder::new(StringBuilder::new());
+        rows.iter().for_each(|row| destinations.append_value(row.destination.iter().map(Some)));
+        let cells = |cell: fn(&EventRow) -> Option<&str>| text_array(rows.iter().map(|row| cell(row).unwrap_or("")));
         let mut columns = vec![
             ("source", cells(|row| Some(&row.source))),
-            ("destination", text_array(each().map(|(_, destination)| destination))),
+            ("destination", Arc::new(destinations.finish())),
             ("text", cells(|row| row.text.as_deref())),
         ];
         let mut mapping = Mapping {

@@ -113,10 +113,8 @@ impl PredictOptions {
     /// The table that the command prints.
     pub fn answer(&self, engine: &Engine) -> Result<RecordBatch> {
         let is_named = !self.source.is_empty();
-        ensure_argument!(
-            if self.all { !is_named } else { is_named || self.has_draft() },
-            "name a source, give a text, or else ask about all"
-        );
+        ensure_argument!(!(self.all && is_named), "ask about all sources or name some, but not both");
+        ensure_argument!(self.all || is_named || self.has_draft(), "name a source, or give a text");
         if PredictOptions::asks_for_classes(engine.run()) {
             let ranks = self.top.is_some() || self.new_only || self.candidates.is_some() || self.exhaustive;
             ensure_argument!(
