@@ -84,11 +84,19 @@ def test_a_draft_gets_its_destinations(page, url, model):
     page.get_by_role("button", name="Suggest").click()
     expected = model.predict(ANN, text="Pipeline capacity")["destination"].to_pylist()
     expect(part(page, "Likely destinations").get_by_role("link")).to_have_text(expected)
+    expect(page.get_by_role("alert")).to_have_count(0)
+    with page.expect_request("**/v1/predict"):
+        page.get_by_role("button", name="Suggest").click()
+    page.goto(f"{url}/#/draft?source=gas1@example.com&text=storage")
+    expect(page.get_by_role("alert")).to_contain_text(f'the nearest is "{ANN}"')
 
 
 def test_surprises_are_listed_with_their_reasons(page, url, model):
     page.goto(f"{url}/#/surprises")
     expect(page.locator("main li").first).to_contain_text(model.surprises(top=1).to_pylist()[0]["why"])
+    expect(page.locator("main")).not_to_contain_text("was fitted on")
+    page.goto(f"{url}/#/surprises?since=2024-01-01")
+    expect(page.locator("main")).to_contain_text("was fitted on")
     page.get_by_label("Since").fill("soon")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("since: ")
@@ -118,7 +126,11 @@ def test_errors_say_what_went_wrong(page, url):
 def test_the_token_is_asked_for(page, model, serving):
     with serving("run", "--token", "sesame") as url:
         page.goto(url)
-        page.get_by_label("Token").fill("sesame")
+        page.get_by_label("Token").fill("sesam")
+        page.keyboard.press("Enter")
+        expect(page.get_by_role("alert")).to_contain_text("not accepted")
+        expect(page.get_by_label("Token")).to_be_focused()
+        page.keyboard.type("sesame")
         page.keyboard.press("Enter")
         expect(page.get_by_role("heading", level=1)).to_have_text("people")
     page.get_by_role("link", name="Surprises").click()

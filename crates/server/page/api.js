@@ -7,6 +7,8 @@ export function keepToken(token) {
   sessionStorage.setItem(TOKEN, token);
 }
 
+export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
+
 /** The answer of a route under /v1. A refusal is thrown as an Error with its `status`. */
 export async function ask(route, options) {
   const token = sessionStorage.getItem(TOKEN);

@@ -1,8 +1,8 @@
 // Shows the view that the address names.
 
-import { ask, keepToken } from "./api.js";
+import { ask, hasToken, keepToken } from "./api.js";
 import { nodeView } from "./node.js";
-import { address, element, failure, faint, field, fill, section } from "./parts.js";
+import { address, element, failure, faint, field, fill, go, section } from "./parts.js";
 import { draftView, overviewView, searchView, surprisesView } from "./views.js";
 
 const VIEWS = new Map([
@@ -20,7 +20,9 @@ function tokenForm() {
     show();
   };
   const fields = element("form.fields", { onsubmit }, field("Token", token), element("button", {}, "Open"));
-  return [element("h1", {}, "This server needs its token"), section("", fields)];
+  const refusal = hasToken() && failure(new Error("That token was not accepted."));
+  setTimeout(() => token.focus());
+  return [element("h1", {}, "This server needs its token"), section("", refusal, fields)];
 }
 
 async function view(name, options) {
@@ -60,6 +62,6 @@ addEventListener("keydown", (event) => {
 });
 document.querySelector("#search").addEventListener("submit", (event) => {
   event.preventDefault();
-  location.hash = address("search", { words: words.value });
+  go("search", { words: words.value });
 });
 show();

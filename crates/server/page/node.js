@@ -2,7 +2,7 @@
 
 import { ask } from "./api.js";
 import {
-  address, count, cut, element, faint, fill, hits, list, nameOf, nodeLink, predictions, section, shortTime, when,
+  address, count, cut, element, faint, fill, hits, list, nameOf, nodeLink, predictions, section, shortTime, timeOrder, when,
 } from "./parts.js";
 
 /** The slider must rest this long before the server is asked, in milliseconds. */
@@ -43,11 +43,12 @@ export async function nodeView(run, options) {
     whole.text && !nameOf(whole).includes(whole.text) && element("p.text", {}, cut(whole.text, 400)),
     faint(`${count(whole.events, "event")}, ${whole.summaries.length} ${whole.summaries.length === 1 ? "summary" : "summaries"}`),
     whole.activity.length > 0 && section("Activity", activity(whole, start, (at) => change({ at }))),
-    element("div.columns", {},
-      element("div", {}, run.time && section("Summaries", chain), section("Last events", recent)),
+    // On a narrow screen the first column is the one under the slider, where the links can be seen to follow it.
+    element("div.columns.swapped", {},
       element("div", {},
         whole.is_source && section("Likely next", element("label.faint", {}, newOnly, " only new links"), next),
-        section("Similar", similar))),
+        section("Similar", similar)),
+      element("div", {}, run.time && section("Summaries", chain), section("Last events", recent))),
   ];
 }
 
@@ -64,8 +65,7 @@ function activity({ activity: periods, summaries: chain }, start, onMove) {
   }
 
   // The slider's value is the number of periods that lie in the past.
-  const order = (time) => (Number.isNaN(Number(time)) ? Date.parse(time) : Number(time));
-  const value = periods.filter((period) => order(period.end) <= order(start)).length;
+  const value = periods.filter((period) => timeOrder(period.end) <= timeOrder(start)).length;
   const slider = element("input", { type: "range", min: 0, max: periods.length, value, ariaLabel: "The time to ask about" });
   const label = element("strong");
   const show = (time) => {

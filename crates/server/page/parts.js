@@ -28,6 +28,9 @@ export function shortTime(time) {
   return time.replace(/^(\d{4}-\d\d-\d\d)T(\d\d:\d\d).*/, "$1 $2").replace(/ 00:00$/, "");
 }
 
+/** A number that sorts times, whether they are dates or steps. */
+export const timeOrder = (time) => (Number.isNaN(Number(time)) ? Date.parse(time) : Number(time));
+
 export const when = (time) => time && element("time", { title: time }, shortTime(time));
 
 export function cut(text, length) {
@@ -74,11 +77,18 @@ export function field(label, control) {
   return element("label", {}, element("span.faint", {}, label), control);
 }
 
+/** Goes to a view. If it is the one shown, it is asked for again, as events may have come or an error passed. */
+export function go(view, options) {
+  const before = location.hash;
+  location.hash = address(view, options);
+  if (location.hash === before) dispatchEvent(new HashChangeEvent("hashchange"));
+}
+
 /** A form whose fields become the options of a view's address. */
 export function form(view, action, ...fields) {
   const onsubmit = (event) => {
     event.preventDefault();
-    location.hash = address(view, Object.fromEntries(new FormData(event.target)));
+    go(view, Object.fromEntries(new FormData(event.target)));
   };
   return element("form.fields", { onsubmit }, ...fields, element("button", {}, action));
 }

@@ -2,7 +2,8 @@
 
 import { ask } from "./api.js";
 import {
-  count, cut, element, faint, field, form, hits, list, loading, nodeLink, percent, predictions, section, shortTime, when,
+  count, cut, element, failure, faint, field, form, hits, list, loading, nodeLink, percent, predictions, section, shortTime,
+  timeOrder, when,
 } from "./parts.js";
 
 export function overviewView(run) {
@@ -39,9 +40,13 @@ export function draftView(run, { source = "", text = "", with: chosen = "" }) {
     field("From (optional)", element("input", { name: "source", value: source })),
     field("Draft", element("textarea", { name: "text", value: text, rows: 7, required: true })),
     field("Already to (optional, with commas between)", element("input", { name: "with", value: chosen })));
-  const answer = text
-    ? loading(async () => predictions(await ask("predict", options), undefined, false))
-    : faint("Type a draft to see its likely destinations.");
+  const suggest = async () => {
+    const rows = await ask("predict", options);
+    // A draft may come from a newcomer, so only a lookup tells that the sender is unknown, and whom a typo meant.
+    const unknown = options.source && await ask("node", { id: options.source, kind: "source" }).then(() => null, (error) => error);
+    return [unknown && failure(new Error(`The sender is taken for a newcomer, as ${unknown.message}.`)), predictions(rows, undefined, false)];
+  };
+  const answer = text ? loading(suggest) : faint("Type a draft to see its likely destinations.");
   return [title, element("div.columns", {}, section("", fields), section("Likely destinations", answer))];
 }
 
@@ -57,7 +62,14 @@ export function surprisesView(run, { since }) {
     element("p.faint.text", {}, row.why),
   ];
   const input = element("input", { name: "since", value: since ?? "", placeholder: "the start of the test period" });
-  const rows = async () => list(await ask("surprises", { since, top: 25 }), "No event falls in that period.", surprise);
+  const rows = async () => {
+    const found = await ask("surprises", { since, top: 25 });
+    const isFitted = found.some((row) => timeOrder(row.time) <= timeOrder(run.fitted_until));
+    return [
+      isFitted && faint("The model was fitted on some of this period's events, so those look less odd than they were."),
+      list(found, "No event falls in that period.", surprise),
+    ];
+  };
   return [
     element("h1", {}, "Surprises"),
     faint("The events that the model expected least, first the oddest."),

@@ -119,7 +119,7 @@ fn upkeep() -> Value {
 
     let overview = object(
         "run model task takes_drafts:boolean llm:string? reads_future:boolean dataset nodes:integer events:integer time:string? \
-         staleness:string? busiest:array",
+         fitted_until:string? staleness:string? busiest:array",
     );
     let run = json!({"run": {"type": "string", "description": "The new run's folder. By default, the present one."}});
     let mut health = operation("health", "Whether the server is up", None, object("status"));

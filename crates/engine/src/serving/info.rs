@@ -34,6 +34,8 @@ pub struct EngineInfo {
     pub events: usize,
     /// The time that is asked about by default; `None` for a static run.
     pub time: Option<String>,
+    /// The last time of the events that the model was fitted or chosen on; `None` for a static run.
+    pub fitted_until: Option<String>,
     /// A warning, if the weights are far older than the history.
     pub staleness: Option<String>,
     /// The nodes with the most events.
@@ -83,6 +85,7 @@ impl EngineInfo {
             nodes: graph.nodes().len(),
             events: graph.events().len(),
             time: engine.time().map(|time| format_time(time, graph.clock())),
+            fitted_until: engine.time().map(|_| format_time(run.manifest.split.validation_end, graph.clock())),
             staleness: engine.staleness(),
             busiest: top_k(degrees, BUSIEST).into_iter().map(|(node, _)| NodeBrief::of(engine, node, None)).collect(),
         }
