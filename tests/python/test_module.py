@@ -1,6 +1,7 @@
 """The module as a user calls it."""
 
 import datetime
+import multiprocessing
 import re
 import signal
 import subprocess
@@ -87,10 +88,58 @@ def test_every_kind_of_table_is_read_as_the_file_is(cross):
         pa.Table.from_pandas(frame).to_reader(100),
         frame.to_dict("records"),
         frame.to_dict("list"),
+        pl.read_csv("examples/mail.csv").with_columns(unused=None, large=pl.lit(1, pl.Int128)),
         Path("examples/mail.csv"),
     ]
     for table in tables:
         assert cross_ttag.import_data(table, "again", progress=False)["fingerprint"] == expected
+
+
+def test_times_of_mixed_types_keep_their_values():
+    def read(times):
+        events = {"source": ["a", "b", "c"], "destination": ["x", "y", "z"], "time": times}
+        return cross_ttag.import_data(events, "times", replace=True, progress=False)["fingerprint"]
+
+    mixed = [datetime.date(2024, 1, 1), datetime.datetime.fromisoformat("2024-01-01 09:00"), pd.Timestamp("2024-01-02")]
+    assert read(mixed) == read(["2024-01-01 00:00", "2024-01-01 09:00", "2024-01-02 00:00"])
+    months = pd.period_range("2024-01", periods=3, freq="M")
+    assert read(months) == read(months.to_series()) == read(["2024-01-01", "2024-02-01", "2024-03-01"])
+    with pytest.raises(cross_ttag.InvalidDataError, match="row 3"):
+        read([mixed[1], mixed[1], 17])
+
+
+def test_a_refused_call_replaces_no_dataset(model, mail):
+    stored = cross_ttag.import_data(mail, "kept")["fingerprint"]
+    calls = [
+        (cross_ttag.train, {"modle": "counts"}),
+        (cross_ttag.train, {"model": "cuonts"}),
+        (cross_ttag.train, {"out": model.run}),
+        (cross_ttag.Benchmark, {"set": {"train.epoch": 1}}),
+        (cross_ttag.summarize, {"dry_run": True}),
+        (cross_ttag.summarize, {"budget": "much"}),
+    ]
+    for call, options in calls:
+        with pytest.raises(cross_ttag.CrossError):
+            call(mail.head(300), name="kept", replace=True, **options)
+        assert cross_ttag.stats("kept")["fingerprint"] == stored
+    replaced = cross_ttag.train(mail.head(300), name="kept", replace=True, model="counts")
+    assert replaced.info["events"] == mail["to"].head(300).str.count("@").sum()
+
+
+def test_an_unnamed_table_keeps_the_columns_that_it_was_read_by(mail):
+    renamed = mail.rename(columns={"from": "a", "to": "b"})
+    run = cross_ttag.train(renamed.head(200), source="a", destination="b", model="counts").run
+    cross_ttag.train(mail.head(200), model="counts")
+    assert cross_ttag.open(run).observe(renamed[200:205])["events_added"] == mail["to"][200:205].str.count("@").sum()
+
+
+def test_a_missing_text_is_no_draft_and_a_missing_time_is_refused(model):
+    for missing in [pd.NA, float("nan"), np.float32("nan")]:
+        assert_same(model.predict(ANN, text=missing, top=np.int16(3)), model.predict(ANN, top=3))
+        with pytest.raises(cross_ttag.InvalidArgumentError, match="^at has a missing value"):
+            model.predict(ANN, at=missing)
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="^candidates has a missing value"):
+        model.predict(ANN, candidates=pd.Series([BOB, None]))
 
 
 def test_columns_can_be_named_and_nodes_given_as_a_table():
@@ -117,6 +166,8 @@ def test_observed_rows_count_as_appended_ones_do(cross):
     assert cross_ttag.open(model.run).observe(more, store=True)["events_added"] == added
     assert cross_ttag.append(name, more)["events_present"] == added
     assert_same(model.predict(ANN), cross("predict", model.run, "--source", ANN))
+    assert model.evaluate()["test"]["queries"] > model.results["test"]["queries"]
+    assert model.observe(more, keep_repeats=True, store=True)["events_added"] == added
     # Training on the first rows again must not cost the appended ones.
     assert cross_ttag.train(frame, model="counts").info["dataset"] == f"{name}-2"
     assert cross_ttag.stats(name)["events"] == model.info["events"]
@@ -161,6 +212,15 @@ def test_exceptions_are_by_kind(model, mail):
         cross_ttag.train(mail.head(0))
     with pytest.raises(TypeError, match="collect"):
         cross_ttag.train(pl.LazyFrame({"a": [1]}))
+    with pytest.raises(TypeError, match="is a dict"):
+        cross_ttag.train(mail.to_dict())
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="^skip_bad_rows does not apply"):
+        model.predict_pairs(mail.tail(2), skip_bad_rows=True)
+
+
+def test_a_forked_process_gets_an_error_and_does_not_hang(model):
+    with multiprocessing.get_context("fork").Pool(1) as pool, pytest.raises(cross_ttag.CrossError, match="spawn"):
+        pool.apply_async(cross_ttag.stats, ["people"]).get(timeout=60)
 
 
 def test_threads_share_a_model(model):
@@ -229,6 +289,8 @@ def test_a_benchmark_gives_a_model_the_figures_of_its_run(protocol):
 
     figures = benchmark.evaluate(scores)
     assert {key: figures[key] for key in model.results["test"]} == model.results["test"]
+    # These differ from one another by less than a 32-bit float can hold.
+    assert benchmark.evaluate(1e9 + scores.astype(np.float64))["mrr"] == pytest.approx(figures["mrr"], abs=1e-3)
     assert figures["protocol_fingerprint"] == model.results["protocol_fingerprint"]
     with pytest.raises(cross_ttag.InvalidArgumentError, match="rows"):
         benchmark.evaluate(scores[1:])

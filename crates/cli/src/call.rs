@@ -47,6 +47,12 @@ impl Call {
         serde_json::from_str(&app.into_output()).context("the command has no result in JSON")
     }
 
+    /// Checks a whole command's options and changes nothing, for a caller that is about to store its dataset.
+    pub fn check(&self) -> Result<()> {
+        let Cli { command, global } = self.parse()?;
+        command.check(&App::embedded(global, self.progress.clone())?)
+    }
+
     /// The workspace that the options of every command describe.
     pub fn workspace(&self) -> Result<Workspace> {
         Ok(self.options::<NoOptions>()?.1.workspace)

@@ -87,19 +87,39 @@ impl Import {
     /// Three columns without a header are the source, the destination and the time. A row with several destinations
     /// gives a pair for each.
     pub fn read_pairs(&self, dataset: &Dataset) -> Result<Vec<Pair>> {
-        queries::pairs(&self.request(Some(dataset))?, &dataset.graph)
+        queries::pairs(&self.query(dataset)?, &dataset.graph)
     }
 
     /// As [`Import::read_pairs`], for a static graph. The table needs no times, and each pair gets the time 0.
     pub fn read_timeless_pairs(&self, dataset: &Dataset) -> Result<Vec<Pair>> {
-        let mut request = self.request(Some(dataset))?;
+        let mut request = self.query(dataset)?;
         request.mapping.timeless = true;
         queries::pairs(&request, &dataset.graph)
     }
 
     /// Reads destinations, each once: one id a line, or a table's column named `id`, `destination` or the like.
     pub fn read_candidates(&self, dataset: &Dataset) -> Result<Vec<NodeId>> {
-        queries::candidates(&self.request(Some(dataset))?, &dataset.graph)
+        queries::candidates(&self.query(dataset)?, &dataset.graph)
+    }
+
+    /// The request for a table that is asked about and not kept. Options that are about keeping are refused.
+    fn query<'a>(&'a self, dataset: &'a Dataset) -> Result<Request<'a>> {
+        let Mapping { label, kinds, node_id, node_text, node_label, node_time, .. } = &self.mapping;
+        let has_nodes = !self.nodes.is_empty() || !self.node_batches.is_empty();
+        let names_node_columns =
+            !node_text.is_empty() || [node_id, node_label, node_time].iter().any(|name| name.is_some());
+        let idle = [
+            (self.skip_bad_rows, "--skip-bad-rows"),
+            (self.keep_repeats, "--keep-repeats"),
+            (self.domain.is_some(), "--domain"),
+            (label.is_some(), "--label"),
+            (kinds.is_some(), "--kinds"),
+            (has_nodes || names_node_columns, "a table of nodes"),
+        ];
+        match idle.iter().find(|(is_given, _)| *is_given) {
+            Some((_, option)) => Err(invalid_argument!("{option} does not apply to rows that are only scored")),
+            None => self.request(Some(dataset)),
+        }
     }
 
     fn request<'a>(&'a self, onto: Option<&'a dyn Known>) -> Result<Request<'a>> {

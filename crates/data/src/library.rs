@@ -145,18 +145,19 @@ impl Library {
     }
 
     /// Stores a dataset under a name made from its contents, such as `table-1f3a9c02`, so that the same rows get the same
-    /// name again. If rows have since been appended under that name, they stay, and the name gains a number.
+    /// name again. If that has since gained rows, or reads its appends from other columns, it stays, and the name gains a number.
     pub fn import_unnamed(&self, import: &Import) -> Result<Dataset> {
         let dataset = import.read()?;
         let fingerprint = dataset.fingerprint();
         let stem = format!("table-{}", &fingerprint[..8]);
+        let is_same = |stored: Dataset| stored.fingerprint() == fingerprint && stored.mapping == dataset.mapping;
         let mut name = stem.clone();
         let mut number = 1;
         loop {
             let _lock = self.lock(&name)?;
             match self.stored_path(&name)? {
                 None => return save(&self.imported_folder().join(format!("{name}.{}", store::EXTENSION)), dataset),
-                Some(path) if Stored::open(&path)?.read()?.fingerprint() == fingerprint => return save(&path, dataset),
+                Some(path) if is_same(Stored::open(&path)?.read()?) => return save(&path, dataset),
                 Some(_) => number += 1,
             }
             name = format!("{stem}-{number}");

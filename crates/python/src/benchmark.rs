@@ -53,7 +53,7 @@ impl Benchmark {
         table(&reporter, || self.0.queries(parse(period)?))
     }
 
-    fn evaluate(&self, period: &str, scores: PyReadonlyArray1<f32>, reporter: Reporter) -> PyResult<String> {
+    fn evaluate(&self, period: &str, scores: PyReadonlyArray1<f64>, reporter: Reporter) -> PyResult<String> {
         let scores = scores.as_array().to_vec();
         job::run(&reporter, |_| Ok(serde_json::to_string(&self.0.evaluate(parse(period)?, &scores)?)?))
     }

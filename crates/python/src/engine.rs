@@ -1,13 +1,19 @@
 //! An engine, which several Python threads may ask at once.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{
+    path::PathBuf,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+};
 
 use anyhow::Result;
 use cross::{
     Workspace,
     cli::Call,
     common::invalid_argument,
-    data::RecordBatch,
+    data::{RecordBatch, extend},
     train::{
         self, EngineInfo, ExplainOptions, NodeOptions, PredictOptions, SearchOptions, SharedEngine, SimilarOptions,
         SurprisesOptions, pair_probability_table, pair_table, time_option, vector_table,
@@ -27,6 +33,8 @@ use crate::{
 pub struct Engine {
     shared: SharedEngine,
     workspace: Workspace,
+    /// Whether it has ever observed rows without storing them.
+    has_diverged: AtomicBool,
 }
 
 /// A place in the JSON would mean nothing to the caller, who never saw it.
@@ -60,7 +68,8 @@ impl Engine {
             let workspace = Call { words, progress: Arc::new(CurrentJob) }.workspace()?;
             let engine = train::Engine::open(&workspace, &run, dataset.as_deref(), &progress)?;
             engine.staleness().iter().for_each(|warning| progress.note(warning));
-            Ok(Engine { shared: SharedEngine::new(engine.reporting_to(Arc::new(CurrentJob))), workspace })
+            let shared = SharedEngine::new(engine.reporting_to(Arc::new(CurrentJob)));
+            Ok(Engine { shared, workspace, has_diverged: AtomicBool::new(false) })
         })
     }
 
@@ -121,7 +130,19 @@ impl Engine {
         job::run(&reporter, |_| {
             let (_, import) = rows.into_import()?;
             let library = store.then(|| self.workspace.library());
-            Ok(serde_json::to_string(&self.shared.observe(&import, library.as_ref())?)?)
+            let observed = self.shared.observe(&import, library.as_ref())?;
+            self.has_diverged.fetch_or(!store, Ordering::Relaxed);
+            Ok(serde_json::to_string(&observed)?)
         })
+    }
+
+    /// Whether it has observed anything that the stored dataset still lacks.
+    fn has_unstored_rows(&self, reporter: Reporter) -> PyResult<bool> {
+        let compare = |engine: &train::Engine| {
+            let mut stored = self.workspace.dataset(Some(&engine.dataset().reference))?;
+            let lacking = extend(&mut stored, engine.dataset(), false)?;
+            Ok(lacking.events_added + lacking.nodes_added + lacking.node_texts_changed > 0)
+        };
+        job::run(&reporter, |_| Ok(self.has_diverged.load(Ordering::Relaxed) && self.shared.ask(compare)?))
     }
 }

@@ -3,7 +3,8 @@
 use std::{
     cell::RefCell,
     panic::{self, AssertUnwindSafe},
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    process,
+    sync::{Arc, Condvar, Mutex, MutexGuard, OnceLock, PoisonError},
     thread,
     time::Duration,
 };
@@ -14,6 +15,9 @@ use pyo3::prelude::*;
 const TICK: Duration = Duration::from_millis(100);
 /// As much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
+
+/// The process that made the first call, and so has the threads that all work waits for.
+static OWNER: OnceLock<u32> = OnceLock::new();
 
 /// A Python function of the stage's name, its steps done, its total and the new notes.
 pub type Reporter<'py> = Bound<'py, PyAny>;
@@ -115,6 +119,10 @@ pub fn run<T: Send>(
     work: impl FnOnce(Arc<dyn Progress + Send>) -> anyhow::Result<T> + Send,
 ) -> PyResult<T> {
     let py = reporter.py();
+    if *OWNER.get_or_init(process::id) != process::id() {
+        let message = "a forked process lacks the threads of cross_ttag: start it with multiprocessing's \"spawn\"";
+        return Err(exception(py, "CrossError", message.to_owned()));
+    }
     let job = Arc::new(Job::default());
     let outcome = thread::scope(|scope| {
         let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, || {

@@ -30,6 +30,12 @@ fn run(words: Vec<String>, reporter: Reporter) -> PyResult<String> {
     job::run(&reporter, |progress| Ok(Call { words, progress }.run()?.to_string()))
 }
 
+/// Checks a command's options, and does not run it.
+#[pyfunction]
+fn check(words: Vec<String>, reporter: Reporter) -> PyResult<()> {
+    job::run(&reporter, |progress| Call { words, progress }.check())
+}
+
 /// The options that say how a table is read, without their dashes.
 #[pyfunction]
 fn reading_options() -> Vec<String> {
@@ -41,6 +47,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(run, module)?)?;
+    module.add_function(wrap_pyfunction!(check, module)?)?;
     module.add_function(wrap_pyfunction!(reading_options, module)?)?;
     module.add_function(wrap_pyfunction!(rows::store, module)?)?;
     module.add_function(wrap_pyfunction!(rows::append, module)?)?;

@@ -9,6 +9,7 @@ use cross_engine::{Config, PreparedGraph, Workspace, id_columns};
 use cross_eval::{Breakdown, Evaluator, LinkScorer, Request, Task};
 use cross_graph::{NO_TEXT, NodeId, TextId, Time};
 use cross_models::{TextKind, TextVectors};
+use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::experiment::{Experiment, Setup};
@@ -198,9 +199,10 @@ impl Benchmark {
     }
 
     /// Measures a score for each row of [`Benchmark::queries`]. Higher is likelier, and F1 takes them for logits.
-    pub fn evaluate(&self, period: QueryPeriod, scores: &[f32]) -> Result<BenchmarkResults> {
+    pub fn evaluate(&self, period: QueryPeriod, scores: &[f64]) -> Result<BenchmarkResults> {
         let unusable = scores.iter().position(|score| score.is_nan());
         ensure_argument!(unusable.is_none(), "the score of row {} is not a number", unusable.unwrap_or(0));
+        let scores = narrowed(scores);
         let mut rows = 0;
         let metrics = self.measure(period, |_, distinct| {
             rows += distinct.len();
@@ -233,5 +235,41 @@ impl Benchmark {
         let first = self.dataset.graph.events().first().map_or(Time::default(), |event| event.time);
         let number = |time: Time| if time == Time::MIN { f64::NEG_INFINITY } else { time.since(first) };
         std::sync::Arc::new(Float64Array::from_iter_values(times.map(number)))
+    }
+}
+
+/// Stand-ins for the scores, with the same order, ties and signs, which are all that a metric reads. Rounding would tie
+/// scores that differ, such as probabilities near 1.
+fn narrowed(scores: &[f64]) -> Vec<f32> {
+    if scores.iter().all(|&score| f64::from(score as f32) == score) {
+        return scores.iter().map(|&score| score as f32).collect();
+    }
+    let mut order = Vec::from_iter(scores.iter().map(|score| score.abs()).zip(0..));
+    order.par_sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let mut narrow = vec![0.0; scores.len()];
+    let (mut last, mut size) = (0.0, f32::MIN_POSITIVE);
+    for (magnitude, index) in order.into_iter().filter(|&(magnitude, _)| magnitude > 0.0) {
+        if magnitude > last {
+            (last, size) = (magnitude, size.next_up());
+        }
+        narrow[index] = if scores[index] > 0.0 { size } else { -size };
+    }
+    narrow
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn narrowed_scores_compare_as_the_given_ones_do() {
+        let scores = [0.0, -0.0, 1e-300, -1e-300, 1.0 - 1e-12, 1.0, 1.0, -1.0, 1e8 + 1.0, 1e8, 1e300, f64::INFINITY];
+        let narrow = narrowed(&scores);
+        assert_eq!(narrow[0], 0.0);
+        for (a, narrow_a) in scores.iter().zip(&narrow) {
+            for (b, narrow_b) in scores.iter().zip(&narrow) {
+                assert_eq!(a.partial_cmp(b), narrow_a.partial_cmp(narrow_b), "{a} and {b}");
+            }
+        }
     }
 }

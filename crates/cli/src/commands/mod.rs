@@ -83,6 +83,15 @@ impl Command {
         matches!(self, Command::Bench(args) if args.slurm.is_some())
     }
 
+    /// Refuses what `train` and `summarize` would refuse whatever their dataset holds.
+    pub fn check(&self, app: &App) -> Result<()> {
+        match self {
+            Command::Train(args) => args.config(app).and_then(|_| args.destination().check()),
+            Command::Summarize(args) => args.config(app).map(drop),
+            _ => Ok(()),
+        }
+    }
+
     /// Runs the command, and then says what servers billed, even if it failed.
     pub fn run(self, app: &App) -> Result<()> {
         let says_so_itself = matches!(self, Command::Summarize(_));

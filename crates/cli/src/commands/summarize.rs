@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use cross::{
+    Config,
     common::invalid_argument,
     data::{Dataset, format_time, parse_time},
     graph::Time,
@@ -38,8 +39,14 @@ pub struct Args {
     summaries: SummaryArgs,
 }
 
+impl Args {
+    pub fn config(&self, app: &App) -> Result<Config> {
+        app.config(&self.config, &self.summaries.flags())
+    }
+}
+
 pub fn run(args: Args, app: &App) -> Result<()> {
-    let config = app.config(&args.config, &args.summaries.flags())?;
+    let config = args.config(app)?;
     let dataset = app.dataset(args.dataset.as_deref())?;
     let recipe = Summaries::of(&app.workspace, &dataset).recipe(default_training(&dataset), &config)?;
     if dataset.graph.has_text() {

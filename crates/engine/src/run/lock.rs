@@ -22,6 +22,7 @@ use super::{
 use crate::{config::Config, files};
 
 const LOCK: &str = ".lock";
+const FINISHED: &str = "holds a finished run: choose another --out, or add --overwrite";
 /// All that a run writes, but for its vectors, in the order in which it is moved into place.
 const FILES: &[&str] = &[
     MANIFEST,
@@ -49,6 +50,24 @@ pub enum Destination {
     Folder(PathBuf),
     /// This folder, in place of any run that it holds. That run stays until the new one is whole.
     Overwrite(PathBuf),
+}
+
+impl Destination {
+    /// Refuses a folder that no run could be kept in, as [`RunLock::new`] would. It writes nothing.
+    pub fn check(&self) -> Result<()> {
+        let (Destination::Folder(folder) | Destination::Overwrite(folder)) = self else { return Ok(()) };
+        let found = folder.exists().then(|| obstacle(folder, matches!(self, Destination::Overwrite(_))));
+        let found = found.transpose().with_context(|| format!("cannot keep a run in {}", folder.display()))?;
+        found.flatten().map_or(Ok(()), |reason| Err(invalid_argument!("{} {reason}", folder.display())))
+    }
+}
+
+/// Why a folder that exists cannot take any new run.
+fn obstacle(folder: &Path, overwrite: bool) -> Result<Option<&'static str>> {
+    if !is_ours(folder)? {
+        return Ok(Some("holds files that are not a run's: choose another --out"));
+    }
+    Ok((folder.join(METRICS).exists() && !overwrite).then_some(FINISHED))
 }
 
 /// A run's folder that this process alone may write to.
@@ -89,14 +108,10 @@ impl RunLock {
         config: &str,
         overwrite: bool,
     ) -> Result<Result<RunLock, &'static str>> {
-        const FINISHED: &str = "holds a finished run: choose another --out, or add --overwrite";
         let is_finished = || folder.join(METRICS).exists();
         fs::create_dir_all(folder)?;
-        if !is_ours(folder)? {
-            return Ok(Err("holds files that are not a run's: choose another --out"));
-        }
-        if is_finished() && !overwrite {
-            return Ok(Err(FINISHED));
+        if let Some(reason) = obstacle(folder, overwrite)? {
+            return Ok(Err(reason));
         }
         let lock = File::create(folder.join(LOCK))?;
         match lock.try_lock() {

@@ -12,6 +12,7 @@ from typing import Any
 
 from . import _native
 from ._progress import Reporter
+from .errors import InvalidArgumentError
 
 #: A node's id. It comes back as a string.
 Id = str | int
@@ -36,6 +37,11 @@ def is_many(value: Any) -> bool:
     return isinstance(value, Iterable) and not isinstance(value, str | bytes)
 
 
+def is_missing(value: Any) -> bool:
+    """Whether the value is what a data frame has in an empty cell."""
+    return value is None or (not isinstance(value, Iterable) and str(value) in ("nan", "NaT", "<NA>"))
+
+
 def words(options: Mapping[str, Any]) -> list[str]:
     """The command's words for some keywords. A list repeats its option, and a dict gives `KEY=VALUE`s."""
     found = []
@@ -43,7 +49,7 @@ def words(options: Mapping[str, Any]) -> list[str]:
         option = name.replace("_", "-")
         if value is True:
             found.append(f"--{option}")
-        elif name in _NEGATED and (value is False or (isinstance(value, list) and not value)):
+        elif name in _NEGATED and (value is False or (isinstance(value, list | tuple) and not value)):
             found.append(f"--no-{option}")
         elif isinstance(value, Mapping):
             found += [f"--{option}={key}={_setting(setting)}" for key, setting in value.items()]
@@ -59,14 +65,18 @@ def _setting(value: Any) -> str:
 def as_json(**options: Any) -> str:
     """The options that are not None. Whatever JSON lacks, such as a NumPy array or a date, is spelled out."""
 
-    def spelled(value: Any) -> Any:
+    def spelled(name: str, value: Any) -> Any:
         if hasattr(value, "as_py"):
-            return value.as_py()
-        if hasattr(value, "dtype") and value.dtype in (bool, int, "int32", "uint32", "uint64"):
-            return value.tolist()
-        return list(value) if is_many(value) else word(value)
+            value = value.as_py()
+        elif getattr(getattr(value, "dtype", None), "kind", None) in ("b", "i", "u"):
+            value = value.tolist()
+        if is_missing(value):
+            raise InvalidArgumentError(f"{name} has a missing value, {value}")
+        if is_many(value):
+            return [one if isinstance(one, str | int) else spelled(name, one) for one in value]
+        return value if isinstance(value, str | int | float) else word(value)
 
-    return json.dumps({name: value for name, value in options.items() if value is not None}, default=spelled)
+    return json.dumps({name: spelled(name, value) for name, value in options.items() if value is not None})
 
 
 @dataclass(frozen=True)

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
+import itertools
 import os
 import sys
 from collections.abc import Mapping
+from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from typing import Any
 
 from . import _native
-from ._options import Place, word, words
+from ._options import Place, is_missing, word, words
 from .errors import InvalidArgumentError
 
 #: A pandas, Polars or Arrow table, a dict of columns, a list of dicts, or one or several paths.
@@ -46,15 +49,21 @@ def rows(data: Data, place: Place, reading: Mapping[str, Any]) -> Rows:
     return Rows([*place.words, *words(options)], files, events, **tables)
 
 
-def dataset_of(data: Data, place: Place, options: dict[str, Any]) -> str:
-    """What opens `data` as a dataset, after an import if it needs one. Removes the import's keywords from `options`."""
+def dataset_of(data: Data, place: Place, command: str, options: dict[str, Any]) -> str:
+    """What opens `data` as a dataset, after an import if it needs one. Removes the import's keywords from `options`.
+
+    The other keywords are checked for `command` first, so that a wrong call stores and replaces nothing.
+    """
     names = [option.replace("-", "_") for option in _native.reading_options()]
-    reading = {name: options.pop(name) for name in names if name in options}
+    reading = {name: value for name in names if (value := options.pop(name, None)) is not None}
     name, replace = options.pop("name", None), options.pop("replace", False)
     if replace and name is None:
         raise InvalidArgumentError("replace needs the name of the dataset to replace")
+    if replace and options.get("dry_run"):
+        raise InvalidArgumentError("a dry run replaces no dataset, so leave out replace")
     if _is_path(data) and not reading and name is None:
         return word(data)
+    _native.check([command, *place.words, *words(options)], place.reporter())
     return _native.store(rows(data, place, reading), name, replace, place.reporter())[1]
 
 
@@ -71,6 +80,8 @@ def _arrow(data: Data) -> Any:
         # An index with a name, such as that of the times, is a column. One without only numbers the rows.
         named = [name for name in data.index.names if name is not None and name not in data.columns]
         return _table(list((data.reset_index(named) if named else data).items()))
+    if "polars" in sys.modules and isinstance(data, sys.modules["polars"].DataFrame):
+        return _from_polars(data)
     if hasattr(data, "__arrow_c_stream__"):
         return data
     if isinstance(data, Mapping):
@@ -82,20 +93,37 @@ def _arrow(data: Data) -> Any:
     raise TypeError(f"expected a pandas, Polars or Arrow table, or a path, not {type(data).__name__}{hint}")
 
 
+def _from_polars(frame: Any) -> Any:
+    """Polars exports 128-bit integers, and columns with no type, in forms that are not Arrow's."""
+    types = {name: str(dtype) for name, dtype in frame.schema.items()}
+    frame = frame.cast({name: sys.modules["polars"].String for name in types if types[name].endswith("Int128")})
+    return frame.to_arrow() if any("Null" in dtype for dtype in types.values()) else frame
+
+
 def _table(columns: list[tuple[Any, Any]]) -> Any:
     import pyarrow as pa
 
-    def array(name: Any, values: Any) -> Any:
-        if isinstance(values, str) or not hasattr(values, "__len__"):
-            raise TypeError(f"the column {name!r} is one value: pass a list of rows, or a dict of lists")
-        try:
-            return pa.array(values, from_pandas=True)
-        except (pa.ArrowException, OverflowError):
-            # Mixed values are read as they would be from a CSV file.
-            return pa.array([None if _is_missing(value) else word(value) for value in values], pa.large_string())
-
-    return pa.table([array(*column) for column in columns], names=[str(name) for name, _ in columns])
+    return pa.table([_column(*column) for column in columns], names=[str(name) for name, _ in columns])
 
 
-def _is_missing(value: Any) -> bool:
-    return value is None or (not isinstance(value, str) and str(value) in ("nan", "NaT", "<NA>"))
+def _column(name: Any, values: Any) -> Any:
+    import pyarrow as pa
+
+    if isinstance(values, str) or not hasattr(values, "__len__"):
+        raise TypeError(f"the column {name!r} is one value: pass a list of rows, or a dict of lists")
+    if isinstance(values, Mapping | AbstractSet):
+        raise TypeError(f"the column {name!r} is a {type(values).__name__}: pass the table itself, or a dict of lists")
+    dtype = str(getattr(values, "dtype", "object"))
+    if dtype.startswith("period"):
+        values = getattr(values, "dt", values).to_timestamp()
+    with contextlib.suppress(pa.ArrowException, OverflowError):
+        array = pa.array(values, from_pandas=True)
+        # Arrow would give all times the first one's type, which cuts a time to its date and misreads a number.
+        is_guessed = dtype == "object" and pa.types.is_temporal(array.type)
+        if (
+            not is_guessed
+            or len({type(value) for value in itertools.compress(values, array.is_valid().to_pylist())}) < 2
+        ):
+            return array
+    # Mixed values are read as they would be from a CSV file.
+    return pa.array([None if is_missing(value) else word(value) for value in values], pa.large_string())

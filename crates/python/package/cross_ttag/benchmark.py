@@ -30,8 +30,9 @@ class Benchmark:
         if idle := [name for name in _ABOUT_OUR_MODELS if name in options]:
             raise InvalidArgumentError(f"{idle[0]} makes no difference to a benchmark, so leave it out")
         self._place = Place.take_from(options)
-        dataset = dataset_of(data, self._place, options)
-        line = [*self._place.words, *words({"protocol": protocol, **options})]
+        options["protocol"] = protocol
+        dataset = dataset_of(data, self._place, "train", options)
+        line = [*self._place.words, *words(options)]
         self._native = _native.Benchmark(line, dataset, self._place.reporter())
 
     def nodes(self) -> Table:
@@ -68,7 +69,7 @@ class Benchmark:
         """The metrics and breakdowns of a score for each row of `queries(period)`. Higher is likelier."""
         import numpy as np
 
-        values = np.asarray(scores.detach().cpu() if hasattr(scores, "detach") else scores, dtype=np.float32)
+        values = np.asarray(scores.detach().cpu() if hasattr(scores, "detach") else scores, dtype=np.float64)
         if values.ndim != 1:
             raise InvalidArgumentError(f"expected one score for each row of the queries, not the shape {values.shape}")
         results: Json = json.loads(self._native.evaluate(json.dumps(period), values, self._place.reporter()))

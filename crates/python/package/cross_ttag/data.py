@@ -52,5 +52,6 @@ def summarize(data: Data, *, llm: str | None = None, budget: int | str | None = 
     `data` is as for `train`. The other keywords are the options of `cross summarize`, such as `prompt` and `dry_run`.
     """
     place = Place.take_from(options)
-    dataset = dataset_of(data, place, options)
-    return place.run("summarize", dataset=dataset, llm=llm, budget=budget, **options)
+    options |= {"llm": llm, "budget": budget}
+    dataset = dataset_of(data, place, "summarize", options)
+    return place.run("summarize", dataset=dataset, **options)

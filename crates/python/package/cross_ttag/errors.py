@@ -8,10 +8,13 @@ import re
 _OPTION = re.compile(r"""`cross [^`]*`|"[^"]*"|cross data .*|(?<![\w-])--([a-z]+(?:-[a-z]+)*)( (?=[A-Z<]))?""")
 
 
-def _as_keyword(found: re.Match[str]) -> str:
-    if not found[1]:
-        return found[0]
-    return found[1].replace("-", "_") + ("=" if found[2] else "")
+def _with_keywords(message: str) -> str:
+    """The library's message, with keywords in place of the command's options."""
+
+    def keyword(found: re.Match[str]) -> str:
+        return found[1].replace("-", "_") + ("=" if found[2] else "") if found[1] else found[0]
+
+    return _OPTION.sub(keyword, message)
 
 
 class CrossError(Exception):
@@ -19,8 +22,7 @@ class CrossError(Exception):
 
     @classmethod
     def _of(cls, message: str) -> CrossError:
-        """The library's message, with keywords in place of the command's options."""
-        return cls(_OPTION.sub(_as_keyword, message))
+        return cls(_with_keywords(message))
 
 
 class InvalidArgumentError(CrossError, ValueError):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _native
-from ._options import Id, Json, Place, Time, as_json, word
+from ._options import Id, Json, Place, Time, as_json, is_missing, word
 from ._rows import Data, dataset_of, rows
 from .errors import InvalidArgumentError
 from .table import Table
@@ -34,8 +34,9 @@ def train(
     options of `cross data import`, such as `source` and `text`, and of `cross train`, such as `model` and `llm`.
     """
     place = Place.take_from(options)
-    dataset = dataset_of(data, place, options)
-    results = place.run("train", dataset=dataset, out=out, seed=seed, set=set, **options)
+    options |= {"out": out, "seed": seed, "set": set}
+    dataset = dataset_of(data, place, "train", options)
+    results = place.run("train", dataset=dataset, **options)
     return Model(results["run"], None, place)
 
 
@@ -44,7 +45,7 @@ def open(run: Folder, *, dataset: Folder | None = None, **options: Any) -> Model
     place = Place.take_from(options)
     if options:
         raise TypeError(f"open() got an unexpected keyword argument {next(iter(options))!r}")
-    return Model(run, None if dataset is None else word(dataset), place)
+    return Model(run, None if dataset is None else os.fsdecode(dataset), place)
 
 
 class Model:
@@ -59,7 +60,6 @@ class Model:
         self._place = place
         self._dataset = str(Path(dataset).absolute()) if dataset and Path(dataset).is_file() else dataset
         self._engine = _native.Engine(place.words, str(self.run), self._dataset, place.reporter())
-        self._has_unstored_rows = False
 
     @property
     def info(self) -> Json:
@@ -100,13 +100,15 @@ class Model:
             candidates=candidates,
             exhaustive=exhaustive,
             all=all,
-            text=text,
+            text=None if is_missing(text) else text,
             **{"with": with_},
         )
         return Table(self._engine.predict(options, self._place.reporter()))
 
     def predict_pairs(self, pairs: Data, *, probability: bool = False, **options: Any) -> Table:
-        """A score for each row of a table of source, destination and time, in the same order.
+        """A score for each pair in a table of source, destination and time, in the same order.
+
+        As in an import, a row with several destinations has a pair for each, and an empty row has none.
 
         `probability` adds that column. The other keywords say how to read the table, as for `import_data`.
         """
@@ -159,10 +161,7 @@ class Model:
         The rows are read as the dataset's own were, and an event that it has is not added again. They are kept in this
         object only, unless `store` also appends them to the imported dataset.
         """
-        counts = _loads(self._engine.observe(rows(events, self._place, options), store, self._place.reporter()))
-        changes = counts["events_added"] + counts["nodes_added"] + counts["node_texts_changed"]
-        self._has_unstored_rows |= changes > 0 and not store
-        return counts
+        return _loads(self._engine.observe(rows(events, self._place, options), store, self._place.reporter()))
 
     def backtest(self, every: str | int | None = None, *, top: int | None = None, **options: Any) -> Json:
         """The recall of top lists as they would have been made `every` period, such as "7d", beside simple methods'.
@@ -184,10 +183,10 @@ class Model:
         return self._command("audit", options)
 
     def _command(self, command: str, options: Mapping[str, Any]) -> Json:
-        if self._has_unstored_rows:
+        if self._engine.has_unstored_rows(self._place.reporter()):
             raise InvalidArgumentError(
                 f"{command} reads the stored dataset, which lacks rows that this model has observed: "
-                "observe with store=True, or open the run again"
+                "observe them again with store=True, or open the run again"
             )
         return self._place.run(command, str(self.run), **{"dataset": self._dataset, **options})
 
