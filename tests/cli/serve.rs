@@ -195,6 +195,13 @@ fn numbers_are_ids_and_the_two_kinds_stay_apart() {
     assert_eq!(served.ask("predict", json!({"source": 9})), sandbox.json("predict run --source 9"));
     assert_eq!(served.ask("node", json!({"id": 9}))["events"], 2);
     assert_eq!(served.ask("node", json!({"id": 9, "kind": "destination"}))["events"], 19);
+
+    // User 0 acts at every seventh step up to 196. A long silence after that is one period, and squeezes no other.
+    served.ask("events", json!([{"source": 9, "destination": 3, "time": 100_000}]));
+    let profile = served.ask("node", json!({"id": 0}));
+    let periods = profile["activity"].as_array().unwrap();
+    assert_eq!(periods.iter().filter(|period| period["events"] == 1).count(), 29);
+    assert_eq!(periods.last(), Some(&json!({"start": "200", "end": profile["time"], "events": 0})));
 }
 
 #[test]

@@ -80,11 +80,14 @@ function activity({ activity: periods, summaries: chain }, start, onMove) {
     timer = setTimeout(() => slider.isConnected && onMove(at), REST);
   };
   show(start);
+  const lengthOf = (period) => timeOrder(period.end) - timeOrder(period.start);
+  const isIdle = !periods.at(-1).events && lengthOf(periods.at(-1)) > 2 * lengthOf(periods[0]);
   const description = `Events in ${periods.length} periods, at most ${highest} in one`;
   return [
     element("div.chart", { role: "img", ariaLabel: description }, bars),
     slider,
     element("div.axis", {}, when(periods[0].start), label, when(periods.at(-1).end)),
+    isIdle && faint(`It has had no event since ${shortTime(periods.at(-1).start)}, and that time is not drawn to scale.`),
     chain.length > 0 && faint("● a summary was written; ◆ the topics turned"),
   ];
 }

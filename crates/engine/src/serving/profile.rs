@@ -15,6 +15,8 @@ use super::{
 
 /// A node's time is cut into at most this many periods.
 const PERIODS: usize = 60;
+/// A node is idle once the time since its last event is this many times that from its first to its last.
+const IDLE: f64 = 3.0;
 const RECENT_EVENTS: usize = 10;
 
 /// Which node to describe, and when.
@@ -44,7 +46,7 @@ pub struct Profile {
     pub fitted_on: bool,
     /// Whether the engine, as it is now, can list the node's next destinations.
     pub is_source: bool,
-    /// Periods of equal length, from its first event to that time.
+    /// Periods from its first event to that time. They are of equal length but for the last, which may hold a long silence.
     pub activity: Vec<Activity>,
     /// Its chain of summaries, oldest first.
     pub summaries: Vec<ChainEntry>,
@@ -153,12 +155,16 @@ impl NodeOptions {
 }
 
 /// The times between periods, from the first event to the end of the view. They are whole units apart where they can be.
+/// If the node has long been idle, that is one last period, so that its events do not all fall into the first.
 fn period_bounds(past: Past, history: &[Link]) -> Vec<Time> {
-    let Some(first) = history.first().map(|&link| past.event(link).time) else { return Vec::new() };
-    let span = past.now().since(first);
-    let length = if span > 2.0 { (span / PERIODS as f64).ceil() } else { span / PERIODS as f64 };
+    let Some((&first, &last)) = history.first().zip(history.last()) else { return Vec::new() };
+    let [first, last] = [first, last].map(|link| past.event(link).time);
+    let is_idle = first < last && past.now().since(last) > IDLE * last.since(first);
+    let (span, periods) = if is_idle { (last.since(first), PERIODS - 2) } else { (past.now().since(first), PERIODS) };
+    let length = if span > 2.0 { (span / periods as f64).ceil() } else { span / periods as f64 };
+    let end = if is_idle { last.shifted(length).next().min(past.now()) } else { past.now() };
     let starts = (0..PERIODS).map(|period| first.shifted(period as f64 * length));
-    let mut bounds: Vec<Time> = starts.take_while(|&start| start < past.now()).chain([past.now()]).collect();
+    let mut bounds: Vec<Time> = starts.take_while(|&start| start < end).chain([past.now()]).collect();
     bounds.dedup();
     bounds
 }
