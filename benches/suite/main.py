@@ -77,7 +77,7 @@ def main() -> int:
             print(f"error: {name}: {error}", file=sys.stderr)
             failed = True
         except subprocess.CalledProcessError as error:
-            print(f"error: {error}", file=sys.stderr)
+            print(f"error: {error}", os.fsdecode(error.stderr or ""), sep="\n", end="", file=sys.stderr)
             return 1
     peak = bench.matmul_peak if any(result.ours.flops_per_second for result in results) else 0.0
     print(report.as_json(results, peak) if options.json else report.as_markdown(results, peak, bench.threads))

@@ -171,10 +171,7 @@ def load(command: list[str], dataset: str, run: str, scale: float = 1) -> list[R
     """The events go into a copy of the dataset, which replaces the workspace's dataset of the name COPY."""
 
     def output(*words: str) -> str:
-        done = subprocess.run([*command, *words], capture_output=True, text=True, check=False)
-        if done.returncode:
-            raise BenchmarkError(f"`cross {' '.join(words[:2])}` failed: {done.stderr.strip()}")
-        return done.stdout
+        return subprocess.run([*command, *words], stdout=subprocess.PIPE, text=True, check=True).stdout
 
     output("data", "import", dataset, "--name", COPY, "--replace")
     served = [run, "--dataset", COPY]
