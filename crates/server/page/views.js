@@ -43,8 +43,11 @@ export function draftView(run, { source = "", text = "", with: chosen = "" }) {
   const suggest = async () => {
     const rows = await ask("predict", options);
     // A draft may come from a newcomer, so only a lookup tells that the sender is unknown, and whom a typo meant.
-    const unknown = options.source && await ask("node", { id: options.source, kind: "source" }).then(() => null, (error) => error);
-    return [unknown && failure(new Error(`The sender is taken for a newcomer, as ${unknown.message}.`)), predictions(rows, undefined, false)];
+    const sender = options.source && await ask("node", { id: options.source, kind: "source" }).catch((error) => error);
+    return [
+      sender?.status === 404 && failure(new Error(`The sender is taken for a newcomer, as ${sender.message}.`)),
+      predictions(rows, undefined, false),
+    ];
   };
   const answer = text ? loading(suggest) : faint("Type a draft to see its likely destinations.");
   return [title, element("div.columns", {}, section("", fields), section("Likely destinations", answer))];
