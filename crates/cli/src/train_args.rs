@@ -85,9 +85,12 @@ pub fn destination(out: Option<PathBuf>, overwrite: bool) -> Destination {
 
 /// A week, or for steps of unknown length, the power of ten that cuts these events into 5 to 50 periods.
 fn suggested_period(events: &[Event], clock: &Clock) -> String {
+    if *clock != Clock::Steps {
+        return "7d".to_owned();
+    }
     let span = events.first().zip(events.last()).map(|(first, last)| last.time.billionths() - first.time.billionths());
     let steps = span.and_then(|span| Time::from_billionths(10_i128.pow((span / 5).checked_ilog10()?)));
-    if *clock == Clock::Steps { steps.map_or("1".to_owned(), |steps| steps.to_string()) } else { "7d".to_owned() }
+    steps.map_or("1".to_owned(), |steps| steps.to_string())
 }
 
 /// Names the steps from a tested run to one that is fit for use.

@@ -145,7 +145,8 @@ impl Library {
     }
 
     /// Stores a dataset under a name made from its contents, such as `table-1f3a9c02`, so that the same rows get the same
-    /// name again. If that has since gained rows, or reads its appends from other columns, it stays, and the name gains a number.
+    /// name again. If that has since gained rows, or reads its appends from other columns, it stays, and the name
+    /// gains a number.
     pub fn import_unnamed(&self, import: &Import) -> Result<Dataset> {
         let dataset = import.read()?;
         let fingerprint = dataset.fingerprint();

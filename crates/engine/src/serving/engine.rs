@@ -167,8 +167,8 @@ impl Engine {
     }
 
     /// Takes in new events and node texts, read as the dataset's own were. An event that it has already is not added
-    /// again, unless [`Import::keep_repeats`]. Nothing is stored, which is `Library::append`'s job, and no server is called but one that the
-    /// workspace permits.
+    /// again, unless [`Import::keep_repeats`]. Nothing is stored, which is `Library::append`'s job, and no server is
+    /// called but one that the workspace permits.
     pub fn observe(&mut self, rows: &Import) -> Result<Observed> {
         self.commit(self.prepare(rows)?)
     }
@@ -204,12 +204,8 @@ impl Engine {
         match (observation.change, &mut self.history) {
             (Change::InPlace(new, derived), History::Temporal(history)) => {
                 let graph = &self.dataset.graph;
-                let first = new
-                    .rows
-                    .graph
-                    .events()
-                    .first()
-                    .map_or(graph.events().len(), |event| graph.count_before(event.time));
+                let earliest = new.rows.graph.events().first();
+                let first = earliest.map_or(graph.events().len(), |event| graph.count_before(event.time));
                 let added = history.extend(&self.run, &mut self.dataset, &new, first, &derived)?;
                 let graph = &history.prepared.graph;
                 self.indexes.catch_up(graph, first, self.run.manifest.split.validation(graph).end);

@@ -119,11 +119,12 @@ def _column(name: Any, values: Any) -> Any:
     with contextlib.suppress(pa.ArrowException, OverflowError):
         array = pa.array(values, from_pandas=True)
         # Arrow would give all times the first one's type, which cuts a time to its date and misreads a number.
-        is_guessed = dtype == "object" and pa.types.is_temporal(array.type)
-        if (
-            not is_guessed
-            or len({type(value) for value in itertools.compress(values, array.is_valid().to_pylist())}) < 2
-        ):
+        if dtype != "object" or not pa.types.is_temporal(array.type) or _has_one_type(values, array):
             return array
     # Mixed values are read as they would be from a CSV file.
     return pa.array([None if is_missing(value) else word(value) for value in values], pa.large_string())
+
+
+def _has_one_type(values: Any, array: Any) -> bool:
+    """Whether the values that Arrow's array of them does not lack are all of one Python type."""
+    return len(set(map(type, itertools.compress(values, array.is_valid().to_pylist())))) < 2

@@ -8,13 +8,15 @@ import re
 _OPTION = re.compile(r"""`cross [^`]*`|"[^"]*"|cross data .*|(?<![\w-])--([a-z]+(?:-[a-z]+)*)( (?=[A-Z<]))?""")
 
 
+def _as_keyword(found: re.Match[str]) -> str:
+    if not found[1]:
+        return found[0]
+    return found[1].replace("-", "_") + ("=" if found[2] else "")
+
+
 def _with_keywords(message: str) -> str:
     """The library's message, with keywords in place of the command's options."""
-
-    def keyword(found: re.Match[str]) -> str:
-        return found[1].replace("-", "_") + ("=" if found[2] else "") if found[1] else found[0]
-
-    return _OPTION.sub(keyword, message)
+    return _OPTION.sub(_as_keyword, message)
 
 
 class CrossError(Exception):
