@@ -42,7 +42,7 @@ impl Sandbox {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_cross"));
         command.current_dir(self.0.path()).args(line.split_whitespace()).stdin(Stdio::null());
-        for variable in ["CROSS_HOME", "CROSS_DATA_DIR", "OPENAI_API_KEY"] {
+        for variable in ["CROSS_HOME", "CROSS_DATA_DIR", "CROSS_TOKEN", "OPENAI_API_KEY"] {
             command.env_remove(variable);
         }
         command
