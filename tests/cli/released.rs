@@ -48,12 +48,24 @@ fn each_releases_data_summaries_and_run_still_open() {
     }
 }
 
+/// A sandbox that holds one of the zipped workspaces.
+pub fn unzipped(name: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    let archive = fs::File::open(format!("{}/tests/fixtures/workspaces/{name}.zip", env!("CARGO_MANIFEST_DIR")));
+    zip::ZipArchive::new(archive.unwrap()).unwrap().extract(sandbox.path("")).unwrap();
+    sandbox
+}
+
 #[test]
 fn a_released_run_of_every_model_and_task_keeps_its_scores() {
-    let sandbox = Sandbox::new();
-    let archive = fs::File::open(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/fixtures/workspaces/0.1.0-models.zip"));
-    zip::ZipArchive::new(archive.unwrap()).unwrap().extract(sandbox.path("")).unwrap();
+    assert_scores_are_kept(&unzipped("0.1.0-models"), "scores.json");
+}
+
+#[test]
+fn released_runs_on_appended_data_with_node_times_keep_their_scores_and_their_words() {
+    let sandbox = unzipped("0.2.0-runs");
     assert_scores_are_kept(&sandbox, "scores.json");
+    sandbox.ok("summaries import summaries.jsonl --dataset notes --offline");
 }
 
 /// The file gives each run's `predict` command, and what its release printed.
