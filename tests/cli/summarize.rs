@@ -91,3 +91,21 @@ fn offline_a_model_that_is_not_there_is_named_and_not_asked_for() {
     assert_says(&expect(1, &mut command).stderr, "SmolLM2-135M-Instruct");
     assert!(hub.requests().is_empty());
 }
+
+#[cfg(unix)]
+#[test]
+fn the_hubs_folders_may_start_with_a_tilde_or_hold_a_variable() {
+    let sandbox = Sandbox::new();
+    let cases = [
+        ("HF_HOME", "~/hf", "/home/ann/hf/hub"),
+        ("HF_HOME", "$SCRATCH/hf", "/scratch/hf/hub"),
+        ("HF_HUB_CACHE", "${SCRATCH}/models", "/scratch/models"),
+        ("XDG_CACHE_HOME", "~", "/home/ann/huggingface/hub"),
+        ("HF_HUB_CACHE", "/a~/$UNSET_NAME", "/a~/$UNSET_NAME"),
+    ];
+    for (variable, value, cache) in cases {
+        let mut command = sandbox.command("summarize --offline");
+        command.env_clear().envs([("HOME", "/home/ann"), ("SCRATCH", "/scratch"), (variable, value)]);
+        assert_says(&expect(1, &mut command).stderr, &format!("({cache})"));
+    }
+}

@@ -6,7 +6,9 @@
 mod repository;
 
 use std::{
-    env, fmt, fs,
+    env,
+    ffi::OsString,
+    fmt, fs,
     path::{Component, Path, PathBuf},
     time::Duration,
 };
@@ -38,7 +40,7 @@ impl Hub {
     /// The hub as the `HF_*` variables describe it to the Python clients.
     pub fn new(offline: bool) -> Hub {
         let text = |name| env::var(name).ok().filter(|value| !value.is_empty());
-        let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let path = |name| env::var_os(name).filter(|value| !value.is_empty()).map(expanded);
         let is_on = |name| text(name).is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase()));
         let user_cache = path("XDG_CACHE_HOME").or_else(|| Some(env::home_dir()?.join(".cache")));
         let home = path("HF_HOME").unwrap_or_else(|| user_cache.unwrap_or_else(env::temp_dir).join("huggingface"));
@@ -145,6 +147,13 @@ impl Hub {
             )
         })
     }
+}
+
+/// A path with `~` and `$NAME` replaced, as the Python clients have it. No shell does that for a service or a `.env` file.
+fn expanded(path: OsString) -> PathBuf {
+    let Some(text) = path.to_str() else { return path.into() };
+    let home = || env::home_dir()?.into_os_string().into_string().ok();
+    shellexpand::full_with_context_no_errors(text, home, |name| env::var(name).ok()).into_owned().into()
 }
 
 impl fmt::Debug for Hub {
