@@ -11,7 +11,9 @@ import datetime
 import io
 import itertools
 import json
+import os
 import random
+import secrets
 import select
 import socket
 import subprocess
@@ -34,6 +36,7 @@ EVENTS_A_SECOND = 10
 MIXED_REQUESTS = 100_000
 DRAFT_WORDS = 12
 CHECKED_SOURCES = 20
+TOKEN = secrets.token_hex()
 
 #: A route under /v1, and what makes its body at the moment that it is sent.
 Request = tuple[str, Callable[[], Any]]
@@ -54,7 +57,7 @@ class Connection:
     def ask(self, route: str, options: Any) -> None:
         self.route, body = route, json.dumps(options)
         head = f"POST /v1/{route} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
-        self.socket.sendall(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
+        self.socket.sendall(f"{head}Authorization: Bearer {TOKEN}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
 
     def answer(self) -> bytes:
         status, *headers = iter(lambda: self.replies.readline().strip(), b"")
@@ -159,7 +162,8 @@ def stolen() -> float:
 @contextmanager
 def serving(command: list[str]) -> Iterator[tuple[int, int]]:
     """The port and the process id of a `cross serve` command, which is killed afterwards."""
-    with subprocess.Popen([*command, "--port", "0"], stdout=subprocess.PIPE, text=True) as server:
+    environment = os.environ | {"CROSS_TOKEN": TOKEN}
+    with subprocess.Popen([*command, "--port", "0"], env=environment, stdout=subprocess.PIPE, text=True) as server:
         try:
             assert server.stdout
             yield int(server.stdout.readline().rsplit(":", 1)[1]), server.pid

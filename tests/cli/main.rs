@@ -36,6 +36,7 @@ mod safety;
 mod sandbox;
 mod saved_runs;
 mod serve;
+mod served;
 mod server;
 mod small;
 mod statics;

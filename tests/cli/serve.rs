@@ -2,9 +2,6 @@
 
 use std::{
     fs,
-    io::{BufRead, BufReader, Read, Write},
-    net::TcpStream,
-    process::{Child, Stdio},
     sync::atomic::{AtomicBool, Ordering},
     thread,
     time::Duration,
@@ -14,70 +11,12 @@ use serde_json::{Value, json};
 
 use crate::{
     sandbox::{Sandbox, assert_says},
+    served::{JSON, Served},
     server::{Server, echo},
 };
 
 const TRAIN: &str = "train --dataset mail --out run --set train.epochs=1";
-const JSON: &str = "Content-Type: application/json\r\n";
 const ANN: &str = "gas1@example.org";
-
-struct Served {
-    process: Child,
-    /// Such as `127.0.0.1:8700`.
-    address: String,
-}
-
-impl Served {
-    fn start(sandbox: &Sandbox, options: &str) -> Served {
-        let mut command = sandbox.command(&format!("serve {options} --port 0"));
-        let mut process =
-            command.env_remove("CROSS_TOKEN").stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-        let mut line = String::new();
-        BufReader::new(process.stdout.take().unwrap()).read_line(&mut line).unwrap();
-        assert!(line.starts_with("http://127.0.0.1:"), "{line}");
-        Served { process, address: line.trim().trim_start_matches("http://").to_owned() }
-    }
-
-    /// The status and the body. `headers` are whole lines, and may name another `Host`.
-    fn send(&self, request: &str, headers: &str, body: &str) -> (u16, String) {
-        let host = if headers.contains("Host:") { String::new() } else { format!("Host: {}\r\n", self.address) };
-        let length = body.len();
-        let text =
-            format!("{request} HTTP/1.1\r\n{host}{headers}Connection: close\r\nContent-Length: {length}\r\n\r\n{body}");
-        let mut stream = TcpStream::connect(&self.address).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(120))).unwrap();
-        stream.write_all(text.as_bytes()).unwrap();
-        let mut response = String::new();
-        stream.read_to_string(&mut response).unwrap();
-        (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
-    }
-
-    fn post(&self, route: &str, body: &Value) -> (u16, String) {
-        self.send(&format!("POST /v1/{route}"), JSON, &body.to_string())
-    }
-
-    #[track_caller]
-    fn ask(&self, route: &str, body: Value) -> Value {
-        let (status, answer) = self.post(route, &body);
-        assert_eq!(status, 200, "{answer}");
-        serde_json::from_str(&answer).unwrap()
-    }
-
-    #[track_caller]
-    fn refuses(&self, status: u16, route: &str, body: Value, phrase: &str) {
-        let (found, answer) = self.post(route, &body);
-        assert_eq!(found, status, "{answer}");
-        assert_says(serde_json::from_str::<Value>(&answer).unwrap()["error"].as_str().unwrap(), phrase);
-    }
-}
-
-impl Drop for Served {
-    /// This is `kill -9`.
-    fn drop(&mut self) {
-        self.process.kill().ok();
-        self.process.wait().ok();
-    }
-}
 
 fn with_mail() -> Sandbox {
     let sandbox = Sandbox::new();
@@ -207,10 +146,11 @@ fn numbers_are_ids_and_the_two_kinds_stay_apart() {
 #[test]
 fn other_sites_and_requests_without_the_token_are_refused() {
     let sandbox = with_counts();
-    assert_says(&sandbox.fails(2, "serve run --host 0.0.0.0 --port 0"), "CROSS_TOKEN");
-    assert_says(&sandbox.fails(2, "serve run --allow-host mail.example.org --port 0"), "CROSS_TOKEN");
+    for options in ["--host 0.0.0.0", "--allow-host mail.example.org", "--token sesame"] {
+        assert_says(&sandbox.fails(2, &format!("serve run --no-token {options} --port 0")), "--no-token");
+    }
 
-    let served = Served::start(&sandbox, "run");
+    let served = Served::start(&sandbox, "run --no-token");
     let status = |served: &Served, headers: &str| served.send("GET /v1/run", headers, "").0;
     for host in ["other.example", "localhost.other.example", "127.0.0.1.other.example", "192.0.2.1", ""] {
         assert_eq!(status(&served, &format!("Host: {host}\r\n")), 403, "{host}");
@@ -230,6 +170,44 @@ fn other_sites_and_requests_without_the_token_are_refused() {
     assert_eq!(status(&served, "Authorization: Bearer sesame\r\nHost: mail.example.org\r\n"), 200);
     assert_eq!(status(&served, "Authorization: Bearer sesame\r\nHost: other.example\r\n"), 403);
     assert_eq!(served.send("GET /health", "", "").0, 200);
+}
+
+#[test]
+fn a_server_makes_a_token_unless_it_is_given_one() {
+    let sandbox = with_counts();
+    let before = sandbox.json("data stats mail");
+    let [mut served, other] = [(); 2].map(|()| Served::start(&sandbox, "run"));
+    assert_eq!(served.post("predict", &json!({"source": ANN})).0, 200);
+    assert!(served.token.as_ref().unwrap().len() >= 32);
+    for token in [None, other.token.clone()] {
+        served.token = token;
+        served.refuses(401, "predict", json!({"source": ANN}), "the link that the server printed");
+        served.refuses(401, "events", json!([event("a", 1)]), "Bearer");
+    }
+    assert_eq!(sandbox.json("data stats mail"), before);
+
+    let mut served = Served::spawn(sandbox.command("serve run --port 0").env("CROSS_TOKEN", "sesame"));
+    assert_eq!(served.post("predict", &json!({"source": ANN})).0, 401);
+    served.token = Some("sesame".to_owned());
+    assert_eq!(served.post("predict", &json!({"source": ANN})).0, 200);
+    assert!(!served.kill().contains("sesame"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_signal_just_after_the_address_is_a_clean_stop() {
+    let sandbox = with_counts();
+    for signal in ["TERM", "INT"].repeat(4) {
+        // The shell's own `kill` comes sooner than a new process could, and the second line finds the pipe closed.
+        let script = format!(
+            r#"{{ sh -c 'echo $$; exec "$0" serve run --port 0' "$0"; echo $? > code; }} |
+               {{ read process; read address; kill -{signal} $process; }}"#
+        );
+        let mut shell = std::process::Command::new("sh");
+        shell.current_dir(sandbox.path("")).env_remove("CROSS_HOME").args(["-c", &script, env!("CARGO_BIN_EXE_cross")]);
+        crate::sandbox::expect(0, &mut shell);
+        assert_eq!(fs::read_to_string(sandbox.path("code")).unwrap(), "0\n", "{signal}");
+    }
 }
 
 #[test]

@@ -56,13 +56,13 @@ def cross():
 
 @pytest.fixture(scope="session")
 def serving():
-    """A context in which a run is served, which gives the address."""
+    """A context in which a run is served, which gives its standard output."""
 
     @contextlib.contextmanager
     def start(*words):
         with subprocess.Popen([COMMAND, "serve", *words, "--port", "0"], stdout=subprocess.PIPE, text=True) as process:
             try:
-                yield process.stdout.readline().strip()
+                yield map(str.strip, process.stdout)
             finally:
                 process.terminate()
         assert process.returncode == 0
@@ -71,17 +71,24 @@ def serving():
 
 
 @pytest.fixture(scope="session")
-def url(model, serving):
-    with serving("run") as address:
-        yield address
+def link(model, serving):
+    """The address, with the token that the server made."""
+    with serving("run") as lines:
+        next(lines)
+        yield next(lines)
 
 
 @pytest.fixture(scope="session")
-def http(url):
+def url(link):
+    return link.split("/#token=")[0]
+
+
+@pytest.fixture(scope="session")
+def http(url, link):
     """Asks the server, and returns its JSON."""
 
     def ask(route, **options):
-        headers = {"Content-Type": "application/json"}
+        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {link.split('#token=')[1]}"}
         request = urllib.request.Request(f"{url}/{route}", json.dumps(options).encode() if options else None, headers)
         with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
             return json.load(response)

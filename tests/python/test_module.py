@@ -341,7 +341,8 @@ def test_the_servers_manual_runs(serving, tmp_path, monkeypatch):
     manual = "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs/server.md").read_text(), re.DOTALL))
     before, after = manual.split("cross serve mail-run\n")
     subprocess.run(["sh", "-ec", before], check=True)
-    with serving("mail-run") as url:
-        script = after.replace("http://127.0.0.1:8700", f"--fail {url}")
+    with serving("mail-run") as lines:
+        script = after.replace("http://127.0.0.1:8700", f"--fail {next(lines)}")
+        monkeypatch.setenv("TOKEN", next(lines).split("#token=")[1])
         printed = subprocess.check_output(["sh", "-ec", script], text=True)
     assert re.search(r'"rank": 1.*"events_added":1.*"run":"mail-run-2"', printed, re.DOTALL)

@@ -22,8 +22,8 @@ def browser():
 
 
 @pytest.fixture
-def page(browser):
-    """A page that must raise no error, open no dialog and ask no other machine."""
+def page(browser, link):
+    """A page that has opened the link, and must raise no error, open no dialog and ask no other machine."""
     with browser.new_context() as context:
         page = context.new_page()
         page.set_default_timeout(60_000)
@@ -32,6 +32,9 @@ def page(browser):
         page.on("dialog", faults.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
         page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or faults.append(sent.url))
+        page.goto(link)
+        expect(page.get_by_role("heading", level=1)).to_have_text("people")
+        page.goto("about:blank")
         yield page
         assert not faults
 
@@ -123,9 +126,20 @@ def test_errors_say_what_went_wrong(page, url):
     expect(page.get_by_role("alert")).to_contain_text("no such view")
 
 
+def test_the_link_lets_every_tab_in_and_leaves_no_token_in_the_address(page, url, link):
+    page.goto(url)
+    page.evaluate("localStorage.setItem('cross-token', 'stale')")
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("not accepted")
+    for tab, address in [(page, link), (page.context.new_page(), f"{url}/#/")]:
+        tab.goto(address)
+        expect(tab.get_by_role("heading", level=1)).to_have_text("people")
+        expect(tab).to_have_url(f"{url}/#/")
+
+
 def test_the_token_is_asked_for(page, model, serving):
-    with serving("run", "--token", "sesame") as url:
-        page.goto(url)
+    with serving("run", "--token", "sesame") as lines:
+        page.goto(next(lines))
         page.get_by_label("Token").fill("sesam")
         page.keyboard.press("Enter")
         expect(page.get_by_role("alert")).to_contain_text("not accepted")

@@ -2,16 +2,27 @@
 
 const TOKEN = "cross-token";
 
-/** Keeps the token for this tab only. */
+/** Keeps a token that was typed, for this tab only. */
 export function keepToken(token) {
   sessionStorage.setItem(TOKEN, token);
 }
 
-export const hasToken = () => sessionStorage.getItem(TOKEN) !== null;
+/** Takes the token out of the link that the server printed. It ends with that server, so every tab may have it. */
+export function keepLinkedToken() {
+  const [, token] = location.hash.match(/^#token=(\w+)$/) ?? [];
+  if (!token) return;
+  localStorage.setItem(TOKEN, token);
+  sessionStorage.removeItem(TOKEN);
+  history.replaceState(null, "", "#/");
+}
+
+const keptToken = () => sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN);
+
+export const hasToken = () => keptToken() !== null;
 
 /** The answer of a route under /v1. A refusal is thrown as an Error with its `status`. */
 export async function ask(route, options) {
-  const token = sessionStorage.getItem(TOKEN);
+  const token = keptToken();
   const headers = { "Content-Type": "application/json", ...(token && { Authorization: `Bearer ${token}` }) };
   const request = options ? { method: "POST", headers, body: JSON.stringify(options) } : { headers };
   const response = await fetch(`v1/${route}`, request).catch(() => {

@@ -1,6 +1,6 @@
 // Shows the view that the address names.
 
-import { ask, hasToken, keepToken } from "./api.js";
+import { ask, hasToken, keepLinkedToken, keepToken } from "./api.js";
 import { nodeView } from "./node.js";
 import { address, element, failure, faint, field, fill, go, section } from "./parts.js";
 import { draftView, overviewView, searchView, surprisesView } from "./views.js";
@@ -22,7 +22,8 @@ function tokenForm() {
   const fields = element("form.fields", { onsubmit }, field("Token", token), element("button", {}, "Open"));
   const refusal = hasToken() && failure(new Error("That token was not accepted."));
   setTimeout(() => token.focus());
-  return [element("h1", {}, "This server needs its token"), section("", refusal, fields)];
+  const hint = faint("Open the link that `cross serve` printed, or type the token that it was given.");
+  return [element("h1", {}, "This server needs its token"), section("", refusal, hint, fields)];
 }
 
 async function view(name, options) {
@@ -38,6 +39,7 @@ async function view(name, options) {
 }
 
 function show() {
+  keepLinkedToken();
   const [, name, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);
   const options = Object.fromEntries(new URLSearchParams(query));
   if (name === "search") words.value = options.words ?? "";

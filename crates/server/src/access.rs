@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use axum::http::{HeaderMap, HeaderName, StatusCode, header, uri::Authority};
 use cross_common::ensure_argument;
 
@@ -20,6 +20,13 @@ fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {
     headers.get(name).map(|value| value.to_str().unwrap_or_default())
 }
 
+/// A token that nobody can guess, in hexadecimal.
+pub(crate) fn random_token() -> Result<String> {
+    let mut bytes = [0; 24];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow!("cannot make a token ({error}): set CROSS_TOKEN"))?;
+    Ok(bytes.iter().map(|byte| format!("{byte:02x}")).collect())
+}
+
 impl Access {
     /// Refuses options under which anyone on a network could read the data.
     pub fn new(options: &Options, address: IpAddr) -> Result<Access> {
@@ -29,8 +36,12 @@ impl Access {
             "a token is ASCII letters, digits and signs, with no space"
         );
         ensure_argument!(
+            !options.no_token || options.token.is_none(),
+            "--no-token contradicts CROSS_TOKEN and --token: leave one of them out"
+        );
+        ensure_argument!(
             options.token.is_some() || address.is_loopback() && options.allowed_hosts.is_empty(),
-            "other machines could read and add to the data: set CROSS_TOKEN (or --token) to a long random string"
+            "other machines could read and add to the data: leave out --no-token"
         );
         for name in &options.allowed_hosts {
             let is_name = name.parse::<Authority>().is_ok_and(|authority| authority.host() == name);
@@ -62,7 +73,9 @@ impl Access {
         if self.token.is_none() || self.token == given.map(|(_, token)| blake3::hash(token.trim().as_bytes())) {
             return Ok(());
         }
-        Err(Refusal::new(StatusCode::UNAUTHORIZED, "send the server's token as `Authorization: Bearer TOKEN`"))
+        let message = "send the server's token as `Authorization: Bearer TOKEN`: it is that of CROSS_TOKEN, or else \
+                       the end of the link that the server printed";
+        Err(Refusal::new(StatusCode::UNAUTHORIZED, message))
     }
 
     /// Any port will do, as a tunnel or a container changes it.

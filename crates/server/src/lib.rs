@@ -8,7 +8,7 @@
 //! use cross_server::{Options, Server};
 //!
 //! let server = Server::open(workspace, "mail-run".as_ref(), Options::default(), std::sync::Arc::new(cross_common::Silent))?;
-//! println!("{}", server.url());
+//! println!("{}", server.link());
 //! server.run()
 //! # }
 //! ```

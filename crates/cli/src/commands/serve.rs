@@ -21,13 +21,17 @@ pub struct Args {
     /// The port; 0 picks a free one
     #[arg(long, value_name = "N", default_value_t = Options::default().port)]
     port: u16,
-    /// The address to listen on; any but a loopback address needs a token
+    /// The address to listen on
     #[arg(long, value_name = "H", default_value_t = Options::default().host)]
     host: String,
     /// What requests must carry as `Authorization: Bearer`; other users can see an option, so prefer the variable
+    /// [default: a random one, in the link that is printed]
     #[arg(long, env = "CROSS_TOKEN", hide_env_values = true)]
     token: Option<String>,
-    /// A name under which the server is reached, such as a proxy's; needs a token, and may be repeated
+    /// Ask for no token, so that every user of this machine can read the data and add to it
+    #[arg(long)]
+    no_token: bool,
+    /// A name under which the server is reached, such as a proxy's; may be repeated
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
     /// The address of the LLM server that wrote the run's summaries, to have it write those that come due
@@ -53,14 +57,21 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         let recipe = Manifest::read_finished(&args.run)?.recipe;
         workspace.permit = ServerPermit::for_recipe(recipe.as_ref(), &args.base_url.join(","))?;
     }
-    let Args { run, dataset, port, host, token, allow_host, .. } = args;
-    let options = Options { host, port, token, allowed_hosts: allow_host, dataset };
+    let Args { run, dataset, port, host, token, no_token, allow_host, .. } = args;
+    let options = Options { host, port, token, no_token, allowed_hosts: allow_host, dataset };
     let server = Server::open(&workspace, &run, options, app.progress.clone())?;
     if app.json {
-        app.print(serde_json::json!({ "url": server.url() }))?;
+        app.print(serde_json::json!({ "url": server.url(), "link": server.link(), "token": server.made_token() }))?;
     } else {
         app.print(server.url())?;
+        if server.made_token().is_some() {
+            // A script that wanted only the first line may have closed the pipe, and still wants the server.
+            app.print(server.link()).ok();
+        }
     }
-    app.note("Open that address in a browser. Ctrl-C stops the server.");
+    app.note(match server.made_token() {
+        Some(_) => "Open the link in a browser. Its token lasts until Ctrl-C stops the server.",
+        None => "Open that address in a browser. Ctrl-C stops the server.",
+    });
     server.run()
 }
