@@ -32,6 +32,9 @@ pub struct TableArgs {
     /// The sheet of a workbook
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// A row without a source or a time continues the one above, as an order's further lines and merged cells do
+    #[arg(long)]
+    fill_down: bool,
     /// What stands between several destinations in a cell, or `none`
     #[arg(long, value_name = "TEXT")]
     split: Option<String>,
@@ -65,7 +68,13 @@ impl TableArgs {
             .split
             .as_deref()
             .map(|between| if between == "none" { String::new() } else { between.replace("\\n", "\n") });
-        let mapping = Mapping { split, date_order: self.date_order, time_unit: self.time_unit, ..Mapping::default() };
+        let mapping = Mapping {
+            split,
+            fill_down: self.fill_down,
+            date_order: self.date_order,
+            time_unit: self.time_unit,
+            ..Mapping::default()
+        };
         Import { files, mapping, options, ..Import::default() }
     }
 

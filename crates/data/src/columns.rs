@@ -57,6 +57,12 @@ pub(crate) const TIME_PARTS: [&str; 6] =
 /// In the order in which they are joined, so that the order of a file's columns does not matter.
 pub(crate) const EVENT_TEXTS: &str =
     "relation subject title summary text body message content comment review reviewtext description note notes";
+/// Texts that are often added long after the event, where a table also has one of the [`ACCOUNTS`] or [`CLOSINGS`].
+pub(crate) const REMARKS: &str = "comment note notes";
+/// Words in the name of a text that says what an event is about.
+pub(crate) const ACCOUNTS: &str = "summary description subject title question";
+/// Words in the name of a column that is filled in when a case ends.
+pub(crate) const CLOSINGS: &str = "resolved resolution closed solved";
 pub(crate) const NODE_TEXTS: &str =
     "name title text description bio profile abstract summary role department genres genre category categories tags";
 pub(crate) const NODE_LABELS: &str = "label labels class classes";
@@ -64,6 +70,12 @@ pub(crate) const NODE_IDS: &str = "id node i entity email address";
 
 /// Measures of an event, which are never one of its ends.
 pub(crate) const VALUES: &str = "rating stars score weight amount count value price quantity sign label";
+
+/// How the words start that name when a row was last written.
+const UPDATES: &str = "updat modif edit chang revis mtime modstamp lastmod writedate asof validfrom effective snapshot \
+                       refresh sync scrap crawl fetch retriev geändert änderung aktualis actualiz atualiz aggiorn misàjour";
+/// The same in scripts that put no spaces between words.
+const UNSPACED_UPDATES: [&str; 3] = ["更新", "修改", "수정"];
 
 /// What RecBole writes after a column's name.
 const TYPES: [&str; 4] = [":token", ":token_seq", ":float", ":float_seq"];
@@ -107,6 +119,19 @@ pub(crate) fn is_among(name: &str, list: &str) -> bool {
 /// Whether the list has any word of this name.
 pub(crate) fn has_word(name: &str, list: &str) -> bool {
     words(name).iter().any(|word| has_key(list, word))
+}
+
+/// Whether a name says when a row was last written, as `updated_at` and `LastModifiedDate` do and `updated_by` does not.
+pub(crate) fn is_update_time(name: &str) -> bool {
+    let (key, words) = (key(name), words(name));
+    let is_update = |text: &str| {
+        let text = ["last", "date", "time"].iter().fold(text, |text, lead| text.strip_prefix(lead).unwrap_or(text));
+        UPDATES.split_whitespace().any(|start| text.starts_with(start))
+    };
+    let has_update = is_update(&key) || words.iter().any(|word| is_update(word));
+    (has_update || UNSPACED_UPDATES.iter().any(|word| key.contains(word)))
+        && !has_word(name, "by user editor edition count")
+        && !key.ends_with("id")
 }
 
 /// Whether a cell is one of the names above, and so likely part of a header.

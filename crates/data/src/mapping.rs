@@ -26,6 +26,11 @@ pub struct Mapping {
     pub timeless: bool,
     /// The columns of an event's text, which are joined by line breaks. An empty list asks for no text.
     pub text: Option<Vec<String>>,
+    /// The columns that describe the destination and not the event, as a shop's name for the item does. Each text is
+    /// that node's from just after the first event that shows it. A column that only names the destination is found unaided.
+    pub destination_text: Vec<String>,
+    /// Whether a row may leave out the source and the time of the row above, as an order's further lines do.
+    pub fill_down: bool,
     /// The column of an event's class, and what that describes. It is never found unaided.
     pub label: Option<(String, LabelOf)>,
     /// Whether sources and destinations are the same kind of node.
@@ -44,7 +49,8 @@ pub struct Mapping {
     pub node_text: Vec<String>,
     /// The column of a node's classes, with `|` or `;` between several. It is then no part of the text.
     pub node_label: Option<String>,
-    /// The column of when a node came to exist, or got the row's text. It is never found unaided.
+    /// The column of when a node came to exist, or got the row's text. It is never found unaided, and `none` says that
+    /// the texts hold at all times.
     pub node_time: Option<String>,
     /// In a completed mapping, what the user did not choose. An append judges that anew for its own tables.
     pub unaided: Vec<Unaided>,
@@ -103,6 +109,7 @@ impl Mapping {
         Mapping {
             split: self.split.clone().or(earlier.split.clone()),
             not_missing: [&self.not_missing[..], &earlier.not_missing].concat(),
+            destination_text: [&self.destination_text[..], &earlier.destination_text].concat(),
             date_order: self.date_order.or(earlier.date_order),
             time_unit: self.time_unit.or(earlier.time_unit),
             ..self.clone()
@@ -120,6 +127,9 @@ impl fmt::Display for Mapping {
         ];
         for (role, columns) in parts {
             write!(out, "{role} = {}, ", if columns.is_empty() { "(none)".to_owned() } else { columns.join(" + ") })?;
+        }
+        if !self.destination_text.is_empty() {
+            write!(out, "destination's text = {}, ", self.destination_text.join(" + "))?;
         }
         if let Some((column, of)) = &self.label {
             write!(out, "{} label = {column}, ", format!("{of:?}").to_lowercase())?;

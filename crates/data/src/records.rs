@@ -47,7 +47,12 @@ impl Translation {
         for (own, timeline) in new.timelines() {
             let node = self.nodes[own as usize];
             timeline.birth.into_iter().for_each(|birth| nodes.set_birth(node, birth));
-            timeline.texts.iter().for_each(|&(time, text)| nodes.set_text_from(node, time, self.texts[text as usize]));
+            for &(time, text) in &timeline.texts {
+                // An empty text withdraws the one for its time, and is passed on if that is in records further back.
+                if text != NO_TEXT || !nodes.remove_text_from(node, time) {
+                    nodes.set_text_from(node, time, self.texts[text as usize]);
+                }
+            }
         }
     }
 }

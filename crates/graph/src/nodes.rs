@@ -68,6 +68,12 @@ impl Nodes {
         }
     }
 
+    /// Takes away the text that the node has from exactly `time` on, and says whether there was one.
+    pub fn remove_text_from(&mut self, node: NodeId, time: Time) -> bool {
+        let Some(Timeline { texts, .. }) = self.timelines.get_mut(&node) else { return false };
+        texts.binary_search_by_key(&time, |&(time, _)| time).map(|index| texts.remove(index)).is_ok()
+    }
+
     /// Says when the node came to exist.
     pub fn set_birth(&mut self, node: NodeId, time: Time) {
         self.timelines.entry(node).or_default().birth = Some(time);

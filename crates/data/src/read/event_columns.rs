@@ -16,7 +16,7 @@ use crate::{
     labels::LabelOf,
     mail,
     mapping::{Mapping, Unaided},
-    table::Table,
+    table::{FillDown, Source, Table},
     time,
 };
 
@@ -38,11 +38,19 @@ struct Memory<'a> {
 }
 
 impl Memory<'_> {
+    /// Positions in a table without a header say nothing about a table with one.
+    fn is_comparable(&self) -> bool {
+        !self.table.has_header || !self.mapping.event_names().iter().all(|name| time::is_number(name))
+    }
+
     fn column(&self, name: &str) -> Option<usize> {
-        // Positions in a table without a header say nothing about a table with one.
-        let is_comparable =
-            !self.table.has_header || !self.mapping.event_names().iter().all(|name| time::is_number(name));
-        self.table.column(name).ok().filter(|_| is_comparable)
+        self.table.column(name).ok().filter(|_| self.is_comparable())
+    }
+
+    /// Every column that the table has of these names.
+    fn present(&self, names: &[String]) -> Vec<usize> {
+        let has = |name: &&String| self.is_comparable() && self.table.columns_named(std::slice::from_ref(name)).is_ok();
+        self.table.columns_named(&Vec::from_iter(names.iter().filter(has).cloned())).unwrap_or_default()
     }
 
     fn columns(&self, names: &[String]) -> Option<Vec<usize>> {
@@ -64,8 +72,8 @@ fn ends(table: &Table, given: &Mapping, memory: &Memory) -> Result<(Option<usize
     let recalled = || {
         let old = memory.mapping;
         let source = source.or_else(|| memory.column(old.source.as_deref()?))?;
-        destinations.first().copied().or_else(|| memory.column(old.destination.first()?))?;
-        Some((source, old.destination.iter().filter_map(|name| memory.column(name)).collect()))
+        destinations.first().copied().or_else(|| memory.present(old.destination.get(..1)?).pop())?;
+        Some((source, memory.present(&old.destination)))
     };
     Ok(match memory.or_guess(Unaided::Ends, recalled(), guessed) {
         Some((source, found)) => (Some(source), if destinations.is_empty() { found } else { destinations }),
@@ -77,7 +85,7 @@ fn ends(table: &Table, given: &Mapping, memory: &Memory) -> Result<(Option<usize
 fn time(table: &Table, request: &Request, memory: &Memory, ends: &[usize]) -> Result<Option<Vec<usize>>> {
     let given = &request.mapping;
     if given.timeless || !given.time.is_empty() {
-        return table.columns_named(&given.time).map(Some);
+        return given.time.iter().map(|name| table.column(name)).collect::<Result<_>>().map(Some);
     }
     if memory.mapping.timeless && !memory.mapping.unaided.contains(&Unaided::Time) {
         return Ok(Some(Vec::new()));
@@ -91,11 +99,11 @@ fn time(table: &Table, request: &Request, memory: &Memory, ends: &[usize]) -> Re
 }
 
 impl EventColumns {
-    /// An error asks for the options that are needed.
-    pub fn find(table: &Table, request: &Request) -> Result<EventColumns> {
+    /// `remembered` says how earlier tables were read. An error asks for the options that are needed.
+    pub fn find(table: &Table, request: &Request, remembered: Option<&Mapping>) -> Result<EventColumns> {
         let given = &request.mapping;
         let none = Mapping::default();
-        let memory = Memory { table, mapping: request.remembered().unwrap_or(&none) };
+        let memory = Memory { table, mapping: remembered.unwrap_or(&none) };
         let (source, destinations) = ends(table, given, &memory)?;
         let mut taken = [source.as_slice(), &destinations].concat();
         let time = time(table, request, &memory, &taken)?;
@@ -127,10 +135,14 @@ impl EventColumns {
             (None, None) => None,
         };
         taken.extend(label.map(|(column, _)| column));
-        let texts = match &given.text {
+        let mut texts = match &given.text {
             Some(names) => table.columns_named(names)?,
             None => texts(table, &memory, &taken),
         };
+        let (recalled, own): (Vec<_>, Vec<_>) =
+            given.destination_text.iter().cloned().partition(|name| memory.mapping.destination_text.contains(name));
+        let names = [table.columns_named(&own)?, memory.present(&recalled)].concat();
+        texts.extend(Vec::from_iter(names.into_iter().filter(|column| !texts.contains(column))));
         let are_recipients =
             [MAIL.destinations, COPIES].iter().any(|list| columns::is_among(&table.columns[destinations[0]], list));
         Ok(EventColumns { source, destinations, are_recipients, time: TimeColumns::new(table, time)?, texts, label })
@@ -147,6 +159,14 @@ impl EventColumns {
             texts: Vec::new(),
             label: None,
         }
+    }
+
+    /// What completes the rows that continue the one above, if the user said that there are such. A dataset's own
+    /// answer holds for files alone, since rows from a program do not follow one another.
+    pub fn fill_down(&self, table: &Table, source: &Source, request: &Request) -> Option<FillDown> {
+        let is_usual = matches!(source, Source::File(_)) && request.remembered().is_some_and(|old| old.fill_down);
+        (request.mapping.fill_down || is_usual)
+            .then(|| FillDown::new(table, self.source, self.time.all(), &self.destinations))
     }
 
     /// Asks where a table lacks the dataset's text or label and has another column, which may be that one renamed.
@@ -168,8 +188,9 @@ impl EventColumns {
 
     /// Adds these columns to the mapping that a dataset remembers. The first table decides, and later ones may add.
     pub fn record(&self, table: &Table, mapping: &mut Mapping) {
+        let chosen = [&self.destinations[..], &self.texts].concat();
         let add = |names: &mut Vec<String>, columns: &[usize]| {
-            for name in columns.iter().map(|&column| table.name_of(column)) {
+            for name in columns.iter().map(|&column| table.name_among(column, &chosen)) {
                 if !names.iter().any(|known| columns::key(known) == columns::key(&name)) {
                     names.push(name);
                 }
@@ -211,20 +232,25 @@ impl EventColumns {
 }
 
 fn texts(table: &Table, memory: &Memory, taken: &[usize]) -> Vec<usize> {
-    let guessed = match guess::bare(table) {
+    let recalled = memory.mapping.text.as_ref().and_then(|names| {
+        let present = Vec::from_iter(memory.present(names).into_iter().filter(|column| !taken.contains(column)));
+        (names.is_empty() || !present.is_empty()).then_some(present)
+    });
+    let named = match guess::bare(table) {
         Some(Bare::Facts) if !taken.contains(&1) => vec![1],
         _ => guess::texts(table, EVENT_TEXTS, taken),
     };
-    let recalled = memory.mapping.text.as_ref().and_then(|names| {
-        let present: Vec<usize> =
-            names.iter().filter_map(|name| memory.column(name)).filter(|column| !taken.contains(column)).collect();
-        (names.is_empty() || !present.is_empty()).then_some(present)
-    });
+    // A remark that the dataset has taken stays, or an overlapping export would add its events again.
+    let is_safe = |&column: &usize| {
+        !guess::is_later_remark(table, column, &named) || recalled.iter().any(|old| old.contains(&column))
+    };
+    let guessed = Vec::from_iter(named.iter().copied().filter(is_safe));
     memory.or_guess(Unaided::Text, recalled, Some(guessed).filter(|found| !found.is_empty())).unwrap_or_default()
 }
 
 /// The note that lists a table's unused columns, if it has any.
 pub(super) fn unused_note(table: &Table, unused: &[usize], options: &str) -> Option<String> {
-    let names: Vec<String> = unused.iter().take(20).map(|&column| table.name_of(column)).collect();
+    let mut names: Vec<String> = unused.iter().take(20).map(|&column| table.name_among(column, unused)).collect();
+    names.dedup();
     (!names.is_empty()).then(|| format!("{}: columns not used: {} (see {options})", table.name, names.join(", ")))
 }

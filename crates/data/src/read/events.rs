@@ -2,18 +2,21 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Result, bail, ensure};
-use cross_common::{ensure_argument, invalid_argument, invalid_data, quote};
+use anyhow::{Result, anyhow, bail, ensure};
+use cross_common::{Error, ensure_argument, invalid_argument, invalid_data, quote};
 use cross_graph::{Clock, Event, MAX_EVENTS, NO_LABEL, NO_TEXT, NodeId, Nodes, TextInterner, Texts, Time};
+use rustc_hash::FxHashSet;
 
 use super::{
     bad_rows::{self, BadRows},
     destinations,
     event_columns::{EventColumns, unused_note},
+    event_tables::{self, EventTable},
+    event_texts::EventTexts,
     guess,
     interner::{BATCH, Interner},
-    nodes::NodeColumns,
     request::Request,
+    sightings::Sightings,
 };
 use crate::{
     ids::{self, End},
@@ -22,7 +25,7 @@ use crate::{
     mail,
     mapping::{Kinds, Mapping, Unaided},
     records::{Records, Renumbering},
-    table::{LIST_SEPARATOR, Row, Source, located},
+    table::{LIST_SEPARATOR, Row, located},
     time::{self, TimeColumn, Times},
 };
 
@@ -33,6 +36,8 @@ pub(super) struct Events {
     /// How they were read.
     pub mapping: Mapping,
     pub domain: Option<&'static str>,
+    /// The texts that the events give their nodes.
+    pub sightings: Sightings,
     pub notes: Vec<String>,
 }
 
@@ -56,11 +61,14 @@ struct Reader<'a> {
     rows: Vec<u32>,
     parts: Vec<Part>,
     texts: TextInterner,
+    event_texts: EventTexts,
     labels: LabelNumbers,
     /// What the tables' names say about the kinds of node.
     kinds: Vec<Kinds>,
     mapping: Mapping,
     domain: Option<&'static str>,
+    /// The columns that a note has named as unused.
+    unused: FxHashSet<String>,
     notes: Vec<String>,
 }
 
@@ -80,6 +88,7 @@ pub(super) fn read(request: &Request, bad_rows: &mut BadRows) -> Result<Events> 
         rows: Vec::new(),
         parts: Vec::new(),
         texts: TextInterner::default(),
+        event_texts: EventTexts::default(),
         labels: LabelNumbers::default(),
         kinds: Vec::new(),
         mapping: Mapping {
@@ -91,11 +100,11 @@ pub(super) fn read(request: &Request, bad_rows: &mut BadRows) -> Result<Events> 
             ..given.clone()
         },
         domain: None,
+        unused: FxHashSet::default(),
         notes: Vec::new(),
     };
-    for (export, sources) in request.events.iter().enumerate() {
-        sources.iter().try_for_each(|source| reader.read_table(source, export, bad_rows))?;
-    }
+    let notes = event_tables::for_each(request, |table| reader.read_table(table, bad_rows))?;
+    reader.notes.extend(notes);
     reader.finish(bad_rows)
 }
 
@@ -117,7 +126,7 @@ pub(crate) fn destinations_of<'a>(
     }
     if names.len() > 1 {
         // Someone who is in both `to` and `cc` gets the message once.
-        let mut seen = rustc_hash::FxHashSet::default();
+        let mut seen = FxHashSet::default();
         names.retain(|name| seen.insert(name.clone()));
     }
     let first = row.get(columns.destinations[0]);
@@ -133,40 +142,16 @@ fn source_of<'a>(cell: &'a str, request: &Request) -> Result<Cow<'a, str>> {
 }
 
 impl Reader<'_> {
-    fn read_table(&mut self, source: &Source, export: usize, bad_rows: &mut BadRows) -> Result<()> {
-        let request = self.request;
-        let table = request.open(source, &|_| false)?;
-        let columns = EventColumns::find(&table, request).map_err(|error| {
-            match guess::time(&table).is_none()
-                && NodeColumns::find(&table, request, &request.mapping, &|_| false).is_ok()
-            {
-                true => invalid_argument!("{error:#}\nIf it is a table of nodes, give it as --nodes {}", table.name),
-                false => error,
-            }
-        })?;
-        columns.ensure_nothing_is_lost(&table, request)?;
-        let others = request
-            .onto
-            .map(|known| known.outline().is_timeless())
-            .or(self.parts.first().map(|_| self.mapping.timeless));
-        let whose = if request.onto.is_some() { "the dataset's events" } else { "those of the files before it" };
-        match (columns.time.is_empty(), others) {
-            (true, Some(false)) => {
-                bail!(invalid_argument!("{}: its events would have no times, and {whose} have", table.name))
-            }
-            (false, Some(true)) => bail!(invalid_argument!(
-                "{}: its events have times, and {whose} have none; pass --no-time to leave the times out",
-                table.name
-            )),
-            _ => {}
-        }
+    fn read_table(&mut self, table: EventTable, bad_rows: &mut BadRows) -> Result<()> {
+        let EventTable { table, columns, source, export } = table;
         columns.record(&table, &mut self.mapping);
         self.kinds.extend(guess::kinds(&table, [columns.source, columns.destinations[0]]));
         self.domain = self.domain.or(columns.domain(&table));
         self.times.expect(columns.time.promise(&table));
-        if self.parts.last().is_none_or(|last| last.export != export) {
-            self.notes.extend(unused_note(&table, &columns.unused(&table), "--text and --label"));
-        }
+        self.event_texts.start(&table, &columns.texts);
+        let mut unused = columns.unused(&table);
+        unused.retain(|&column| self.unused.insert(table.columns[column].clone()));
+        self.notes.extend(unused_note(&table, &unused, "--text and --label"));
         self.parts.push(Part {
             first_event: self.events.len(),
             export,
@@ -177,7 +162,20 @@ impl Reader<'_> {
         self.events.reserve(rows);
         self.rows.reserve(rows);
         self.times.reserve(rows);
-        let notes = table.for_each_or(|row| self.add_row(row, &columns), |error| bad_rows.meet(error))?;
+        let fill_down = columns.fill_down(&table, source, self.request);
+        let may_continue = fill_down.is_none() && table.unit() != "message";
+        let first = self.events.len();
+        let add = |row: &Row| {
+            self.add_row(row, &columns).map_err(|error| {
+                let has_gap =
+                    row.get(columns.source).is_empty() || columns.time.all().iter().any(|&at| row.get(at).is_empty());
+                match may_continue && has_gap && self.events.len() > first && Error::of(&error).is_none() {
+                    true => anyhow!("{error:#}; if the row continues the one above, pass --fill-down"),
+                    false => error,
+                }
+            })
+        };
+        let notes = table.with_fill_down(fill_down).for_each_or(add, |error| bad_rows.meet(error))?;
         self.notes.extend(notes);
         Ok(())
     }
@@ -205,10 +203,7 @@ impl Reader<'_> {
     ) -> Result<()> {
         ensure!(self.events.len() + destinations.len() <= MAX_EVENTS, "more than the limit of {MAX_EVENTS} events");
         let time = columns.time.read(row, &mut self.times)?;
-        let text = match columns.texts[..] {
-            [] => NO_TEXT,
-            _ => self.texts.intern(&ids::normalized(&row.joined(&columns.texts, "\n"))),
-        };
+        let text = self.event_texts.read(row, &mut self.texts);
         let label = columns.label.map_or(NO_LABEL, |(column, _)| self.labels.number(row.get(column)));
         for destination in destinations {
             self.ids.push(source);
@@ -242,6 +237,7 @@ impl Reader<'_> {
             rows,
             parts,
             texts,
+            event_texts,
             labels,
             kinds,
             mut mapping,
@@ -290,13 +286,10 @@ impl Reader<'_> {
         let Times { clock, order, .. } = times;
         mapping.date_order = order;
         let clock = if mapping.timeless && request.onto.is_none() { Clock::Steps } else { clock };
-        Ok(Events {
-            records: Records { nodes, texts, events, labels, ..Records::default() },
-            clock,
-            mapping,
-            domain,
-            notes,
-        })
+        let mut records = Records { nodes, texts, events, labels, ..Records::default() };
+        let mut sightings = Sightings::default();
+        notes.extend(event_texts.settle(request, domain, &mut records, &mut mapping, &mut sightings)?);
+        Ok(Events { records, clock, mapping, domain, sightings, notes })
     }
 }
 

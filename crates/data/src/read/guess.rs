@@ -109,13 +109,15 @@ pub(super) fn ends(table: &Table, given: [Option<usize>; 2]) -> Option<[usize; 2
         pairs = product(named(0, |family| family.sources), named(1, |family| family.destinations));
         pairs.retain(|pair| table.others(&[&explained, pair.as_slice()].concat()).is_empty());
     }
-    only(pairs)
+    // The columns that repeat a destination's name are further destinations.
+    only(pairs.into_iter().filter(|&[_, to]| given[1].is_some() || table.with_repeats(to)[0] == to))
 }
 
-/// A destination with the columns of copies beside it, if it is a mail's recipient.
+/// A destination with the columns that repeat its name, and with those of copies if it is a mail's recipient.
 pub(super) fn with_copies(table: &Table, destination: usize) -> Vec<usize> {
     let is_recipient = columns::is_among(&table.columns[destination], MAIL.destinations);
-    [vec![destination], if is_recipient { table.among(columns::COPIES) } else { Vec::new() }].concat()
+    let copies = if is_recipient { table.among(columns::COPIES) } else { Vec::new() };
+    [table.with_repeats(destination), copies].concat()
 }
 
 /// How many kinds of node these two columns stand for, if the table settles that.
@@ -156,6 +158,20 @@ pub(super) fn time(table: &Table) -> Option<Vec<usize>> {
         Some(_) => Some(vec![table.columns.len() - 1]),
         None => time_columns::find(table),
     }
+}
+
+/// Whether a column of text may have been written after its event, as a ticket's comments are.
+pub(super) fn is_later_remark(table: &Table, column: usize, texts: &[usize]) -> bool {
+    let is_remark = |column: usize| columns::is_among(&table.columns[column], columns::REMARKS);
+    let comes_first = |other: usize| {
+        let name = &table.columns[other];
+        texts.contains(&other)
+            || columns::has_word(name, columns::ACCOUNTS)
+            || columns::has_word(name, columns::CLOSINGS)
+    };
+    is_remark(column)
+        && (table.with_repeats(column).len() > 1
+            || (0..table.columns.len()).any(|other| !is_remark(other) && comes_first(other)))
 }
 
 /// The columns in a list of text names, in the list's order.

@@ -3,12 +3,15 @@
 mod bad_rows;
 mod destinations;
 mod event_columns;
+mod event_tables;
+mod event_texts;
 mod events;
 mod guess;
 mod interner;
 mod nodes;
 pub(crate) mod queries;
 mod request;
+mod sightings;
 mod time_columns;
 
 use anyhow::Result;
@@ -30,7 +33,7 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
         "--node-id, --node-text, --node-label and --node-time need --nodes FILE"
     );
     let mut bad_rows = BadRows::new(request.skip_bad_rows);
-    let Events { mut records, clock, mapping, domain, mut notes } = events::read(request, &mut bad_rows)?;
+    let Events { mut records, clock, mapping, domain, sightings, mut notes } = events::read(request, &mut bad_rows)?;
     if request.onto.is_none() {
         notes.extend(never_repeating(&records));
     }
@@ -41,6 +44,7 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
     for (parts, end) in &request.nodes {
         notes.extend(reader.read(parts, *end, &mut bad_rows)?);
     }
+    sightings.describe(&mut records, request.onto, mapping.timeless)?;
     notes.extend(bad_rows.note());
     Ok(Dataset {
         domain: domain.map(str::to_owned),

@@ -28,7 +28,14 @@ pub(super) struct NodeColumns {
     texts: Vec<usize>,
     label: Option<usize>,
     time: Option<usize>,
+    /// Whether the time says when the row was last written, and so not when the node came to exist.
+    dates_text_alone: bool,
+    /// The columns that may say so, where the user has not said whether they date the texts.
+    updates: Vec<usize>,
 }
+
+/// What `--node-time` takes to say that the texts hold at all times.
+const NO_TIME: &str = "none";
 
 /// The end whose column has this name, or whose nodes usually go by it.
 fn end_named(name: &str, mappings: &[&Mapping]) -> Option<End> {
@@ -66,7 +73,8 @@ impl NodeColumns {
             Some(column) => column,
             None => id_column(table, &[events, old], is_id).ok_or_else(|| ask("--node-id"))?,
         };
-        let time = chosen(&given.node_time, &old.node_time)?;
+        let is_undated = given.node_time.as_ref().or(old.node_time.as_ref()).is_some_and(|name| name == NO_TIME);
+        let time = if is_undated { None } else { chosen(&given.node_time, &old.node_time)? };
         let mut texts = table.columns_named(&given.node_text)?;
         if texts.is_empty() {
             texts = old.node_text.iter().filter_map(recalled).collect();
@@ -86,7 +94,28 @@ impl NodeColumns {
             label.is_none_or(|label| !texts.contains(&label)),
             "a node's text must not hold its label: choose another --node-text"
         );
-        Ok(NodeColumns { id, texts, label, time })
+        let is_update = |&column: &usize| columns::is_update_time(&table.columns[column]);
+        let is_open = time.is_none() && !is_undated && !texts.is_empty();
+        let updates = table.others(&taken).into_iter().filter(|column| is_open && is_update(column)).collect();
+        Ok(NodeColumns { id, texts, label, time, dates_text_alone: time.as_ref().is_some_and(is_update), updates })
+    }
+
+    /// Asks about a row that says when it was written, since its text would otherwise be read before that.
+    fn ensure_text_is_dated(&self, row: &Row, names: &[String]) -> Result<()> {
+        for &column in &self.updates {
+            let (name, cell) = (&names[column], row.get(column));
+            // A small number is a time only under a name that says so, and otherwise a flag or a count.
+            let is_time = crate::time::is_calendar_time(cell)
+                || crate::time::is_number(cell) && columns::has_word(name, "at on date time timestamp ts");
+            ensure_argument!(
+                !is_time,
+                "column {} says that the text was written at {}, and earlier events must not see it: pass --node-time \
+                 {name:?} to use each text from that time on, or --node-time {NO_TIME} if the texts have not changed",
+                quote(name),
+                quote(cell)
+            );
+        }
+        Ok(())
     }
 
     fn describe(&self, table: &Table) -> String {
@@ -185,7 +214,7 @@ impl NodeReader<'_> {
         let prefixes = if two_kinds { End::BOTH.map(End::prefix).to_vec() } else { vec![""] };
         let is_id = |id: &str| prefixes.iter().any(|prefix| self.is_known(&[prefix, id].concat()));
         let table = request.open_nodes(source, &is_id)?;
-        let columns = NodeColumns::find(&table, request, self.mapping, &is_id)?;
+        let mut columns = NodeColumns::find(&table, request, self.mapping, &is_id)?;
         let mappings = [self.mapping, request.remembered().unwrap_or(self.mapping)];
         let prefix = match end.or_else(|| end_named(&table.columns[columns.id], &mappings)) {
             _ if !two_kinds => "",
@@ -197,6 +226,7 @@ impl NodeReader<'_> {
         };
         let is_timeless = request.onto.map_or(self.mapping.timeless, |known| known.outline().is_timeless());
         ensure_argument!(columns.time.is_none() || !is_timeless, "--node-time needs events that have times");
+        columns.updates.retain(|_| !is_timeless);
 
         let used = [&[columns.id], &columns.texts[..], columns.label.as_slice(), columns.time.as_slice()].concat();
         let unused = unused_note(&table, &table.others(&used), "--node-text, --node-label and --node-time");
@@ -214,7 +244,11 @@ impl NodeReader<'_> {
             .into_iter()
             .for_each(|column| times.expect(Promise::of(&table.columns[column]).max(Promise::Dates)));
         let mut rows = Vec::new();
-        let parse = |row: &Row| self.parse(row, &columns, prefix, &mut times).map(|row| rows.push(row));
+        let names = table.columns.clone();
+        let parse = |row: &Row| {
+            columns.ensure_text_is_dated(row, &names)?;
+            self.parse(row, &columns, prefix, &mut times).map(|row| rows.push(row))
+        };
         let left_out = table.for_each_or(parse, |error| bad_rows.meet(error))?;
         let times = times.finish().map_err(|error| located(error, &name))?;
 
@@ -225,7 +259,7 @@ impl NodeReader<'_> {
             let number = row.number;
             let outcome = match row.is_dated.then(|| dated.next()).flatten() {
                 Some(index) if times.misfits.binary_search(&index).is_ok() => Err(times.fault(index)),
-                index => self.add(row, index.map(|index| times.times[index])),
+                index => self.add(row, index.map(|index| times.times[index]), &columns),
             };
             outcome.or_else(|error| bad_rows.meet(error.context(format!("{location} {number}"))))?;
         }
@@ -257,7 +291,7 @@ impl NodeReader<'_> {
     }
 
     /// A node is born at the earliest of its rows' times, and has each row's text from that row's time on.
-    fn add(&mut self, row: NodeRow, time: Option<Time>) -> Result<()> {
+    fn add(&mut self, row: NodeRow, time: Option<Time>, columns: &NodeColumns) -> Result<()> {
         let nodes = &mut self.records.nodes;
         let node = nodes.intern(&row.name);
         let timeline = nodes.timeline(node);
@@ -277,7 +311,9 @@ impl NodeReader<'_> {
         }
         match time {
             Some(time) => {
-                nodes.set_birth(node, timeline.and_then(|own| own.birth).map_or(time, |birth| birth.min(time)));
+                if !columns.dates_text_alone {
+                    nodes.set_birth(node, timeline.and_then(|own| own.birth).map_or(time, |birth| birth.min(time)));
+                }
                 if row.text != NO_TEXT {
                     nodes.set_text_from(node, time, row.text);
                 }

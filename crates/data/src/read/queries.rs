@@ -41,11 +41,19 @@ fn pair_columns(table: &Table, request: &Request) -> Result<EventColumns> {
         mapping.destination = vec!["2".into()];
         mapping.time = Vec::from_iter((!given.timeless).then(|| "3".into()));
     }
-    let mut columns = EventColumns::find(table, &Request { mapping, onto: request.onto, ..Request::default() })?;
+    let mut columns = EventColumns::find(
+        table,
+        &Request { mapping, onto: request.onto, ..Request::default() },
+        request.remembered(),
+    )?;
     if columns.texts.is_empty() && given.text.is_none() {
         let used = [&[columns.source], &columns.destinations[..]].concat();
         columns.texts = guess::texts(table, columns::EVENT_TEXTS, &used);
     }
+    // A destination's own text is no draft.
+    let is_name =
+        |column: usize| given.destination_text.iter().any(|name| table.column(name).is_ok_and(|own| own == column));
+    columns.texts.retain(|&column| !is_name(column));
     ensure_argument!(
         given.timeless || !columns.time.is_empty(),
         "{} has no column \"time\". {}",
@@ -77,7 +85,8 @@ pub(crate) fn pairs(request: &Request, graph: &Graph) -> Result<Vec<Pair>> {
         let unit = table.unit();
         let first = pairs.len();
         let mut rows = Vec::new();
-        table.for_each(|row| {
+        let fill_down = columns.fill_down(&table, source, request);
+        table.with_fill_down(fill_down).for_each(|row| {
             let source = find_node(graph, row.get(columns.source), End::Source)?;
             let time = columns.time.read(row, &mut times)?;
             let time_text = columns.time.text(row);

@@ -36,6 +36,10 @@ impl<'a> Request<'a> {
         Vec::from_iter(sources.take(5).map(Source::to_string)).join(", ") + more
     }
 
+    pub fn has_several_tables(&self) -> bool {
+        self.events.iter().flatten().nth(1).is_some()
+    }
+
     pub fn time_rules(&self) -> TimeRules {
         TimeRules {
             clock: self.onto.map(|known| known.outline().clock.clone()),
@@ -47,7 +51,7 @@ impl<'a> Request<'a> {
 
     /// Opens a table of events. `is_id` knows more nodes than the dataset does.
     pub fn open(&self, source: &Source, is_id: &dyn Fn(&str) -> bool) -> Result<Table<'static>> {
-        self.open_with(source, &self.options, Mapping::event_names, is_id)
+        self.open_with(source, &self.options, Mapping::event_names, self.has_several_tables(), is_id)
     }
 
     /// Opens a table of nodes. A sheet that is named is the events', if they come from a workbook.
@@ -55,7 +59,7 @@ impl<'a> Request<'a> {
         let is_workbook =
             |source: &Source| [".xls", ".ods"].iter().any(|part| source.to_string().to_lowercase().contains(part));
         let sheet = self.options.sheet.clone().filter(|_| !self.events.iter().flatten().any(is_workbook));
-        self.open_with(source, &FileOptions { sheet, ..self.options.clone() }, Mapping::node_names, is_id)
+        self.open_with(source, &FileOptions { sheet, ..self.options.clone() }, Mapping::node_names, false, is_id)
     }
 
     fn open_with(
@@ -63,13 +67,14 @@ impl<'a> Request<'a> {
         source: &Source,
         options: &FileOptions,
         names: fn(&Mapping) -> Vec<String>,
+        may_be_empty: bool,
         is_read: &dyn Fn(&str) -> bool,
     ) -> Result<Table<'static>> {
         let names = [names(&self.mapping), self.remembered().map(names).unwrap_or_default()].concat();
         let is_known = |id: &str| is_read(id) || self.onto.is_some_and(|known| known.has_id(id));
         let is_id = |cell: &str| is_known(cell) || ids::clean(cell).is_ok_and(|id| id != cell && is_known(&id));
         let is_shared = !self.events.is_empty() && !self.nodes.is_empty();
-        Table::open(source, &Hints { options, is_shared, names: &names, is_id: &is_id })
+        Table::open(source, &Hints { options, is_shared, may_be_empty, names: &names, is_id: &is_id })
     }
 
     /// Whether a cell stands for a missing value.

@@ -1,6 +1,6 @@
 //! Arrow record batches, from a Parquet file or from memory. Each value is written as a user would write it in a CSV file.
 
-use std::{fmt::Write, fs::File};
+use std::fmt::Write;
 
 use anyhow::{Context, Result, ensure};
 use arrow_array::{
@@ -14,19 +14,18 @@ use arrow_cast::{
 };
 use arrow_schema::{DataType, SchemaRef, TimeUnit};
 use cross_graph::Texts;
-use parquet::{arrow::arrow_reader::ParquetRecordBatchReaderBuilder, basic::Compression};
 
 use super::row::{LIST_SEPARATOR, Row, Rows, float_text};
 use crate::time;
 
 /// This many rows are turned into text at a time.
-const BATCH_ROWS: usize = 1024;
+pub(super) const BATCH_ROWS: usize = 1024;
 
 /// A column's name and its cells.
-type Column = (String, Texts);
+pub(super) type Column = (String, Texts);
 
 struct Batches {
-    batches: Box<dyn Iterator<Item = Result<RecordBatch>>>,
+    batches: Box<dyn Iterator<Item = Result<Vec<Column>>>>,
     names: Vec<String>,
     columns: Vec<Column>,
     /// The index of the next row in `columns`.
@@ -34,34 +33,25 @@ struct Batches {
     number: u64,
 }
 
-pub(super) fn open_parquet(file: File) -> Result<Box<dyn Rows>> {
-    let builder = ParquetRecordBatchReaderBuilder::try_new(file).context("it is not a complete Parquet file")?;
-    for chunk in builder.metadata().row_groups().iter().flat_map(|group| group.columns()) {
-        ensure!(
-            !matches!(chunk.compression(), Compression::BROTLI(_) | Compression::LZO),
-            "Parquet compressed with Brotli or LZO is not read: write it with Snappy, Zstandard, LZ4 or gzip"
-        );
-    }
-    let schema = builder.schema().clone();
-    open(schema, builder.with_batch_size(BATCH_ROWS).build()?.map(|batch| Ok(batch?)))
-}
-
 /// Opens batches that are parts of one table.
 pub(super) fn open_batches(batches: &[RecordBatch]) -> Result<Box<dyn Rows>> {
     let schema = batches.first().context("there is no batch")?.schema();
     let pieces = |batch: RecordBatch| {
         let rows = batch.num_rows();
-        (0..rows).step_by(BATCH_ROWS).map(move |start| Ok(batch.slice(start, BATCH_ROWS.min(rows - start))))
+        (0..rows).step_by(BATCH_ROWS).map(move |start| columns_of(&batch.slice(start, BATCH_ROWS.min(rows - start))))
     };
     open(schema, Vec::from(batches).into_iter().flat_map(pieces))
 }
 
-fn open(schema: SchemaRef, batches: impl Iterator<Item = Result<RecordBatch>> + 'static) -> Result<Box<dyn Rows>> {
+pub(super) fn open(
+    schema: SchemaRef,
+    batches: impl Iterator<Item = Result<Vec<Column>>> + 'static,
+) -> Result<Box<dyn Rows>> {
     let names = columns_of(&RecordBatch::new_empty(schema))?.into_iter().map(|(name, _)| name).collect();
     Ok(Box::new(Batches { batches: Box::new(batches), names, columns: Vec::new(), next: 0, number: 0 }))
 }
 
-fn columns_of(batch: &RecordBatch) -> Result<Vec<Column>> {
+pub(super) fn columns_of(batch: &RecordBatch) -> Result<Vec<Column>> {
     let mut columns = Vec::new();
     for (field, array) in batch.schema_ref().fields().iter().zip(batch.columns()) {
         columns.extend(flatten(field.name(), array).with_context(|| format!("column {:?}", field.name()))?);
@@ -134,20 +124,21 @@ fn plain_cells(array: &dyn Array) -> Result<Texts> {
             cells(array, |row, cell| Ok(cell.write_str(&float_text(array.as_primitive::<Float64Type>().value(row)))?))
         }
         DataType::Float16 | DataType::Float32 => plain_cells(&cast(array, &DataType::Float64)?),
-        DataType::Timestamp(unit, _) => {
+        DataType::Timestamp(unit, zone) => {
             let nanoseconds_each = match unit {
                 TimeUnit::Second => 1_000_000_000,
                 TimeUnit::Millisecond => 1_000_000,
                 TimeUnit::Microsecond => 1_000,
                 TimeUnit::Nanosecond => 1,
             };
-            let counts = cast(array, &DataType::Int64)?;
-            let counts = counts.as_primitive::<Int64Type>();
-            cells(array, |row, cell| match time::calendar(i128::from(counts.value(row)) * nanoseconds_each) {
-                Some(moment) => Ok(write!(cell, "{moment}")?),
-                None => Ok(cell.write_str("a date out of range")?),
-            })
+            moments(
+                array,
+                nanoseconds_each,
+                |moment| if zone.is_some() { moment } else { moment.trim_end_matches('Z') },
+            )
         }
+        DataType::Date32 => moments(array, 86_400_000_000_000, |moment| moment.trim_end_matches("T00:00:00Z")),
+        DataType::Date64 => moments(array, 1_000_000, |moment| moment.trim_end_matches("T00:00:00Z")),
         DataType::Binary | DataType::LargeBinary | DataType::BinaryView | DataType::FixedSizeBinary(_) => {
             let is_uuid = *array.data_type() == DataType::FixedSizeBinary(16);
             let values = cast(array, &DataType::LargeBinary)?;
@@ -164,6 +155,21 @@ fn plain_cells(array: &dyn Array) -> Result<Texts> {
             })
         }
     }
+}
+
+/// Counts from 1970 in ISO 8601, of which `shown` picks a part. A count that no date can hold makes its cell no date.
+fn moments(array: &dyn Array, nanoseconds_each: i128, shown: impl Fn(&str) -> &str) -> Result<Texts> {
+    let counts = cast(array, &DataType::Int64)?;
+    let counts = counts.as_primitive::<Int64Type>();
+    cells(array, |row, cell| {
+        // The ends of the range stand for NumPy's missing time and for a database's infinities.
+        let count = Some(counts.value(row)).filter(|count| count.unsigned_abs() < i64::MAX as u64);
+        let moment = count.and_then(|count| time::calendar(i128::from(count) * nanoseconds_each));
+        match moment.map(|moment| moment.to_string()).filter(|moment| !moment.starts_with('-')) {
+            Some(moment) => Ok(cell.write_str(shown(&moment))?),
+            None => Ok(cell.write_str("a date out of range")?),
+        }
+    })
 }
 
 /// Bytes as text if they are that, and otherwise in hexadecimal.
@@ -183,7 +189,7 @@ impl Rows for Batches {
         while self.columns.first().is_none_or(|(_, cells)| self.next as usize == cells.len()) {
             let Some(batch) = self.batches.next() else { return Ok(false) };
             let context = || format!("row {} cannot be read", self.number);
-            self.columns = batch.and_then(|batch| columns_of(&batch)).with_context(context)?;
+            self.columns = batch.with_context(context)?;
             self.next = 0;
             ensure!(self.columns.iter().map(|(name, _)| name).eq(&self.names), "its batches have different columns");
         }

@@ -9,7 +9,7 @@ use std::{
 };
 
 use anyhow::{Result, bail, ensure};
-use cross_common::{ensure_argument, invalid_argument};
+use cross_common::ensure_argument;
 use memchr::{memchr, memmem};
 
 use super::{
@@ -121,6 +121,7 @@ fn likeliest_separator(sample: impl Fn(&Separator) -> Vec<Row>, hints: &Hints) -
             Separator::Spaces
         }
         (Some((_, separator)), _) => separator,
+        (None, Some(_)) if lines.iter().any(|line| (hints.is_id)(line.get(0))) => Separator::None,
         (None, Some(_)) => Separator::Spaces,
         (None, None) => Separator::Text(",".to_owned()),
     }
@@ -132,6 +133,10 @@ struct Delimited<R> {
     quotes: Option<bool>,
     /// The lines of the current row.
     bytes: Vec<u8>,
+    /// Whether the file has shown that its writer doubles quotes, or else that it leaves them as they are.
+    escapes_quotes: Option<bool>,
+    /// The first lines that were taken for one row, though each looks like a row.
+    joined: Option<[u64; 2]>,
 }
 
 /// The end of a cell in quotes.
@@ -143,7 +148,7 @@ struct Closing {
 
 impl<R: BufRead> Delimited<R> {
     fn new(lines: Lines<R>, separator: Separator, quotes: Option<bool>) -> Delimited<R> {
-        Delimited { lines, separator, quotes, bytes: Vec::new() }
+        Delimited { lines, separator, quotes, bytes: Vec::new(), escapes_quotes: None, joined: None }
     }
 
     fn skip_spaces(&self, from: usize) -> usize {
@@ -214,6 +219,9 @@ impl<R: BufRead> Delimited<R> {
             let next = self.separator.find(&self.bytes[from..]).map(|found| from + found.start..from + found.end);
             let bare = from..next.as_ref().map_or(self.bytes.len(), |next| next.start);
             let cell = &self.bytes[closing.as_ref().map_or(bare, |closing| start + 1..closing.at)];
+            if self.escapes_quotes != Some(false) && memchr(b'"', cell).is_some() {
+                self.escapes_quotes = Some(closing.is_some());
+            }
             match (str::from_utf8(cell), closing) {
                 (Ok(cell), Some(Closing { has_backslashes: true, .. })) => {
                     row.push(&cell.replace("\\\"", "\"").replace("\\\\", "\\"))
@@ -230,6 +238,11 @@ impl<R: BufRead> Delimited<R> {
         }
     }
 
+    /// Whether cells in quotes are to be expected: in CSV proper they are, while tabs and bars often go without.
+    fn is_quoting_usual(&self) -> bool {
+        matches!(&self.separator, Separator::Text(text) if text == "," || text == ";")
+    }
+
     /// Whether the first and the last line of a row would each be a whole row, were it not for the quotes.
     fn looks_like_several(&self, row: &Row) -> bool {
         let text = String::from_utf8_lossy(&self.bytes);
@@ -240,7 +253,7 @@ impl<R: BufRead> Delimited<R> {
         }
         let mut timed = first.iter().zip(&last).filter(|(cell, _)| time::is_time(cell.trim())).peekable();
         // Two lines of prose often have as many commas or spaces as each other, and hardly ever as many tabs.
-        let is_rare_in_prose = matches!(&self.separator, Separator::Text(text) if text != "," && text != ";");
+        let is_rare_in_prose = !self.is_quoting_usual() && self.separator != Separator::Spaces;
         if timed.peek().is_some() { timed.all(|(_, cell)| time::is_time(cell.trim())) } else { is_rare_in_prose }
     }
 }
@@ -262,17 +275,24 @@ impl<R: BufRead> Rows for Delimited<R> {
         }
         self.split(row)?;
         if self.lines.number > row.number && self.quotes.is_none() && self.looks_like_several(row) {
-            bail!(invalid_argument!(
+            ensure_argument!(
+                self.escapes_quotes.unwrap_or(self.is_quoting_usual()),
                 "lines {} to {} could be one row with a cell in quotes, or rows with a quote in their texts: \
                  say which with --quotes or --no-quotes",
                 row.number,
                 self.lines.number
-            ));
+            );
+            self.joined.get_or_insert([row.number, self.lines.number]);
         }
         Ok(true)
     }
 
     fn unit(&self) -> &'static str {
         "line"
+    }
+
+    fn note(&self) -> Option<String> {
+        let [first, last] = self.joined?;
+        Some(format!("lines {first} to {last} are one row with a cell in quotes; if each is a row, pass --no-quotes"))
     }
 }

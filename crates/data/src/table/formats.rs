@@ -10,8 +10,9 @@ use anyhow::{Result, bail};
 use cross_common::ensure_argument;
 
 use super::{
-    arrow, delimited, json, mbox,
+    delimited, json, mbox,
     options::Hints,
+    parquet,
     row::Rows,
     sheet,
     text::{self, decoded, peek},
@@ -122,7 +123,7 @@ pub(super) fn open(path: &Path, hints: &Hints) -> Result<Box<dyn Rows>> {
     check_options(format, hints)?;
     match format {
         Format::Workbook => sheet::open(seekable(bytes)?, hints),
-        Format::Parquet => arrow::open_parquet(seekable(bytes)?),
+        Format::Parquet => parquet::open(seekable(bytes)?),
         Format::Mbox => Ok(mbox::open(bytes)),
         Format::Json => json::open(seekable(bytes)?, encoding),
         Format::Delimited => delimited::open(decoded(bytes, encoding), hints),

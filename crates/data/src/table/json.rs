@@ -246,8 +246,10 @@ pub(super) fn open(file: File, encoding: Option<&'static Encoding>) -> Result<Bo
     let mut bytes = Vec::new();
     let mut prepared = Vec::new();
     let mut count = 0;
+    let mut is_listed = false;
     while values.next(&mut bytes)?.is_some() && columns.len() <= MAX_COLUMNS {
         count += 1;
+        is_listed = matches!(values, Values::Items { is_in_array: true, .. });
         let add = |path: &str, _: &str| {
             if !columns.contains_key(path) {
                 columns.insert(path.to_owned(), columns.len());
@@ -257,7 +259,7 @@ pub(super) fn open(file: File, encoding: Option<&'static Encoding>) -> Result<Bo
             parse(&bytes, &mut prepared, add).ok();
         }
     }
-    if count == 1 && is_whole_table(&prepared) {
+    if count == 1 && !is_listed && is_whole_table(&prepared) {
         bail!(
             "it is one JSON object that holds the whole table: write an array of objects, or one object a line, \
              as pandas does with orient=\"records\""
@@ -304,6 +306,10 @@ impl Rows for Json {
 
     fn unit(&self) -> &'static str {
         if matches!(self.values, Values::Lines(_)) { "line" } else { "object" }
+    }
+
+    fn has_optional_keys(&self) -> bool {
+        true
     }
 
     fn names(&self) -> Option<Vec<String>> {

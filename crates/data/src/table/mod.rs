@@ -2,11 +2,14 @@
 
 mod arrow;
 mod delimited;
+mod fill_down;
 mod formats;
 mod header;
 mod json;
 mod mbox;
+mod names;
 mod options;
+mod parquet;
 mod row;
 mod sheet;
 pub(crate) mod source;
@@ -18,14 +21,15 @@ use anyhow::{Result, anyhow};
 use cross_common::{Error, invalid_argument, invalid_data, quote};
 
 use self::row::{Rows, read_sample};
-pub use self::{
-    options::FileOptions,
-    row::{MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES},
-};
 pub(crate) use self::{
+    fill_down::FillDown,
     options::Hints,
     row::{LIST_SEPARATOR, Row},
     source::Source,
+};
+pub use self::{
+    options::FileOptions,
+    row::{MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES},
 };
 use crate::{columns, time};
 
@@ -41,13 +45,14 @@ pub(crate) struct Table<'a> {
     pub has_header: bool,
     /// The first line, if that is a comment.
     pub comment: Option<String>,
-    /// The number of columns in the file itself. Those after them come from the names of its folders.
+    /// The number of columns in the file itself. Those after them come from the names of its folders, or are empty.
     pub own_columns: usize,
     partitions: Vec<String>,
     /// Whether the first row could as well be a header.
     is_doubtful: bool,
     /// Whether rows may have more cells than there are columns.
     open_ended: bool,
+    fill_down: Option<FillDown>,
     sample: VecDeque<Row>,
     rows: Box<dyn Rows + 'a>,
 }
@@ -92,7 +97,7 @@ impl<'a> Table<'a> {
         let mut names = rows.names();
         let mut is_doubtful = false;
         let mut width = 0;
-        if names.is_none() {
+        if names.is_none() && !(sample.is_empty() && hints.may_be_empty) {
             let start = header::find(&sample, hints);
             let top = sample.get(start.header.unwrap_or(start.data)).ok_or_else(|| invalid_data!("{name} is empty"))?;
             if let Some(fault) = top.fault.as_ref().filter(|_| start.header.is_some() || top.len() == 0) {
@@ -118,6 +123,7 @@ impl<'a> Table<'a> {
             // JODIE's files name one column for all of their features.
             open_ended: columns.last().is_some_and(|name| name == "comma_separated_list_of_features"),
             columns,
+            fill_down: None,
             sample: sample.into(),
             rows,
         })
@@ -129,6 +135,31 @@ impl<'a> Table<'a> {
 
     pub fn with_open_end(self) -> Table<'a> {
         Table { open_ended: true, ..self }
+    }
+
+    pub fn with_fill_down(self, fill_down: Option<FillDown>) -> Table<'a> {
+        Table { fill_down, ..self }
+    }
+
+    /// The table with an empty column for each of these names that it lacks.
+    pub fn with_empty_columns(mut self, names: impl Iterator<Item = String>) -> Table<'a> {
+        for name in names {
+            if self.named(&name).is_empty() {
+                self.columns.push(name);
+                self.partitions.push(String::new());
+            }
+        }
+        self
+    }
+
+    /// Whether it has neither a header nor rows.
+    pub fn is_empty(&self) -> bool {
+        self.columns.is_empty() && self.sample.is_empty()
+    }
+
+    /// Whether a column is there only if some row has a value for it, as in JSON.
+    pub fn has_optional_keys(&self) -> bool {
+        self.rows.has_optional_keys()
     }
 
     /// What [`Row::number`] counts, such as `line`.
@@ -165,37 +196,6 @@ impl<'a> Table<'a> {
         (0..self.columns.len()).filter(|column| !used.contains(column)).filter(is_there).collect()
     }
 
-    /// The column of this name, in any spelling, or at this position from 1.
-    pub fn column(&self, name: &str) -> Result<usize> {
-        let matching = |same: &dyn Fn(&str) -> bool| -> Vec<usize> {
-            (0..self.columns.len()).filter(|&column| same(&self.columns[column])).collect()
-        };
-        let key = columns::key(name);
-        let mut found = matching(&|column| column == name);
-        if found.is_empty() && !key.is_empty() {
-            found = matching(&|column| columns::key(column) == key);
-        }
-        let position = name.parse::<usize>().ok().filter(|position| (1..=self.columns.len()).contains(position));
-        match (found.as_slice(), position) {
-            (&[column], _) => Ok(column),
-            ([], Some(position)) => Ok(position - 1),
-            ([], None) => Err(invalid_argument!("{} has no column {}. {}", self.name, quote(name), self.describe())),
-            _ => Err(invalid_argument!("{} has several columns named {}: rename one", self.name, quote(name))),
-        }
-    }
-
-    /// The columns of these names.
-    pub fn columns_named(&self, names: &[String]) -> Result<Vec<usize>> {
-        names.iter().map(|name| self.column(name)).collect()
-    }
-
-    /// What finds a column again: its name, or its position if it has no name of its own.
-    pub fn name_of(&self, column: usize) -> String {
-        let name = &self.columns[column];
-        let is_own = !name.is_empty() && self.column(name).is_ok_and(|found| found == column);
-        if is_own { name.clone() } else { (column + 1).to_string() }
-    }
-
     /// A sentence that lists the columns, each with its first value.
     pub fn describe(&self) -> String {
         let shown = self.columns.iter().enumerate().take(30).map(|(column, name)| {
@@ -227,14 +227,20 @@ impl<'a> Table<'a> {
             self.columns[..self.own_columns].iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
         let is_grid = self.rows.is_grid();
         let is_typed = self.rows.names().is_some();
-        let mut take =
-            |table: &Table, row: &mut Row| match table.complete(row, named, is_grid).and_then(|()| visit(row)) {
+        let mut fill_down = self.fill_down.take();
+        let mut take = |table: &Table, row: &mut Row| {
+            let checked = table.complete(row, named, is_grid);
+            if let Some(fill_down) = &mut fill_down {
+                if checked.is_ok() { fill_down.complete(row) } else { fill_down.interrupt() }
+            }
+            match checked.and_then(|()| visit(row)) {
                 Ok(()) => Ok(()),
                 Err(error) => match located(error, &format!("{}, {} {}", table.name, table.unit(), row.number)) {
                     question if Error::is_invalid_argument(&question) => Err(question),
                     error => on_bad_row(error),
                 },
-            };
+            }
+        };
         let mut row = Row::default();
         // A row that looks like totals waits here, since it is that only if no other follows it.
         let mut totals: Option<Row> = None;

@@ -21,6 +21,8 @@ pub(crate) struct Hints<'a> {
     pub options: &'a FileOptions,
     /// Whether other tables are read under the same options. One that plainly does not suit this table is then theirs.
     pub is_shared: bool,
+    /// Whether it is one of several tables, of which some may have no rows.
+    pub may_be_empty: bool,
     /// The names of columns that the caller will ask for.
     pub names: &'a [String],
     /// Whether a cell is the id of a known node.
@@ -31,6 +33,7 @@ impl Hints<'static> {
     pub const NONE: Hints<'static> = Hints {
         options: &FileOptions { header: None, separator: None, quotes: None, encoding: None, sheet: None },
         is_shared: false,
+        may_be_empty: false,
         names: &[],
         is_id: &|_| false,
     };

@@ -126,6 +126,13 @@ impl Row {
         }
     }
 
+    /// Replaces a cell.
+    pub(super) fn set(&mut self, column: usize, cell: &str) {
+        self.resize(self.len().max(column + 1));
+        self.cells[column] = self.text.len()..self.text.len() + cell.len();
+        self.text += cell;
+    }
+
     /// Sets the number of cells, by dropping some or adding empty ones.
     pub(super) fn resize(&mut self, cells: usize) {
         self.cells.resize(cells, 0..0);
@@ -154,6 +161,11 @@ pub(super) trait Rows {
 
     /// Whether a cell's position alone says which column it is in, so that a row cannot be too short or too long.
     fn is_grid(&self) -> bool {
+        false
+    }
+
+    /// Whether a column is there only if some row has a value for it.
+    fn has_optional_keys(&self) -> bool {
         false
     }
 

@@ -106,6 +106,10 @@ pub(super) fn open(mut file: File, hints: &Hints) -> Result<Box<dyn Rows>> {
 
 fn cell(data: &Data) -> String {
     match data {
+        // A spreadsheet's dates end with the year 9999, and the conversion would wrap around.
+        Data::DateTime(moment) if moment.is_datetime() && !(0.0..2_958_466.0).contains(&moment.as_f64()) => {
+            "a date out of range".to_owned()
+        }
         Data::DateTime(moment) if moment.is_datetime() => {
             let (year, month, day, hour, minute, second, milli) = moment.to_ymd_hms_milli();
             let time = format!("{hour:02}:{minute:02}:{second:02}.{milli:03}");

@@ -24,6 +24,13 @@ pub(crate) enum Source<'a> {
 /// The parts of one table. Equal rows in it all count, while separate exports may overlap.
 pub(crate) type Export<'a> = Vec<Source<'a>>;
 
+impl Source<'_> {
+    /// Whether it is a plain file, and neither a pipe nor in memory.
+    pub fn is_file(&self) -> bool {
+        matches!(self, Source::File(path) if path.is_file())
+    }
+}
+
 impl fmt::Display for Source<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {

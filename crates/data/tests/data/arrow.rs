@@ -82,3 +82,50 @@ fn a_table_is_written_in_each_format() {
         table
     );
 }
+
+/// A Parquet file of one event, whose time is written in 96 bits as Spark does.
+fn int96_file(julian_day: u32, nanoseconds: u32) -> Vec<u8> {
+    use parquet::{
+        data_type::{Int64Type, Int96, Int96Type},
+        file::writer::SerializedFileWriter,
+    };
+    let schema = "message m { required int64 src; required int64 dst; required group at { required int96 time; } }";
+    let schema = parquet::schema::parser::parse_message_type(schema).unwrap();
+    let mut file = SerializedFileWriter::new(Vec::new(), schema.into(), Arc::default()).unwrap();
+    let mut group = file.next_row_group().unwrap();
+    for id in 1..=3 {
+        let mut column = group.next_column().unwrap().unwrap();
+        let time = Int96::from(vec![nanoseconds, 0, julian_day]);
+        match id {
+            3 => column.typed::<Int96Type>().write_batch(&[time], None, None).unwrap(),
+            _ => column.typed::<Int64Type>().write_batch(&[id], None, None).unwrap(),
+        };
+        column.close().unwrap();
+    }
+    group.close().unwrap();
+    file.into_inner().unwrap()
+}
+
+#[test]
+fn a_time_out_of_range_is_never_another_date() {
+    let read = |day, nanoseconds| {
+        read_with(int96_file(day, nanoseconds), |import| crate::by_position(import, "1 2 3")).map(|read| brief(&read))
+    };
+    assert_eq!(read(2_440_588, 5).unwrap(), ["1>2@1970-01-01T00:00:00.000000005Z"]);
+    assert_eq!(read(2_634_167, 0).unwrap(), ["1>2@2500-01-01"]);
+    assert_eq!(read(2_268_924, 0).unwrap(), ["1>2@1500-01-01"]);
+    for day in [5_373_484, 0, i32::MAX as u32] {
+        assert_fails(read(day, 0), &["row 1", "out of range"]);
+    }
+    use arrow_schema::{DataType, TimeUnit::*};
+    let units = [Second, Millisecond, Microsecond, Nanosecond].map(|unit| DataType::Timestamp(unit, None));
+    for count in [i64::MIN, -i64::MAX, i64::MAX] {
+        let counts = cross_data::arrow_array::Int64Array::from(vec![count]);
+        let days = Int32Array::from(vec![(count >> 32) as i32]);
+        let times = units.iter().chain([&DataType::Date64]).map(|unit| arrow_cast::cast(&counts, unit));
+        for times in times.chain([arrow_cast::cast(&days, &DataType::Date32)]) {
+            let table = batch([("src", text_array(["a"])), ("dst", text_array(["b"])), ("time", times.unwrap())]);
+            assert_fails(Import::batch(table).read(), &["row 1", "out of range"]);
+        }
+    }
+}

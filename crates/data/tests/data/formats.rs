@@ -134,7 +134,6 @@ fn a_separator_at_the_end_of_each_line_is_no_column() {
 fn quotes_that_could_hide_rows_are_asked_about() {
     for text in [
         "from\tto\tdate\ttext\na\tb\t2024-01-01\t\"Loud\nb\tc\t2024-01-02\ta 10\"\n",
-        "from,to,text,date\na,b,\"Loud,2024-01-01\nb,c,a 10\",2024-01-02\n",
         "from|to|text\na|b|\"Loud\nb|c|a 10\"\n",
     ] {
         assert_asks(read(text), &["lines 2 to 3", "--no-quotes"]);
@@ -142,6 +141,11 @@ fn quotes_that_could_hide_rows_are_asked_about() {
             |quotes| read_with(text, |import| import.options.quotes = Some(quotes)).unwrap().graph.events().len();
         assert_eq!([count(true), count(false)], [1, 2]);
     }
+    // Commas are asked about only in a file that has broken the rules of quoting already.
+    let rows = "a,b,\"Loud,2024-01-01\nb,c,a 10\",2024-01-02\n";
+    assert_asks(read(format!("from,to,text,date\na,c,a 9\" nail,2024-01-01\n{rows}")), &["lines 3 to 4"]);
+    let valid = read_with(format!("from,to,text,date\n{rows}"), |_| {}).unwrap();
+    assert!(valid.graph.events().len() == 1 && valid.notes[0].contains("lines 2 to 3 are one row"));
     assert_eq!(read_events("from,to,text\na,b,\"Hi\nyes, no, maybe\"\n").unwrap(), ["a>b@0:Hi\nyes, no, maybe"]);
     let spark = r#"a,b,"say \"hi\", or \"bye\"""#;
     assert_eq!(read_events(format!("from,to,text\n{spark}\n")).unwrap(), [r#"a>b@0:say "hi", or "bye""#]);

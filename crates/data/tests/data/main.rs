@@ -4,6 +4,7 @@ mod append;
 mod arrow;
 mod cells;
 mod dtgb;
+mod exports;
 mod formats;
 mod generated;
 mod headers;
@@ -14,6 +15,7 @@ mod nodes;
 mod pairs;
 mod static_layouts;
 mod store;
+mod texts;
 mod times;
 
 use std::{fs, path::PathBuf};
