@@ -44,6 +44,9 @@ pub struct TableArgs {
     /// What times written as numbers count; seconds and smaller units count from 1970
     #[arg(long, value_name = "UNIT", value_parser = choice::<TimeUnit>(TIME_UNITS))]
     time_unit: Option<TimeUnit>,
+    /// The zone of times that name none or an unclear one, such as Europe/Paris or +01:00 [default: UTC]
+    #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
+    time_zone: Option<String>,
 }
 
 /// One of the names under which the library stores a value of `T`.
@@ -73,6 +76,7 @@ impl TableArgs {
             fill_down: self.fill_down,
             date_order: self.date_order,
             time_unit: self.time_unit,
+            time_zone: self.time_zone.clone(),
             ..Mapping::default()
         };
         Import { files, mapping, options, ..Import::default() }

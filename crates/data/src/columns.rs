@@ -44,7 +44,7 @@ pub(crate) const DIRECTIONS: Family = Family {
 /// Endings that tell two columns of one sort apart, as in `user_1` and `user_2`.
 pub(crate) const ORDINALS: Family = Family { sources: "1 a", destinations: "2 b" };
 
-pub(crate) const COPIES: &str = "cc bcc";
+pub(crate) const COPIES: &str = "cc bcc ccaddress bccaddress ccemail bccemail";
 
 /// Names of a whole moment, which are preferred to the [`LOOSE_TIMES`].
 pub(crate) const EXACT_TIMES: &str = "timestamp ts datetime unixtime unixts unixreviewtime epoch eventtime";

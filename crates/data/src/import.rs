@@ -18,6 +18,7 @@ use crate::{
         queries::{self, Pair},
     },
     table::{FileOptions, Source, source},
+    time,
 };
 
 /// Tables to read, and how to read them.
@@ -123,6 +124,10 @@ impl Import {
     }
 
     fn request<'a>(&'a self, onto: Option<&'a dyn Known>) -> Result<Request<'a>> {
+        if let Some(zone) = &self.mapping.time_zone {
+            ensure_argument!(!self.mapping.timeless, "--time-zone does not apply to events without times");
+            time::home_zone(zone)?;
+        }
         let mut events = source::exports(&self.files)?;
         events.extend((!self.batches.is_empty()).then(|| vec![Source::Batches(&self.batches)]));
         let mut nodes = Vec::new();

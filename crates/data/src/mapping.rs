@@ -43,6 +43,9 @@ pub struct Mapping {
     pub date_order: Option<DateOrder>,
     /// What times written as numbers count.
     pub time_unit: Option<TimeUnit>,
+    /// The zone of the times that name none, or one with several meanings, such as `Europe/Paris` or `+01:00`. `UTC`
+    /// also says that a column of zones is not about the times.
+    pub time_zone: Option<String>,
     /// The id's column in a table of nodes.
     pub node_id: Option<String>,
     /// The text's columns in a table of nodes.
@@ -112,6 +115,7 @@ impl Mapping {
             destination_text: [&self.destination_text[..], &earlier.destination_text].concat(),
             date_order: self.date_order.or(earlier.date_order),
             time_unit: self.time_unit.or(earlier.time_unit),
+            time_zone: self.time_zone.clone().or(earlier.time_zone.clone()),
             ..self.clone()
         }
     }

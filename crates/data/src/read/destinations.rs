@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use anyhow::{Result, bail};
 use cross_common::{invalid_argument, quote};
 
-use crate::{mail, table::LIST_SEPARATOR};
+use crate::{
+    mail::{self, Person},
+    table::LIST_SEPARATOR,
+};
 
 /// The ids in a cell. Unless `split` says how, only lists that can be nothing else are split: those of JSON, Arrow and
 /// Python, those of mail addresses, and names between semicolons or on lines of their own in a column of recipients.
@@ -13,12 +16,11 @@ pub(crate) fn split<'a>(cell: &'a str, split: Option<&str>, are_recipients: bool
     let items = match split {
         _ if cell.contains(LIST_SEPARATOR) => return list_items(cell, split),
         Some("") => vec![cell],
-        // An empty group, such as `undisclosed-recipients:;`, names no one.
-        _ if are_recipients && cell.ends_with(":;") && !cell.contains('@') => Vec::new(),
+        _ if are_recipients && mail::names_no_one(cell) => Vec::new(),
         _ => match printed_list(cell) {
             Some(items) => items,
             None => match mail_list(cell, split)? {
-                Some(people) => return Ok(people.into_iter().map(Cow::from).collect()),
+                Some(people) => return Ok(people.into_iter().map(|person| Cow::from(person.id)).collect()),
                 None => plain_list(cell, split, are_recipients)?,
             },
         },
@@ -32,14 +34,25 @@ fn list_items<'a>(cell: &'a str, split: Option<&str>) -> Result<Vec<Cow<'a, str>
     for item in cell.split(LIST_SEPARATOR).map(str::trim).filter(|item| !item.is_empty()) {
         let people = if item.matches('@').count() > 1 { mail_list(item, split)? } else { None };
         match people {
-            Some(people) => ids.extend(people.into_iter().map(Cow::from)),
+            Some(people) => ids.extend(people.into_iter().map(|person| Cow::from(person.id))),
             None => ids.push(item.into()),
         }
     }
     Ok(ids)
 }
 
-fn mail_list(cell: &str, split: Option<&str>) -> Result<Option<Vec<String>>> {
+/// The people whose addresses a cell has, with the names that it shows for them.
+pub(super) fn people(cell: &str, split: Option<&str>) -> Vec<Person> {
+    let (items, commas_split) = match (printed_list(cell), split) {
+        _ if cell.contains(LIST_SEPARATOR) => (cell.split(LIST_SEPARATOR).collect(), false),
+        (Some(items), _) => (items, false),
+        (None, None | Some("" | "," | ";")) => (vec![cell], split == Some(",")),
+        (None, Some(between)) => (cell.split(between).collect(), false),
+    };
+    items.into_iter().filter_map(|item| mail::recipients(item, Some(commas_split)).ok()?).flatten().collect()
+}
+
+fn mail_list(cell: &str, split: Option<&str>) -> Result<Option<Vec<Person>>> {
     match split {
         None | Some("," | ";") => mail::recipients(cell, split.map(|between| between == ",")),
         Some(_) => Ok(None),

@@ -7,6 +7,7 @@ use anyhow::{Result, bail};
 use cross_common::{ensure_argument, invalid_argument, quote};
 
 use super::{
+    display_names,
     guess::{self, Bare},
     request::Request,
     time_columns::TimeColumns,
@@ -26,6 +27,8 @@ pub(crate) struct EventColumns {
     pub destinations: Vec<usize>,
     /// Whether the destinations are named like a mail's recipients.
     pub are_recipients: bool,
+    /// For the source and then each destination, the column of the names that are shown beside its addresses.
+    pub names: Vec<Option<usize>>,
     pub time: TimeColumns,
     pub texts: Vec<usize>,
     pub label: Option<(usize, LabelOf)>,
@@ -145,7 +148,12 @@ impl EventColumns {
         texts.extend(Vec::from_iter(names.into_iter().filter(|column| !texts.contains(column))));
         let are_recipients =
             [MAIL.destinations, COPIES].iter().any(|list| columns::is_among(&table.columns[destinations[0]], list));
-        Ok(EventColumns { source, destinations, are_recipients, time: TimeColumns::new(table, time)?, texts, label })
+        let ends = [source].into_iter().chain(destinations.iter().copied());
+        let names = ends
+            .map(|end| display_names::name_column(table, source, end).filter(|name| !taken.contains(name)))
+            .collect();
+        let time = TimeColumns::new(table, time, &request.time_rules())?;
+        Ok(EventColumns { source, destinations, are_recipients, names, time, texts, label })
     }
 
     /// The columns of a table that lists nothing but destinations.
@@ -155,6 +163,7 @@ impl EventColumns {
             source: column,
             destinations: vec![column],
             are_recipients: true,
+            names: Vec::new(),
             time,
             texts: Vec::new(),
             label: None,
@@ -226,8 +235,10 @@ impl EventColumns {
     /// The columns that play no part.
     pub fn unused(&self, table: &Table) -> Vec<usize> {
         let label = self.label.map(|(column, _)| column);
-        table
-            .others(&[&[self.source], &self.destinations[..], &self.time.all(), &self.texts, label.as_slice()].concat())
+        let names = Vec::from_iter(self.names.iter().flatten().copied());
+        table.others(
+            &[&[self.source], &self.destinations[..], &names, &self.time.all(), &self.texts, label.as_slice()].concat(),
+        )
     }
 }
 

@@ -10,6 +10,7 @@ use rustc_hash::FxHashSet;
 use super::{
     bad_rows::{self, BadRows},
     destinations,
+    display_names::DisplayNames,
     event_columns::{EventColumns, unused_note},
     event_tables::{self, EventTable},
     event_texts::EventTexts,
@@ -38,6 +39,7 @@ pub(super) struct Events {
     pub domain: Option<&'static str>,
     /// The texts that the events give their nodes.
     pub sightings: Sightings,
+    pub display_names: DisplayNames,
     pub notes: Vec<String>,
 }
 
@@ -62,6 +64,7 @@ struct Reader<'a> {
     parts: Vec<Part>,
     texts: TextInterner,
     event_texts: EventTexts,
+    display_names: DisplayNames,
     labels: LabelNumbers,
     /// What the tables' names say about the kinds of node.
     kinds: Vec<Kinds>,
@@ -89,6 +92,7 @@ pub(super) fn read(request: &Request, bad_rows: &mut BadRows) -> Result<Events> 
         parts: Vec::new(),
         texts: TextInterner::default(),
         event_texts: EventTexts::default(),
+        display_names: DisplayNames::default(),
         labels: LabelNumbers::default(),
         kinds: Vec::new(),
         mapping: Mapping {
@@ -205,6 +209,7 @@ impl Reader<'_> {
         let time = columns.time.read(row, &mut self.times)?;
         let text = self.event_texts.read(row, &mut self.texts);
         let label = columns.label.map_or(NO_LABEL, |(column, _)| self.labels.number(row.get(column)));
+        self.display_names.read(row, columns, self.request, self.events.len());
         for destination in destinations {
             self.ids.push(source);
             self.ids.push(destination.as_ref());
@@ -238,6 +243,7 @@ impl Reader<'_> {
             parts,
             texts,
             event_texts,
+            mut display_names,
             labels,
             kinds,
             mut mapping,
@@ -247,6 +253,7 @@ impl Reader<'_> {
         } = self;
         let times = times.finish().map_err(|error| located(error, &request.shown()))?;
         events.iter_mut().zip(&times.times).for_each(|(event, &time)| event.time = time);
+        display_names.date(|index| times.misfits.binary_search(&index).is_err().then(|| events[index].time));
         let part_of = |index: usize| &parts[parts.partition_point(|part| part.first_event <= index) - 1];
         // A row with several destinations has several events.
         for misfits in times.misfits.chunk_by(|&a, &b| rows[a] == rows[b] && std::ptr::eq(part_of(a), part_of(b))) {
@@ -289,7 +296,7 @@ impl Reader<'_> {
         let mut records = Records { nodes, texts, events, labels, ..Records::default() };
         let mut sightings = Sightings::default();
         notes.extend(event_texts.settle(request, domain, &mut records, &mut mapping, &mut sightings)?);
-        Ok(Events { records, clock, mapping, domain, sightings, notes })
+        Ok(Events { records, clock, mapping, domain, sightings, display_names, notes })
     }
 }
 

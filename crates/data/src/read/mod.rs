@@ -2,6 +2,7 @@
 
 mod bad_rows;
 mod destinations;
+mod display_names;
 mod event_columns;
 mod event_tables;
 mod event_texts;
@@ -33,7 +34,8 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
         "--node-id, --node-text, --node-label and --node-time need --nodes FILE"
     );
     let mut bad_rows = BadRows::new(request.skip_bad_rows);
-    let Events { mut records, clock, mapping, domain, sightings, mut notes } = events::read(request, &mut bad_rows)?;
+    let Events { mut records, clock, mapping, domain, sightings, display_names, mut notes } =
+        events::read(request, &mut bad_rows)?;
     if request.onto.is_none() {
         notes.extend(never_repeating(&records));
     }
@@ -45,6 +47,7 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
         notes.extend(reader.read(parts, *end, &mut bad_rows)?);
     }
     sightings.describe(&mut records, request.onto, mapping.timeless)?;
+    display_names.describe(&mut records, request, &mapping)?;
     notes.extend(bad_rows.note());
     Ok(Dataset {
         domain: domain.map(str::to_owned),

@@ -7,7 +7,7 @@ use crate::{
     known::Known,
     mapping::Mapping,
     table::{FileOptions, Hints, Source, Table, source::Export},
-    time::TimeRules,
+    time::{self, TimeRules},
 };
 
 /// Tables with the user's options, and the dataset that they belong to if it exists already.
@@ -45,6 +45,7 @@ impl<'a> Request<'a> {
             clock: self.onto.map(|known| known.outline().clock.clone()),
             unit: self.mapping.time_unit,
             order: self.mapping.date_order,
+            zone: self.mapping.time_zone.as_ref().and_then(|name| time::home_zone(name).ok()),
             has_options: true,
         }
     }
@@ -74,7 +75,8 @@ impl<'a> Request<'a> {
         let is_known = |id: &str| is_read(id) || self.onto.is_some_and(|known| known.has_id(id));
         let is_id = |cell: &str| is_known(cell) || ids::clean(cell).is_ok_and(|id| id != cell && is_known(&id));
         let is_shared = !self.events.is_empty() && !self.nodes.is_empty();
-        Table::open(source, &Hints { options, is_shared, may_be_empty, names: &names, is_id: &is_id })
+        let keep_repeats = self.keep_repeats;
+        Table::open(source, &Hints { options, is_shared, may_be_empty, keep_repeats, names: &names, is_id: &is_id })
     }
 
     /// Whether a cell stands for a missing value.

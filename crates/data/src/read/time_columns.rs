@@ -1,13 +1,13 @@
 //! A time that has one column, or several for its parts.
 
 use anyhow::{Result, ensure};
-use cross_common::{ensure_argument, invalid_argument};
+use cross_common::{ensure_argument, invalid_argument, quote};
 
 use crate::{
     columns::{self, EXACT_TIMES, LOOSE_TIMES, TIME_PARTS},
-    ids::without_zero_decimal,
+    ids::{is_missing, without_zero_decimal},
     table::{Row, Table},
-    time::{self, Promise, Reading, TimeColumn},
+    time::{self, Promise, Reading, TimeColumn, TimeRules},
 };
 
 /// The index in [`TIME_PARTS`] of the hour, where the time of day begins.
@@ -15,6 +15,40 @@ const HOUR: usize = 3;
 
 /// Names of a span of time, which may be written like a time of day.
 const SPANS: &str = "duration length elapsed";
+
+/// Names of a column of time zones.
+const ZONES: &str = "timezone timezonename tz tzname tzone utcoffset gmtoffset tzoffset timezoneoffset zeitzone \
+                     fuseauhoraire zonahoraria fusohorario fusoorario tijdzone 时区 時區 タイムゾーン 시간대";
+
+/// Names that a column of time zones may have, as may others.
+const LOOSE_ZONES: &str = "zone offset";
+
+/// Whether a column holds the zones of the rows' times. Korean's name for them also means a part of the day.
+fn holds_zones(table: &Table, column: usize) -> bool {
+    let name = &table.columns[column];
+    let mut cells = table.examples(column).filter(|cell| !is_missing(cell)).peekable();
+    let is_plain = name.is_ascii() && columns::is_among(name, ZONES);
+    let is_loose = [ZONES, LOOSE_ZONES].iter().any(|list| columns::is_among(name, list));
+    is_plain || is_loose && cells.peek().is_some() && cells.all(time::is_zone)
+}
+
+/// The column of zones that belongs to a time, unless the time is plainly in UTC.
+fn zone_column(table: &Table, date: usize, rules: &TimeRules) -> Result<Option<usize>> {
+    let is_unix_time = |cell: &str| time::is_number(cell) && time::is_calendar_time(cell) && cell.starts_with('1');
+    let is_utc = rules.zone == Some(jiff::tz::TimeZone::UTC)
+        || columns::has_word(&table.columns[date], "utc gmt")
+        || table.examples(date).all(|cell| cell.ends_with('Z') || is_unix_time(cell));
+    let found = Vec::from_iter((0..table.columns.len()).filter(|&column| !is_utc && holds_zones(table, column)));
+    match found[..] {
+        [one, other, ..] => Err(invalid_argument!(
+            "{}: the times' zone could be in {} or in {}: add one of them to the time's columns with --time",
+            table.name,
+            quote(&table.columns[one]),
+            quote(&table.columns[other])
+        )),
+        _ => Ok(found.first().copied()),
+    }
+}
 
 fn holds_times_of_day(table: &Table, column: usize) -> bool {
     table.examples(column).next().is_some_and(time::is_time_of_day)
@@ -90,14 +124,20 @@ pub(crate) struct TimeColumns {
     /// A time of day, or an hour and perhaps a minute and a second.
     clock: Vec<usize>,
     has_hour: bool,
+    zone: Option<usize>,
 }
 
 impl TimeColumns {
     /// Columns that are named for their parts may come in any order, and others come largest first.
-    pub fn new(table: &Table, columns: &[usize]) -> Result<TimeColumns> {
+    /// A column of zones is used whether or not it is among them.
+    pub fn new(table: &Table, columns: &[usize], rules: &TimeRules) -> Result<TimeColumns> {
         let part =
             |&column: &usize| TIME_PARTS.iter().position(|names| columns::is_among(&table.columns[column], names));
-        let mut date = columns.to_vec();
+        let is_zone = |&column: &usize| {
+            columns.len() > 1
+                && (holds_zones(table, column) || table.examples(column).next().is_some_and(time::is_zone))
+        };
+        let (zones, mut date): (Vec<usize>, Vec<usize>) = columns.iter().copied().partition(is_zone);
         date.sort_by_key(|column| if holds_times_of_day(table, *column) { Some(HOUR) } else { part(column) });
         let is_year = |&column: &usize| {
             part(&column) == Some(0) || table.examples(column).all(|cell| cell.len() == 4 && time::is_number(cell))
@@ -116,11 +156,15 @@ impl TimeColumns {
             !holds_times_of_day(table, first) && (in_parts || clock.len() > 1 || part(&first).is_some())
         });
         ensure!(has_hour || clock.len() <= 1, invalid_argument!("--time takes one column for the time of day"));
-        Ok(TimeColumns { date, clock, has_hour })
+        let zone = match (zones.first(), date.first()) {
+            (None, Some(&first)) => zone_column(table, first, rules)?,
+            (given, _) => given.copied(),
+        };
+        Ok(TimeColumns { date, clock, has_hour, zone })
     }
 
     pub fn all(&self) -> Vec<usize> {
-        [&self.date[..], &self.clock].concat()
+        [&self.date[..], &self.clock, self.zone.as_slice()].concat()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -137,10 +181,11 @@ impl TimeColumns {
     pub fn read(&self, row: &Row, times: &mut TimeColumn) -> Result<Option<Reading>> {
         match (&self.date[..], &self.clock[..]) {
             ([], _) => Ok(None),
-            (&[column], []) => times.read(row.get(column)).map(Some),
+            (&[column], []) if self.zone.is_none() => times.read(row.get(column)).map(Some),
             _ => {
                 let [date, clock] = self.parts(row);
-                times.read_with_time_of_day(&date, &clock).map(Some)
+                let zone = self.zone.map(|column| row.get(column)).filter(|cell| !is_missing(cell));
+                times.read_parts(&date, &clock, zone.unwrap_or_default()).map(Some)
             }
         }
     }

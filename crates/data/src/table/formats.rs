@@ -10,7 +10,8 @@ use anyhow::{Result, bail};
 use cross_common::ensure_argument;
 
 use super::{
-    delimited, json, mbox,
+    delimited, json,
+    mailbox::{self, Packing},
     options::Hints,
     parquet,
     row::Rows,
@@ -51,13 +52,16 @@ const UNREAD: [(&[u8], &str, &str); 20] = [
 enum Format {
     Workbook,
     Parquet,
-    Mbox,
+    Mail(Packing),
     Json,
     Delimited,
 }
 
 /// `start` is the file's first bytes, and `text` the same bytes decoded.
 fn format_of(start: &[u8], text: &[u8]) -> Result<Format> {
+    if let Some(packing) = Packing::of(text) {
+        return Ok(Format::Mail(packing));
+    }
     let has = |part: &[u8]| memchr::memmem::find(text, part).is_some();
     let is_markup = text.trim_ascii_start().starts_with(b"<") && (has(b"<?xml") || has(b"</") || has(b" />"));
     let unread = UNREAD.iter().find(|(magic, ..)| start.starts_with(magic)).map(|&(_, what, remedy)| (what, remedy));
@@ -73,7 +77,6 @@ fn format_of(start: &[u8], text: &[u8]) -> Result<Format> {
     Ok(match start {
         [b'P', b'K', 3, 4, ..] | [0xd0, 0xcf, 0x11, 0xe0, ..] => Format::Workbook,
         [b'P', b'A', b'R', b'1', ..] => Format::Parquet,
-        _ if mbox::is_mbox(start) => Format::Mbox,
         _ if json::is_json(text) => Format::Json,
         _ => Format::Delimited,
     })
@@ -90,7 +93,7 @@ fn check_options(format: Format, hints: &Hints) -> Result<()> {
         (
             "--encoding",
             options.encoding.is_some(),
-            matches!(format, Format::Delimited | Format::Json),
+            matches!(format, Format::Delimited | Format::Json | Format::Mail(_)),
             "CSV, JSON and the like",
         ),
         ("--no-header", options.header == Some(false), has_header, "CSV, a workbook and the like"),
@@ -101,14 +104,31 @@ fn check_options(format: Format, hints: &Hints) -> Result<()> {
     Ok(())
 }
 
+/// Refuses the options that can have no effect on mail.
+pub(super) fn check_mail_options(hints: &Hints) -> Result<()> {
+    check_options(Format::Mail(Packing::Single), hints)
+}
+
+/// A file's first bytes and all of them, unzipped if it is gzipped, and whether it is.
+fn unzipped(path: &Path) -> io::Result<(Vec<u8>, Box<dyn Read>, bool)> {
+    let (start, bytes) = peek(File::open(path)?, START_BYTES)?;
+    let is_gzipped = start.starts_with(b"\x1f\x8b");
+    let (start, bytes) =
+        if is_gzipped { peek(flate2::read::MultiGzDecoder::new(bytes), START_BYTES)? } else { (start, bytes) };
+    Ok((start, bytes, is_gzipped))
+}
+
+/// How a file holds mail, if it does, and its bytes.
+pub(super) fn open_mail(path: &Path) -> io::Result<(Option<Packing>, Box<dyn Read>)> {
+    let (start, bytes, _) = unzipped(path)?;
+    let (text, _) = peek(decoded(start.as_slice(), None), START_BYTES)?;
+    Ok((Packing::of(&text), bytes))
+}
+
 /// Opens a file, which may be gzipped or a pipe.
 pub(super) fn open(path: &Path, hints: &Hints) -> Result<Box<dyn Rows>> {
     let encoding = text::encoding(hints.options)?;
-    let (mut start, mut bytes) = peek(File::open(path)?, START_BYTES)?;
-    let is_gzipped = start.starts_with(b"\x1f\x8b");
-    if is_gzipped {
-        (start, bytes) = peek(flate2::read::MultiGzDecoder::new(bytes), START_BYTES)?;
-    }
+    let (start, bytes, is_gzipped) = unzipped(path)?;
     let seekable = |mut bytes: Box<dyn Read>| -> io::Result<File> {
         if !is_gzipped && path.is_file() {
             return File::open(path);
@@ -124,7 +144,7 @@ pub(super) fn open(path: &Path, hints: &Hints) -> Result<Box<dyn Rows>> {
     match format {
         Format::Workbook => sheet::open(seekable(bytes)?, hints),
         Format::Parquet => parquet::open(seekable(bytes)?),
-        Format::Mbox => Ok(mbox::open(bytes)),
+        Format::Mail(packing) => mailbox::open_stream(bytes, packing, hints),
         Format::Json => json::open(seekable(bytes)?, encoding),
         Format::Delimited => delimited::open(decoded(bytes, encoding), hints),
     }

@@ -6,7 +6,7 @@ mod fill_down;
 mod formats;
 mod header;
 mod json;
-mod mbox;
+mod mailbox;
 mod names;
 mod options;
 mod parquet;
@@ -70,6 +70,7 @@ impl<'a> Table<'a> {
         let name = source.to_string();
         let (rows, partitions) = match source {
             Source::File(path) => (formats::open(path, hints), source::partitions(path)),
+            Source::Mail(mailboxes) => (mailbox::open(mailboxes, hints), Vec::new()),
             Source::Batches(batches) => (arrow::open_batches(batches), Vec::new()),
         };
         let mut table = Table::new(&name, rows, hints)?;
@@ -235,7 +236,7 @@ impl<'a> Table<'a> {
             }
             match checked.and_then(|()| visit(row)) {
                 Ok(()) => Ok(()),
-                Err(error) => match located(error, &format!("{}, {} {}", table.name, table.unit(), row.number)) {
+                Err(error) => match located(error, &table.place(row.number)) {
                     question if Error::is_invalid_argument(&question) => Err(question),
                     error => on_bad_row(error),
                 },
@@ -260,6 +261,11 @@ impl<'a> Table<'a> {
         }
         let of_totals = totals.map(|row| format!("{} {} holds totals, and is left out", self.unit(), row.number));
         Ok(of_totals.into_iter().chain(self.rows.note()).map(|note| format!("{}: {note}", self.name)).collect())
+    }
+
+    /// A row's file and its number there.
+    fn place(&self, number: u64) -> String {
+        self.rows.place(number).unwrap_or_else(|| format!("{}, {} {number}", self.name, self.unit()))
     }
 
     fn ensure_header_is_settled(&self) -> Result<()> {

@@ -23,6 +23,8 @@ pub(crate) struct Hints<'a> {
     pub is_shared: bool,
     /// Whether it is one of several tables, of which some may have no rows.
     pub may_be_empty: bool,
+    /// Whether each copy of a message gives a row.
+    pub keep_repeats: bool,
     /// The names of columns that the caller will ask for.
     pub names: &'a [String],
     /// Whether a cell is the id of a known node.
@@ -34,6 +36,7 @@ impl Hints<'static> {
         options: &FileOptions { header: None, separator: None, quotes: None, encoding: None, sheet: None },
         is_shared: false,
         may_be_empty: false,
+        keep_repeats: false,
         names: &[],
         is_id: &|_| false,
     };

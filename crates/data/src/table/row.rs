@@ -154,6 +154,11 @@ pub(super) trait Rows {
         "row"
     }
 
+    /// Where a row is, if the table is in several files.
+    fn place(&self, _number: u64) -> Option<String> {
+        None
+    }
+
     /// The column names, in a format that keeps them apart from the rows.
     fn names(&self) -> Option<Vec<String>> {
         None

@@ -11,6 +11,8 @@ use cross_common::ensure_argument;
 use percent_encoding::percent_decode_str;
 use walkdir::{DirEntry, WalkDir};
 
+use super::mailbox::Mailboxes;
+
 /// How the files start that Spark and its like write beside the data.
 const MARKERS: [&str; 5] = ["_SUCCESS", "_metadata", "_common_metadata", "_committed_", "_started_"];
 
@@ -18,6 +20,7 @@ const MARKERS: [&str; 5] = ["_SUCCESS", "_metadata", "_common_metadata", "_commi
 #[derive(Clone)]
 pub(crate) enum Source<'a> {
     File(PathBuf),
+    Mail(Mailboxes),
     Batches(&'a [RecordBatch]),
 }
 
@@ -35,12 +38,13 @@ impl fmt::Display for Source<'_> {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Source::File(path) => path.display().fmt(out),
+            Source::Mail(mailboxes) => out.write_str(&mailboxes.name),
             Source::Batches(_) => out.write_str("the table"),
         }
     }
 }
 
-fn file_name(path: &Path) -> String {
+pub(super) fn file_name(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
@@ -82,12 +86,16 @@ pub(crate) fn is_one_table(folder: &Path, files: &[PathBuf]) -> bool {
     folder.join(MARKERS[0]).exists() || files.iter().all(is_part)
 }
 
+/// Whether a file has no bytes. A job writes such a part for a task that had no rows.
+pub(super) fn is_empty(path: &Path) -> bool {
+    path.metadata().is_ok_and(|found| found.is_file() && found.len() == 0)
+}
+
 /// The tables that files and folders hold.
 pub(crate) fn exports(paths: &[PathBuf]) -> Result<Vec<Export<'static>>> {
-    // A job writes an empty part for a task that had no rows.
-    let is_empty = |path: &PathBuf| path.metadata().is_ok_and(|found| found.is_file() && found.len() == 0);
-    let mut exports = Vec::new();
-    for path in paths {
+    let (mail, tables) = Mailboxes::among(paths)?;
+    let mut exports = Vec::from_iter(mail.map(|mail| vec![Source::Mail(mail)]));
+    for path in &tables {
         let name = file_name(path);
         let is_marker = MARKERS.iter().any(|marker| name.starts_with(marker)) || name.ends_with(".crc");
         if path.is_dir() {

@@ -3,12 +3,18 @@
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use cross_common::{ensure_argument, invalid_argument, quote};
 use cross_graph::{Clock, Time};
+use jiff::tz::TimeZone;
+use rustc_hash::FxHashMap;
 
 use super::{
     date::{self, Date, DateOrder},
     numbers::{Numbers, Promise, Scale, Verdict},
     unit::TimeUnit,
+    zone::{self, Zone},
 };
+
+/// Stands for the zone of a number that turned out to be the same everywhere, as a Unix time is.
+const NO_ZONE: u32 = u32::MAX;
 
 /// What is known about a column before it is read.
 #[derive(Clone, Debug, Default)]
@@ -17,7 +23,9 @@ pub(crate) struct TimeRules {
     pub clock: Option<Clock>,
     pub unit: Option<TimeUnit>,
     pub order: Option<DateOrder>,
-    /// Whether the caller has options for the unit and the order, which errors can then point to.
+    /// The zone of the times that leave theirs open, which are otherwise in UTC or asked about.
+    pub zone: Option<TimeZone>,
+    /// Whether the caller has options for the unit, the order and the zone, which errors can then point to.
     pub has_options: bool,
 }
 
@@ -36,6 +44,8 @@ pub(crate) struct Reading {
     value: Value,
     /// The time of day from another column.
     since_midnight: Option<Time>,
+    /// The index of the zone whose clocks show it, unless that is UTC.
+    zone: Option<u32>,
 }
 
 /// Collects a column's times.
@@ -52,6 +62,11 @@ pub(crate) struct TimeColumn {
     /// A date that the orders read differently, for the question about it.
     example: String,
     times_of_day: Vec<(u32, Time)>,
+    zones: Vec<TimeZone>,
+    /// What each distinct cell of a column of zones says.
+    zone_cells: FxHashMap<String, Option<Zone>>,
+    /// The indices of the times that are not in UTC yet, each with that of its zone.
+    local: Vec<(u32, u32)>,
 }
 
 /// A column that has been read whole.
@@ -83,6 +98,9 @@ impl TimeColumn {
             open: Vec::new(),
             example: String::new(),
             times_of_day: Vec::new(),
+            zones: Vec::new(),
+            zone_cells: FxHashMap::default(),
+            local: Vec::new(),
         }
     }
 
@@ -107,48 +125,86 @@ impl TimeColumn {
     /// Reads a cell. Nothing is added until [`TimeColumn::keep`].
     #[inline]
     pub fn read(&mut self, text: &str) -> Result<Reading> {
-        let value = match date::parse_usual(text) {
-            Some(time) if !self.counts_steps() => Value::Settled(time),
-            _ => self.read_any(text)?,
-        };
-        Ok(Reading { value, since_midnight: None })
+        match date::parse_usual(text) {
+            Some(time) if !self.counts_steps() && self.rules.zone.is_none() => {
+                Ok(Reading { value: Value::Settled(time), since_midnight: None, zone: None })
+            }
+            _ => self.read_parts(text, "", ""),
+        }
     }
 
-    /// Reads a date and its time of day, which may be empty.
-    pub fn read_with_time_of_day(&mut self, date: &str, time_of_day: &str) -> Result<Reading> {
-        let reading = self.read(date)?;
-        if time_of_day.is_empty() {
-            return Ok(reading);
+    /// Reads a date with the cells of its time of day and its zone, which may be empty.
+    pub fn read_parts(&mut self, date: &str, time_of_day: &str, zone_cell: &str) -> Result<Reading> {
+        let (value, own_zone) = self.read_any(date)?;
+        let (since_midnight, clock_zone) = match time_of_day {
+            "" => (None, None),
+            _ => self.read_time_of_day(date, time_of_day).map(|(time, zone)| (Some(time), zone))?,
+        };
+        let home = self.rules.zone.as_ref();
+        let zone = match clock_zone.map(|zone| (zone, time_of_day)).or(own_zone.map(|zone| (zone, date))) {
+            _ if self.counts_steps() => None,
+            Some((zone, text)) => Some(zone.settled(home).ok_or_else(|| self.ask_for_zone(text, "several zones"))?),
+            None if zone_cell.is_empty() => home.cloned(),
+            None => Some(self.zone_in(zone_cell)?),
+        };
+        let zone = zone.filter(|zone| *zone != TimeZone::UTC).map(|zone| {
+            self.zones.iter().position(|known| *known == zone).unwrap_or_else(|| {
+                self.zones.push(zone);
+                self.zones.len() - 1
+            }) as u32
+        });
+        Ok(Reading { value, since_midnight, zone })
+    }
+
+    fn zone_in(&mut self, cell: &str) -> Result<TimeZone> {
+        if !self.zone_cells.contains_key(cell) {
+            self.zone_cells.insert(cell.to_owned(), Zone::parse_cell(cell));
         }
+        let home = self.rules.zone.as_ref();
+        match self.zone_cells[cell].clone() {
+            Some(zone) => zone.settled(home).ok_or_else(|| self.ask_for_zone(cell, "several zones")),
+            None => home.cloned().ok_or_else(|| self.ask_for_zone(cell, "no known zone")),
+        }
+    }
+
+    fn ask_for_zone(&self, text: &str, what: &str) -> anyhow::Error {
+        let option =
+            if self.rules.has_options { "say which is meant, as in --time-zone America/Chicago, or " } else { "" };
+        invalid_argument!("{} names {what}: {option}write an offset such as -06:00", quote(text))
+    }
+
+    fn read_time_of_day(&self, date: &str, time_of_day: &str) -> Result<(Time, Option<Zone>)> {
         ensure_argument!(!self.counts_steps(), "this dataset's times are not dates, so they have no time of day");
-        let is_midnight = match date.parse::<Time>() {
-            Ok(number) => number.whole().is_some_and(|whole| whole < 100_000_000 || whole % 86_400 == 0),
-            Err(_) => date::is_at_midnight(date),
+        let is_midnight = match number(date) {
+            Some(number) => number.whole().is_some_and(|whole| whole < 100_000_000 || whole % 86_400 == 0),
+            None => date.len() <= 10 && date.is_ascii() || date::is_at_midnight(date),
         };
         ensure!(is_midnight, "the date {} has a time of day of its own: give --time one column", quote(date));
         // A spreadsheet stores a time of day as the fraction of a day.
         let fraction = time_of_day.parse::<f64>().ok().filter(|fraction| (0.0..1.0).contains(fraction));
         let of_fraction = |fraction: f64| Time::from_billionths((fraction * 86_400_000.0).round() as i128 * 1_000_000);
-        let since_midnight = date::parse_time_of_day(time_of_day).or(fraction.and_then(of_fraction));
-        ensure!(since_midnight.is_some(), "{} is not a time of day: write it like 09:30", quote(time_of_day));
-        Ok(Reading { since_midnight, ..reading })
+        let read = date::parse_time_of_day(time_of_day).or(fraction.and_then(of_fraction).map(|time| (time, None)));
+        read.with_context(|| format!("{} is not a time of day: write it like 09:30", quote(time_of_day)))
     }
 
-    fn read_any(&mut self, text: &str) -> Result<Value> {
+    /// A cell's value, and the zone that it names.
+    fn read_any(&mut self, text: &str) -> Result<(Value, Option<Zone>)> {
         ensure!(!text.is_empty(), "the time is empty");
         if let Some(number) = number(text) {
             return Ok(match self.rules.unit {
-                Some(unit) => Value::Settled(
-                    unit.convert(number).with_context(|| format!("the time {number} is no date in the unit given"))?,
-                ),
-                None if self.counts_steps() => Value::Settled(number),
-                None => Value::Number(number),
+                Some(unit) => {
+                    let time = unit.convert(number);
+                    let time = time.with_context(|| format!("the time {number} is no date in the unit given"))?;
+                    (Value::Settled(time), (!Scale::Unit(unit).is_local()).then_some(Zone::UTC))
+                }
+                None if self.counts_steps() => (Value::Settled(number), None),
+                None => (Value::Number(number), None),
             });
         }
         ensure!(!self.counts_steps(), "the time {} is not a number, as this dataset's other times are", quote(text));
         match date::parse(text, self.rules.order) {
-            Some(Date::Certain(time)) => Ok(Value::Settled(time)),
-            Some(Date::Open(readings)) => self.narrow(text, readings),
+            Some((Date::Certain(time), zone)) => Ok((Value::Settled(time), zone)),
+            Some((Date::Open(readings), zone)) => Ok((self.narrow(text, readings)?, zone)),
             None => bail!(
                 "{} is not a time: write a date such as 2024-01-31 or 2024-01-31T09:30:00Z, or a number",
                 quote(text)
@@ -181,6 +237,7 @@ impl TimeColumn {
     pub fn keep(&mut self, reading: Reading) {
         let index = self.times.len() as u32;
         self.times_of_day.extend(reading.since_midnight.map(|time| (index, time)));
+        self.local.extend(reading.zone.map(|zone| (index, zone)));
         self.times.push(match reading.value {
             Value::Settled(time) => time,
             Value::Number(number) => {
@@ -198,11 +255,19 @@ impl TimeColumn {
     pub fn finish(mut self) -> Result<Times> {
         let order = self.settle_order()?;
         let (clock, misfits) = self.settle_numbers(order)?;
+        ensure_argument!(
+            self.rules.zone.is_none() || clock == Clock::Unix || self.times.is_empty(),
+            "--time-zone does not apply, since the times are not dates"
+        );
         for &(index, since_midnight) in &self.times_of_day {
             let time = &mut self.times[index as usize];
             if misfits.binary_search(&(index as usize)).is_err() {
                 *time = Time::from_billionths(time.billionths() + since_midnight.billionths()).unwrap_or(*time);
             }
+        }
+        for &(index, zone) in self.local.iter().filter(|&&(_, zone)| zone != NO_ZONE) {
+            let time = &mut self.times[index as usize];
+            *time = zone::moment(*time, &self.zones[zone as usize]).unwrap_or(*time);
         }
         Ok(Times { times: self.times, clock, order, misfits })
     }
@@ -241,6 +306,11 @@ impl TimeColumn {
             match scale.and_then(|scale| scale.convert(number)) {
                 Some(time) => self.times[index as usize] = time,
                 None => misfits.push(index as usize),
+            }
+            if let Ok(found) = self.local.binary_search_by_key(&index, |&(index, _)| index)
+                && !scale.is_some_and(Scale::is_local)
+            {
+                self.local[found].1 = NO_ZONE;
             }
         }
         ensure_argument!(

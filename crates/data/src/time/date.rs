@@ -1,11 +1,13 @@
 //! Dates as people and programs write them.
 
 use cross_graph::Time;
-use jiff::{
-    Timestamp, Zoned, civil,
-    tz::{Offset, TimeZone},
-};
+use jiff::{Timestamp, civil, fmt::temporal::Pieces, tz::TimeZone};
 use serde::{Deserialize, Serialize};
+
+use super::{
+    east_asian,
+    zone::{self, Zone},
+};
 
 /// How to read a date such as 01/02/2024.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +34,7 @@ impl DateOrder {
     }
 }
 
+/// What a calendar and a clock show, as the time that this would be in UTC.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Date {
     Certain(Time),
@@ -42,23 +45,7 @@ pub(super) enum Date {
 const MONTHS: &str = "january february march april may june july august september october november december";
 const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
 
-/// The zone names of RFC 2822, and Europe's, with their hours from UTC. Other abbreviations name several zones.
-const ZONES: [(&str, i32); 14] = [
-    ("z", 0),
-    ("ut", 0),
-    ("utc", 0),
-    ("gmt", 0),
-    ("est", -5),
-    ("edt", -4),
-    ("cst", -6),
-    ("cdt", -5),
-    ("mst", -7),
-    ("mdt", -6),
-    ("pst", -8),
-    ("pdt", -7),
-    ("cet", 1),
-    ("cest", 2),
-];
+const DAY: i128 = 86_400 * 1_000_000_000;
 
 pub(super) fn unix(moment: Timestamp) -> Option<Time> {
     Time::from_billionths(moment.as_nanosecond())
@@ -69,13 +56,33 @@ pub(super) fn full_year(year: i16) -> i16 {
     year + if year < 69 { 2000 } else { 1900 }
 }
 
-/// A date without a zone is in UTC. `order` says where the year is in `24-Jan-31`.
-pub(super) fn parse(text: &str, order: Option<DateOrder>) -> Option<Date> {
+/// A date, and its zone if it names one. `order` says where the year is in `24-Jan-31`.
+pub(super) fn parse(text: &str, order: Option<DateOrder>) -> Option<(Date, Option<Zone>)> {
     // 0001-01-01 is what some databases write for a missing date.
     if text.len() > 100 || text.starts_with("000") {
         return None;
     }
-    iso(text).and_then(unix).map(Date::Certain).or_else(|| spelled(&text.to_ascii_lowercase(), order))
+    iso(text).or_else(|| match text.is_ascii() {
+        true => spelled(&text.to_ascii_lowercase(), order),
+        false => spelled(&east_asian::in_ascii(text).to_ascii_lowercase(), order),
+    })
+}
+
+/// The moment in a mail's header, in which a zone that is not known counts as UTC, as RFC 5322 has it.
+pub(crate) fn parse_in_mail(text: &str) -> Option<Time> {
+    // The weekday may be in any language, and whatever cannot be read after the time of day is dropped.
+    let text = text.split_once(',').filter(|(day, _)| !day.contains(char::is_numeric)).map_or(text, |(_, rest)| rest);
+    let words = Vec::from_iter(text.split_whitespace().take(12).map(|word| word.trim_matches('"')));
+    let fewest = words.iter().position(|word| word.contains(':')).map_or(words.len(), |clock| clock + 1);
+    let (date, zone) = (fewest..=words.len()).rev().find_map(|count| parse(&words[..count].join(" "), None))?;
+    let wall = match date {
+        Date::Certain(wall) => wall,
+        Date::Open(readings) => {
+            let mut readings = readings.into_iter().flatten();
+            readings.next().filter(|&first| readings.all(|other| other == first))?
+        }
+    };
+    zone::moment(wall, &zone.unwrap_or(Zone::UTC).usual()?)
 }
 
 /// The commonest form, `2024-01-31T09:30:00` with or without a `Z`, read without a search for what form it is.
@@ -94,31 +101,41 @@ pub(super) fn parse_usual(text: &str) -> Option<Time> {
     (hour < 24 && minute < 60 && second < 60).then(|| (midnight.as_secs() + hour * 3600 + minute * 60 + second).into())
 }
 
-/// Whether a written date has no time of day, or that of a day's start.
-pub(crate) fn is_at_midnight(date: &str) -> bool {
-    let zeros = ["T00:00", " 00:00", " 0:00", " 12:00 AM", " 12:00:00 AM"];
-    let after_zeros = zeros.iter().find_map(|zeros| date.split_once(zeros)).map(|(_, rest)| rest);
-    !date.contains(':') || after_zeros.is_some_and(|rest| !rest.starts_with(':') || rest.starts_with(":00"))
-}
-
-/// The time since midnight in UTC that a time of day stands for, such as `21:30` or `9:30 PM EST`.
-pub(super) fn parse_time_of_day(text: &str) -> Option<Time> {
-    // A time of day that was given a date has one of these days.
-    let placeholders = ["1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01"];
-    let bare = placeholders.iter().find_map(|day| text.strip_prefix(day)?.get(1..)).unwrap_or(text);
-    let (hour, _) = bare.split_once(':')?;
-    hour.parse::<u8>().ok()?;
-    match parse(&format!("1970-01-01 {bare}"), None)? {
-        Date::Certain(time) => Some(time),
-        Date::Open(_) => None,
+impl Date {
+    pub fn is_at_midnight(self) -> bool {
+        let is_whole = |time: &Time| time.billionths() % DAY == 0;
+        match self {
+            Date::Certain(time) => is_whole(&time),
+            Date::Open(readings) => readings.iter().flatten().all(is_whole),
+        }
     }
 }
 
-fn iso(text: &str) -> Option<Timestamp> {
-    text.parse().ok().or_else(|| match text.contains('[') {
-        true => text.parse::<Zoned>().ok().map(|zoned| zoned.timestamp()),
-        false => TimeZone::UTC.to_timestamp(text.parse().ok()?).ok(),
-    })
+/// Whether a written date has no time of day, or that of a day's start.
+pub(crate) fn is_at_midnight(text: &str) -> bool {
+    parse(text, None).map_or(!text.contains(':'), |(date, _)| date.is_at_midnight())
+}
+
+/// The time since midnight that a time of day stands for, such as `21:30` or `9:30 PM EST`, and its zone.
+pub(super) fn parse_time_of_day(text: &str) -> Option<(Time, Option<Zone>)> {
+    // A time of day that was given a date has one of these days.
+    let placeholders = ["1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01"];
+    let bare = placeholders.iter().find_map(|day| text.strip_prefix(day)?.get(1..)).unwrap_or(text);
+    let bare = if bare.is_ascii() || bare.len() > 100 { bare.into() } else { east_asian::in_ascii(bare) };
+    let (hour, _) = bare.split_once(':')?;
+    hour.trim().trim_start_matches(['a', 'p', 'A', 'P', 'm', 'M', ' ']).parse::<u8>().ok()?;
+    match parse(&format!("1970-01-01 {bare}"), None)? {
+        (Date::Certain(time), zone) => Some((time, zone)),
+        (Date::Open(_), _) => None,
+    }
+}
+
+fn iso(text: &str) -> Option<(Date, Option<Zone>)> {
+    let pieces = Pieces::parse(text).ok()?;
+    let offset = pieces.to_numeric_offset().map(TimeZone::fixed);
+    let zone = if offset.is_some() { offset } else { pieces.to_time_zone().ok()? };
+    let wall = zone::on_the_wall(pieces.date().to_datetime(pieces.time().unwrap_or_default()))?;
+    Some((Date::Certain(wall), zone.map(Zone::Clear)))
 }
 
 /// The position from 1 of the name that starts with `word`.
@@ -129,7 +146,7 @@ fn position_among(names: &str, word: &str) -> Option<i16> {
         .map(|(position, _)| position)
 }
 
-fn spelled(text: &str, order: Option<DateOrder>) -> Option<Date> {
+fn spelled(text: &str, order: Option<DateOrder>) -> Option<(Date, Option<Zone>)> {
     // Mail repeats the zone in brackets after the offset.
     let (text, comment) = text.split_once('(').unwrap_or((text, ""));
     let digits_before =
@@ -147,11 +164,13 @@ fn spelled(text: &str, order: Option<DateOrder>) -> Option<Date> {
     let mut numbers = Vec::new();
     let mut month = None;
     let mut afternoon = None;
-    let mut zone = None;
+    let mut zone_words = Vec::new();
     for word in before.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()) {
         let suffix = word.trim_start_matches(|letter: char| letter.is_ascii_digit());
         if suffix.len() < word.len() && matches!(suffix, "" | "t" | "st" | "nd" | "rd" | "th") {
             numbers.push(&word[..word.len() - suffix.len()]);
+        } else if matches!(word, "am" | "pm") && hour.is_some() {
+            afternoon = Some(word == "pm");
         } else if position_among(WEEKDAYS, word).is_none() && !matches!(word, "at" | "of") {
             month.replace(position_among(MONTHS, word)?).is_none().then_some(())?;
         }
@@ -160,26 +179,27 @@ fn spelled(text: &str, order: Option<DateOrder>) -> Option<Date> {
         match word {
             "am" | "a.m." | "pm" | "p.m." => afternoon = Some(word.starts_with('p')),
             _ if word.bytes().all(|byte| byte.is_ascii_digit()) => numbers.push(word),
-            // A name after an offset only repeats it.
-            _ if zone.is_some_and(|seconds| seconds != 0) && word.bytes().all(|byte| byte.is_ascii_lowercase()) => {}
-            _ => zone = Some(zone_seconds(word)?),
+            _ => zone_words.push(word),
         }
     }
-    if zone.is_none() && !comment.is_empty() {
-        zone = Some(zone_seconds(comment.trim_end_matches(')'))?);
-    }
+    let zone = match (zone_words.as_slice(), comment.trim_end().trim_end_matches(')')) {
+        ([], "") => None,
+        ([], name) => Some(Zone::parse(name)?),
+        (words, _) => Some(zone_of(words)?),
+    };
     let time = time_of_day(time, afternoon)?;
-    let offset = Offset::from_seconds(zone.unwrap_or(0)).ok()?;
     let named_month = month.is_some();
     let on = |year: &str, month: i16, day: &str| {
         let year = match (year.len(), year.parse::<i16>().ok()?) {
             (4, year @ 1000..) => year,
             // Old mail programs wrote 2001 as 0001.
             (length, year @ ..100) if length == 2 || length == 4 && named_month => full_year(year),
+            // Others wrote it as 101.
+            (3, year @ 100..200) if named_month => 1900 + year,
             _ => return None,
         };
         let date = civil::Date::new(year, month.try_into().ok()?, day.parse().ok()?).ok()?;
-        unix(offset.to_timestamp(date.to_datetime(time)).ok()?)
+        zone::on_the_wall(date.to_datetime(time))
     };
     let starts_with_year = numbers.first()?.len() == 4;
     let year_first = starts_with_year || order == Some(DateOrder::YearFirst) && numbers.last()?.len() < 4;
@@ -187,7 +207,7 @@ fn spelled(text: &str, order: Option<DateOrder>) -> Option<Date> {
         let [year, month, day] = order.sorted(parts);
         on(year, month.parse().ok()?, day)
     };
-    match (numbers.as_slice(), month) {
+    let date = match (numbers.as_slice(), month) {
         (&[year, day], Some(month)) if year_first => on(year, month, day).map(Date::Certain),
         (&[day, year], Some(month)) => on(year, month, day).map(Date::Certain),
         (&[a, b, c], None) if starts_with_year => in_order(DateOrder::YearFirst, [a, b, c]).map(Date::Certain),
@@ -196,7 +216,8 @@ fn spelled(text: &str, order: Option<DateOrder>) -> Option<Date> {
             readings.iter().any(Option::is_some).then_some(Date::Open(readings))
         }
         _ => None,
-    }
+    };
+    Some((date?, zone))
 }
 
 fn time_of_day(text: &str, afternoon: Option<bool>) -> Option<civil::Time> {
@@ -208,16 +229,17 @@ fn time_of_day(text: &str, afternoon: Option<bool>) -> Option<civil::Time> {
         Some(afternoon) => (hour <= 12).then_some(hour % 12 + 12 * i8::from(afternoon))?,
         None => hour,
     };
-    let second = (nanoseconds / 1_000_000_000).try_into().ok()?;
+    // A leap second counts as the one before it.
+    let second = (nanoseconds / 1_000_000_000).try_into().ok().map(|second| if second == 60 { 59 } else { second })?;
     civil::Time::new(hour, minute, second, (nanoseconds % 1_000_000_000) as i32).ok()
 }
 
-/// Reads `pst`, `+0530`, `-07:00` or `utc+2`.
-fn zone_seconds(word: &str) -> Option<i32> {
-    let (name, offset) = word.split_at(word.find(['+', '-']).unwrap_or(word.len()));
-    let named = if name.is_empty() { 0 } else { ZONES.iter().find(|(known, _)| *known == name)?.1 * 3600 };
-    let Some(digits) = offset.get(1..).map(|digits| digits.replace(':', "")) else { return Some(named) };
-    let number = i32::from(digits.parse::<u16>().ok()?);
-    let (hours, minutes) = if digits.len() <= 2 { (number, 0) } else { (number / 100, number % 100) };
-    (named == 0 && minutes < 60).then_some((hours * 3600 + minutes * 60) * if offset.starts_with('-') { -1 } else { 1 })
+/// The zone that the words after a time of day name. A name beside an offset only repeats it.
+fn zone_of(words: &[&str]) -> Option<Zone> {
+    let is_name = |word: &&str| word.chars().all(|letter| letter.is_ascii_lowercase() || "/_".contains(letter));
+    let mut offsets = words.iter().filter(|word| !is_name(word));
+    match (offsets.next(), offsets.next()) {
+        (Some(offset), None) => Zone::parse(offset),
+        _ => Zone::parse(&words.join(" ")),
+    }
 }

@@ -2,9 +2,11 @@
 
 mod column;
 mod date;
+mod east_asian;
 mod numbers;
 mod span;
 mod unit;
+mod zone;
 
 use anyhow::Result;
 use cross_common::invalid_argument;
@@ -12,14 +14,15 @@ use cross_graph::{Clock, Time};
 
 pub(crate) use column::{Reading, TimeColumn, TimeRules, Times};
 pub use date::DateOrder;
-pub(crate) use date::is_at_midnight;
+pub(crate) use date::{is_at_midnight, parse_in_mail};
 pub(crate) use numbers::Promise;
 pub use span::parse_span;
 pub use unit::TimeUnit;
 pub(crate) use unit::calendar;
+pub(crate) use zone::home_zone;
 
 /// Reads a time on a dataset's clock: a number, or on [`Clock::Unix`] also a date, which is in UTC unless it names a
-/// zone. A date that could be day-first or month-first is refused.
+/// zone. A date that could be day-first or month-first is refused, as is a zone with several meanings.
 pub fn parse_time(text: &str, clock: &Clock) -> Result<Time> {
     let mut column = TimeColumn::new(TimeRules { clock: Some(clock.clone()), ..TimeRules::default() });
     let reading = column.read(text.trim()).map_err(|error| invalid_argument!("{error:#}"))?;
@@ -57,6 +60,11 @@ pub(crate) fn is_calendar_time(text: &str) -> bool {
 /// Whether the text is a time of day without a date.
 pub(crate) fn is_time_of_day(text: &str) -> bool {
     date::parse_time_of_day(text).is_some()
+}
+
+/// Whether the text names a time zone or an offset, and is more than a number.
+pub(crate) fn is_zone(text: &str) -> bool {
+    zone::Zone::parse(text).is_some() && (!is_number(text) || text.len() == "+0100".len())
 }
 
 /// Whether `new` is plainly a Unix time, while a dataset's steps up to `last` are far too small to be.

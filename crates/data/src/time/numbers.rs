@@ -57,6 +57,11 @@ pub(super) enum Scale {
 }
 
 impl Scale {
+    /// Whether it gives what a clock shows, which depends on the zone.
+    pub fn is_local(self) -> bool {
+        matches!(self, Scale::Digits(_) | Scale::Unit(TimeUnit::Yyyymmdd | TimeUnit::SpreadsheetDays))
+    }
+
     pub fn convert(self, number: Time) -> Option<Time> {
         match self {
             Scale::Unit(unit) => unit.convert(number),

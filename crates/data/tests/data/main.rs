@@ -3,6 +3,7 @@
 mod append;
 mod arrow;
 mod cells;
+mod display_names;
 mod dtgb;
 mod exports;
 mod formats;
@@ -11,6 +12,7 @@ mod headers;
 mod import;
 mod layouts;
 mod library;
+mod mailboxes;
 mod nodes;
 mod pairs;
 mod static_layouts;

@@ -27,6 +27,28 @@ fn one_moment_in_many_spellings() {
         "1/31/2024 9:30pm",
         "31.01.2024, 21:30",
         "2024/01/31 21:30:00",
+        "Wed, 31 Jan 2024 22:30:00 GMT +0100",
+        "2024-01-31 23:30 CEST",
+        "2024-02-01 06:30 JST",
+        "2024-01-31 15:30:00 -0600 CST",
+        "2024-01-31 15:30:00 CST -0600",
+        "2024-01-31 22:30:00 Europe/Paris",
+        "1/31/2024 1:30 PM Pacific Standard Time",
+        "2024-01-31 13:30 UTC\u{2212}8",
+        "1/31/2024 9:30\u{202f}PM",
+        "2024年1月31日 21:30",
+        "2024年01月31日(水) 21時30分",
+        "２０２４年１月３１日　午後９時３０分００秒",
+        "令和6年1月31日水曜日 21:30",
+        "2024年1月31日 星期三 下午9:30",
+        "2024 年 1 月 31 日 晚上9点30分",
+        "民國113年1月31日 21:30",
+        "2024/1/31 下午 09:30:00",
+        "2024年2月1日 上午5:30 GMT+8",
+        "2024. 1. 31. 오후 9:30:00",
+        "2024. 1. 31 오후 9:30",
+        "2024-01-31 9:30:00 오후",
+        "24년 1월 31일 수요일 오후 9시 30분",
         "20240131213000",
         "1706736600",
         "1706736600000",
@@ -45,6 +67,7 @@ fn one_moment_in_many_spellings() {
 fn what_is_unclear_or_impossible_is_refused() {
     assert_fails(parse_time("01/02/2024", &Clock::Unix), &["day-first or month-first"]);
     assert_fails(parse_time("24/01/02", &Clock::Unix), &["day-first or year-first"]);
+    assert_asks(parse_time("2024-01-31 10:00 IST", &Clock::Unix), &["several zones", "offset"]);
     assert_fails(parse_time("2024", &Clock::Unix), &["no date"]);
     assert_fails(parse_time("2024-01-31", &Clock::Steps), &["not a number"]);
     for text in [
@@ -52,7 +75,9 @@ fn what_is_unclear_or_impossible_is_refused() {
         "0001-01-01",
         "1/1/0001",
         "2024-01-31 25:00",
-        "2024-01-31 10:00 IST",
+        "2024-01-31 10:00 XYZ",
+        "2024年2月30日",
+        "3月5日",
         "yesterday",
         "10:30",
         "NaN",
@@ -74,7 +99,7 @@ proptest! {
     }
 
     #[test]
-    fn any_text_is_a_time_on_the_calendar_or_an_error(text in "([0-9]{1,6}|[-+:./, TZé(]|Jan|pm|e){0,12}") {
+    fn any_text_is_a_time_on_the_calendar_or_an_error(text in "([0-9]{1,6}|[-+:./, TZé(年月日時分]|Jan|pm|e|오후|令和|CST){0,12}") {
         if let Ok(time) = parse_time(&text, &Clock::Unix) {
             prop_assert!(format_time(time, &Clock::Unix).ends_with('Z'));
         }
@@ -180,4 +205,67 @@ fn a_time_in_parts_is_put_together() {
     );
     let years = times_with("year", "1999", |import| import.mapping.time = vec!["year".into()]);
     assert_eq!(years.unwrap(), ["1999-01-01"]);
+}
+
+#[test]
+fn east_asian_dates_are_read_in_one_column_or_two() {
+    for (columns, cells, expected) in [
+        ("date", "2024年3月5日 10:00|2024年3月15日 11:30", "2024-03-05T10:00:00Z|2024-03-15T11:30:00Z"),
+        ("date", "2024. 3. 5.|2024. 3. 6. 오전 12:05:00", "2024-03-05|2024-03-06T00:05:00Z"),
+        ("date", "2024/3/5 午後0:30|2024年3月6日 午後3時", "2024-03-05T12:30:00Z|2024-03-06T15:00:00Z"),
+        ("date,time", "2024년 3월 5일,오후 3:04|2024年3月6日,9時5分", "2024-03-05T15:04:00Z|2024-03-06T09:05:00Z"),
+    ] {
+        assert_eq!(times(columns, cells).expect(cells).join("|"), expected);
+    }
+}
+
+#[test]
+fn a_column_of_zones_is_part_of_the_time() {
+    // The expected moments are from `TZ=UTC date -d 'TZ="America/New_York" 2024-07-01 12:00'` and the like.
+    for (columns, cells, expected) in [
+        ("Date,Time,Time Zone", "2024-03-20,23:30:00,PDT|2024-03-21,01:00:00,EDT", "03-21T05:00|03-21T06:30"),
+        ("time,tz", "2024-01-01 12:00,America/New_York|2024-07-01 12:00,America/New_York", "01-01T17:00|07-01T16:00"),
+        ("time,timezone", "2024-11-03 01:30,America/New_York|2024-11-04 01:30,", "11-03T05:30|11-04T01:30"),
+        ("time,utc_offset", "2024-01-01 12:00,5.5|2024-01-02 12:00,-08:00", "01-01T06:30|01-02T20:00"),
+        ("time,zone", "2024-01-01 12:00,+0100|2024-01-02 12:00:00+02:00,UTC", "01-01T11:00|01-02T10:00"),
+        ("date,TimeZone", "45292.5,Asia/Tokyo|45293.5,Asia/Tokyo", "01-01T03:00|01-02T03:00"),
+        ("time,timezone", "1704110400,Asia/Tokyo|2024-01-02 12:00,Asia/Tokyo", "01-01T12:00|01-02T03:00"),
+        ("time,zone", "2024-01-01 12:00,north|2024-01-02 12:00,3", "01-01T12:00|01-02T12:00"),
+        ("created_utc,timezone", "2024-01-01 12:00,Asia/Tokyo", "01-01T12:00"),
+    ] {
+        let expected = Vec::from_iter(expected.split('|').map(|time| format!("2024-{time}:00Z")));
+        assert_eq!(times(columns, cells).expect(cells), expected);
+    }
+    let named = times_with("day,clock,tz", "2024-01-01,12:00,JST", |import| {
+        import.mapping.time = vec!["day".into(), "clock".into()];
+    });
+    assert_eq!(named.unwrap(), ["2024-01-01T03:00:00Z"]);
+}
+
+#[test]
+fn an_unclear_zone_is_a_question_that_an_option_answers() {
+    let zone = |name: &'static str| move |import: &mut Import| import.mapping.time_zone = Some(name.into());
+    for (columns, cells) in [("time", "2024-01-01 12:00 CST"), ("time,Time Zone", "2024-01-01 12:00,CST")] {
+        assert_asks(times(columns, cells), &["line 2", "several zones", "--time-zone"]);
+        assert_eq!(times_with(columns, cells, zone("America/Chicago")).unwrap(), ["2024-01-01T18:00:00Z"]);
+        assert_eq!(times_with(columns, cells, zone("+08:00")).unwrap(), ["2024-01-01T04:00:00Z"]);
+        assert_asks(times_with(columns, cells, zone("Europe/Paris")), &["several zones"]);
+    }
+    assert_asks(times("time,timezone", "2024-01-01 12:00,-300"), &["no known zone", "--time-zone"]);
+    assert_asks(times_with("time", "2024-01-01", zone("CST")), &["--time-zone \"CST\" is not one zone"]);
+    assert_asks(times_with("time", "1|2", zone("Asia/Tokyo")), &["--time-zone", "not dates"]);
+    let in_utc = times_with("time,timezone", "2024-01-01 12:00,Asia/Tokyo", zone("UTC"));
+    assert_eq!(in_utc.unwrap(), ["2024-01-01T12:00:00Z"]);
+
+    let folder = crate::Folder::new();
+    let mut import =
+        Import::file(folder.write("a.csv", "src,dst,time\na,b,2024-07-01 12:00:00\na,b,2024-07-02T12:00:00Z\n"));
+    zone("Europe/Paris")(&mut import);
+    folder.library().import("d", &import, false).unwrap();
+    folder
+        .library()
+        .append("d", &Import::file(folder.write("b.csv", "src,dst,time\na,b,2024-12-01 12:00\n")), false)
+        .unwrap();
+    let expected = ["a>b@2024-07-01T10:00:00Z", "a>b@2024-07-02T12:00:00Z", "a>b@2024-12-01T11:00:00Z"];
+    assert_eq!(brief(&folder.library().open("d").unwrap()), expected);
 }
