@@ -25,6 +25,7 @@
 
 #![deny(missing_docs)]
 
+mod candidates;
 mod catalogue;
 mod columns;
 mod dataset;
@@ -53,6 +54,7 @@ mod table;
 mod time;
 
 pub use arrow_array::{self, ArrayRef, RecordBatch};
+pub use candidates::Candidates;
 pub use dataset::{Dataset, Split};
 pub use erase::{ImportedFile, possible_names};
 pub use export::{Format, batch, count_array, flag_array, number_array, text_array, vector_array, write_npy};

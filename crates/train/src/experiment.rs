@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, path::Path, sync::Arc};
 
 use anyhow::{Result, ensure};
-use cross_common::{Progress, Silent};
-use cross_data::{Dataset, Split};
+use cross_common::{Progress, Silent, ensure_argument};
+use cross_data::{Dataset, Split, texts_name_destinations};
 use cross_engine::{
     Choice, ClassifierHead, Config, Destination, LlmPredictor, Manifest, ModelChoice, Network, PreparedGraph,
     Provenance, Run, RunLock, RunMetadata, Scorer, Summaries, Workspace, identities, question_recipe, solved_example,
@@ -107,6 +107,12 @@ impl<'a> Experiment<'a> {
         mut config: Config,
         find: fn(&Summaries<'a>, Training, &Config) -> Result<Recipe>,
     ) -> Result<Experiment<'a>> {
+        ensure_argument!(
+            !config.protocol.query_text || !texts_name_destinations(dataset),
+            "the texts of {}'s events only name their destinations, so --query-text would give each query its answer: \
+             train without it. Importing the files again without --text makes those texts the destinations' own",
+            dataset.name
+        );
         let split = config.protocol.split(dataset)?;
         let is_long = config.protocol.name == "default" && split.test(&dataset.graph).len() > WHOLE_TEST;
         if is_long && config.task == Task::Link {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use cross_common::{ensure_argument, invalid_argument};
-use cross_data::{Dataset, End, RecordBatch, find_node, parse_time};
+use cross_data::{Candidates, Dataset, End, RecordBatch, find_node, parse_time};
 use cross_eval::Task;
 use cross_graph::{NodeId, Time};
 use serde::Deserialize;
@@ -50,7 +50,7 @@ pub struct PredictOptions {
     pub at: Option<String>,
     /// Whether to leave out the destinations that the source has gone to before.
     pub new_only: bool,
-    /// The destinations to rank, in place of all that are eligible.
+    /// The destinations to rank, in place of all that are eligible. Those that the dataset lacks are left out.
     #[serde(deserialize_with = "optional_words")]
     pub candidates: Option<Vec<String>>,
     /// Whether to rank every destination, even where a short list is the default.
@@ -73,11 +73,7 @@ impl PredictOptions {
         let nodes = |ids: &[String], end| -> Result<Vec<NodeId>> {
             ids.iter().map(|id| find_node(&dataset.graph, id, end)).collect()
         };
-        let mut candidates = self.candidates.as_deref().map(|ids| nodes(ids, End::Destination)).transpose()?;
-        if let Some(candidates) = &mut candidates {
-            candidates.sort_unstable();
-            candidates.dedup();
-        }
+        let candidates = self.known_candidates(dataset)?.map(|found| found.nodes);
         let draft = Draft { text: self.text.clone().unwrap_or_default(), with: nodes(&self.with, End::Destination)? };
         let search = Search {
             new_only: self.new_only,
@@ -98,6 +94,11 @@ impl PredictOptions {
             nodes(&self.source, End::Source)?;
         }
         Ok((sources, search))
+    }
+
+    /// Which of the `candidates` the dataset has, and which are left out.
+    pub fn known_candidates(&self, dataset: &Dataset) -> Result<Option<Candidates>> {
+        self.candidates.as_deref().map(|ids| Candidates::find(&dataset.graph, ids)).transpose()
     }
 
     fn has_draft(&self) -> bool {
