@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 
+import cross_ttag
 import pytest
 from conftest import MARKUP
 from playwright.sync_api import expect, sync_playwright
@@ -72,12 +73,17 @@ def test_the_slider_moves_the_summaries_and_the_links(page, url, model):
     assert len(earlier) < len(model.node(ANN)["summaries"])
     for _ in range(2):
         expect(chain).to_have_count(len(earlier))
+        expect(page.locator("main")).to_contain_text(
+            f"{model.node(ANN, at=at)['events']} events, {len(earlier)} summar"
+        )
         expect(links).to_have_text(model.predict(ANN, top=8, at=at)["destination"].to_pylist())
         page.reload()
 
     first = links.first.inner_text()
     page.get_by_role("button", name=f"Why {first}").click()
-    expect(page.locator(".why").first).to_contain_text(model.explain(ANN, first, at=at)["reasons"][0]["name"])
+    for reason in model.explain(ANN, first, at=at)["reasons"][:2]:
+        expect(page.locator(".why").first).to_contain_text(reason["name"])
+        expect(page.locator(".why").first).to_contain_text(reason["detail"][:100])
 
 
 def test_a_draft_gets_its_destinations(page, url, model):
@@ -94,12 +100,33 @@ def test_a_draft_gets_its_destinations(page, url, model):
     expect(page.get_by_role("alert")).to_contain_text(f'the nearest is "{ANN}"')
 
 
+def test_chosen_destinations_alone_are_a_draft_and_a_name_keeps_its_comma(page, url):
+    page.goto(f"{url}/#/draft")
+    page.get_by_label("Already to").fill("Gasson, Di; a@example.org, b@example.org")
+    with page.expect_request("**/v1/predict") as sent:
+        page.get_by_role("button", name="Suggest").click()
+    assert sent.value.post_data_json == {"with": ["Gasson, Di", "a@example.org", "b@example.org"]}
+
+
+def test_a_user_and_an_item_of_one_id_are_both_found(page, serving):
+    events = {"user": ["u1", "x", "u2"] * 20, "item": ["x", "y"] * 30, "time": list(range(60))}
+    shop = cross_ttag.train(events, destination_nodes={"id": ["x"], "title": ["Kettle"]}, model="counts")
+    with serving(shop.run, "--no-token") as lines:
+        page.goto(f"{next(lines)}/#/search?words=x")
+        expect(page.locator("main li a")).to_have_text(["x", "Kettle (x)"])
+        expect(page.locator("main li .tag")).to_have_text(["source", "destination"])
+
+
 def test_surprises_are_listed_with_their_reasons(page, url, model):
     page.goto(f"{url}/#/surprises")
     expect(page.locator("main li").first).to_contain_text(model.surprises(top=1).to_pylist()[0]["why"])
     expect(page.locator("main")).not_to_contain_text("was fitted on")
     page.goto(f"{url}/#/surprises?since=2024-01-01")
     expect(page.locator("main")).to_contain_text("was fitted on")
+    page.get_by_label("Until").fill("2024-01-10")
+    page.keyboard.press("Enter")
+    oddest = model.surprises(since="2024-01-01", until="2024-01-10", top=1).to_pylist()[0]
+    expect(page.locator("main li time").first).to_have_attribute("title", oddest["time"])
     page.get_by_label("Since").fill("soon")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("since: ")

@@ -2,7 +2,8 @@
 
 import { ask } from "./api.js";
 import {
-  address, count, cut, element, faint, fill, hits, list, nameOf, nodeLink, predictions, section, shortTime, timeOrder, when,
+  address, count, cut, element, faint, fill, hits, kindTag, list, nameOf, nodeLink, predictions, section, shortTime,
+  timeOrder, when,
 } from "./parts.js";
 
 /** The slider must rest this long before the server is asked, in milliseconds. */
@@ -12,11 +13,12 @@ export async function nodeView(run, options) {
   const { id, kind } = options;
   const whole = await ask("node", { id, kind });
   const state = { at: options.at, newOnly: Boolean(options.new_only) };
-  const [chain, next, similar, recent] = Array.from({ length: 4 }, () => element("div"));
+  const [about, chain, next, similar, recent] = Array.from({ length: 5 }, () => element("div"));
 
   const refresh = () => {
     const { at, newOnly } = state;
     const then = at ? ask("node", { id, kind, at }) : Promise.resolve(whole);
+    fill(about, async () => heading(await then));
     fill(chain, async () => summaries(await then, whole, run));
     fill(recent, async () => events((await then).recent, at));
     fill(similar, async () => hits(await ask("similar", { id, kind, at, top: 5 }), "No node is like it yet.", at));
@@ -29,9 +31,13 @@ export async function nodeView(run, options) {
     }
     return then;
   };
+  let shown = location.hash;
   const change = (changes) => {
+    // The view stays on the screen while the next one loads, and the address is then that one's.
+    if (location.hash !== shown) return;
     Object.assign(state, changes);
     history.replaceState(null, "", address("node", { id, kind, at: state.at, new_only: state.newOnly && "1" }));
+    shown = location.hash;
     refresh();
   };
   const start = (await refresh()).time;
@@ -39,9 +45,7 @@ export async function nodeView(run, options) {
   const onchange = ({ target }) => change({ newOnly: target.checked });
   const newOnly = element("input", { type: "checkbox", checked: state.newOnly, onchange });
   return [
-    element("h1", {}, element("bdi", {}, nameOf(whole))),
-    whole.text && !nameOf(whole).includes(whole.text) && element("p.text", {}, cut(whole.text, 400)),
-    faint(`${count(whole.events, "event")}, ${whole.summaries.length} ${whole.summaries.length === 1 ? "summary" : "summaries"}`),
+    about,
     whole.activity.length > 0 && section("Activity", activity(whole, start, (at) => change({ at }))),
     // On a narrow screen the first column is the one under the slider, where the links can be seen to follow it.
     element("div.columns.swapped", {},
@@ -49,6 +53,16 @@ export async function nodeView(run, options) {
         whole.is_source && section("Likely next", element("label.faint", {}, newOnly, " only new links"), next),
         section("Similar", similar)),
       element("div", {}, run.time && section("Summaries", chain), section("Last events", recent))),
+  ];
+}
+
+/** Who the node was at the time that is asked about. */
+function heading(node) {
+  const written = `${node.summaries.length} ${node.summaries.length === 1 ? "summary" : "summaries"}`;
+  return [
+    element("h1", {}, element("bdi", {}, nameOf(node))),
+    node.text && !nameOf(node).includes(node.text) && element("p.text", {}, cut(node.text, 400)),
+    element("p.faint", {}, kindTag(node), ` ${count(node.events, "event")}, ${written}`),
   ];
 }
 

@@ -23,9 +23,11 @@ export const faint = (text) => element("p.faint", {}, text);
 export const section = (title, ...children) => element("section", {}, title && element("h2", {}, title), ...children);
 export const failure = (error) => element("p.error", { role: "alert" }, error.message);
 
-/** A calendar time to the minute, or a number of steps as it is. */
+/** A calendar time in UTC, without the parts that are zero, or a number of steps as it is. */
 export function shortTime(time) {
-  return time.replace(/^(\d{4}-\d\d-\d\d)T(\d\d:\d\d).*/, "$1 $2").replace(/ 00:00$/, "");
+  const [, day, clock] = time.match(/^(\d{4}-\d\d-\d\d)T([\d:]+)/) ?? [];
+  if (!day) return time;
+  return clock === "00:00:00" ? day : `${day} ${clock.replace(/:00$/, "")} UTC`;
 }
 
 /** A number that sorts times, whether they are dates or steps. */
@@ -38,10 +40,13 @@ export function cut(text, length) {
   return letters.length > length ? `${letters.slice(0, length).join("")}…` : text;
 }
 
-/** A number tells a reader nothing, so the start of the node's text stands before it. */
+/** An id may tell a reader nothing, so the start of the node's text stands before it. */
 export function nameOf({ id, text }) {
-  return text && /^\d+$/.test(id) ? `${cut(text.split("\n")[0], 70)} (${id})` : id;
+  return text && text !== id ? `${cut(text.split("\n")[0], 70)} (${id})` : id;
 }
+
+/** Which end of events a node is at, where there are two kinds of node. */
+export const kindTag = ({ kind }) => kind && element("span.tag", {}, kind);
 
 export function nodeLink(node, at) {
   const href = address("node", { id: node.id, kind: node.kind, at });
@@ -95,7 +100,7 @@ export function form(view, action, ...fields) {
 
 /** The rows of /v1/search or /v1/similar. */
 export function hits(rows, empty, at) {
-  return list(rows, empty, (hit) => [nodeLink(hit, at), hit.why && element("p.faint.text", {}, cut(hit.why, 240))]);
+  return list(rows, empty, (hit) => [nodeLink(hit, at), " ", kindTag(hit), hit.why && element("p.faint.text", {}, cut(hit.why, 240))]);
 }
 
 /** The rows of /v1/predict. With `canExplain`, each has a button that shows why. */
@@ -112,7 +117,7 @@ export function predictions(rows, at, canExplain) {
     const line = element("div.row", {},
       element("span", {}, nodeLink({ id: row.destination, text: row.destination_text, kind: "destination" }, at)),
       row.source != null && row.new && element("span.tag", {}, row.cold_start ? "cold start" : "new"),
-      element("span.figure", { title: `score ${row.score.toFixed(2)}` }, figure),
+      element("span.figure", { title: `${row.probability == null ? "" : "the probability of being next; "}score ${row.score.toFixed(2)}` }, figure),
       canExplain && element("button.ask", button, "why"));
     return [line, reasons];
   });
@@ -121,11 +126,12 @@ export function predictions(rows, at, canExplain) {
 async function explanation({ source, destination }, at) {
   const why = await ask("explain", { source, destination, at });
   const largest = Math.max(...why.reasons.map((reason) => Math.abs(reason.effect)));
-  const reason = ({ name, effect }) => {
+  const reason = ({ name, effect, detail }) => {
     const bar = element(effect < 0 ? "i.against" : "i");
     bar.style.width = `${(100 * Math.abs(effect)) / largest}%`;
     const figure = element("span.figure", {}, `${effect < 0 ? "−" : "+"}${Math.abs(effect).toFixed(2)}`);
-    return element("div.row", {}, element("span", {}, name), element("span.effect", {}, bar), figure);
+    const label = element("span", {}, name, detail && element("span.faint", {}, ": ", element("bdi", {}, cut(detail, 120))));
+    return element("div.row", {}, label, element("span.effect", {}, bar), figure);
   };
   const shared = why.timeline.filter((entry) => entry.link && entry.side === "both").slice(-3).reverse();
   return [
