@@ -57,7 +57,9 @@ class Connection:
     def ask(self, route: str, options: Any) -> None:
         self.route, body = route, json.dumps(options)
         head = f"POST /v1/{route} HTTP/1.1\r\nHost: localhost\r\nContent-Type: application/json\r\n"
-        self.socket.sendall(f"{head}Authorization: Bearer {TOKEN}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode())
+        self.socket.sendall(
+            f"{head}Authorization: Bearer {TOKEN}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+        )
 
     def answer(self) -> bytes:
         status, *headers = iter(lambda: self.replies.readline().strip(), b"")

@@ -1,5 +1,6 @@
 """The module as a user calls it."""
 
+import copy
 import datetime
 import multiprocessing
 import re
@@ -83,6 +84,9 @@ def test_every_kind_of_table_is_read_as_the_file_is(cross):
     tables = [
         frame,
         typed.set_index("date"),
+        typed.set_index("date").rename_axis(None),
+        typed.set_index(["date", "from"]).rename_axis([None, "from"]),
+        typed.set_index(typed["date"].to_numpy()),
         typed.sample(frac=1, random_state=0),
         pl.read_csv("examples/mail.csv", try_parse_dates=True),
         pa.Table.from_pandas(frame).to_reader(100),
@@ -124,6 +128,92 @@ def test_a_refused_call_replaces_no_dataset(model, mail):
         assert cross_ttag.stats("kept")["fingerprint"] == stored
     replaced = cross_ttag.train(mail.head(300), name="kept", replace=True, model="counts")
     assert replaced.info["events"] == mail["to"].head(300).str.count("@").sum()
+
+
+def test_a_call_that_fails_on_its_data_or_its_llm_replaces_no_dataset(mail, cross):
+    stored = cross_ttag.import_data(mail, "lasting")["fingerprint"]
+
+    class Llm(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.rfile.read(int(self.headers["Content-Length"]))
+            self.send_error(401)
+
+    with HTTPServer(("127.0.0.1", 0), Llm) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        llm = {"llm": "openai", "base_url": f"http://127.0.0.1:{server.server_port}/v1", "llm_model": "mock"}
+        for call in [cross_ttag.train, cross_ttag.summarize, cross_ttag.Benchmark]:
+            with pytest.raises(cross_ttag.CrossError, match="401"):
+                call(mail.head(300), name="lasting", replace=True, **llm)
+        server.shutdown()
+    with pytest.raises(cross_ttag.CrossError):
+        cross_ttag.train(mail.head(1), name="lasting", replace=True, model="counts")
+    assert cross_ttag.stats("lasting")["fingerprint"] == stored
+
+    for name in ["LASTING", "fresh"]:
+        model = cross_ttag.train(mail.head(300), name=name, replace=True, model="counts")
+        assert cross_ttag.stats(name)["fingerprint"] == model.results["data_fingerprint"] != stored
+        assert_same(model.predict(ANN), cross("predict", model.run, "--source", ANN))
+
+
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy])
+def test_a_copy_has_a_history_of_its_own(model, copied):
+    more = pd.read_csv("examples/more-mail.csv")
+    before, other = model.predict(ANN).to_pylist(), copied(model)
+    assert_same(before, other.predict(ANN))
+    assert other.observe(more)["events_added"] > 0
+    assert_same(before, model.predict(ANN))
+    assert other.predict(ANN).to_pylist() != before
+    assert_same(other.predict(ANN), copied(other).predict(ANN))
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="store=True"):
+        copied(other).evaluate()
+
+
+def test_an_index_of_dates_is_the_time_without_a_name():
+    events = pd.DataFrame({"source": ["a", "b", "c"], "destination": ["x", "y", "z"]})
+    days = pd.date_range("2024-01-01", periods=3)
+
+    def read(frame):
+        return cross_ttag.import_data(frame, "days", replace=True, progress=False)["fingerprint"]
+
+    for index in [days, days.tz_localize("UTC").tz_convert("Asia/Tokyo"), days.to_period(), days.date]:
+        assert read(events.set_axis(index)) == read(events.assign(time=days)) != read(events)
+
+
+def test_a_table_of_one_column_is_a_list_of_ids(model):
+    ids = [BOB, "gas3@example.org"]
+    column = {"item_id": ids}
+    tables = [pd.DataFrame(column), pl.DataFrame(column), pa.table(column), cross_ttag.Table(column), column]
+    for table in [*tables, np.array([ids]).T, dict.fromkeys(ids, 1)]:
+        assert_same(model.predict(ANN, candidates=table), model.predict(ANN, candidates=ids))
+        assert_same(model.predict(table), model.predict(ids))
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="^candidates is a table.*'price'"):
+        model.predict(ANN, candidates=pd.DataFrame(column).assign(price=1))
+
+
+def test_no_rows_change_nothing(model, mail):
+    before = model.info
+    for nothing in [[], {}, pd.DataFrame(), pl.DataFrame(), mail.head(0)]:
+        assert model.observe(nothing)["events_added"] == cross_ttag.append("people", nothing)["events_added"] == 0
+        with pytest.raises(cross_ttag.InvalidDataError, match="no events"):
+            cross_ttag.import_data(nothing, "nothing")
+    assert len(model.predict_pairs([])) == 0
+    assert model.info == before
+
+
+def test_a_wrong_value_is_named_by_its_row_or_its_keyword(model):
+    half = "cut \ud83d"
+    row = {"from": ANN, "to": [BOB], "date": "2025-01-01", "subject": "whole"}
+    for column, cell in [("subject", half), ("to", [BOB, half])]:
+        rows = [row, row | {column: cell}]
+        for table in [rows, pd.DataFrame(rows, dtype=object)]:
+            with pytest.raises(cross_ttag.InvalidDataError, match=f"row 2: the column '{column}' holds the lone"):
+                model.observe(table)
+    wrong = {"text": half, "candidates": [half], "top": -1, "new_only": "yes", "at": float("inf")}
+    for keyword, value in [*wrong.items(), ("top", 2.5), ("top", "3"), ("top", True)]:
+        with pytest.raises(cross_ttag.InvalidArgumentError, match=f"^{keyword}"):
+            model.predict(ANN, **{keyword: value})
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="^text holds"):
+        model.observe([row], text=half)
 
 
 def test_an_unnamed_table_keeps_the_columns_that_it_was_read_by(mail):

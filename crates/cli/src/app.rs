@@ -54,6 +54,8 @@ pub struct App {
     pub device: String,
     /// The `--set` options, as typed.
     pub sets: Vec<String>,
+    /// What `--dataset` means, if that is not stored yet.
+    pub staged: Option<Dataset>,
     /// Collects the results in place of standard output.
     output: Option<Mutex<String>>,
 }
@@ -94,6 +96,7 @@ impl App {
             threads: args.threads,
             device: args.device,
             sets: args.set,
+            staged: None,
             output: None,
         })
     }
@@ -105,7 +108,7 @@ impl App {
 
     /// Opens `--dataset`, or the default one, and says which that is.
     pub fn dataset(&self, name: Option<&str>) -> Result<Dataset> {
-        Ok(self.announce(self.workspace.dataset(name)?))
+        Ok(self.announce(self.staged.clone().map_or_else(|| self.workspace.dataset(name), Ok)?))
     }
 
     /// Says which dataset is being read.

@@ -8,7 +8,7 @@ use clap::{Args, Parser};
 use cross::{
     Config, Workspace,
     common::{Progress, invalid_argument},
-    data::Import,
+    data::{Dataset, Import},
 };
 use serde_json::Value;
 
@@ -41,8 +41,14 @@ struct NoOptions {}
 impl Call {
     /// Runs a whole command, and returns what it prints under `--json`.
     pub fn run(&self) -> Result<Value> {
+        self.run_on(None)
+    }
+
+    /// [`Call::run`], with a `staged` dataset in place of the one that `--dataset` would open.
+    pub fn run_on(&self, staged: Option<Dataset>) -> Result<Value> {
         let Cli { command, global } = self.parse()?;
-        let app = App::embedded(global, self.progress.clone())?;
+        let mut app = App::embedded(global, self.progress.clone())?;
+        app.staged = staged;
         command.run(&app)?;
         serde_json::from_str(&app.into_output()).context("the command has no result in JSON")
     }

@@ -8,6 +8,7 @@ use pyo3_arrow::PyRecordBatch;
 use crate::{
     engine::parse,
     job::{self, Reporter},
+    rows::Staged,
 };
 
 /// A period is its name in JSON.
@@ -21,10 +22,10 @@ fn table(reporter: &Reporter, make: impl FnOnce() -> anyhow::Result<RecordBatch>
 #[pymethods]
 impl Benchmark {
     #[new]
-    fn new(words: Vec<String>, dataset: &str, reporter: Reporter) -> PyResult<Benchmark> {
+    fn new(words: Vec<String>, dataset: &str, staged: Option<&Staged>, reporter: Reporter) -> PyResult<Benchmark> {
         job::run(&reporter, |progress| {
             let (workspace, config) = Call { words, progress: progress.clone() }.config()?;
-            let dataset = workspace.dataset(Some(dataset))?;
+            let dataset = staged.map_or_else(|| workspace.dataset(Some(dataset)), |staged| Ok(staged.dataset()))?;
             train::Benchmark::new(&workspace, dataset, config, &progress).map(Benchmark)
         })
     }

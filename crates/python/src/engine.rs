@@ -15,8 +15,8 @@ use cross::{
     common::invalid_argument,
     data::{RecordBatch, extend},
     train::{
-        self, EngineInfo, ExplainOptions, NodeOptions, PredictOptions, SearchOptions, SharedEngine, SimilarOptions,
-        SurprisesOptions, pair_probability_table, pair_table, time_option, vector_table,
+        self, EngineInfo, EventRow, ExplainOptions, NodeOptions, PredictOptions, SearchOptions, SharedEngine,
+        SimilarOptions, SurprisesOptions, pair_probability_table, pair_table, time_option, vector_table,
     },
 };
 use pyo3::prelude::*;
@@ -25,7 +25,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::{
     job::{self, CurrentJob, Reporter},
-    rows::Rows,
+    rows::{Rows, is_empty},
 };
 
 /// An open run. Options are JSON, with the keys that the server takes.
@@ -37,9 +37,10 @@ pub struct Engine {
     has_diverged: AtomicBool,
 }
 
-/// A place in the JSON would mean nothing to the caller, who never saw it.
+/// An error names its keyword. A place in the JSON would mean nothing to the caller, who never saw it.
 pub fn parse<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(json).and_then(serde_json::from_value).map_err(|error| invalid_argument!("{error}"))
+    let options: serde_json::Value = serde_json::from_str(json)?;
+    serde_path_to_error::deserialize(options).map_err(|error| invalid_argument!("{error}"))
 }
 
 impl Engine {
@@ -73,6 +74,16 @@ impl Engine {
         })
     }
 
+    /// An engine with the same history, which then goes its own way.
+    fn copy(&self, reporter: Reporter) -> PyResult<Engine> {
+        job::run(&reporter, |progress| {
+            let workspace = self.workspace.clone();
+            let engine = self.shared.ask(|own| own.run().predictor(&workspace, own.dataset(), None, &progress))?;
+            let shared = SharedEngine::new(engine.reporting_to(Arc::new(CurrentJob)));
+            Ok(Engine { shared, workspace, has_diverged: self.has_diverged.load(Ordering::Relaxed).into() })
+        })
+    }
+
     fn overview(&self, reporter: Reporter) -> PyResult<String> {
         self.json(&reporter, |engine| Ok(EngineInfo::of(engine)))
     }
@@ -91,6 +102,7 @@ impl Engine {
         self.table(&reporter, |engine| {
             let (_, import) = rows.into_import()?;
             let pairs = match engine.run().is_static() {
+                _ if is_empty(&import) => Vec::new(),
                 true => import.read_timeless_pairs(engine.dataset())?,
                 false => import.read_pairs(engine.dataset())?,
             };
@@ -128,7 +140,10 @@ impl Engine {
 
     fn observe(&self, rows: Rows, store: bool, reporter: Reporter) -> PyResult<String> {
         job::run(&reporter, |_| {
-            let (_, import) = rows.into_import()?;
+            let (_, mut import) = rows.into_import()?;
+            if is_empty(&import) {
+                import = self.shared.ask(|engine| EventRow::import(&[], engine.dataset()))?;
+            }
             let library = store.then(|| self.workspace.library());
             let observed = self.shared.observe(&import, library.as_ref())?;
             self.has_diverged.fetch_or(!store, Ordering::Relaxed);

@@ -13,7 +13,7 @@ use std::ffi::OsString;
 use cross::cli::Call;
 use pyo3::prelude::*;
 
-use crate::job::Reporter;
+use crate::{job::Reporter, rows::Staged};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -24,10 +24,10 @@ fn main(py: Python, words: Vec<OsString>) -> u8 {
     py.detach(|| cross::cli::main(words))
 }
 
-/// Runs a command, and returns its JSON.
+/// Runs a command, `on` staged rows if there are any, and returns its JSON.
 #[pyfunction]
-fn run(words: Vec<String>, reporter: Reporter) -> PyResult<String> {
-    job::run(&reporter, |progress| Ok(Call { words, progress }.run()?.to_string()))
+fn run(words: Vec<String>, on: Option<&Staged>, reporter: Reporter) -> PyResult<String> {
+    job::run(&reporter, |progress| Ok(Call { words, progress }.run_on(on.map(Staged::dataset))?.to_string()))
 }
 
 /// Checks a command's options, and does not run it.
@@ -51,6 +51,7 @@ fn _native(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(reading_options, module)?)?;
     module.add_function(wrap_pyfunction!(rows::store, module)?)?;
     module.add_function(wrap_pyfunction!(rows::append, module)?)?;
+    module.add_class::<Staged>()?;
     module.add_class::<engine::Engine>()?;
     module.add_class::<benchmark::Benchmark>()
 }

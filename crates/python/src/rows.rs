@@ -6,7 +6,8 @@ use anyhow::Result;
 use cross::{
     Workspace,
     cli::Call,
-    data::{End, Import, RecordBatch},
+    common::{Progress, invalid_data},
+    data::{Added, Dataset, End, Import, RecordBatch},
 };
 use pyo3::prelude::*;
 use pyo3_arrow::PyTable;
@@ -46,17 +47,70 @@ impl Rows {
     }
 }
 
+/// Whether there is no table at all, as for `[]`.
+pub fn is_empty(import: &Import) -> bool {
+    import.files.is_empty() && import.batches.is_empty() && import.node_batches.is_empty() && import.nodes.is_empty()
+}
+
+/// The rows of a new dataset, which cannot be none.
+fn first_rows(rows: Rows) -> Result<(Workspace, Import)> {
+    let (workspace, import) = rows.into_import()?;
+    if is_empty(&import) { Err(invalid_data!("the table has no events")) } else { Ok((workspace, import)) }
+}
+
+fn announce(verb: &str, dataset: &Dataset, progress: &dyn Progress) {
+    dataset.mapping.iter().for_each(|mapping| progress.note(&format!("{verb} as {}: {mapping}", dataset.name)));
+    dataset.notes.iter().for_each(|note| progress.note(note));
+}
+
+/// A dataset that has been read, and replaces the stored one of its name only when it is kept.
+#[pyclass(frozen, module = "cross_ttag._native")]
+pub struct Staged {
+    workspace: Workspace,
+    import: Import,
+    dataset: Dataset,
+}
+
+impl Staged {
+    pub fn dataset(&self) -> Dataset {
+        self.dataset.clone()
+    }
+}
+
+#[pymethods]
+impl Staged {
+    #[new]
+    fn new(rows: Rows, name: &str, reporter: Reporter) -> PyResult<Staged> {
+        job::run(&reporter, |progress| {
+            let (workspace, import) = first_rows(rows)?;
+            let library = workspace.library();
+            let dataset = match library.appendable(name) {
+                Ok(path) => {
+                    let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+                    Dataset { name, reference: path.canonicalize()?.display().to_string(), ..import.read()? }
+                }
+                Err(_) => library.import(name, &import, false)?,
+            };
+            announce("Read", &dataset, &progress);
+            Ok(Staged { workspace, import, dataset: Dataset { notes: Vec::new(), ..dataset } })
+        })
+    }
+
+    fn keep(&self, reporter: Reporter) -> PyResult<()> {
+        job::run(&reporter, |_| self.workspace.library().import(&self.dataset.name, &self.import, true).map(drop))
+    }
+}
+
 /// Imports rows under a name, or else under one made from their contents. Returns the name and the reference.
 #[pyfunction]
 pub fn store(rows: Rows, name: Option<String>, replace: bool, reporter: Reporter) -> PyResult<(String, String)> {
     job::run(&reporter, |progress| {
-        let (workspace, import) = rows.into_import()?;
+        let (workspace, import) = first_rows(rows)?;
         let dataset = match name {
             Some(name) => workspace.library().import(&name, &import, replace)?,
             None => workspace.library().import_unnamed(&import)?,
         };
-        dataset.mapping.iter().for_each(|mapping| progress.note(&format!("Stored as {}: {mapping}", dataset.name)));
-        dataset.notes.iter().for_each(|note| progress.note(note));
+        announce("Stored", &dataset, &progress);
         Ok((dataset.name, dataset.reference))
     })
 }
@@ -66,6 +120,10 @@ pub fn store(rows: Rows, name: Option<String>, replace: bool, reporter: Reporter
 pub fn append(name: String, rows: Rows, reporter: Reporter) -> PyResult<String> {
     job::run(&reporter, |progress| {
         let (workspace, import) = rows.into_import()?;
+        if is_empty(&import) {
+            workspace.library().appendable(&name)?;
+            return Ok(serde_json::to_string(&Added::default())?);
+        }
         let appended = workspace.library().append(&name, &import, false)?;
         appended.notes.iter().for_each(|note| progress.note(note));
         Ok(serde_json::to_string(&appended.added)?)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import datetime
 import json
+import math
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -23,6 +25,8 @@ Json = dict[str, Any]
 
 #: The keywords whose False is an option of its own.
 _NEGATED = {"header", "quotes", "text", "time"}
+#: Half of a UTF-16 pair. A Python string may hold one, as after a text was cut inside an emoji, and UTF-8 cannot.
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def word(value: Any) -> str:
@@ -42,20 +46,37 @@ def is_missing(value: Any) -> bool:
     return value is None or (not isinstance(value, Iterable) and str(value) in ("nan", "NaT", "<NA>"))
 
 
+def flaw(value: Any) -> str | None:
+    """What keeps a string from being Unicode text, if anything."""
+    found = isinstance(value, str) and _SURROGATE.search(value)
+    if not found:
+        return None
+    return f"holds the lone surrogate {found[0]!a}: mend it with text.encode(errors='replace').decode()"
+
+
+def checked(name: str, text: str) -> str:
+    """The text of the keyword `name`, if the library can take it."""
+    if reason := flaw(text):
+        raise InvalidArgumentError(f"{name} {reason}")
+    return text
+
+
 def words(options: Mapping[str, Any]) -> list[str]:
     """The command's words for some keywords. A list repeats its option, and a dict gives `KEY=VALUE`s."""
-    found = []
-    for name, value in options.items():
-        option = name.replace("_", "-")
-        if value is True:
-            found.append(f"--{option}")
-        elif name in _NEGATED and (value is False or (isinstance(value, list | tuple) and not value)):
-            found.append(f"--no-{option}")
-        elif isinstance(value, Mapping):
-            found += [f"--{option}={key}={_setting(setting)}" for key, setting in value.items()]
-        elif value is not None and value is not False:
-            found += [f"--{option}={word(one)}" for one in (value if is_many(value) else [value])]
-    return found
+    return [checked(name, one) for name, value in options.items() for one in _words_of(name, value)]
+
+
+def _words_of(name: str, value: Any) -> list[str]:
+    option = name.replace("_", "-")
+    if value is True:
+        return [f"--{option}"]
+    if name in _NEGATED and (value is False or (isinstance(value, list | tuple) and not value)):
+        return [f"--no-{option}"]
+    if isinstance(value, Mapping):
+        return [f"--{option}={key}={_setting(setting)}" for key, setting in value.items()]
+    if value is None or value is False:
+        return []
+    return [f"--{option}={word(one)}" for one in (value if is_many(value) else [value])]
 
 
 def _setting(value: Any) -> str:
@@ -64,19 +85,42 @@ def _setting(value: Any) -> str:
 
 def as_json(**options: Any) -> str:
     """The options that are not None. Whatever JSON lacks, such as a NumPy array or a date, is spelled out."""
+    given = {name: _spelled(name, _only_column(name, value)) for name, value in options.items() if value is not None}
+    top = given.get("top", 1)
+    if isinstance(top, bool) or not isinstance(top, int) or top < 1:
+        raise InvalidArgumentError(f"top must be a whole number of at least 1, not {top!r}")
+    return json.dumps(given)
 
-    def spelled(name: str, value: Any) -> Any:
-        if hasattr(value, "as_py"):
-            value = value.as_py()
-        elif getattr(getattr(value, "dtype", None), "kind", None) in ("b", "i", "u"):
-            value = value.tolist()
-        if is_missing(value):
-            raise InvalidArgumentError(f"{name} has a missing value, {value}")
-        if is_many(value):
-            return [one if isinstance(one, str | int) else spelled(name, one) for one in value]
-        return value if isinstance(value, str | int | float) else word(value)
 
-    return json.dumps({name: spelled(name, value) for name, value in options.items() if value is not None})
+def _only_column(name: str, value: Any) -> Any:
+    """The one column of a table, which a loop over the table would not give. Any other value stays as it is."""
+    if isinstance(value, Mapping) and any(map(is_many, value.values())):
+        columns = list(value)
+    elif hasattr(value, "column_names"):
+        columns = value.column_names
+    elif hasattr(value, "columns"):
+        columns = list(value.columns)
+    elif getattr(value, "ndim", None) == 2:
+        return _only_column(name, dict(enumerate(value.T)))
+    else:
+        return value
+    if len(columns) != 1:
+        raise InvalidArgumentError(f"{name} is a table with the columns {columns}: pass the one that holds the ids")
+    return value[columns[0]]
+
+
+def _spelled(name: str, value: Any) -> Any:
+    if hasattr(value, "as_py"):
+        value = value.as_py()
+    elif getattr(getattr(value, "dtype", None), "kind", None) in ("b", "i", "u"):
+        value = value.tolist()
+    if is_missing(value):
+        raise InvalidArgumentError(f"{name} has a missing value, {value}")
+    if is_many(value):
+        return [one if isinstance(one, int) else _spelled(name, one) for one in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        raise InvalidArgumentError(f"{name} must be finite, not {value}")
+    return value if isinstance(value, int | float) else checked(name, word(value))
 
 
 @dataclass(frozen=True)
@@ -99,8 +143,9 @@ class Place:
         """A reporter for one call."""
         return Reporter(self.shows_progress)
 
-    def run(self, command: str, *arguments: str, **options: Any) -> Json:
-        """Runs a command inside this process."""
-        line = [*command.split(), *self.words, *words(options), *(["--", *arguments] if arguments else [])]
-        result: Json = json.loads(_native.run(line, self.reporter()))
+    def run(self, command: str, *arguments: str, on: _native.Staged | None = None, **options: Any) -> Json:
+        """Runs a command inside this process, `on` a dataset that is not stored yet if there is one."""
+        named = [checked("an argument", argument) for argument in arguments]
+        line = [*command.split(), *self.words, *words(options), *(["--", *named] if named else [])]
+        result: Json = json.loads(_native.run(line, on, self.reporter()))
         return result

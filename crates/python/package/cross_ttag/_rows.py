@@ -6,18 +6,21 @@ import contextlib
 import itertools
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from collections.abc import Set as AbstractSet
 from dataclasses import dataclass
 from typing import Any
 
 from . import _native
-from ._options import Place, is_missing, word, words
-from .errors import InvalidArgumentError
+from ._options import Place, checked, flaw, is_many, is_missing, word, words
+from .errors import InvalidArgumentError, InvalidDataError
 
 #: A pandas, Polars or Arrow table, a dict of columns, a list of dicts, or one or several paths.
 Data = Any
 
+#: What a pandas index of times is called if it has no name, and the kinds of value that make it one.
+_INDEX_OF_TIMES = "datetime"
+_TIMES = ["datetime64", "datetime", "date", "period"]
 _NODE_TABLES = ["nodes", "source_nodes", "destination_nodes"]
 
 
@@ -46,13 +49,20 @@ def rows(data: Data, place: Place, reading: Mapping[str, Any]) -> Rows:
     paths = data if isinstance(data, list | tuple) else [data]
     files = [word(path) for path in paths] if all(map(_is_path, paths)) else []
     events = None if files or data is None else _arrow(data)
+    # A table without columns, such as `[]`, is no rows at all. There is nothing to ask about.
+    if getattr(events, "shape", (1, 1))[1] == 0:
+        events = None
     return Rows([*place.words, *words(options)], files, events, **tables)
 
 
-def dataset_of(data: Data, place: Place, command: str, options: dict[str, Any]) -> str:
+@contextlib.contextmanager
+def dataset_of(
+    data: Data, place: Place, command: str, options: dict[str, Any]
+) -> Iterator[tuple[str, _native.Staged | None]]:
     """What opens `data` as a dataset, after an import if it needs one. Removes the import's keywords from `options`.
 
-    The other keywords are checked for `command` first, so that a wrong call stores and replaces nothing.
+    The other keywords are checked for `command` first, so that a wrong call stores nothing. Rows that are to replace a
+    dataset are only staged, and take its place if the block ends without an exception.
     """
     names = [option.replace("-", "_") for option in _native.reading_options()]
     reading = {name: value for name in names if (value := options.pop(name, None)) is not None}
@@ -62,9 +72,16 @@ def dataset_of(data: Data, place: Place, command: str, options: dict[str, Any]) 
     if replace and options.get("dry_run"):
         raise InvalidArgumentError("a dry run replaces no dataset, so leave out replace")
     if _is_path(data) and not reading and name is None:
-        return word(data)
+        yield checked("data", word(data)), None
+        return
     _native.check([command, *place.words, *words(options)], place.reporter())
-    return _native.store(rows(data, place, reading), name, replace, place.reporter())[1]
+    name = None if name is None else checked("name", name)
+    if name is None or not replace:
+        yield _native.store(rows(data, place, reading), name, False, place.reporter())[1], None
+        return
+    staged = _native.Staged(rows(data, place, reading), name, place.reporter())
+    yield name, staged
+    staged.keep(place.reporter())
 
 
 def _is_path(value: Any) -> bool:
@@ -77,9 +94,7 @@ def _is_records(value: Any) -> bool:
 
 def _arrow(data: Data) -> Any:
     if "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame):
-        # An index with a name, such as that of the times, is a column. One without only numbers the rows.
-        named = [name for name in data.index.names if name is not None and name not in data.columns]
-        return _table(list((data.reset_index(named) if named else data).items()))
+        return _from_pandas(data)
     if "polars" in sys.modules and isinstance(data, sys.modules["polars"].DataFrame):
         return _from_polars(data)
     if hasattr(data, "__arrow_c_stream__"):
@@ -93,6 +108,14 @@ def _arrow(data: Data) -> Any:
     raise TypeError(f"expected a pandas, Polars or Arrow table, or a path, not {type(data).__name__}{hint}")
 
 
+def _from_pandas(frame: Any) -> Any:
+    """An index is a column if it has a name or holds times. Any other only numbers the rows."""
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    named = [(_INDEX_OF_TIMES if one.name is None and one.inferred_type in _TIMES else one.name, one) for one in levels]
+    kept = [(name, level) for name, level in named if name is not None and name not in frame.columns]
+    return _table([*kept, *frame.items()])
+
+
 def _from_polars(frame: Any) -> Any:
     """Polars exports 128-bit integers, and columns with no type, in forms that are not Arrow's."""
     types = {name: str(dtype) for name, dtype in frame.schema.items()}
@@ -103,10 +126,21 @@ def _from_polars(frame: Any) -> Any:
 def _table(columns: list[tuple[Any, Any]]) -> Any:
     import pyarrow as pa
 
-    return pa.table([_column(*column) for column in columns], names=[str(name) for name, _ in columns])
+    names = [checked("a column's name", str(name)) for name, _ in columns]
+    return pa.table([_column(*column) for column in columns], names=names)
 
 
 def _column(name: Any, values: Any) -> Any:
+    try:
+        return _array(name, values)
+    except UnicodeEncodeError:
+        for row, cell in enumerate(values, 1):
+            for reason in filter(None, map(flaw, cell if is_many(cell) else [cell])):
+                raise InvalidDataError(f"the table, row {row}: the column {name!r} {reason}") from None
+        raise
+
+
+def _array(name: Any, values: Any) -> Any:
     import pyarrow as pa
 
     if isinstance(values, str) or not hasattr(values, "__len__"):

@@ -31,9 +31,9 @@ class Benchmark:
             raise InvalidArgumentError(f"{idle[0]} makes no difference to a benchmark, so leave it out")
         self._place = Place.take_from(options)
         options["protocol"] = protocol
-        dataset = dataset_of(data, self._place, "train", options)
-        line = [*self._place.words, *words(options)]
-        self._native = _native.Benchmark(line, dataset, self._place.reporter())
+        with dataset_of(data, self._place, "train", options) as (dataset, staged):
+            line = [*self._place.words, *words(options)]
+            self._native = _native.Benchmark(line, dataset, staged, self._place.reporter())
 
     def nodes(self) -> Table:
         """Each node's `id`, and whether training has `seen` it."""

@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from . import _native
-from ._options import Id, Json, Place, word
+from ._options import Id, Json, Place, checked, word
 from ._rows import Data, dataset_of, rows
 
 
@@ -17,14 +17,14 @@ def import_data(data: Data, name: str, *, replace: bool = False, **options: Any)
     keywords are the options of `cross data import`, such as `source`, `destination`, `time`, `text` and `nodes`.
     """
     place = Place.take_from(options)
-    _, reference = _native.store(rows(data, place, options), name, replace, place.reporter())
+    _, reference = _native.store(rows(data, place, options), checked("name", name), replace, place.reporter())
     return place.run("data stats", reference)
 
 
 def append(name: str, data: Data = None, **options: Any) -> Json:
     """Adds events, or `nodes`, to an imported dataset, and returns the counts. An event that it has is not added."""
     place = Place.take_from(options)
-    added: Json = json.loads(_native.append(name, rows(data, place, options), place.reporter()))
+    added: Json = json.loads(_native.append(checked("name", name), rows(data, place, options), place.reporter()))
     return added
 
 
@@ -53,5 +53,5 @@ def summarize(data: Data, *, llm: str | None = None, budget: int | str | None = 
     """
     place = Place.take_from(options)
     options |= {"llm": llm, "budget": budget}
-    dataset = dataset_of(data, place, "summarize", options)
-    return place.run("summarize", dataset=dataset, **options)
+    with dataset_of(data, place, "summarize", options) as (dataset, staged):
+        return place.run("summarize", on=staged, dataset=dataset, **options)

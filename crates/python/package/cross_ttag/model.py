@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from . import _native
-from ._options import Id, Json, Place, Time, as_json, is_missing, word
+from ._options import Id, Json, Place, Time, as_json, checked, is_missing, word
 from ._rows import Data, dataset_of, rows
 from .errors import InvalidArgumentError
 from .table import Table
@@ -29,14 +29,15 @@ def train(
 
     `data` is a pandas, Polars or Arrow table, a path, or a dataset's name. A table is stored in the workspace, under
     `name` or else under a name made from its contents, so that the run also opens with the `cross` command.
+    With `replace` it takes the place of other data of that name, once training has succeeded.
 
     `out` is the run's folder, and `set` changes config keys, as in `{"train.epochs": 5}`. The other keywords are the
     options of `cross data import`, such as `source` and `text`, and of `cross train`, such as `model` and `llm`.
     """
     place = Place.take_from(options)
     options |= {"out": out, "seed": seed, "set": set}
-    dataset = dataset_of(data, place, "train", options)
-    results = place.run("train", dataset=dataset, **options)
+    with dataset_of(data, place, "train", options) as (dataset, staged):
+        results = place.run("train", on=staged, dataset=dataset, **options)
     return Model(results["run"], None, place)
 
 
@@ -153,7 +154,9 @@ class Model:
 
         Their cosines are the scores of `similar`. With `state` they are the model's own state of each node instead.
         """
-        return Table(self._engine.vectors(None if at is None else word(at), state, self._place.reporter()))
+        return Table(
+            self._engine.vectors(None if at is None else checked("at", word(at)), state, self._place.reporter())
+        )
 
     def observe(self, events: Data = None, *, store: bool = False, **options: Any) -> Json:
         """Takes in new events, or `nodes`, and returns the counts. The weights do not change.
@@ -189,6 +192,15 @@ class Model:
                 "observe them again with store=True, or open the run again"
             )
         return self._place.run(command, str(self.run), **{"dataset": self._dataset, **options})
+
+    def __copy__(self) -> Model:
+        """A model with a history of its own, so that what one observes leaves the other as it is."""
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), _engine=self._engine.copy(self._place.reporter()))
+        return copy
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Model:
+        return self.__copy__()
 
     def __repr__(self) -> str:
         info = self.info
