@@ -102,7 +102,8 @@ fn pairs_and_candidates_take_the_options_of_an_import() {
     }
 
     sandbox.write("list.txt", "Leute\ncy\n");
-    assert_says(&sandbox.fails(2, "predict run --source p0 --candidates list.txt"), "--header");
+    let ranked = sandbox.ok("predict run --source p0 --candidates list.txt");
+    assert_says(&ranked.stderr, "left out: 1 (\"Leute\")");
     assert_says(
         &sandbox.ok("predict run --source p0 --candidates list.txt --header --format csv").stdout,
         ",Lamp;'=1+1",

@@ -89,3 +89,24 @@ fn the_defaults_pass_and_the_paper_schedule_fails() {
     assert_says(&trained.stdout, "reads the future");
     assert_says(&sandbox.fails(1, "audit paper"), "--schedule growing");
 }
+
+#[test]
+fn a_text_that_only_names_its_destination_is_no_draft() {
+    let sandbox = Sandbox::new();
+    let mut random = cross::graph::Random::new(0);
+    let purchases = Vec::from_iter((0..300).map(|time| (random.below(20), random.below(12), time)));
+    let import = |options: &str, text: fn(usize, usize) -> String| {
+        let rows = purchases.iter().map(|&(user, item, time)| format!("{user},{item},{time},{}\n", text(item, time)));
+        sandbox.write("shop.csv", "user,item,time,Description\n".to_owned() + &String::from_iter(rows));
+        sandbox.ok(&format!("data import shop.csv {options}"))
+    };
+    let train = "train --model counts --query-text --dataset";
+    import("--name named --text Description", |item, _| format!("mug {item}"));
+    assert_says(&sandbox.fails(2, &format!("{train} named")), "only name their destinations");
+
+    // A run that exists already is audited on the texts that it would now be given.
+    import("--name shop", |item, time| format!("mug {item} for day {time}"));
+    sandbox.ok(&format!("{train} shop --out run"));
+    assert_eq!(sandbox.json("audit run")["passed"], true);
+    assert_says(&sandbox.fails(1, "audit run --dataset named"), "give the answer away");
+}

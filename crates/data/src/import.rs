@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use arrow_array::RecordBatch;
 use cross_common::{Error, ensure_argument, invalid_argument, invalid_data};
-use cross_graph::NodeId;
 
 use crate::{
+    candidates::Candidates,
     dataset::Dataset,
     ids::End,
     known::Known,
@@ -99,7 +99,7 @@ impl Import {
     }
 
     /// Reads destinations, each once: one id a line, or a table's column named `id`, `destination` or the like.
-    pub fn read_candidates(&self, dataset: &Dataset) -> Result<Vec<NodeId>> {
+    pub fn read_candidates(&self, dataset: &Dataset) -> Result<Candidates> {
         queries::candidates(&self.query(dataset)?, &dataset.graph)
     }
 

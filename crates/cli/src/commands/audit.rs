@@ -30,6 +30,10 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let reads_future = run.manifest.reads_future();
     let cause =
         if reads_future { ": its summaries' schedule reads the future. Train with --schedule growing" } else { "" };
+    ensure!(
+        !audit.has_telling_drafts(),
+        "the run's drafts give the answer away, since each only names its destination. Train without --query-text"
+    );
     ensure!(audit.passed, "the run breaks the rule of time{cause}");
     printed
 }

@@ -261,7 +261,10 @@ fn texts(table: &Table, memory: &Memory, taken: &[usize]) -> Vec<usize> {
 
 /// The note that lists a table's unused columns, if it has any.
 pub(super) fn unused_note(table: &Table, unused: &[usize], options: &str) -> Option<String> {
-    let mut names: Vec<String> = unused.iter().take(20).map(|&column| table.name_among(column, unused)).collect();
+    let name = |&column: &usize| {
+        Some(table.columns[column].clone()).filter(|name| !name.is_empty()).unwrap_or_else(|| table.name_of(column))
+    };
+    let mut names = Vec::from_iter(unused.iter().take(20).map(name));
     names.dedup();
     (!names.is_empty()).then(|| format!("{}: columns not used: {} (see {options})", table.name, names.join(", ")))
 }

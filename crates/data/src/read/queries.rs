@@ -1,11 +1,12 @@
 //! Tables of the pairs and candidates that a user wants scored, read by the rules of an import.
 
 use anyhow::{Result, bail, ensure};
-use cross_common::{ensure_argument, invalid_argument, invalid_data};
+use cross_common::{Error, ensure_argument, invalid_argument, invalid_data};
 use cross_graph::{Graph, NodeId, Time};
 
 use super::{event_columns::EventColumns, events::destinations_of, guess, request::Request};
 use crate::{
+    candidates::Candidates,
     columns::{self, NODE_IDS},
     ids::{self, End, find_node},
     table::{Row, Table, located},
@@ -116,17 +117,21 @@ pub(crate) fn pairs(request: &Request, graph: &Graph) -> Result<Vec<Pair>> {
 /// The column of candidates: the only one, or else the one that is named like a destination or an id.
 fn candidate_column(table: &Table, request: &Request, graph: &Graph) -> Result<usize> {
     let all = table.others(&[]);
-    let holds_ids =
-        |&column: &usize| table.examples(column).all(|cell| ids::lookup(graph, cell, End::Destination).is_some());
+    let is_known = |cell: &str| ids::lookup(graph, cell, End::Destination).is_some();
+    let holds_ids = |&column: &usize| table.examples(column).all(is_known);
+    let has_ids = |&column: &usize| table.examples(column).any(is_known);
     let remembered =
         request.remembered().and_then(|old| table.column(old.destination.first()?).ok()).filter(|_| table.has_header);
     let destinations = columns::families().flat_map(|family| table.among(family.destinations));
     let named: Vec<usize> = remembered.into_iter().chain(destinations).chain(table.among(NODE_IDS)).collect();
     let found = match request.mapping.destination.first() {
         Some(name) => Some(table.column(name)?),
-        None => guess::only(all.clone()).or(named.iter().copied().find(holds_ids)).or(named.first().copied()),
+        None => {
+            let best = named.iter().copied().find(holds_ids).or(named.iter().copied().find(has_ids));
+            guess::only(all.clone()).or(best).or(named.first().copied())
+        }
     };
-    found.or_else(|| guess::only(all.into_iter().filter(holds_ids))).ok_or_else(|| {
+    found.or_else(|| guess::only(all.into_iter().filter(has_ids))).ok_or_else(|| {
         invalid_argument!(
             "{}: name the column of candidates `id`, or list one id a line. {}",
             table.name,
@@ -135,17 +140,31 @@ fn candidate_column(table: &Table, request: &Request, graph: &Graph) -> Result<u
     })
 }
 
-/// Reads destinations, each once and in the order of their numbers.
-pub(crate) fn candidates(request: &Request, graph: &Graph) -> Result<Vec<NodeId>> {
-    let mut nodes = Vec::new();
+/// The ids in a row's cell. One that might be a list is an unknown id like any other, unless it has a known item.
+fn listed_ids(row: &Row, columns: &EventColumns, request: &Request, graph: &Graph) -> Result<Vec<String>> {
+    let cell = row.get(columns.destinations[0]);
+    if ids::lookup_as_written(graph, cell, End::Destination).is_some() {
+        return Ok(vec![cell.to_owned()]);
+    }
+    let is_known = |item: &str| ids::lookup(graph, item.trim_matches(['[', ']', ' ']), End::Destination).is_some();
+    match destinations_of(row, columns, request) {
+        Err(error) if Error::is_invalid_argument(&error) && !cell.split([',', ';', '|', '\n']).any(is_known) => {
+            Ok(vec![cell.to_owned()])
+        }
+        listed => Ok(listed?.into_iter().map(String::from).collect()),
+    }
+}
+
+/// Reads a list of destinations.
+pub(crate) fn candidates(request: &Request, graph: &Graph) -> Result<Candidates> {
+    let mut listed = Vec::new();
     for source in request.events.iter().flatten() {
         let is_id = |id: &str| ids::lookup_as_written(graph, id, End::Destination).is_some();
-        let table = request.open(source, &is_id)?;
+        // A first row that could be a header is no known id, and so is left out either way.
+        let table = request.open(source, &is_id)?.with_doubtful_row_as_data();
         let columns = EventColumns::of_recipients(candidate_column(&table, request, graph)?);
-        table.for_each(|row| destination_nodes(row, &columns, request, graph).map(|found| nodes.extend(found)))?;
+        table.for_each(|row| listed_ids(row, &columns, request, graph).map(|ids| listed.extend(ids)))?;
     }
-    ensure!(!nodes.is_empty(), invalid_data!("{} lists no candidate", request.shown()));
-    nodes.sort_unstable();
-    nodes.dedup();
-    Ok(nodes)
+    ensure!(!listed.is_empty(), invalid_data!("{} lists no candidate", request.shown()));
+    Candidates::find(graph, &listed).map_err(|error| located(error, &request.shown()))
 }

@@ -111,6 +111,13 @@ fn likeliest_separator(sample: impl Fn(&Separator) -> Vec<Row>, hints: &Hints) -
     if best.as_ref().is_some_and(|(fit, _)| fit.names > 0 && fit.width != 1) {
         return best.map_or(Separator::None, |(_, separator)| separator);
     }
+    // A list of ids may hold many that are not known, and a few of those may have a comma.
+    let split =
+        |separator: &Separator| lines.iter().filter(|line| separator.find(line.get(0).as_bytes()).is_some()).count();
+    let is_list = best.as_ref().is_none_or(|(_, separator)| 2 * split(separator) <= lines.len());
+    if is_list && lines.iter().any(|line| (hints.is_id)(line.get(0))) {
+        return Separator::None;
+    }
     // Any prose splits at spaces, so they are the last resort, unless there is nothing but numbers between them.
     let words = sample(&Separator::Spaces);
     let by_spaces = header::fit(&words, hints);
@@ -121,7 +128,6 @@ fn likeliest_separator(sample: impl Fn(&Separator) -> Vec<Row>, hints: &Hints) -
             Separator::Spaces
         }
         (Some((_, separator)), _) => separator,
-        (None, Some(_)) if lines.iter().any(|line| (hints.is_id)(line.get(0))) => Separator::None,
         (None, Some(_)) => Separator::Spaces,
         (None, None) => Separator::Text(",".to_owned()),
     }

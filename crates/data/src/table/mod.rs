@@ -138,6 +138,11 @@ impl<'a> Table<'a> {
         Table { open_ended: true, ..self }
     }
 
+    /// The table with a first row that could as well be a header taken for data.
+    pub fn with_doubtful_row_as_data(self) -> Table<'a> {
+        Table { is_doubtful: false, ..self }
+    }
+
     pub fn with_fill_down(self, fill_down: Option<FillDown>) -> Table<'a> {
         Table { fill_down, ..self }
     }

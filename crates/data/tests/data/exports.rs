@@ -25,6 +25,7 @@ fn further_lines_of_an_order_continue_its_first() {
     for file in [
         "Name,email,date,item\n#1,ann,2024-02-01,mug\n#1,,2024-02-01,tin\n#2,bo,2024-02-02,pot\n",
         "line,Name,email,qty,item,date\n1,#1,ann,1,mug,2024-02-01\n2,#1,,2,tin,\n3,#2,bo,1,pot,2024-02-02\n",
+        "qty,item,email,date,Name\n1,mug,ann,2024-02-01,#1\n2,tin,,2024-02-01,#1\n2,pot,bo,2024-02-02,#2\n",
         "date,email,item\n2024-02-01,ann,mug\n,,tin\n2024-02-02,bo,pot\n",
         "item,email,date\nmug,ann,2024-02-01\ntin,,\npot,bo,2024-02-02\n",
     ] {
@@ -37,6 +38,8 @@ fn further_lines_of_an_order_continue_its_first() {
     // Neither a guest's order nor the rest of an unreadable one goes to the customer above.
     let guest = "Name,email,date,item\n#1,ann,2024-02-01,mug\n#2,,2024-02-01,tin\n#2,,2024-02-01,pot\n";
     assert_fails(read(guest, true, false), &["line 3", "the source is empty"]);
+    let last = "email,item,date,Name\nann,mug,2024-02-01,#1\n,tin,,#1\nbo,pot,2024-02-02,#2\n,pot,,#2\n,cup,,#3\n";
+    assert_fails(read(last, true, false), &["line 6", "the source is empty"]);
     for file in [guest, "email,date,item\nann,2024-02-01,mug\nbo,2024-02-02,a,b\n,,pot\n"] {
         assert_eq!(read(file, true, true).unwrap(), expected[..1]);
     }

@@ -2,7 +2,7 @@ use cross_common::Error;
 use cross_data::{DateOrder, Import, Mapping};
 use cross_graph::Time;
 
-use crate::{Folder, assert_asks, assert_fails, read_with};
+use crate::{Folder, assert_fails, read_with};
 
 #[test]
 fn pairs_keep_their_order_and_their_spelling_of_time() {
@@ -82,7 +82,8 @@ fn no_candidate_is_taken_for_a_header() {
     let read = |text: &str, header| {
         let mut import = Import::file(folder.write("candidates", text));
         import.options.header = header;
-        let mut ids: Vec<_> = import.read_candidates(&dataset)?.into_iter().map(|node| dataset.id(node)).collect();
+        let mut ids: Vec<_> =
+            import.read_candidates(&dataset)?.nodes.into_iter().map(|node| dataset.id(node)).collect();
         ids.sort_unstable();
         anyhow::Ok(ids.join("|"))
     };
@@ -96,6 +97,14 @@ fn no_candidate_is_taken_for_a_header() {
         assert_eq!(read(text, None).expect(text), "Corner Shop|Fish, Chips|Target", "{text}");
     }
     assert_eq!(read("x;'=1\n", None).unwrap(), "x;=1");
-    assert_asks(read("Laden\nTarget\n", None), &["line 1", "--header"]);
+    for text in [
+        "Laden\nTarget\n",
+        "New Shop\nOld Shop\nTarget\nBig Shop\nSalt, Pepper\n",
+        "shop,stock\nnew,1\nTarget,2\n",
+        "label,code\nx,new\ny,Target\n",
+    ] {
+        assert_eq!(read(text, None).expect(text), "Target", "{text}");
+    }
+    assert_fails(read("id\nTarge\nnew\n", None), &["none of the candidates is known", "the nearest is \"Target\""]);
     assert_eq!(read("Laden\nTarget\n", Some(true)).unwrap(), "Target");
 }

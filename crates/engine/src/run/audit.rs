@@ -2,12 +2,15 @@
 
 use anyhow::Result;
 use cross_common::Progress;
+use cross_data::{Dataset, texts_name_destinations};
 use cross_eval::Request;
 use cross_graph::{Graph, NodeId, Random, Time};
 use serde::Serialize;
 
 /// Rounding differs between batches on a GPU. On the CPU the scores are the same to the last bit.
 const TOLERANCE: f32 = 1e-4;
+
+const DRAFTS: &str = "drafts";
 
 /// What an audit examines: a way from events to scores.
 pub trait Audited {
@@ -42,7 +45,22 @@ pub struct Audit {
     /// Whether no comparison broke any property.
     pub passed: bool,
     /// Each property's counts.
-    pub checks: [Check; 5],
+    pub checks: Vec<Check>,
+}
+
+impl Audit {
+    /// Adds the check for a run whose queries carry their events' own texts.
+    pub(super) fn check_drafts(&mut self, dataset: &Dataset) {
+        let mut drafts = Check::new(DRAFTS, "the events' texts do more than name their destinations");
+        drafts.count(std::iter::once(!texts_name_destinations(dataset)));
+        self.passed &= drafts.differing == 0;
+        self.checks.push(drafts);
+    }
+
+    /// Whether the run's drafts give the answer away.
+    pub fn has_telling_drafts(&self) -> bool {
+        self.checks.iter().any(|check| check.name == DRAFTS && check.differing > 0)
+    }
 }
 
 impl Check {
@@ -118,6 +136,6 @@ pub fn audit(audited: &dyn Audited, graph: &Graph, requests: &[Request], progres
         }
         progress.advance(1);
     }
-    let checks = [summaries, future, order, alone, births];
+    let checks = vec![summaries, future, order, alone, births];
     Ok(Audit { passed: checks.iter().all(|check| check.differing == 0), checks })
 }

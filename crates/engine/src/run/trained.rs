@@ -291,7 +291,12 @@ impl Run {
             request
         };
         let requests: Vec<_> = eval_set.events().iter().map(|&event| with_changing(eval_set.request(event))).collect();
-        audit(&AuditedRun { run: self, workspace, dataset, eval_set: &eval_set }, graph, &requests, progress)
+        let mut audit =
+            audit(&AuditedRun { run: self, workspace, dataset, eval_set: &eval_set }, graph, &requests, progress)?;
+        if self.config.protocol.query_text {
+            audit.check_drafts(dataset);
+        }
+        Ok(audit)
     }
 
     /// Whether its queries may carry a [`Draft`].

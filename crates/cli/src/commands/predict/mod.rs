@@ -119,7 +119,10 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     }
     let (named, mut search) = options.resolve(&dataset)?;
     let read_candidates = |path: &PathBuf| args.table.import(vec![path.clone()]).read_candidates(&dataset);
-    search.candidates = args.candidates.as_ref().map(read_candidates).transpose()?;
+    if let Some(candidates) = args.candidates.as_ref().map(read_candidates).transpose()? {
+        candidates.note().into_iter().for_each(|note| app.note(note));
+        search.candidates = Some(candidates.nodes);
+    }
     args.rank(&engine()?, named, &search, format, app)
 }
 
