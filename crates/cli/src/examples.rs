@@ -36,6 +36,9 @@ data fetch uci
 data import emails.csv --name mail
 data import ratings.csv --nodes movies.csv --name films
 data append mail this-week.csv
+data export mail --out mail.csv
+data undo mail
+data delete mail --since 2042-01-01 --dry-run
 data forget mail ann@example.org --runs --dry-run
 data remove mail --runs
 data generate large --events 2000000

@@ -38,7 +38,7 @@ impl Draft {
     pub fn clear_abandoned(folder: &Path) {
         for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
             if Draft::is_draft(&entry.file_name())
-                && let Ok(file) = File::options().append(true).open(entry.path())
+                && let Ok(file) = File::options().read(true).write(true).open(entry.path())
                 && file.try_lock().is_ok()
             {
                 fs::remove_file(entry.path()).ok();
@@ -59,7 +59,10 @@ impl Draft {
     /// Flushes the file to the disk, and puts it in place of any at `path`.
     pub fn persist(self, path: &Path) -> io::Result<File> {
         self.0.as_file().sync_all()?;
-        let file = self.0.persist(path)?;
+        // On Windows, only the standard library's rename replaces a file that a reader has open.
+        fs::rename(self.0.path(), path)?;
+        let (file, mut name) = self.0.into_parts();
+        name.disable_cleanup(true);
         file.unlock().ok();
         Ok(file)
     }

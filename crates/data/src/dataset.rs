@@ -1,12 +1,13 @@
 //! A graph with what is known about it.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
 use cross_graph::{EventId, Graph, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::{
     ids::End,
+    keys::Keys,
     labels::{Labels, NodeLabels},
     mapping::Mapping,
     negatives::GivenNegatives,
@@ -39,6 +40,10 @@ pub struct Dataset {
     pub two_kinds: bool,
     /// How its table was read, if it came from one.
     pub mapping: Option<Mapping>,
+    /// The keys of its events. They are no part of its fingerprint, since no model reads them.
+    pub keys: Arc<Keys>,
+    /// A number that its stored file keeps as long as it only gains events; 0 if it has no such file.
+    pub revision: u64,
 }
 
 /// The last times of the training and validation periods, both inclusive. The test period is all that follows.
@@ -61,9 +66,10 @@ impl Split {
         graph.count_through(self.training_end)..graph.count_through(self.validation_end)
     }
 
-    /// The indices of the test events.
+    /// The indices of the test events, among which is no [stray](Graph::regular).
     pub fn test(&self, graph: &Graph) -> Range<usize> {
-        graph.count_through(self.validation_end)..graph.events().len()
+        let start = graph.count_through(self.validation_end);
+        start..graph.regular().end.max(start)
     }
 }
 
@@ -83,6 +89,8 @@ impl Dataset {
             node_labels: NodeLabels::default(),
             two_kinds: false,
             mapping: None,
+            keys: Arc::default(),
+            revision: 0,
         }
     }
 

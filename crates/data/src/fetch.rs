@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use cross_common::invalid_argument;
 use cross_http::Download;
 
-use crate::{Dataset, Library, Origin, catalogue, layouts::Layout, store};
+use crate::{Dataset, Library, Origin, catalogue, layouts::Layout};
 
 /// Told a file's name, the bytes of it that have arrived, and its size (0 if unknown).
 pub type OnProgress<'a> = dyn FnMut(&str, u64, u64) + 'a;
@@ -26,7 +26,7 @@ impl Library {
         let addresses: Vec<_> =
             files.iter().map(|file| format!("{}/{file}", mirror.unwrap_or(&address).trim_end_matches('/'))).collect();
 
-        let _lock = self.lock(&entry.name)?;
+        let turn = self.lock(&entry.name)?;
         let folder = self.imported_folder().join(format!(".download-{}", entry.name));
         let by_hand = format!("cross data import {} --name {}", files[0], entry.name);
         fs::create_dir_all(&folder).with_context(|| format!("cannot write in {}", folder.display()))?;
@@ -44,7 +44,7 @@ impl Library {
         }
         let install = || {
             let dataset = Layout::find(&folder.join(&files[0]))?.context("what arrived holds no dataset")?.read()?;
-            crate::library::save(&self.imported_folder().join(format!("{}.{}", entry.name, store::EXTENSION)), dataset)
+            crate::library::save(&self.new_path(&entry.name), dataset, &turn)
         };
         let dataset = install().map_err(|error| {
             anyhow::anyhow!(

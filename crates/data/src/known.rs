@@ -1,14 +1,15 @@
 //! What an append asks of the dataset that it adds to, which may be in memory or on disk.
 
-use std::collections::BTreeMap;
+use std::{borrow::Cow, collections::BTreeMap};
 
 use anyhow::Result;
-use cross_graph::{Clock, Event, NO_TEXT, Time};
+use cross_graph::{Clock, Event, Graph, NO_TEXT, Time};
 use rustc_hash::FxHashMap;
 
 use crate::{
     dataset::Dataset,
-    ids::End,
+    ids::{self, End},
+    keys::Keys,
     labels::{self, LabelOf},
     mapping::Mapping,
 };
@@ -31,11 +32,6 @@ impl Outline<'_> {
     /// Whether its events have no times.
     pub fn is_timeless(&self) -> bool {
         self.mapping.map_or(self.span.is_some_and(|[first, last]| first == last), |mapping| mapping.timeless)
-    }
-
-    /// The time from which a node's text without one of its own counts.
-    pub fn next_text_time(&self) -> Option<Time> {
-        self.span.filter(|_| !self.is_timeless()).map(|[_, last]| last.next())
     }
 }
 
@@ -78,9 +74,33 @@ pub(crate) struct KnownEvent {
     pub pair: usize,
     pub text: String,
     pub label: Option<String>,
+    /// It is empty if the event has none.
+    pub key: String,
 }
 
-/// A dataset that can answer questions about single nodes and times.
+/// All that an event says, whatever the numbering of its dataset.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Content<'a> {
+    pub time: Time,
+    pub ends: [Cow<'a, str>; 2],
+    pub text: Cow<'a, str>,
+    pub label: Option<Cow<'a, str>>,
+}
+
+impl Dataset {
+    /// That of the event at this index.
+    pub(crate) fn content(&self, event: usize) -> Content<'_> {
+        let (graph, event) = (&self.graph, &self.graph.events()[event]);
+        Content {
+            time: event.time,
+            ends: [event.source, event.destination].map(|node| graph.nodes().name(node).into()),
+            text: ids::normalized(graph.texts().get(event.text)),
+            label: labels::name_of(self.labels.as_ref(), event).map(Cow::from),
+        }
+    }
+}
+
+/// A dataset that can answer questions about single nodes, times and keys.
 pub(crate) trait Known {
     fn outline(&self) -> Outline<'_>;
 
@@ -92,6 +112,17 @@ pub(crate) trait Known {
 
     /// The events at `time` between these distinct pairs of a source and a destination.
     fn events_at(&self, time: Time, pairs: &[[&str; 2]]) -> Result<Vec<KnownEvent>>;
+
+    /// The events that have each of these keys, by the key's number.
+    fn events_of_keys(&self, keys: &Keys) -> Result<Vec<Vec<Content<'_>>>>;
+
+    /// A graph with at least its [fringe](Graph::fringe), and so with the same strays.
+    fn fringe(&self) -> Result<Graph>;
+
+    /// The time from which a node's text without one of its own counts.
+    fn next_text_time(&self) -> Result<Option<Time>> {
+        Ok(self.fringe()?.last_regular_time().filter(|_| !self.outline().is_timeless()).map(Time::next))
+    }
 
     /// Whether a user's id means a node, at either end.
     fn has_id(&self, id: &str) -> bool {
@@ -147,13 +178,30 @@ impl Known for Dataset {
             Some(([graph.nodes().find(source)?, graph.nodes().find(destination)?], pair))
         };
         let wanted: FxHashMap<_, _> = pairs.iter().enumerate().filter_map(numbered).collect();
-        let known = |event: &Event| {
+        let known = |index: usize| {
+            let event = &graph.events()[index];
             Some(KnownEvent {
                 pair: *wanted.get(&[event.source, event.destination])?,
                 text: graph.texts().get(event.text).to_owned(),
                 label: labels::name_of(self.labels.as_ref(), event).map(str::to_owned),
+                key: self.keys.get(index).to_owned(),
             })
         };
-        Ok(graph.events()[graph.count_before(time)..graph.count_through(time)].iter().filter_map(known).collect())
+        Ok((graph.count_before(time)..graph.count_through(time)).filter_map(known).collect())
+    }
+
+    fn events_of_keys(&self, keys: &Keys) -> Result<Vec<Vec<Content<'_>>>> {
+        let names = keys.names.texts();
+        let own = |(number, key)| Some((self.keys.names.find(key)?, number));
+        let wanted: FxHashMap<_, usize> = names.iter().enumerate().skip(1).filter_map(own).collect();
+        let mut found = vec![Vec::new(); names.len()];
+        for (event, key) in self.keys.of.iter().enumerate().take_while(|_| !wanted.is_empty()) {
+            wanted.get(key).into_iter().for_each(|&number| found[number].push(self.content(event)));
+        }
+        Ok(found)
+    }
+
+    fn fringe(&self) -> Result<Graph> {
+        Ok(self.graph.clone())
     }
 }

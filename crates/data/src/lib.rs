@@ -3,7 +3,8 @@
 //! A [`Library`] opens a [`Dataset`] by name or path: a folder or zip in a benchmark's layout, a user's own table, or a
 //! built-in generated graph. An [`Import`] names tables, in files or in memory, and its [`Mapping`] says what their
 //! columns mean. [`Library::import`] keeps them in the workspace and [`Library::append`] adds to what is kept, as
-//! [`extend`] does in memory. [`find_node`] and [`parse_time`] turn what a user writes into a dataset's nodes and times.
+//! [`extend`] does in memory. [`Library::undo`] and [`Library::delete`] take events out, and [`Dataset::export`] writes all.
+//! [`find_node`] and [`parse_time`] turn what a user writes into a dataset's nodes and times.
 //! Results leave as a [`RecordBatch`], which a [`Format`] writes. [`HeavyTailed`] generates graphs of any size.
 //!
 //! ```
@@ -27,6 +28,7 @@
 
 mod candidates;
 mod catalogue;
+mod changes;
 mod columns;
 mod dataset;
 mod erase;
@@ -36,6 +38,7 @@ mod formula;
 mod generated;
 mod ids;
 mod import;
+mod keys;
 mod known;
 mod labels;
 mod layouts;
@@ -45,26 +48,33 @@ mod mapping;
 mod merge;
 mod naming;
 mod negatives;
+mod overlap;
 mod read;
 mod records;
 mod snapshot;
 mod sort;
 mod store;
+mod strays;
+mod subset;
 mod table;
 mod time;
 
 pub use arrow_array::{self, ArrayRef, RecordBatch};
 pub use candidates::Candidates;
+pub use changes::{Appended, Removed, Selection};
 pub use dataset::{Dataset, Split};
 pub use erase::{ImportedFile, possible_names};
-pub use export::{Format, batch, count_array, flag_array, number_array, text_array, vector_array, write_npy};
+pub use export::{
+    Exported, Format, batch, count_array, flag_array, nodes_path, number_array, text_array, vector_array, write_npy,
+};
 pub use generated::HeavyTailed;
 pub use ids::{End, MAX_ID_BYTES, find_node, readable_id};
 pub use import::Import;
+pub use keys::Keys;
 pub use labels::{LabelOf, Labels, NodeLabels};
-pub use library::{Appended, Entry, Library, Origin};
+pub use library::{Entry, Library, Origin};
 pub use mapping::{Kinds, Mapping, Unaided};
-pub use merge::{Added, check_addition, extend, next_text_time};
+pub use merge::{Added, check_addition, extend, next_text_time, supersedes};
 pub use naming::texts_name_destinations;
 pub use negatives::GivenNegatives;
 pub use read::queries::Pair;

@@ -1,13 +1,13 @@
 //! Finds datasets by name or path, and keeps those that are imported.
 
 use std::{
-    fs::{self, File},
+    collections::HashSet,
+    fs,
     path::{Path, PathBuf},
 };
 
 use anyhow::{Context, Result, bail};
-use cross_common::{Draft, ensure_argument, invalid_argument, nearest, not_found, quote};
-use cross_graph::Clock;
+use cross_common::{ensure_argument, invalid_argument, nearest, not_found, quote};
 use serde::Serialize;
 
 use crate::{
@@ -15,12 +15,9 @@ use crate::{
     dataset::Dataset,
     generated::BUILT_IN,
     import::{self, Import},
-    known::Known,
     layouts::{Layout, dtgb},
-    mapping::Mapping,
-    merge::{self, Added},
     snapshot,
-    store::{self, Stored, Totals},
+    store::{self, Start, Stored, Turn, is_stored},
     table::source,
 };
 
@@ -50,23 +47,6 @@ pub struct Entry {
     pub nodes: Option<usize>,
     /// The number of its events, likewise.
     pub events: Option<usize>,
-}
-
-/// What an append did.
-#[derive(Clone, Debug)]
-pub struct Appended {
-    /// The dataset's name.
-    pub name: String,
-    /// What was new to it.
-    pub added: Added,
-    /// What it holds now.
-    pub totals: Totals,
-    /// What its times count.
-    pub clock: Clock,
-    /// How the new tables were read.
-    pub mapping: Option<Mapping>,
-    /// What the user should be told about them.
-    pub notes: Vec<String>,
 }
 
 /// Where a dataset is, in the order in which names are looked up.
@@ -116,7 +96,7 @@ impl Library {
 
     /// Every dataset that a name reaches. One that is hidden by an earlier one of the same name is left out.
     pub fn list(&self) -> Result<Vec<Entry>> {
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let entries = self.entries(None)?.into_iter().filter(|entry| seen.insert(entry.name.to_lowercase()));
         Ok(entries.map(counted).collect())
     }
@@ -124,15 +104,30 @@ impl Library {
     /// Stores a dataset in the workspace, where it no longer needs its files. Other data under that name is kept
     /// unless `replace`.
     pub fn import(&self, name: &str, import: &Import, replace: bool) -> Result<Dataset> {
+        self.keep(self.stage(name, import)?, replace)
+    }
+
+    /// The first half of [`Library::import`], which stores nothing: the dataset with the name and the reference that it
+    /// will have.
+    pub fn stage(&self, name: &str, import: &Import) -> Result<Dataset> {
         let allowed = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
         ensure_argument!(
             name.starts_with(char::is_alphanumeric) && name.chars().all(allowed) && name.len() <= MAX_NAME_BYTES,
             "{} cannot be a name: use up to {MAX_NAME_BYTES} letters, digits, - and _",
             quote(name)
         );
-        self.stored_path(name)?;
+        let path = self.stored_path(name)?.unwrap_or_else(|| self.new_path(name));
         let dataset = import.read()?;
-        let _lock = self.lock(name)?;
+        let folder = self.imported_folder();
+        let real = fs::create_dir_all(&folder).and_then(|()| fs::canonicalize(&folder));
+        let real = real.with_context(|| format!("cannot write {}", folder.display()))?;
+        Ok(named(dataset, &real.join(path.file_name().unwrap_or_default())))
+    }
+
+    /// The second half, which stores a [staged](Library::stage) dataset.
+    pub fn keep(&self, dataset: Dataset, replace: bool) -> Result<Dataset> {
+        let name = &dataset.name.clone();
+        let turn = self.lock(name)?;
         let existing = self.stored_path(name)?;
         if let Some(path) = existing.as_ref().filter(|_| !replace) {
             ensure_argument!(
@@ -140,8 +135,11 @@ impl Library {
                 "{name} already holds other data: add to it with `cross data append`, or pass --replace"
             );
         }
-        let path = existing.unwrap_or_else(|| self.imported_folder().join(format!("{name}.{}", store::EXTENSION)));
-        save(&path, dataset)
+        save(&existing.unwrap_or_else(|| self.new_path(name)), dataset, &turn)
+    }
+
+    pub(crate) fn new_path(&self, name: &str) -> PathBuf {
+        self.imported_folder().join(format!("{name}.{}", store::EXTENSION))
     }
 
     /// Stores a dataset under a name made from its contents, such as `table-1f3a9c02`, so that the same rows get the same
@@ -155,41 +153,14 @@ impl Library {
         let mut name = stem.clone();
         let mut number = 1;
         loop {
-            let _lock = self.lock(&name)?;
+            let turn = self.lock(&name)?;
             match self.stored_path(&name)? {
-                None => return save(&self.imported_folder().join(format!("{name}.{}", store::EXTENSION)), dataset),
-                Some(path) if is_same(Stored::open(&path)?.read()?) => return save(&path, dataset),
+                None => return save(&self.new_path(&name), dataset, &turn),
+                Some(path) if is_same(Stored::open(&path)?.read()?) => return save(&path, dataset, &turn),
                 Some(_) => number += 1,
             }
             name = format!("{stem}-{number}");
         }
-    }
-
-    /// Adds events and nodes to an imported dataset, all or nothing, reading them as its own files were read except
-    /// where `import` says otherwise. An event that it has already is not added again, unless `keep_repeats`.
-    ///
-    /// `name` may also be the dataset's [reference](Dataset::reference). The cost follows the new rows, not the dataset,
-    /// and the rows are on the disk when this returns.
-    pub fn append(&self, name: &str, import: &Import, keep_repeats: bool) -> Result<Appended> {
-        let path = self.appendable(name)?;
-        let name = name_of(&path);
-        let _lock = self.lock(&name)?;
-        let mut log = Stored::open_log(&path)?;
-        log.name.clone_from(&name);
-        let keep_repeats = keep_repeats || import.keep_repeats;
-        let new = Import { keep_repeats, ..import.clone() }.read_onto(Some(&log))?;
-        let addition = merge::addition(&log, &new, keep_repeats)?;
-        let added = addition.added;
-        let totals = log.append(&path, addition, import.domain.clone())?;
-        let mut notes = new.notes;
-        if log.needs_compaction()
-            && let Err(error) = log.read().and_then(|dataset| store::write(&path, &dataset, None))
-        {
-            notes.push(format!("the rows are stored, but the file could not be compacted: {error:#}"));
-        }
-        let outline = log.outline();
-        let mapping = new.mapping.filter(|mapping| mapping.source.is_some()).or(outline.mapping.cloned());
-        Ok(Appended { name, added, totals, clock: outline.clock.clone(), mapping, notes })
     }
 
     /// The file of the imported dataset that a name or a path means. Anything else is never written to.
@@ -213,7 +184,7 @@ impl Library {
             }
             _ => bail!(invalid_argument!(
                 "{name} was not imported into this workspace, so it is never changed: \
-                 make a dataset with `cross data import {} --name NAME`, and append to that",
+                 make a dataset with `cross data import {} --name NAME`, and use that",
                 path.map_or("FILE".to_owned(), |path| path.display().to_string())
             )),
         }
@@ -231,24 +202,9 @@ impl Library {
         }
     }
 
-    /// Makes writers take turns, so that two appends both count, and clears what killed ones left. The lock ends with
-    /// the file or the process.
-    pub(crate) fn lock(&self, name: &str) -> Result<File> {
-        let folder = self.imported_folder();
-        let path = folder.join(format!(".{}.lock", name.to_lowercase()));
-        let lock = || {
-            fs::create_dir_all(&folder)?;
-            File::create(&path).and_then(|file| file.lock().map(|()| file))
-        };
-        let lock = lock().with_context(|| format!("cannot write {}", path.display()))?;
-        Draft::clear_abandoned(&folder);
-        // Release 0.1.0 wrote its drafts under names such as `.tmpAb12Cd`.
-        let is_old_draft = |name: &str| name.strip_prefix(".tmp").is_some_and(|rest| !rest.contains('.'));
-        for entry in fs::read_dir(&folder)?.flatten().filter(|entry| is_old_draft(&entry.file_name().to_string_lossy()))
-        {
-            fs::remove_file(entry.path()).ok();
-        }
-        Ok(lock)
+    /// Makes writers take turns, so that two appends both count.
+    pub(crate) fn lock(&self, name: &str) -> Result<Turn> {
+        Turn::take(&self.imported_folder(), name)
     }
 
     /// The dataset of a name, without its counts.
@@ -331,10 +287,11 @@ impl Library {
 }
 
 /// Stores a dataset. Its notes are about this reading of its files, and are not kept.
-pub(crate) fn save(path: &Path, mut dataset: Dataset) -> Result<Dataset> {
+pub(crate) fn save(path: &Path, mut dataset: Dataset, turn: &Turn) -> Result<Dataset> {
     let notes = std::mem::take(&mut dataset.notes);
-    store::write(path, &dataset, None)?;
-    Ok(named(Dataset { notes, ..dataset }, &fs::canonicalize(path)?))
+    store::write(path, &dataset, Start::Import)?;
+    turn.vouch_for(path);
+    Ok(named(Dataset { notes, revision: Stored::open(path)?.revision(), ..dataset }, &fs::canonicalize(path)?))
 }
 
 /// An entry with the counts of a stored or a built-in dataset.
@@ -368,14 +325,14 @@ fn named(mut dataset: Dataset, absolute: &Path) -> Dataset {
             dataset.graph = dataset.graph.with_clock(published.clock());
         }
     }
+    dataset.notes.extend(dataset.stray_notes());
+    // A staged dataset is named a second time when it is kept.
+    let mut seen = HashSet::new();
+    dataset.notes.retain(|note| seen.insert(note.clone()));
     dataset
 }
 
-fn is_stored(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == store::EXTENSION)
-}
-
-fn name_of(path: &Path) -> String {
+pub(crate) fn name_of(path: &Path) -> String {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     if path.is_dir() {
         return name.into_owned();

@@ -1,6 +1,6 @@
 //! Works out what new rows add to a dataset, and adds it in memory.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Result, ensure};
 use cross_common::{ensure_argument, quote};
@@ -9,9 +9,10 @@ use cross_graph::{Event, Graph, MAX_EVENTS, NO_TEXT, NodeId, Time};
 use crate::{
     dataset::Dataset,
     ids,
-    known::{BOTH_ENDS, Known, ends_by_node},
+    known::{BOTH_ENDS, Content, Known, ends_by_node},
     labels, mail,
     mapping::{Mapping, Unaided},
+    overlap::{self, Fate},
     records::{Records, Translation},
     sort,
 };
@@ -23,6 +24,8 @@ pub struct Added {
     pub events_added: usize,
     /// The events read that the dataset had already.
     pub events_present: usize,
+    /// The events that went, since a new row has their key.
+    pub events_replaced: usize,
     /// The nodes that were new.
     pub nodes_added: usize,
     /// The nodes that were there before and now have another text.
@@ -30,12 +33,37 @@ pub struct Added {
 }
 
 /// The part of some new rows that a dataset lacks.
-pub(crate) struct Addition {
+pub(crate) struct Addition<'a> {
     /// The events in time order, and node texts with the times from which they count.
     pub records: Records,
     pub added: Added,
-    /// The dataset's mapping afterwards. No option of an append sticks, but an answer about the kinds of node does.
+    /// The dataset's mapping afterwards. No option of an append sticks, but a first key and an answer about the kinds
+    /// of node do.
     pub mapping: Option<Mapping>,
+    /// The dataset's events without a key that are among the records with one.
+    keyed: Vec<Content<'a>>,
+}
+
+impl Addition<'_> {
+    /// Whether some of the dataset's events give way to the new ones.
+    pub fn supersedes(&self) -> bool {
+        self.added.events_replaced > 0 || !self.keyed.is_empty()
+    }
+
+    /// The dataset with the new events in place of those that give way, as an import of the rows that count would be.
+    pub fn superseding(self, dataset: &Dataset) -> Dataset {
+        let mut keyed: HashMap<&Content, usize> = HashMap::new();
+        self.keyed.iter().for_each(|content| *keyed.entry(content).or_default() += 1);
+        let stays = |event| match dataset.keys.get(event) {
+            "" => keyed.is_empty() || !overlap::take_one(keyed.get_mut(&dataset.content(event))),
+            key => self.records.keys.names.find(key).is_none(),
+        };
+        let stays = Vec::from_iter((0..dataset.graph.events().len()).map(stays));
+        let is_needed = |node| self.records.nodes.find(dataset.graph.nodes().name(node)).map(|_| true);
+        let rest = dataset.subset(|event| stays[event], is_needed);
+        let records = Records::of(&rest).joined([self.records], dataset.mapping.is_some(), true);
+        Dataset { mapping: self.mapping, ..rest.with_records(records) }
+    }
 }
 
 /// Refuses new rows that cannot be part of the dataset.
@@ -87,7 +115,12 @@ fn check(known: &dyn Known, new: &Dataset) -> Result<()> {
 
 /// The time from which a text without one of its own counts, so that no past score moves. A static graph has no past.
 pub fn next_text_time(dataset: &Dataset) -> Option<Time> {
-    dataset.outline().next_text_time()
+    dataset.next_text_time().ok().flatten()
+}
+
+/// Whether new rows take the place of some of the dataset's events, because of their keys.
+pub fn supersedes(dataset: &Dataset, new: &Dataset, keep_repeats: bool) -> bool {
+    !new.keys.is_empty() && addition(dataset, new, keep_repeats).is_ok_and(|addition| addition.supersedes())
 }
 
 /// Adds the events and nodes of `new` in place. Nodes, texts and labels keep their ids, and the cost follows the new
@@ -95,8 +128,17 @@ pub fn next_text_time(dataset: &Dataset) -> Option<Time> {
 ///
 /// Unless `keep_repeats`, each event of the dataset cancels one equal event of `new`. So overlapping exports add up to
 /// their union, while a pair that really met twice at one time keeps both events.
+///
+/// A row with a key that the dataset has replaces the events of that key. If it [`supersedes`] any, the dataset is
+/// built anew, with other ids.
 pub fn extend(dataset: &mut Dataset, new: &Dataset, keep_repeats: bool) -> Result<Added> {
-    let Addition { records, added, mapping } = addition(dataset, new, keep_repeats)?;
+    let addition = addition(dataset, new, keep_repeats)?;
+    let added = addition.added;
+    if addition.supersedes() {
+        *dataset = addition.superseding(dataset);
+        return Ok(added);
+    }
+    let Addition { records, mapping, .. } = addition;
     let graph = &mut dataset.graph;
     let translation = Translation {
         nodes: records.nodes.parts().0.iter().map(|name| intern(graph, name)).collect(),
@@ -104,10 +146,13 @@ pub fn extend(dataset: &mut Dataset, new: &Dataset, keep_repeats: bool) -> Resul
         labels: labels::add(&mut dataset.labels, records.labels.as_ref()),
     };
     if !records.nodes.timelines().is_empty() || records.nodes.parts().1.iter().any(|&text| text != NO_TEXT) {
-        translation.copy_biographies(&records.nodes, graph.nodes_mut());
+        translation.copy_biographies(&records.nodes, graph.nodes_mut(), true);
     }
     dataset.node_labels.of.extend(records.node_labels.of);
     dataset.mapping = mapping;
+    if !records.keys.is_empty() {
+        Arc::make_mut(&mut dataset.keys).extend(dataset.graph.events().len(), &records.keys);
+    }
     insert_events(dataset, &Vec::from_iter(records.events.iter().map(|event| translation.event(event))));
     Ok(added)
 }
@@ -117,52 +162,63 @@ fn intern(graph: &mut Graph, name: &str) -> NodeId {
     graph.nodes().find(name).unwrap_or_else(|| graph.nodes_mut().intern(name))
 }
 
-/// `added` is in time order.
+/// `added` is in time order, and its keys follow the dataset's already.
 fn insert_events(dataset: &mut Dataset, added: &[Event]) {
     let Some(earliest) = added.first() else { return };
     let graph = &mut dataset.graph;
     let first = graph.count_before(earliest.time);
     let mut tail = [&graph.events()[first..], added].concat();
+    let keys = Arc::make_mut(&mut dataset.keys).tail_mut(first, first + tail.len());
     // A benchmark's own order is part of its protocol, so only a user's table gets the canonical one.
-    match dataset.mapping {
-        Some(_) => sort::by_content(&mut tail, graph.nodes(), graph.texts(), dataset.labels.as_ref()),
-        None => tail.sort_by_key(|event| event.time),
-    }
+    let names = dataset.mapping.is_some().then(|| (graph.nodes(), graph.texts(), dataset.labels.as_ref()));
+    sort::with_keys(&mut tail, keys, names);
     let unmoved = tail.iter().zip(&graph.events()[first..]).take_while(|(new, old)| new == old).count();
     graph.replace_events_from(first + unmoved, &tail[unmoved..]);
 }
 
 /// What `new` adds to a dataset, by the rules of [`extend`].
-pub(crate) fn addition(known: &dyn Known, new: &Dataset, keep_repeats: bool) -> Result<Addition> {
+pub(crate) fn addition<'a>(known: &dyn Known, new: &'a Dataset, keep_repeats: bool) -> Result<Addition<'a>> {
     check(known, new)?;
     let graph = &new.graph;
     let mut records = Records { node_labels: new.node_labels.clone(), ..Records::default() };
     let mut added = Added::default();
+    let describes_nodes = graph.nodes().parts().1.iter().any(|&text| text != NO_TEXT);
+    let now = if describes_nodes { known.next_text_time()? } else { None };
     for node in 0..graph.nodes().len() as NodeId {
-        add_node(known, graph, node, &mut records, &mut added)?;
+        add_node(known, graph, node, now, &mut records, &mut added)?;
     }
-    for simultaneous in graph.events().chunk_by(|a, b| a.time == b.time) {
-        let lacking = if keep_repeats { simultaneous.to_vec() } else { lacking_events(known, new, simultaneous)? };
-        for event in lacking {
-            let [source, destination] =
-                [event.source, event.destination].map(|node| records.nodes.intern(graph.nodes().name(node)));
-            let text = records.texts.intern(graph.texts().get(event.text));
-            records.events.push(Event { source, destination, text, ..event });
-        }
+    let (fates, replaced) = overlap::fates(known, new, keep_repeats)?;
+    added.events_replaced = replaced;
+    let mut keyed = Vec::new();
+    for (index, &event) in graph.events().iter().enumerate().filter(|&(index, _)| fates[index] != Fate::Present) {
+        let [source, destination] =
+            [event.source, event.destination].map(|node| records.nodes.intern(graph.nodes().name(node)));
+        let text = records.texts.intern(graph.texts().get(event.text));
+        records.keys.set(records.events.len(), new.keys.get(index));
+        records.events.push(Event { source, destination, text, ..event });
+        keyed.extend((fates[index] == Fate::GivesKey).then(|| new.content(index)));
     }
     records.labels = new.labels.clone().and_then(|labels| labels::sorted(labels, &mut records.events));
-    added.events_added = records.events.len();
+    added.events_added = records.events.len() - keyed.len();
     added.events_present = graph.events().len() - added.events_added;
 
     let mut mapping = known.outline().mapping.cloned();
     if let Some(mapping) = mapping.as_mut().filter(|_| !new.mapping.as_ref().is_some_and(Mapping::has_open_kinds)) {
         mapping.unaided.retain(|&part| part != Unaided::Kinds);
     }
-    Ok(Addition { records, added, mapping })
+    Ok(Addition { records, added, mapping, keyed })
 }
 
-/// Adds a node of `new` to `records` if it is unknown, or has a birth or a text that is.
-fn add_node(known: &dyn Known, new: &Graph, node: NodeId, records: &mut Records, added: &mut Added) -> Result<()> {
+/// Adds a node of `new` to `records` if it is unknown, or has a birth or a text that is. A text without a time
+/// counts from `now`.
+fn add_node(
+    known: &dyn Known,
+    new: &Graph,
+    node: NodeId,
+    now: Option<Time>,
+    records: &mut Records,
+    added: &mut Added,
+) -> Result<()> {
     let name = new.nodes().name(node);
     let is_known = known.has_node(name)?;
     if !is_known {
@@ -181,7 +237,7 @@ fn add_node(known: &dyn Known, new: &Graph, node: NodeId, records: &mut Records,
         records.nodes.set_birth(own, birth);
     }
     let differs = |from: Option<Time>, text: &str| old.text_at(from).is_none_or(|old| ids::normalized(old) != text);
-    let undated_from = timeline.birth.or(known.outline().next_text_time());
+    let undated_from = timeline.birth.or(now);
     let undated =
         Some((undated_from, new.texts().get(undated))).filter(|&(from, text)| !text.is_empty() && differs(from, text));
     // A dated text is kept even if it changes nothing yet, since one with an earlier time may arrive later.
@@ -199,27 +255,4 @@ fn add_node(known: &dyn Known, new: &Graph, node: NodeId, records: &mut Records,
     }
     added.node_texts_changed += usize::from(is_known && is_changed);
     Ok(())
-}
-
-/// Those of some simultaneous events of `new` that no equal event of the dataset cancels.
-fn lacking_events(known: &dyn Known, new: &Dataset, events: &[Event]) -> Result<Vec<Event>> {
-    let time = events[0].time;
-    if known.outline().span.is_none_or(|[_, last]| last < time) {
-        return Ok(events.to_vec());
-    }
-    let names = |event: &Event| [event.source, event.destination].map(|node| new.graph.nodes().name(node));
-    let mut pairs: Vec<[&str; 2]> = events.iter().map(names).collect();
-    pairs.sort_unstable();
-    pairs.dedup();
-    let found = known.events_at(time, &pairs)?;
-    let mut present: HashMap<_, usize> = HashMap::new();
-    for event in &found {
-        *present.entry((pairs[event.pair], ids::normalized(&event.text), event.label.as_deref())).or_default() += 1;
-    }
-    let is_lacking = |event: &&Event| {
-        let text = ids::normalized(new.graph.texts().get(event.text));
-        let count = present.get_mut(&(names(event), text, labels::name_of(new.labels.as_ref(), event)));
-        count.filter(|count| **count > 0).map(|count| *count -= 1).is_none()
-    };
-    Ok(events.iter().filter(is_lacking).copied().collect())
 }

@@ -3,10 +3,13 @@
 //! The order of simultaneous events decides which are a node's latest, and the numbering of nodes decides which
 //! negatives a seed draws. If either followed the rows, appending late rows would change scores.
 
+use std::sync::Arc;
+
 use cross_graph::{Clock, Event, Graph, NO_LABEL, NO_TEXT, NodeId, Nodes, TextId, TextInterner, Texts};
 
 use crate::{
     dataset::Dataset,
+    keys::Keys,
     labels::{self, Labels, NodeLabels},
     sort,
 };
@@ -19,6 +22,7 @@ pub(crate) struct Records {
     pub events: Vec<Event>,
     pub labels: Option<Labels>,
     pub node_labels: NodeLabels,
+    pub keys: Keys,
 }
 
 /// The numbers that the nodes, texts and labels of some records have in the dataset that they join.
@@ -39,8 +43,9 @@ impl Translation {
         }
     }
 
-    /// Gives `nodes` the texts and births of `new`, in place of any that they have for the same time.
-    pub fn copy_biographies(&self, new: &Nodes, nodes: &mut Nodes) {
+    /// Gives `nodes` the texts and births of `new`, in place of any that they have for the same time. An empty
+    /// text withdraws the one for its time. Unless `nodes` are a `whole` dataset's, it is kept for records further back.
+    pub fn copy_biographies(&self, new: &Nodes, nodes: &mut Nodes, whole: bool) {
         for (&node, &text) in self.nodes.iter().zip(new.parts().1).filter(|&(_, &text)| text != NO_TEXT) {
             nodes.set_text(node, self.texts[text as usize]);
         }
@@ -48,8 +53,9 @@ impl Translation {
             let node = self.nodes[own as usize];
             timeline.birth.into_iter().for_each(|birth| nodes.set_birth(node, birth));
             for &(time, text) in &timeline.texts {
-                // An empty text withdraws the one for its time, and is passed on if that is in records further back.
-                if text != NO_TEXT || !nodes.remove_text_from(node, time) {
+                if text == NO_TEXT && whole {
+                    nodes.remove_text_from(node, time);
+                } else {
                     nodes.set_text_from(node, time, self.texts[text as usize]);
                 }
             }
@@ -58,8 +64,21 @@ impl Translation {
 }
 
 impl Records {
-    /// Adds later records to these, which are in order. `is_canonical` says whether the result gets that form.
-    pub fn joined(mut self, later: impl IntoIterator<Item = Records>, is_canonical: bool) -> Records {
+    /// A copy of a dataset's, which has no features.
+    pub fn of(dataset: &Dataset) -> Records {
+        Records {
+            nodes: dataset.graph.nodes().clone(),
+            texts: dataset.graph.texts().clone().into(),
+            events: dataset.graph.events().to_vec(),
+            labels: dataset.labels.clone(),
+            node_labels: dataset.node_labels.clone(),
+            keys: Keys::clone(&dataset.keys),
+        }
+    }
+
+    /// Adds later records to these, which are in order. `is_canonical` says whether the result gets that form,
+    /// and `is_whole` whether no records come before these.
+    pub fn joined(mut self, later: impl IntoIterator<Item = Records>, is_canonical: bool, is_whole: bool) -> Records {
         let count = self.events.len();
         for new in later {
             let translation = Translation {
@@ -67,7 +86,8 @@ impl Records {
                 texts: new.texts.texts().iter().map(|text| self.texts.intern(text)).collect(),
                 labels: labels::add(&mut self.labels, new.labels.as_ref()),
             };
-            translation.copy_biographies(&new.nodes, &mut self.nodes);
+            translation.copy_biographies(&new.nodes, &mut self.nodes, is_whole);
+            self.keys.extend(self.events.len(), &new.keys);
             self.events.reserve_exact(new.events.len());
             self.events.extend(new.events.iter().map(|event| translation.event(event)));
             self.node_labels.of.extend(new.node_labels.of);
@@ -75,24 +95,26 @@ impl Records {
         self.labels = self.labels.and_then(|labels| labels::sorted(labels, &mut self.events));
         let earliest = self.events[count..].iter().map(|event| event.time).min();
         let settled = self.events[..count].partition_point(|event| earliest.is_none_or(|time| event.time < time));
-        let unsettled = &mut self.events[settled..];
-        if !is_canonical {
-            unsettled.sort_by_key(|event| event.time);
-            return self;
-        }
-        sort::by_content(unsettled, &self.nodes, self.texts.texts(), self.labels.as_ref());
-        self.renumbered()
+        self.sort_from(settled, is_canonical);
+        if is_canonical { self.renumbered() } else { self }
     }
 
     /// Sorts the events, and numbers nodes and texts by first appearance.
     pub fn canonical(mut self) -> Records {
-        sort::by_content(&mut self.events, &self.nodes, self.texts.texts(), self.labels.as_ref());
+        self.sort_from(0, true);
         self.renumbered()
+    }
+
+    /// Sorts the events from index `first` on. Unless `is_canonical`, simultaneous ones keep their order.
+    pub fn sort_from(&mut self, first: usize, is_canonical: bool) {
+        let keys = self.keys.tail_mut(first, self.events.len());
+        let names = is_canonical.then(|| (&self.nodes, self.texts.texts(), self.labels.as_ref()));
+        sort::with_keys(&mut self.events[first..], keys, names);
     }
 
     /// Nodes without events come last, by name. Texts that nothing uses are dropped.
     fn renumbered(self) -> Records {
-        let Records { nodes, texts, mut events, labels, node_labels } = self;
+        let Records { nodes, texts, mut events, labels, node_labels, keys } = self;
         let texts = texts.finish();
         let mut new_nodes = Renumbering::new(nodes.len());
         let mut new_texts = Renumbering::new(texts.len());
@@ -120,12 +142,19 @@ impl Records {
         }
         let is_unchanged = new_texts.old.iter().copied().eq(0..texts.len() as TextId);
         let texts = if is_unchanged { texts } else { new_texts.reorder(&texts) };
-        Records { nodes: renumbered, texts: texts.into(), events, labels, node_labels }
+        Records { nodes: renumbered, texts: texts.into(), events, labels, node_labels, keys }
     }
 
     pub fn into_dataset(self, clock: Clock) -> Dataset {
-        let Records { nodes, texts, events, labels, node_labels } = self;
-        Dataset { labels, node_labels, ..Dataset::new(Graph::new(nodes, texts.finish(), events, clock)) }
+        Dataset::new(Graph::default().with_clock(clock)).with_records(self)
+    }
+}
+
+impl Dataset {
+    /// The same dataset with other events and nodes.
+    pub(crate) fn with_records(&self, Records { nodes, texts, events, labels, node_labels, keys }: Records) -> Dataset {
+        let graph = Graph::new(nodes, texts.finish(), events, self.graph.clock().clone());
+        Dataset { graph, labels, node_labels, keys: Arc::new(keys), ..self.clone() }
     }
 }
 

@@ -34,7 +34,7 @@ pub(crate) fn read_or_parse(
         return Ok(dataset);
     }
     let mut dataset = parse()?;
-    if let Err(error) = store::write(&path, &dataset, Some(source)) {
+    if let Err(error) = store::write_snapshot(&path, &dataset, source) {
         dataset.notes.push(format!("the next load will parse the source again: {error:#}"));
     }
     Ok(dataset)

@@ -1,28 +1,58 @@
 //! The canonical order of events: by time, and then by source, destination, text and label.
 
-use cross_graph::{Event, NodeId, Nodes, Texts};
+use std::borrow::Borrow;
+
+use cross_graph::{Event, NodeId, Nodes, TextId, Texts};
 
 use crate::labels::{self, Labels};
 
 const BUCKETS: usize = 4096;
 
-pub(crate) fn by_content(events: &mut [Event], nodes: &Nodes, texts: &Texts, labels: Option<&Labels>) {
+/// What the numbers in some events stand for.
+pub(crate) type Names<'a> = (&'a Nodes, &'a Texts, Option<&'a Labels>);
+
+/// An event with what follows it through a sort.
+struct Keyed(Event, TextId);
+
+impl Borrow<Event> for Keyed {
+    fn borrow(&self) -> &Event {
+        &self.0
+    }
+}
+
+/// Sorts events, with their `keys` if they have any. Without `names`, simultaneous events keep their order.
+pub(crate) fn with_keys(events: &mut [Event], keys: &mut [TextId], names: Option<Names>) {
+    if keys.is_empty() {
+        return sort(events, names);
+    }
+    let mut keyed = Vec::from_iter(events.iter().zip(&*keys).map(|(&event, &key)| Keyed(event, key)));
+    sort(&mut keyed, names);
+    for (index, Keyed(event, key)) in keyed.into_iter().enumerate() {
+        (events[index], keys[index]) = (event, key);
+    }
+}
+
+fn sort<E: Borrow<Event>>(events: &mut [E], names: Option<Names>) {
+    let Some((nodes, texts, labels)) = names else { return events.sort_by_key(|event| event.borrow().time) };
     by_time(events);
     let said = |a: &Event, b: &Event| {
         let label = |event| labels::name_of(labels, event).map(labels::sort_key);
         texts.get(a.text).cmp(texts.get(b.text)).then_with(|| label(a).cmp(&label(b)))
     };
-    let ties = events.windows(2).filter(|pair| pair[0].time == pair[1].time).count();
-    let groups = events.chunk_by_mut(|a, b| a.time == b.time);
+    let is_tie = |a: &E, b: &E| a.borrow().time == b.borrow().time;
+    let ties = events.windows(2).filter(|pair| is_tie(&pair[0], &pair[1])).count();
+    let groups = events.chunk_by_mut(is_tie);
     // Where many events share their times, it is quicker to sort the names once than to compare them in each group.
     if ties > nodes.len() {
         let ranks = ranks(nodes);
         let ends = |event: &Event| (ranks[event.source as usize], ranks[event.destination as usize]);
-        groups.for_each(|group| group.sort_unstable_by(|a, b| ends(a).cmp(&ends(b)).then_with(|| said(a, b))));
+        let order = |a: &Event, b: &Event| ends(a).cmp(&ends(b)).then_with(|| said(a, b));
+        groups.for_each(|group| group.sort_unstable_by(|a, b| order(a.borrow(), b.borrow())));
     } else {
         let name = |a: NodeId, b: NodeId| nodes.name(a).cmp(nodes.name(b));
         let ends = |a: &Event, b: &Event| name(a.source, b.source).then_with(|| name(a.destination, b.destination));
-        groups.for_each(|group| group.sort_unstable_by(|a, b| ends(a, b).then_with(|| said(a, b))));
+        let order = |a: &Event, b: &Event| ends(a, b).then_with(|| said(a, b));
+        groups.for_each(|group| group.sort_unstable_by(|a, b| order(a.borrow(), b.borrow())));
     }
 }
 
@@ -36,15 +66,16 @@ fn ranks(nodes: &Nodes) -> Vec<u32> {
 }
 
 /// Sorts by time. Many events are first dealt into buckets by their whole times, which are then sorted within the cache.
-fn by_time(events: &mut [Event]) {
-    if events.len() < 16 * BUCKETS || events.is_sorted_by_key(|event| event.time) {
-        return events.sort_unstable_by_key(|event| event.time);
+fn by_time<E: Borrow<Event>>(events: &mut [E]) {
+    let time = |event: &E| event.borrow().time;
+    if events.len() < 16 * BUCKETS || events.is_sorted_by_key(time) {
+        return events.sort_unstable_by_key(time);
     }
-    let whole = |event: &Event| event.time.floor();
+    let whole = |event: &E| time(event).floor();
     let (min, max) =
         events.iter().map(whole).fold((i64::MAX, i64::MIN), |(min, max), time| (min.min(time), max.max(time)));
     let shift = (u64::BITS - max.abs_diff(min).leading_zeros()).saturating_sub(BUCKETS.ilog2());
-    let bucket = |event: &Event| (whole(event).abs_diff(min) >> shift) as usize;
+    let bucket = |event: &E| (whole(event).abs_diff(min) >> shift) as usize;
     let mut next = vec![0; BUCKETS + 1];
     events.iter().for_each(|event| next[bucket(event) + 1] += 1);
     (0..BUCKETS).for_each(|index| next[index + 1] += next[index]);
@@ -61,7 +92,7 @@ fn by_time(events: &mut [Event]) {
         }
     }
     for (&start, &end) in [0].iter().chain(&ends).zip(&ends) {
-        events[start..end].sort_unstable_by_key(|event| event.time);
+        events[start..end].sort_unstable_by_key(time);
     }
 }
 

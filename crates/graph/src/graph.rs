@@ -212,10 +212,12 @@ impl Graph {
         self.events().partition_point(|event| event.time <= time)
     }
 
-    /// The last time at or below the given quantile of the event times, so that a split keeps equal times together.
+    /// The last time at or below the given quantile of the [regular](Graph::regular) events' times, so that a split keeps
+    /// equal times together.
     pub fn time_quantile(&self, share: f64) -> Option<Time> {
-        let last = self.events().len().checked_sub(1)?;
-        Some(self.events()[((last as f64 * share) as usize).min(last)].time)
+        let events = &self.events()[self.regular()];
+        let last = events.len().checked_sub(1)?;
+        Some(events[((last as f64 * share) as usize).min(last)].time)
     }
 
     /// A hash of the events, names and texts. It does not depend on how nodes and texts happen to be numbered.

@@ -34,6 +34,7 @@ mod random;
 mod roles;
 mod static_graph;
 mod stats;
+mod strays;
 mod texts;
 mod time;
 
@@ -50,5 +51,6 @@ pub use random::{Random, mix};
 pub use roles::Roles;
 pub use static_graph::{Edge, StaticGraph, TAIL_DEGREE};
 pub use stats::{Degrees, Stats};
+pub use strays::FRINGE_ROWS;
 pub use texts::{NO_TEXT, TextId, TextInterner, Texts};
 pub use time::{Clock, ParseTimeError, Time};

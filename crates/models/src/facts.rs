@@ -18,7 +18,7 @@ pub struct Facts {
     pub events: usize,
     /// The number of rows in a table of learned identities.
     pub identities: usize,
-    /// The time from the first event to the last.
+    /// The time from the first event to the last, strays aside.
     pub span: f64,
     /// A short gap between successive timestamps, so that nothing depends on the unit of time.
     pub tick: f64,
@@ -58,13 +58,14 @@ pub(crate) struct Centre {
 
 /// The events on which the scales are measured.
 fn sample<'a>(training: Past<'a>) -> &'a [Event] {
-    &training.events()[training.events().len().saturating_sub(SAMPLE)..]
+    let events = training.regular_events();
+    &events[events.len().saturating_sub(SAMPLE)..]
 }
 
 impl Facts {
     /// Measures the training period. `identities` is the number of nodes that will get a learned identity.
     pub fn learn(training: Past, vectors: &dyn TextVectors, identities: usize) -> Facts {
-        let events = training.events();
+        let events = training.regular_events();
         let sample = sample(training);
         let mut gaps: Vec<f64> =
             sample.windows(2).map(|two| two[1].time.since(two[0].time)).filter(|&gap| gap > 0.0).collect();
@@ -82,11 +83,11 @@ impl Facts {
             let gaps = sample.iter().filter_map(|event| {
                 let past = training.rewind(event.time);
                 let latest = past.recent(if outgoing { event.source } else { event.destination }, 256);
-                Some(past.age(*latest.iter().rfind(|link| link.outgoing() == outgoing)?))
+                Some(past.age(*latest.iter().rfind(|link| link.outgoing() == outgoing)?)).filter(|&age| age <= span)
             });
             Spread::of(gaps.collect::<Vec<_>>().into_iter(), tick)
         });
-        Facts { events: events.len(), identities, span: span.max(tick), tick, gaps, centres, idf: None }
+        Facts { events: training.events().len(), identities, span: span.max(tick), tick, gaps, centres, idf: None }
     }
 
     /// Adds the weights of words, from the distinct texts of the latest events, of their ends and of their summaries.

@@ -112,7 +112,7 @@ impl Service {
         }
         let cores = thread::available_parallelism().map_or(1, usize::from);
         Ok(Service {
-            engine: SharedEngine::new(engine),
+            engine: SharedEngine::following(engine),
             workspace: workspace.clone(),
             run: Mutex::new(run.to_owned()),
             dataset,

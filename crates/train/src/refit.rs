@@ -51,7 +51,8 @@ pub fn refit(
     ensure_argument!(!run.config.model.is_prompted(), "{name} asks a language model, and has no weights to fit");
     ensure_argument!(!dataset.is_static(), "{} needs more distinct times for a temporal model", dataset.name);
     let graph = &dataset.graph;
-    let last = graph.events().last().context("the dataset has no event")?.time;
+    let last = graph.last_regular_time().context("the dataset has no event")?;
+    let events = &graph.events()[..graph.count_through(last)];
     let stage_epochs = match &run.manifest.refit {
         Some(refit) => refit.stage_epochs.clone(),
         None => best_epochs(&learning_curve(&run.folder)?),
@@ -65,7 +66,7 @@ pub fn refit(
     config.protocol.hidden_nodes = 0.0;
     let lock = RunLock::new(destination, &workspace.home, &manifest, &config)?;
 
-    let identities = identities(graph, graph.events());
+    let identities = identities(graph, events);
     let prepared = run.prepare(workspace, graph, progress)?;
     // Nothing is held out to fit a calibration or a draft head on, so those of the validated run are kept.
     let validation = run.manifest.split.validation(graph);
@@ -78,7 +79,7 @@ pub fn refit(
     let mut local = workspace.clone();
     local.offline |= config.encoder.base_url.is_some();
     let experiment = Experiment { workspace: &local, dataset, config, recipe, questions: None };
-    let known = experiment.label_set(graph.events())?;
+    let known = experiment.label_set(events)?;
     let setup = experiment.setup_with(prepared, None, split, identities, known, progress)?;
     match setup.model.choices() {
         // The model's one weight was chosen on the validation period.
@@ -99,7 +100,7 @@ pub fn refit(
         model: new.config.model.label(),
         dataset: dataset.name.clone(),
         data_fingerprint: dataset.fingerprint(),
-        events: graph.events().len(),
+        events: events.len(),
         trained_until: format_time(last, graph.clock()),
         stage_epochs,
     };

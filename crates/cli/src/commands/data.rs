@@ -11,6 +11,7 @@ use cross::{
 use serde_json::json;
 
 use super::{
+    data_change::{self, DeleteArgs, ExportArgs, UndoArgs},
     data_erase::{self, ForgetArgs, RemoveArgs},
     data_import::{self, AppendArgs, ImportArgs},
     data_stats::show,
@@ -44,6 +45,12 @@ enum Action {
     Import(ImportArgs),
     /// Add events or nodes to an imported dataset
     Append(AppendArgs),
+    /// Write a dataset's events and nodes as tables that an import reads back
+    Export(ExportArgs),
+    /// Take back the last append to an imported dataset, or the last events that a server stored in it
+    Undo(UndoArgs),
+    /// Delete the events of an imported dataset that meet all the conditions
+    Delete(DeleteArgs),
     /// Erase one node of an imported dataset, with every summary and vector made from its events
     Forget(ForgetArgs),
     /// Erase a dataset, with every summary and vector made from it
@@ -77,6 +84,9 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         Action::Fetch { dataset, mirror } => fetch(&dataset, mirror.as_deref(), app),
         Action::Import(args) => data_import::import(args, app),
         Action::Append(args) => data_import::append(args, app),
+        Action::Export(args) => data_change::export(args, app),
+        Action::Undo(args) => data_change::undo(args, app),
+        Action::Delete(args) => data_change::delete(args, app),
         Action::Forget(args) => data_erase::forget(args, app),
         Action::Remove(args) => data_erase::remove(args, app),
         Action::Generate(args) => generate(args, app),

@@ -18,7 +18,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
-    /// CSV, TSV, JSON, Parquet, xlsx or mbox files, folders of them, or a benchmark's folder or zip
+    /// CSV, TSV, JSON, Parquet, xlsx or mail files, folders of them, or a benchmark's folder or zip
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// What to call the dataset
@@ -159,7 +159,7 @@ pub fn import(args: ImportArgs, app: &App) -> Result<()> {
 /// Prints only the figures that an append knows without reading the whole dataset.
 pub fn append(args: AppendArgs, app: &App) -> Result<()> {
     let import = args.reading.of(args.files, app)?;
-    let Appended { name, added, totals, clock, mapping, notes } =
+    let Appended { name, added, totals, clock, mapping, notes, .. } =
         app.workspace.library().append(&args.dataset, &import, false)?;
     notes.iter().for_each(|note| app.note(note));
     let [first, last] = totals.span.unwrap_or_default().map(|time| format_time(time, &clock));
@@ -179,6 +179,7 @@ pub fn append(args: AppendArgs, app: &App) -> Result<()> {
             "mapping": mapping,
             "events_added": added.events_added,
             "events_present": added.events_present,
+            "events_replaced": added.events_replaced,
             "nodes_added": added.nodes_added,
             "node_texts_changed": added.node_texts_changed,
         }))?;
@@ -195,6 +196,9 @@ pub fn append(args: AppendArgs, app: &App) -> Result<()> {
     app.note(format!("events added: {}; nodes added: {}", count(added.events_added), count(added.nodes_added)));
     if added.events_present > 0 {
         app.note(format!("events there already: {} (--keep-repeats adds such events)", count(added.events_present)));
+    }
+    if added.events_replaced > 0 {
+        app.note(format!("events that a row with their key replaced: {}", count(added.events_replaced)));
     }
     if added.node_texts_changed > 0 {
         app.note(format!("nodes whose text changed: {}", count(added.node_texts_changed)));

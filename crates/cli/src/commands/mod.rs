@@ -4,6 +4,7 @@ mod audit;
 mod backtest;
 mod bench;
 mod data;
+mod data_change;
 mod data_erase;
 pub mod data_import;
 mod data_stats;

@@ -79,7 +79,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
 fn one_node(id: &str, args: &Args, dataset: &Dataset, recipe: &Recipe, app: &App) -> Result<()> {
     let graph = &dataset.graph;
     let node = any_node(dataset, id)?;
-    let all = graph.through(Time::MAX);
+    let all = graph.through(graph.last_regular_time().unwrap_or(Time::MAX));
     let time = match &args.at {
         Some(time) => parse_time(time, graph.clock()).map_err(|error| invalid_argument!("--at: {error:#}"))?,
         None => all.history(node).last().map_or(Time::MAX, |&link| all.event(link).time),

@@ -12,7 +12,7 @@ use arrow_array::{
     types::{Float32Type, Float64Type, Int64Type},
 };
 use arrow_schema::DataType;
-use cross_common::write_atomically;
+use cross_common::{invalid_argument, write_atomically};
 use parquet::{
     arrow::{ArrowWriter, arrow_writer::ArrowWriterOptions},
     basic::Compression,
@@ -32,11 +32,24 @@ pub enum Format {
     Csv,
     /// An array with an object for each row.
     Json,
+    /// An object on each line.
+    JsonLines,
     /// Parquet, compressed with Snappy.
     Parquet,
 }
 
 impl Format {
+    /// The format that a file's name ends in.
+    pub fn of_path(path: &Path) -> Result<Format> {
+        match path.extension().unwrap_or_default().to_string_lossy().to_lowercase().as_str() {
+            "csv" => Ok(Format::Csv),
+            "json" => Ok(Format::Json),
+            "jsonl" | "ndjson" => Ok(Format::JsonLines),
+            "parquet" => Ok(Format::Parquet),
+            _ => Err(invalid_argument!("--out takes a name that ends in .csv, .json, .jsonl or .parquet")),
+        }
+    }
+
     /// Writes a table to a file, which is then whole or absent.
     pub fn save(self, table: &RecordBatch, path: &Path) -> Result<()> {
         write_atomically(path, |file| self.write(table, file))
@@ -62,6 +75,12 @@ impl Format {
                 let objects = (0..table.num_rows()).map(|row| Object { table, row });
                 serde_json::Serializer::pretty(&mut out).collect_seq(objects).map_err(io::Error::from)?;
                 writeln!(out)?;
+            }
+            Format::JsonLines => {
+                for row in 0..table.num_rows() {
+                    serde_json::to_writer(&mut out, &Object { table, row }).map_err(io::Error::from)?;
+                    writeln!(out)?;
+                }
             }
         }
         Ok(out.flush()?)

@@ -31,7 +31,8 @@ pub(super) fn records(
             && (event.label == NO_LABEL || (event.label as usize) < classes)
     };
     (events.len() <= MAX_EVENTS && node_texts.iter().all(is_text) && events.iter().all(is_sound)).then_some(())?;
-    Some(Records { nodes: Nodes::from_parts(names, node_texts)?, texts: texts.into(), events, labels, node_labels })
+    let nodes = Nodes::from_parts(names, node_texts)?;
+    Some(Records { nodes, texts: texts.into(), events, labels, node_labels, ..Records::default() })
 }
 
 /// What a benchmark brings besides its events and nodes.
@@ -45,16 +46,16 @@ pub(super) struct Extras {
 
 /// `None` if the extras do not fit the records.
 pub(super) fn dataset(about: About, records: Records, extras: Extras) -> Option<Dataset> {
-    let About { clock, domain, notes, two_kinds, mapping, split, negatives_from, .. } = about;
+    let About { clock, domain, notes, two_kinds, mapping, split, negatives_from, revision, .. } = about;
     let Extras { features, negative_ends, negatives, unscored } = extras;
     let negatives = negatives_from.map(|first| GivenNegatives { first, ends: negative_ends, nodes: negatives });
     negatives.iter().all(|negatives| negatives.is_sound(records.nodes.len())).then_some(())?;
     let plain = if features.width() == 0 {
         records.into_dataset(clock)
     } else {
-        let Records { nodes, texts, events, labels, node_labels } = records;
+        let Records { nodes, texts, events, labels, node_labels, .. } = records;
         (features.rows() == texts.texts().len()).then_some(())?;
         Dataset { labels, node_labels, ..Dataset::new(Graph::with_features(nodes, features, events, clock)) }
     };
-    Some(Dataset { domain, notes, two_kinds, mapping, split, negatives, unscored, ..plain })
+    Some(Dataset { domain, notes, two_kinds, mapping, split, negatives, unscored, revision, ..plain })
 }

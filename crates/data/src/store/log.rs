@@ -1,9 +1,11 @@
-//! Version 3 of the format: a file that grows at its end.
+//! Versions 3 and 4 of the format: a file that grows at its end.
 //!
 //! After the magic bytes and the version comes the root, which says where the manifest is. The manifest lists the
 //! segments. An append writes a segment and a new manifest after the old one, flushes them to the disk, and only then
 //! rewrites the root, which is small enough to change in one step. So a reader sees all of an append or none of it,
 //! and what a killed one left after the manifest is never read.
+//!
+//! From version 4 on, events may have keys, and a manifest says where the one before it is.
 
 use std::{
     fs::File,
@@ -13,55 +15,63 @@ use std::{
 
 use anyhow::{Context, Result};
 use cross_common::write_atomically;
-use cross_graph::Time;
+use cross_graph::{Event, Graph, NO_LABEL, NO_TEXT, Nodes, TextInterner, Time};
 
 use super::{
     contents,
-    manifest::{About, Manifest, Totals, ends_of},
+    manifest::{About, Append, Manifest, Start, Totals, ends_of},
     pages::{Pages, Section, Writer},
     segment::{self, Segment},
 };
 use crate::{
     dataset::Dataset,
-    known::{Biography, Ends, Known, KnownEvent, Outline, ends_by_node},
-    merge::Addition,
+    keys::Keys,
+    known::{Biography, Content, Ends, Known, KnownEvent, Outline, ends_by_node},
+    merge::{Added, Addition},
     records::Records,
 };
 
 pub(super) const MAGIC: &[u8; 8] = b"CROSSGR\n";
-pub(crate) const VERSION: u32 = 3;
+pub(super) const FIRST_VERSION: u32 = 3;
+pub(crate) const VERSION: u32 = 4;
 /// The offset after the version.
 pub(super) const ROOT: u64 = 12;
 /// The manifest's offset and length, and the CRC-32 of the two.
 const ROOT_BYTES: usize = 20;
-/// A file is never written anew for a tail that is shorter than this.
-const MIN_COMPACTED_TAIL: u64 = 1 << 20;
+/// A file is never written anew to save less than this.
+const MIN_COMPACTED_BYTES: u64 = 1 << 20;
 
 fn root_of(manifest: Section) -> Vec<u8> {
     let position = [manifest.offset.to_le_bytes(), manifest.bytes.to_le_bytes()].concat();
     [&position[..], &crc32fast::hash(&position).to_le_bytes()].concat()
 }
 
-fn write_root(mut file: &File, manifest: Section) -> io::Result<()> {
-    file.seek(SeekFrom::Start(ROOT))?;
-    file.write_all(&root_of(manifest))
+/// Writes the version with the root, since a file of version 3 becomes one of this version by its first append.
+pub(super) fn write_root(mut file: &File, manifest: Section) -> io::Result<()> {
+    file.seek(SeekFrom::Start(0))?;
+    file.write_all(&[&MAGIC[..], &VERSION.to_le_bytes(), &root_of(manifest)].concat())
 }
 
-/// Writes a dataset as one segment. The file is replaced in one step, so a reader finds the old dataset or the new one.
-pub(crate) fn write(path: &Path, dataset: &Dataset, source: Option<String>) -> Result<Totals> {
+/// Has `fill` write a file, which replaces the one at `path` in one step and is on the disk when this returns.
+pub(super) fn replace(path: &Path, fill: impl FnOnce(&mut File) -> Result<()>) -> Result<()> {
+    write_atomically(path, fill)?;
+    // Appends to the new file are only as safe as its name is. Not every system can flush a folder.
+    path.parent().and_then(|folder| File::open(folder).ok()).map(|folder| folder.sync_all());
+    Ok(())
+}
+
+/// Writes a dataset as one segment.
+pub(super) fn write(path: &Path, dataset: &Dataset, about: About, start: Start) -> Result<()> {
     let ends = ends_of(dataset);
     let totals = Totals::of(dataset, &ends);
-    write_atomically(path, |file| {
-        file.write_all(&[&MAGIC[..], &VERSION.to_le_bytes(), &[0; ROOT_BYTES]].concat())?;
+    replace(path, |file| {
+        write_root(file, Section::default())?;
         let mut out = Writer { out: &*file, offset: ROOT + ROOT_BYTES as u64 };
         let segments = vec![segment::write(&mut out, dataset, &ends)?];
         let label_of = dataset.labels.as_ref().map(|labels| labels.of);
-        let manifest = Manifest { about: About::of(dataset, source), label_of, totals, segments };
+        let manifest = Manifest { about, label_of, totals, segments, start, append: None };
         Ok(write_root(file, out.section(&serde_json::to_vec(&manifest)?)?)?)
-    })?;
-    // Appends to the new file are only as safe as its name is. Not every system can flush a folder.
-    path.parent().and_then(|folder| File::open(folder).ok()).map(|folder| folder.sync_all());
-    Ok(totals)
+    })
 }
 
 /// A file whose manifest has been read.
@@ -69,10 +79,10 @@ pub(crate) struct Log {
     /// The dataset's name, for messages.
     pub name: String,
     pub(super) manifest: Manifest,
-    pages: Pages,
+    pub(super) pages: Pages,
     segments: Vec<Segment>,
     /// Where the manifest is.
-    root: Section,
+    pub(super) root: Section,
 }
 
 impl Log {
@@ -85,6 +95,11 @@ impl Log {
             Some(Section { offset, bytes: length }).filter(|&root| root_of(root) == bytes)
         };
         let root = pages.expect((0..3).find_map(read_root))?;
+        Log::at(pages, root)
+    }
+
+    /// The file as the manifest at `root` describes it.
+    pub(super) fn at(pages: Pages, root: Section) -> Result<Log> {
         let manifest: Manifest = pages.expect(serde_json::from_slice(&pages.all(root)?).ok())?;
         let segments: Option<Vec<Segment>> = manifest.segments.iter().map(Segment::at).collect();
         let is_sound =
@@ -104,7 +119,7 @@ impl Log {
         let mut all = self.segments[first..].iter().map(read).collect::<Result<Vec<_>>>()?;
         all.extend(more);
         let oldest = all.remove(0);
-        Ok(if all.is_empty() { oldest } else { oldest.joined(all, self.is_canonical()) })
+        Ok(if all.is_empty() { oldest } else { oldest.joined(all, self.is_canonical(), first == 0) })
     }
 
     pub fn read(&self) -> Result<Dataset> {
@@ -113,10 +128,31 @@ impl Log {
         self.pages.expect(contents::dataset(about, self.joined(0, None)?, extras))
     }
 
-    /// Whether appends have made the file half as long again as its first segment.
+    /// Checks every byte that a reader would read.
+    pub fn verify(&self) -> Result<()> {
+        self.segments.iter().try_for_each(|segment| segment.verify(&self.pages))
+    }
+
+    pub fn totals(&self) -> Totals {
+        self.manifest.totals
+    }
+
+    pub fn revision(&self) -> u64 {
+        self.manifest.about.revision
+    }
+
+    /// Whether what only an undo would read makes the file half as long again as its segments.
     pub fn needs_compaction(&self) -> bool {
-        let first = self.segments[0].range().end;
-        self.root.end() - first > MIN_COMPACTED_TAIL.max(first / 2)
+        let live: u64 = self.segments.iter().map(Segment::range).map(|range| range.end - range.start).sum();
+        self.root.end().saturating_sub(live) > MIN_COMPACTED_BYTES.max(live / 2)
+    }
+
+    /// Writes the file anew, as one segment. `path` is this file's, and the caller has the turn.
+    pub fn compact(self, path: &Path) -> Result<()> {
+        let (dataset, about) = (self.read()?, self.manifest.about.clone());
+        // Not every system replaces a file that is open.
+        drop(self);
+        write(path, &dataset, about, Start::Compaction)
     }
 
     fn totals_with(&self, addition: &Addition) -> Result<Totals> {
@@ -142,28 +178,43 @@ impl Log {
         Ok(totals)
     }
 
-    /// Stores an addition, all or nothing. `path` is this file's, and the caller holds its lock.
-    pub fn append(&mut self, path: &Path, addition: Addition, domain: Option<String>) -> Result<Totals> {
-        let mut manifest = Manifest { totals: self.totals_with(&addition)?, ..self.manifest.clone() };
-        let Addition { records, mapping, .. } = addition;
-        let is_empty = records.nodes.is_empty() && records.node_labels.of.is_empty();
-        if is_empty && mapping == manifest.about.mapping && domain.is_none() {
-            return Ok(manifest.totals);
-        }
-        manifest.about.mapping = mapping;
-        manifest.about.domain = domain.or(manifest.about.domain);
-        manifest.label_of = manifest.label_of.or(records.labels.as_ref().map(|labels| labels.of));
+    /// Whether an append would have anything to store.
+    pub fn is_changed_by(&self, Addition { records, mapping, .. }: &Addition, domain: Option<&str>) -> bool {
+        let about = &self.manifest.about;
+        !records.nodes.is_empty()
+            || !records.node_labels.of.is_empty()
+            || *mapping != about.mapping
+            || domain.is_some_and(|domain| about.domain.as_deref() != Some(domain))
+    }
 
-        // The new segment takes in the last ones until it is much smaller than the one before it. So there are few
-        // segments, and each event is written only a few times.
-        let mut kept = self.segments.len();
-        let mut weight = records.events.len() + records.nodes.len();
-        while kept > 1 && self.segments[kept - 1].weight() <= 2 * weight {
-            kept -= 1;
-            weight += self.segments[kept].weight();
-        }
-        let tail = self.joined(kept, Some(records))?.into_dataset(manifest.about.clock.clone());
-        manifest.segments.truncate(kept);
+    /// Stores an addition, all or nothing. `path` is this file's, and the caller has the turn.
+    pub fn append(&mut self, path: &Path, addition: Addition, domain: Option<String>) -> Result<()> {
+        let Added { events_added: added, events_replaced: replaced, .. } = addition.added;
+        let mut manifest = self.manifest.clone();
+        manifest.append = Some(Append { previous: self.root, added, replaced });
+        manifest.about.mapping = addition.mapping.clone();
+        manifest.about.domain = domain.or(manifest.about.domain);
+        manifest.label_of = manifest.label_of.or(addition.records.labels.as_ref().map(|labels| labels.of));
+        let tail = if addition.supersedes() {
+            // No segment can take an event out of another, so the new one stands for them all.
+            let whole = addition.superseding(&self.read()?);
+            manifest.totals = Totals::of(&whole, &ends_of(&whole));
+            manifest.about = manifest.about.revised();
+            manifest.segments.clear();
+            whole
+        } else {
+            manifest.totals = self.totals_with(&addition)?;
+            // The new segment takes in the last ones until it is much smaller than the one before it. So there are few
+            // segments, and each event is written only a few times.
+            let mut kept = self.segments.len();
+            let mut weight = addition.records.events.len() + addition.records.nodes.len();
+            while kept > 1 && self.segments[kept - 1].weight() <= 2 * weight {
+                kept -= 1;
+                weight += self.segments[kept].weight();
+            }
+            manifest.segments.truncate(kept);
+            self.joined(kept, Some(addition.records))?.into_dataset(manifest.about.clock.clone())
+        };
         let context = || format!("cannot write {}", path.display());
         let file = File::options().write(true).open(path).with_context(context)?;
         let written = self.write_tail(&file, &tail, &mut manifest);
@@ -173,7 +224,7 @@ impl Log {
         self.segments = self.pages.expect(manifest.segments.iter().map(Segment::at).collect())?;
         self.manifest = manifest;
         self.root = root;
-        Ok(self.manifest.totals)
+        Ok(())
     }
 
     /// Writes a segment and the manifest that lists it, over anything that a killed append left.
@@ -226,5 +277,31 @@ impl Known for Log {
             found.extend(segment.events_at(&self.pages, time, pairs, self.is_canonical())?);
         }
         Ok(found)
+    }
+
+    fn events_of_keys(&self, keys: &Keys) -> Result<Vec<Vec<Content<'_>>>> {
+        let of_key = |key: &str| {
+            let mut found = Vec::new();
+            for segment in self.segments.iter().filter(|_| !key.is_empty()) {
+                segment.add_events_of_key(&self.pages, key, &mut found)?;
+            }
+            Ok(found)
+        };
+        keys.names.texts().iter().map(of_key).collect()
+    }
+
+    fn fringe(&self) -> Result<Graph> {
+        let mut rows = Vec::new();
+        for segment in &self.segments {
+            rows.extend(segment.fringe(&self.pages)?);
+        }
+        rows.sort_unstable();
+        let mut nodes = Nodes::default();
+        let event = |(time, ends): (Time, [String; 2])| {
+            let [source, destination] = ends.map(|name| nodes.intern(&name));
+            Event { time, source, destination, text: NO_TEXT, label: NO_LABEL }
+        };
+        let events = rows.into_iter().map(event).collect();
+        Ok(Graph::new(nodes, TextInterner::default().finish(), events, self.manifest.about.clock.clone()))
     }
 }

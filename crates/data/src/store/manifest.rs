@@ -1,8 +1,11 @@
 //! What a stored file says about itself.
 
+use std::hash::{BuildHasher, RandomState};
+
 use cross_graph::{Clock, Time};
 use serde::{Deserialize, Serialize};
 
+use super::pages::Section;
 use crate::{
     dataset::{Dataset, Split},
     ids::End,
@@ -88,6 +91,8 @@ pub(super) struct About {
     /// The first event that has negatives.
     pub negatives_from: Option<usize>,
     pub feature_width: Option<usize>,
+    #[serde(default)]
+    pub revision: u64,
 }
 
 impl About {
@@ -102,13 +107,41 @@ impl About {
             split: dataset.split,
             negatives_from: dataset.negatives.as_ref().map(|negatives| negatives.first),
             feature_width: Some(dataset.graph.features().width()).filter(|&width| width > 0),
+            revision: dataset.revision,
         }
+    }
+
+    /// The same under a new revision. That is drawn by lot, since a name may be removed and imported again.
+    pub fn revised(self) -> About {
+        About { revision: RandomState::new().hash_one(self.revision), ..self }
     }
 }
 
 /// Where a segment is: its offset, and the length of each of its sections.
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Extent(pub u64, pub Vec<u64>);
+
+/// What last wrote a file whole. No append before that can be undone.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Start {
+    #[default]
+    EarlierRelease,
+    Import,
+    Compaction,
+    Deletion,
+    Erasure,
+}
+
+/// The append that wrote a manifest.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) struct Append {
+    /// The manifest before it.
+    pub(super) previous: Section,
+    /// The number of events that it added, and of those that they replaced.
+    pub added: usize,
+    pub replaced: usize,
+}
 
 /// The last section of a file, as JSON.
 #[derive(Clone, Serialize, Deserialize)]
@@ -118,4 +151,7 @@ pub(super) struct Manifest {
     pub totals: Totals,
     /// The segments that count, oldest first.
     pub segments: Vec<Extent>,
+    #[serde(default)]
+    pub start: Start,
+    pub append: Option<Append>,
 }

@@ -6,21 +6,43 @@ mod log;
 mod manifest;
 mod pages;
 mod segment;
+mod turn;
+mod undo;
 
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 
-pub(crate) use self::log::{Log, VERSION, write};
 pub use self::manifest::Totals;
 use self::{
     legacy::Sections,
-    log::{MAGIC, ROOT},
+    log::{FIRST_VERSION, MAGIC, ROOT},
+    manifest::About,
     pages::Pages,
+};
+pub(crate) use self::{
+    log::{Log, VERSION},
+    manifest::Start,
+    turn::Turn,
 };
 use crate::dataset::Dataset;
 
 pub(crate) const EXTENSION: &str = "graph";
+
+/// Whether a path is named as a stored file is.
+pub(crate) fn is_stored(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension == EXTENSION)
+}
+
+/// Writes a dataset whole, under a new revision. A reader finds the old file or the new one.
+pub(crate) fn write(path: &Path, dataset: &Dataset, start: Start) -> Result<()> {
+    log::write(path, dataset, About::of(dataset, None).revised(), start)
+}
+
+/// The same for a snapshot of the files with this hash.
+pub(crate) fn write_snapshot(path: &Path, dataset: &Dataset, source: String) -> Result<()> {
+    log::write(path, dataset, About::of(dataset, Some(source)), Start::Import)
+}
 
 /// A stored file in any version of the format.
 pub(crate) struct Stored(Version);
@@ -41,7 +63,7 @@ impl Stored {
             "{} has format {version}, and this release reads up to {VERSION}: update cross",
             pages.name
         );
-        Ok(Stored(if version < VERSION {
+        Ok(Stored(if version < FIRST_VERSION {
             Version::Legacy(pages, version)
         } else {
             Version::Current(Box::new(Log::open(pages)?))
@@ -66,6 +88,14 @@ impl Stored {
         matches!(&self.0, Version::Current(log) if log.manifest.about.source.as_deref() == Some(source))
     }
 
+    /// The [revision](Dataset::revision) of its dataset.
+    pub fn revision(&self) -> u64 {
+        match &self.0 {
+            Version::Legacy(..) => 0,
+            Version::Current(log) => log.revision(),
+        }
+    }
+
     pub fn read(&self) -> Result<Dataset> {
         match &self.0 {
             Version::Legacy(pages, version) => Sections::new(pages, ROOT).dataset(*version),
@@ -73,11 +103,17 @@ impl Stored {
         }
     }
 
-    /// Opens a file for appends. One of an earlier version is first written anew, with the same contents.
+    /// Opens a file for appends. One of release 0.1.0 is first written anew, with the same contents.
     pub fn open_log(path: &Path) -> Result<Log> {
         match Stored::open(path)? {
             Stored(Version::Current(log)) => Ok(*log),
-            legacy => write(path, &legacy.read()?, None).and_then(|_| Log::open(Pages::open(path)?)),
+            legacy => {
+                let dataset = legacy.read()?;
+                // Not every system replaces a file that is open.
+                drop(legacy);
+                log::write(path, &dataset, About::of(&dataset, None), Start::EarlierRelease)?;
+                Log::open(Pages::open(path)?)
+            }
         }
     }
 }

@@ -15,13 +15,14 @@ use anyhow::{Context, Result};
 use bytemuck::Pod;
 use cross_common::invalid_data;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 const PAGE: u64 = 1024;
 
 const _: () = assert!(cfg!(target_endian = "little"), "sections are written as they lie in memory");
 
 /// Where a section is in its file.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(super) struct Section {
     pub offset: u64,
     /// Its length without the checksums.
@@ -114,6 +115,21 @@ impl Pages {
         let items: Vec<T> = self.unchecked(section.offset, section.bytes)?;
         let stored: Vec<u32> = self.unchecked(section.offset + section.bytes, section.bytes.div_ceil(PAGE) * 4)?;
         self.expect((checksums(bytemuck::cast_slice(&items)) == stored).then_some(items))
+    }
+
+    /// Checks all of a section, in little memory.
+    pub fn verify(&self, section: Section) -> Result<()> {
+        const PAGES_AT_ONCE: usize = 256;
+        let stored: Vec<u32> = self.unchecked(section.offset + section.bytes, section.bytes.div_ceil(PAGE) * 4)?;
+        let mut buffer = vec![0; (section.bytes as usize).min(PAGES_AT_ONCE * PAGE as usize)];
+        let mut start = 0;
+        for stored in stored.chunks(PAGES_AT_ONCE) {
+            buffer.truncate((section.bytes - start) as usize);
+            self.fill(section.offset + start, &mut buffer)?;
+            self.expect((checksums(&buffer) == stored).then_some(()))?;
+            start += buffer.len() as u64;
+        }
+        Ok(())
     }
 
     fn page(&self, section: Section, index: u64) -> Result<Rc<[u8]>> {

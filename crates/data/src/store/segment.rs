@@ -1,12 +1,13 @@
-//! A segment: some events in order, with their own nodes, texts and labels, and an index of the nodes' names.
+//! A segment: some events in order, with their own nodes, texts, labels and keys, and indexes of the names and keys.
 //!
-//! An import writes one, and each append another. A segment can be read whole, or asked about single nodes and times.
+//! An import writes one, and each append another. A segment can be read whole, or asked about single nodes, times and
+//! keys. A new version of the format adds sections at the end, which are empty in the segments of earlier ones.
 
 use std::{io::Write, ops::Range};
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
-use cross_graph::{Event, Features, NO_LABEL, NO_TEXT, NodeId, TextId, Texts, Time, mix};
+use cross_graph::{Event, EventId, FRINGE_ROWS, Features, NO_LABEL, NO_TEXT, NodeId, TextId, Texts, Time, mix};
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -16,11 +17,14 @@ use super::{
 };
 use crate::{
     dataset::Dataset,
-    known::{Biography, Ends, KnownEvent},
+    keys::Keys,
+    known::{Biography, Content, Ends, KnownEvent},
     labels::{LabelOf, Labels},
     records::Records,
 };
 
+/// The number of sections in version 3 of the format.
+const FEWEST_SECTIONS: usize = 16;
 /// An empty slot of the index.
 const NO_NODE: NodeId = NodeId::MAX;
 /// Marks a [`Dated`] as a birth.
@@ -53,6 +57,15 @@ pub(super) struct Segment {
     node_labels: Section,
     /// The features, the ends of the lists of negatives, those negatives, and the events that are never scored.
     extras: [Section; 4],
+    /// These are empty if no event has a key.
+    keys: [Section; 2],
+    key_index: Section,
+    /// The key of each event, up to the last that has one.
+    event_keys: Section,
+    /// The indices of those events, in order of key.
+    by_key: Section,
+    /// All of the above.
+    sections: Vec<Section>,
 }
 
 /// Where the search for a name begins. Stored files depend on this hash.
@@ -72,6 +85,20 @@ fn index_of(names: &Texts) -> Vec<NodeId> {
     slots
 }
 
+/// The number of a name among `names`, by their stored [index](index_of).
+fn look_up(pages: &Pages, index: Section, names: [Section; 2], name: &str) -> Result<Option<u32>> {
+    let slots = index.count::<u32>();
+    let first = slot_of(name, slots.max(1));
+    for slot in (first..slots).chain(0..first) {
+        match pages.item(index, slot)? {
+            NO_NODE => break,
+            number if pages.text(names, number)? == name => return Ok(Some(number)),
+            _ => {}
+        }
+    }
+    Ok(None)
+}
+
 /// Writes a dataset as a segment. `ends` has those of each node.
 pub(super) fn write(out: &mut Writer<impl Write>, dataset: &Dataset, ends: &[Ends]) -> Result<Extent> {
     let graph = &dataset.graph;
@@ -86,7 +113,11 @@ pub(super) fn write(out: &mut Writer<impl Write>, dataset: &Dataset, ends: &[End
     let negatives = dataset.negatives.as_ref();
     let index = index_of(names);
     let node_labels = serde_json::to_vec(&dataset.node_labels)?;
-    let sections: [&[u8]; 16] = [
+    let (keys, event_keys) = (dataset.keys.names.texts(), &dataset.keys.of);
+    let key_index = if event_keys.is_empty() { Vec::new() } else { index_of(keys) };
+    let mut by_key = Vec::from_iter(0..event_keys.len() as EventId);
+    by_key.sort_by_key(|&event| event_keys[event as usize]);
+    let sections: [&[u8]; 21] = [
         names.parts().0.as_bytes(),
         bytemuck::cast_slice(names.parts().1),
         bytemuck::cast_slice(&index),
@@ -103,6 +134,11 @@ pub(super) fn write(out: &mut Writer<impl Write>, dataset: &Dataset, ends: &[End
         negatives.map_or(&[], |negatives| bytemuck::cast_slice(&negatives.ends)),
         negatives.map_or(&[], |negatives| bytemuck::cast_slice(&negatives.nodes)),
         bytemuck::cast_slice(&dataset.unscored),
+        keys.parts().0.as_bytes(),
+        bytemuck::cast_slice(keys.parts().1),
+        bytemuck::cast_slice(&key_index),
+        bytemuck::cast_slice(event_keys),
+        bytemuck::cast_slice(&by_key),
     ];
     let offset = out.offset;
     let lengths = sections.iter().map(|bytes| Ok(out.section(bytes)?.bytes)).collect::<Result<_>>()?;
@@ -112,30 +148,38 @@ pub(super) fn write(out: &mut Writer<impl Write>, dataset: &Dataset, ends: &[End
 impl Segment {
     /// `None` if the extent has too few sections.
     pub fn at(Extent(offset, lengths): &Extent) -> Option<Segment> {
+        (lengths.len() >= FEWEST_SECTIONS).then_some(())?;
         let mut offset = *offset;
-        let mut lengths = lengths.iter();
-        let mut next = || {
-            let section = Section { offset, bytes: *lengths.next()? };
+        let place = |&bytes: &u64| {
+            let section = Section { offset, bytes };
             offset = section.end();
-            Some(section)
+            section
         };
+        let sections = Vec::from_iter(lengths.iter().map(place));
+        let mut rest = sections.clone().into_iter();
+        let mut next = || rest.next().unwrap_or_default();
         Some(Segment {
-            names: [next()?, next()?],
-            index: next()?,
-            ends: next()?,
-            node_texts: next()?,
-            dated: next()?,
-            texts: [next()?, next()?],
-            events: next()?,
-            labels: [next()?, next()?],
-            node_labels: next()?,
-            extras: [next()?, next()?, next()?, next()?],
+            names: [next(), next()],
+            index: next(),
+            ends: next(),
+            node_texts: next(),
+            dated: next(),
+            texts: [next(), next()],
+            events: next(),
+            labels: [next(), next()],
+            node_labels: next(),
+            extras: [next(), next(), next(), next()],
+            keys: [next(), next()],
+            key_index: next(),
+            event_keys: next(),
+            by_key: next(),
+            sections,
         })
     }
 
     /// Where it is in the file.
     pub fn range(&self) -> Range<u64> {
-        self.names[0].offset..self.extras[3].end()
+        self.names[0].offset..self.sections[self.sections.len() - 1].end()
     }
 
     /// The number of its events and nodes together.
@@ -170,10 +214,22 @@ impl Segment {
                 text => records.nodes.set_text_from(node, time, text),
             }
         }
-        // Only appends use these two. Damage to them is still better found now.
-        pages.all::<u8>(self.index)?;
-        pages.all::<u8>(self.ends)?;
+        let (keys, of): (_, Vec<TextId>) = (texts(self.keys)?, pages.all(self.event_keys)?);
+        let is_sound = of.len() <= records.events.len() && of.iter().all(|&key| (key as usize) < keys.len());
+        pages.expect(is_sound.then_some(()))?;
+        if !of.is_empty() {
+            records.keys = Keys { names: keys.into(), of };
+        }
+        // Only appends use these. Damage to them is still better found now.
+        [self.index, self.ends, self.key_index, self.by_key]
+            .into_iter()
+            .try_for_each(|section| pages.verify(section))?;
         Ok(records)
+    }
+
+    /// Checks every byte of it.
+    pub fn verify(&self, pages: &Pages) -> Result<()> {
+        self.sections.iter().try_for_each(|&section| pages.verify(section))
     }
 
     pub fn read_extras(&self, pages: &Pages, feature_width: usize) -> Result<Extras> {
@@ -188,16 +244,7 @@ impl Segment {
 
     /// The segment's own number for a node.
     pub fn find(&self, pages: &Pages, name: &str) -> Result<Option<NodeId>> {
-        let slots = self.index.count::<NodeId>().max(1);
-        let first = slot_of(name, slots);
-        for slot in (first..slots).chain(0..first) {
-            match pages.item(self.index, slot)? {
-                NO_NODE => break,
-                node if pages.text(self.names, node)? == name => return Ok(Some(node)),
-                _ => {}
-            }
-        }
-        Ok(None)
+        look_up(pages, self.index, self.names, name)
     }
 
     pub fn ends(&self, pages: &Pages, name: &str) -> Result<Ends> {
@@ -258,9 +305,58 @@ impl Segment {
         for index in ranges.into_iter().flatten() {
             let event: Event = pages.item(self.events, index)?;
             if let Some(&pair) = wanted.get(&(event.source, event.destination)) {
-                let label =
-                    (event.label != NO_LABEL).then(|| pages.text(self.labels, event.label as u32)).transpose()?;
-                found.push(KnownEvent { pair, text: pages.text(self.texts, event.text)?, label });
+                let has_key = index < self.event_keys.count::<TextId>();
+                let key = has_key.then(|| pages.text(self.keys, pages.item(self.event_keys, index)?)).transpose()?;
+                let (text, label) = (pages.text(self.texts, event.text)?, self.label(pages, &event)?);
+                found.push(KnownEvent { pair, text, label, key: key.unwrap_or_default() });
+            }
+        }
+        Ok(found)
+    }
+
+    fn label(&self, pages: &Pages, event: &Event) -> Result<Option<String>> {
+        (event.label != NO_LABEL).then(|| pages.text(self.labels, event.label as u32)).transpose()
+    }
+
+    fn ends_of(&self, pages: &Pages, event: &Event) -> Result<[String; 2]> {
+        Ok([pages.text(self.names, event.source)?, pages.text(self.names, event.destination)?])
+    }
+
+    /// Adds the events of a key to `found`.
+    pub fn add_events_of_key(&self, pages: &Pages, key: &str, found: &mut Vec<Content>) -> Result<()> {
+        let Some(key) = look_up(pages, self.key_index, self.keys, key)? else { return Ok(()) };
+        let key_of = |event: EventId| pages.item::<TextId>(self.event_keys, event as usize);
+        let count = self.by_key.count::<EventId>();
+        for position in pages.partition_point(self.by_key, 0..count, |event| Ok(key_of(event)? < key))?..count {
+            let index: EventId = pages.item(self.by_key, position)?;
+            if key_of(index)? != key {
+                break;
+            }
+            let event: Event = pages.item(self.events, index as usize)?;
+            found.push(Content {
+                time: event.time,
+                ends: self.ends_of(pages, &event)?.map(Into::into),
+                text: pages.text(self.texts, event.text)?.into(),
+                label: self.label(pages, &event)?.map(Into::into),
+            });
+        }
+        Ok(())
+    }
+
+    /// The time and the ends of one event of each row in the segment's [fringe](cross_graph::Graph::fringe).
+    pub fn fringe(&self, pages: &Pages) -> Result<Vec<(Time, [String; 2])>> {
+        let mut found = Vec::new();
+        let mut middle = 0..self.events.count::<Event>();
+        for is_late in [false, true] {
+            let (mut row, mut rows) = (None, 0);
+            while rows < FRINGE_ROWS
+                && let Some(index) = if is_late { middle.next_back() } else { middle.next() }
+            {
+                let event: Event = pages.item(self.events, index)?;
+                if row.replace((event.time, event.source)) != row {
+                    found.push((event.time, self.ends_of(pages, &event)?));
+                    rows += 1;
+                }
             }
         }
         Ok(found)

@@ -62,7 +62,7 @@ fn a_damaged_or_newer_import_is_refused() {
         let mut bytes = whole.clone();
         bytes[at] ^= 2;
         folder.write("copy.graph", bytes);
-        assert_fails(folder.open("copy.graph"), &[if (9..12).contains(&at) { "update cross" } else { "is damaged" }]);
+        assert_fails(folder.open("copy.graph"), &[if (8..12).contains(&at) { "update cross" } else { "is damaged" }]);
     }
 }
 

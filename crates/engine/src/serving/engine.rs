@@ -35,7 +35,7 @@ use crate::{
 /// A run with a dataset as its history. It is opened once, answers from memory, and can be shared among threads.
 ///
 /// After any sequence of [`Engine::observe`], its scores equal those of a fresh engine on the same events. The ids of
-/// its nodes never change. It holds the workspace's cache, so it must not be opened or dropped inside an async runtime.
+/// its nodes change only when a row replaces another by its key. It holds the workspace's cache, so it must not be opened or dropped inside an async runtime.
 pub struct Engine {
     workspace: Workspace,
     run: Run,
@@ -68,13 +68,16 @@ enum Change {
 }
 
 /// What an engine took in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct Observed {
     /// The counts of events and nodes.
     #[serde(flatten)]
     pub added: Added,
     /// The summaries that are due and were left out, as only a server could write them.
     pub summaries_missing: usize,
+    /// Sentences that name the history's stray events, if it has any.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub notes: Vec<String>,
 }
 
 impl History {
@@ -119,6 +122,7 @@ impl Engine {
             time.is_none() || !run.is_static(),
             "a static model has no time to ask about, so --at does not apply"
         );
+        dataset.stray_notes().iter().for_each(|note| progress.note(note));
         let history = History::new(workspace, &run, &mut dataset, progress)?;
         let workspace = workspace.clone();
         Ok(Engine {
@@ -132,6 +136,13 @@ impl Engine {
             writer: LoadedModel::default(),
             version: 0,
         })
+    }
+
+    /// An engine of the same run, with the dataset as it is stored now.
+    pub(super) fn reopened(&self) -> Result<Engine> {
+        let Engine { workspace, run, progress, .. } = self;
+        let dataset = run.dataset(workspace, Some(&self.dataset.reference), &**progress)?;
+        Ok(Engine::new(workspace, run.clone(), dataset, self.time, &**progress)?.reporting_to(progress.clone()))
     }
 
     /// The same engine, which reports how far its long answers are.
@@ -179,7 +190,7 @@ impl Engine {
         let new = NewRows { rows: rows.read_for(dataset)?, keep_repeats: rows.keep_repeats };
         check_addition(dataset, &new.rows)?;
         let change = match &self.history {
-            History::Temporal(history) if !needs_rebuild(run, dataset, &new.rows, history.encoder.is_some()) => {
+            History::Temporal(history) if !needs_rebuild(run, dataset, &new, history.encoder.is_some()) => {
                 let summarizer = Summarizer { loaded: self.writer.clone(), ..workspace.summarizer()? };
                 let derived = Derived::new(workspace, &summarizer, run, dataset, &new, history.encoder.as_ref())?;
                 Change::InPlace(new, derived)
@@ -209,7 +220,7 @@ impl Engine {
                 let added = history.extend(&self.run, &mut self.dataset, &new, first, &derived)?;
                 let graph = &history.prepared.graph;
                 self.indexes.catch_up(graph, first, self.run.manifest.split.validation(graph).end);
-                Ok(Observed { added, summaries_missing: derived.summaries_missing })
+                Ok(Observed { added, summaries_missing: derived.summaries_missing, notes: self.dataset.stray_notes() })
             }
             (Change::InPlace(..), History::Static(_)) => {
                 Err(invalid_argument!("these rows were prepared for another engine"))
@@ -218,7 +229,7 @@ impl Engine {
                 self.dataset = dataset;
                 self.history = *history;
                 self.indexes = Indexes::default();
-                Ok(Observed { added, summaries_missing: 0 })
+                Ok(Observed { added, summaries_missing: 0, notes: self.dataset.stray_notes() })
             }
         }
     }
@@ -316,11 +327,12 @@ impl Engine {
         let graph = &self.dataset.graph;
         let (history, calibration) = self.calibrated()?;
         let unseen = self.run.manifest.split.validation_end.next();
-        let has_unseen = graph.count_before(unseen) < graph.events().len();
+        let has_unseen = !self.run.manifest.split.test(graph).is_empty();
         let latest = graph.time_quantile(self.run.config.protocol.validation_end).filter(|_| !has_unseen);
         let since = period.since.or(latest).unwrap_or(unseen);
         let start = graph.count_before(since);
-        let end = period.until.map_or(graph.events().len(), |until| graph.count_before(until));
+        let present = Some(graph.regular().end).filter(|&end| start < end).unwrap_or(graph.events().len());
+        let end = period.until.map_or(present, |until| graph.count_before(until));
         ensure_argument!(
             start < end,
             "{} has no event in the period from {}",

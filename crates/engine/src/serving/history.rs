@@ -47,9 +47,9 @@ struct States {
 
 impl States {
     fn after(run: &Run, prepared: &PreparedGraph, start: ModelState) -> Result<States> {
-        let last = prepared.graph.events().last().map_or(Time::MIN, |event| event.time);
+        let last = prepared.graph.last_regular_time().unwrap_or(Time::MIN);
         let settled = run.scorer(prepared)?.resuming(Cow::Owned(start)).into_state_at(last)?.into_owned();
-        let provisional = match run.scorer(prepared)?.resuming(Cow::Borrowed(&settled)).into_state_at(Time::MAX)? {
+        let provisional = match run.scorer(prepared)?.resuming(Cow::Borrowed(&settled)).into_state_at(last.next())? {
             Cow::Owned(state) => Some(state),
             Cow::Borrowed(_) => None,
         };
@@ -83,15 +83,15 @@ impl TemporalHistory {
         })
     }
 
-    /// The time just after the last event.
+    /// The time just after the last event that is no stray.
     pub fn latest_time(&self, run: &Run) -> Time {
-        query_time(self.prepared.graph.events().last().map_or(Time::MIN, |event| event.time), &run.metadata.facts)
+        query_time(self.prepared.graph.last_regular_time().unwrap_or(Time::MIN), &run.metadata.facts)
     }
 
     /// A scorer for queries from `first` on. It starts from the kept state, unless that has seen too much.
     pub fn scorer<'a>(&'a self, run: &'a Run, first: Time) -> Result<Scorer<'a>> {
         let scorer = run.scorer(&self.prepared)?;
-        if self.prepared.graph.events().last().is_some_and(|event| first <= event.time) {
+        if self.prepared.graph.last_regular_time().is_some_and(|last| first <= last) {
             return Ok(scorer);
         }
         let states = match self.states.get() {
@@ -138,6 +138,8 @@ impl TemporalHistory {
         let nodes = new.rows.graph.nodes();
         let describes_nodes = !nodes.timelines().is_empty() || nodes.parts().1.iter().any(|&text| text != NO_TEXT);
         let node_texts_stay = !describes_nodes && self.catalogue.get().is_some_and(Catalogue::is_lasting);
+        let late_strays = |graph: &Graph| graph.events()[graph.regular().end..].to_vec();
+        let strays = late_strays(&dataset.graph);
         // A graph that shares its parts would copy them all in order to change.
         self.prepared.graph = Graph::default();
         let added = new.add_to(dataset);
@@ -151,12 +153,17 @@ impl TemporalHistory {
         self.prepared.grow(dataset.graph.clone(), vector, |name| self.absent.get(name).copied());
         let added = added?;
 
+        // The present has then moved past other events than the new ones.
+        let has_other_strays = strays != late_strays(&dataset.graph);
+        if has_other_strays {
+            self.catalogue.take();
+        }
         let now = NodeTexts::at(self.latest_time(run), &self.prepared, &run.metadata.facts);
         let named: Vec<_> = nodes.parts().0.iter().filter_map(|name| dataset.graph.nodes().find(name)).collect();
         if let Some(catalogue) = self.catalogue.get_mut() {
-            catalogue.update(dataset, now, first, &named);
+            catalogue.update(dataset, now, first.min(dataset.graph.regular().end), &named);
         }
-        if node_texts_stay {
+        if node_texts_stay && !has_other_strays {
             known.advance(&named);
             self.nodes = known;
         }

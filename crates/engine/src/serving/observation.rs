@@ -1,7 +1,7 @@
 //! The slow part of observing: the summaries that new events make due, and the vectors of new texts.
 
 use anyhow::Result;
-use cross_data::{Added, Dataset, extend, next_text_time, readable_id};
+use cross_data::{Added, Dataset, extend, next_text_time, readable_id, supersedes};
 use cross_graph::{Graph, NodeId, Time, Timeline};
 use cross_text::{Control, LazyEncoder, Recipe, Summarizer};
 use rustc_hash::FxHashMap;
@@ -33,7 +33,8 @@ pub(super) struct Derived {
 }
 
 /// Whether the rows reach further than their own nodes' chains, so that everything has to be prepared again.
-pub(super) fn needs_rebuild(run: &Run, dataset: &Dataset, new: &Dataset, has_encoder: bool) -> bool {
+pub(super) fn needs_rebuild(run: &Run, dataset: &Dataset, new: &NewRows, has_encoder: bool) -> bool {
+    let NewRows { rows: new, keep_repeats } = new;
     let has_first_text = new.graph.has_text() && !has_encoder && run.metadata.facts.text_width() > 0;
     let is_shared = |recipe: &Recipe| recipe.writer.is_given() || recipe.control == Some(Control::Shuffled);
     let future = next_text_time(dataset);
@@ -43,6 +44,7 @@ pub(super) fn needs_rebuild(run: &Run, dataset: &Dataset, new: &Dataset, has_enc
     };
     has_first_text
         || future.is_none()
+        || supersedes(dataset, new, *keep_repeats)
         || run.manifest.recipe.as_ref().is_some_and(is_shared)
         || new.graph.nodes().timelines().into_iter().any(is_backdated)
 }
@@ -105,18 +107,17 @@ impl Derived {
     }
 }
 
-/// The part of the dataset that the nodes of `new` have been in. It has the very last event too, by which texts are dated.
+/// The part of the dataset that the nodes of `new` have been in. It has its fringe too, by which texts are dated.
 fn surroundings(dataset: &Dataset, new: &Dataset) -> Dataset {
     let graph = &dataset.graph;
     let known: Vec<NodeId> = new.graph.nodes().parts().0.iter().filter_map(|name| graph.nodes().find(name)).collect();
     let histories = known.iter().flat_map(|&node| graph.through(Time::MAX).history(node));
-    let mut events: Vec<usize> =
-        histories.map(|link| link.event() as usize).chain(graph.events().len().checked_sub(1)).collect();
+    let mut events: Vec<usize> = histories.map(|link| link.event() as usize).chain(graph.fringe()).collect();
     events.sort_unstable();
     events.dedup();
-    let events = events.into_iter().map(|event| graph.events()[event]);
     Dataset {
-        graph: graph.excerpt(&known, events),
+        graph: graph.excerpt(&known, events.iter().map(|&event| graph.events()[event])),
+        keys: dataset.keys.select(events).into(),
         name: dataset.name.clone(),
         labels: dataset.labels.clone(),
         two_kinds: dataset.two_kinds,

@@ -8,7 +8,7 @@ const STALE_SHARE: f64 = 0.2;
 
 /// A warning, if much of `past` came after `training_end`.
 pub(super) fn staleness(training_end: Time, past: Past) -> Option<String> {
-    let events = past.events();
+    let events = past.regular_events();
     let (first, last) = (events.first()?.time, events.last()?.time);
     let unseen = 1.0 - events.partition_point(|event| event.time <= training_end) as f64 / events.len() as f64;
     let is_stale = unseen >= STALE_SHARE || last.since(training_end) > STALE_SHARE * last.since(first);
