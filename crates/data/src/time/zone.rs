@@ -7,6 +7,7 @@ use jiff::{
     civil::DateTime,
     tz::{Offset, TimeZone},
 };
+use unicode_normalization::UnicodeNormalization;
 
 use super::{date::unix, unit::calendar};
 
@@ -75,7 +76,8 @@ impl Zone {
 
     /// Reads `PST`, `+0530`, `-07:00`, `GMT +1`, `Europe/Paris` or `Pacific Time`, in any letter case.
     pub fn parse(text: &str) -> Option<Zone> {
-        let text = text.trim().to_ascii_lowercase().replace('\u{2212}', "-");
+        let text =
+            String::from_iter(text.trim().trim_end_matches('.').nfkc()).to_ascii_lowercase().replace('\u{2212}', "-");
         if let Some((_, meanings)) = ABBREVIATIONS.iter().find(|(names, _)| names.split(' ').any(|name| name == text)) {
             return match meanings {
                 [minutes] => fixed(*minutes).map(Zone::Clear),

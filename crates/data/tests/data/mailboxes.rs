@@ -117,6 +117,7 @@ fn a_maildir_is_read_with_its_flags_and_folders() {
         (".Sent/cur/3.M1.host;2,S", "c"),
         ("cur/4.M1.host:2,ST", "deleted"),
         ("cur/5.M1.host:2,DS", "draft"),
+        ("[Gmail].Spam/new/9.M1.host", "spam"),
         ("tmp/6.M1.host", "unfinished"),
         (".INBOX.Junk/cur/7.M1.host:2,", "junk"),
         (".Entw&APw-rfe/cur/8.M1.host:2,S", "entwurf"),
@@ -127,7 +128,7 @@ fn a_maildir_is_read_with_its_flags_and_folders() {
     let dataset = Import::file(folder.path("Maildir")).read().unwrap();
     assert_eq!(ends(&dataset), "ann>a ann>b ann>c");
     assert_eq!(dataset.notes.len(), 1, "{:?}", dataset.notes);
-    assert_notes(&dataset, "left out: 4 (spam: 1, drafts: 2, deleted: 1)");
+    assert_notes(&dataset, "left out: 5 (spam: 2, drafts: 2, deleted: 1)");
 }
 
 #[test]
@@ -160,6 +161,13 @@ fn copies_of_a_message_count_once_for_everyone_whom_any_of_them_names() {
     folder.write("mail/Inbox", mbox(&[message("list", "Subject: [dev] Plan\n") + "Text.\n-- \nThe list's footer"]));
     folder.write("mail/Sent", mbox(&[message("list", "Subject: Plan\nBcc: bo@x.org\n") + "Text."]));
     assert_eq!(ends(&Import::file(folder.path("mail")).read().unwrap()), "ann>bo ann>list");
+
+    // Some exports give each copy an id of its own.
+    let renamed = message("cy", "").replace("@id", "@other");
+    folder.write("mail/Inbox", mbox(&[message("cy", "")]));
+    folder.write("mail/Sent", mbox(std::slice::from_ref(&renamed)));
+    assert_eq!(ends(&Import::file(folder.path("mail")).read().unwrap()), "ann>cy");
+    assert_eq!(ends(&read_with(mbox(&[message("cy", ""), renamed]), |_| {}).unwrap()), "ann>cy ann>cy");
 }
 
 fn bodies(mailbox: &str) -> Vec<String> {
@@ -180,6 +188,10 @@ fn a_body_goes_on_past_lines_that_only_start_like_a_message() {
         assert_eq!(bodies(&mailbox), [&body, "Last"]);
         assert_eq!(bodies(&mailbox.replace('\n', "\r\n")), [&body, "Last"]);
     }
+    assert_eq!(
+        bodies(&mbox(&[message("a", "") + "One\nTwo", message("b", "") + "Last"]).replace('\n', "\r")),
+        ["One\nTwo", "Last"]
+    );
     let patches = ["a", "b"].map(|to| format!("From 1a2b3c Mon Sep 17 00:00:00 2001\n{}{to}\n", message(to, "")));
     assert_eq!(bodies(&patches.concat()), ["a", "b"]);
 

@@ -21,20 +21,8 @@ const TABLES: [&str; 6] = [".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xl
 const MESSAGES: [&str; 2] = [".eml", ".emlx"];
 
 /// Parts of the names of the indexes and settings that mail programs keep beside their mail.
-const COMPANIONS: [&str; 12] = [
-    ".msf",
-    ".dat",
-    ".plist",
-    ".emlxpart",
-    "table_of_contents",
-    "dovecot",
-    "courierimap",
-    "maildirfolder",
-    "maildirsize",
-    "subscriptions",
-    "filterlog",
-    "junklog",
-];
+const COMPANIONS: &str = ".msf .plist .emlxpart table_of_contents dovecot courierimap maildirfolder maildirsize \
+                          subscriptions msgFilterRules popstate filterlog junklog";
 
 /// A file of messages.
 #[derive(Clone)]
@@ -61,7 +49,8 @@ fn ends_with(file: &Path, endings: &[&str]) -> bool {
 
 fn is_companion(file: &Path) -> bool {
     let name = file_name(file);
-    is_empty(file) || COMPANIONS.iter().any(|part| name.ends_with(part) || name.starts_with(part))
+    let is_named = COMPANIONS.split(' ').any(|part| name.ends_with(part) || name.starts_with(part));
+    is_empty(file) || is_named && !ends_with(file, &TABLES)
 }
 
 /// How a file holds mail, if it does. A pipe cannot be looked into, and is left to be read by itself.

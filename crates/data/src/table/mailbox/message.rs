@@ -21,6 +21,8 @@ const MOST_AHEAD: f64 = 30.0 * 86_400.0;
 /// A clock that was never set shows the first year of Unix time.
 const YEAR_1971: i64 = 365 * 86_400;
 
+pub(super) type Hash = [u8; 16];
+
 pub(super) struct Message {
     pub from: Option<Person>,
     /// Those in `To`, `Cc` and `Bcc`.
@@ -33,8 +35,20 @@ pub(super) struct Message {
     /// The id of the message that it answers, if it has no field of recipients, as in a list's archive.
     pub answers: Option<String>,
     /// What its copies in other folders share, although a list may have added to their subject and body.
-    pub identity: [u8; 16],
+    pub identity: Option<Hash>,
+    /// What its copies share if they have no id, or if an export gave each its own.
+    pub contents: Hash,
     pub unwanted: Option<Unwanted>,
+}
+
+fn hash(parts: &[&str]) -> Hash {
+    let mut hasher = blake3::Hasher::new();
+    for part in parts {
+        hasher.update(part.as_bytes()).update(b"\0");
+    }
+    let mut hash = Hash::default();
+    hasher.finalize_xof().fill(&mut hash);
+    hash
 }
 
 /// The message with the text that names no character set in UTF-8. Mail programs take such text for windows-1252.
@@ -107,12 +121,9 @@ impl Message {
         let parent = in_reply_to.or_else(|| message.references().as_text_list()?.last());
 
         let author = from.as_ref().map(|person| person.id.to_lowercase()).unwrap_or_default();
-        let parts = match id.as_deref() {
-            Some(id) => [&author, date.as_str(), id, ""],
-            None => [&author, date.as_str(), &subject, body.trim()],
-        };
-        let mut identity = [0; 16];
-        blake3::Hasher::new().update(parts.join("\0").as_bytes()).finalize_xof().fill(&mut identity);
+        let sent = time::parse_in_mail(&written_date).map(|time| time.to_string()).unwrap_or_default();
+        let identity = id.as_ref().map(|id| hash(&[&author, &sent, id]));
+        let contents = hash(&[&author, &date, &subject, body.trim()]);
         let lists = [HeaderName::To, HeaderName::Cc, HeaderName::Bcc];
         let is_unaddressed = lists.iter().all(|name| fields(&message, name.clone()).all(|list| list.trim().is_empty()));
         Some(Message {
@@ -125,6 +136,7 @@ impl Message {
             body,
             id,
             identity,
+            contents,
         })
     }
 }

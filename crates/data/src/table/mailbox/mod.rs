@@ -9,16 +9,21 @@ use std::{io::Read, path::PathBuf};
 
 use anyhow::{Context, Result};
 use encoding_rs::Encoding;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 pub(crate) use self::files::Mailboxes;
 pub(super) use self::split::Packing;
-use self::{files::MailFile, message::Message, split::Splitter, unwanted::Unwanted};
+use self::{
+    files::MailFile,
+    message::{Hash, Message},
+    split::Splitter,
+    unwanted::Unwanted,
+};
 use super::{
     formats,
     options::Hints,
     row::{LIST_SEPARATOR, Row, Rows},
-    text::{self, buffered},
+    text,
 };
 use crate::mail::Person;
 
@@ -49,8 +54,8 @@ struct Mail {
     authors: FxHashMap<String, String>,
     /// The numbered replies whose recipients are known only when all files have been read.
     waiting: Vec<(u64, Message)>,
-    /// Who has been given which message. A sender's copy may name more people than another does.
-    delivered: FxHashSet<([u8; 16], String)>,
+    /// Who has been given which message, and from which file. A sender's copy may name more people than another does.
+    delivered: FxHashMap<(Hash, String), usize>,
     left_out: LeftOut,
 }
 
@@ -68,11 +73,7 @@ pub(super) fn open(mailboxes: &Mailboxes, hints: &Hints) -> Result<Box<dyn Rows>
 
 /// Opens mail that was not known to be mail until it was read, as that in a pipe.
 pub(super) fn open_stream(bytes: impl Read + 'static, packing: Packing, hints: &Hints) -> Result<Box<dyn Rows>> {
-    Ok(Box::new(Mail { open: Some(splitter(bytes, packing)), ..Mail::new(hints)? }))
-}
-
-fn splitter(bytes: impl Read + 'static, packing: Packing) -> Splitter {
-    Splitter::new(buffered(text::decoded(bytes, None)), packing)
+    Ok(Box::new(Mail { open: Some(Splitter::new(bytes, packing)?), ..Mail::new(hints)? }))
 }
 
 impl Mail {
@@ -89,12 +90,12 @@ impl Mail {
                 };
                 let (packing, bytes) =
                     formats::open_mail(path).with_context(|| format!("cannot read {}", path.display()))?;
-                self.open = Some(splitter(bytes, packing.unwrap_or(Packing::Single)));
+                self.open = Some(Splitter::new(bytes, packing.unwrap_or(Packing::Single))?);
                 self.starts.push(self.count);
                 continue;
             };
             self.count = number;
-            let of_file = self.starts.len().checked_sub(1).and_then(|index| self.files[index].unwanted);
+            let of_file = self.file_of(number).and_then(|index| self.files[index].unwanted);
             let message = Message::read(&packed, self.encoding);
             if let Some(Message { id: Some(id), from: Some(author), .. }) = &message {
                 self.authors.entry(id.clone()).or_insert_with(|| author.id.clone());
@@ -108,16 +109,28 @@ impl Mail {
         }
     }
 
+    /// The index of the file that has the message of this number.
+    fn file_of(&self, number: u64) -> Option<usize> {
+        self.starts.partition_point(|&before| before < number).checked_sub(1)
+    }
+
     /// Settles who gets a message that has not got it yet; false if no one does.
-    fn address(&mut self, message: &mut Message) -> bool {
+    fn address(&mut self, number: u64, message: &mut Message) -> bool {
         let answered = message.answers.as_ref().and_then(|parent| self.authors.get(parent));
         message.recipients[0].extend(answered.map(|author| Person { id: author.clone(), name: None }));
         if message.recipients.iter().all(Vec::is_empty) {
             *if message.answers.is_some() { &mut self.left_out.orphans } else { &mut self.left_out.unaddressed } += 1;
             return false;
         }
+        let file = self.file_of(number).unwrap_or(0);
         for people in message.recipients.iter_mut().filter(|_| !self.keep_repeats) {
-            people.retain(|person| self.delivered.insert((message.identity, person.id.to_lowercase())));
+            people.retain(|person| {
+                let id = person.id.to_lowercase();
+                let is_known =
+                    message.identity.is_some_and(|own| self.delivered.insert((own, id.clone()), file).is_some());
+                // Equal messages in one file all count, as equal rows do, unless their id says that they are one.
+                *self.delivered.entry((message.contents, id)).or_insert(file) == file && !is_known
+            });
         }
         let is_copy = message.recipients.iter().all(Vec::is_empty);
         self.left_out.copies += usize::from(is_copy);
@@ -142,7 +155,7 @@ impl Rows for Mail {
             row.fault = Some("it is no mail, since it has neither a sender nor a date".to_owned());
             return Ok(true);
         };
-        if self.address(&mut message) {
+        if self.address(number, &mut message) {
             let Message { from, recipients, date, subject, body, .. } = &message;
             row.push(from.as_ref().map_or("", |author| &author.id));
             recipients.iter().for_each(|people| row.push(&list(people.iter().map(|person| person.id.as_str()))));
@@ -158,7 +171,7 @@ impl Rows for Mail {
     }
 
     fn place(&self, number: u64) -> Option<String> {
-        let index = self.starts.partition_point(|&before| before < number).checked_sub(1)?;
+        let index = self.file_of(number)?;
         Some(format!("{}, message {}", self.files[index].path.display(), number - self.starts[index]))
     }
 

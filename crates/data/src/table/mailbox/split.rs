@@ -1,10 +1,15 @@
 //! Cuts a file of mail into its messages.
 
-use std::{io::BufRead, ops::Range};
+use std::{
+    borrow::Cow,
+    io::{BufRead, Read},
+    ops::Range,
+};
 
 use anyhow::{Result, ensure};
 
 use super::unwanted::{self, Unwanted};
+use crate::table::text::{buffered, decoded, peek};
 
 /// The most bytes in one message, with its attachments.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
@@ -46,6 +51,18 @@ fn usual_fields(text: &[u8]) -> usize {
     USUAL_FIELDS.split(' ').filter(|usual| names.iter().any(|name| name.eq_ignore_ascii_case(usual.as_bytes()))).count()
 }
 
+/// Whether a file's lines end with a carriage return alone, as those of the first Macs' mail programs do.
+fn ends_lines_with_returns(start: &[u8]) -> bool {
+    start.trim_ascii().contains(&b'\r') && !start.contains(&b'\n')
+}
+
+fn with_line_feeds(bytes: &[u8], has_returns: bool) -> Cow<'_, [u8]> {
+    match has_returns {
+        true => bytes.iter().map(|&byte| if byte == b'\r' { b'\n' } else { byte }).collect(),
+        false => bytes.into(),
+    }
+}
+
 fn is_rule(line: &[u8]) -> bool {
     line.len() >= 40 && line.iter().all(|&byte| byte == b'=')
 }
@@ -70,6 +87,7 @@ fn is_envelope(line: &[u8]) -> bool {
 impl Packing {
     /// How a file that starts with these bytes holds mail, if it does.
     pub fn of(start: &[u8]) -> Option<Packing> {
+        let start = with_line_feeds(start, ends_lines_with_returns(start));
         let start = start.trim_ascii_start();
         let (first, rest) = start.split_at(memchr::memchr(b'\n', start)? + 1);
         match first.trim_ascii() {
@@ -101,18 +119,23 @@ pub(super) struct Splitter {
     start: usize,
     /// The line before the file's first message.
     first_line: Vec<u8>,
+    /// What [`ends_lines_with_returns`] says of the file.
+    has_returns: bool,
 }
 
 impl Splitter {
-    pub fn new(file: impl BufRead + 'static, packing: Packing) -> Splitter {
-        Splitter { file: Box::new(file), packing, buffer: Vec::new(), start: 0, first_line: Vec::new() }
+    pub fn new(bytes: impl Read + 'static, packing: Packing) -> Result<Splitter> {
+        let (start, text) = peek(decoded(bytes, None), 4096)?;
+        let has_returns = ends_lines_with_returns(&start);
+        let file = Box::new(buffered(text));
+        Ok(Splitter { file, packing, buffer: Vec::new(), start: 0, first_line: Vec::new(), has_returns })
     }
 
     /// Reads more; false at the end of the file.
     fn fill(&mut self) -> Result<bool> {
         let more = self.file.fill_buf()?;
         let length = more.len();
-        self.buffer.extend_from_slice(more);
+        self.buffer.extend_from_slice(&with_line_feeds(more, self.has_returns));
         self.file.consume(length);
         let limit = MAX_MESSAGE_BYTES >> 20;
         ensure!(self.buffer.len() - self.start <= MAX_MESSAGE_BYTES, "it is longer than the limit of {limit} MiB");
@@ -206,9 +229,11 @@ impl Splitter {
         if matches!(self.packing, Packing::Single | Packing::Emlx) {
             while self.fill()? {}
             self.start = self.buffer.len();
-            let length = number(&self.buffer[first.clone()]).filter(|_| self.packing == Packing::Emlx);
-            let rest = &self.buffer[if length.is_some() { first.end } else { first.start }..];
-            let (message, notes) = rest.split_at(length.unwrap_or(usize::MAX).min(rest.len()));
+            let is_emlx = self.packing == Packing::Emlx;
+            let rest = &self.buffer[if is_emlx { first.end } else { first.start }..];
+            // The stated length no longer holds once a copy has changed the lines' ends.
+            let notes = is_emlx.then(|| memchr::memmem::rfind(rest, b"<?xml")).flatten();
+            let (message, notes) = rest.split_at(notes.unwrap_or(rest.len()));
             return Ok(Some(Packed {
                 bytes: message.to_vec(),
                 unwanted: unwanted::by_emlx(notes),

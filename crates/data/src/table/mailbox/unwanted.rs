@@ -53,7 +53,7 @@ fn by_name(name: &str) -> Option<Unwanted> {
 
 /// By the name of a folder of mail, which may be a file, such as `Junk`, `Trash.sbd` or `.INBOX.Entw&APw-rfe`.
 pub(super) fn by_folder(name: &str) -> Option<Unwanted> {
-    let is_nested = name.starts_with('.') || name.starts_with("INBOX.");
+    let is_nested = name.starts_with(['.', '[']) || name.starts_with("INBOX.");
     let stem = [".gz", ".mbox", ".mbx", ".sbd", ".imapmbox"].iter().fold(name, |name, end| name.trim_end_matches(end));
     stem.split(|letter| is_nested && letter == '.').find_map(|part| {
         // Thunderbird numbers a folder whose name was taken, and IMAP writes names in its own form of UTF-7.
@@ -97,11 +97,13 @@ pub(super) fn by_header(message: &Message) -> Option<Unwanted> {
     let keywords = [field("X-Mozilla-Keys"), field("X-Keywords")].join(" ").to_lowercase();
     let has_keyword = |wanted: &str| keywords.split([' ', ',', '$']).any(|keyword| keyword == wanted);
     let is_spam = has_keyword("junk") || field("X-Spam-Flag").eq_ignore_ascii_case("yes");
+    let was_draft = !field("X-Mozilla-Draft-Info").is_empty() || field("X-Unsent") == "1";
     first([
         (has_bit("X-Mozilla-Status", 0x8) || has_bit("X-Mozilla-Status2", 0x20_0000), Unwanted::Deleted),
         (field("X-Status").contains('D') && field("X-Status").len() <= 4, Unwanted::Deleted),
         (field("X-Status").contains('T') && field("X-Status").len() <= 4, Unwanted::Draft),
-        (!field("X-Mozilla-Draft-Info").is_empty() || field("X-Unsent") == "1", Unwanted::Draft),
+        // A draft's marks sometimes go out with it.
+        (was_draft && field("Received").is_empty(), Unwanted::Draft),
         (is_spam && !has_keyword("nonjunk") && !has_keyword("notjunk"), Unwanted::Spam),
     ])
 }
