@@ -1,7 +1,8 @@
 //! The names beside addresses, as nodes' texts.
 
-use cross_data::{Dataset, Import, parse_time};
+use cross_data::{Dataset, Import, extend, parse_time};
 use cross_graph::Clock;
+use proptest::prelude::*;
 
 use crate::{Folder, node_text, read_with};
 
@@ -58,4 +59,31 @@ fn a_table_of_nodes_says_more_than_a_display_name() {
     folder.library().append("d", &mail(2, "Two"), false).unwrap();
     let dataset = folder.library().open("d").unwrap();
     assert_eq!(["ann@x.org", "bo@x.org"].map(|id| node_text(&dataset, id)), ["The treasurer", "Two\nOne"]);
+}
+
+proptest! {
+    #![proptest_config(proptest::test_runner::Config { cases: 48, ..crate::seeded() })]
+
+    #[test]
+    fn appends_in_any_order_give_the_names_of_one_import(
+        days in Just(Vec::from_iter(10..18)).prop_shuffle(),
+        names in prop::collection::vec("(Ann|Lee|Ann Lee|Lee Ann|Ann Ray|)", 8),
+        each in 1..4usize,
+    ) {
+        let folder = Folder::new();
+        let rows = Vec::from_iter(days.iter().zip(&names).map(|(day, name)| format!("2024-01-{day},{name} <ann@x.org>,bo@x.org\n")));
+        let import = |rows: &[String]| Import::file(folder.write("in.csv", format!("date,from,to\n{}", rows.concat())));
+        let mut in_memory = folder.library().import("d", &import(&rows[..each]), false).unwrap();
+        for rows in rows[each..].chunks(each) {
+            folder.library().append("d", &import(rows), false).unwrap();
+            let new = import(rows).read_for(&in_memory).unwrap();
+            extend(&mut in_memory, &new, false).unwrap();
+        }
+        let whole = import(&rows).read().unwrap();
+        prop_assert_eq!(folder.library().open("d").unwrap().fingerprint(), whole.fingerprint());
+        for time in (10..20).map(|day| format!("2024-01-{day}")) {
+            prop_assert_eq!(text_at(&in_memory, "ann@x.org", &time), text_at(&whole, "ann@x.org", &time));
+        }
+        prop_assert_eq!(folder.library().append("d", &import(&rows), false).unwrap().added.node_texts_changed, 0);
+    }
 }
