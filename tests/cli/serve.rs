@@ -44,6 +44,11 @@ fn answers_are_the_commands_and_stored_events_outlive_a_kill() {
     let served = Served::start(&sandbox, "run");
     let predict = format!("predict run --source {ANN} --top 5");
     assert_eq!(served.ask("predict", json!({"source": ANN, "top": 5})), sandbox.json(&predict));
+    let among = |candidates: &[&str]| json!({"source": ANN, "candidates": candidates});
+    let stock = among(&["gas2@example.org", "unsold"]);
+    assert_eq!(served.ask("predict", stock.clone()), served.ask("predict", among(&["gas2@example.org"])));
+    assert_says(&served.exchange("POST /v1/predict", JSON, &stock.to_string()), "cross-unknown-candidates: 1");
+    served.refuses(404, "predict", among(&["unsold"]), "none of the candidates is known");
     assert_eq!(
         served.ask("predict", json!({"source": [ANN], "top": 5, "at": "2024-02-01", "new_only": true})),
         sandbox.json(&format!("{predict} --at 2024-02-01 --new-only"))

@@ -63,6 +63,12 @@ impl Served {
 
     /// The status and the body. `headers` are whole lines, and may name another `Host`.
     pub fn send(&self, request: &str, headers: &str, body: &str) -> (u16, String) {
+        let response = self.exchange(request, headers, body);
+        (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
+    }
+
+    /// The whole response, with its headers.
+    pub fn exchange(&self, request: &str, headers: &str, body: &str) -> String {
         let host = if headers.contains("Host:") { String::new() } else { format!("Host: {}\r\n", self.address) };
         let token = self.token.as_ref().map_or(String::new(), |token| format!("Authorization: Bearer {token}\r\n"));
         let length = body.len();
@@ -74,7 +80,7 @@ impl Served {
         stream.write_all(text.as_bytes()).unwrap();
         let mut response = String::new();
         stream.read_to_string(&mut response).unwrap();
-        (response[9..12].parse().unwrap(), response.split_once("\r\n\r\n").unwrap().1.to_owned())
+        response
     }
 
     pub fn post(&self, route: &str, body: &Value) -> (u16, String) {

@@ -113,6 +113,7 @@ impl Import {
             (self.skip_bad_rows, "--skip-bad-rows"),
             (self.keep_repeats, "--keep-repeats"),
             (self.domain.is_some(), "--domain"),
+            (!self.mapping.destination_text.is_empty(), "--destination-text"),
             (label.is_some(), "--label"),
             (kinds.is_some(), "--kinds"),
             (has_nodes || names_node_columns, "a table of nodes"),

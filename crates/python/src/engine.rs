@@ -12,7 +12,7 @@ use anyhow::Result;
 use cross::{
     Workspace,
     cli::Call,
-    common::invalid_argument,
+    common::{Progress, invalid_argument},
     data::{RecordBatch, extend},
     train::{
         self, EngineInfo, EventRow, ExplainOptions, NodeOptions, PredictOptions, SearchOptions, SharedEngine,
@@ -95,7 +95,12 @@ impl Engine {
     }
 
     fn predict(&self, options: &str, reporter: Reporter) -> PyResult<PyRecordBatch> {
-        self.table(&reporter, |engine| parse::<PredictOptions>(options)?.answer(engine))
+        self.table(&reporter, |engine| {
+            let options = parse::<PredictOptions>(options)?;
+            let note = options.known_candidates(engine.dataset())?.and_then(|candidates| candidates.note());
+            note.iter().for_each(|note| CurrentJob.note(note));
+            options.answer(engine)
+        })
     }
 
     fn predict_pairs(&self, rows: Rows, probability: bool, reporter: Reporter) -> PyResult<PyRecordBatch> {

@@ -70,7 +70,7 @@ fn questions() -> Value {
         "text": {"type": "string", "maxLength": limits::TEXT_BYTES, "description": "A draft, to find who it is for."},
         "with": words("The destinations that the draft has already.", limits::CHOSEN),
         "new_only": flag("Leave out the destinations that the source has gone to before."),
-        "candidates": words("Rank only these destinations.", limits::CANDIDATES),
+        "candidates": words("Rank only these. The header Cross-Unknown-Candidates counts those left out as unknown.", limits::CANDIDATES),
         "exhaustive": flag("Rank every destination, even where a short list is the default."),
     });
     let prediction = "source:string? destination time score:number probability:number? rank:integer new:boolean \

@@ -80,7 +80,8 @@ fn endpoint<T: DeserializeOwned + 'static>(
 async fn predict(State(service): State<Shared>, request: Request) -> Result<Response, Refusal> {
     let options = parse(&read_body(request).await?)?;
     let lane = if is_long(&options) { &service.long_predictions } else { &service.predictions };
-    compute(&service, lane, move |service| service.predict(options)).await.map(as_json)
+    let (body, unknown) = compute(&service, lane, move |service| service.predict(options)).await?;
+    Ok(((unknown > 0).then(|| [("cross-unknown-candidates", unknown.to_string())]), as_json(body)).into_response())
 }
 
 fn as_json(body: Vec<u8>) -> Response {

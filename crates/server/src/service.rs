@@ -135,7 +135,8 @@ impl Service {
         json(&self.engine.ask(|engine| options.answer(engine))?)
     }
 
-    pub fn predict(&self, options: PredictOptions) -> Answer {
+    /// The answer, and the number of candidates that are left out because the dataset lacks them.
+    pub fn predict(&self, options: PredictOptions) -> Result<(Vec<u8>, usize), Refusal> {
         let ask = || {
             ensure_argument!(!options.all, "a request names its sources: for all of them, use `cross predict --all`");
             at_most("top", options.top.unwrap_or(0), limits::TOP)?;
@@ -147,10 +148,14 @@ impl Service {
                 options.text.as_ref().map_or(0, String::len),
                 limits::TEXT_BYTES,
             )?;
-            let question = |engine: &Engine| options.answer(engine);
+            let question = |engine: &Engine| {
+                let unknown = options.known_candidates(engine.dataset())?.map_or(0, |found| found.unknown.len());
+                Ok((options.answer(engine)?, unknown))
+            };
             if is_long(&options) { self.engine.ask_slowly(question) } else { self.engine.ask(question) }
         };
-        rows(&ask()?)
+        let (table, unknown) = ask()?;
+        Ok((rows(&table)?, unknown))
     }
 
     pub fn explain(&self, options: ExplainOptions) -> Answer {

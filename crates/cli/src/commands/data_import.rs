@@ -63,6 +63,9 @@ pub struct Reading {
     /// Give events no text
     #[arg(long, conflicts_with = "text")]
     no_text: bool,
+    /// A text that describes the destination and not the event, such as an item's name; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    destination_text: Vec<String>,
     /// A class to keep with each event
     #[arg(long, value_name = "COLUMN", requires = "label_of")]
     label: Option<String>,
@@ -93,7 +96,7 @@ pub struct Reading {
     /// The classes in a table of nodes, with | or ; between several; they are kept out of the text
     #[arg(long, value_name = "COLUMN")]
     node_label: Option<String>,
-    /// When a node came to exist, or got the row's text, in a table of nodes
+    /// When a node came to exist, or got the row's text, in a table of nodes; `none` if the texts never changed
     #[arg(long, value_name = "COLUMN")]
     node_time: Option<String>,
     /// The prompt that summarises this dataset by default, such as mail, events or reviews
@@ -121,6 +124,7 @@ impl Reading {
             time: self.time,
             timeless: self.no_time,
             text: (self.no_text || !self.text.is_empty()).then_some(self.text),
+            destination_text: self.destination_text,
             label: self.label.zip(self.label_of),
             kinds: self.kinds,
             not_missing: self.not_missing,

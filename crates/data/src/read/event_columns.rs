@@ -31,6 +31,8 @@ pub(crate) struct EventColumns {
     pub names: Vec<Option<usize>>,
     pub time: TimeColumns,
     pub texts: Vec<usize>,
+    /// Those of the texts that are known to describe the destination.
+    pub destination_texts: Vec<usize>,
     pub label: Option<(usize, LabelOf)>,
 }
 
@@ -144,8 +146,8 @@ impl EventColumns {
         };
         let (recalled, own): (Vec<_>, Vec<_>) =
             given.destination_text.iter().cloned().partition(|name| memory.mapping.destination_text.contains(name));
-        let names = [table.columns_named(&own)?, memory.present(&recalled)].concat();
-        texts.extend(Vec::from_iter(names.into_iter().filter(|column| !texts.contains(column))));
+        let destination_texts = [table.columns_named(&own)?, memory.present(&recalled)].concat();
+        texts.extend(Vec::from_iter(destination_texts.iter().copied().filter(|column| !texts.contains(column))));
         let are_recipients =
             [MAIL.destinations, COPIES].iter().any(|list| columns::is_among(&table.columns[destinations[0]], list));
         let ends = [source].into_iter().chain(destinations.iter().copied());
@@ -153,7 +155,7 @@ impl EventColumns {
             .map(|end| display_names::name_column(table, source, end).filter(|name| !taken.contains(name)))
             .collect();
         let time = TimeColumns::new(table, time, &request.time_rules())?;
-        Ok(EventColumns { source, destinations, are_recipients, names, time, texts, label })
+        Ok(EventColumns { source, destinations, are_recipients, names, time, texts, destination_texts, label })
     }
 
     /// The columns of a table that lists nothing but destinations.
@@ -166,6 +168,7 @@ impl EventColumns {
             names: Vec::new(),
             time,
             texts: Vec::new(),
+            destination_texts: Vec::new(),
             label: None,
         }
     }

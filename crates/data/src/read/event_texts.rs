@@ -6,7 +6,7 @@ use anyhow::Result;
 use cross_common::quote;
 use cross_graph::{NO_TEXT, TextId, TextInterner, Texts};
 
-use super::{request::Request, sightings::Sightings};
+use super::{event_columns::EventColumns, request::Request, sightings::Sightings};
 use crate::{
     columns, ids,
     mapping::{Kinds, Mapping},
@@ -20,6 +20,8 @@ use crate::{
 pub(super) struct EventTexts {
     /// The names of all tables' columns of text.
     names: Vec<String>,
+    /// The indices of the names whose columns are known to describe the destination.
+    of_destination: BTreeSet<usize>,
     /// The current table's columns of text, each with the index of its name.
     columns: Vec<(usize, u32)>,
     /// The parts of all texts: the index of the column's name, and the part's length.
@@ -30,14 +32,16 @@ pub(super) struct EventTexts {
 }
 
 impl EventTexts {
-    /// Starts on a table whose text is in these columns.
-    pub fn start(&mut self, table: &Table, texts: &[usize]) {
+    /// Starts on a table.
+    pub fn start(&mut self, table: &Table, found: &EventColumns) {
         self.columns.clear();
-        for &column in texts {
-            let name = table.name_among(column, texts);
+        for &column in &found.texts {
+            let name = table.name_among(column, &found.texts);
             let known = self.names.iter().position(|known| columns::key(known) == columns::key(&name));
-            self.columns.push((column, known.unwrap_or(self.names.len()) as u32));
+            let index = known.unwrap_or(self.names.len());
             self.names.extend(known.is_none().then_some(name));
+            self.columns.push((column, index as u32));
+            self.of_destination.extend(found.destination_texts.contains(&column).then_some(index));
         }
     }
 
@@ -91,14 +95,12 @@ impl EventTexts {
         mapping: &mut Mapping,
         sightings: &mut Sightings,
     ) -> Result<Vec<String>> {
-        let is_in = |names: &[String], name: &str| names.iter().any(|own| columns::key(own) == columns::key(name));
-        let mut moved = BTreeSet::new();
+        let mut moved = self.of_destination.clone();
         let mut notes = Vec::new();
         for (index, name) in self.names.iter().enumerate() {
             let part = |text| self.part(records.texts.texts(), text, index);
-            if is_in(&request.mapping.destination_text, name) {
-                moved.insert(index);
-            } else if request.onto.is_none()
+            if !moved.contains(&index)
+                && request.onto.is_none()
                 && may_name_destinations(domain)
                 && names_destinations(&records.events, mapping.kinds == Some(Kinds::Two), part)
             {
@@ -114,13 +116,11 @@ impl EventTexts {
         if moved.is_empty() && request.remembered().is_some_and(has_only_names) {
             return move_known_names(request, records, sightings).map(|()| notes);
         }
-        for name in moved.iter().map(|&index| &self.names[index]) {
-            mapping.text.iter_mut().for_each(|own| own.retain(|own| columns::key(own) != columns::key(name)));
-            mapping.text.take_if(|own| own.is_empty());
-            if !is_in(&mapping.destination_text, name) {
-                mapping.destination_text.push(name.clone());
-            }
-        }
+        mapping.destination_text = Vec::from_iter(moved.iter().map(|&index| self.names[index].clone()));
+        let is_moved =
+            |name: &String| mapping.destination_text.iter().any(|own| columns::key(own) == columns::key(name));
+        mapping.text.iter_mut().for_each(|own| own.retain(|name| !is_moved(name)));
+        mapping.text.take_if(|own| own.is_empty() && request.mapping.text.is_none());
         if !moved.is_empty() {
             self.move_columns(&moved, records, sightings);
         }

@@ -152,7 +152,7 @@ impl Reader<'_> {
         self.kinds.extend(guess::kinds(&table, [columns.source, columns.destinations[0]]));
         self.domain = self.domain.or(columns.domain(&table));
         self.times.expect(columns.time.promise(&table));
-        self.event_texts.start(&table, &columns.texts);
+        self.event_texts.start(&table, &columns);
         let mut unused = columns.unused(&table);
         unused.retain(|&column| self.unused.insert(table.columns[column].clone()));
         self.notes.extend(unused_note(&table, &unused, "--text and --label"));

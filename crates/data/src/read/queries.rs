@@ -52,9 +52,7 @@ fn pair_columns(table: &Table, request: &Request) -> Result<EventColumns> {
         columns.texts = guess::texts(table, columns::EVENT_TEXTS, &used);
     }
     // A destination's own text is no draft.
-    let is_name =
-        |column: usize| given.destination_text.iter().any(|name| table.column(name).is_ok_and(|own| own == column));
-    columns.texts.retain(|&column| !is_name(column));
+    columns.texts.retain(|column| !columns.destination_texts.contains(column));
     ensure_argument!(
         given.timeless || !columns.time.is_empty(),
         "{} has no column \"time\". {}",

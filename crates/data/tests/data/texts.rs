@@ -107,6 +107,15 @@ fn a_column_called_otherwise_names_new_items_and_renames_none() {
 }
 
 #[test]
+fn any_column_can_be_named_as_the_destinations_text() {
+    for column in ["product name", "4"] {
+        let file = "user,item,date,Product Name,text\n1,7,2024-01-31,Mug,a gift\n";
+        let dataset = read_with(file, |import| import.mapping.destination_text = vec![column.into()]).unwrap();
+        assert_eq!((event_texts(&dataset)[0], node_text(&dataset, "item:7")), ("a gift", "Mug"));
+    }
+}
+
+#[test]
 fn a_table_of_nodes_outranks_the_names_in_events() {
     let folder = Folder::new();
     let mut import = Import::file(folder.write("shop.csv", SHOP.to_owned() + &purchases(renamed).concat()));
