@@ -1,3 +1,8 @@
+mod damage;
+mod lasting;
+mod places;
+mod sequences;
+
 use std::{
     fs,
     path::{Path, PathBuf},
@@ -18,7 +23,12 @@ use crate::{
 };
 
 const ZED: &str = "zed@example.org";
-const QUICK: &str = "--set train.epochs=1 --set model.width=8 --set protocol.test_queries=5";
+const QUICK: &str = concat!(
+    "--set train.epochs=1 --set model.width=8 --set protocol.test_queries=5 --set protocol.validation_queries=5 \
+     --set encoder.max_tokens=32 --set encoder.model=",
+    env!("CARGO_MANIFEST_DIR"),
+    "/crates/text/tests/fixtures/encoders/bert"
+);
 
 /// The small graph's first events, in which person 3 is `ZED`, and all mail of theirs is about a zebra.
 fn mail(keep: impl Fn(usize, &str) -> bool) -> String {
@@ -29,6 +39,27 @@ fn mail(keep: impl Fn(usize, &str) -> bool) -> String {
     });
     let rows = rows.enumerate().filter(|(number, row)| keep(*number, row)).map(|(_, row)| row);
     format!("from,to,time,subject\n{}", String::from_iter(rows))
+}
+
+/// A sandbox whose dataset `mail` has all of [`mail`].
+fn imported() -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("mail.csv", mail(|_, _| true));
+    sandbox.write("without.csv", mail(|_, row| !row.contains(ZED)));
+    sandbox.ok("data import mail.csv --name mail");
+    sandbox
+}
+
+/// The options for summaries of `mail` by this server.
+fn paid(server: &Server) -> String {
+    format!("--dataset mail --set summaries.first=8 {}", server.options())
+}
+
+/// Copies a folder with all that is in it.
+fn copy(sandbox: &Sandbox, from: &str, to: &str) {
+    for (path, bytes) in files(&sandbox.path(from)) {
+        sandbox.write(&format!("{to}/{}", path.strip_prefix(sandbox.path(from)).unwrap().display()), bytes);
+    }
 }
 
 /// A server whose summaries are whole prompts, so that each shows what it was made from.
@@ -79,12 +110,13 @@ fn vectors_about(sandbox: &Sandbox, run: &str, word: &str) -> Vec<Vec<u8>> {
 }
 
 /// The first bytes of the vector that training made of an id.
-fn vector_of_id(sandbox: &Sandbox, id: &str) -> Vec<u8> {
+fn vector_of_id(sandbox: &Sandbox, run: &str, id: &str) -> Vec<u8> {
     let elsewhere = Sandbox::new();
     let workspace = cross::workspace(elsewhere.path(".cross"));
     let mut texts = Texts::default();
     texts.push(id);
-    let vectors = workspace.vectors(&texts, &workspace.default_config().encoder, &Silent).unwrap();
+    let settings = Run::open(&workspace, &sandbox.path(run)).unwrap().config.encoder;
+    let vectors = workspace.vectors(&texts, &settings, &Silent).unwrap();
     let bytes = Vec::from_iter(vectors.row(0)[..16].iter().flat_map(|x| x.to_le_bytes()));
     assert!(!holding(sandbox, &bytes).is_empty());
     bytes
@@ -107,7 +139,7 @@ fn no_byte_of_a_forgotten_node_stays_and_other_paid_summaries_do() {
     );
     sandbox.ok(&summarize);
     let mut vectors = vectors_about(&sandbox, ".cross/runs/a", "zebra");
-    vectors.push(vector_of_id(&sandbox, ZED));
+    vectors.push(vector_of_id(&sandbox, ".cross/runs/a", ZED));
     let paid = server.prompts();
 
     let before = files(&sandbox.path(".cross"));
@@ -123,13 +155,11 @@ fn no_byte_of_a_forgotten_node_stays_and_other_paid_summaries_do() {
 
     sandbox.write("without.csv", mail(|_, row| !row.contains(ZED)));
     assert_eq!(sandbox.json("data stats mail")["fingerprint"], sandbox.json("data stats without.csv")["fingerprint"]);
-    // An erased event may also have decided which others a prompt shows, so a few more than these can go.
-    let innocent = Vec::from_iter(paid.iter().filter(|prompt| !prompt.contains("zed") && !prompt.contains("zebra")));
-    let workspace = cross::workspace(sandbox.path(".cross"));
-    let kept = workspace.cache().unwrap().all_replies().unwrap();
-    let spared = innocent.iter().filter(|&&prompt| kept.iter().any(|reply| reply.text == *prompt)).count();
-    assert!(spared > 10 && spared * 10 >= innocent.len() * 9, "{spared} of {}", innocent.len());
     assert_eq!(sandbox.json("summaries show --dataset mail")["llm"], "mock");
+    // No prompt that the remaining events give is paid for a second time.
+    let again = sandbox.json(&summarize);
+    assert!(again["cached"].as_u64() > Some(10) && again["generated"].as_u64() > Some(0), "{again}");
+    assert!(server.prompts()[paid.len()..].iter().all(|prompt| !paid.contains(prompt)));
 
     // The summaries that the first erasure left off the schedule are still found by a second.
     assert_eq!(sandbox.json("data forget mail p4@example.org")["untraced_kept"], 0);
@@ -206,17 +236,56 @@ fn removing_a_dataset_keeps_what_another_shares() {
 }
 
 #[test]
-fn a_summary_on_demand_is_traced_and_other_replies_go_on_request() {
-    let (sandbox, server) = (Sandbox::new(), Server::new(|number, _| completion(&format!("paraphrase {number}."))));
-    sandbox.write("mail.csv", mail(|_, _| true));
-    sandbox.ok("data import mail.csv --name mail");
+fn summaries_on_demand_and_answers_about_pairs_go_if_they_showed_the_node() {
+    let (sandbox, server) = (imported(), Server::new(|number, _| completion(&format!("paraphrase {number}."))));
     sandbox.ok(&format!("summarize --dataset mail --node {ZED} {}", server.options()));
-    let questions = "--model llm-zero-shot --set protocol.test_queries=2 --set protocol.negatives=1 --out run";
-    sandbox.ok(&format!("train --dataset mail {questions} {}", server.options()));
-    assert_eq!(sandbox.json(&format!("data forget mail {ZED}"))["untraced_kept"], server.requests().len() - 1);
-    assert_gone(&sandbox, ["paraphrase 0.", ZED]);
-    sandbox.ok("data forget mail p1@example.org --untraced");
-    assert_gone(&sandbox, ["paraphrase"]);
+    let questions = "--model llm-zero-shot --set protocol.test_queries=8 --set protocol.negatives=2 --out run";
+    sandbox.ok(&format!("train --dataset mail {questions} --set summaries.history_events=2 {}", server.options()));
+    assert_eq!(sandbox.json(&format!("data forget mail {ZED}"))["untraced_kept"], 0);
+    let prompts = server.prompts();
+    let showed = Vec::from_iter(prompts.iter().map(|prompt| prompt.contains("zed") || prompt.contains("zebra")));
+    assert!(showed[1..].contains(&true) && showed.contains(&false));
+    for (number, showed) in showed.into_iter().enumerate() {
+        assert_eq!(holding(&sandbox, format!("paraphrase {number}.")).is_empty(), showed, "{}", prompts[number]);
+    }
+}
+
+#[test]
+fn a_released_workspace_is_traced_before_its_data_is_replaced() {
+    let sandbox = crate::released::unzipped("0.2.0-runs");
+    let vectors =
+        |sandbox: &Sandbox| cross::workspace(sandbox.path(".cross")).cache().unwrap().all_vector_keys().unwrap();
+    let before = vectors(&sandbox);
+    sandbox.ok("predict drafts --source ann --offline");
+    sandbox.write("cleaned.csv", "from,to,time,subject\nbob,cy,1,hello\ncy,bob,2,hello again\n");
+    sandbox.ok("data import cleaned.csv --name notes --replace");
+    let erased = sandbox.json("data forget notes ann --runs --offline");
+    assert!(erased["summaries"].as_u64() > Some(0) && erased["untraced_erased"] == 0, "{erased}");
+    assert!((1..before.len()).contains(&vectors(&sandbox).len()));
+    let gone = ["drafts", ".cross/runs/default", ".cross/runs/compared", ".cross/runs/refit"];
+    assert!(gone.iter().all(|run| !sandbox.path(run).exists()), "{erased}");
+    assert!(sandbox.path(".cross/runs/static").exists());
+}
+
+#[test]
+fn a_reply_of_unknown_origin_goes_if_it_names_the_node_or_on_request() {
+    let sandbox = imported();
+    let server = Server::new(|number, _| completion(&if number == 0 { format!("of {ZED}") } else { "vague".into() }));
+    let workspace = cross::workspace(sandbox.path(".cross"));
+    let dataset = workspace.dataset(Some("mail")).unwrap();
+    let sets = ["summaries.llm=openai", "llm.model=mock", &format!("llm.base_url={}/v1", server.address())];
+    let config = workspace.config(&[], &sets.map(str::to_owned)).unwrap();
+    let summaries = cross::train::Summaries::of(&workspace, &dataset);
+    let recipe = summaries.recipe(cross::train::default_training(&dataset), &config).unwrap();
+    let slots = [0, 1].map(|node| (Time::from(99), node));
+    workspace.summarizer().unwrap().write_at(&dataset.graph, &recipe, &slots, &Silent).unwrap();
+    drop(workspace);
+
+    let erased = sandbox.json(&format!("data forget mail {ZED}"));
+    assert_eq!([&erased["summaries"], &erased["untraced_erased"], &erased["untraced_kept"]], [0, 1, 1]);
+    assert_gone(&sandbox, [ZED]);
+    sandbox.ok(&format!("data forget mail {ZED} --untraced"));
+    assert_gone(&sandbox, ["vague"]);
 }
 
 #[test]
@@ -285,9 +354,10 @@ fn a_benchmark_keeps_the_features_and_negatives_of_its_other_events() {
     let library = cross::workspace(sandbox.path(".cross")).library();
     for name in ["tgbl-wiki/tgbl-wiki_edgelist_v2.csv", "seq/Tiny.csv", "dyglib/ml_tiny.csv"] {
         let file = Path::new(env!("CARGO_MANIFEST_DIR")).join("crates/data/tests/data/files/layouts").join(name);
-        let before = library.import("bench", &Import::file(file), true).unwrap();
+        let bench = &name[..3];
+        let before = library.import(bench, &Import::file(file), true).unwrap();
         let node = before.graph.nodes().name(before.graph.events()[0].source);
-        sandbox.ok(&format!("data forget bench {node}"));
-        assert_eq!(described(&library.open("bench").unwrap(), node), described(&before, node), "{name}");
+        sandbox.ok(&format!("data forget {bench} {node}"));
+        assert_eq!(described(&library.open(bench).unwrap(), node), described(&before, node), "{name}");
     }
 }

@@ -130,9 +130,10 @@ impl Library {
         }
         log.name.clone_from(&name);
         let keep_repeats = keep_repeats || import.keep_repeats;
-        let new = Import { keep_repeats, ..import.clone() }.read_onto(Some(&log))?;
+        let mut new = Import { keep_repeats, ..import.clone() }.read_onto(Some(&log))?;
+        let events_forgotten = self.forgotten(&name)?.leave_out(&mut new);
         let addition = merge::addition(&log, &new, keep_repeats)?;
-        let (added, revision) = (addition.added, log.revision());
+        let (added, revision) = (Added { events_forgotten, ..addition.added }, log.revision());
         let mut notes = new.notes.clone();
         if log.is_changed_by(&addition, import.domain.as_deref()) {
             // Compacting first keeps this append apart from the rest, so that it can be undone.

@@ -34,6 +34,7 @@ mod dataset;
 mod erase;
 mod export;
 mod fetch;
+mod forgotten;
 mod formula;
 mod generated;
 mod ids;
@@ -51,6 +52,8 @@ mod negatives;
 mod overlap;
 mod read;
 mod records;
+mod references;
+mod remains;
 mod snapshot;
 mod sort;
 mod store;
@@ -67,6 +70,7 @@ pub use erase::{ImportedFile, possible_names};
 pub use export::{
     Exported, Format, batch, count_array, flag_array, nodes_path, number_array, text_array, vector_array, write_npy,
 };
+pub use forgotten::Forgotten;
 pub use generated::HeavyTailed;
 pub use ids::{End, MAX_ID_BYTES, find_node, readable_id};
 pub use import::Import;

@@ -30,7 +30,7 @@ const EXTENSIONS: [&str; 10] =
 /// The datasets that a workspace can reach.
 #[derive(Clone, Debug)]
 pub struct Library {
-    home: PathBuf,
+    pub(crate) home: PathBuf,
     data_dir: Option<PathBuf>,
 }
 
@@ -117,7 +117,8 @@ impl Library {
             quote(name)
         );
         let path = self.stored_path(name)?.unwrap_or_else(|| self.new_path(name));
-        let dataset = import.read()?;
+        let mut dataset = import.read()?;
+        self.forgotten(name)?.leave_out_of_import(&mut dataset)?;
         let folder = self.imported_folder();
         let real = fs::create_dir_all(&folder).and_then(|()| fs::canonicalize(&folder));
         let real = real.with_context(|| format!("cannot write {}", folder.display()))?;
@@ -125,9 +126,11 @@ impl Library {
     }
 
     /// The second half, which stores a [staged](Library::stage) dataset.
-    pub fn keep(&self, dataset: Dataset, replace: bool) -> Result<Dataset> {
+    pub fn keep(&self, mut dataset: Dataset, replace: bool) -> Result<Dataset> {
         let name = &dataset.name.clone();
         let turn = self.lock(name)?;
+        // An id may have been forgotten since the first half.
+        self.forgotten(name)?.leave_out_of_import(&mut dataset)?;
         let existing = self.stored_path(name)?;
         if let Some(path) = existing.as_ref().filter(|_| !replace) {
             ensure_argument!(
@@ -146,14 +149,15 @@ impl Library {
     /// name again. If that has since gained rows, or reads its appends from other columns, it stays, and the name
     /// gains a number.
     pub fn import_unnamed(&self, import: &Import) -> Result<Dataset> {
-        let dataset = import.read()?;
-        let fingerprint = dataset.fingerprint();
-        let stem = format!("table-{}", &fingerprint[..8]);
-        let is_same = |stored: Dataset| stored.fingerprint() == fingerprint && stored.mapping == dataset.mapping;
+        let mut dataset = import.read()?;
+        let stem = format!("table-{}", &dataset.fingerprint()[..8]);
         let mut name = stem.clone();
         let mut number = 1;
         loop {
             let turn = self.lock(&name)?;
+            self.forgotten(&name)?.leave_out_of_import(&mut dataset)?;
+            let is_same =
+                |stored: Dataset| stored.fingerprint() == dataset.fingerprint() && stored.mapping == dataset.mapping;
             match self.stored_path(&name)? {
                 None => return save(&self.new_path(&name), dataset, &turn),
                 Some(path) if is_same(Stored::open(&path)?.read()?) => return save(&path, dataset, &turn),

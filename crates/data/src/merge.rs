@@ -26,6 +26,8 @@ pub struct Added {
     pub events_present: usize,
     /// The events that went, since a new row has their key.
     pub events_replaced: usize,
+    /// The events read that were left out, since they are those of a forgotten id.
+    pub events_forgotten: usize,
     /// The nodes that were new.
     pub nodes_added: usize,
     /// The nodes that were there before and now have another text.

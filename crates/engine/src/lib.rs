@@ -19,6 +19,7 @@
 
 mod candidates;
 mod config;
+mod dataset_use;
 mod drafts;
 mod erase;
 pub mod files;
@@ -33,7 +34,7 @@ mod workspace;
 pub use candidates::{CandidateGenerator, CandidatePool, Catalogue, PreRanker};
 pub use config::*;
 pub use drafts::{Draft, DraftHead, DraftQuery, DraftScorer, MessageIndex, NO_NODE, Rows};
-pub use erase::{Erased, Erasure, forget, remove_dataset};
+pub use erase::{Erased, Erasure, forget, remove_dataset, trace_earlier_rows};
 pub use permit::ServerPermit;
 pub use probability::{Calibration, Example, ExampleSampler, Levelled, Message, rivals, score_levelled};
 pub use run::*;

@@ -19,6 +19,7 @@ use tempfile::TempDir;
 
 use crate::{
     config::{Choice, Config, Presets, Resource, ResourceKind, Resources},
+    dataset_use::DatasetUse,
     permit::ServerPermit,
 };
 
@@ -45,6 +46,8 @@ pub struct Workspace {
     cache: Arc<OnceLock<Arc<Cache>>>,
     /// Holds the cache and the tables of vectors in place of `home`.
     private: Option<Arc<TempDir>>,
+    /// The dataset that it works on, if it has been told.
+    pub(crate) in_use: Option<DatasetUse>,
 }
 
 impl Workspace {
@@ -61,6 +64,7 @@ impl Workspace {
             permit: ServerPermit::default(),
             cache,
             private: None,
+            in_use: None,
         }
     }
 
@@ -126,12 +130,26 @@ impl Workspace {
         }
         let Some((name, reference)) = self.cache()?.last_summarised(status)? else { return Ok(None) };
         // The workspace or the data folder may have moved since.
-        let found = self.library().open(&reference).or_else(|error| self.library().open(&name).or(Err(error)));
+        let found = self
+            .library()
+            .open(&self.library().locate(&reference)?)
+            .or_else(|error| self.library().open(&name).or(Err(error)));
         found.map(Some).context("cannot open the dataset last summarised; name one with --dataset")
     }
 
     /// The cache of summaries and text vectors, opened on first use.
     pub fn cache(&self) -> Result<&Arc<Cache>> {
+        let shared = self.shared_cache()?;
+        let Some(own) = &self.in_use else { return Ok(shared) };
+        Ok(own.cache.get_or_init(|| Arc::new(shared.for_dataset(&own.origin))))
+    }
+
+    /// The cache, recording for no dataset, unless the workspace has none yet.
+    pub(crate) fn existing_cache(&self) -> Result<Option<&Cache>> {
+        self.cache_folder().join(CACHE).exists().then(|| Ok(&**self.shared_cache()?)).transpose()
+    }
+
+    fn shared_cache(&self) -> Result<&Arc<Cache>> {
         if let Some(cache) = self.cache.get() {
             return Ok(cache);
         }

@@ -48,7 +48,7 @@ mod lock;
 mod summaries;
 mod usage;
 
-pub use cache::{Cache, CacheErasure, CachedReply, CachedSet, ReplyOrigin, RowKey};
+pub use cache::{ANYONE, Cache, CacheErasure, CachedReply, CachedSet, Mark, NotedReply, RowKey, RowOrigin, mark};
 pub use cross_common::{Progress, Silent};
 pub use encoder::{
     Embedding, EmbeddingServer, Encoder, EncoderSettings, LazyEncoder, Pooling, Precision, VectorStore, Vectors,

@@ -145,7 +145,7 @@ impl<'a> Experiment<'a> {
 
     /// Takes the run's folder, for a caller with long work to do before [`Experiment::run_in`].
     pub fn lock(&self, destination: &Destination) -> Result<RunLock> {
-        RunLock::new(destination, &self.workspace.home, &self.manifest()?, &self.config)
+        RunLock::new(destination, self.workspace, self.dataset, &self.manifest()?, &self.config)
     }
 
     pub(crate) fn manifest(&self) -> Result<Manifest> {
@@ -224,11 +224,12 @@ impl<'a> Experiment<'a> {
 
         let known = self.label_set(&training.events()[split.training(training)])?;
 
+        let workspace = &self.workspace.for_dataset(self.dataset)?;
         let prepare = |graph| {
             // Only a server named for this very run may be paid.
             let graph =
-                with_summaries(self.workspace, graph, self.recipe.as_ref(), config.summaries.llm.is_some(), progress)?;
-            let embed = |texts: &Texts| self.workspace.vectors_under(texts, config, progress);
+                with_summaries(workspace, graph, self.recipe.as_ref(), config.summaries.llm.is_some(), progress)?;
+            let embed = |texts: &Texts| workspace.vectors_under(texts, config, progress);
             PreparedGraph::for_model(&config.model, &graph, config.model.reads_text().then_some(embed), &identities)
         };
         let (prepared, reduced) = (prepare(graph)?, reduced.as_ref().map(prepare).transpose()?);
@@ -269,14 +270,15 @@ impl<'a> Experiment<'a> {
             .as_ref()
             .map(|known| ClassifierHead::new(known, &*model, config.model.width, &weights))
             .transpose()?;
+        let workspace = &self.workspace.for_dataset(self.dataset)?;
         let is_taught = config.model.has_teacher() && graph.has_text() && config.task != Task::Edge;
-        let teacher = is_taught.then(|| Teacher::new(self.workspace, config, graph, events, progress)).transpose()?;
+        let teacher = is_taught.then(|| Teacher::new(workspace, config, graph, events, progress)).transpose()?;
         let shown = self.questions.as_ref().filter(|_| config.model.is_shown_an_example());
         let example = shown.and_then(|recipe| solved_example(recipe, graph, events));
         prepared.llm = self
             .questions
             .as_ref()
-            .map(|recipe| LlmPredictor::new(self.workspace, recipe, example.clone(), true))
+            .map(|recipe| LlmPredictor::new(workspace, recipe, example.clone(), true))
             .transpose()?;
         let provenance = Some(Provenance::of(&self.dataset.graph));
         let metadata =
@@ -372,6 +374,7 @@ pub fn evaluate(
         return evaluate_static(run, workspace, dataset, protocol, progress);
     }
     let (protocol, split) = protocol_for_saved(run, dataset, protocol, progress)?;
+    let workspace = &workspace.for_dataset(dataset)?;
     let prepared = run.prepare(workspace, &dataset.graph, progress)?;
     let evaluator = Evaluator { protocol: &protocol, split, dataset, seen: prepared.seen_in_training() };
     let mut results = test_temporal(run, workspace, &evaluator, &prepared, Vec::new(), progress)?;

@@ -64,7 +64,8 @@ pub fn refit(
     let manifest = Manifest { refit, ..Manifest::new(dataset, split, recipe.clone(), None) };
     let mut config = run.config.clone();
     config.protocol.hidden_nodes = 0.0;
-    let lock = RunLock::new(destination, &workspace.home, &manifest, &config)?;
+    let workspace = &workspace.for_dataset(dataset)?;
+    let lock = RunLock::new(destination, workspace, dataset, &manifest, &config)?;
 
     let identities = identities(graph, events);
     let prepared = run.prepare(workspace, graph, progress)?;

@@ -7,12 +7,13 @@ use cross::{
     common::Progress,
     data::{HeavyTailed, Origin},
     report::{Table, count},
+    train::trace_earlier_rows,
 };
 use serde_json::json;
 
 use super::{
     data_change::{self, DeleteArgs, ExportArgs, UndoArgs},
-    data_erase::{self, ForgetArgs, RemoveArgs},
+    data_erase::{self, AllowArgs, ForgetArgs, RemoveArgs},
     data_import::{self, AppendArgs, ImportArgs},
     data_stats::show,
 };
@@ -53,6 +54,8 @@ enum Action {
     Delete(DeleteArgs),
     /// Erase one node of an imported dataset, with every summary and vector made from its events
     Forget(ForgetArgs),
+    /// Let a forgotten id back into later imports and appends
+    Allow(AllowArgs),
     /// Erase a dataset, with every summary and vector made from it
     Remove(RemoveArgs),
     /// Write a generated, heavy-tailed graph in the DTGB layout, to measure how costs grow
@@ -78,6 +81,10 @@ struct GenerateArgs {
 }
 
 pub fn run(args: Args, app: &App) -> Result<()> {
+    if matches!(args.action, Action::Import(_) | Action::Undo(_) | Action::Delete(_)) {
+        // Rows are traced through their events, which may be about to go. A cache that cannot be opened stops no change.
+        trace_earlier_rows(&app.workspace, &app.progress).ok();
+    }
     match args.action {
         Action::List => list(app),
         Action::Stats { dataset } => show(&app.workspace.library().open(&dataset)?, app),
@@ -88,6 +95,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         Action::Undo(args) => data_change::undo(args, app),
         Action::Delete(args) => data_change::delete(args, app),
         Action::Forget(args) => data_erase::forget(args, app),
+        Action::Allow(args) => data_erase::allow(args, app),
         Action::Remove(args) => data_erase::remove(args, app),
         Action::Generate(args) => generate(args, app),
     }

@@ -97,7 +97,7 @@ fn latest(dataset: &Dataset, app: &App) -> Result<(Recipe, Chains)> {
     let recipe =
         recipe.with_context(|| format!("{} has no summaries yet: `cross summarize` makes them", dataset.name))?;
     app.note(format!("Summaries: {}", summary_args::describe(&recipe)));
-    let (chains, report) = app.workspace.summarizer()?.read(&dataset.graph, &recipe)?;
+    let (chains, report) = app.workspace.for_dataset(&dataset)?.summarizer()?.read(&dataset.graph, &recipe)?;
     if let Err(gaps) = report.ensure_complete() {
         app.note(format!("Note: {gaps}"));
     }

@@ -1,11 +1,13 @@
-//! Finds a node's name, or the start of an erased text, inside other texts.
+//! Finds a node's name, or the start of an erased text, inside other texts. Only a reply of unknown
+//! origin is judged this way.
 
 use std::collections::BTreeSet;
 
+use cross_data::readable_id;
 use cross_text::excerpt;
 use rustc_hash::FxHashSet;
 
-use super::subject::Subject;
+use super::Subject;
 
 /// A text is known by its first bytes, as a prompt shows only its start. A very short one could be anyone's.
 const QUOTED_BYTES: std::ops::RangeInclusive<usize> = 8..=24;
@@ -22,12 +24,14 @@ pub(super) struct Mentions {
 
 impl Mentions {
     pub fn of(subject: &Subject) -> Mentions {
-        let own = subject.node.into_iter().flat_map(|node| {
-            let text = Some(subject.dataset.text(node)).filter(|text| subject.after.find_text(text).is_none());
-            [subject.dataset.id(node)].into_iter().chain(text)
-        });
+        let Subject { dataset, after, .. } = subject;
+        let is_erased = |text: &&str| !text.is_empty() && after.find_text(text).is_none();
+        let text = subject.node.and_then(|name| dataset.graph.nodes().find(name)).map(|node| dataset.text(node));
+        let id = subject.node.map(|name| readable_id(name).unwrap_or(name));
+        let own = id.into_iter().chain(text.filter(is_erased));
         let names = own.filter(|name| NAME_BYTES.contains(&name.len()) && name.contains(char::is_alphabetic));
-        let starts = subject.texts.iter().map(|text| excerpt(text, *QUOTED_BYTES.end()).into_bytes());
+        let starts =
+            dataset.graph.texts().iter().filter(is_erased).map(|text| excerpt(text, *QUOTED_BYTES.end()).into_bytes());
         let starts = starts.map(|start| start[..start.len().min(*QUOTED_BYTES.end())].to_vec());
         let quotes: FxHashSet<_> = starts.filter(|start| QUOTED_BYTES.contains(&start.len())).collect();
         Mentions {
@@ -47,8 +51,9 @@ impl Mentions {
         self.names.iter().any(|name| text.match_indices(name).any(is_whole))
     }
 
-    /// Whether the text has the start of an erased one.
-    pub fn quotes(&self, text: &str) -> bool {
-        self.quote_lengths.iter().any(|&length| text.as_bytes().windows(length).any(|part| self.quotes.contains(part)))
+    /// Whether the text names the node, or has the start of an erased text.
+    pub fn shows(&self, text: &str) -> bool {
+        let quotes = |&length: &usize| text.as_bytes().windows(length).any(|part| self.quotes.contains(part));
+        self.names(text) || self.quote_lengths.iter().any(quotes)
     }
 }

@@ -1,6 +1,7 @@
-//! The workspace's runs that saw the erased data.
+//! The workspace's runs, wherever they are.
 
 use std::{
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
 };
@@ -9,21 +10,20 @@ use anyhow::Result;
 use cross_data::Dataset;
 use cross_graph::{NO_TEXT, Time};
 
-use super::subject::Subject;
 use crate::{
-    config::Config,
-    files,
-    run::{CONFIG, Forgotten, Lineage, Manifest, RunLock, RunMetadata},
+    run::{Lineage, MANIFEST, Manifest, RunMetadata, RunRecord, STAGING, saw_node},
     workspace::Workspace,
 };
 
-/// A run's folder, finished or not, read without its weights.
+/// A run's folder, finished or not, read without its weights. An unfinished replacement inside it counts as another.
 pub(super) struct StoredRun {
     pub folder: PathBuf,
-    pub manifest: Manifest,
-    pub config: Option<Config>,
-    /// `None` until its training has ended.
-    pub metadata: Option<RunMetadata>,
+    /// The origin of its dataset; `None` if the run is damaged and has no record.
+    pub dataset: Option<String>,
+    /// `None` if it is damaged.
+    pub manifest: Option<Manifest>,
+    /// Whether it belongs to the workspace that this one is a copy of.
+    pub is_originals: bool,
 }
 
 /// `top` and every folder below it. Links are not followed, as what they lead to is not the workspace's.
@@ -34,63 +34,72 @@ pub(super) fn folders(top: &Path) -> Vec<PathBuf> {
 }
 
 impl StoredRun {
-    /// Every run under the workspace's folder, those of grids included.
-    pub fn all_in(workspace: &Workspace) -> Vec<StoredRun> {
-        let read = |folder: PathBuf| {
-            let manifest = Manifest::read(&folder).ok()?;
-            let config = files::read_text(&folder.join(CONFIG)).ok().and_then(|text| toml::from_str(&text).ok());
-            Some(StoredRun { manifest, config, metadata: RunMetadata::read(&folder).ok(), folder })
+    fn read(folder: PathBuf) -> Option<StoredRun> {
+        let manifest = Manifest::read(&folder).ok();
+        let is_run = manifest.is_some() || folder.join(MANIFEST).exists() && RunMetadata::read(&folder).is_ok();
+        (is_run || saw_node(&folder, "").is_some()).then_some(StoredRun {
+            folder,
+            dataset: None,
+            manifest,
+            is_originals: false,
+        })
+    }
+
+    /// Those that the workspace has recorded, and any other under its folder.
+    pub fn all_of(workspace: &Workspace) -> Result<Vec<StoredRun>> {
+        let Ok(home) = fs::canonicalize(&workspace.home) else { return Ok(Vec::new()) };
+        let mut runs = BTreeMap::new();
+        for mut run in folders(&home).into_iter().filter_map(StoredRun::read) {
+            let reference = run.manifest.as_ref().map(|manifest| &manifest.reference);
+            run.dataset = reference.map(|reference| workspace.library().stored_origin(reference)).transpose()?;
+            runs.insert(run.folder.clone(), run);
+        }
+        for record in RunRecord::all_in(workspace)? {
+            for place in record.places(&home) {
+                let found = [place.folder.join(STAGING), place.folder].into_iter().filter_map(StoredRun::read);
+                for run in found.filter(|run| run.manifest.as_ref().is_none_or(|own| record.describes(own))) {
+                    let is_originals = place.is_originals && runs.get(&run.folder).is_none_or(|run| run.is_originals);
+                    let run = StoredRun { dataset: Some(record.dataset.clone()), is_originals, ..run };
+                    runs.insert(run.folder.clone(), run);
+                }
+            }
+        }
+        let shown = |run: StoredRun| StoredRun {
+            folder: run.folder.strip_prefix(&home).map_or(run.folder.clone(), |rest| workspace.home.join(rest)),
+            ..run
         };
-        let mut runs: Vec<_> = folders(&workspace.home).into_iter().filter_map(read).collect();
-        runs.sort_by(|a, b| a.folder.cmp(&b.folder));
-        // An unfinished replacement lies inside its run, and goes with it.
-        runs.dedup_by(|inner, outer| inner.folder.parent() == Some(&outer.folder));
-        runs
+        Ok(runs.into_values().map(shown).collect())
     }
 
-    fn is_related_to(&self, dataset: &Dataset) -> Option<bool> {
-        self.metadata.as_ref().map(|metadata| metadata.lineage(&self.manifest, dataset) != Lineage::Unrelated)
+    /// `None` until its training has ended.
+    pub fn metadata(&self) -> Option<RunMetadata> {
+        RunMetadata::read(&self.folder).ok()
     }
 
-    /// Whether it was trained on this dataset. The name alone counts too, as a workspace may have moved.
-    pub fn is_of(&self, dataset: &Dataset) -> bool {
-        self.manifest.reference == dataset.reference
-            || self.manifest.dataset.eq_ignore_ascii_case(&dataset.name)
-                && (self.is_related_to(dataset) != Some(false) || !Forgotten::read(&self.folder).nodes.is_empty())
+    /// How `dataset` relates to the run's data, if that can be told.
+    pub fn lineage(&self, dataset: &Dataset) -> Option<Lineage> {
+        let manifest = self.manifest.as_ref()?;
+        let is_same = manifest.fingerprint == dataset.fingerprint();
+        is_same.then_some(Lineage::Same).or_else(|| Some(self.metadata()?.lineage(manifest, dataset)))
     }
 
-    /// Whether it saw the subject. A run holds the vectors and summaries of its test period too.
-    pub fn saw(&self, subject: &Subject) -> bool {
-        let Some(node) = subject.node else { return self.is_of(subject.dataset) };
-        let provenance = self.metadata.as_ref().and_then(|metadata| metadata.provenance.as_ref());
-        let past = subject.dataset.graph.through(provenance.map_or(Time::MAX, |provenance| provenance.last_time()));
-        let is_listed =
-            |metadata: &RunMetadata| metadata.identities.iter().any(|name| Some(name.as_str()) == subject.name());
-        (self.is_of(subject.dataset) || self.is_related_to(subject.dataset) == Some(true))
-            && (!past.history(node).is_empty()
-                || past.node_text_id(node) != NO_TEXT
-                || self.metadata.as_ref().is_some_and(is_listed))
+    /// Whether it is known to hold the node of this name.
+    pub fn lists(&self, name: &str) -> bool {
+        let was_trained_on = || self.metadata().is_some_and(|own| own.identities.iter().any(|other| other == name));
+        saw_node(&self.folder, name).unwrap_or_else(was_trained_on)
     }
 
-    /// Whether it was kept when a node of one of these names was erased.
-    pub fn outlived_any(&self, names: &[String]) -> bool {
-        let forgotten = Forgotten::read(&self.folder);
-        names.iter().any(|name| forgotten.has_node(name))
+    /// Whether it may hold anything of the node of this name. A run without a list of its nodes is judged by its dataset
+    /// as that is now, and has seen the node unless that shows otherwise.
+    pub fn may_hold(&self, name: &str, dataset: &Dataset) -> bool {
+        let judge = || match dataset.graph.nodes().find(name) {
+            Some(node) => {
+                let provenance = self.metadata().and_then(|metadata| metadata.provenance);
+                let past = dataset.graph.through(provenance.map_or(Time::MAX, |provenance| provenance.last_time()));
+                !past.history(node).is_empty() || past.node_text_id(node) != NO_TEXT
+            }
+            None => self.lineage(dataset) != Some(Lineage::Same),
+        };
+        saw_node(&self.folder, name).unwrap_or_else(|| self.lists(name) || judge())
     }
-}
-
-/// Takes the runs' folders, so that one that is being written stops the erasure before anything is lost.
-pub(super) fn lock(runs: &[&StoredRun]) -> Result<Vec<RunLock>> {
-    runs.iter().map(|run| RunLock::existing(&run.folder)).collect()
-}
-
-/// Deletes the runs, and returns a sentence for each folder that holds files of the user's too.
-pub(super) fn delete(locks: Vec<RunLock>) -> Result<Vec<String>> {
-    let mut left = Vec::new();
-    for lock in locks {
-        let folder = lock.folder().to_owned();
-        lock.delete()?;
-        left.extend(folder.exists().then(|| format!("The files in {} that were not the run's.", folder.display())));
-    }
-    Ok(left)
 }

@@ -8,12 +8,12 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use cross_common::Error;
+use cross_graph::Graph;
 use cross_text::{Recipe, SavedReply};
 
-use super::forgotten::Forgotten;
 use crate::{files, workspace::Workspace};
 
-pub(super) const MANIFEST: &str = "run.json";
+pub(crate) const MANIFEST: &str = "run.json";
 /// The run's resolved config.
 pub const CONFIG: &str = "config.toml";
 pub(super) const METADATA: &str = "learned.json";
@@ -23,6 +23,9 @@ pub(super) const CALIBRATION: &str = "calibration.json";
 pub(super) const DRAFT_HEAD: &str = "draft-head.safetensors";
 pub(super) const REPLIES: &str = "summaries.json";
 pub(super) const VECTORS: &str = "vectors";
+pub(super) const NODES: &str = "nodes.bin";
+/// Release 0.2.0 wrote it into the runs that outlived an erasure.
+pub(super) const FORGOTTEN: &str = "forgotten.json";
 pub(super) const CHECKSUMS: &str = "checksums.json";
 /// The run's results. They are written last, so a run is finished once they are there.
 pub const METRICS: &str = "metrics.json";
@@ -30,10 +33,12 @@ pub const METRICS: &str = "metrics.json";
 pub const BACKTEST: &str = "backtest.json";
 pub(super) const CHECKPOINT: &str = "checkpoint.safetensors";
 /// The subfolder in which a run is trained that is to replace a finished one.
-pub(super) const STAGING: &str = ".next";
+pub(crate) const STAGING: &str = ".next";
 
-/// What decides a score, but for the tables of vectors, which carry checksums of their own.
+/// The files that have checksums, from format 2 on. The tables of vectors carry their own.
 const CHECKSUMMED: [&str; 6] = [METADATA, WEIGHTS, PRE_RANKER, CALIBRATION, DRAFT_HEAD, REPLIES];
+/// Those that have checksums too, except in the runs of 0.2.0.
+const CHECKSUMMED_LATER: [&str; 4] = [MANIFEST, CONFIG, NODES, METRICS];
 
 /// Where the files of the run in `folder` are. A whole replacement counts from the moment that it is finished, even if
 /// its process was killed before it had moved up.
@@ -47,18 +52,27 @@ fn checksum(path: &Path) -> Result<String> {
     Ok(hash.with_context(|| format!("cannot read {}", path.display()))?.to_string())
 }
 
-pub(super) fn write_checksums(files: &Path) -> Result<()> {
-    let present = CHECKSUMMED.into_iter().filter(|name| files.join(name).exists());
+/// `metrics` is the text of the one file that is still to be written.
+pub(super) fn write_checksums(files: &Path, metrics: &str) -> Result<()> {
+    let present = CHECKSUMMED.into_iter().chain(CHECKSUMMED_LATER).filter(|name| files.join(name).exists());
     let checksums = present.map(|name| Ok((name, checksum(&files.join(name))?)));
-    files::write_json(&files.join(CHECKSUMS), &checksums.collect::<Result<BTreeMap<_, _>>>()?)
+    let mut checksums = checksums.collect::<Result<BTreeMap<_, _>>>()?;
+    checksums.insert(METRICS, blake3::hash(metrics.as_bytes()).to_string());
+    files::write_json(&files.join(CHECKSUMS), &checksums)
 }
 
-pub(super) fn verify_checksums(files: &Path) -> Result<()> {
-    let checksums: BTreeMap<String, String> = files::read_json(&files.join(CHECKSUMS))?;
-    for name in CHECKSUMMED {
-        let found = files.join(name).exists().then(|| checksum(&files.join(name))).transpose()?;
-        ensure!(found.as_ref() == checksums.get(name), "{name} is not as it was written");
+/// Only a run of format 1 may lack its checksums.
+pub(super) fn verify_checksums(files: &Path, format: u32) -> Result<()> {
+    if format == 1 && !files.join(CHECKSUMS).exists() {
+        return Ok(());
     }
+    let mut checksums: BTreeMap<String, String> = files::read_json(&files.join(CHECKSUMS))?;
+    let later = CHECKSUMMED_LATER.into_iter().filter(|&name| checksums.contains_key(name));
+    for name in Vec::from_iter(CHECKSUMMED.into_iter().chain(later)) {
+        let found = files.join(name).exists().then(|| checksum(&files.join(name))).transpose()?;
+        ensure!(found == checksums.remove(name), "{name} is not as it was written");
+    }
+    ensure!(checksums.is_empty(), "{CHECKSUMS} is not as it was written");
     Ok(())
 }
 
@@ -67,14 +81,17 @@ pub(super) fn damaged(folder: &Path) -> Error {
     Error::InvalidData(format!("the run in {} is damaged; copy it again, or train a new one", folder.display()))
 }
 
-/// Gives the cache the replies that a run's folder holds, but for those that have been erased since.
-pub fn restore_replies(workspace: &Workspace, folder: &Path, recipe: &Recipe) -> Result<()> {
+/// The replies that a run's folder holds.
+pub(crate) fn saved_replies(folder: &Path) -> Result<Vec<SavedReply>> {
     let replies = run_files(folder).join(REPLIES);
-    if !replies.exists() {
+    if replies.exists() { files::read_json(&replies) } else { Ok(Vec::new()) }
+}
+
+/// Gives the cache those of a run's replies that answer the recipe's prompts on `graph`, and so none that was erased.
+pub fn restore_replies(workspace: &Workspace, folder: &Path, recipe: &Recipe, graph: &Graph) -> Result<()> {
+    // Summaries that were written elsewhere have no prompts to tell which of them drew on erased events.
+    if recipe.writer.is_given() && workspace.has_had_erasure() {
         return Ok(());
     }
-    let forgotten = Forgotten::read(&workspace.home);
-    let mut replies: Vec<SavedReply> = files::read_json(&replies)?;
-    replies.retain(|reply| !forgotten.replies.contains(reply.key()));
-    workspace.summarizer()?.import(recipe, replies)
+    workspace.summarizer()?.import(graph, recipe, saved_replies(folder)?)
 }

@@ -8,18 +8,19 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use cross_common::{Draft, invalid_argument, write_atomically};
+use cross_data::Dataset;
 use cross_text::Vectors;
 use serde::Serialize;
 
 use super::{
     folder::{
-        BACKTEST, CALIBRATION, CHECKPOINT, CHECKSUMS, CONFIG, DRAFT_HEAD, MANIFEST, METADATA, METRICS, PRE_RANKER,
-        REPLIES, STAGING, VECTORS, WEIGHTS,
+        BACKTEST, CALIBRATION, CHECKPOINT, CHECKSUMS, CONFIG, DRAFT_HEAD, FORGOTTEN, MANIFEST, METADATA, METRICS,
+        NODES, PRE_RANKER, REPLIES, STAGING, VECTORS, WEIGHTS, write_checksums,
     },
-    forgotten::FORGOTTEN,
     manifest::Manifest,
+    record::{RunRecord, write_nodes},
 };
-use crate::{config::Config, files};
+use crate::{config::Config, files, workspace::Workspace};
 
 const LOCK: &str = ".lock";
 const FINISHED: &str = "holds a finished run: choose another --out, or add --overwrite";
@@ -27,6 +28,7 @@ const FINISHED: &str = "holds a finished run: choose another --out, or add --ove
 const FILES: &[&str] = &[
     MANIFEST,
     CONFIG,
+    NODES,
     CHECKPOINT,
     METADATA,
     WEIGHTS,
@@ -76,11 +78,28 @@ pub struct RunLock {
     /// Where the new run is written: the folder itself, or its staging subfolder while it holds a finished run.
     files: PathBuf,
     _lock: File,
+    /// Keeps erasures off the dataset while the run is written.
+    _workspace: Option<Workspace>,
 }
 
 impl RunLock {
-    /// Takes a folder for the run that the manifest and the config describe.
-    pub fn new(destination: &Destination, home: &Path, manifest: &Manifest, config: &Config) -> Result<RunLock> {
+    /// Takes a folder for the run that the manifest and the config describe, and records where it is and what it sees.
+    pub fn new(
+        destination: &Destination,
+        workspace: &Workspace,
+        dataset: &Dataset,
+        manifest: &Manifest,
+        config: &Config,
+    ) -> Result<RunLock> {
+        let workspace = workspace.for_dataset(dataset)?;
+        let mut lock = RunLock::take(destination, &workspace.home, manifest, config)?;
+        RunRecord::write(&workspace, &lock.folder, workspace.library().origin(&dataset.reference), manifest)?;
+        write_nodes(&lock.files, &dataset.graph)?;
+        lock._workspace = Some(workspace);
+        Ok(lock)
+    }
+
+    fn take(destination: &Destination, home: &Path, manifest: &Manifest, config: &Config) -> Result<RunLock> {
         let config_text = toml::to_string(config)?;
         let attempt = |folder: &Path, overwrite| {
             RunLock::attempt(folder, manifest, &config_text, overwrite)
@@ -139,7 +158,7 @@ impl RunLock {
             files::write_json(&files.join(MANIFEST), manifest)?;
             files::write_text(&files.join(CONFIG), config)?;
         }
-        Ok(Ok(RunLock { folder: folder.to_owned(), files, _lock: lock }))
+        Ok(Ok(RunLock { folder: folder.to_owned(), files, _lock: lock, _workspace: None }))
     }
 
     /// Takes the folder of a run that is there, finished or not.
@@ -151,14 +170,14 @@ impl RunLock {
             }
             locked => locked?,
         }
-        Ok(RunLock { folder: folder.to_owned(), files: folder.to_owned(), _lock: lock })
+        Ok(RunLock { folder: folder.to_owned(), files: folder.to_owned(), _lock: lock, _workspace: None })
     }
 
     /// Deletes the run, and its folder unless a user has put other files there.
     pub(crate) fn delete(self) -> Result<()> {
         let folder = &self.folder;
         let delete = || -> io::Result<()> {
-            if folder.join(STAGING).exists() {
+            if folder.join(STAGING).exists() && !folder.join(STAGING).join(MANIFEST).exists() {
                 fs::remove_dir_all(folder.join(STAGING))?;
             }
             Draft::clear_abandoned(folder);
@@ -188,7 +207,9 @@ impl RunLock {
 
     /// Writes the results of a run that has been saved, which finishes it and puts it in place of any older one.
     pub fn finish(self, results: &impl Serialize) -> Result<()> {
-        files::write_json(&self.files.join(METRICS), results)?;
+        let metrics = serde_json::to_string_pretty(results)? + "\n";
+        write_checksums(&self.files, &metrics)?;
+        files::write_text(&self.files.join(METRICS), &metrics)?;
         remove_file(&self.checkpoint())?;
         promote(&self.folder).with_context(|| format!("cannot move the new run into {}", self.folder.display()))
     }

@@ -8,7 +8,7 @@ use cross_data::{Dataset, Split, format_time};
 use cross_text::Recipe;
 use serde::{Deserialize, Serialize};
 
-use super::folder::{MANIFEST, METRICS, damaged, run_files};
+use super::folder::{MANIFEST, METRICS, damaged, run_files, verify_checksums};
 use crate::files;
 
 /// Rises whenever an older release could not read a run, or would score it differently. Runs have checksums from 2 on.
@@ -59,7 +59,7 @@ impl Manifest {
         }
     }
 
-    /// Reads the manifest of the run in `folder`, which must be finished.
+    /// Reads the manifest of the run in `folder`, which must be finished and whole.
     pub fn read_finished(folder: &Path) -> Result<Manifest> {
         let files = run_files(folder);
         let manifest = Manifest::read(&files)?;
@@ -68,6 +68,7 @@ impl Manifest {
             "{} is unfinished: the command that began it resumes it",
             folder.display()
         );
+        verify_checksums(&files, manifest.format).with_context(|| damaged(folder))?;
         Ok(manifest)
     }
 

@@ -58,9 +58,9 @@ impl RunMetadata {
         }
     }
 
-    /// The run's own dataset as it is now, with its lineage. On another machine the path is gone, but the name may still
-    /// be found. Unrelated data is refused.
-    pub fn dataset(&self, manifest: &Manifest, workspace: &Workspace) -> Result<(Dataset, Lineage)> {
+    /// The dataset of the run in `folder` as it is now, with its lineage. A workspace that was moved or copied reads its
+    /// own, and on another machine the name may still be found. Unrelated data is refused.
+    pub fn dataset(&self, manifest: &Manifest, folder: &Path, workspace: &Workspace) -> Result<(Dataset, Lineage)> {
         let open = |name: &str| {
             let dataset = workspace
                 .library()
@@ -74,6 +74,13 @@ impl RunMetadata {
             );
             Ok((dataset, lineage))
         };
-        open(&manifest.reference).or_else(|error: anyhow::Error| open(&manifest.dataset).or(Err(error)))
+        let library = workspace.library();
+        let found = open(&library.locate(&manifest.reference)?);
+        let found = found.or_else(|error: anyhow::Error| open(&manifest.dataset).or(Err(error)));
+        // The run may be another workspace's, whose dataset only has the same name as one here.
+        let real = |path: &Path| path.canonicalize().unwrap_or_default();
+        let is_ours =
+            real(folder).starts_with(real(&workspace.home)) || library.forgotten(&manifest.dataset)?.erasures > 0;
+        found.or_else(|error| if is_ours { Err(error) } else { open(&manifest.reference).or(Err(error)) })
     }
 }

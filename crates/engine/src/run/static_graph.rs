@@ -24,15 +24,21 @@ pub struct PreparedStaticGraph {
     parallel: bool,
 }
 
-/// Some of a node's edges, each as its own text and its far end's. The choice and the order depend on those texts alone.
-pub(super) fn surroundings<'a>(graph: &'a Graph, links: &StaticGraph, node: NodeId, max: usize) -> Vec<[&'a str; 2]> {
+/// Some of a node's edges, each as its own text and its far end's, and that far end. The choice and the order of the texts
+/// depend on them alone.
+pub(super) fn surroundings<'a>(
+    graph: &'a Graph,
+    links: &StaticGraph,
+    node: NodeId,
+    max: usize,
+) -> Vec<([&'a str; 2], NodeId)> {
     let mut pairs: Vec<_> = links
         .edges(node)
         .iter()
-        .map(|edge| [edge.text, graph.nodes().text(edge.partner)].map(|text| graph.texts().get(text)))
+        .map(|edge| ([edge.text, graph.nodes().text(edge.partner)].map(|text| graph.texts().get(text)), edge.partner))
         .collect();
     let lot = |seed, text: &str| Random::named(seed, &text[..text.floor_char_boundary(64)]).bits();
-    pairs.sort_by_cached_key(|&pair| (pair.into_iter().fold(0, lot), pair));
+    pairs.sort_by_cached_key(|&(pair, _)| (pair.into_iter().fold(0, lot), pair));
     pairs.truncate(max);
     pairs
 }
@@ -44,7 +50,7 @@ fn entangled(graph: &Graph, links: &StaticGraph, tokens: usize) -> Graph {
     for node in links.nodes() {
         let (left, own) = (tokens - tokens / 4, graph.texts().get(graph.nodes().text(node)));
         let pairs = surroundings(graph, links, node, MAX_ENTANGLED.min(left / LEAST_TOKENS).max(1));
-        let parts = Vec::from_iter(pairs.iter().flatten().filter(|text| !text.is_empty()));
+        let parts = Vec::from_iter(pairs.iter().flat_map(|(texts, _)| texts).filter(|text| !text.is_empty()));
         let own = excerpt(own, if parts.is_empty() { tokens } else { tokens / 4 });
         let text = parts.iter().fold(own, |text, part| format!("{text}; {}", excerpt(part, left / parts.len())));
         nodes.set_text(node, texts.intern(&text));

@@ -5,7 +5,7 @@ use cross_common::Progress;
 use cross_data::Dataset;
 use cross_eval::LabelSet;
 use cross_graph::{NodeId, StaticGraph};
-use cross_text::excerpt;
+use cross_text::{Mark, excerpt, mark};
 use serde_json::{Value, json};
 
 use super::static_graph::surroundings;
@@ -27,11 +27,14 @@ pub(super) struct StaticPrompts<'a> {
 }
 
 impl StaticPrompts<'_> {
-    /// A node's text, and some of the edges that carry messages. No label is shown.
-    fn shown(&self, links: &StaticGraph, node: NodeId) -> Value {
+    /// A node's text, and some of the edges that carry messages. No label is shown. The marks of the nodes that it
+    /// shows are added to `marks`.
+    fn shown(&self, links: &StaticGraph, node: NodeId, marks: &mut Vec<Mark>) -> Value {
         let (graph, config) = (&self.dataset.graph, self.config);
         let cut = |text| excerpt(text, config.summaries.text_tokens);
-        let around = surroundings(graph, links, node, config.model.shown_neighbours).into_iter();
+        let around = surroundings(graph, links, node, config.model.shown_neighbours);
+        marks.extend(around.iter().map(|edge| edge.1).chain([node]).map(|node| mark(graph.nodes().name(node))));
+        let around = around.into_iter().map(|(texts, _)| texts);
         let own = Some(self.dataset.text(node)).filter(|text| !text.is_empty()).unwrap_or(self.dataset.id(node));
         json!({"text": cut(own), "edges": around.map(|[text, partner]| json!({"text": cut(text), "partner": cut(partner)})).collect::<Vec<_>>()})
     }
@@ -40,14 +43,18 @@ impl StaticPrompts<'_> {
     fn ask<Q, A>(
         &self,
         about: &[Q],
-        show: impl Fn(&Q) -> Value,
+        show: impl Fn(&Q, &mut Vec<Mark>) -> Value,
         read: impl Fn(&str) -> Option<A>,
         progress: &dyn Progress,
     ) -> Result<Vec<Option<A>>> {
         let (questions, mut answers) = (self.llm, Vec::new());
+        let question = |about| {
+            let mut marks = Vec::new();
+            (show(about, &mut marks), marks)
+        };
         progress.start("Asking", about.len() as u64);
         for about in about.chunks(QUESTIONS_AT_ONCE) {
-            answers.extend(questions.parsed(&questions.runner.ask(about.iter().map(&show))?, &read));
+            answers.extend(questions.parsed(&questions.runner.ask(about.iter().map(question))?, &read));
             progress.advance(about.len() as u64);
         }
         Ok(answers)
@@ -59,7 +66,10 @@ impl StaticPrompts<'_> {
         pairs: &[[NodeId; 2]],
         progress: &dyn Progress,
     ) -> Result<Vec<f32>> {
-        let show = |&[source, destination]: &[NodeId; 2]| json!({"source": self.shown(links, source), "destination": self.shown(links, destination)});
+        let show = |&[source, destination]: &[NodeId; 2], marks: &mut _| {
+            let [source, destination] = [source, destination].map(|node| self.shown(links, node, marks));
+            json!({"source": source, "destination": destination})
+        };
         let answers = self.ask(pairs, show, |answer| [-1.0, 1.0].get(codes(answer).next()?).copied(), progress)?;
         Ok(answers.into_iter().map(|answer| answer.unwrap_or(f32::NAN)).collect())
     }
@@ -74,8 +84,7 @@ impl StaticPrompts<'_> {
     ) -> Result<Vec<Vec<f32>>> {
         let (classes, names) =
             (known.names.len(), known.names.iter().map(|name| excerpt(name, 16)).collect::<Vec<_>>());
-        let show =
-            |&node: &NodeId| json!({"node": self.shown(links, node), "classes": names, "several": known.several});
+        let show = |&node: &NodeId, marks: &mut _| json!({"node": self.shown(links, node, marks), "classes": names, "several": known.several});
         let read = |answer: &str| {
             let chosen: Vec<_> =
                 codes(answer).take(if known.several { classes } else { 1 }).filter(|&code| code < classes).collect();

@@ -20,12 +20,13 @@ use super::{
     classifier_head::ClassifierHead,
     folder::{
         CALIBRATION, CONFIG, DRAFT_HEAD, METADATA, PRE_RANKER, REPLIES, VECTORS, WEIGHTS, damaged, restore_replies,
-        run_files, verify_checksums, write_checksums,
+        run_files,
     },
     lock::RunLock,
     manifest::Manifest,
     metadata::RunMetadata,
     provenance::Lineage,
+    record::RunRecord,
     static_graph::PreparedStaticGraph,
 };
 use crate::{
@@ -120,9 +121,6 @@ impl Run {
         let manifest = Manifest::read_finished(folder)?;
         let files = run_files(folder);
         let load = || -> Result<Run> {
-            if manifest.format > 1 {
-                verify_checksums(&files)?;
-            }
             let config: Config = toml::from_str(&files::read_text(&files.join(CONFIG))?).context(CONFIG)?;
             let metadata = RunMetadata::read(folder)?;
             let weights = Weights::new(config.train.seed, &workspace.device);
@@ -157,8 +155,7 @@ impl Run {
         self.calibration
             .iter()
             .try_for_each(|calibration| files::write_json(&files.join(CALIBRATION), &**calibration))?;
-        self.draft_head.iter().try_for_each(|head| head.write(&files.join(DRAFT_HEAD)))?;
-        write_checksums(files)
+        self.draft_head.iter().try_for_each(|head| head.write(&files.join(DRAFT_HEAD)))
     }
 
     /// The dataset of this name or path, or else the one that the run was trained on, as it is now. Unless that is the
@@ -170,8 +167,15 @@ impl Run {
                 let lineage = self.metadata.lineage(&self.manifest, &dataset);
                 (dataset, lineage)
             }
-            None => self.metadata.dataset(&self.manifest, workspace)?,
+            None => self.metadata.dataset(&self.manifest, &self.folder, workspace)?,
         };
+        // A run that an earlier release made here, or that has been moved, becomes known to erasures once it is used.
+        let origin = workspace.library().origin(&dataset.reference);
+        let stored = &self.manifest.reference;
+        let is_own = *stored == dataset.reference || name.is_none() && !Path::new(stored).exists();
+        if is_own && origin != dataset.reference {
+            RunRecord::write(workspace, &self.folder, origin, &self.manifest).ok();
+        }
         if lineage != Lineage::Same {
             progress.note(&format!(
                 "The data ({}, {}) differs from what the run was trained on ({}).",
@@ -183,10 +187,16 @@ impl Run {
         Ok(dataset)
     }
 
-    /// Prepares `graph` as the run's history, with summaries on the run's own schedule. It calls no server.
+    /// Prepares `graph` as the run's history, with summaries on the run's own schedule. It calls no server. What it stores
+    /// counts as made from the dataset that the workspace is [for](Workspace::for_dataset), or else from the run's own.
     pub fn prepare(&self, workspace: &Workspace, graph: &Graph, progress: &dyn Progress) -> Result<PreparedGraph> {
+        let origin = match &workspace.in_use {
+            Some(in_use) => in_use.origin.clone(),
+            None => workspace.library().stored_origin(&self.manifest.reference)?,
+        };
+        let workspace = &workspace.for_graph(origin, graph)?;
         let recipe = self.manifest.recipe.as_ref();
-        recipe.map(|recipe| restore_replies(workspace, &self.folder, recipe)).transpose()?;
+        recipe.map(|recipe| restore_replies(workspace, &self.folder, recipe, graph)).transpose()?;
         let may_pay = recipe.is_some_and(|recipe| workspace.permit.allows(recipe));
         self.prepare_summarised(workspace, with_summaries(workspace, graph, recipe, may_pay, progress)?, progress)
     }
@@ -241,6 +251,7 @@ impl Run {
         dataset: &Dataset,
         progress: &dyn Progress,
     ) -> Result<PreparedStaticGraph> {
+        let workspace = &workspace.for_dataset(dataset)?;
         let embed = self.embedder(workspace, progress);
         let mut graph = PreparedStaticGraph::new(dataset, &self.config, embed, &self.metadata.identities)?;
         self.complete(workspace, &mut graph.prepared)?;
@@ -278,6 +289,7 @@ impl Run {
         let graph = &dataset.graph;
         ensure_argument!(self.config.task != Task::EdgeText, "an audit compares scores, and this run writes texts");
         self.temporal_model()?;
+        let workspace = &workspace.for_dataset(dataset)?;
         self.prepare(workspace, graph, progress)?;
         let events = self.late_events(graph);
         anyhow::ensure!(!events.is_empty(), "{} has no event after the run's training period", dataset.name);

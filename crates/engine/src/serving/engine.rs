@@ -123,8 +123,10 @@ impl Engine {
             "a static model has no time to ask about, so --at does not apply"
         );
         dataset.stray_notes().iter().for_each(|note| progress.note(note));
-        let history = History::new(workspace, &run, &mut dataset, progress)?;
-        let workspace = workspace.clone();
+        let workspace = workspace.for_dataset(&dataset)?;
+        let history = History::new(&workspace, &run, &mut dataset, progress)?;
+        // A language model that is asked about pairs stores its answers at any time, so it goes on holding the dataset.
+        let workspace = if run.config.model.is_prompted() { workspace } else { workspace.paused() };
         Ok(Engine {
             workspace,
             run,
@@ -143,6 +145,11 @@ impl Engine {
         let Engine { workspace, run, progress, .. } = self;
         let dataset = run.dataset(workspace, Some(&self.dataset.reference), &**progress)?;
         Ok(Engine::new(workspace, run.clone(), dataset, self.time, &**progress)?.reporting_to(progress.clone()))
+    }
+
+    /// Fails if anything has been erased from the stored dataset since the engine read it.
+    pub(super) fn ensure_unerased(&self) -> Result<()> {
+        self.dataset.is_revised_since(self.dataset.revision).then(|| self.workspace.resumed()).transpose().map(drop)
     }
 
     /// The same engine, which reports how far its long answers are.
@@ -186,8 +193,11 @@ impl Engine {
 
     /// The slow half of [`Engine::observe`], during which the engine can go on answering.
     pub fn prepare(&self, rows: &Import) -> Result<Observation> {
-        let Engine { workspace, run, dataset, .. } = self;
-        let new = NewRows { rows: rows.read_for(dataset)?, keep_repeats: rows.keep_repeats };
+        let Engine { run, dataset, .. } = self;
+        let (workspace, forgotten) = &self.workspace.resumed()?;
+        let mut read = rows.read_for(dataset)?;
+        let events_forgotten = forgotten.leave_out(&mut read);
+        let new = NewRows { rows: read, keep_repeats: rows.keep_repeats, events_forgotten };
         check_addition(dataset, &new.rows)?;
         let change = match &self.history {
             History::Temporal(history) if !needs_rebuild(run, dataset, &new, history.encoder.is_some()) => {

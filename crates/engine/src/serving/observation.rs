@@ -13,11 +13,13 @@ pub(super) struct NewRows {
     pub rows: Dataset,
     /// Whether an event that the dataset has is added again.
     pub keep_repeats: bool,
+    /// The number of events that were left out, since they are those of a forgotten id.
+    pub events_forgotten: usize,
 }
 
 impl NewRows {
     pub fn add_to(&self, dataset: &mut Dataset) -> Result<Added> {
-        extend(dataset, &self.rows, self.keep_repeats)
+        Ok(Added { events_forgotten: self.events_forgotten, ..extend(dataset, &self.rows, self.keep_repeats)? })
     }
 }
 
@@ -34,7 +36,7 @@ pub(super) struct Derived {
 
 /// Whether the rows reach further than their own nodes' chains, so that everything has to be prepared again.
 pub(super) fn needs_rebuild(run: &Run, dataset: &Dataset, new: &NewRows, has_encoder: bool) -> bool {
-    let NewRows { rows: new, keep_repeats } = new;
+    let NewRows { rows: new, keep_repeats, .. } = new;
     let has_first_text = new.graph.has_text() && !has_encoder && run.metadata.facts.text_width() > 0;
     let is_shared = |recipe: &Recipe| recipe.writer.is_given() || recipe.control == Some(Control::Shuffled);
     let future = next_text_time(dataset);

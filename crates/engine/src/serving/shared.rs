@@ -28,7 +28,7 @@ fn broken<T>(_: PoisonError<T>) -> anyhow::Error {
 }
 
 impl SharedEngine {
-    /// Shares an engine.
+    /// Shares an engine. It stops answering once anything is erased from its dataset.
     pub fn new(engine: Engine) -> SharedEngine {
         SharedEngine { engine: RwLock::new(engine), turn: Mutex::new(()), gate: RwLock::new(()), revision: None }
     }
@@ -80,7 +80,7 @@ impl SharedEngine {
 
     /// Reads the dataset again if it has been revised.
     fn follow(&self) -> Result<()> {
-        let Some(revision) = &self.revision else { return Ok(()) };
+        let Some(revision) = &self.revision else { return self.read()?.ensure_unerased() };
         let is_revised = || anyhow::Ok(self.read()?.dataset().is_revised_since(revision.load(Ordering::SeqCst)));
         if is_revised()? {
             let _turn = self.take_turn();

@@ -86,9 +86,10 @@ impl LlmPredictor {
     /// The answer about each candidate of each query.
     pub fn ask(&self, queries: &[Query]) -> Result<Vec<String>> {
         let window = self.runner.recipe.window;
-        let pairs = queries
-            .iter()
-            .flat_map(|query| query.candidates.iter().map(move |&other| window.pair(&query.past, query.source, other)));
+        let pairs = queries.iter().flat_map(|Query { past, source, candidates, .. }| {
+            let question = move |&other| (window.pair(past, *source, other), window.pair_marks(past, *source, other));
+            candidates.iter().map(question)
+        });
         self.runner.ask(pairs)
     }
 }

@@ -8,8 +8,8 @@ use cross_data::Dataset;
 use cross_eval::Task;
 use cross_graph::{Chains, Graph, NodeId, Time};
 use cross_text::{
-    Budget, Hub, LocalModel, LocalSettings, Prompt, Recipe, RemoteSettings, ReplyOrigin, Report, Schedule, SetStatus,
-    Spacing, Style, SummarySet, SummarySettings, Training, Writer,
+    Budget, Hub, LocalModel, LocalSettings, Prompt, Recipe, RemoteSettings, Report, Schedule, SetStatus, Spacing,
+    Style, SummarySet, SummarySettings, Training, Writer,
 };
 
 use crate::{
@@ -43,8 +43,9 @@ impl<'a> Summaries<'a> {
 
     /// Makes what the cache lacks, after which these are the dataset's latest summaries, unless every call failed.
     pub fn write(&self, recipe: &Recipe, progress: &dyn Progress) -> Result<(Chains, Report)> {
+        let workspace = self.workspace.for_dataset(self.dataset)?;
         self.record(recipe, SetStatus::Begun)?;
-        let (chains, report) = self.workspace.summarizer()?.write(&self.dataset.graph, recipe, progress)?;
+        let (chains, report) = workspace.summarizer()?.write(&self.dataset.graph, recipe, progress)?;
         if report.failed == 0 || report.summaries > report.filled {
             self.record(recipe, SetStatus::Finished)?;
         }
@@ -65,26 +66,14 @@ impl<'a> Summaries<'a> {
         Ok((chains.iter().next().map(|(.., text)| text.to_owned()), report))
     }
 
-    /// Summaries at these (time, node)s, off the schedule. The cache notes whom each is about, for an erasure to find.
+    /// Summaries at these (time, node)s, off the schedule.
     pub fn write_at(
         &self,
         recipe: &Recipe,
         slots: &[(Time, NodeId)],
         progress: &dyn Progress,
     ) -> Result<(Chains, Report)> {
-        let graph = &self.dataset.graph;
-        let written = self.workspace.summarizer()?.write_at(graph, recipe, slots, progress);
-        let rows = recipe.rows_at(graph)?;
-        let mut origins = Vec::new();
-        for &(time, node) in slots {
-            origins.extend(rows((time, node))?.map(|key| ReplyOrigin {
-                key,
-                node: graph.nodes().name(node).to_owned(),
-                time,
-            }));
-        }
-        self.workspace.cache()?.record_origins(&self.dataset.name, &origins)?;
-        written
+        self.workspace.for_dataset(self.dataset)?.summarizer()?.write_at(&self.dataset.graph, recipe, slots, progress)
     }
 
     /// What [`Summaries::write_one`] would take.

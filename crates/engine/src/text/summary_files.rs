@@ -87,6 +87,7 @@ pub fn import_summaries(
     path: &Path,
     time_factor: i64,
 ) -> Result<(Recipe, Report)> {
+    let workspace = &workspace.for_dataset(dataset)?;
     let (graph, summarizer, shown) = (&dataset.graph, workspace.summarizer()?, path.display());
     ensure_argument!(graph.has_text(), "{} has no text, so it reads no summaries", dataset.name);
     let is_export = read_lines(path, [0, 1], |first: Value| Ok(first.get("recipe").is_some()))? == [true];
@@ -95,7 +96,7 @@ pub fn import_summaries(
         let Header { recipe, replies: expected, dataset: own } = read_lines(path, [0, 1], Ok)?.remove(0);
         let replies = read_lines(path, [1, usize::MAX], Ok)?;
         ensure!(replies.len() == expected, "{shown} has {} of its {expected} replies: copy it again", replies.len());
-        summarizer.import(&recipe, replies).with_context(|| format!("cannot import {shown}"))?;
+        summarizer.import(graph, &recipe, replies).with_context(|| format!("cannot import {shown}"))?;
         let report = summarizer.dry_run(graph, &recipe)?;
         ensure!(
             report.cached.min(report.summaries) > 0,

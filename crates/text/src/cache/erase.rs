@@ -5,12 +5,7 @@ use cross_graph::{Graph, Time};
 use rustc_hash::FxHashSet;
 use sqlx::{Acquire, QueryBuilder};
 
-use super::Cache;
-
-const KEYS_PER_QUERY: usize = 2048;
-
-/// The key of a reply or a vector.
-pub type RowKey = [u8; 32];
+use super::{Cache, KEYS_PER_QUERY, RowKey, RowOrigin, origins};
 
 /// A row of the cache's replies.
 pub struct CachedReply {
@@ -37,18 +32,6 @@ pub struct CachedSet {
     pub recipe: String,
 }
 
-/// Whom a summary is about, for one that no summary set leads to. It was written on demand, or an erasure has moved it off
-/// its schedule.
-#[derive(Clone, Debug)]
-pub struct ReplyOrigin {
-    /// The reply's key.
-    pub key: RowKey,
-    /// The node's name.
-    pub node: String,
-    /// The time through which the summary read the node's events.
-    pub time: Time,
-}
-
 /// The rows to take out of the cache, or to change.
 #[derive(Default)]
 pub struct CacheErasure {
@@ -56,6 +39,10 @@ pub struct CacheErasure {
     pub replies: Vec<RowKey>,
     /// The vectors to delete.
     pub vectors: Vec<RowKey>,
+    /// The origins to delete.
+    pub origins: Vec<RowOrigin>,
+    /// The origins to record after that.
+    pub new_origins: Vec<RowOrigin>,
     /// The ids of the sets to delete.
     pub sets: Vec<i64>,
     /// The sets to give another landmark or recipe.
@@ -66,6 +53,11 @@ impl CachedSet {
     /// Whether the graph has the set's landmark.
     pub fn is_of(&self, graph: &Graph) -> bool {
         self.landmark.as_ref().is_some_and(|landmark| crate::summaries::holds_landmark(graph, landmark))
+    }
+
+    /// Whether the set's landmark is an event of the node of this name.
+    pub fn names(&self, node: &str) -> bool {
+        self.landmark.as_ref().is_some_and(|(_, source, destination)| source == node || destination == node)
     }
 
     /// The same set for another version of its data.
@@ -105,30 +97,6 @@ impl Cache {
         rows.into_iter().map(set).collect()
     }
 
-    /// Notes the origins of those of these replies that it has.
-    pub fn record_origins(&self, dataset: &str, origins: &[ReplyOrigin]) -> Result<()> {
-        const INSERT: &str = "INSERT OR REPLACE INTO reply_origins SELECT key, ?, ?, ? FROM replies WHERE key = ?";
-        let record = async {
-            let mut transaction = self.pool().begin().await?;
-            for ReplyOrigin { key, node, time } in origins {
-                let query = sqlx::query(INSERT).bind(dataset).bind(node).bind(time.to_string()).bind(&key[..]);
-                query.execute(&mut *transaction).await?;
-            }
-            transaction.commit().await
-        };
-        self.block_on(record).context("cannot write to the cache")
-    }
-
-    /// The origins that have been noted, each with its dataset's name.
-    pub fn all_origins(&self) -> Result<Vec<(String, ReplyOrigin)>> {
-        let query = sqlx::query_as("SELECT key, dataset, node, time FROM reply_origins");
-        let rows: Vec<(Vec<u8>, String, String, String)> = self.block_on(query.fetch_all(self.pool()))?;
-        let origin = |(key, dataset, node, time): (Vec<u8>, _, _, String)| {
-            Some((dataset, ReplyOrigin { key: key.try_into().ok()?, node, time: time.parse().ok()? }))
-        };
-        Ok(rows.into_iter().filter_map(origin).collect())
-    }
-
     /// Applies the erasure in one transaction. It then writes the file anew and empties its log, as both keep old rows.
     pub fn erase(&self, erasure: &CacheErasure) -> Result<()> {
         let erase = async {
@@ -144,8 +112,17 @@ impl Cache {
                     query.build().execute(&mut *transaction).await?;
                 }
             }
-            let orphans = sqlx::query("DELETE FROM reply_origins WHERE key NOT IN (SELECT key FROM replies)");
-            orphans.execute(&mut *transaction).await?;
+            for origins in erasure.origins.chunk_by(|a, b| a.dataset == b.dataset) {
+                for origins in origins.chunks(KEYS_PER_QUERY) {
+                    let mut query = QueryBuilder::new("DELETE FROM origins WHERE dataset = ");
+                    query.push_bind(origins[0].dataset.cast_signed()).push(" AND key IN");
+                    query.push_tuples(origins, |mut tuple, origin| _ = tuple.push_bind(&origin.key[..]));
+                    query.build().execute(&mut *transaction).await?;
+                }
+            }
+            origins::insert(&erasure.new_origins, &mut transaction).await?;
+            let unused = "DELETE FROM datasets WHERE NOT EXISTS (SELECT 1 FROM origins WHERE dataset = datasets.id)";
+            sqlx::query(unused).execute(&mut *transaction).await?;
             for id in &erasure.sets {
                 sqlx::query("DELETE FROM summary_sets WHERE id = ?").bind(id).execute(&mut *transaction).await?;
             }

@@ -1,11 +1,14 @@
 //! The SQLite file that holds everything expensive to make.
 
+mod earlier;
 mod erase;
 mod host;
+mod origins;
 
 use std::{
     fs::{self, File},
     path::{Path, PathBuf},
+    sync::Arc,
     time::Duration,
 };
 
@@ -17,8 +20,12 @@ use sqlx::{
 };
 use tokio::runtime::Runtime;
 
-pub use self::erase::{CacheErasure, CachedReply, CachedSet, ReplyOrigin, RowKey};
 use self::host::HostClaim;
+pub use self::{
+    earlier::NotedReply,
+    erase::{CacheErasure, CachedReply, CachedSet},
+    origins::{ANYONE, Mark, RowOrigin, mark},
+};
 use crate::{
     lock::lock,
     usage::{Meter, Usage},
@@ -26,9 +33,30 @@ use crate::{
 
 /// How long to wait for another process's write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
+pub(crate) const KEYS_PER_QUERY: usize = 2048;
+
+/// The key of a reply or a vector.
+pub type RowKey = [u8; 32];
+
+/// The hash by which damage to a row is found. SQLite itself does not check the contents of its pages.
+pub(crate) fn checksum(parts: &[&[u8]]) -> i64 {
+    let hash = parts.iter().fold(&mut blake3::Hasher::new(), |hasher, part| hasher.update(part)).finalize();
+    bytemuck::pod_read_unaligned(&hash.as_bytes()[..size_of::<i64>()])
+}
+
+/// The [`checksum`] of all that decides which summary a reply gives.
+pub(crate) fn reply_checksum(key: &[u8], text: &[u8], reply_tokens: i64, is_refusal: bool) -> i64 {
+    checksum(&[key, &reply_tokens.to_le_bytes(), &[is_refusal.into()], text])
+}
 
 /// Summaries and text vectors, addressed by content. Several processes of one host may share the file.
 pub struct Cache {
+    file: Arc<CacheFile>,
+    /// The origin of the dataset that rows are recorded for.
+    dataset: Option<String>,
+}
+
+struct CacheFile {
     pool: SqlitePool,
     runtime: Runtime,
     locks: PathBuf,
@@ -57,19 +85,21 @@ impl Cache {
             .synchronous(SqliteSynchronous::Normal)
             .busy_timeout(BUSY_TIMEOUT);
         let pool = SqlitePoolOptions::new().max_connections(1).acquire_timeout(2 * BUSY_TIMEOUT);
-        let cache = Cache {
+        let file = CacheFile {
             pool: runtime.block_on(pool.connect_with(options))?,
             runtime,
             locks,
             meter: Meter::default(),
             _host: host,
         };
+        let cache = Cache { file: Arc::new(file), dataset: None };
         match cache.block_on(migrations.run(cache.pool())) {
             Err(MigrateError::VersionMissing(version)) => {
                 bail!("a newer release of cross wrote it (schema {version}): upgrade, or choose another workspace")
             }
             outcome => outcome?,
         }
+        cache.add_checksums()?;
         Ok(cache)
     }
 
@@ -91,31 +121,31 @@ impl Cache {
 
     /// What servers have billed for filling this cache since it was opened, or `None` if none has answered.
     pub fn billed(&self) -> Option<Usage> {
-        self.meter.billed()
+        self.file.meter.billed()
     }
 
     pub(crate) fn meter(&self) -> &Meter {
-        &self.meter
+        &self.file.meter
     }
 
     pub(crate) fn pool(&self) -> &SqlitePool {
-        &self.pool
+        &self.file.pool
     }
 
     /// Keeps other processes from the same `work` until the file is dropped, or this process dies.
     pub(crate) fn take_turn(&self, work: &str, on_wait: impl FnOnce()) -> Result<File> {
-        lock(&self.locks.join(&blake3::hash(work.as_bytes()).to_hex()[..16]), on_wait)
+        lock(&self.file.locks.join(&blake3::hash(work.as_bytes()).to_hex()[..16]), on_wait)
     }
 
     /// Runs async work to its end. It must not be called from async code.
     pub(crate) fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
-        self.runtime.block_on(work)
+        self.file.runtime.block_on(work)
     }
 }
 
-impl Drop for Cache {
+impl Drop for CacheFile {
     /// Closing folds the write-ahead log into the file, so that the file alone can be copied.
     fn drop(&mut self) {
-        self.block_on(self.pool.close());
+        self.runtime.block_on(self.pool.close());
     }
 }

@@ -20,10 +20,10 @@ use super::{
 };
 use crate::{
     Cache, Hub,
+    cache::{KEYS_PER_QUERY, checksum},
     llm::{Access, is_placeholder},
 };
 
-const KEYS_PER_QUERY: usize = 2048;
 /// Texts embedded between two commits, which is all that an interruption loses.
 const TEXTS_PER_THREAD: usize = 256;
 /// Text Embeddings Inference takes no more by default.
@@ -82,8 +82,6 @@ impl VectorStore<'_> {
             }
             self.remember(model, encoder)?;
         }
-        // An erasure needs every encoder that has written vectors, also a folder's and one that has changed since.
-        self.remember(&format!("digest {}", blake3::Hash::from(encoder.digest)), encoder)?;
         job(encoder).run(Some(Source::Files(&checkpoint)))?.context("some texts were not embedded")
     }
 
@@ -153,20 +151,25 @@ impl VectorStore<'_> {
         Ok(())
     }
 
+    /// A damaged vector counts as missing, and is made again. Those of earlier releases have no checksum.
     fn read(&self, keys: &[Key]) -> Result<FxHashMap<Vec<u8>, Vec<u8>>> {
-        let mut query = QueryBuilder::<Sqlite>::new("SELECT key, vector FROM vectors WHERE key IN (");
+        let mut query = QueryBuilder::<Sqlite>::new("SELECT key, vector, checksum FROM vectors WHERE key IN (");
         let mut list = query.separated(",");
         for key in keys {
             list.push_bind(&key[..]);
         }
         let rows = self.cache.block_on(query.push(")").build_query_as().fetch_all(self.cache.pool()));
-        Ok(rows.context("cannot read text vectors from the cache")?.into_iter().collect())
+        let rows: Vec<(Vec<u8>, Vec<u8>, Option<i64>)> = rows.context("cannot read text vectors from the cache")?;
+        let whole = rows.into_iter().filter(|(key, vector, sum)| sum.is_none_or(|sum| sum == checksum(&[key, vector])));
+        Ok(whole.map(|(key, vector, _)| (key, vector)).collect())
     }
 
     fn write(&self, keys: &[Key], vectors: &[i16]) -> Result<()> {
-        let mut query = QueryBuilder::<Sqlite>::new("INSERT OR REPLACE INTO vectors (key, vector) ");
+        let mut query = QueryBuilder::<Sqlite>::new("INSERT OR REPLACE INTO vectors (key, vector, checksum) ");
         query.push_values(keys.iter().zip(vectors.chunks(vectors.len() / keys.len())), |mut row, (key, vector)| {
-            row.push_bind(&key[..]).push_bind(vector.iter().flat_map(|x| x.to_le_bytes()).collect::<Vec<u8>>());
+            let bytes: Vec<u8> = vector.iter().flat_map(|x| x.to_le_bytes()).collect();
+            let sum = checksum(&[key, &bytes]);
+            row.push_bind(&key[..]).push_bind(bytes).push_bind(sum);
         });
         let written = self.cache.block_on(query.build().persistent(false).execute(self.cache.pool()));
         written.map(drop).context("cannot write text vectors to the cache")
@@ -191,6 +194,7 @@ impl Job<'_> {
     /// Without a source, `None` as soon as a text turns out not to be in the cache.
     fn run(&self, source: Option<Source>) -> Result<Option<Vectors>> {
         let table = TableFile::new(&self.store.folder, self.texts, self.settings, self.encoder);
+        let table = table.of_dataset(self.store.cache.dataset());
         if let Some(vectors) = table.open() {
             return Ok(Some(vectors));
         }
@@ -229,6 +233,8 @@ impl Job<'_> {
     /// A text that the cache lacks gets a row of zeros, and is added to `missing` unless it is empty.
     fn cached_rows(&self, ids: &[TextId], missing: &mut Vec<TextId>) -> Result<Vec<i16>> {
         let keys = self.keys(ids);
+        let texts = self.texts;
+        self.store.cache.record_vectors(&keys, |index| texts.get(ids[index]))?;
         let found = self.store.read(&keys)?;
         let mut rows = vec![0; ids.len() * self.encoder.width];
         for ((&id, key), row) in ids.iter().zip(&keys).zip(rows.chunks_mut(self.encoder.width)) {

@@ -1,7 +1,7 @@
 //! The vectors of one table of texts, as a file that is mapped and not loaded.
 //!
 //! A file is rows of `i16` and their BLAKE3 hash. Its name hashes all that they depend on. It can always be made again from the
-//! cache, so that any of them may be deleted.
+//! cache, so that any of them may be deleted. In a workspace the name starts with the mark of the table's dataset.
 
 use std::{
     cmp::Reverse,
@@ -17,8 +17,11 @@ use cross_graph::{TextId, Texts};
 use memmap2::Mmap;
 
 use super::{EncoderSettings, checkpoint::Identity, settings::hasher};
+use crate::Mark;
 
 const EXTENSION: &str = "vectors";
+/// What follows the mark of the dataset in a name.
+const SEPARATOR: char = '-';
 /// The most recently used tables stay: this many whatever their size,
 const ALWAYS_KEPT: usize = 2;
 /// and more up to this count and this total size.
@@ -54,9 +57,9 @@ impl Vectors {
 
     /// Puts the table in `folder` too, for [`Vectors::saved`]. On the same disk that takes no space.
     pub fn save(&self, folder: &Path) -> Result<()> {
-        let (Some((bytes, _)), Some(name)) = (&self.table, self.path.file_name()) else { return Ok(()) };
+        let Some((bytes, _)) = &self.table else { return Ok(()) };
         fs::create_dir_all(folder)?;
-        let target = folder.join(name);
+        let target = folder.join(name_parts(&self.path).1);
         fs::remove_file(&target).ok();
         fs::hard_link(&self.path, &target).or_else(|_| write_file(&target, bytes))
     }
@@ -91,9 +94,20 @@ impl Vectors {
         paths.filter(|path| path.extension().is_some_and(|extension| extension == EXTENSION))
     }
 
+    /// The mark of the dataset that the table at `path` is of, if that was recorded.
+    pub fn dataset_of(path: &Path) -> Option<Mark> {
+        Mark::from_str_radix(name_parts(path).0, 16).ok()
+    }
+
     fn bytes(&self) -> &[u8] {
         self.table.as_ref().map_or(&[], |(bytes, _)| bytes)
     }
+}
+
+/// The dataset's mark in a table's name, which may be empty, and the rest.
+fn name_parts(path: &Path) -> (&str, &str) {
+    let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+    name.split_once(SEPARATOR).unwrap_or(("", name))
 }
 
 /// Where a table is, or will be.
@@ -110,6 +124,12 @@ impl TableFile {
         contents.update(blake3::hash(bytemuck::cast_slice(ends)).as_bytes()).update(joined.as_bytes());
         let path = folder.join(&contents.finalize().to_hex()[..32]).with_extension(EXTENSION);
         TableFile { folder: folder.to_owned(), path, encoder, rows: texts.len() }
+    }
+
+    /// The same table as that of one dataset alone.
+    pub fn of_dataset(self, dataset: Option<Mark>) -> TableFile {
+        let Some(dataset) = dataset else { return self };
+        TableFile { path: self.folder.join(format!("{dataset:016x}{SEPARATOR}{}", name_parts(&self.path).1)), ..self }
     }
 
     fn offset(&self, row: usize) -> u64 {

@@ -1,4 +1,4 @@
-//! Traces the cache's vectors to their texts.
+//! Traces the vectors that releases up to 0.2.0 stored to their texts.
 //!
 //! A row holds only a hash of its text and of the encoder's settings, so the settings are found by trying them.
 
@@ -14,8 +14,7 @@ const TRIED_CAPS: usize = 8192;
 /// One encoder with its settings, under which some texts have been embedded.
 pub struct Embedding {
     hasher: blake3::Hasher,
-    /// The token cap.
-    pub max_tokens: usize,
+    max_tokens: usize,
 }
 
 impl Embedding {

@@ -10,7 +10,9 @@ use super::{
     replies::{Call, Key, StoredReply},
     schedule::Spacing,
     settings::SummarySettings,
+    trace::marks_since,
 };
+use crate::{Cache, mark};
 
 const PAGE: usize = 1000;
 
@@ -22,14 +24,25 @@ pub(super) fn calls(recipe: &Recipe, pages: usize) -> Vec<Call> {
     (0..pages).map(|page| make(&page.to_string())).collect()
 }
 
-/// Those about the graph's nodes, oldest first.
-pub(super) fn entries(pages: &[Call], graph: &Graph) -> Result<Vec<((Time, NodeId), String)>> {
-    let mut entries = Vec::new();
-    for page in pages.iter().filter_map(|page| page.reply.as_ref()) {
-        let page = serde_json::from_str::<Vec<GivenSummary>>(&page.text)?.into_iter();
-        entries.extend(page.filter_map(|(time, name, text)| Some(((time, graph.nodes().find(&name)?), text))));
-    }
-    Ok(entries)
+pub(super) fn read<'a>(pages: impl Iterator<Item = &'a str>) -> Result<Vec<GivenSummary>> {
+    Ok(pages.map(serde_json::from_str::<Vec<GivenSummary>>).collect::<Result<Vec<_>, _>>()?.concat())
+}
+
+/// The key that a summary's origin is recorded under, as it has no row of its own.
+pub(super) fn key((time, name, text): &GivenSummary) -> Key {
+    blake3::hash(format!("{time}\0{name}\0{text}").as_bytes()).into()
+}
+
+/// Those about the graph's nodes, oldest first. The prompts are not known, so each is recorded as showing every partner
+/// that its node had had.
+pub(super) fn entries(pages: &[Call], graph: &Graph, cache: &Cache) -> Result<Vec<((Time, NodeId), String)>> {
+    let summaries = read(pages.iter().filter_map(Call::text))?;
+    cache.record_replies(&Vec::from_iter(summaries.iter().map(key)), |index| {
+        let (time, name, _) = &summaries[index];
+        graph.nodes().find(name).map_or_else(|| vec![mark(name)], |node| marks_since(&graph.through(*time), node, 0))
+    })?;
+    let entry = |(time, name, text): GivenSummary| Some(((time, graph.nodes().find(&name)?), text));
+    Ok(summaries.into_iter().filter_map(entry).collect())
 }
 
 /// The recipe that reads `summaries`, and the rows that hold them.

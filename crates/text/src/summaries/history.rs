@@ -74,11 +74,9 @@ impl Window {
 
     /// The latest events of `node`, most recent first. One message to many partners counts as one event.
     pub(super) fn recent(&self, past: &Past, node: NodeId) -> Vec<ShownEvent> {
-        let message = |&link: &Link| (past.event(link).time, link.outgoing(), past.event(link).text);
-        let links = past.recent(node, self.events.saturating_mul(MAX_LINKS_PER_EVENT));
         let mut events = Vec::new();
         let mut tokens = 0;
-        for copies in links.chunk_by(|a, b| message(a) == message(b)).rev().take(self.events) {
+        for copies in self.latest_messages(past, node) {
             let event = self.shown(past, copies);
             tokens += event.tokens();
             if tokens > self.tokens && !events.is_empty() {
@@ -87,6 +85,17 @@ impl Window {
             events.push(event);
         }
         events
+    }
+
+    /// The number of the node's events that come before any that [`Window::recent`] may show.
+    pub(super) fn start(&self, past: &Past, node: NodeId) -> usize {
+        past.history(node).len() - self.latest_messages(past, node).map(<[Link]>::len).sum::<usize>()
+    }
+
+    fn latest_messages<'a>(&self, past: &'a Past, node: NodeId) -> impl Iterator<Item = &'a [Link]> + use<'a> {
+        let message = move |&link: &Link| (past.event(link).time, link.outgoing(), past.event(link).text);
+        let links = past.recent(node, self.events.saturating_mul(MAX_LINKS_PER_EVENT));
+        links.chunk_by(move |a, b| message(a) == message(b)).rev().take(self.events)
     }
 
     /// A node's own text, or its name if it has none.

@@ -43,4 +43,5 @@ pub use sets::{SetStatus, SummarySet};
 pub(crate) use sets::{holds_landmark, landmark_of};
 pub use settings::{SummaryDefaults, SummarySettings};
 pub use summarizer::Summarizer;
+pub use trace::{Traced, marks_since, reply_keys};
 pub use turns::{Turn, turns};

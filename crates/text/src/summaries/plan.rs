@@ -16,7 +16,7 @@ use super::{
     report::{Coverage, Report},
     tidy::tidy,
 };
-use crate::{Cache, Usage};
+use crate::{Cache, Mark, Usage};
 
 pub(super) struct Plan<'a> {
     pub recipe: &'a Recipe,
@@ -94,9 +94,21 @@ impl<'a> Plan<'a> {
     pub fn answered(mut self, cache: &Cache) -> Result<Plan<'a>> {
         Replies::new(cache, self.recipe).answer(&mut self.calls)?;
         if self.recipe.writer.is_given() {
-            (self.slots, self.given) = given::entries(&self.calls, self.graph)?.into_iter().unzip();
+            (self.slots, self.given) = given::entries(&self.calls, self.graph, cache)?.into_iter().unzip();
         }
+        self.record(cache, &Vec::from_iter((0..self.calls.len()).filter(|&call| self.calls[call].reply.is_some())))?;
         Ok(self)
+    }
+
+    /// Records what the replies to these calls are made from.
+    pub fn record(&self, cache: &Cache, calls: &[usize]) -> Result<()> {
+        let keys = Vec::from_iter(calls.iter().map(|&call| self.calls[call].key));
+        cache.record_replies(&keys, |index| self.marks(calls[index]))
+    }
+
+    /// The nodes that a call's prompt may show. A page of summaries that were written elsewhere has no prompt.
+    pub fn marks(&self, call: usize) -> Vec<Mark> {
+        self.slot_of_call.get(call).map_or_else(Vec::new, |&slot| self.recipe.marks(self.graph, self.slots[slot]))
     }
 
     /// The calls without a reply, oldest first.

@@ -17,7 +17,7 @@ use super::{
     replies::{Call, Replies, provenance, unanswered},
     summarizer::Summarizer,
 };
-use crate::{Cache, Hub, LoadedModel, excerpt};
+use crate::{ANYONE, Cache, Hub, LoadedModel, Mark, excerpt};
 
 const VARIABLES: &str = "question and example, as the prompts in prompts/pairs do";
 const MAX_NOTES: usize = 16;
@@ -127,8 +127,9 @@ impl Progress for Notes {
 }
 
 impl PromptRunner {
-    /// The answer to each question, which the prompt gets as `question`. A refused one's is empty.
-    pub fn ask(&self, questions: impl Iterator<Item = impl Serialize>) -> Result<Vec<String>> {
+    /// The answer to each question, which the prompt gets as `question`. A refused one's is empty. Each question comes
+    /// with the marks of the nodes that it shows.
+    pub fn ask(&self, questions: impl Iterator<Item = (impl Serialize, Vec<Mark>)>) -> Result<Vec<String>> {
         let recipe = &self.recipe;
         let name = recipe.writer.name();
         let template = recipe.writer.prompt().context("a question needs a language model")?.compile_with(VARIABLES)?;
@@ -136,11 +137,14 @@ impl PromptRunner {
         let mut index_of_key = FxHashMap::default();
         let mut variables = Vec::new();
         let mut calls = Vec::new();
-        let index = |question| {
+        let mut shown = Vec::new();
+        let index = |(question, marks)| {
             let values = context! { question, example => self.example };
             let call = make(&template.fill(values.clone(), Form::Keyed)?);
             Ok(*index_of_key.entry(call.key).or_insert_with(|| {
                 variables.push(values);
+                // Whom a solved example shows is not stored with it.
+                shown.push(if self.example.is_some() { vec![ANYONE] } else { marks });
                 calls.push(call);
                 calls.len() - 1
             }))
@@ -159,6 +163,8 @@ impl PromptRunner {
              model only within its --budget: ask about fewer pairs",
             self.allowed - asked.calls
         );
+        let keys = Vec::from_iter(calls.iter().map(|call| call.key));
+        self.cache.record_replies(&keys, |call| shown[call].clone())?;
         *asked = Asked { questions: asked.questions + indices.len(), calls: asked.calls + missing };
         if missing > 0 {
             let summarizer = Summarizer {

@@ -200,7 +200,7 @@ impl Recipe {
 
     /// The time of the summary before the one at `time`, and the node's events by then. Between two reasoning times it
     /// is the last but one, so that a summary on demand never has only a few events to go on.
-    fn previous(&self, graph: &Graph, time: Time, node: NodeId) -> Option<(Time, usize)> {
+    pub(super) fn previous(&self, graph: &Graph, time: Time, node: NodeId) -> Option<(Time, usize)> {
         let known = graph.through(if self.schedule.reads_future() { Time::MAX } else { time });
         let previous = self.schedule.times(&known, node).into_iter().rev().filter(|&own| own <= time).nth(1)?;
         Some((previous, graph.through(previous).history(node).len()))

@@ -1,6 +1,7 @@
 //! One recipe's replies in the cache.
 
 use anyhow::{Context, Result};
+use cross_common::invalid_data;
 use futures::TryStreamExt;
 use rustc_hash::FxHashMap;
 use sqlx::QueryBuilder;
@@ -8,6 +9,7 @@ use sqlx::QueryBuilder;
 use super::recipe::{Recipe, Writer};
 use crate::{
     Cache, Usage,
+    cache::reply_checksum,
     excerpt::BYTES_PER_TOKEN,
     llm::{holds_thinking, is_same_server},
 };
@@ -111,9 +113,10 @@ impl<'a> Replies<'a> {
     }
 
     fn read(&self, keys: &[Key], variant: Variant) -> Result<FxHashMap<Vec<u8>, StoredReply>> {
-        type Row = (Vec<u8>, String, i64, i64, f64, bool, Option<String>);
+        type Row = (Vec<u8>, Vec<u8>, i64, i64, f64, bool, Option<String>, i64);
         let mut query = QueryBuilder::new(
-            "SELECT key, text, prompt_tokens, reply_tokens, seconds, refused, server FROM replies WHERE key IN",
+            "SELECT key, CAST(text AS BLOB), prompt_tokens, reply_tokens, seconds, refused, server, \
+             coalesce(checksum, 0) FROM replies WHERE key IN",
         );
         query.push_tuples(keys, |mut tuple, key| {
             tuple.push_bind(&key[..]);
@@ -122,7 +125,9 @@ impl<'a> Replies<'a> {
             self.cache.block_on(query.build_query_as().fetch_all(self.cache.pool())).context(UNREADABLE)?;
         let skips_thinking = self.recipe.skips_thinking && variant == Variant::Plain;
         let mut found = FxHashMap::default();
-        for (key, text, prompt_tokens, reply_tokens, seconds, is_refusal, server) in rows {
+        for (key, text, prompt_tokens, reply_tokens, seconds, is_refusal, server, checksum) in rows {
+            let is_whole = checksum == reply_checksum(&key, &text, reply_tokens, is_refusal);
+            let Some(text) = String::from_utf8(text).ok().filter(|_| is_whole) else { return Err(self.damaged(&key)) };
             let usage = Usage {
                 prompt_tokens: prompt_tokens as usize,
                 reply_tokens: reply_tokens as usize,
@@ -139,16 +144,36 @@ impl<'a> Replies<'a> {
         Ok(found)
     }
 
+    /// The error for a row that is not as it was written. The row is deleted, so that the next try does without it.
+    fn damaged(&self, key: &[u8]) -> anyhow::Error {
+        self.cache.block_on(sqlx::query("DELETE FROM replies WHERE key = ?").bind(key).execute(self.cache.pool())).ok();
+        invalid_data!(
+            "a summary in the cache is damaged, and has been dropped. Restore cache.sqlite, or repeat the command: a \
+             run then gives back its own copy, and any other summary is made again"
+        )
+    }
+
+    /// Takes out of `rows` those that the cache has.
+    pub fn drop_stored(&self, rows: &mut FxHashMap<Key, StoredReply>) -> Result<()> {
+        for keys in Vec::from_iter(rows.keys().copied()).chunks(ROWS_PER_QUERY) {
+            let stored = self.read(keys, Variant::Vetted)?;
+            keys.iter().filter(|key| stored.contains_key(&key[..])).for_each(|key| _ = rows.remove(key));
+        }
+        Ok(())
+    }
+
     /// Stores replies under their calls' keys, and commits them before it returns.
     pub fn keep(&self, replies: &[(Key, StoredReply)]) -> Result<()> {
         for replies in replies.chunks(ROWS_PER_QUERY) {
             let mut query = QueryBuilder::new(
-                "INSERT INTO replies (key, writer, text, prompt_tokens, reply_tokens, seconds, refused, server) ",
+                "INSERT INTO replies (key, writer, text, prompt_tokens, reply_tokens, seconds, refused, server, checksum) ",
             );
             query.push_values(replies, |mut row, (key, StoredReply { text, usage, is_refusal, variant, .. })| {
-                row.push_bind(variant.key(*key).to_vec()).push_bind(self.identity.as_str()).push_bind(text.as_str());
+                let key = variant.key(*key);
+                row.push_bind(key.to_vec()).push_bind(self.identity.as_str()).push_bind(text.as_str());
                 row.push_bind(usage.prompt_tokens as i64).push_bind(usage.reply_tokens as i64).push_bind(usage.seconds);
                 row.push_bind(*is_refusal).push_bind(self.recipe.writer.server());
+                row.push_bind(reply_checksum(&key, text.as_bytes(), usage.reply_tokens as i64, *is_refusal));
             });
             query.push(" ON CONFLICT (key) DO NOTHING");
             self.cache.block_on(query.build().execute(self.cache.pool())).context("cannot write to the cache")?;

@@ -19,9 +19,9 @@ pub struct SavedReply {
 }
 
 impl SavedReply {
-    /// The key of its row in the cache, in hexadecimal.
-    pub fn key(&self) -> &str {
-        &self.key
+    /// The key of its row in the cache.
+    pub fn key(&self) -> Result<Key> {
+        Ok(blake3::Hash::from_hex(&self.key)?.into())
     }
 
     /// `None` if the call has no reply.
@@ -34,11 +34,9 @@ impl SavedReply {
 
     /// The row that it came from. Its key is the row's own, whichever variant that was.
     pub(super) fn into_row(self) -> Result<(Key, StoredReply)> {
-        let SavedReply { key, text, prompt_tokens, reply_tokens, seconds, refused } = self;
+        let key = self.key()?;
+        let SavedReply { text, prompt_tokens, reply_tokens, seconds, refused, .. } = self;
         let usage = Usage { prompt_tokens, reply_tokens, seconds, cost: None };
-        Ok((
-            blake3::Hash::from_hex(key)?.into(),
-            StoredReply { text, usage, is_refusal: refused, ..StoredReply::default() },
-        ))
+        Ok((key, StoredReply { text, usage, is_refusal: refused, ..StoredReply::default() }))
     }
 }

@@ -4,6 +4,7 @@ use anyhow::{Result, bail, ensure};
 use candle_core::Device;
 use cross_common::{Progress, Silent, invalid_argument};
 use cross_graph::{Chains, Graph, NodeId, Time};
+use rustc_hash::FxHashMap;
 
 use super::{
     budget::Budget,
@@ -16,6 +17,7 @@ use super::{
     saved::SavedReply,
     schedule::Training,
     settings::SummarySettings,
+    trace::reply_keys,
 };
 use crate::{
     Cache, Hub, Usage,
@@ -150,6 +152,7 @@ impl Summarizer<'_> {
         let _turn = self.cache.take_turn(&recipe.writer.identity(), || {
             progress.note(&format!("Waiting for another process that is summarising with {}.", recipe.writer.name()));
         })?;
+        plan.record(self.cache, &plan.unanswered())?;
         Replies::new(self.cache, recipe).answer(&mut plan.calls)?;
         let missing = plan.unanswered();
         let failures = match &recipe.writer {
@@ -231,10 +234,27 @@ impl Summarizer<'_> {
         Ok(self.plan(graph, recipe)?.calls.into_iter().filter_map(SavedReply::of).collect())
     }
 
-    /// Adds those of `replies` that the cache lacks.
-    pub fn import(&self, recipe: &Recipe, replies: Vec<SavedReply>) -> Result<()> {
-        let rows = replies.into_iter().map(SavedReply::into_row).collect::<Result<Vec<_>>>()?;
-        Replies::new(self.cache, recipe).keep(&rows)
+    /// Adds those of `replies` that the cache lacks and that answer the recipe's prompts on `graph`. A reply that was
+    /// made from events which have been erased answers none of them, and so never comes back.
+    pub fn import(&self, graph: &Graph, recipe: &Recipe, replies: Vec<SavedReply>) -> Result<()> {
+        let mut rows = replies.into_iter().map(SavedReply::into_row).collect::<Result<FxHashMap<_, _>>>()?;
+        let stored = Replies::new(self.cache, recipe);
+        stored.drop_stored(&mut rows)?;
+        // Summaries that were written elsewhere have no prompts, so only their nodes tell which data they are of.
+        let pages = rows.values().filter(|_| recipe.writer.is_given()).map(|page| page.text.as_str());
+        if rows.is_empty() || given::read(pages)?.iter().any(|(_, name, _)| graph.nodes().find(name).is_none()) {
+            return Ok(());
+        }
+        let plan = Plan::new(graph, recipe)?;
+        let (mut calls, mut wanted) = (Vec::new(), Vec::new());
+        for (index, call) in plan.calls.iter().enumerate() {
+            for row in reply_keys(call.key).iter().filter_map(|key| rows.remove_entry(key)) {
+                calls.push(index);
+                wanted.push(row);
+            }
+        }
+        plan.record(self.cache, &calls)?;
+        stored.keep(&wanted)
     }
 
     /// Stores summaries that were written elsewhere, and returns the recipe that reads them. It is marked as being on

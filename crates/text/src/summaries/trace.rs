@@ -1,50 +1,81 @@
-//! Traces the cache's replies to the events that they were made from.
-//!
-//! A row holds only the hash of its prompt, so the prompts are rendered again.
+//! Which nodes a summary may show, and which of the cache's rows a graph still leads to.
 
 use anyhow::Result;
-use cross_graph::{Chains, Graph, NodeId, Time};
+use cross_graph::{Chains, Graph, NodeId, Past, Time};
 
 use super::{
     given::{self, GivenSummary},
+    history::Window,
     plan::Plan,
-    prompt::Form,
-    recipe::{Recipe, Writer},
-    replies::{Call, Key, Replies, Variant},
+    recipe::{Recipe, Style, Writer},
+    replies::{Call, Replies, Variant},
 };
-use crate::{Cache, RowKey};
+use crate::{Cache, Mark, RowKey, mark};
 
 /// The rows that could hold the reply to one prompt.
-pub type RowKeys = [RowKey; 3];
+pub fn reply_keys(prompt: RowKey) -> [RowKey; 3] {
+    [Variant::Plain, Variant::Vetted, Variant::OwnTemperature].map(|variant| variant.key(prompt))
+}
 
-fn row_keys(key: Key) -> RowKeys {
-    [Variant::Plain, Variant::Vetted, Variant::OwnTemperature].map(|variant| variant.key(key))
+/// The marks of a node, and of the partners that it has had in `past` since its first `start` events.
+pub fn marks_since(past: &Past, node: NodeId, start: usize) -> Vec<Mark> {
+    let mut nodes: Vec<_> = past.history(node)[start..].iter().map(|link| link.partner()).chain([node]).collect();
+    nodes.sort_unstable();
+    nodes.dedup();
+    nodes.into_iter().map(|node| mark(past.name(node))).collect()
+}
+
+impl Window {
+    /// The marks of the nodes that [`Window::pair`] may show.
+    pub fn pair_marks(&self, past: &Past, source: NodeId, destination: NodeId) -> Vec<Mark> {
+        [source, destination].map(|node| marks_since(past, node, self.start(past, node))).concat()
+    }
+}
+
+/// The replies that a recipe leads to on a graph, as far as the cache has them.
+pub struct Traced {
+    /// The summaries that they give.
+    pub chains: Chains,
+    /// The key of each prompt, with the nodes that it may show.
+    pub prompts: Vec<(RowKey, Vec<Mark>)>,
 }
 
 impl Recipe {
-    /// The rows that could hold the summaries that the schedule asks for on `graph`.
-    pub fn scheduled_rows(&self, graph: &Graph) -> Result<Vec<RowKey>> {
-        Ok(Plan::new(graph, self)?.calls.iter().flat_map(|call| row_keys(call.key)).collect())
+    /// The marks of the nodes whose names or words a summary may show. Its prompt draws on its own span, on the previous
+    /// summary's, and on the latest events. Earlier ones only tell which of those words are new.
+    pub(super) fn marks(&self, graph: &Graph, (time, node): (Time, NodeId)) -> Vec<Mark> {
+        let past = graph.through(time);
+        let start_of = |time| self.previous(graph, time, node);
+        let start = match (self.style, &self.writer) {
+            (Style::Latest, _) => self.window.start(&past, node),
+            (Style::Span, Writer::Extractive) => start_of(time).map_or(0, |(_, events)| events),
+            (Style::Span, _) => start_of(time)
+                .and_then(|(previous, _)| start_of(previous))
+                .map_or(0, |(_, events)| events.min(self.window.start(&past, node))),
+        };
+        marks_since(&past, node, start)
     }
 
-    /// What gives the rows that could hold a summary of a node at a time, on the schedule or not.
-    pub fn rows_at<'a>(&'a self, graph: &'a Graph) -> Result<impl Fn((Time, NodeId)) -> Result<RowKeys> + Sync + 'a> {
-        let render = self.renderer(graph)?;
-        let make = Call::maker(self);
-        Ok(move |slot| Ok(row_keys(make(&render(slot, Form::Keyed)?).key)))
+    /// What the cache has of the summaries that the schedule asks for. No reply is made.
+    pub fn traced(&self, cache: &Cache, graph: &Graph) -> Result<Traced> {
+        let plan = Plan::new(graph, self)?.answered(cache)?;
+        let answered = plan.calls.iter().enumerate().filter(|(_, call)| call.reply.is_some());
+        let prompts = answered.map(|(index, call)| (call.key, plan.marks(index))).collect();
+        Ok(Traced { chains: plan.chains(), prompts })
     }
 
-    /// The chains of these nodes as far as the cache has them. Nothing is written or called.
-    pub fn cached_chains(&self, cache: &Cache, graph: &Graph, nodes: &[NodeId]) -> Result<Chains> {
-        Ok(Plan::at(graph, self, self.schedule.slots_of(graph, nodes), true)?.answered(cache)?.chains())
+    /// The keys of the rows that hold summaries that were written elsewhere; none for any other writer.
+    pub fn given_pages(&self) -> Vec<RowKey> {
+        let Writer::Given { pages, .. } = self.writer else { return Vec::new() };
+        given::calls(self, pages).iter().map(|call| call.key).collect()
     }
 
-    /// The summaries that were written elsewhere, as far as the cache has them; none for any other writer.
-    pub fn given_summaries(&self, cache: &Cache) -> Result<Vec<GivenSummary>> {
+    /// The summaries in those rows, as far as the cache has them, each with the key that its origin is recorded under.
+    pub fn given_summaries(&self, cache: &Cache) -> Result<Vec<(RowKey, GivenSummary)>> {
         let Writer::Given { pages, .. } = self.writer else { return Ok(Vec::new()) };
         let mut calls = given::calls(self, pages);
         Replies::new(cache, self).answer(&mut calls)?;
-        let pages = calls.iter().filter_map(Call::text).map(serde_json::from_str::<Vec<GivenSummary>>);
-        Ok(pages.collect::<Result<Vec<_>, _>>()?.concat())
+        let summaries = given::read(calls.iter().filter_map(Call::text))?;
+        Ok(summaries.into_iter().map(|summary| (given::key(&summary), summary)).collect())
     }
 }

@@ -22,6 +22,7 @@ pub(crate) fn prepare_static(
     identities: &[String],
     progress: &dyn Progress,
 ) -> Result<PreparedStaticGraph> {
+    let workspace = workspace.for_dataset(dataset)?;
     let embed = |texts: &Texts| workspace.vectors_under(texts, config, progress);
     PreparedStaticGraph::new(dataset, config, config.model.reads_text().then_some(embed), identities)
 }
@@ -35,6 +36,7 @@ pub(crate) fn fit_static(
     lock: &RunLock,
     progress: &dyn Progress,
 ) -> Result<TaskResults> {
+    let workspace = &workspace.for_dataset(dataset)?;
     let known = (config.task == Task::Node).then(|| LabelledNode::known(dataset, &config.protocol)).transpose()?;
     let identities: Vec<String> = dataset.graph.nodes().parts().0.iter().map(str::to_owned).collect();
     let mut static_graph = prepare_static(workspace, dataset, config, &identities, progress)?;

@@ -73,7 +73,8 @@ pub fn ablate(experiment: &Experiment, results: &Results, progress: &dyn Progres
         add(name, tested.breakdown.all.mrr, &tested.outcomes);
     }
     add(&results.llm, results.test.all.mrr, &results.outcomes);
-    let report = experiment.workspace.summarizer()?.read(&experiment.dataset.graph, recipe)?.1;
+    let workspace = experiment.workspace.for_dataset(experiment.dataset)?;
+    let report = workspace.summarizer()?.read(&experiment.dataset.graph, recipe)?.1;
     let calls = if recipe.writer == Writer::Extractive { 0 } else { report.planned };
     Ok(Ablation { verdict: verdict(&variants), variants, calls, cost: report.total })
 }

@@ -135,13 +135,15 @@ impl Section {
     }
 
     fn describe_data(&mut self, workspace: &Workspace, runs: &[&Finished]) -> Result<()> {
-        let (dataset, lineage) = RunMetadata::read(&runs[0].folder)?.dataset(&runs[0].manifest, workspace)?;
+        let (dataset, lineage) =
+            RunMetadata::read(&runs[0].folder)?.dataset(&runs[0].manifest, &runs[0].folder, workspace)?;
         ensure!(lineage == Lineage::Same, "it has changed since the runs");
         self.charts.extend((!dataset.is_static()).then(|| repeat_pattern(&dataset)));
         let recipes = runs.iter().filter_map(|run| Some((run, run.manifest.recipe.as_ref()?)));
         let telling = recipes.min_by_key(|(_, recipe)| (recipe.control.is_some(), recipe.writer.prompt().is_none()));
         let Some((run, recipe)) = telling else { return Ok(()) };
-        restore_replies(workspace, &run.folder, recipe)?;
+        let workspace = &workspace.for_dataset(&dataset)?;
+        restore_replies(workspace, &run.folder, recipe, &dataset.graph)?;
         let chains = workspace.summarizer()?.read(&dataset.graph, recipe)?.0;
         let mut nodes =
             Vec::from_iter((0..dataset.graph.nodes().len() as NodeId).filter(|&node| !chains.of(node).is_empty()));

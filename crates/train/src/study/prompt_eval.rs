@@ -105,7 +105,7 @@ impl<'a> PromptEval<'a> {
         let written = recipes.iter().map(|recipe| self.write(recipe, progress)).collect::<Result<Vec<_>>>()?;
         let ids: Vec<Vec<_>> =
             written.iter().map(|(own, _)| own.iter().map(|text| texts.intern(text)).collect()).collect();
-        let vectors = self.workspace.vectors_under(&texts.finish(), config, progress)?;
+        let vectors = self.workspace.for_dataset(self.dataset)?.vectors_under(&texts.finish(), config, progress)?;
         let targets = centred(later.iter().map(|texts| mean(&vectors, texts)).collect());
         let scores = |ids: &Vec<TextId>| {
             let summaries = centred(ids.iter().map(|&id| mean(&vectors, &[id])).collect());

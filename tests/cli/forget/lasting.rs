@@ -1,0 +1,124 @@
+//! An erasure reaches a node that has left the dataset, and nothing brings the node back.
+
+use std::{fs, io::Write};
+
+use cross::{Engine, data::Import, text::Silent};
+use serde_json::json;
+
+use super::{QUICK, ZED, assert_gone, files, holding, imported, mail, paid, parrot};
+use crate::{sandbox::assert_says, served::Served};
+
+const LATER: &str = "from,to,time,subject\nZed@example.org,p1@example.org,200,zebra again\n\
+                     p1@example.org,zed@example.org,201,zebra reply\np1@example.org,p2@example.org,202,budget\n";
+
+#[test]
+fn a_node_that_was_dropped_from_the_export_is_still_erased() {
+    let (sandbox, server) = (imported(), parrot());
+    sandbox.ok(&format!("train {QUICK} {}", paid(&server)));
+    sandbox.ok("data import without.csv --name mail --replace");
+    let erased = sandbox.json(&format!("data forget mail {ZED} --runs"));
+    assert!(erased["events"] == 0 && erased["summaries"].as_u64() > Some(0) && erased["vectors"].as_u64() > Some(0));
+    assert_gone(&sandbox, [ZED, "zebra"]);
+    let repeated = sandbox.json(&format!("data forget mail {ZED} --runs"));
+    assert!(repeated["summaries"] == 0 && repeated["vectors"] == 0 && repeated["runs"] == json!([]), "{repeated}");
+}
+
+#[test]
+fn what_a_killed_append_left_is_erased() {
+    let sandbox = imported();
+    let mut file = fs::File::options().append(true).open(sandbox.path(".cross/data/mail.graph")).unwrap();
+    file.write_all(b"new@example.orgp1@example.org half a secret").unwrap();
+    sandbox.ok("data forget mail new@example.org");
+    assert_gone(&sandbox, ["new@example.org", "secret"]);
+}
+
+#[test]
+fn a_mistyped_id_changes_nothing_unless_it_is_forgotten_in_advance() {
+    let sandbox = imported();
+    let held = || Vec::from_iter(files(&sandbox.path(".cross")).into_iter().filter(|file| !file.1.is_empty()));
+    let before = held();
+    assert_says(&sandbox.fails(2, "data forget mail zed@example.or"), "the nearest is \"zed@example.org\"");
+    assert!(held() == before);
+    sandbox.ok("data forget mail new@example.org --in-advance");
+    sandbox.write("new.csv", "from,to,time,subject\nnew@example.org,p1@example.org,200,hello\n");
+    assert_eq!(sandbox.json("data append mail new.csv")["events_added"], 0);
+}
+
+#[test]
+fn a_forgotten_id_stays_out_of_appends_and_imports_until_it_is_allowed() {
+    let sandbox = imported();
+    sandbox.write("later.csv", LATER);
+    sandbox.ok(&format!("data forget mail {ZED}"));
+    let told = sandbox.ok("data append mail later.csv").stderr;
+    ["their events: 2 ", "events added: 1;"].iter().for_each(|phrase| assert_says(&told, phrase));
+    let own = mail(|_, row| row.contains(ZED)).lines().count() - 1;
+    assert_says(&sandbox.ok("data import mail.csv --name MAIL --replace").stderr, &format!("their events: {own} "));
+    sandbox.ok("data remove mail");
+    sandbox.ok("data import mail.csv --name mail");
+    assert_eq!(sandbox.json("data stats mail")["fingerprint"], sandbox.json("data stats without.csv")["fingerprint"]);
+    assert_gone(&sandbox, [ZED, "zebra", &cross::text::mark(ZED).to_string()]);
+
+    assert_says(&sandbox.fails(2, "data allow mail p1@example.org"), "not among the forgotten");
+    sandbox.ok("data allow mail Zed@example.org");
+    assert_eq!(sandbox.json("data append mail later.csv")["events_added"], 3);
+}
+
+#[test]
+fn the_same_rows_without_a_name_do_not_bring_a_node_back() {
+    let sandbox = imported();
+    let (library, rows) = (cross::workspace(sandbox.path(".cross")).library(), Import::file(sandbox.path("mail.csv")));
+    let name = library.import_unnamed(&rows).unwrap().name;
+    sandbox.ok(&format!("data forget {name} {ZED}"));
+    let again = library.import_unnamed(&rows).unwrap();
+    assert!(again.name == name && again.graph.nodes().find(ZED).is_none());
+}
+
+#[test]
+fn a_running_server_lets_go_of_a_forgotten_node() {
+    let sandbox = imported();
+    sandbox.ok(&format!("train --dataset mail --out run {QUICK}"));
+    let served = Served::start(&sandbox, "run");
+    let ranked = || served.ask("predict", json!({"source": "p1@example.org", "top": 50})).to_string();
+    assert!(ranked().contains(ZED));
+    sandbox.ok(&format!("data forget mail {ZED}"));
+    let event =
+        |to: &str, time: usize| json!({"source": "p1@example.org", "destination": to, "time": time, "text": to});
+    let observed = served.ask("events", json!([event("p2@example.org", 200), event(ZED, 201)]));
+    assert_eq!([&observed["events_added"], &observed["events_forgotten"]], [1, 1]);
+    assert!(!ranked().contains(ZED));
+    assert_gone(&sandbox, [ZED, "zebra"]);
+}
+
+#[test]
+fn an_open_engine_stores_nothing_after_an_erasure_and_a_job_holds_it_off() {
+    let sandbox = imported();
+    sandbox.ok(&format!("train --dataset mail --out run {QUICK}"));
+    let workspace = cross::workspace(sandbox.path(".cross"));
+    let mut engine = Engine::open(&workspace, &sandbox.path("run"), None, &Silent).unwrap();
+    let stale = engine.dataset().clone();
+    let job = workspace.for_dataset(&stale).unwrap();
+    assert_says(&sandbox.fails(1, &format!("data forget mail {ZED}")), "another job is working on mail");
+    drop(job);
+    sandbox.ok(&format!("data forget mail {ZED}"));
+
+    let later = sandbox.table("later.csv", LATER);
+    assert_says(&engine.observe(&later).unwrap_err().to_string(), "open it again");
+    assert!(workspace.for_dataset(&stale).is_err());
+    let mut engine = Engine::open(&workspace, &sandbox.path("run"), None, &Silent).unwrap();
+    assert_eq!(engine.observe(&later).unwrap().added.events_added, 1);
+    assert_gone(&sandbox, [ZED, "zebra"]);
+}
+
+#[test]
+fn neither_an_old_run_nor_an_export_gives_back_erased_replies() {
+    let (sandbox, server) = (imported(), parrot());
+    sandbox.ok(&format!("train --out run {QUICK} {}", paid(&server)));
+    sandbox.ok("summaries export --dataset mail --out summaries.jsonl");
+    assert!(!holding(&sandbox, "zebra").is_empty());
+    sandbox.ok("data remove mail");
+    sandbox.ok("data import without.csv --name mail");
+    sandbox.ok(&format!("summarize {}", paid(&server)));
+    sandbox.ok("predict run --source p1@example.org");
+    sandbox.ok("summaries import summaries.jsonl --dataset mail");
+    assert_gone(&sandbox, [ZED, "zebra"]);
+}
