@@ -1,6 +1,6 @@
 //! A dataset without some of its events or nodes.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use cross_graph::{Event, Features, Graph, NO_TEXT, NodeId, Nodes, TextId, TextInterner, Time};
 
@@ -32,7 +32,16 @@ impl Dataset {
         let mut nodes = Nodes::default();
         let mut copy_node = |node: NodeId| {
             let copy = nodes.intern(graph.nodes().name(node));
-            nodes.copy_texts(copy, graph.nodes(), node, |text| texts.copy(text));
+            nodes.set_text(copy, texts.copy(graph.nodes().parts().1[node as usize]));
+            graph
+                .nodes()
+                .timeline(node)
+                .and_then(|own| own.birth)
+                .into_iter()
+                .for_each(|birth| nodes.set_birth(copy, birth));
+            for (from, text) in self.dated_texts(node, &is_kept) {
+                nodes.set_text_from(copy, from, texts.copy(text));
+            }
             copy
         };
         let stays =
@@ -73,6 +82,29 @@ impl Dataset {
         };
         // A benchmark keeps its own numbering.
         if self.mapping.is_some() { subset.with_records(Records::of(&subset).canonical()) } else { subset }
+    }
+
+    /// A node's dated texts once only the kept events are left. One that came with a row that goes counts from the
+    /// node's next event instead, which may well have shown it too, and goes if there is none.
+    fn dated_texts(&self, node: NodeId, is_kept: &dyn Fn(&usize) -> bool) -> BTreeMap<Time, TextId> {
+        let all = self.graph.through(Time::MAX);
+        let history = all.history(node);
+        let moved = |&(from, text): &(Time, TextId)| {
+            let later = &history[history.partition_point(|&link| all.event(link).time.next() < from)..];
+            if later.first().is_none_or(|&link| all.event(link).time.next() != from) {
+                return Some((from, text));
+            }
+            later.iter().find(|link| is_kept(&(link.event() as usize))).map(|&link| (all.event(link).time.next(), text))
+        };
+        let own = self.graph.nodes().timeline(node).map_or(&[][..], |own| &own.texts);
+        // A text that moves never passes a later one.
+        let mut texts = BTreeMap::new();
+        for (from, text) in own.iter().rev().filter_map(moved) {
+            if texts.first_key_value().is_none_or(|(&next, _)| from < next) {
+                texts.insert(from, text);
+            }
+        }
+        texts
     }
 
     /// Whether a node is known apart from its events. A text that dates from just after one of them came with its row.

@@ -1,6 +1,6 @@
 //! The names beside addresses, as nodes' texts.
 
-use cross_data::{Dataset, Import, extend, parse_time};
+use cross_data::{Dataset, Import, Selection, extend, parse_time};
 use cross_graph::Clock;
 use proptest::prelude::*;
 
@@ -59,6 +59,25 @@ fn a_table_of_nodes_says_more_than_a_display_name() {
     folder.library().append("d", &mail(2, "Two"), false).unwrap();
     let dataset = folder.library().open("d").unwrap();
     assert_eq!(["ann@x.org", "bo@x.org"].map(|id| node_text(&dataset, id)), ["The treasurer", "Two\nOne"]);
+}
+
+#[test]
+fn a_name_goes_with_the_last_row_that_can_have_shown_it() {
+    let folder = Folder::new();
+    let rows = |days: &[(u32, &str)]| {
+        let rows = days.iter().map(|(day, to)| format!("2024-01-0{day},ann@x.org,{to}\n"));
+        Import::file(folder.write("in.csv", format!("date,from,to\n{}", String::from_iter(rows))))
+    };
+    let all = [(1, "cy@x.org"), (2, "Bo <bo@x.org>"), (3, "Wrong <cy@x.org>"), (4, "Bo <bo@x.org>")];
+    folder.library().import("d", &rows(&all), false).unwrap();
+    for (day, left) in [(2, vec![all[0], all[2], all[3]]), (3, vec![all[0], all[3]]), (4, vec![all[0]])] {
+        let day = Some(format!("2024-01-0{day}"));
+        folder
+            .library()
+            .delete("d", &Selection { since: day.clone(), until: day, ..Selection::default() }, false)
+            .unwrap();
+        assert_eq!(folder.library().open("d").unwrap().fingerprint(), rows(&left).read().unwrap().fingerprint());
+    }
 }
 
 proptest! {

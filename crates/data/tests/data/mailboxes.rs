@@ -167,6 +167,9 @@ fn copies_of_a_message_count_once_for_everyone_whom_any_of_them_names() {
     folder.write("mail/Inbox", mbox(&[message("cy", "")]));
     folder.write("mail/Sent", mbox(std::slice::from_ref(&renamed)));
     assert_eq!(ends(&Import::file(folder.path("mail")).read().unwrap()), "ann>cy");
+    folder.write("saved/1.eml", message("cy", ""));
+    folder.write("saved/2.eml", &renamed);
+    assert_eq!(ends(&Import::file(folder.path("saved")).read().unwrap()), "ann>cy ann>cy");
     assert_eq!(ends(&read_with(mbox(&[message("cy", ""), renamed]), |_| {}).unwrap()), "ann>cy ann>cy");
 }
 

@@ -28,6 +28,8 @@ const COMPANIONS: &str = ".msf .plist .emlxpart table_of_contents dovecot courie
 #[derive(Clone)]
 pub(super) struct MailFile {
     pub path: PathBuf,
+    /// The folder of mail that it is, or that it is one message of.
+    pub folder: PathBuf,
     /// Why its name or its folder rules out all of them.
     pub unwanted: Option<Unwanted>,
 }
@@ -72,12 +74,16 @@ fn is_searched(entry: &DirEntry) -> bool {
     entry.depth() == 0 || !(is_apples || is_unfinished || is_hidden)
 }
 
-/// Why the folders from `top` down, or the flags in its name, rule out a file. A file of many messages is a folder too.
-fn unwanted(file: &Path, packing: Packing, top: &Path) -> Option<Unwanted> {
-    let is_single = matches!(packing, Packing::Single | Packing::Emlx);
-    let mut folders = file.ancestors().take_while(|&folder| folder != top).skip(is_single.into());
-    let by_flags = unwanted::by_maildir_flags(file);
-    by_flags.or_else(|| folders.find_map(|folder| unwanted::by_folder(&file_name(folder))))
+impl MailFile {
+    /// The names of the folders below `top` may rule it out.
+    fn new(path: PathBuf, packing: Packing, top: &Path) -> MailFile {
+        let is_single = usize::from(matches!(packing, Packing::Single | Packing::Emlx));
+        let mut folders = path.ancestors().take_while(|&folder| folder != top).skip(is_single);
+        let by_flags = unwanted::by_maildir_flags(&path);
+        let unwanted = by_flags.or_else(|| folders.find_map(|folder| unwanted::by_folder(&file_name(folder))));
+        let folder = path.ancestors().nth(is_single).unwrap_or(&path).to_owned();
+        MailFile { path, folder, unwanted }
+    }
 }
 
 impl Mailboxes {
@@ -101,7 +107,7 @@ impl Mailboxes {
             let mut others = Vec::new();
             for file in files {
                 match packing(&file) {
-                    Some(packing) => found.files.push(MailFile { unwanted: unwanted(&file, packing, top), path: file }),
+                    Some(packing) => found.files.push(MailFile::new(file, packing, top)),
                     None => others.extend((!is_companion(&file)).then_some(file)),
                 }
             }

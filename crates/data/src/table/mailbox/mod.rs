@@ -128,8 +128,10 @@ impl Mail {
                 let id = person.id.to_lowercase();
                 let is_known =
                     message.identity.is_some_and(|own| self.delivered.insert((own, id.clone()), file).is_some());
-                // Equal messages in one file all count, as equal rows do, unless their id says that they are one.
-                *self.delivered.entry((message.contents, id)).or_insert(file) == file && !is_known
+                // Equal messages in one file all count, as equal rows do, and so do those of one folder with different ids.
+                let first = *self.delivered.entry((message.contents, id)).or_insert(file);
+                let is_apart = || message.identity.is_some() && self.files[first].folder == self.files[file].folder;
+                !is_known && (first == file || is_apart())
             });
         }
         let is_copy = message.recipients.iter().all(Vec::is_empty);
