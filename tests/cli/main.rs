@@ -48,3 +48,4 @@ mod tasks;
 mod toy;
 mod train;
 mod tutorial;
+mod wrong_rows;

@@ -55,6 +55,9 @@ pub struct Import {
     pub skip_bad_rows: bool,
     /// Whether an event that several files have counts for each of them, or else once.
     pub keep_repeats: bool,
+    /// Whether equal events of several files count once even if their rows differ in an unused column, which is
+    /// otherwise asked about.
+    pub merge_repeats: bool,
 }
 
 impl Import {
@@ -112,6 +115,8 @@ impl Import {
         let idle = [
             (self.skip_bad_rows, "--skip-bad-rows"),
             (self.keep_repeats, "--keep-repeats"),
+            (self.merge_repeats, "--merge-repeats"),
+            (self.mapping.key.is_some(), "--key"),
             (self.domain.is_some(), "--domain"),
             (!self.mapping.destination_text.is_empty(), "--destination-text"),
             (label.is_some(), "--label"),
@@ -144,6 +149,7 @@ impl Import {
             options: self.options.clone(),
             skip_bad_rows: self.skip_bad_rows,
             keep_repeats: self.keep_repeats,
+            merge_repeats: self.merge_repeats,
             onto,
         })
     }

@@ -33,6 +33,9 @@ pub struct Mapping {
     pub fill_down: bool,
     /// The column of an event's class, and what that describes. It is never found unaided.
     pub label: Option<(String, LabelOf)>,
+    /// The column of a row's identity: a later row with the same key replaces its events. It is never found unaided, and
+    /// an empty name asks for none.
+    pub key: Option<String>,
     /// Whether sources and destinations are the same kind of node.
     pub kinds: Option<Kinds>,
     /// What stands between several destinations in a cell; an empty string if a cell is always one.
@@ -98,6 +101,7 @@ impl Mapping {
             .chain(&self.time)
             .chain(self.text.iter().flatten())
             .chain(label)
+            .chain(self.key.iter().filter(|name| !name.is_empty()))
             .cloned()
             .collect()
     }
@@ -137,6 +141,9 @@ impl fmt::Display for Mapping {
         }
         if let Some((column, of)) = &self.label {
             write!(out, "{} label = {column}, ", format!("{of:?}").to_lowercase())?;
+        }
+        if let Some(column) = &self.key {
+            write!(out, "key = {column}, ")?;
         }
         match self.date_order {
             Some(DateOrder::DayFirst) => out.write_str("day-first dates, ")?,

@@ -208,6 +208,9 @@ pub(crate) fn addition<'a>(known: &dyn Known, new: &'a Dataset, keep_repeats: bo
     if let Some(mapping) = mapping.as_mut().filter(|_| !new.mapping.as_ref().is_some_and(Mapping::has_open_kinds)) {
         mapping.unaided.retain(|&part| part != Unaided::Kinds);
     }
+    if let Some(mapping) = mapping.as_mut().filter(|mapping| mapping.key.is_none() && !records.keys.is_empty()) {
+        mapping.key = new.mapping.as_ref().and_then(|new| new.key.clone());
+    }
     Ok(Addition { records, added, mapping, keyed })
 }
 

@@ -109,11 +109,12 @@ fn upkeep() -> Value {
         "time": word("When. Only a static graph's edges have none."),
         "text": {"type": "string"},
         "label": word("The event's class, in a dataset that has labels."),
+        "key": word("The event's identity. It replaces the events that have this key."),
     });
     let body =
         json!({"type": "array", "maxItems": limits::EVENTS, "items": options(&["source", "destination"], event)});
     let observed = "events_added:integer events_present:integer events_replaced:integer nodes_added:integer \
-                    node_texts_changed:integer summaries_missing:integer";
+                    node_texts_changed:integer summaries_missing:integer notes:array";
     let mut events = operation("events", "Store new events, and answer from them", Some(body), object(observed));
     events["post"]["responses"]["409"] = json!({"description": "The dataset was not imported into the workspace."});
 

@@ -43,13 +43,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App) -> Result<()> {
-    let format = match (&args.out.out, args.out.extension().as_deref()) {
-        (None, _) => None,
-        (Some(path), Some("csv")) => Some((path, Format::Csv)),
-        (Some(path), Some("json")) => Some((path, Format::Json)),
-        (Some(path), Some("parquet")) => Some((path, Format::Parquet)),
-        _ => return Err(invalid_argument!("--out takes a name that ends in .csv, .json or .parquet")),
-    };
+    let format = args.out.out.as_ref().map(|path| anyhow::Ok((path, Format::of_path(path)?))).transpose()?;
     args.out.check(&args.out.out)?;
     let (run, dataset) = args.run.open(app)?;
     // A fault in the call is found before any text is embedded.

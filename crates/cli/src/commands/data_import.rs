@@ -72,6 +72,12 @@ pub struct Reading {
     /// What the label describes
     #[arg(long, value_name = "WHAT", requires = "label", value_parser = choice::<LabelOf>("edge source destination"))]
     label_of: Option<LabelOf>,
+    /// A row's identity, such as an order's number: a later row with the same key replaces it
+    #[arg(long, value_name = "COLUMN")]
+    key: Option<String>,
+    /// Give these rows no keys, although the dataset's have some
+    #[arg(long, conflicts_with = "key")]
+    no_key: bool,
     /// Whether an id means the same node at both ends (one), or two things such as a user and an item (two)
     #[arg(long, value_parser = choice::<Kinds>("one two"))]
     kinds: Option<Kinds>,
@@ -108,6 +114,9 @@ pub struct Reading {
     /// Also add the events that equal ones in another file or in the dataset
     #[arg(long)]
     keep_repeats: bool,
+    /// Count equal events of several files once, even if their rows differ in a column that is not used
+    #[arg(long, conflicts_with = "keep_repeats")]
+    merge_repeats: bool,
     #[command(flatten)]
     table: TableArgs,
 }
@@ -126,6 +135,7 @@ impl Reading {
             text: (self.no_text || !self.text.is_empty()).then_some(self.text),
             destination_text: self.destination_text,
             label: self.label.zip(self.label_of),
+            key: self.key.or(self.no_key.then(String::new)),
             kinds: self.kinds,
             not_missing: self.not_missing,
             node_id: self.node_id,
@@ -147,6 +157,7 @@ impl Reading {
             domain: self.domain,
             skip_bad_rows: self.skip_bad_rows,
             keep_repeats: self.keep_repeats,
+            merge_repeats: self.merge_repeats,
             ..plain
         })
     }

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use cross_common::quote;
 use cross_graph::Clock;
 
-use crate::{formula, labels::LabelOf};
+use crate::{formula, labels::LabelOf, table::is_padding};
 
 /// The column that marks a table as an export, and holds its [`Form`].
 pub(crate) const MARK: &str = "cross_export";
@@ -69,12 +69,10 @@ impl fmt::Display for Form {
 
 /// A text as a cell. The few that a reader of tables would change, such as those with spaces around them, are escaped.
 pub(super) fn cell(text: &str) -> Cow<'_, str> {
-    let is_fragile =
-        text.trim_matches(|letter: char| letter.is_whitespace() || matches!(letter, '\u{feff}' | '\u{200b}')).len()
-            < text.len()
-            || text.starts_with(ESCAPED)
-            || text.bytes().any(|byte| byte < b' ' && byte != b'\n' && byte != b'\t')
-            || text.contains('\'') && formula::restore(text) != text;
+    let is_fragile = text.trim_matches(is_padding).len() < text.len()
+        || text.starts_with(ESCAPED)
+        || text.bytes().any(|byte| byte < b' ' && byte != b'\n' && byte != b'\t')
+        || text.contains('\'') && formula::restore(text) != text;
     if is_fragile { escaped(text).into() } else { text.into() }
 }
 

@@ -34,6 +34,7 @@ pub(crate) struct EventColumns {
     /// Those of the texts that are known to describe the destination.
     pub destination_texts: Vec<usize>,
     pub label: Option<(usize, LabelOf)>,
+    pub key: Option<usize>,
 }
 
 /// Finds a dataset's remembered columns in a new table.
@@ -139,7 +140,12 @@ impl EventColumns {
             (None, Some((name, of))) => memory.column(name).map(|column| (column, *of)),
             (None, None) => None,
         };
-        taken.extend(label.map(|(column, _)| column));
+        let key = match given.key.as_deref() {
+            Some("") => None,
+            Some(name) => Some(table.column(name)?),
+            None => memory.mapping.key.as_deref().and_then(|name| memory.column(name)),
+        };
+        taken.extend(label.map(|(column, _)| column).into_iter().chain(key));
         let mut texts = match &given.text {
             Some(names) => table.columns_named(names)?,
             None => texts(table, &memory, &taken),
@@ -155,7 +161,7 @@ impl EventColumns {
             .map(|end| display_names::name_column(table, source, end).filter(|name| !taken.contains(name)))
             .collect();
         let time = TimeColumns::new(table, time, &request.time_rules())?;
-        Ok(EventColumns { source, destinations, are_recipients, names, time, texts, destination_texts, label })
+        Ok(EventColumns { source, destinations, are_recipients, names, time, texts, destination_texts, label, key })
     }
 
     /// The columns of a table that lists nothing but destinations.
@@ -170,6 +176,7 @@ impl EventColumns {
             texts: Vec::new(),
             destination_texts: Vec::new(),
             label: None,
+            key: None,
         }
     }
 
@@ -181,12 +188,15 @@ impl EventColumns {
             .then(|| FillDown::new(table, self.source, self.time.all(), &self.destinations))
     }
 
-    /// Asks where a table lacks the dataset's text or label and has another column, which may be that one renamed.
+    /// Asks where a table lacks the dataset's text, label or key and has another column, which may be that one renamed.
     pub fn ensure_nothing_is_lost(&self, table: &Table, request: &Request) -> Result<()> {
         let Some(old) = request.remembered().filter(|_| !self.unused(table).is_empty()) else { return Ok(()) };
         let text = old.text.iter().flatten().next().filter(|_| self.texts.is_empty() && request.mapping.text.is_none());
         let label = old.label.as_ref().map(|(name, _)| name).filter(|_| self.label.is_none());
-        for (lost, options) in [(text, "--text COLUMN or --no-text"), (label, "--label COLUMN")] {
+        let key = old.key.as_ref().filter(|_| self.key.is_none() && request.mapping.key.is_none());
+        let parts =
+            [(text, "--text COLUMN or --no-text"), (label, "--label COLUMN"), (key, "--key COLUMN or --no-key")];
+        for (lost, options) in parts {
             let name = lost.map(|name| quote(name)).unwrap_or_default();
             ensure_argument!(
                 lost.is_none(),
@@ -215,6 +225,7 @@ impl EventColumns {
             mapping.timeless = self.time.is_empty();
             mapping.label = self.label.map(|(column, of)| (table.name_of(column), of));
         }
+        mapping.key = mapping.key.take().or(self.key.map(|column| table.name_of(column)));
         add(&mut mapping.destination, &self.destinations[1..]);
         if !self.texts.is_empty() {
             add(mapping.text.get_or_insert_default(), &self.texts);
@@ -237,11 +248,9 @@ impl EventColumns {
 
     /// The columns that play no part.
     pub fn unused(&self, table: &Table) -> Vec<usize> {
-        let label = self.label.map(|(column, _)| column);
+        let single = Vec::from_iter(self.label.map(|(column, _)| column).into_iter().chain(self.key));
         let names = Vec::from_iter(self.names.iter().flatten().copied());
-        table.others(
-            &[&[self.source], &self.destinations[..], &names, &self.time.all(), &self.texts, label.as_slice()].concat(),
-        )
+        table.others(&[&[self.source], &self.destinations[..], &names, &self.time.all(), &self.texts, &single].concat())
     }
 }
 

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail};
 use cross_common::{Error, invalid_argument};
 
-use super::{event_columns::EventColumns, guess, nodes::NodeColumns, request::Request};
+use super::{event_columns::EventColumns, exported, guess, nodes::NodeColumns, request::Request};
 use crate::{
     columns::{self, EVENT_TEXTS},
     mapping::Mapping,
@@ -35,9 +35,11 @@ struct Siblings<'a> {
     read: BTreeSet<String>,
 }
 
-/// Hands each table to `read`, and returns notes on those that lack rows or columns.
+/// Hands each table to `read`, and returns notes on those that lack rows or columns. Those that a dataset was
+/// exported to have a reader of their own, and go to `exports`.
 pub(super) fn for_each<'a>(
     request: &'a Request<'a>,
+    exports: &mut Vec<Table<'static>>,
     mut read: impl FnMut(EventTable<'a>) -> Result<()>,
 ) -> Result<Vec<String>> {
     let remembered = request.remembered().map(Mapping::event_names).unwrap_or_default();
@@ -50,6 +52,10 @@ pub(super) fn for_each<'a>(
         let table = request.open(source, &|_| false)?;
         if table.is_empty() {
             empty.push(table.name);
+            continue;
+        }
+        if exported::is_export(&table) {
+            exports.push(table);
             continue;
         }
         siblings.seen.extend(table.columns.iter().map(|name| columns::key(name)));

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use anyhow::{Result, anyhow, bail, ensure};
-use cross_common::{Error, ensure_argument, invalid_argument, invalid_data, quote};
+use anyhow::{Result, anyhow, ensure};
+use cross_common::{Error, ensure_argument, invalid_argument, quote};
 use cross_graph::{Clock, Event, MAX_EVENTS, NO_LABEL, NO_TEXT, NodeId, Nodes, TextInterner, Texts, Time};
 use rustc_hash::FxHashSet;
 
@@ -14,13 +14,15 @@ use super::{
     event_columns::{EventColumns, unused_note},
     event_tables::{self, EventTable},
     event_texts::EventTexts,
-    guess,
+    exported, guess,
     interner::{BATCH, Interner},
+    repeats::{self, Origins},
     request::Request,
     sightings::Sightings,
 };
 use crate::{
     ids::{self, End},
+    keys,
     known::{BOTH_ENDS, ends_by_node},
     labels::{LabelNumbers, LabelOf},
     mail,
@@ -31,25 +33,19 @@ use crate::{
 };
 
 /// The events of all tables.
+#[derive(Default)]
 pub(super) struct Events {
     pub records: Records,
     pub clock: Clock,
     /// How they were read.
     pub mapping: Mapping,
     pub domain: Option<&'static str>,
+    /// Whether simultaneous events keep the order of their rows.
+    pub keeps_order: bool,
     /// The texts that the events give their nodes.
     pub sightings: Sightings,
     pub display_names: DisplayNames,
     pub notes: Vec<String>,
-}
-
-/// Where one table's events begin.
-struct Part {
-    first_event: usize,
-    /// The index of the export that it belongs to.
-    export: usize,
-    /// The table and what its rows are called, as in `mail.csv, line`.
-    location: String,
 }
 
 struct Reader<'a> {
@@ -59,9 +55,7 @@ struct Reader<'a> {
     ids: Interner,
     numbers: Vec<NodeId>,
     times: TimeColumn,
-    /// Each event's row, to name it if its time turns out to be bad.
-    rows: Vec<u32>,
-    parts: Vec<Part>,
+    origins: Origins,
     texts: TextInterner,
     event_texts: EventTexts,
     display_names: DisplayNames,
@@ -88,8 +82,7 @@ pub(super) fn read(request: &Request, bad_rows: &mut BadRows) -> Result<Events> 
         ids: Interner::default(),
         numbers: Vec::new(),
         times: TimeColumn::new(request.time_rules()),
-        rows: Vec::new(),
-        parts: Vec::new(),
+        origins: Origins::default(),
         texts: TextInterner::default(),
         event_texts: EventTexts::default(),
         display_names: DisplayNames::default(),
@@ -99,6 +92,7 @@ pub(super) fn read(request: &Request, bad_rows: &mut BadRows) -> Result<Events> 
             source: None,
             destination: Vec::new(),
             time: Vec::new(),
+            key: None,
             text: given.text.as_ref().map(|_| Vec::new()),
             unaided: unaided.into_iter().filter(|&(is_unaided, _)| is_unaided).map(|(_, part)| part).collect(),
             ..given.clone()
@@ -107,7 +101,11 @@ pub(super) fn read(request: &Request, bad_rows: &mut BadRows) -> Result<Events> 
         unused: FxHashSet::default(),
         notes: Vec::new(),
     };
-    let notes = event_tables::for_each(request, |table| reader.read_table(table, bad_rows))?;
+    let mut exports = Vec::new();
+    let notes = event_tables::for_each(request, &mut exports, |table| reader.read_table(table, bad_rows))?;
+    if !exports.is_empty() {
+        return exported::events(request, exports, reader.mapping.source.is_some(), bad_rows);
+    }
     reader.notes.extend(notes);
     reader.finish(bad_rows)
 }
@@ -156,15 +154,10 @@ impl Reader<'_> {
         let mut unused = columns.unused(&table);
         unused.retain(|&column| self.unused.insert(table.columns[column].clone()));
         self.notes.extend(unused_note(&table, &unused, "--text and --label"));
-        self.parts.push(Part {
-            first_event: self.events.len(),
-            export,
-            location: format!("{}, {}", table.name, table.unit()),
-        });
         // Growing step by step would have the system clear twice the memory, which can take as long as parsing does.
         let rows = table.likely_lines(source);
         self.events.reserve(rows);
-        self.rows.reserve(rows);
+        self.origins.start(self.request, &table, export, &columns.unused(&table), rows);
         self.times.reserve(rows);
         let fill_down = columns.fill_down(&table, source, self.request);
         let may_continue = fill_down.is_none() && table.unit() != "message";
@@ -206,6 +199,9 @@ impl Reader<'_> {
         destinations: &[impl AsRef<str>],
     ) -> Result<()> {
         ensure!(self.events.len() + destinations.len() <= MAX_EVENTS, "more than the limit of {MAX_EVENTS} events");
+        let key =
+            columns.key.map(|column| row.get(column)).filter(|key| !key.is_empty() && !self.request.is_missing(key));
+        let key = key.map(keys::clean).transpose()?.unwrap_or_default();
         let time = columns.time.read(row, &mut self.times)?;
         let text = self.event_texts.read(row, &mut self.texts);
         let label = columns.label.map_or(NO_LABEL, |(column, _)| self.labels.number(row.get(column)));
@@ -214,7 +210,7 @@ impl Reader<'_> {
             self.ids.push(source);
             self.ids.push(destination.as_ref());
             self.events.push(Event { time: Time::default(), source: 0, destination: 0, text, label });
-            self.rows.push(row.number.try_into().unwrap_or(u32::MAX));
+            self.origins.push(row, &key);
             time.into_iter().for_each(|time| self.times.keep(time));
         }
         if self.ids.waiting() >= BATCH {
@@ -239,8 +235,7 @@ impl Reader<'_> {
             mut events,
             ids,
             times,
-            rows,
-            parts,
+            origins,
             texts,
             event_texts,
             mut display_names,
@@ -253,70 +248,29 @@ impl Reader<'_> {
         } = self;
         let times = times.finish().map_err(|error| located(error, &request.shown()))?;
         events.iter_mut().zip(&times.times).for_each(|(event, &time)| event.time = time);
-        display_names.date(|index| times.misfits.binary_search(&index).is_err().then(|| events[index].time));
-        let part_of = |index: usize| &parts[parts.partition_point(|part| part.first_event <= index) - 1];
         // A row with several destinations has several events.
-        for misfits in times.misfits.chunk_by(|&a, &b| rows[a] == rows[b] && std::ptr::eq(part_of(a), part_of(b))) {
-            let index = misfits[0];
-            bad_rows.meet(times.fault(index).context(format!("{} {}", part_of(index).location, rows[index])))?;
+        for misfits in times.misfits.chunk_by(|&a, &b| origins.row(a) == origins.row(b)) {
+            bad_rows.meet(times.fault(misfits[0]).context(origins.location(misfits[0])))?;
         }
-        if let Some(limit) = latest_plausible(request) {
-            let is_far = |&index: &usize| events[index].time > limit && times.misfits.binary_search(&index).is_err();
-            if let Some(index) = (0..events.len()).find(is_far) {
-                bail!(invalid_data!(
-                    "{} {}: the time {} is in the future, over a century after the dataset's last event: correct its year",
-                    part_of(index).location,
-                    rows[index],
-                    time::format_time(events[index].time, &Clock::Unix)
-                ));
-            }
-        }
-        let is_union = request.events.len() > 1 && !request.keep_repeats;
-        if is_union || !times.misfits.is_empty() {
-            let fitting = events.iter().enumerate().filter(|(index, _)| times.misfits.binary_search(index).is_err());
-            let by_export: Vec<_> = fitting
-                .map(|(index, &event)| (event, if is_union { part_of(index).export as u32 } else { 0 }))
-                .collect();
-            let count = by_export.len();
-            events = union(by_export);
-            let repeats = count - events.len();
-            notes.extend((repeats > 0).then(|| {
-                format!("events that are in several files, and count once: {repeats} (--keep-repeats adds each)")
-            }));
-        }
+        let mut is_kept = origins.counting(&times.misfits, &mut notes);
+        display_names.date(|index| is_kept[index].then(|| events[index].time));
+        notes.extend(origins.drop_repeats(request, &events, &mut is_kept)?);
+        let mut keys = origins.keys;
+        let has_unused = repeats::retain(&mut events, &mut keys, &is_kept);
         ensure_steps_stay_steps(request, &events)?;
 
         let names = ids.finish();
         settle_kinds(request, &kinds, &events, &names, &mut mapping)?;
-        let nodes = name_nodes(names, &mut events, mapping.kinds == Some(Kinds::Two), !times.misfits.is_empty());
+        let nodes = name_nodes(names, &mut events, mapping.kinds == Some(Kinds::Two), has_unused);
         let labels = labels.finish(mapping.label.as_ref().map_or(LabelOf::Edge, |&(_, of)| of), &mut events);
         let Times { clock, order, .. } = times;
         mapping.date_order = order;
         let clock = if mapping.timeless && request.onto.is_none() { Clock::Steps } else { clock };
-        let mut records = Records { nodes, texts, events, labels, ..Records::default() };
+        let mut records = Records { nodes, texts, events, labels, keys, ..Records::default() };
         let mut sightings = Sightings::default();
         notes.extend(event_texts.settle(request, domain, &mut records, &mut mapping, &mut sightings)?);
-        Ok(Events { records, clock, mapping, domain, sightings, display_names, notes })
+        Ok(Events { records, clock, mapping, domain, keeps_order: false, sightings, display_names, notes })
     }
-}
-
-/// Keeps each event as often as the export that has it most often does. Each comes with the number of its export.
-fn union(mut events: Vec<(Event, u32)>) -> Vec<Event> {
-    events.sort_unstable_by_key(|&(event, export)| {
-        (event.time, event.source, event.destination, event.text, event.label, export)
-    });
-    let kept = events
-        .chunk_by(|a, b| a.0 == b.0)
-        .flat_map(|equal| equal.chunk_by(|a, b| a.1 == b.1).max_by_key(|own| own.len()));
-    kept.flatten().map(|&(event, _)| event).collect()
-}
-
-/// The latest date that may be appended. One mistyped year would move the time of every later question, for good.
-fn latest_plausible(request: &Request) -> Option<Time> {
-    const CENTURY: f64 = 36_525.0 * 86_400.0;
-    let old = request.onto?.outline();
-    let now = Time::from(jiff::Timestamp::now().as_second());
-    old.span.filter(|_| *old.clock == Clock::Unix).map(|[_, last]| last.shifted(CENTURY).max(now))
 }
 
 /// Refuses Unix times for a dataset whose times are small steps.
@@ -368,7 +322,7 @@ fn settle_kinds(
 }
 
 /// Makes nodes of the ids. With two kinds, an id is a node for each end at which it occurs.
-fn name_nodes(ids: Texts, events: &mut [Event], two_kinds: bool, has_unused: bool) -> Nodes {
+pub(super) fn name_nodes(ids: Texts, events: &mut [Event], two_kinds: bool, has_unused: bool) -> Nodes {
     let mut names = ids;
     if two_kinds || has_unused {
         let mut nodes = Renumbering::new(2 * names.len());

@@ -7,10 +7,12 @@ mod event_columns;
 mod event_tables;
 mod event_texts;
 mod events;
+mod exported;
 mod guess;
 mod interner;
 mod nodes;
 pub(crate) mod queries;
+mod repeats;
 mod request;
 mod sightings;
 mod time_columns;
@@ -34,7 +36,7 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
         "--node-id, --node-text, --node-label and --node-time need --nodes FILE"
     );
     let mut bad_rows = BadRows::new(request.skip_bad_rows);
-    let Events { mut records, clock, mapping, domain, sightings, display_names, mut notes } =
+    let Events { mut records, clock, mapping, domain, keeps_order, sightings, display_names, mut notes } =
         events::read(request, &mut bad_rows)?;
     if request.onto.is_none() {
         notes.extend(never_repeating(&records));
@@ -49,12 +51,18 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
     sightings.describe(&mut records, request.onto, mapping.timeless)?;
     display_names.describe(&mut records, request, &mapping)?;
     notes.extend(bad_rows.note());
+    let records = if keeps_order {
+        records.sort_from(0, false);
+        records
+    } else {
+        records.canonical()
+    };
     Ok(Dataset {
         domain: domain.map(str::to_owned),
         notes,
         two_kinds: mapping.kinds == Some(Kinds::Two),
-        mapping: Some(mapping),
-        ..records.canonical().into_dataset(clock)
+        mapping: (!keeps_order).then_some(mapping),
+        ..records.into_dataset(clock)
     })
 }
 

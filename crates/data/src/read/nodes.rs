@@ -9,7 +9,7 @@ use cross_graph::{NO_TEXT, TextId, Time};
 use super::{
     bad_rows::{self, BadRows},
     event_columns::unused_note,
-    guess,
+    exported, guess,
     request::Request,
 };
 use crate::{
@@ -190,12 +190,35 @@ impl NodeReader<'_> {
             || self.request.onto.is_some_and(|known| known.has_node(name).unwrap_or(false))
     }
 
+    /// Whether a user's id means a known node, at either end.
+    fn is_id(&self, id: &str) -> bool {
+        match self.mapping.kinds {
+            Some(Kinds::Two) => End::BOTH.iter().any(|end| self.is_known(&[end.prefix(), id].concat())),
+            _ => self.is_known(id),
+        }
+    }
+
     /// Reads the parts of one table, and returns notes on how.
     pub fn read(&mut self, parts: &[Source], end: Option<End>, bad_rows: &mut BadRows) -> Result<Vec<String>> {
-        let reports = parts.iter().map(|part| self.read_part(part, end, bad_rows)).collect::<Result<Vec<_>>>()?;
+        let mut reports = Vec::new();
+        let mut notes = Vec::new();
+        for part in parts {
+            let table = self.request.open_nodes(part, &|id| self.is_id(id))?;
+            if exported::is_export(&table) {
+                ensure_argument!(
+                    end.is_none(),
+                    "{} is an export, which has both kinds of node: use --nodes",
+                    table.name
+                );
+                let clock = self.time_rules.clock.clone().unwrap_or_default();
+                notes.extend(exported::nodes(self.request, table, self.mapping, &clock, self.records, bad_rows)?);
+            } else {
+                reports.push(self.read_part(table, end, bad_rows)?);
+            }
+        }
         let rows: usize = reports.iter().map(|report| report.rows).sum();
         let matched: usize = reports.iter().map(|report| report.matched).sum();
-        let Some(first) = reports.into_iter().next() else { return Ok(Vec::new()) };
+        let Some(first) = reports.into_iter().next() else { return Ok(notes) };
         // An append may bring nodes that have no events yet.
         let is_append = self.request.onto.is_some();
         ensure_argument!(matched > 0 || is_append || self.active == 0, "{}", first.if_unmatched);
@@ -204,17 +227,14 @@ impl NodeReader<'_> {
             first.columns,
             if is_append { "known" } else { "in the events" }
         );
-        Ok([summary].into_iter().chain(first.notes).collect())
+        Ok([summary].into_iter().chain(first.notes).chain(notes).collect())
     }
 
-    fn read_part(&mut self, source: &Source, end: Option<End>, bad_rows: &mut BadRows) -> Result<Report> {
+    fn read_part(&mut self, table: Table, end: Option<End>, bad_rows: &mut BadRows) -> Result<Report> {
         let request = self.request;
         let two_kinds = self.mapping.kinds == Some(Kinds::Two);
         ensure_argument!(two_kinds || end.is_none(), "with one kind of node, use --nodes");
-        let prefixes = if two_kinds { End::BOTH.map(End::prefix).to_vec() } else { vec![""] };
-        let is_id = |id: &str| prefixes.iter().any(|prefix| self.is_known(&[prefix, id].concat()));
-        let table = request.open_nodes(source, &is_id)?;
-        let mut columns = NodeColumns::find(&table, request, self.mapping, &is_id)?;
+        let mut columns = NodeColumns::find(&table, request, self.mapping, &|id| self.is_id(id))?;
         let mappings = [self.mapping, request.remembered().unwrap_or(self.mapping)];
         let prefix = match end.or_else(|| end_named(&table.columns[columns.id], &mappings)) {
             _ if !two_kinds => "",

@@ -20,6 +20,7 @@ pub(crate) struct Request<'a> {
     pub options: FileOptions,
     pub skip_bad_rows: bool,
     pub keep_repeats: bool,
+    pub merge_repeats: bool,
     pub onto: Option<&'a dyn Known>,
 }
 

@@ -24,7 +24,7 @@ use self::row::{Rows, read_sample};
 pub(crate) use self::{
     fill_down::FillDown,
     options::Hints,
-    row::{LIST_SEPARATOR, Row},
+    row::{LIST_SEPARATOR, Row, is_padding},
     source::Source,
 };
 pub use self::{

@@ -31,7 +31,7 @@ pub(crate) struct Row {
 }
 
 /// Spaces, and what else cannot be seen around a value.
-pub(super) fn is_padding(letter: char) -> bool {
+pub(crate) fn is_padding(letter: char) -> bool {
     letter.is_whitespace() || matches!(letter, '\0' | '\u{feff}' | '\u{200b}')
 }
 

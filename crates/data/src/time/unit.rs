@@ -33,7 +33,7 @@ pub enum TimeUnit {
 const BILLION: i128 = 1_000_000_000;
 
 impl TimeUnit {
-    pub(super) fn clock(self) -> Clock {
+    pub(crate) fn clock(self) -> Clock {
         match self {
             TimeUnit::Steps => Clock::Steps,
             TimeUnit::Days => Clock::Days,

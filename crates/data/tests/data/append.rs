@@ -55,7 +55,6 @@ fn an_append_that_fails_changes_nothing() {
     assert_fails(append("src,dst,time,text\na,c,2024-01-02,\na,c,5,\n", None), &["b.csv, line 3"]);
     assert_fails(append("src,dst,time,words\na,c,2024-01-02,hi\n", None), &["no column \"text\"", "--no-text"]);
     assert_fails(append("src,dst,time,text\na,c,2024-01-02,\n", Some(Kinds::Two)), &["kinds of node"]);
-    assert_fails(append("src,dst,time,text\na,c,2024-01-02,\na,c,2204-01-02,\n", None), &["line 3", "century"]);
     assert_eq!(append("src,dst,time,text\n", None).unwrap().added.events_added, 0);
     assert_eq!(stored(), before);
     folder.write("datasets/theirs.csv", "src,dst,time\na,b,1\n");

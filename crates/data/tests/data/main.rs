@@ -3,8 +3,10 @@
 mod append;
 mod arrow;
 mod cells;
+mod changes;
 mod display_names;
 mod dtgb;
+mod export;
 mod exports;
 mod formats;
 mod generated;

@@ -15,9 +15,9 @@ pub fn assert_identical(a: &Dataset, b: &Dataset) {
 }
 
 /// All that a dataset holds, by name.
-fn contents(dataset: &Dataset) -> (Vec<String>, Vec<Option<&String>>, Vec<String>) {
+pub fn contents(dataset: &Dataset) -> (Vec<String>, Vec<Option<String>>, Vec<String>) {
     let graph = &dataset.graph;
-    let labels = graph.events().iter().map(|event| dataset.labels.as_ref()?.names.get(event.label as usize));
+    let labels = graph.events().iter().map(|event| dataset.labels.as_ref()?.names.get(event.label as usize).cloned());
     let mut nodes = Vec::from_iter((0..graph.nodes().len() as u32).map(|node| {
         let timeline = graph.nodes().timeline(node).cloned().unwrap_or_default();
         let dated = Vec::from_iter(timeline.texts.iter().map(|&(time, text)| (time, graph.texts().get(text))));
@@ -34,7 +34,7 @@ fn contents(dataset: &Dataset) -> (Vec<String>, Vec<Option<&String>>, Vec<String
 }
 
 /// Generated rows of events and of nodes. `times` is 0 for a static graph.
-fn generated(random: &mut Random, rows: usize, nodes: usize, times: usize) -> Import {
+pub fn generated(random: &mut Random, rows: usize, nodes: usize, times: usize) -> Import {
     let mut column = |count: usize, prefix: &str, bound: usize| {
         text_array((0..count).map(|_| format!("{prefix}{}", random.below(bound))))
     };

@@ -32,6 +32,9 @@ pub struct EventRow {
     /// Its class, in a dataset that has labels.
     #[serde(default, deserialize_with = "optional_word")]
     pub label: Option<String>,
+    /// Its identity. It replaces the dataset's events with this key.
+    #[serde(default, deserialize_with = "optional_word")]
+    pub key: Option<String>,
 }
 
 impl EventRow {
@@ -66,6 +69,10 @@ impl EventRow {
             let labels = dataset.labels.as_ref().ok_or_else(|| invalid_argument!("{} has no labels", dataset.name))?;
             columns.push(("label", cells(|row| row.label.as_deref())));
             mapping.label = Some(("label".into(), labels.of));
+        }
+        if rows.iter().any(|row| row.key.is_some()) {
+            columns.push(("key", cells(|row| row.key.as_deref())));
+            mapping.key = Some("key".into());
         }
         Ok(Import { mapping, ..Import::batch(batch(columns)) })
     }

@@ -9,7 +9,7 @@ A keyword is the command's option of the same name, with `_` for `-`. Every func
 
 from ._native import __version__
 from .benchmark import Benchmark
-from .data import append, forget, import_data, remove_data, stats, summarize
+from .data import append, delete, export_data, forget, import_data, remove_data, stats, summarize, undo
 from .errors import CrossError, InternalError, InvalidArgumentError, InvalidDataError, NotFoundError
 from .model import Model, open, train
 from .table import Table
@@ -25,6 +25,8 @@ __all__ = [
     "Table",
     "__version__",
     "append",
+    "delete",
+    "export_data",
     "forget",
     "import_data",
     "open",
@@ -32,4 +34,5 @@ __all__ = [
     "stats",
     "summarize",
     "train",
+    "undo",
 ]

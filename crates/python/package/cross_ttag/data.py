@@ -34,6 +34,27 @@ def stats(dataset: Any, **options: Any) -> Json:
     return place.run("data stats", word(dataset), **options)
 
 
+def export_data(dataset: Any, out: Any, **options: Any) -> Json:
+    """Writes a dataset's events to the file `out`, and any nodes' texts beside it, as `cross data export` does."""
+    place = Place.take_from(options)
+    return place.run("data export", word(dataset), out=out, **options)
+
+
+def undo(name: str, **options: Any) -> Json:
+    """Takes back the last append to an imported dataset. A model that is open keeps those events."""
+    place = Place.take_from(options)
+    return place.run("data undo", name, **options)
+
+
+def delete(name: str, **options: Any) -> Json:
+    """Deletes the events that meet all of `since`, `until`, `source`, `destination` and `key`.
+
+    A model that is open keeps them.
+    """
+    place = Place.take_from(options)
+    return place.run("data delete", name, **options)
+
+
 def remove_data(name: str, *, runs: bool = False, **options: Any) -> Json:
     """Erases a dataset with its summaries and vectors, and with `runs` the workspace's runs that saw it."""
     place = Place.take_from(options)
