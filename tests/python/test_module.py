@@ -77,6 +77,14 @@ def test_pairs_score_as_a_ranking_does(model):
     assert model.predict_pairs(ranked["source", "destination", "time"]).to_polars()["score"].equals(ranked["score"])
 
 
+def test_unknown_candidates_are_left_out_with_a_note(model, capsys):
+    ranked = cross_ttag.open(model.run).predict(ANN, candidates=[BOB, "unsold"])
+    assert ranked["destination"].to_pylist() == [BOB]
+    assert 'left out: 1 ("unsold")' in capsys.readouterr().err
+    with pytest.raises(cross_ttag.NotFoundError, match="none of the candidates"):
+        model.predict(ANN, candidates=["unsold"])
+
+
 def test_every_kind_of_table_is_read_as_the_file_is(cross):
     expected = cross("data", "stats", "examples/mail.csv")["fingerprint"]
     frame = pd.read_csv("examples/mail.csv")
