@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::{
     dataset::Dataset,
+    departed,
     ids::{End, find_node},
     import::Import,
     keys,
@@ -160,6 +161,10 @@ impl Library {
         earlier.verify()?;
         let events = earlier.totals().events;
         if !dry_run {
+            // An append that has been damaged can still be taken back.
+            if let Ok(latest) = Stored::open(&path)?.read() {
+                departed::note(&path, &latest.graph, &earlier.read()?.graph)?;
+            }
             earlier.restore(&path)?;
             turn.vouch_for(&path);
         }
@@ -175,6 +180,7 @@ impl Library {
         ensure_argument!(events > 0, "that is every event of {name}: to erase it, use `cross data remove {name}`");
         if !dry_run && !selected.is_empty() {
             let rest = dataset.subset(|event| selected.binary_search(&event).is_err(), |_| None);
+            departed::note(&path, &dataset.graph, &rest.graph)?;
             store::write(&path, &rest, Start::Deletion)?;
             turn.vouch_for(&path);
         }

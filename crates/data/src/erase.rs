@@ -11,6 +11,7 @@ use cross_graph::NodeId;
 
 use crate::{
     dataset::Dataset,
+    departed,
     ids::{self, End, find_node},
     library::{Library, Origin},
     store::{self, Start, Turn},
@@ -33,8 +34,14 @@ impl ImportedFile {
         store::write(&self.path, &dataset, Start::Erasure)
     }
 
+    /// Whether the node of this name has left the dataset by a replacement, an undo or a deletion.
+    pub fn has_lost(&self, name: &str) -> bool {
+        departed::has(&self.path, name)
+    }
+
     /// Deletes it.
     pub fn remove(self) -> Result<()> {
+        fs::remove_file(departed::path_beside(&self.path)).ok();
         fs::remove_file(&self.path).with_context(|| format!("cannot delete {}", self.path.display()))
     }
 }

@@ -50,11 +50,16 @@ fn checksum(datasets: &Datasets) -> Result<String> {
     Ok(blake3::hash(&serde_json::to_vec(datasets)?).to_string())
 }
 
+/// The hash of a name that is given in two parts.
+pub(crate) fn salted_hash(salt: u64, [prefix, id]: [&str; 2]) -> u64 {
+    let mut hasher = blake3::Hasher::new();
+    hasher.update(&salt.to_le_bytes()).update(prefix.as_bytes()).update(id.as_bytes());
+    bytemuck::pod_read_unaligned(&hasher.finalize().as_bytes()[..size_of::<u64>()])
+}
+
 impl Forgotten {
-    fn hash(&self, parts: [&str; 2]) -> u64 {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update(&self.salt.to_le_bytes()).update(parts[0].as_bytes()).update(parts[1].as_bytes());
-        bytemuck::pod_read_unaligned(&hasher.finalize().as_bytes()[..size_of::<u64>()])
+    fn hash(&self, name: [&str; 2]) -> u64 {
+        salted_hash(self.salt, name)
     }
 
     /// Whether the node of exactly this name has been erased.

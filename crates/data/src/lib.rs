@@ -31,6 +31,7 @@ mod catalogue;
 mod changes;
 mod columns;
 mod dataset;
+mod departed;
 mod erase;
 mod export;
 mod fetch;

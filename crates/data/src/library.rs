@@ -13,6 +13,7 @@ use serde::Serialize;
 use crate::{
     catalogue::{self, Collection},
     dataset::Dataset,
+    departed,
     generated::BUILT_IN,
     import::{self, Import},
     layouts::{Layout, dtgb},
@@ -137,6 +138,12 @@ impl Library {
                 Stored::open(path)?.read()?.fingerprint() == dataset.fingerprint(),
                 "{name} already holds other data: add to it with `cross data append`, or pass --replace"
             );
+        }
+        // A damaged file has to be replaceable too.
+        if let Some(path) = existing.as_ref().filter(|_| replace)
+            && let Ok(old) = Stored::open(path).and_then(|stored| stored.read())
+        {
+            departed::note(path, &old.graph, &dataset.graph)?;
         }
         save(&existing.unwrap_or_else(|| self.new_path(name)), dataset, &turn)
     }

@@ -8,6 +8,7 @@ use cross::{
     cli::Call,
     common::{Progress, invalid_data},
     data::{Added, Dataset, End, Import, RecordBatch},
+    train::trace_earlier_rows,
 };
 use pyo3::prelude::*;
 use pyo3_arrow::PyTable;
@@ -84,11 +85,9 @@ impl Staged {
         job::run(&reporter, |progress| {
             let (workspace, import) = first_rows(rows)?;
             let library = workspace.library();
+            trace_earlier_rows(&workspace, &progress).ok();
             let dataset = match library.appendable(name) {
-                Ok(path) => {
-                    let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-                    Dataset { name, reference: path.canonicalize()?.display().to_string(), ..import.read()? }
-                }
+                Ok(_) => library.stage(name, &import)?,
                 Err(_) => library.import(name, &import, false)?,
             };
             announce("Read", &dataset, &progress);
@@ -106,6 +105,7 @@ impl Staged {
 pub fn store(rows: Rows, name: Option<String>, replace: bool, reporter: Reporter) -> PyResult<(String, String)> {
     job::run(&reporter, |progress| {
         let (workspace, import) = first_rows(rows)?;
+        trace_earlier_rows(&workspace, &progress).ok();
         let dataset = match name {
             Some(name) => workspace.library().import(&name, &import, replace)?,
             None => workspace.library().import_unnamed(&import)?,

@@ -2,11 +2,15 @@
 
 use std::fs;
 
-use cross::graph::Random;
+use cross::{
+    graph::Random,
+    nn::{Device, Tensor},
+    train::files::{read_tensors, write_tensors},
+};
 
 use super::{QUICK, ZED, files, imported, paid, parrot};
 use crate::{
-    sandbox::assert_says,
+    sandbox::{Sandbox, assert_says},
     server::{Server, completion},
 };
 
@@ -33,6 +37,19 @@ fn a_flipped_bit_in_any_file_of_a_run_is_an_error() {
     let config = fs::read_to_string(folder.join("config.toml")).unwrap();
     sandbox.write("run/config.toml", config.replacen("seed = 0", "seed = 1", 1));
     assert_says(&sandbox.fails(1, PREDICT), "config.toml is not as it was written");
+}
+
+#[test]
+fn a_checkpoint_checks_its_own_tensors() {
+    let (sandbox, mut random) = (Sandbox::new(), Random::new(5));
+    let path = sandbox.path("checkpoint.safetensors");
+    let tensors = [("weight".to_owned(), Tensor::new(&[1.0f32; 64], &Device::Cpu).unwrap())].into();
+    write_tensors(&path, &tensors).unwrap();
+    assert_eq!(read_tensors(&path).unwrap()["weight"].to_vec1::<f32>().unwrap(), [1.0; 64]);
+    let mut bytes = fs::read(&path).unwrap();
+    *bytes.iter_mut().nth_back(random.below(256)).unwrap() ^= 1;
+    fs::write(&path, bytes).unwrap();
+    assert_says(&format!("{:#}", read_tensors(&path).unwrap_err()), "not as it was written");
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::{fs, io::Write};
 
-use cross::{Engine, data::Import, text::Silent};
+use cross::{Engine, data::Import, text::Silent, train::SharedEngine};
 use serde_json::json;
 
 use super::{QUICK, ZED, assert_gone, files, holding, imported, mail, paid, parrot};
@@ -21,6 +21,22 @@ fn a_node_that_was_dropped_from_the_export_is_still_erased() {
     assert_gone(&sandbox, [ZED, "zebra"]);
     let repeated = sandbox.json(&format!("data forget mail {ZED} --runs"));
     assert!(repeated["summaries"] == 0 && repeated["vectors"] == 0 && repeated["runs"] == json!([]), "{repeated}");
+}
+
+#[test]
+fn a_node_that_left_without_a_trace_can_be_forgotten_and_no_undo_brings_it_back() {
+    let sandbox = imported();
+    let row = |id: &str| format!("from,to,time,subject\n{id},p1@example.org,100,hello\n");
+    for (id, leave) in [("ann", "data undo mail"), ("bo", "data delete mail --source bo"), ("cy", "data stats mail")] {
+        sandbox.write("new.csv", row(id));
+        sandbox.ok("data append mail new.csv");
+        sandbox.ok(leave);
+        sandbox.ok(&format!("data forget mail {id}"));
+        assert_eq!(sandbox.json("data append mail new.csv")["events_added"], 0);
+        sandbox.fails(2, "data undo mail");
+    }
+    sandbox.ok("data import without.csv --name mail --replace");
+    sandbox.ok(&format!("data forget mail {ZED}"));
 }
 
 #[test]
@@ -96,6 +112,7 @@ fn an_open_engine_stores_nothing_after_an_erasure_and_a_job_holds_it_off() {
     let workspace = cross::workspace(sandbox.path(".cross"));
     let mut engine = Engine::open(&workspace, &sandbox.path("run"), None, &Silent).unwrap();
     let stale = engine.dataset().clone();
+    let shared = SharedEngine::new(Engine::open(&workspace, &sandbox.path("run"), None, &Silent).unwrap());
     let job = workspace.for_dataset(&stale).unwrap();
     assert_says(&sandbox.fails(1, &format!("data forget mail {ZED}")), "another job is working on mail");
     drop(job);
@@ -103,7 +120,7 @@ fn an_open_engine_stores_nothing_after_an_erasure_and_a_job_holds_it_off() {
 
     let later = sandbox.table("later.csv", LATER);
     assert_says(&engine.observe(&later).unwrap_err().to_string(), "open it again");
-    assert!(workspace.for_dataset(&stale).is_err());
+    assert!(workspace.for_dataset(&stale).is_err() && shared.ask(|_| Ok(())).is_err());
     let mut engine = Engine::open(&workspace, &sandbox.path("run"), None, &Silent).unwrap();
     assert_eq!(engine.observe(&later).unwrap().added.events_added, 1);
     assert_gone(&sandbox, [ZED, "zebra"]);

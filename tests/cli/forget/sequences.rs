@@ -63,7 +63,7 @@ fn nothing_of_a_forgotten_person_outlasts_any_sequence_of_commands() {
             done.push(format!("{status:?} {command}"));
         }
         trained += runs.len();
-        let erased = sandbox.json(&format!("data forget mail {ZED} --runs --in-advance"));
+        let erased = sandbox.json(&format!("data forget mail {ZED} --runs"));
         assert!(erased["untraced_erased"] == 0 && erased["untraced_kept"] == 0, "{erased}\n{done:#?}");
         let made =
             files(&sandbox.path("")).into_iter().filter(|(path, _)| path.extension().is_none_or(|end| end != "csv"));

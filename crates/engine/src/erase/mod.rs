@@ -104,7 +104,7 @@ pub fn forget(
     let origins = [vec![name.to_lowercase()], records.files_like(&before)].concat();
     let (records, _locks) = hold_still(workspace, records, &origins, erasure)?;
     let forgotten = workspace.library().forgotten(name)?;
-    let is_known = |node: &str| forgotten.has(node) || records.know(&origins, node);
+    let is_known = |node: &str| forgotten.has(node) || file.has_lost(node) || records.know(&origins, node);
     let node = name_of(&before, &file, id, is_known, erasure.in_advance)?;
     let after = before.graph.nodes().find(&node).map_or_else(|| before.clone(), |node| before.without_node(node));
     ensure_argument!(
@@ -205,6 +205,10 @@ pub fn remove_dataset(
     let (records, _locks) = hold_still(workspace, records, &origins, erasure)?;
     let subject = Subject { dataset: &before, origins, node: None, after: &nothing };
     let mut erased = sweep(workspace, &subject, &records, erasure)?;
+    let alike = records.files_like(&before).into_iter().filter(|other| !subject.origins.contains(other));
+    let note =
+        |file| format!("What was made from a file with the same events, which `cross data remove {file}` erases.");
+    erased.out_of_reach.splice(..0, alike.map(note));
     match file {
         Some(file) => {
             erased.count_difference(&before.graph, &nothing);
