@@ -295,6 +295,18 @@ def test_a_stored_table_can_be_erased(mail, tmp_path):
         cross_ttag.stats("mail", home=tmp_path)
 
 
+def test_a_forgotten_id_stays_out_until_it_is_allowed(mail, tmp_path):
+    cross_ttag.import_data(mail, "mail", home=tmp_path)
+    model = cross_ttag.train("mail", model="counts", home=tmp_path, out=tmp_path / "run", progress=False)
+    events = cross_ttag.forget("mail", ANN, home=tmp_path)["events"]
+    with pytest.raises(cross_ttag.CrossError, match="open it again"):
+        model.predict(BOB)
+    observed = cross_ttag.open(tmp_path / "run", home=tmp_path, progress=False).observe(mail)
+    assert (observed["events_added"], observed["events_forgotten"]) == (0, events)
+    cross_ttag.allow("mail", ANN, home=tmp_path)
+    assert cross_ttag.append("mail", mail, home=tmp_path)["events_added"] == events
+
+
 def test_exceptions_are_by_kind(model, mail):
     with pytest.raises(cross_ttag.NotFoundError, match="^there is no node.*the nearest is"):
         model.predict("gas1@example.com")

@@ -113,8 +113,8 @@ fn upkeep() -> Value {
     });
     let body =
         json!({"type": "array", "maxItems": limits::EVENTS, "items": options(&["source", "destination"], event)});
-    let observed = "events_added:integer events_present:integer events_replaced:integer nodes_added:integer \
-                    node_texts_changed:integer summaries_missing:integer notes:array";
+    let observed = "events_added:integer events_present:integer events_replaced:integer events_forgotten:integer \
+                    nodes_added:integer node_texts_changed:integer summaries_missing:integer notes:array";
     let mut events = operation("events", "Store new events, and answer from them", Some(body), object(observed));
     events["post"]["responses"]["409"] = json!({"description": "The dataset was not imported into the workspace."});
 

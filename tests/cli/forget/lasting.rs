@@ -65,8 +65,8 @@ fn a_forgotten_id_stays_out_of_appends_and_imports_until_it_is_allowed() {
     let sandbox = imported();
     sandbox.write("later.csv", LATER);
     sandbox.ok(&format!("data forget mail {ZED}"));
-    let told = sandbox.ok("data append mail later.csv").stderr;
-    ["their events: 2 ", "events added: 1;"].iter().for_each(|phrase| assert_says(&told, phrase));
+    let appended = sandbox.json("data append mail later.csv");
+    assert_eq!([&appended["events_added"], &appended["events_forgotten"]], [1, 2]);
     let own = mail(|_, row| row.contains(ZED)).lines().count() - 1;
     assert_says(&sandbox.ok("data import mail.csv --name MAIL --replace").stderr, &format!("their events: {own} "));
     sandbox.ok("data remove mail");

@@ -195,6 +195,7 @@ pub fn append(args: AppendArgs, app: &App) -> Result<()> {
             "events_added": added.events_added,
             "events_present": added.events_present,
             "events_replaced": added.events_replaced,
+            "events_forgotten": added.events_forgotten,
             "nodes_added": added.nodes_added,
             "node_texts_changed": added.node_texts_changed,
         }))?;

@@ -9,7 +9,7 @@ A keyword is the command's option of the same name, with `_` for `-`. Every func
 
 from ._native import __version__
 from .benchmark import Benchmark
-from .data import append, delete, export_data, forget, import_data, remove_data, stats, summarize, undo
+from .data import allow, append, delete, export_data, forget, import_data, remove_data, stats, summarize, undo
 from .errors import CrossError, InternalError, InvalidArgumentError, InvalidDataError, NotFoundError
 from .model import Model, open, train
 from .table import Table
@@ -24,6 +24,7 @@ __all__ = [
     "NotFoundError",
     "Table",
     "__version__",
+    "allow",
     "append",
     "delete",
     "export_data",

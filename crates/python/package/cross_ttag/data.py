@@ -62,9 +62,18 @@ def remove_data(name: str, *, runs: bool = False, **options: Any) -> Json:
 
 
 def forget(name: str, id: Id, *, runs: bool = False, **options: Any) -> Json:
-    """Erases one node from a dataset, as `cross data forget` does. A model that is open keeps it."""
+    """Erases one node from a dataset, as `cross data forget` does, and keeps its id out from then on.
+
+    A model that is open on the dataset stops answering, and has to be opened again.
+    """
     place = Place.take_from(options)
     return place.run("data forget", name, word(id), runs=runs, **options)
+
+
+def allow(name: str, id: Id, **options: Any) -> Json:
+    """Lets a forgotten id back into later imports, appends and observed rows of a dataset."""
+    place = Place.take_from(options)
+    return place.run("data allow", name, word(id), **options)
 
 
 def summarize(data: Data, *, llm: str | None = None, budget: int | str | None = None, **options: Any) -> Json:
