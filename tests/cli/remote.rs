@@ -1,5 +1,7 @@
 //! Summaries by a server: what is sent, what is paid for, and what survives a failure.
 
+mod refusals;
+
 use std::{
     fs,
     io::{Read, Write},

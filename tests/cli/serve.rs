@@ -1,5 +1,7 @@
 //! `cross serve`, asked over loopback.
 
+mod read_only;
+
 use std::{
     fs,
     sync::atomic::{AtomicBool, Ordering},

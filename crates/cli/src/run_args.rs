@@ -8,7 +8,7 @@ use cross::{
     common::{ensure_argument, invalid_argument},
     data::{Dataset, End, find_node, format_time},
     graph::NodeId,
-    train::{Run, time_option},
+    train::{Run, ServerPermit, time_option},
 };
 
 use crate::app::App;
@@ -20,6 +20,9 @@ pub struct RunArgs {
     /// The history to read [default: the run's own dataset]
     #[arg(long)]
     dataset: Option<String>,
+    /// The address of a server that made the run's summaries or text vectors, to have it make those of new events; may be repeated
+    #[arg(long, value_name = "URL")]
+    base_url: Vec<String>,
 }
 
 impl RunArgs {
@@ -34,7 +37,8 @@ impl RunArgs {
     }
 
     pub fn open_with_sets(&self, app: &App) -> Result<(Run, Dataset)> {
-        let run = Run::open(&app.workspace, &self.run)?;
+        let mut run = Run::open(&app.workspace, &self.run)?;
+        run.permit = ServerPermit::for_run(&run, &self.base_url)?;
         let dataset = run.dataset(&app.workspace, self.dataset.as_deref(), &app.progress)?;
         Ok((run, dataset))
     }

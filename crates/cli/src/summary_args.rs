@@ -26,6 +26,9 @@ pub struct SummaryArgs {
     /// What the schedule is fitted to: calls (2000), a time (30m) or `all`
     #[arg(long)]
     budget: Option<String>,
+    /// For a server: send the prompts that it has refused again
+    #[arg(long)]
+    retry_refused: bool,
 }
 
 impl SummaryArgs {
@@ -42,7 +45,8 @@ impl SummaryArgs {
         ];
         let flag =
             |(key, value): (&str, &Option<String>)| Some(format!("{key}={}", toml::Value::from(value.as_deref()?)));
-        keys.into_iter().filter_map(flag).collect()
+        let retry = self.retry_refused.then(|| "summaries.retry_refused=true".to_owned());
+        keys.into_iter().filter_map(flag).chain(retry).collect()
     }
 }
 

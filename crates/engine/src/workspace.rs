@@ -41,7 +41,7 @@ pub struct Workspace {
     pub resources: &'static Resources,
     /// Who is told of downloads and refusals while a prompted model scores, which reports no progress of its own.
     pub on_note: Option<OnNote>,
-    /// The LLM server that saved runs may call; by default none.
+    /// The servers that the runs which it opens may call; by default none.
     pub permit: ServerPermit,
     cache: Arc<OnceLock<Arc<Cache>>>,
     /// Holds the cache and the tables of vectors in place of `home`.
@@ -104,6 +104,12 @@ impl Workspace {
             private: Some(Arc::new(private)),
             ..Workspace::new(&self.home, self.resources)
         })
+    }
+
+    /// This workspace with its cache as that is now. A read-only cache is a copy, which misses what others have added.
+    pub(crate) fn refreshed(&self) -> Workspace {
+        let is_copy = self.cache.get().is_some_and(|cache| cache.is_read_only());
+        Workspace { cache: if is_copy { Arc::default() } else { self.cache.clone() }, ..self.clone() }
     }
 
     fn cache_folder(&self) -> &Path {
@@ -193,11 +199,20 @@ impl Workspace {
 
     /// The vector of each of `texts` by the config's encoder, whose server keeps to its timeout, retries and cap on money.
     pub fn vectors_under(&self, texts: &Texts, config: &Config, progress: &dyn Progress) -> Result<Vectors> {
+        self.vector_store_calling(config)?.vectors(texts, &config.encoder, progress)
+    }
+
+    /// The store of text vectors, which may call the config's server.
+    pub(crate) fn vector_store_calling(&self, config: &Config) -> Result<VectorStore<'_>> {
         let name = config.summaries.llm.as_deref().unwrap_or("extractive");
         let llm =
             self.presets().server(name)?.map_or(Ok(config.llm.clone()), |preset| preset.apply(name, &config.llm))?;
-        let server = EmbeddingServer::new(&config.encoder, &llm, self.offline)?;
-        VectorStore { server, ..self.vector_store()? }.vectors(texts, &config.encoder, progress)
+        let mut server = EmbeddingServer::new(&config.encoder, &llm, self.offline)?;
+        if let Some(server) = &mut server {
+            // The default is the name of the local encoder, which says nothing of a server's.
+            server.is_named &= config.encoder.model != self.default_config().encoder.model;
+        }
+        Ok(VectorStore { server, ..self.vector_store()? })
     }
 
     /// What servers have billed through this workspace and its clones, or `None` if none has answered.

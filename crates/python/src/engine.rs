@@ -15,8 +15,8 @@ use cross::{
     common::{Progress, invalid_argument},
     data::{RecordBatch, extend},
     train::{
-        self, EngineInfo, EventRow, ExplainOptions, NodeOptions, PredictOptions, SearchOptions, SharedEngine,
-        SimilarOptions, SurprisesOptions, pair_probability_table, pair_table, time_option, vector_table,
+        self, EngineInfo, EventRow, ExplainOptions, NodeOptions, PredictOptions, Run, SearchOptions, ServerPermit,
+        SharedEngine, SimilarOptions, SurprisesOptions, pair_probability_table, pair_table, time_option, vector_table,
     },
 };
 use pyo3::prelude::*;
@@ -64,9 +64,18 @@ impl Engine {
 #[pymethods]
 impl Engine {
     #[new]
-    fn open(words: Vec<String>, run: PathBuf, dataset: Option<String>, reporter: Reporter) -> PyResult<Engine> {
+    fn open(
+        words: Vec<String>,
+        run: PathBuf,
+        dataset: Option<String>,
+        servers: Vec<String>,
+        reporter: Reporter,
+    ) -> PyResult<Engine> {
         job::run(&reporter, |progress| {
-            let workspace = Call { words, progress: Arc::new(CurrentJob) }.workspace()?;
+            let mut workspace = Call { words, progress: Arc::new(CurrentJob) }.workspace()?;
+            if !servers.is_empty() {
+                workspace.permit = ServerPermit::for_run(&Run::open(&workspace, &run)?, &servers)?;
+            }
             let engine = train::Engine::open(&workspace, &run, dataset.as_deref(), &progress)?;
             engine.staleness().iter().for_each(|warning| progress.note(warning));
             let shared = SharedEngine::new(engine.reporting_to(Arc::new(CurrentJob)));
@@ -144,13 +153,14 @@ impl Engine {
     }
 
     fn observe(&self, rows: Rows, store: bool, reporter: Reporter) -> PyResult<String> {
-        job::run(&reporter, |_| {
+        job::run(&reporter, |progress| {
             let (_, mut import) = rows.into_import()?;
             if is_empty(&import) {
                 import = self.shared.ask(|engine| EventRow::import(&[], engine.dataset()))?;
             }
             let library = store.then(|| self.workspace.library());
             let observed = self.shared.observe(&import, library.as_ref())?;
+            observed.notes.iter().for_each(|note| progress.note(note));
             self.has_diverged.fetch_or(!store, Ordering::Relaxed);
             Ok(serde_json::to_string(&observed)?)
         })

@@ -29,6 +29,7 @@ use crate::{
 const QUICK_TOP: usize = 100;
 const QUICK_CANDIDATES: usize = 1000;
 const QUICK_TEXT_BYTES: usize = 8 << 10;
+const LOGGED_NOTES: usize = 16;
 
 /// The JSON of a response.
 pub(crate) type Answer = Result<Vec<u8>, Refusal>;
@@ -40,6 +41,8 @@ pub(crate) struct Service {
     /// The folder that was last opened, as it was named, so that a link is followed anew.
     run: Mutex<PathBuf>,
     dataset: Option<String>,
+    /// The latest notes on new events, so that the log does not repeat one for each request.
+    logged: Mutex<Vec<String>>,
     pub progress: Arc<dyn Progress + Send>,
     pub predictions: Lane,
     /// Those that are [long](is_long), so that no quick one waits behind them.
@@ -116,6 +119,7 @@ impl Service {
             workspace: workspace.clone(),
             run: Mutex::new(run.to_owned()),
             dataset,
+            logged: Mutex::default(),
             progress,
             predictions: Lane::new("predictions", 128, cores.max(2))?,
             long_predictions: Lane::new("long predictions", 128, cores + 1)?,
@@ -192,7 +196,13 @@ impl Service {
             Ok(import)
         };
         let observed = self.engine.ask(read).and_then(|import| self.engine.observe(&import, Some(&library)));
-        json(&observed.map_err(Refusal::of_events)?)
+        let observed = observed.map_err(Refusal::of_events)?;
+        let mut logged = self.logged.lock().unwrap_or_else(PoisonError::into_inner);
+        observed.notes.iter().filter(|note| !logged.contains(note)).for_each(|note| self.progress.note(note));
+        logged.extend(observed.notes.iter().cloned());
+        let surplus = logged.len().saturating_sub(LOGGED_NOTES);
+        logged.drain(..surplus);
+        json(&observed)
     }
 
     pub fn reload(&self, options: ReloadOptions) -> Answer {

@@ -55,7 +55,9 @@ pub use encoder::{
 };
 pub use excerpt::excerpt;
 pub use hub::Hub;
-pub use llm::{LoadedModel, LocalModel, LocalSettings, RemoteSettings, Reply, RequestFields, ServerPreset};
+pub use llm::{
+    LoadedModel, LocalModel, LocalSettings, RemoteSettings, Reply, RequestFields, ServerPreset, is_same_server,
+};
 pub use sqlx::migrate::Migrator;
 pub use summaries::*;
 pub use usage::Usage;

@@ -38,7 +38,7 @@ pub struct Refitted {
 }
 
 /// Trains a run's model anew on every event of `dataset`, with the run's settings and summaries, for the epochs that
-/// validated best. No node is hidden and no server is called. An interrupted refit resumes.
+/// validated best. No node is hidden and no server is called without a permit. An interrupted refit resumes.
 pub fn refit(
     run: &Run,
     workspace: &Workspace,
@@ -78,7 +78,7 @@ pub fn refit(
     let prepared = prepared.with_identities(&identities);
     // A teacher embeds texts of its own, for which a served encoder would charge.
     let mut local = workspace.clone();
-    local.offline |= config.encoder.base_url.is_some();
+    local.offline |= run.lacks_encoder_permit();
     let experiment = Experiment { workspace: &local, dataset, config, recipe, questions: None };
     let known = experiment.label_set(events)?;
     let setup = experiment.setup_with(prepared, None, split, identities, known, progress)?;

@@ -6,7 +6,7 @@ use anyhow::Result;
 use cross::{
     common::ensure_argument,
     server::{Options, Server},
-    train::{Manifest, ServerPermit},
+    train::{Run, ServerPermit},
 };
 
 use crate::app::App;
@@ -34,7 +34,7 @@ pub struct Args {
     /// A name under which the server is reached, such as a proxy's; may be repeated
     #[arg(long, value_name = "NAME")]
     allow_host: Vec<String>,
-    /// The address of the LLM server that wrote the run's summaries, to have it write those that come due
+    /// The address of a server that made the run's summaries or text vectors, to have it make those of new events; may be repeated
     #[arg(long, value_name = "URL")]
     base_url: Vec<String>,
 }
@@ -54,8 +54,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     disable_huge_pages();
     let mut workspace = app.workspace.clone();
     if !args.base_url.is_empty() {
-        let recipe = Manifest::read_finished(&args.run)?.recipe;
-        workspace.permit = ServerPermit::for_recipe(recipe.as_ref(), &args.base_url.join(","))?;
+        workspace.permit = ServerPermit::for_run(&Run::open(&workspace, &args.run)?, &args.base_url)?;
     }
     let Args { run, dataset, port, host, token, no_token, allow_host, .. } = args;
     let options = Options { host, port, token, no_token, allowed_hosts: allow_host, dataset };

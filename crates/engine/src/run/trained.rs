@@ -34,6 +34,7 @@ use crate::{
     config::Config,
     drafts::{Draft, DraftHead, DraftScorer, MessageIndex},
     files,
+    permit::ServerPermit,
     probability::{Calibration, Message},
     scoring::{PreparedGraph, Scorer},
     text::{LlmPredictor, with_summaries},
@@ -64,6 +65,8 @@ pub struct Run {
     pub calibration: Option<Arc<Calibration>>,
     /// What reads a query's own text, if it was trained to.
     pub draft_head: Option<Arc<DraftHead>>,
+    /// The servers that it may call for new summaries and text vectors.
+    pub permit: ServerPermit,
     network: Arc<Network>,
 }
 
@@ -112,6 +115,7 @@ impl Run {
             pre_ranker: None,
             calibration: None,
             draft_head: None,
+            permit: ServerPermit::default(),
             network,
         }
     }
@@ -136,6 +140,7 @@ impl Run {
                 pre_ranker,
                 calibration,
                 draft_head,
+                permit: workspace.permit.clone(),
                 ..Run::new(folder, manifest, config, metadata, weights, network)
             })
         };
@@ -187,8 +192,8 @@ impl Run {
         Ok(dataset)
     }
 
-    /// Prepares `graph` as the run's history, with summaries on the run's own schedule. It calls no server. What it stores
-    /// counts as made from the dataset that the workspace is [for](Workspace::for_dataset), or else from the run's own.
+    /// Prepares `graph` as the run's history, with summaries on the run's own schedule. It calls no server without a
+    /// permit. What it stores counts as made from the dataset that the workspace is [for](Workspace::for_dataset), or else from the run's own.
     pub fn prepare(&self, workspace: &Workspace, graph: &Graph, progress: &dyn Progress) -> Result<PreparedGraph> {
         let origin = match &workspace.in_use {
             Some(in_use) => in_use.origin.clone(),
@@ -197,7 +202,7 @@ impl Run {
         let workspace = &workspace.for_graph(origin, graph)?;
         let recipe = self.manifest.recipe.as_ref();
         recipe.map(|recipe| restore_replies(workspace, &self.folder, recipe, graph)).transpose()?;
-        let may_pay = recipe.is_some_and(|recipe| workspace.permit.allows(recipe));
+        let may_pay = recipe.is_some_and(|recipe| self.permit.allows(recipe));
         self.prepare_summarised(workspace, with_summaries(workspace, graph, recipe, may_pay, progress)?, progress)
     }
 
@@ -220,7 +225,10 @@ impl Run {
         (width > 0).then_some(move |texts: &Texts| match &self.metadata.encoder {
             Some(encoder) => Vectors::saved(&run_files(&self.folder).join(VECTORS), texts, settings, encoder, width)
                 .with_context(|| damaged(&self.folder))?
-                .map_or_else(|| workspace.vector_store()?.vectors(texts, settings, progress), Ok),
+                .map_or_else(
+                    || self.vector_store(workspace)?.more_vectors(texts, settings, (encoder, width), progress),
+                    Ok,
+                ),
             None => Ok(Vectors::default()),
         })
     }

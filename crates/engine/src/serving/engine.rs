@@ -75,7 +75,7 @@ pub struct Observed {
     pub added: Added,
     /// The summaries that are due and were left out, as only a server could write them.
     pub summaries_missing: usize,
-    /// Sentences that name the history's stray events, if it has any.
+    /// Sentences that name the history's stray events, and say why summaries are missing.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
 }
@@ -123,7 +123,7 @@ impl Engine {
             "a static model has no time to ask about, so --at does not apply"
         );
         dataset.stray_notes().iter().for_each(|note| progress.note(note));
-        let workspace = workspace.for_dataset(&dataset)?;
+        let workspace = workspace.refreshed().for_dataset(&dataset)?;
         let history = History::new(&workspace, &run, &mut dataset, progress)?;
         // A language model that is asked about pairs stores its answers at any time, so it goes on holding the dataset.
         let workspace = if run.config.model.is_prompted() { workspace } else { workspace.paused() };
@@ -230,7 +230,8 @@ impl Engine {
                 let added = history.extend(&self.run, &mut self.dataset, &new, first, &derived)?;
                 let graph = &history.prepared.graph;
                 self.indexes.catch_up(graph, first, self.run.manifest.split.validation(graph).end);
-                Ok(Observed { added, summaries_missing: derived.summaries_missing, notes: self.dataset.stray_notes() })
+                let notes = self.dataset.stray_notes().into_iter().chain(derived.failure).collect();
+                Ok(Observed { added, summaries_missing: derived.summaries_missing, notes })
             }
             (Change::InPlace(..), History::Static(_)) => {
                 Err(invalid_argument!("these rows were prepared for another engine"))

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use cross_data::{Added, Dataset, extend, next_text_time, readable_id, supersedes};
 use cross_graph::{Graph, NodeId, Time, Timeline};
-use cross_text::{Control, LazyEncoder, Recipe, Summarizer};
+use cross_text::{Control, LazyEncoder, Recipe, Report, Summarizer};
 use rustc_hash::FxHashMap;
 
 use crate::{run::Run, workspace::Workspace};
@@ -30,6 +30,8 @@ pub(super) struct Derived {
     pub chains: Vec<(String, Vec<(Time, String)>)>,
     /// The summaries that are due and that only a server could write.
     pub summaries_missing: usize,
+    /// Why they are missing, if any are.
+    pub failure: Option<String>,
     /// Of each text that the graph lacks.
     pub vectors: FxHashMap<String, Vec<i16>>,
 }
@@ -52,7 +54,7 @@ pub(super) fn needs_rebuild(run: &Run, dataset: &Dataset, new: &NewRows, has_enc
 }
 
 impl Derived {
-    /// Writes the summaries and embeds the texts, through the cache. It calls no server that the workspace does not permit.
+    /// Writes the summaries and embeds the texts, through the cache. It calls no server that the run has no permit for.
     pub fn new(
         workspace: &Workspace,
         summarizer: &Summarizer,
@@ -63,7 +65,7 @@ impl Derived {
     ) -> Result<Derived> {
         let mut derived = Derived::default();
         if let Some(recipe) = run.manifest.recipe.as_ref().filter(|_| dataset.graph.has_text()) {
-            derived.summarise(summarizer, recipe, workspace.permit.allows(recipe), dataset, new)?;
+            derived.summarise(summarizer, recipe, run.permit.allows(recipe), dataset, new)?;
         }
         let Some(encoder) = encoder else { return Ok(derived) };
         let (graph, new) = (&dataset.graph, &new.rows);
@@ -73,7 +75,7 @@ impl Derived {
             .chain(summaries.filter(|text| !graph.chains().has_text(text)))
             .chain(names.filter_map(readable_id).filter(|_| run.config.model.reads_ids()))
             .collect();
-        let rows = workspace.vector_store()?.rows(&texts, encoder)?;
+        let rows = run.vector_store(workspace)?.rows(&texts, encoder)?;
         let rows = rows.chunks(run.metadata.facts.text_width()).map(<[i16]>::to_vec);
         derived.vectors = texts.into_iter().map(str::to_owned).zip(rows).collect();
         Ok(derived)
@@ -95,12 +97,22 @@ impl Derived {
         let active = (0..new.graph.nodes().len() as NodeId).filter(is_active);
         let nodes: Vec<NodeId> = active.filter_map(|node| graph.nodes().find(new.graph.nodes().name(node))).collect();
         // A server that is down must not cost the events, so its summaries then count as missing.
-        let paid = may_pay.then(|| summarizer.write_chains_of(graph, recipe, &nodes).ok()).flatten();
-        let (chains, report) = paid.map_or_else(|| summarizer.chains_of(graph, recipe, &nodes), Ok)?;
+        let (chains, report) = match may_pay.then(|| summarizer.write_chains_of(graph, recipe, &nodes)) {
+            Some(Ok(written)) => written,
+            unpaid => {
+                let failure = unpaid.and_then(Result::err).map(|error| format!("{error:#}"));
+                let (chains, report) = summarizer.chains_of(graph, recipe, &nodes)?;
+                (chains, Report { failure, ..report })
+            }
+        };
         if !recipe.writer.is_remote() {
             report.ensure_complete()?;
         }
         self.summaries_missing = report.missing.max(report.failed);
+        self.failure = recipe.writer.server().filter(|_| self.summaries_missing > 0).map(|server| {
+            let unnamed = || format!("their server is called only if the run is opened with --base-url {server}");
+            format!("Some summaries are missing: {}", report.failure.unwrap_or_else(unnamed))
+        });
         let chain = |node| {
             chains.of(node).iter().map(|summary| (summary.time, chains.texts().get(summary.text).to_owned())).collect()
         };

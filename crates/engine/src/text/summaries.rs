@@ -280,6 +280,10 @@ impl<'a> Summaries<'a> {
 
     fn refuse_idle_settings(&self, settings: &SummarySettings, writer: &Writer) -> Result<()> {
         let defaults = self.workspace.default_config().summaries;
+        ensure_argument!(
+            !settings.retry_refused || writer.is_remote() && settings.llm.is_some(),
+            "--retry-refused is for a server: name it with --llm"
+        );
         let growing = matches!(settings.schedule, None | Some(Spacing::Growing));
         ensure_argument!(
             growing || settings.growth == defaults.growth,

@@ -41,12 +41,16 @@ def train(
     return Model(results["run"], None, place)
 
 
-def open(run: Folder, *, dataset: Folder | None = None, **options: Any) -> Model:
-    """Opens a saved run. Its history is its own dataset as that is now, or else the `dataset` of this name or path."""
+def open(run: Folder, *, dataset: Folder | None = None, base_url: str | Iterable[str] = (), **options: Any) -> Model:
+    """Opens a saved run. Its history is its own dataset as that is now, or else the `dataset` of this name or path.
+
+    `base_url` names the servers that made its summaries or text vectors again, to have them make those of new events.
+    """
     place = Place.take_from(options)
     if options:
         raise TypeError(f"open() got an unexpected keyword argument {next(iter(options))!r}")
-    return Model(run, None if dataset is None else os.fsdecode(dataset), place)
+    servers = [base_url] if isinstance(base_url, str) else list(base_url or ())
+    return Model(run, None if dataset is None else os.fsdecode(dataset), place, servers)
 
 
 class Model:
@@ -55,12 +59,13 @@ class Model:
     Ids come back as strings. `at` is the time to ask about: only earlier events are read.
     """
 
-    def __init__(self, run: Folder, dataset: str | None, place: Place) -> None:
+    def __init__(self, run: Folder, dataset: str | None, place: Place, servers: Iterable[str] = ()) -> None:
         #: The run's folder.
         self.run = Path(run).absolute()
         self._place = place
         self._dataset = str(Path(dataset).absolute()) if dataset and Path(dataset).is_file() else dataset
-        self._engine = _native.Engine(place.words, str(self.run), self._dataset, place.reporter())
+        self._servers = list(servers)
+        self._engine = _native.Engine(place.words, str(self.run), self._dataset, self._servers, place.reporter())
 
     @property
     def info(self) -> Json:
@@ -175,7 +180,7 @@ class Model:
 
     def refit(self, out: Folder | None = None, *, overwrite: bool = False) -> Model:
         """A new model of the same recipe, fitted on all the data. It has no test figures of its own."""
-        return Model(self._command("refit", {"out": out, "overwrite": overwrite})["run"], None, self._place)
+        return Model(self._command("refit", {"out": out, "overwrite": overwrite})["run"], None, self._place, self._servers)
 
     def evaluate(self, **options: Any) -> Json:
         """Tests the run again, with the options of `cross evaluate`, such as `protocol` and `all_destinations`."""
@@ -191,7 +196,7 @@ class Model:
                 f"{command} reads the stored dataset, which lacks rows that this model has observed: "
                 "observe them again with store=True, or open the run again"
             )
-        return self._place.run(command, str(self.run), **{"dataset": self._dataset, **options})
+        return self._place.run(command, str(self.run), **{"dataset": self._dataset, "base_url": self._servers, **options})
 
     def __copy__(self) -> Model:
         """A model with a history of its own, so that what one observes leaves the other as it is."""

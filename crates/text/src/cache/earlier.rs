@@ -42,7 +42,7 @@ impl Cache {
 
     /// Whether it has rows of an earlier release that have not been traced to their origins yet.
     pub fn needs_tracing(&self) -> Result<bool> {
-        self.is_pending("origins")
+        Ok(!self.is_read_only() && self.is_pending("origins")?)
     }
 
     /// What 0.2.0 noted for the dataset of this name.

@@ -18,6 +18,7 @@ const HEARTBEAT: Duration = Duration::from_secs(10);
 /// It outlasts the minute for which NFS may cache a file's times.
 const LIFETIME: Duration = Duration::from_secs(90);
 const SEPARATOR: char = '@';
+const SIGN: &[u8] = b"open\n";
 
 /// This process's sign that its host has the cache open. Dropping it takes the sign away.
 pub(super) struct HostClaim(#[expect(dead_code, reason = "it is held for its drop")] NamedTempFile);
@@ -31,6 +32,8 @@ impl HostClaim {
         // It is created like any other file, so that the workspace's other users can read it.
         let own = tempfile::Builder::new().prefix(&prefix).make_in(folder, |path| File::create_new(path))?;
         own.as_file().lock().ok();
+        // This shows a full disk, on which an empty file can still be made.
+        own.as_file().write_all(SIGN)?;
         // Both times are the file server's, so the hosts' clocks need not agree.
         let now = own.as_file().metadata()?.modified()?;
         for entry in fs::read_dir(folder)?.flatten() {
@@ -61,6 +64,6 @@ impl HostClaim {
 
 fn touch(file: &mut File) -> io::Result<()> {
     file.rewind()?;
-    file.write_all(b"open\n")?;
+    file.write_all(SIGN)?;
     file.sync_data()
 }

@@ -4,9 +4,11 @@ mod earlier;
 mod erase;
 mod host;
 mod origins;
+mod read_only;
 
 use std::{
     fs::{self, File},
+    io,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -20,12 +22,12 @@ use sqlx::{
 };
 use tokio::runtime::Runtime;
 
-use self::host::HostClaim;
 pub use self::{
     earlier::NotedReply,
     erase::{CacheErasure, CachedReply, CachedSet},
     origins::{ANYONE, Mark, RowOrigin, mark},
 };
+use self::{host::HostClaim, read_only::Obstacle};
 use crate::{
     lock::lock,
     usage::{Meter, Usage},
@@ -33,6 +35,10 @@ use crate::{
 
 /// How long to wait for another process's write.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(120);
+/// The extension of the folder of locks.
+const LOCKS: &str = "locks";
+/// SQLite's result codes for a file that is corrupt, and for one that is no database.
+const DAMAGED: [i32; 2] = [11, 26];
 pub(crate) const KEYS_PER_QUERY: usize = 2048;
 
 /// The key of a reply or a vector.
@@ -59,23 +65,34 @@ pub struct Cache {
 struct CacheFile {
     pool: SqlitePool,
     runtime: Runtime,
-    locks: PathBuf,
+    path: PathBuf,
     meter: Meter,
-    _host: HostClaim,
+    /// The right to write to the file, or else why there is none. The pool is then a copy in memory.
+    claim: Result<HostClaim, Obstacle>,
 }
 
 impl Cache {
-    /// Opens the cache at `path`, creating it if need be, and brings its schema up to date.
+    /// Opens the cache at `path`, creating it if need be, and brings its schema up to date. One that cannot be written
+    /// to is opened [for reading](Cache::ensure_writable).
     pub fn open(path: &Path, migrations: &Migrator) -> Result<Cache> {
-        let unusable = || format!("cannot open the cache {}", path.display());
-        let locks = path.with_extension("locks");
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        let host = HostClaim::new(&locks.join("hosts"), &runtime).with_context(unusable)?;
-        Cache::connect(path, migrations, locks, runtime, host)
-            .with_context(|| format!("{} (if it is damaged, restore it, or move it away to start anew)", unusable()))
+        let opened = Cache::open_to_write(path, migrations).or_else(|error| match Obstacle::of(&error) {
+            Some(obstacle) => Cache::open_to_read(path, migrations, obstacle),
+            None => Err(error),
+        });
+        opened.map_err(|error| {
+            let is_damaged = sqlite_code(&error).is_some_and(|code| DAMAGED.contains(&(code & 0xff)));
+            let remedy = if is_damaged { " (it is damaged: restore it, or move it away to start anew)" } else { "" };
+            error.context(format!("cannot open the cache {}{remedy}", path.display()))
+        })
     }
 
-    fn connect(path: &Path, migrations: &Migrator, locks: PathBuf, runtime: Runtime, host: HostClaim) -> Result<Cache> {
+    fn open_to_write(path: &Path, migrations: &Migrator) -> Result<Cache> {
+        // SQLite would open such a file without a word, and fail at the first write.
+        if path.metadata().is_ok_and(|file| file.permissions().readonly()) {
+            return Err(io::Error::from(io::ErrorKind::PermissionDenied).into());
+        }
+        let (runtime, locks) = (runtime()?, path.with_extension(LOCKS));
+        let claim = Ok(HostClaim::new(&locks.join("hosts"), &runtime)?);
         // sqlx takes no lock on SQLite, so two first runs would both create the tables.
         let _turn = lock(&locks.join("schema"), || {})?;
         let options = SqliteConnectOptions::new()
@@ -85,13 +102,22 @@ impl Cache {
             .synchronous(SqliteSynchronous::Normal)
             .busy_timeout(BUSY_TIMEOUT);
         let pool = SqlitePoolOptions::new().max_connections(1).acquire_timeout(2 * BUSY_TIMEOUT);
-        let file = CacheFile {
-            pool: runtime.block_on(pool.connect_with(options))?,
-            runtime,
-            locks,
-            meter: Meter::default(),
-            _host: host,
-        };
+        let pool = runtime.block_on(pool.connect_with(options))?;
+        Cache::migrated(CacheFile { pool, runtime, path: path.to_owned(), meter: Meter::default(), claim }, migrations)
+    }
+
+    fn open_to_read(path: &Path, migrations: &Migrator, obstacle: Obstacle) -> Result<Cache> {
+        let runtime = runtime()?;
+        let pool = runtime.block_on(read_only::copy_into_memory(path))?;
+        let file = CacheFile { pool, runtime, path: path.to_owned(), meter: Meter::default(), claim: Err(obstacle) };
+        let cache = Cache::migrated(file, migrations)?;
+        if path.exists() {
+            cache.block_on(read_only::show_stored_vectors(cache.pool()))?;
+        }
+        Ok(cache)
+    }
+
+    fn migrated(file: CacheFile, migrations: &Migrator) -> Result<Cache> {
         let cache = Cache { file: Arc::new(file), dataset: None };
         match cache.block_on(migrations.run(cache.pool())) {
             Err(MigrateError::VersionMissing(version)) => {
@@ -103,8 +129,20 @@ impl Cache {
         Ok(cache)
     }
 
+    /// Whether the file could not be written to when it was opened.
+    pub fn is_read_only(&self) -> bool {
+        self.file.claim.is_err()
+    }
+
+    /// Refuses work that is meant to last, or that costs money, if the cache would not keep it.
+    pub fn ensure_writable(&self) -> Result<()> {
+        let Err(obstacle) = self.file.claim else { return Ok(()) };
+        bail!("cannot write to the cache {}: {}", self.file.path.display(), obstacle.advice())
+    }
+
     /// Writes a consistent copy of the cache to `path`, whatever other processes are doing. It replaces any file there.
     pub fn snapshot(&self, path: &Path) -> Result<()> {
+        self.ensure_writable()?;
         let write = || -> Result<()> {
             let path = std::path::absolute(path)?;
             let folder = path.parent().context("it has no folder")?;
@@ -133,14 +171,25 @@ impl Cache {
     }
 
     /// Keeps other processes from the same `work` until the file is dropped, or this process dies.
-    pub(crate) fn take_turn(&self, work: &str, on_wait: impl FnOnce()) -> Result<File> {
-        lock(&self.file.locks.join(&blake3::hash(work.as_bytes()).to_hex()[..16]), on_wait)
+    pub(crate) fn take_turn(&self, work: &str, on_wait: impl FnOnce()) -> Result<Option<File>> {
+        let path = self.file.path.with_extension(LOCKS).join(&blake3::hash(work.as_bytes()).to_hex()[..16]);
+        (!self.is_read_only()).then(|| lock(&path, on_wait)).transpose()
     }
 
     /// Runs async work to its end. It must not be called from async code.
     pub(crate) fn block_on<T>(&self, work: impl Future<Output = T>) -> T {
         self.file.runtime.block_on(work)
     }
+}
+
+fn runtime() -> io::Result<Runtime> {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()
+}
+
+/// The result code, if SQLite caused the error. Its low byte is its kind.
+fn sqlite_code(error: &anyhow::Error) -> Option<i32> {
+    let cause = error.chain().find_map(|cause| cause.downcast_ref::<sqlx::Error>()?.as_database_error())?;
+    cause.code()?.parse().ok()
 }
 
 impl Drop for CacheFile {

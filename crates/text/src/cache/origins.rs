@@ -66,7 +66,7 @@ impl Cache {
 
     /// Only the rows that have no record for this dataset are given one, so a second use writes nothing.
     fn record(&self, keys: &[RowKey], is_vector: bool, marks: impl Fn(usize) -> Vec<Mark> + Sync) -> Result<()> {
-        let Some(dataset) = self.dataset() else { return Ok(()) };
+        let Some(dataset) = self.dataset().filter(|_| !self.is_read_only()) else { return Ok(()) };
         for (first, keys) in (0..).step_by(KEYS_PER_QUERY).zip(keys.chunks(KEYS_PER_QUERY)) {
             let recorded = self.recorded(dataset, keys)?;
             let new = keys.par_iter().enumerate().filter(|(_, key)| !recorded.contains(&key[..]));
@@ -101,8 +101,9 @@ impl Cache {
         Ok(self.block_on(query.fetch_all(self.pool()))?)
     }
 
-    /// The whole record.
+    /// The whole record, for an erasure. A cache that cannot be written to has not read it.
     pub fn all_origins(&self) -> Result<Vec<RowOrigin>> {
+        self.ensure_writable()?;
         let query = sqlx::query_as("SELECT dataset, key, is_vector, marks FROM origins");
         let rows: Vec<(i64, Vec<u8>, bool, Vec<u8>)> = self.block_on(query.fetch_all(self.pool()))?;
         let origin = |(dataset, key, is_vector, marks): (i64, Vec<u8>, _, Vec<u8>)| {

@@ -9,6 +9,7 @@ mod model;
 mod padded;
 mod products;
 mod ragged;
+mod served_models;
 mod server;
 mod settings;
 mod store;

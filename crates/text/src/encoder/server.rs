@@ -3,17 +3,22 @@
 use anyhow::{Result, ensure};
 use cross_common::ensure_argument;
 
-use super::{checkpoint::Identity, settings::EncoderSettings};
+use super::{Vectors, settings::EncoderSettings};
 use crate::{
     excerpt,
-    llm::{Access, RemoteEncoder, RemoteSettings},
+    llm::{Access, RemoteEncoder, RemoteSettings, is_placeholder},
 };
+
+/// The word by whose vector a model is known.
+const PROBE: &str = "width";
 
 /// How the server that [`EncoderSettings`] name is called.
 #[derive(Clone, Debug)]
 pub struct EmbeddingServer {
     pub(super) settings: RemoteSettings,
     pub(super) offline: bool,
+    /// Whether the model's name tells which model it is. Otherwise the server is asked for its probe at each use.
+    pub is_named: bool,
 }
 
 impl EmbeddingServer {
@@ -39,7 +44,7 @@ impl EmbeddingServer {
             None => llm.key_for(&settings)?.to_owned(),
         };
         settings.check()?;
-        Ok(Some(EmbeddingServer { settings, offline }))
+        Ok(Some(EmbeddingServer { settings, offline, is_named: !is_placeholder(&encoder.model) }))
     }
 }
 
@@ -47,27 +52,17 @@ impl EmbeddingServer {
 pub(super) struct ServedEncoder<'a> {
     model: RemoteEncoder<'a>,
     max_tokens: usize,
-    pub identity: Identity,
+    /// Its row for a fixed word, which tells it from other models.
+    pub probe: Vec<i16>,
 }
 
 impl<'a> ServedEncoder<'a> {
-    /// A server's model goes by its name. Its width, unless that is known, is found with one word.
-    pub fn new(
-        settings: &'a RemoteSettings,
-        name: &str,
-        known: Option<Identity>,
-        max_tokens: usize,
-        access: Access<'a>,
-    ) -> Result<ServedEncoder<'a>> {
+    /// Asks the server for its probe.
+    pub fn new(settings: &'a RemoteSettings, max_tokens: usize, access: Access<'a>) -> Result<ServedEncoder<'a>> {
         let model = RemoteEncoder::new(settings, access)?;
-        let identity = match known {
-            Some(known) => known,
-            None => {
-                Identity { digest: blake3::hash(name.as_bytes()).into(), width: model.embed_some(&["width"])?[0].len() }
-            }
-        };
-        ensure!(identity.width > 0, "the server gave an empty vector");
-        Ok(ServedEncoder { model, max_tokens, identity })
+        let probe = model.embed_some(&[PROBE])?;
+        ensure!(!probe[0].is_empty(), "the server gave an empty vector");
+        Ok(ServedEncoder { model, max_tokens, probe: Vectors::stored(&unit_vectors(&probe, probe[0].len())?) })
     }
 
     /// The unit vectors, end to end, of as many of the first `texts` as one request takes.
@@ -75,16 +70,19 @@ impl<'a> ServedEncoder<'a> {
         let starts: Vec<_> = texts.iter().map(|text| excerpt(text, self.max_tokens)).collect();
         // Servers refuse the empty string, which is all that a blank text leaves.
         let starts: Vec<_> = starts.iter().map(|start| if start.is_empty() { "(blank)" } else { start }).collect();
-        let width = self.identity.width;
-        let mut all = Vec::new();
-        for vector in self.model.embed_some(&starts)? {
-            let length = vector.iter().map(|x| x * x).sum::<f32>().sqrt();
-            ensure!(
-                vector.len() == width && length.is_finite(),
-                "the server's vectors are not all of {width} finite numbers"
-            );
-            all.extend(vector.iter().map(|x| x / length.max(1e-12)));
-        }
-        Ok(all)
+        unit_vectors(&self.model.embed_some(&starts)?, self.probe.len())
     }
+}
+
+fn unit_vectors(vectors: &[Vec<f32>], width: usize) -> Result<Vec<f32>> {
+    let mut all = Vec::new();
+    for vector in vectors {
+        let length = vector.iter().map(|x| x * x).sum::<f32>().sqrt();
+        ensure!(
+            vector.len() == width && length.is_finite(),
+            "the server's vectors are not all of {width} finite numbers"
+        );
+        all.extend(vector.iter().map(|x| x / length.max(1e-12)));
+    }
+    Ok(all)
 }

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use candle_core::Device;
-use cross_common::{Progress, Silent};
+use cross_common::{Progress, Silent, invalid_argument};
 use cross_graph::{TextId, Texts};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -13,6 +13,7 @@ use sqlx::{QueryBuilder, Sqlite};
 use super::{
     Encoder, EncoderSettings, LazyEncoder, Vectors,
     checkpoint::{Checkpoint, Identity},
+    served_models::ServedModels,
     server::{EmbeddingServer, ServedEncoder},
     settings::hasher,
     table::TableFile,
@@ -21,7 +22,7 @@ use super::{
 use crate::{
     Cache, Hub,
     cache::{KEYS_PER_QUERY, checksum},
-    llm::{Access, is_placeholder},
+    llm::Access,
 };
 
 /// Texts embedded between two commits, which is all that an interruption loses.
@@ -48,14 +49,43 @@ pub struct VectorStore<'a> {
 impl VectorStore<'_> {
     /// The vector of each of `texts`. The model is downloaded and loaded only if the cache lacks one of them.
     pub fn vectors(&self, texts: &Texts, settings: &EncoderSettings, progress: &dyn Progress) -> Result<Vectors> {
+        self.vectors_by(texts, settings, None, progress)
+    }
+
+    /// The same for a saved run, whose `encoder` has this [digest](Vectors::encoder) and width. Whatever its server holds
+    /// now, the vectors are that encoder's.
+    pub fn more_vectors(
+        &self,
+        texts: &Texts,
+        settings: &EncoderSettings,
+        (encoder, width): (&str, usize),
+        progress: &dyn Progress,
+    ) -> Result<Vectors> {
+        let encoder = Identity { digest: blake3::Hash::from_hex(encoder)?.into(), width };
+        self.vectors_by(texts, settings, Some(encoder), progress)
+    }
+
+    fn vectors_by(
+        &self,
+        texts: &Texts,
+        settings: &EncoderSettings,
+        wanted: Option<Identity>,
+        progress: &dyn Progress,
+    ) -> Result<Vectors> {
         settings.check()?;
         if texts.parts().0.is_empty() {
             return Ok(Vectors::default());
         }
-        let model = &self.name(settings)?;
+        let model = &settings.model;
         // A folder's files may have been edited, so they are always looked at.
         let is_folder = Path::new(model).is_dir();
-        let remembered = if is_folder { None } else { self.remembered(model)? };
+        let remembered = match &settings.base_url {
+            Some(_) if wanted.is_some() => wanted,
+            Some(_) if self.server.as_ref().is_some_and(|server| !server.is_named) => None,
+            Some(_) => ServedModels::new(self.cache, settings).last_seen()?,
+            None if is_folder => None,
+            None => self.remembered(model)?,
+        };
         let job = |encoder| Job { store: self, texts, settings, encoder, progress };
         if let Some(encoder) = remembered
             && let Some(vectors) = job(encoder).run(None)?
@@ -64,14 +94,8 @@ impl VectorStore<'_> {
         }
 
         if settings.base_url.is_some() {
-            let remote = self
-                .server
-                .as_ref()
-                .context("some texts have no vector yet, and a saved run calls no server: train again")?;
-            let access = Access { offline: remote.offline, meter: self.cache.meter(), progress };
-            let server = ServedEncoder::new(&remote.settings, model, remembered, settings.max_tokens, access)?;
-            self.remember(model, server.identity)?;
-            return job(server.identity).run(Some(Source::Server(&server)))?.context("some texts were not embedded");
+            let (server, encoder) = self.call_server(texts, settings, wanted, progress)?;
+            return job(encoder).run(Some(Source::Server(&server)))?.context("some texts were not embedded");
         }
 
         let checkpoint = Checkpoint::find(model, &self.hub, progress)?;
@@ -85,8 +109,8 @@ impl VectorStore<'_> {
         job(encoder).run(Some(Source::Files(&checkpoint)))?.context("some texts were not embedded")
     }
 
-    /// The rows that `texts` would have in the table that `encoder` made, end to end. They go through the cache, no
-    /// table is written, and no server is called.
+    /// The rows that `texts` would have in the table that `encoder` made, end to end. They go through the cache, and
+    /// no table is written.
     pub fn rows(&self, texts: &[&str], encoder: &LazyEncoder) -> Result<Vec<i16>> {
         let Some(identity) = encoder.identity else { return Ok(Vec::new()) };
         let settings = &encoder.settings;
@@ -97,21 +121,16 @@ impl VectorStore<'_> {
             let job = Job { store: self, texts: &table, settings, encoder: identity, progress: &Silent };
             let mut missing = Vec::new();
             let mut rows = job.cached_rows(&ids, &mut missing)?;
-            if !missing.is_empty() {
-                ensure!(
-                    settings.base_url.is_none(),
-                    "some texts have no vector yet, and a saved run calls no server: train again"
-                );
+            let keep = |id, row: &[i16]| {
+                rows[id as usize * row.len()..][..row.len()].copy_from_slice(row);
+                Ok(())
+            };
+            if !missing.is_empty() && settings.base_url.is_some() {
+                let (server, _) = self.call_server(&table, settings, Some(identity), &Silent)?;
+                job.embed(|texts| server.embed_some(texts), TEXTS_PER_REQUEST, &missing, keep)?;
+            } else if !missing.is_empty() {
                 let model = encoder.load(&self.hub, &self.device)?;
-                job.embed(
-                    |texts| model.embed(texts),
-                    local_batch(),
-                    &missing,
-                    |id, row| {
-                        rows[id as usize * row.len()..][..row.len()].copy_from_slice(row);
-                        Ok(())
-                    },
-                )?;
+                job.embed(|texts| model.embed(texts), local_batch(), &missing, keep)?;
             }
             all.append(&mut rows);
         }
@@ -123,19 +142,30 @@ impl VectorStore<'_> {
         encoder.load(&self.hub, &self.device)?.embed(&[text])
     }
 
-    /// The name that the cache knows an encoder by. That of a server's model such as `default` includes the address.
-    fn name(&self, settings: &EncoderSettings) -> Result<String> {
-        let Some(address) = &settings.base_url else { return Ok(settings.model.clone()) };
-        let bare = format!("server {}", settings.model);
-        if !is_placeholder(&settings.model) {
-            return Ok(bare);
-        }
-        let name = format!("{bare} at {}", address.trim_end_matches('/'));
-        // 0.1.0 recorded no address, so its vectors go to the first that asks.
-        let query =
-            sqlx::query("UPDATE OR IGNORE encoders SET repository = ? WHERE repository = ?").bind(&name).bind(bare);
-        self.cache.block_on(query.execute(self.cache.pool()))?;
-        Ok(name)
+    /// The encoder of the settings' server, with its identity, which must be the `wanted` one if there is one.
+    fn call_server<'s>(
+        &'s self,
+        texts: &Texts,
+        settings: &EncoderSettings,
+        wanted: Option<Identity>,
+        progress: &'s dyn Progress,
+    ) -> Result<(ServedEncoder<'s>, Identity)> {
+        let remote = self.server.as_ref().ok_or_else(|| {
+            let address = settings.base_url.as_deref().unwrap_or_default();
+            invalid_argument!(
+                "some texts have no vector yet, and a saved run calls its server only if you name it again: open the \
+                 run with --base-url {address}"
+            )
+        })?;
+        self.cache.ensure_writable()?;
+        let access = Access { offline: remote.offline, meter: self.cache.meter(), progress };
+        let server = ServedEncoder::new(&remote.settings, settings.max_tokens, access)?;
+        let sample = |encoder| {
+            let found = Job { store: self, texts, settings, encoder, progress }.first_cached()?;
+            Ok(found.map(|(id, row)| (texts.get(id), row)))
+        };
+        let identity = ServedModels::new(self.cache, settings).identify(&server, wanted, remote.is_named, sample)?;
+        Ok((server, identity))
     }
 
     fn remembered(&self, repository: &str) -> Result<Option<Identity>> {
@@ -165,9 +195,12 @@ impl VectorStore<'_> {
     }
 
     fn write(&self, keys: &[Key], vectors: &[i16]) -> Result<()> {
+        if self.cache.is_read_only() {
+            return Ok(());
+        }
         let mut query = QueryBuilder::<Sqlite>::new("INSERT OR REPLACE INTO vectors (key, vector, checksum) ");
         query.push_values(keys.iter().zip(vectors.chunks(vectors.len() / keys.len())), |mut row, (key, vector)| {
-            let bytes: Vec<u8> = vector.iter().flat_map(|x| x.to_le_bytes()).collect();
+            let bytes = Vectors::to_bytes(vector);
             let sum = checksum(&[key, &bytes]);
             row.push_bind(&key[..]).push_bind(bytes).push_bind(sum);
         });
@@ -200,15 +233,15 @@ impl Job<'_> {
         }
 
         let unwritable = || format!("cannot write text vectors in {}", self.store.folder.display());
-        let mut draft = table.draft().with_context(unwritable)?;
+        let draft = if self.store.cache.is_read_only() { table.draft_in_memory() } else { table.draft() };
+        let mut draft = draft.with_context(unwritable)?;
         let mut missing = Vec::new();
-        for first in (0..self.texts.len()).step_by(KEYS_PER_QUERY) {
-            let ids: Vec<TextId> = (first..self.texts.len()).take(KEYS_PER_QUERY).map(|id| id as TextId).collect();
+        for ids in self.batches() {
             let rows = self.cached_rows(&ids, &mut missing)?;
             if source.is_none() && !missing.is_empty() {
                 return Ok(None);
             }
-            draft.write(first as TextId, &rows).with_context(unwritable)?;
+            draft.write(ids[0], &rows).with_context(unwritable)?;
         }
         let keep = |id, row: &[i16]| draft.write(id, row).with_context(unwritable);
         match source.filter(|_| !missing.is_empty()) {
@@ -222,6 +255,24 @@ impl Job<'_> {
             None => {}
         }
         draft.finish().map(Some).with_context(unwritable)
+    }
+
+    /// The ids of all the texts, as many at a time as one query takes.
+    fn batches(&self) -> impl Iterator<Item = Vec<TextId>> {
+        let count = self.texts.len() as TextId;
+        (0..count).step_by(KEYS_PER_QUERY).map(move |first| (first..count).take(KEYS_PER_QUERY).collect())
+    }
+
+    /// The first text that the cache has a vector of, with that vector.
+    fn first_cached(&self) -> Result<Option<(TextId, Vec<i16>)>> {
+        for ids in self.batches() {
+            let keys = self.keys(&ids);
+            let found = self.store.read(&keys)?;
+            if let Some((&id, bytes)) = ids.iter().zip(&keys).find_map(|(id, key)| Some((id, found.get(&key[..])?))) {
+                return Ok(Some((id, Vectors::from_bytes(bytes))));
+            }
+        }
+        Ok(None)
     }
 
     fn keys(&self, ids: &[TextId]) -> Vec<Key> {
@@ -260,7 +311,7 @@ impl Job<'_> {
         self.progress.start("Embedding texts", missing.len() as u64);
         while !missing.is_empty() {
             let texts: Vec<&str> = missing.iter().take(batch).map(|&id| self.texts.get(id)).collect();
-            let rows: Vec<i16> = embed(&texts)?.iter().map(|x| (x * Vectors::SCALE).round() as i16).collect();
+            let rows = Vectors::stored(&embed(&texts)?);
             let (ids, rest) = missing.split_at(rows.len() / self.encoder.width);
             missing = rest;
             self.store.write(&self.keys(ids), &rows)?;

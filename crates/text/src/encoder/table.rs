@@ -14,7 +14,7 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use cross_common::write_file;
 use cross_graph::{TextId, Texts};
-use memmap2::Mmap;
+use memmap2::{Mmap, MmapMut};
 
 use super::{EncoderSettings, checkpoint::Identity, settings::hasher};
 use crate::Mark;
@@ -38,6 +38,20 @@ pub struct Vectors {
 impl Vectors {
     /// A stored number divided by this is the vector's.
     pub const SCALE: f32 = 32767.0;
+
+    /// The numbers of unit vectors, as they are stored.
+    pub(super) fn stored(numbers: &[f32]) -> Vec<i16> {
+        numbers.iter().map(|x| (x * Vectors::SCALE).round() as i16).collect()
+    }
+
+    /// A row as the cache holds it.
+    pub(super) fn to_bytes(row: &[i16]) -> Vec<u8> {
+        row.iter().flat_map(|x| x.to_le_bytes()).collect()
+    }
+
+    pub(super) fn from_bytes(bytes: &[u8]) -> Vec<i16> {
+        bytes.as_chunks().0.iter().map(|&pair| i16::from_le_bytes(pair)).collect()
+    }
 
     /// 0 if all the texts are empty.
     pub fn width(&self) -> usize {
@@ -161,29 +175,53 @@ impl TableFile {
         let mut file = cross_common::Draft::new_in(&self.folder)?;
         prune(&self.folder, self.offset(self.rows))?;
         file.file().set_len(self.offset(self.rows))?;
-        Ok(Draft { table: self, file })
+        Ok(Draft { table: self, rows: Rows::File(file) })
+    }
+
+    /// The same for a table that cannot be kept.
+    pub fn draft_in_memory(&self) -> io::Result<Draft<'_>> {
+        let length = self.offset(self.rows) as usize + blake3::OUT_LEN;
+        Ok(Draft { table: self, rows: Rows::Memory(MmapMut::map_anon(length)?) })
     }
 }
 
 /// A table that is being written. Dropping it leaves nothing behind.
 pub struct Draft<'a> {
     table: &'a TableFile,
-    file: cross_common::Draft,
+    rows: Rows,
+}
+
+enum Rows {
+    File(cross_common::Draft),
+    Memory(MmapMut),
 }
 
 impl Draft<'_> {
     /// `numbers` are one or more whole rows.
     pub fn write(&mut self, first_row: TextId, numbers: &[i16]) -> io::Result<()> {
-        self.file.file().seek(SeekFrom::Start(self.table.offset(first_row as usize)))?;
-        self.file.file().write_all(bytemuck::cast_slice(numbers))
+        let (start, bytes) = (self.table.offset(first_row as usize), bytemuck::cast_slice(numbers));
+        match &mut self.rows {
+            Rows::File(draft) => draft.file().seek(SeekFrom::Start(start)).and_then(|_| draft.file().write_all(bytes)),
+            Rows::Memory(memory) => (&mut memory[start as usize..]).write_all(bytes),
+        }
     }
 
-    pub fn finish(mut self) -> io::Result<Vectors> {
-        let mut file = &*self.file.file();
-        file.rewind()?;
-        let hash = blake3::Hasher::new().update_reader(file)?.finalize();
-        file.write_all(hash.as_bytes())?;
-        self.table.map(&self.file.persist(&self.table.path)?)
+    pub fn finish(self) -> io::Result<Vectors> {
+        let TableFile { path, encoder, .. } = self.table;
+        match self.rows {
+            Rows::File(mut draft) => {
+                let mut file = &*draft.file();
+                file.rewind()?;
+                let hash = blake3::Hasher::new().update_reader(file)?.finalize();
+                file.write_all(hash.as_bytes())?;
+                self.table.map(&draft.persist(path)?)
+            }
+            Rows::Memory(mut memory) => {
+                let (rows, hash) = memory.split_at_mut(self.table.offset(self.table.rows) as usize);
+                hash.copy_from_slice(blake3::hash(rows).as_bytes());
+                Ok(Vectors { table: Some((memory.make_read_only()?, *encoder)), path: path.clone() })
+            }
+        }
     }
 }
 

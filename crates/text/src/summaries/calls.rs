@@ -1,4 +1,4 @@
-//! Takes a language model's answers as they come, and stores each at once.
+//! Takes a language model's answers as they come, and stores each text at once.
 
 use std::{ops::ControlFlow, time::Instant};
 
@@ -7,7 +7,7 @@ use cross_common::Progress;
 
 use super::{
     recipe::Recipe,
-    replies::{Call, Replies, StoredReply, Variant, unanswered},
+    replies::{Call, Replies, StoredReply, Tally, Variant, unanswered},
 };
 use crate::{
     Cache, Usage,
@@ -18,6 +18,8 @@ use crate::{
 const PROMPTS_AT_ONCE: usize = 4096;
 /// After this many failures in a row, the rest would fail too, and a server would charge for them.
 const MAX_FAILURES_IN_A_ROW: usize = 32;
+/// A server refuses wholesale if it has this many refusals for each text, and at least this many in all.
+const WHOLESALE: usize = 8;
 
 pub(super) type OnOutcome<'a> = dyn FnMut(usize, Outcome) -> ControlFlow<()> + 'a;
 
@@ -44,6 +46,8 @@ pub(super) fn collect(
     progress.start(&format!("Summarising with {}", recipe.writer.name()), missing.len() as u64);
     let mut failures = Failures::default();
     let mut failures_in_a_row = 0;
+    // Refusals are stored only at the end, once they are known to be about their prompts.
+    let (mut refusals, mut refusals_in_a_row) = (Vec::new(), 0);
     let mut stored = Ok(());
     let mut is_stopped = false;
     let mut last_reply = Instant::now();
@@ -57,10 +61,16 @@ pub(super) fn collect(
                     failures_in_a_row = 0;
                     let reply = to_store(answer, usage, recipe, &replies);
                     let call = &mut calls[indices[index]];
-                    if let Err(error) = replies.keep(&[(call.key, reply.clone())]) {
-                        stored = Err(error);
+                    if reply.is_refusal {
+                        refusals_in_a_row += 1;
+                        refusals.push((indices[index], reply));
+                    } else {
+                        refusals_in_a_row = 0;
+                        if let Err(error) = replies.keep(&[(call.key, reply.clone())]) {
+                            stored = Err(error);
+                        }
+                        call.reply = Some(reply);
                     }
-                    call.reply = Some(reply);
                 }
                 Err(error) => {
                     failures_in_a_row += 1;
@@ -81,7 +91,30 @@ pub(super) fn collect(
             break;
         }
     }
-    stored.map(|()| failures)
+    stored?;
+    let Some((_, first)) = refusals.first() else { return Ok(failures) };
+    if is_wholesale(refusals.len(), refusals_in_a_row, calls, replies.tally()?) {
+        let (name, count, reason) = (recipe.writer.name(), refusals.len(), &first.text);
+        failures.reason.get_or_insert(format!(
+            "{name} refused {count} of the {} prompts that it was sent, so check the model, the account and the prompt. \
+             It said: {reason}",
+            missing.len()
+        ));
+        refusals.iter().for_each(|(_, refusal)| failures.usage += refusal.usage);
+    } else {
+        replies.keep(&Vec::from_iter(refusals.iter().map(|(call, refusal)| (calls[*call].key, refusal.clone()))))?;
+        refusals.into_iter().for_each(|(call, refusal)| calls[call].reply = Some(refusal));
+    }
+    Ok(failures)
+}
+
+/// Whether a job's refusals say more of the server than of the prompts: it has never answered, it refuses nearly all, or
+/// it ended the job with a long `streak` of them. Prompts that it refused before are no sign of that.
+fn is_wholesale(refusals: usize, streak: usize, calls: &[Call], tally: Tally) -> bool {
+    let texts = calls.iter().filter_map(Call::text).count();
+    tally.texts == 0
+        || refusals >= WHOLESALE * texts.max(1)
+        || streak >= MAX_FAILURES_IN_A_ROW + tally.reopened as usize
 }
 
 fn to_store(answer: Answer, usage: Usage, recipe: &Recipe, replies: &Replies) -> StoredReply {

@@ -54,6 +54,14 @@ pub struct Recipe {
     /// Whether cached replies that hold thinking count as missing: see [`Summarizer::vet`](crate::Summarizer::vet).
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(super) skips_thinking: bool,
+    /// How often the writer's refused prompts have been sent again. Older refusals count as missing, and later answers
+    /// to them as refusals, so that a saved run keeps its gaps.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub(super) round: u32,
+}
+
+fn is_zero(count: &u32) -> bool {
+    *count == 0
 }
 
 /// What a summary is about.
@@ -138,6 +146,7 @@ impl Recipe {
             window,
             writer,
             skips_thinking: false,
+            round: 0,
         }
     }
 
@@ -157,7 +166,7 @@ impl Recipe {
 
     /// The same reasoning times with another writer.
     pub fn with_writer(&self, writer: Writer) -> Recipe {
-        Recipe { writer, skips_thinking: false, ..self.clone() }
+        Recipe { writer, skips_thinking: false, round: 0, ..self.clone() }
     }
 
     /// Each distinct prompt that the writer would be given, oldest first.

@@ -1,5 +1,7 @@
 //! One recipe's replies in the cache.
 
+use std::cmp::Ordering;
+
 use anyhow::{Context, Result};
 use cross_common::invalid_data;
 use futures::TryStreamExt;
@@ -38,7 +40,7 @@ pub(super) struct StoredReply {
     pub other_server: Option<String>,
 }
 
-/// Which of a call's keys a reply is stored under. A row is never replaced, so that saved runs keep their summaries.
+/// Which of a call's keys a reply is stored under. A text is never replaced, so that saved runs keep their summaries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) enum Variant {
     #[default]
@@ -80,6 +82,16 @@ pub(super) fn unanswered(calls: &[Call]) -> Vec<usize> {
     (0..calls.len()).filter(|&call| calls[call].reply.is_none()).collect()
 }
 
+/// What a writer has answered so far.
+pub(super) struct Tally {
+    /// Its latest round.
+    pub round: u32,
+    pub texts: u32,
+    pub refusals: u32,
+    /// The refusals that the recipe counts as missing.
+    pub reopened: u32,
+}
+
 /// The part of the cache that a recipe reads and writes.
 pub(super) struct Replies<'a> {
     cache: &'a Cache,
@@ -113,10 +125,10 @@ impl<'a> Replies<'a> {
     }
 
     fn read(&self, keys: &[Key], variant: Variant) -> Result<FxHashMap<Vec<u8>, StoredReply>> {
-        type Row = (Vec<u8>, Vec<u8>, i64, i64, f64, bool, Option<String>, i64);
+        type Row = (Vec<u8>, Vec<u8>, i64, i64, f64, bool, Option<String>, i64, u32);
         let mut query = QueryBuilder::new(
             "SELECT key, CAST(text AS BLOB), prompt_tokens, reply_tokens, seconds, refused, server, \
-             coalesce(checksum, 0) FROM replies WHERE key IN",
+             coalesce(checksum, 0), round FROM replies WHERE key IN",
         );
         query.push_tuples(keys, |mut tuple, key| {
             tuple.push_bind(&key[..]);
@@ -125,9 +137,14 @@ impl<'a> Replies<'a> {
             self.cache.block_on(query.build_query_as().fetch_all(self.cache.pool())).context(UNREADABLE)?;
         let skips_thinking = self.recipe.skips_thinking && variant == Variant::Plain;
         let mut found = FxHashMap::default();
-        for (key, text, prompt_tokens, reply_tokens, seconds, is_refusal, server, checksum) in rows {
+        for (key, text, prompt_tokens, reply_tokens, seconds, is_refusal, server, checksum, round) in rows {
             let is_whole = checksum == reply_checksum(&key, &text, reply_tokens, is_refusal);
             let Some(text) = String::from_utf8(text).ok().filter(|_| is_whole) else { return Err(self.damaged(&key)) };
+            let (text, is_refusal) = match round.cmp(&self.recipe.round) {
+                Ordering::Less if is_refusal => continue,
+                Ordering::Greater if !is_refusal => ("it was answered only at a later try".to_owned(), true),
+                _ => (text, is_refusal),
+            };
             let usage = Usage {
                 prompt_tokens: prompt_tokens as usize,
                 reply_tokens: reply_tokens as usize,
@@ -162,11 +179,13 @@ impl<'a> Replies<'a> {
         Ok(())
     }
 
-    /// Stores replies under their calls' keys, and commits them before it returns.
+    /// Stores replies under their calls' keys, and commits them before it returns. Only an earlier round's refusal is
+    /// ever replaced.
     pub fn keep(&self, replies: &[(Key, StoredReply)]) -> Result<()> {
         for replies in replies.chunks(ROWS_PER_QUERY) {
             let mut query = QueryBuilder::new(
-                "INSERT INTO replies (key, writer, text, prompt_tokens, reply_tokens, seconds, refused, server, checksum) ",
+                "INSERT INTO replies (key, writer, text, prompt_tokens, reply_tokens, seconds, refused, server, checksum, \
+                 round) ",
             );
             query.push_values(replies, |mut row, (key, StoredReply { text, usage, is_refusal, variant, .. })| {
                 let key = variant.key(*key);
@@ -174,8 +193,14 @@ impl<'a> Replies<'a> {
                 row.push_bind(usage.prompt_tokens as i64).push_bind(usage.reply_tokens as i64).push_bind(usage.seconds);
                 row.push_bind(*is_refusal).push_bind(self.recipe.writer.server());
                 row.push_bind(reply_checksum(&key, text.as_bytes(), usage.reply_tokens as i64, *is_refusal));
+                row.push_bind(if *is_refusal { self.recipe.round } else { 0 });
             });
-            query.push(" ON CONFLICT (key) DO NOTHING");
+            query.push(
+                " ON CONFLICT (key) DO UPDATE SET (text, prompt_tokens, reply_tokens, seconds, refused, server, checksum, \
+                 round) = (excluded.text, excluded.prompt_tokens, excluded.reply_tokens, excluded.seconds, \
+                 excluded.refused, excluded.server, excluded.checksum, ",
+            );
+            query.push_bind(self.recipe.round).push(") WHERE refused AND round < ").push_bind(self.recipe.round);
             self.cache.block_on(query.build().execute(self.cache.pool())).context("cannot write to the cache")?;
         }
         Ok(())
@@ -192,6 +217,17 @@ impl<'a> Replies<'a> {
         let is_thinking =
             |(text, tokens): (String, i64)| std::future::ready(self.may_be_thinking(&text, tokens as usize));
         self.cache.block_on(async { query.fetch(self.cache.pool()).try_any(is_thinking).await }).context(UNREADABLE)
+    }
+
+    /// Counts all the writer's replies.
+    pub fn tally(&self) -> Result<Tally> {
+        let query = "SELECT coalesce(max(round), 0), count(*) FILTER (WHERE NOT refused), \
+                     count(*) FILTER (WHERE refused), count(*) FILTER (WHERE refused AND round < ?) \
+                     FROM replies WHERE writer = ?";
+        let query = sqlx::query_as(query).bind(self.recipe.round).bind(&self.identity);
+        let (round, texts, refusals, reopened) =
+            self.cache.block_on(query.fetch_one(self.cache.pool())).context(UNREADABLE)?;
+        Ok(Tally { round, texts, refusals, reopened })
     }
 
     /// Each identity that starts with the writer's own, with each server that has written under it.
@@ -225,7 +261,10 @@ pub(super) fn provenance(calls: &[Call], writer: &Writer) -> Vec<String> {
         notes.push(format!("{name} takes no temperature, so it answered at its own."));
     }
     if let Some(refusal) = replies().find(|reply| reply.is_refusal) {
-        notes.push(format!("Some prompts were refused, and have no answer. The first: {}", refusal.text));
+        notes.push(format!(
+            "Some prompts were refused, and have no answer; --retry-refused sends them again. The first: {}",
+            refusal.text
+        ));
     }
     notes
 }

@@ -22,7 +22,7 @@ pub struct Report {
     pub generated: usize,
     /// The calls that the cache had.
     pub cached: usize,
-    /// Calls that a content filter refused, now or earlier. They leave gaps, and are not made again.
+    /// Calls that a content filter refused, now or earlier. They leave gaps, and are made again only on request.
     #[serde(default)]
     pub refused: usize,
     /// Calls that gave no text, and those given up on after a failure that would repeat.
@@ -56,7 +56,7 @@ pub struct Coverage {
 }
 
 impl Report {
-    /// Returns an error if a call failed or is missing. A refused one is no error.
+    /// Returns an error if a call failed or is missing. A refused one is no error, unless nearly all were.
     pub fn ensure_complete(&self) -> Result<()> {
         let Report { llm, planned, failed, missing, .. } = self;
         if let Some(failure) = &self.failure {

@@ -33,6 +33,7 @@ pub enum SetStatus {
 impl Cache {
     /// A finished set becomes the dataset's latest, and the dataset the one last summarised.
     pub fn record_set(&self, dataset: &str, reference: &str, graph: &Graph, set: &SummarySet) -> Result<()> {
+        self.ensure_writable()?;
         let query = sqlx::query(match set.status {
             SetStatus::Finished => {
                 "INSERT OR REPLACE INTO summary_sets (dataset, reference, landmark, recipe, finished) VALUES (?, ?, ?, ?, ?)"

@@ -44,6 +44,9 @@ pub struct SummarySettings {
     pub text_tokens: usize,
     /// A summary's greatest length in tokens.
     pub max_tokens: usize,
+    /// Whether the prompts that a server has refused are sent again.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub retry_refused: bool,
     /// What stands in for `llm` and `budget` while they are unset.
     pub default: SummaryDefaults,
 }

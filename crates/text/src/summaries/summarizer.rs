@@ -12,7 +12,7 @@ use super::{
     given::{self, GivenSummary},
     plan::Plan,
     recipe::{ORIGIN, Recipe, Writer},
-    replies::{Call, Replies, StoredReply},
+    replies::{Call, Replies, StoredReply, Tally},
     report::Report,
     saved::SavedReply,
     schedule::Training,
@@ -54,6 +54,10 @@ impl Summarizer<'_> {
                 *origin = found;
             }
         }
+        if recipe.writer.is_remote() {
+            let Tally { round, refusals, .. } = Replies::new(self.cache, &recipe).tally()?;
+            recipe.round = round + u32::from(settings.retry_refused && refusals > 0);
+        }
         self.vet(recipe)
     }
 
@@ -73,11 +77,17 @@ impl Summarizer<'_> {
         Ok(Some(address.to_owned()))
     }
 
-    /// `recipe`, made to pass over any of its writer's cached replies that hold thinking, as 0.1.0 stored some. A saved
-    /// run's recipe is not vetted again, so that the run keeps its scores.
+    /// `recipe`, made to pass over any of its writer's cached replies that hold thinking, as 0.1.0 stored some, and over
+    /// the refusals of a server that has never answered, as 0.2.0 did. A saved run's recipe
+    /// is not vetted again, so that the run keeps its scores.
     pub fn vet(&self, mut recipe: Recipe) -> Result<Recipe> {
         if recipe.writer.prompt().is_some() && !recipe.skips_thinking {
             recipe.skips_thinking = Replies::new(self.cache, &recipe).has_thinking()?;
+        }
+        if recipe.writer.is_remote()
+            && let Tally { round, refusals: 1.., texts: 0, .. } = Replies::new(self.cache, &recipe).tally()?
+        {
+            recipe.round = round + 1;
         }
         Ok(recipe)
     }
@@ -212,6 +222,7 @@ impl Summarizer<'_> {
                 })
             }
             Writer::Remote { settings, thinking_off, .. } => {
+                self.cache.ensure_writable()?;
                 let access = Access { offline: self.offline, meter: self.cache.meter(), progress };
                 self.loaded.with_dialect(&serde_json::to_string(&(settings, thinking_off))?, |dialect| {
                     let model = RemoteModel::new(settings, thinking_off, recipe.max_tokens, *dialect, access)?;
@@ -260,6 +271,7 @@ impl Summarizer<'_> {
     /// Stores summaries that were written elsewhere, and returns the recipe that reads them. It is marked as being on
     /// the `paper` schedule.
     pub fn adopt(&self, summaries: Vec<GivenSummary>, settings: &SummarySettings) -> Result<Recipe> {
+        self.cache.ensure_writable()?;
         let (recipe, rows) = given::paged(summaries, settings)?;
         Replies::new(self.cache, &recipe).keep(&rows)?;
         Ok(recipe)

@@ -19,5 +19,6 @@ pub(crate) use embeddings::RemoteEncoder;
 pub(crate) use model::RemoteModel;
 pub(crate) use pool::Access;
 pub use preset::ServerPreset;
+pub(crate) use settings::is_placeholder;
+pub use settings::is_same_server;
 pub use settings::{RemoteSettings, RequestFields};
-pub(crate) use settings::{is_placeholder, is_same_server};

@@ -140,7 +140,7 @@ pub(super) fn base(address: &str) -> &str {
 }
 
 /// Whether two values of `base_url` have a server in common.
-pub(crate) fn is_same_server(left: &str, right: &str) -> bool {
+pub fn is_same_server(left: &str, right: &str) -> bool {
     left.split(',').any(|left| right.split(',').any(|right| base(left) == base(right)))
 }
 
