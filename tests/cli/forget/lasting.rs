@@ -42,10 +42,13 @@ fn a_node_that_left_without_a_trace_can_be_forgotten_and_no_undo_brings_it_back(
 #[test]
 fn what_a_killed_append_left_is_erased() {
     let sandbox = imported();
-    let mut file = fs::File::options().append(true).open(sandbox.path(".cross/data/mail.graph")).unwrap();
-    file.write_all(b"new@example.orgp1@example.org half a secret").unwrap();
-    sandbox.ok("data forget mail new@example.org");
-    assert_gone(&sandbox, ["new@example.org", "secret"]);
+    // The second id is the end of one that the dataset has.
+    for id in ["new@example.org", "ed@example.org"] {
+        let mut file = fs::File::options().append(true).open(sandbox.path(".cross/data/mail.graph")).unwrap();
+        write!(file, "{id}p1@example.org half a secret").unwrap();
+        sandbox.ok(&format!("data forget mail {id}"));
+        assert_gone(&sandbox, ["new@example.org", "secret"]);
+    }
 }
 
 #[test]

@@ -96,6 +96,11 @@ impl Stored {
         }
     }
 
+    /// The offset from which the file holds only what a killed append left. Earlier versions were never appended to.
+    pub fn end(&self) -> Option<u64> {
+        if let Version::Current(log) = &self.0 { Some(log.root.end()) } else { None }
+    }
+
     pub fn read(&self) -> Result<Dataset> {
         match &self.0 {
             Version::Legacy(pages, version) => Sections::new(pages, ROOT).dataset(*version),
