@@ -1,6 +1,9 @@
 //! The whole graph, for the code that decides what others may see.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    ops::Range,
+    sync::{Arc, OnceLock},
+};
 
 use crate::{
     Chains, Clock, Event, Features, MAX_EVENTS, NodeId, Nodes, TextId, TextInterner, Texts, Time,
@@ -26,6 +29,7 @@ pub struct Graph {
     /// By node. It may be shorter than the nodes.
     pub(crate) stand_ins: Arc<Vec<TextId>>,
     fingerprint: Arc<OnceLock<String>>,
+    pub(crate) regular: OnceLock<Range<usize>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -121,14 +125,14 @@ impl Graph {
 
     /// A copy whose times are read by another clock.
     pub fn with_clock(&self, clock: Clock) -> Graph {
-        Graph { clock, ..self.clone() }
+        Graph { clock, regular: OnceLock::new(), ..self.clone() }
     }
 
     /// A copy with only the events that `keep` accepts. It has no summaries, as they may have read the others.
     pub fn filter(&self, keep: impl FnMut(&Event) -> bool) -> Graph {
         let events = self.events().iter().copied().filter(keep).collect();
         let stream = Stream::new(events, self.nodes.len());
-        Graph { stream, chains: Arc::default(), fingerprint: Arc::default(), ..self.clone() }
+        Graph { stream, chains: Arc::default(), fingerprint: Arc::default(), regular: OnceLock::new(), ..self.clone() }
     }
 
     /// The graph as it stood when a query at `time` was asked: without later events, later node texts or any summary.
@@ -188,6 +192,7 @@ impl Graph {
         let before = &self.events()[first.saturating_sub(1)..first];
         assert!(before.iter().chain(events).is_sorted_by_key(|event| event.time) && first + events.len() <= MAX_EVENTS);
         self.fingerprint = Arc::default();
+        self.regular.take();
         if events.len() > MAX_EVENTS_IN_PLACE {
             self.stream = Stream::new([&self.events()[..first], events].concat(), self.nodes.len());
             return;

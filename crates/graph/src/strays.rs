@@ -79,7 +79,7 @@ impl Graph {
     /// gap of over two years and over a quarter of the span does too. Two late rows together are data that resumes;
     /// after ten years, or a hundred spans of steps, it takes six.
     pub fn regular(&self) -> Range<usize> {
-        regular(self.events(), self.clock())
+        self.regular.get_or_init(|| regular(self.events(), self.clock())).clone()
     }
 
     /// The time of the last event that is no stray, after which the present begins.

@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use anyhow::Result;
 use cross_common::{invalid_argument, quote};
-use cross_graph::{Event, NO_TEXT, Time};
+use cross_graph::{Event, NO_TEXT};
 use rustc_hash::FxBuildHasher;
 
 use super::request::Request;
@@ -40,9 +40,10 @@ pub(super) struct Origins {
     pub keys: Keys,
 }
 
-/// Numbers go by value, since formats write them differently.
+/// A number's last zeros do not count, since formats write it differently.
 fn hash(cell: &str) -> u32 {
-    let hash = cell.parse::<Time>().map_or_else(|_| FxBuildHasher.hash_one(cell), Time::seed);
+    let is_padded = cell.ends_with('0') && cell.contains('.') && cell.parse::<f64>().is_ok();
+    let hash = FxBuildHasher.hash_one(if is_padded { cell.trim_end_matches('0').trim_end_matches('.') } else { cell });
     ((hash >> 32) ^ hash) as u32
 }
 
