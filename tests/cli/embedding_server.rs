@@ -160,6 +160,23 @@ fn a_named_model_is_known_at_another_address_only_by_its_vectors() {
 }
 
 #[test]
+fn vectors_that_were_stored_without_a_probe_go_only_to_the_model_that_made_them() {
+    let (sandbox, [first, second, moved]) = (mail(), [1, 2, 1].map(|model| holding(model).0));
+    let scores = trained(&sandbox, &first, "first", "");
+    // This is how 0.2.0 knew a server's model.
+    let earlier = "INSERT INTO encoders SELECT 'server ' || model, digest, length(probe) / 2 FROM served_encoders; \
+                   DELETE FROM served_encoders";
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let cache = sqlx::SqlitePool::connect(sandbox.path(".cross/cache.sqlite").to_str().unwrap()).await.unwrap();
+        sqlx::raw_sql(earlier).execute(&cache).await.unwrap();
+        cache.close().await;
+    });
+    assert_ne!(trained(&sandbox, &second, "second", ""), scores);
+    assert_eq!(trained(&sandbox, &moved, "moved", ""), scores);
+    assert_eq!(texts(&moved).len(), 1);
+}
+
+#[test]
 fn a_runs_server_embeds_new_texts_once_it_is_named_again() {
     let (sandbox, (server, model)) = (mail(), holding(1));
     let address = format!("{}/v1", server.address());

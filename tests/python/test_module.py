@@ -2,6 +2,7 @@
 
 import copy
 import datetime
+import json
 import multiprocessing
 import re
 import signal
@@ -355,6 +356,25 @@ def test_the_gil_is_released():
         report = cross_ttag.summarize("demo", **options, budget=8, home="other", set={"llm.api_key_env": '""'})
         server.shutdown()
     assert report["generated"] == report["planned"] > 0
+
+
+def test_a_runs_embedding_server_is_called_once_it_is_named_again(mail):
+    class Encoder(BaseHTTPRequestHandler):
+        def do_POST(self):
+            texts = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["input"]
+            self.send_response(200)
+            self.end_headers()
+            self.wfile.write(json.dumps({"data": [{"embedding": [9, len(text)]} for text in texts]}).encode())
+
+    new = mail.tail(1).assign(date="2024-03-21", subject="Never seen before")
+    with HTTPServer(("127.0.0.1", 0), Encoder) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        url = f"http://127.0.0.1:{server.server_port}/v1"
+        model = cross_ttag.train(mail.head(200), set={"train.epochs": 1, "encoder.base_url": url})
+        with pytest.raises(cross_ttag.InvalidArgumentError, match="base_url"):
+            model.observe(new)
+        assert cross_ttag.open(model.run, base_url=url).observe(new)["events_added"] == 1
+        server.shutdown()
 
 
 def test_ctrl_c_stops_training_and_the_same_call_resumes_it():

@@ -68,7 +68,6 @@ fn announce(verb: &str, dataset: &Dataset, progress: &dyn Progress) {
 #[pyclass(frozen, module = "cross_ttag._native")]
 pub struct Staged {
     workspace: Workspace,
-    import: Import,
     dataset: Dataset,
 }
 
@@ -84,19 +83,15 @@ impl Staged {
     fn new(rows: Rows, name: &str, reporter: Reporter) -> PyResult<Staged> {
         job::run(&reporter, |progress| {
             let (workspace, import) = first_rows(rows)?;
-            let library = workspace.library();
             trace_earlier_rows(&workspace, &progress).ok();
-            let dataset = match library.appendable(name) {
-                Ok(_) => library.stage(name, &import)?,
-                Err(_) => library.import(name, &import, false)?,
-            };
+            let dataset = workspace.library().stage(name, &import)?;
             announce("Read", &dataset, &progress);
-            Ok(Staged { workspace, import, dataset: Dataset { notes: Vec::new(), ..dataset } })
+            Ok(Staged { workspace, dataset: Dataset { notes: Vec::new(), ..dataset } })
         })
     }
 
     fn keep(&self, reporter: Reporter) -> PyResult<()> {
-        job::run(&reporter, |_| self.workspace.library().import(&self.dataset.name, &self.import, true).map(drop))
+        job::run(&reporter, |_| self.workspace.library().keep(self.dataset(), true).map(drop))
     }
 }
 
