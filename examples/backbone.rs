@@ -4,10 +4,11 @@
 //! `cargo run --release --example backbone`
 
 use cross::{
+    engine::{Choice, Destination, ModelChoice, Run},
     models::{Backbone, Batch, Entry, Facts, Fusion, Make, ModelConfig, Shape, Subject, TextKind, TextMap, register},
     nn::{Blend, Joined, Matrix, Result, Scope, layers::Mlp},
     text::Silent,
-    train::{Choice, Destination, Experiment, ModelChoice, Run},
+    train::Experiment,
 };
 
 static MEAN: Entry = Entry {
@@ -74,7 +75,7 @@ fn main() -> anyhow::Result<()> {
     let demo = workspace.dataset(Some("demo"))?;
     for model in [ModelChoice::Plain("mean".into()), ModelChoice::Backbone("mean".into())] {
         let config = workspace.choose(&Choice { model, ..Choice::default() })?;
-        let results = Experiment::new(&workspace, &demo, config)?.train(&Destination::Workspace, &Silent)?;
+        let results = Experiment::new(&workspace, &demo, config)?.run(&Destination::Workspace, &Silent)?.links()?;
         let audit = Run::open(&workspace, &results.run)?.audit(&workspace, &demo, 4, &Silent)?;
         anyhow::ensure!(audit.passed, "{} reads the future: {:?}", results.model, audit.checks);
         println!("{}: test MRR {:.3}, and its audit passed", results.model, results.test.all.mrr);

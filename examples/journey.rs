@@ -4,8 +4,9 @@
 
 use cross::{
     data::{End, Import, find_node},
+    engine::{Destination, Engine, RankOptions, Run},
     text::Silent,
-    train::{Destination, Experiment, Run, Search},
+    train::Experiment,
 };
 
 fn main() -> anyhow::Result<()> {
@@ -16,15 +17,15 @@ fn main() -> anyhow::Result<()> {
 
     let mail = library.open("mail")?;
     let experiment = Experiment::new(&workspace, &mail, workspace.default_config())?;
-    let results = experiment.train(&Destination::Workspace, &Silent)?;
+    let results = experiment.run(&Destination::Workspace, &Silent)?.links()?;
     println!("Test MRR {:.3}, against EdgeBank's {:.3}", results.test.all.mrr, results.baselines["edgebank"].all.mrr);
 
     library.append("mail", &Import::file("examples/more-mail.csv"), false)?;
     let (mail, run) = (library.open("mail")?, Run::open(&workspace, &results.run)?);
-    let predictor = run.predictor(&workspace, &mail, None, &Silent)?;
+    let engine = Engine::new(&workspace, run, mail.clone(), None, &Silent)?;
     let source = find_node(&mail.graph, "gas1@example.org", End::Source)?;
-    for found in predictor.rank(&[source], &Search::top(3))?.predictions {
-        let reasons = predictor.explain(source, found.destination)?.reasons;
+    for found in engine.rank(&[source], &RankOptions::top(3))?.predictions {
+        let reasons = engine.explain(source, found.destination, None)?.reasons;
         println!("{}. {} ({:.2}): {}", found.rank, mail.id(found.destination), found.score, reasons[0].name);
     }
     Ok(())

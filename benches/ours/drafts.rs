@@ -7,12 +7,10 @@ use cross::{
     Engine, Workspace,
     common::Silent,
     data::End,
+    engine::RankOptions,
+    eval::{Difference, rank, sample},
     graph::{NodeId, Random},
-    nn::simd::sigmoid,
-    train::{
-        Catalogue, Difference, Draft, DraftQuery, Message, MessageIndex, NO_NODE, Request, Search, rank, sample,
-        score_levelled,
-    },
+    ranker::{Candidates, Catalogue, Message, Query},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -40,7 +38,8 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
     let all = Vec::from_iter(Message::group(&graph.events()[run.manifest.split.test(graph)]));
     let mut random = Random::new(0);
     let messages = Vec::from_iter(sample(0..all.len(), task.messages, &mut random).into_iter().map(|at| &all[at]));
-    let index = MessageIndex::new(graph);
+    let index = run.message_index(graph);
+    let ranker = run.ranker(&prepared, Some(&index));
     let mut scorer = run.scorer(&prepared)?;
     let mut reciprocals = BTreeMap::<String, Vec<f64>>::new();
     let mut bins = BTreeMap::<&str, Reliability>::new();
@@ -52,7 +51,6 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
         random.shuffle(&mut destinations);
         let mut candidates = Catalogue::new(dataset, past).eligible(dataset, past, End::Destination);
         candidates.retain(|&node| node != source);
-        let model = score_levelled(&mut scorer, &[Request { source, time, candidates: candidates.clone() }])?.remove(0);
         // The first destination is looked for, and the others are no mistakes. One that is not yet eligible is a miss.
         let mut record = |way: &'static str, scores: &[f32], probabilities: Option<Vec<f32>>, with: &[NodeId]| {
             let scored = || candidates.iter().zip(scores);
@@ -72,18 +70,25 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
                 *bin = [bin[0] + 1.0, bin[1] + f64::from(probability), bin[2] + f64::from(destinations.contains(node))];
             }
         };
-        record("model", &model.scores, run.calibration.as_ref().map(|map| map.probabilities(&model)), &[]);
-        let Some(head) = &run.draft_head else { continue };
-        let text = graph.texts().get(message.text);
-        let mut ways = vec![("text", source, text, &[][..]), ("text, no source", NO_NODE, text, &[])];
+        let (plain, text) = (Query::of(source, past), Some(graph.texts().get(message.text)));
+        let mut ways = vec![
+            ("model", plain.clone()),
+            ("text", Query { text, ..plain.clone() }),
+            ("text, no source", Query { text, source: None, ..plain.clone() }),
+        ];
         if let Some(other) = destinations.get(1..2) {
-            ways.extend([("one recipient", source, "", other), ("text and one recipient", source, text, other)]);
+            let with_one = Query { chosen: other.to_vec(), ..plain };
+            ways.extend([("one recipient", with_one.clone()), ("text and one recipient", Query { text, ..with_one })]);
         }
-        for (way, source, text, with) in ways {
-            let draft = Draft { text: text.to_owned(), with: with.to_vec() };
-            let query = DraftQuery::new(&index, past, &run.metadata.facts, source, &draft);
-            let scores = head.logits(query.rows(&candidates, &model))?;
-            record(way, &scores, Some(scores.iter().map(|&logit| sigmoid(logit)).collect()), with);
+        ways.retain(|(_, query)| run.takes_drafts() || !query.is_draft());
+        let lists = ways.iter().map(|(_, query)| Candidates::new(query.clone(), candidates.clone())).collect();
+        for ((way, query), rated) in ways.iter().zip(ranker.rate(&mut scorer, lists)?) {
+            record(
+                way,
+                &rated.scores,
+                rated.scores.iter().map(|&score| rated.probability(score)).collect(),
+                &query.chosen,
+            );
         }
     }
 
@@ -102,8 +107,8 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
 fn served(engine: &Engine, messages: &[&Message]) -> Result<Value> {
     let ask = |exhaustive| {
         let top = |message: &&Message| {
-            let draft = Some(Draft::of(engine.dataset().graph.texts().get(message.text)));
-            let ranking = engine.rank(&[message.source], &Search { draft, exhaustive, ..Search::top(10) })?;
+            let text = Some(engine.dataset().graph.texts().get(message.text).to_owned());
+            let ranking = engine.rank(&[message.source], &RankOptions { text, exhaustive, ..RankOptions::top(10) })?;
             anyhow::Ok(Vec::from_iter(ranking.predictions.iter().map(|found| found.destination)))
         };
         messages.iter().step_by(messages.len().div_ceil(SERVED)).map(top).collect::<Result<Vec<_>>>()

@@ -7,8 +7,8 @@ use cross::{
     Engine, Workspace,
     common::Silent,
     data::{End, Import},
+    engine::RankOptions,
     graph::Random,
-    train::Search,
 };
 use serde::Deserialize;
 use serde_json::json;
@@ -36,13 +36,14 @@ enum Work {
 
 pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
     let mut engine = Engine::open(workspace, &task.run, None, &Silent)?;
-    let eligible = engine.eligible(End::Source)?;
-    let search = Search { exhaustive: matches!(task.work, Work::Exhaustive), ..Search::top(10) };
+    let eligible = engine.eligible(End::Source, None)?;
+    let search = RankOptions { exhaustive: matches!(task.work, Work::Exhaustive), ..RankOptions::top(10) };
     // The indexes are built before the clock starts.
     engine.rank(&eligible[..1], &search)?;
     let mut greeting = json!({});
     if let Work::Recall = task.work {
-        let recall = |new_only| engine.recall(&eligible, &Search { new_only, ..Search::top(10) }, task.sources);
+        let recall =
+            |new_only| engine.recall(&eligible, &RankOptions { new_only, ..RankOptions::top(10) }, task.sources);
         greeting["recall"] = json!([recall(false)?, recall(true)?]);
     }
 

@@ -7,9 +7,10 @@ use candle_core::{Device, Tensor, safetensors};
 use cross::{
     Workspace,
     common::Silent,
-    models::evidence,
+    engine::Run,
+    eval::{EvalSet, Request},
     nn::Pass,
-    train::{EvalSet, Request, Run},
+    ranker::evidence,
 };
 use rayon::prelude::*;
 use serde::Deserialize;
@@ -43,7 +44,8 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
         let requests = requests(events, size);
         let features = requests.par_iter().flat_map_iter(|request| {
             let queries = [scorer.query(request, request.candidates.clone())];
-            evidence(&scorer.batch(Pass::inference(&Device::Cpu), &queries), &run.metadata.facts)
+            evidence(&scorer.batch(Pass::inference(&Device::Cpu), &queries), &run.config.model, &run.metadata.facts)
+                .expect("the run was built on these groups")
         });
         tensors.insert(name, Tensor::from_vec(features.collect(), (requests.len(), 1 + size.1, ()), &Device::Cpu)?);
         if name == "test" {

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cross::{
     Workspace,
+    engine::{Choice, ModelChoice},
+    eval::{EvalSet, Request},
     graph::Event,
     nn::Adam,
     text::Silent,
-    train::{Choice, EvalSet, Experiment, ModelChoice, Request, Setup},
+    train::{Experiment, Setup},
 };
 use serde::Deserialize;
 use serde_json::{Value, json};

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cross::{
     Workspace,
+    engine::{Choice, ModelChoice, PreparedGraph},
     graph::{StaticGraph, Texts, Time},
     models::{
         Facts,
@@ -12,7 +13,6 @@ use cross::{
     },
     nn::{Adam, Device, Pass, Rows, Weights},
     text::Silent,
-    train::{Choice, ModelChoice, PreparedGraph},
 };
 use serde::Deserialize;
 use serde_json::json;

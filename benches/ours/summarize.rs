@@ -5,8 +5,8 @@ use std::{fs, ops::ControlFlow, path::PathBuf};
 use anyhow::{Context, Result, bail};
 use cross::{
     Workspace,
+    engine::{Summaries, default_training},
     text::{Hub, LocalModel, Silent, Writer},
-    train::{Summaries, default_training},
 };
 use serde::{Deserialize, Serialize};
 use serde_json::json;

@@ -1,8 +1,9 @@
 use anyhow::Result;
 use cross::{
+    engine::{Audited, audit},
+    eval::Request,
     graph::{Chains, Graph, GraphBuilder, Time},
     text::Silent,
-    train::{Audited, Request, audit},
 };
 
 use crate::{

@@ -3,13 +3,7 @@
 use std::{collections::BTreeMap, fs};
 
 use anyhow::Result;
-use cross::{
-    Engine,
-    common::Silent,
-    data::End,
-    graph::Random,
-    train::{Draft, NO_NODE, Search},
-};
+use cross::{Engine, common::Silent, data::End, engine::RankOptions, graph::Random};
 use serde_json::Value;
 
 use crate::{
@@ -107,11 +101,12 @@ fn after_any_observations_a_draft_scores_as_on_a_fresh_engine() -> Result<()> {
     let workspace = cross::workspace(sandbox.path(".cross"));
     let open = || Engine::open(&workspace, &sandbox.path("run"), None, &Silent);
     let scores = |engine: &Engine, at: Option<i64>| {
-        let sources = [engine.node("clerk1", End::Source)?, NO_NODE];
-        let draft = Draft { text: "pizza word3".into(), with: vec![engine.node("head1", End::Destination)?] };
-        let search = Search { draft: Some(draft), at: at.map(Into::into), ..Search::top(30) };
-        let key = |source, destination| (source == NO_NODE, engine.dataset().id(destination).to_owned());
-        let predictions = engine.rank(&sources, &search)?.predictions.into_iter();
+        let sources = [engine.node("clerk1", End::Source)?];
+        let (text, with) = (Some("pizza word3".into()), vec![engine.node("head1", End::Destination)?]);
+        let search = RankOptions { text, with, at: at.map(Into::into), ..RankOptions::top(30) };
+        let key = |source: Option<_>, destination| (source.is_none(), engine.dataset().id(destination).to_owned());
+        let predictions =
+            engine.rank(&sources, &search)?.predictions.into_iter().chain(engine.rank(&[], &search)?.predictions);
         anyhow::Ok(BTreeMap::from_iter(predictions.map(|found| (key(found.source, found.destination), found.score))))
     };
     let mut engine = open()?;

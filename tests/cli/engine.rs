@@ -7,8 +7,9 @@ use cross::{
     Engine, Workspace,
     common::Silent,
     data::{End, HeavyTailed, Import, Kinds, Pair},
+    engine::{Choice, Destination, ModelChoice, PairPredictions, RankOptions, Run},
     graph::Random,
-    train::{Choice, Destination, Experiment, ModelChoice, PairPredictions, Run, Search},
+    train::Experiment,
 };
 
 use crate::{every_model::choices, sandbox::Sandbox, small};
@@ -18,11 +19,11 @@ const HEADER: &str = "source,destination,time,text\n";
 fn trained(workspace: &Workspace, choice: &Choice) -> Result<Run> {
     let dataset = workspace.dataset(Some("mail"))?;
     let experiment = Experiment::new(workspace, &dataset, workspace.choose(choice)?)?;
-    Run::open(workspace, &experiment.train(&Destination::Workspace, &Silent)?.run)
+    Run::open(workspace, &experiment.run(&Destination::Workspace, &Silent)?.links()?.run)
 }
 
 /// By the ids of the source and the destination, since two engines number their nodes differently.
-fn scores(engine: &Engine, sources: &[&str], search: &Search) -> Result<BTreeMap<[String; 2], f32>> {
+fn scores(engine: &Engine, sources: &[&str], search: &RankOptions) -> Result<BTreeMap<[String; 2], f32>> {
     let sources = sources.iter().map(|id| engine.node(id, End::Source)).collect::<Result<Vec<_>>>()?;
     let id = |node| engine.dataset().id(node).to_owned();
     let predictions = engine.rank(&sources, search)?.predictions;
@@ -30,7 +31,7 @@ fn scores(engine: &Engine, sources: &[&str], search: &Search) -> Result<BTreeMap
 }
 
 #[track_caller]
-fn assert_alike(observed: &Engine, fresh: &Engine, sources: &[&str], search: &Search, about: &str) {
+fn assert_alike(observed: &Engine, fresh: &Engine, sources: &[&str], search: &RankOptions, about: &str) {
     let [ours, theirs] = [observed, fresh].map(|engine| scores(engine, sources, search).unwrap());
     assert!(!ours.is_empty() && ours.keys().eq(theirs.keys()), "{about}: {ours:?} and {theirs:?}");
     for ((pair, ours), theirs) in ours.iter().zip(theirs.values()) {
@@ -67,7 +68,7 @@ fn after_any_observations_every_model_scores_as_a_fresh_engine_does() -> Result<
     for (seed, choice) in (0..).zip(choices().iter().chain([&static_model])) {
         let run = trained(&workspace, choice)?;
         library.import("grown", &mail, true)?;
-        let mut engine = run.predictor(&workspace, &library.open("grown")?, None, &Silent)?;
+        let mut engine = cross::Engine::new(&workspace, run.clone(), library.open("grown")?, None, &Silent)?;
         let mut random = Random::new(seed);
         let mut last = 59;
         for step in 0..10 {
@@ -78,10 +79,10 @@ fn after_any_observations_every_model_scores_as_a_fresh_engine_does() -> Result<
             }
             // Some observations follow one another with no query between them.
             if random.below(3) > 0 || step == 9 {
-                let fresh = run.predictor(&workspace, &library.open("grown")?, None, &Silent)?;
+                let fresh = cross::Engine::new(&workspace, run.clone(), library.open("grown")?, None, &Silent)?;
                 let at = (step % 4 == 3 && !run.is_static()).then(|| (last as i64).into());
                 let about = format!("{}, step {step}", run.config.model.label());
-                assert_alike(&engine, &fresh, &["p1", "p3"], &Search { at, ..Search::top(20) }, &about);
+                assert_alike(&engine, &fresh, &["p1", "p3"], &RankOptions { at, ..RankOptions::top(20) }, &about);
             }
         }
     }
@@ -110,7 +111,7 @@ fn a_static_model_samples_the_same_neighbours_after_an_edge_renumbers_the_stored
         library.append("mail", &more, false)?;
         let fresh = Engine::open(&workspace, &run.folder, None, &Silent)?;
         assert_ne!(engine.any_node("p2")?, fresh.any_node("p2")?);
-        assert_alike(&engine, &fresh, &["p2", "a newcomer"], &Search::top(100), model);
+        assert_alike(&engine, &fresh, &["p2", "a newcomer"], &RankOptions::top(100), model);
     }
     Ok(())
 }
@@ -126,8 +127,8 @@ fn what_a_moment_remembers_changes_no_score() -> Result<()> {
         let run = trained(&workspace, &Choice { model, sets: vec!["train.epochs=1".into()], ..Choice::default() })?;
         let engine = Engine::open(&workspace, &run.folder, None, &Silent)?;
         let time = engine.time().unwrap();
-        for source in engine.eligible(End::Source)? {
-            for found in engine.rank(&[source], &Search::top(3))?.predictions {
+        for source in engine.eligible(End::Source, None)? {
+            for found in engine.rank(&[source], &RankOptions::top(3))?.predictions {
                 let alone = Pair {
                     source,
                     destination: found.destination,
@@ -156,7 +157,7 @@ fn a_node_without_a_text_scores_as_if_its_id_were_its_text() -> Result<()> {
     let people = sandbox.table("people.csv", format!("id,text\n{people}")).files.remove(0);
     let described = Import { nodes: vec![(people, None)], ..bare.clone() };
     let more = sandbox.table("more.csv", format!("{HEADER}gas clerk 2,gas newcomer,70,topic 1\n"));
-    let (sources, search) = (["gas clerk 2", "audit clerk 3"], Search::top(20));
+    let (sources, search) = (["gas clerk 2", "audit clerk 3"], RankOptions::top(20));
 
     for model in [ModelChoice::default(), ModelChoice::Backbone("craft".into())] {
         let engine = |import, reads_ids: bool| {
@@ -194,19 +195,19 @@ fn check_short_lists(texts: usize) -> Result<()> {
     let run = trained(&workspace, &Choice { sets, ..Choice::default() })?;
     let engine = RwLock::new(Engine::open(&workspace, &run.folder, None, &Silent)?);
 
-    let sources = engine.read().unwrap().eligible(End::Source)?;
-    let listed = engine.read().unwrap().rank(&sources[..3], &Search::top(10))?;
+    let sources = engine.read().unwrap().eligible(End::Source, None)?;
+    let listed = engine.read().unwrap().rank(&sources[..3], &RankOptions::top(10))?;
     assert!(listed.shortlisted);
     // What the making of a short list leaves for the model changes no score.
     for found in listed.predictions {
-        let alone = Search { candidates: Some(vec![found.destination]), ..Search::top(1) };
+        let alone = RankOptions { candidates: Some(vec![found.destination]), ..RankOptions::top(1) };
         assert_eq!(engine.read().unwrap().rank(&[found.source], &alone)?.predictions[0].score, found.score);
     }
     for new_only in [false, true] {
-        assert!(engine.read().unwrap().recall(&sources, &Search { new_only, ..Search::top(10) }, 40)? > 0.95);
+        assert!(engine.read().unwrap().recall(&sources, &RankOptions { new_only, ..RankOptions::top(10) }, 40)? > 0.95);
     }
 
-    engine.read().unwrap().rank(&sources[..60], &Search::top(10))?;
+    engine.read().unwrap().rank(&sources[..60], &RankOptions::top(10))?;
     let last = library.open("mail")?.graph.events().last().unwrap().time;
     let burst = String::from_iter(
         (1..60).map(|source| format!("{source},newcomer {},{},\n", source % 5, last.shifted(f64::from(source / 2)))),
@@ -214,7 +215,7 @@ fn check_short_lists(texts: usize) -> Result<()> {
     let rows = sandbox.table("burst.csv", HEADER.to_owned() + &burst);
     // Another thread is answered while the rows are prepared.
     let observation = std::thread::scope(|scope| {
-        let asking = scope.spawn(|| engine.read().unwrap().rank(&sources[..5], &Search::top(3)));
+        let asking = scope.spawn(|| engine.read().unwrap().rank(&sources[..5], &RankOptions::top(3)));
         let observation = engine.read().unwrap().prepare(&rows);
         assert_eq!(asking.join().unwrap().unwrap().predictions.len(), 15);
         observation
@@ -225,9 +226,9 @@ fn check_short_lists(texts: usize) -> Result<()> {
     assert!(engine.commit(stale).is_err());
     library.append("mail", &rows, false)?;
     let fresh = Engine::open(&workspace, &run.folder, None, &Silent)?;
-    assert_alike(&engine, &fresh, &["3", "70", "900"], &Search::top(3), "after a burst");
+    assert_alike(&engine, &fresh, &["3", "70", "900"], &RankOptions::top(3), "after a burst");
     let asked =
         Vec::from_iter(sources.iter().take(60).map(|&source| engine.dataset().id(source)).chain(["newcomer 1"]));
-    assert_alike(&engine, &fresh, &asked, &Search::top(10), "after a burst");
+    assert_alike(&engine, &fresh, &asked, &RankOptions::top(10), "after a burst");
     Ok(())
 }

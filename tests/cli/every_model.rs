@@ -4,11 +4,12 @@ use anyhow::Result;
 use cross::{
     Workspace,
     data::Dataset,
+    engine::{Choice, Destination, ModelChoice, RankOptions, Run},
     graph::{Graph, Time},
     models::{Batch, Make, Query, registry},
     nn::{Adam, Device, Pass},
     text::Silent,
-    train::{Choice, Destination, Experiment, ModelChoice, Run, Search, Setup},
+    train::{Experiment, Setup},
 };
 
 use crate::{sandbox::Sandbox, small};
@@ -55,7 +56,7 @@ fn for_every_model(check: impl Fn(&Workspace, &Dataset, Experiment, &str) -> Res
 #[test]
 fn obeys_the_rule_of_time_and_scores_the_same_once_reloaded() {
     for_every_model(|workspace, dataset, experiment, label| {
-        let trained = experiment.train(&Destination::Workspace, &Silent)?;
+        let trained = experiment.run(&Destination::Workspace, &Silent)?.links()?;
         let run = Run::open(workspace, &trained.run)?;
         assert_eq!(
             cross::train::evaluate(&run, workspace, dataset, &run.config.protocol, &Silent)?.links()?.outcomes,
@@ -74,10 +75,11 @@ fn trains_on_a_gpu_and_scores_the_same_on_the_cpu() {
     for_every_model(|on_cpu, dataset, experiment, label| {
         let mut on_gpu = on_cpu.clone();
         on_gpu.device = cross::nn::gpu_or_cpu()?;
-        let trained = Experiment::new(&on_gpu, dataset, experiment.config)?.train(&Destination::Workspace, &Silent)?;
+        let trained =
+            Experiment::new(&on_gpu, dataset, experiment.config)?.run(&Destination::Workspace, &Silent)?.links()?;
         let scores = |workspace| -> Result<Vec<f32>> {
             let run = Run::open(workspace, &trained.run)?;
-            let requests = Vec::from_iter(dataset.graph.events().iter().map(cross::train::Request::of));
+            let requests = Vec::from_iter(dataset.graph.events().iter().map(cross::eval::Request::of));
             Ok(run.scorer(&run.prepare(workspace, &dataset.graph, &Silent)?)?.score(&requests)?.concat())
         };
         assert!(scores(&on_gpu)?.iter().zip(scores(on_cpu)?).all(|(a, b)| (a - b).abs() < 1e-2), "{label}");
@@ -88,10 +90,10 @@ fn trains_on_a_gpu_and_scores_the_same_on_the_cpu() {
 #[test]
 fn explains_its_own_score_by_past_events() {
     for_every_model(|workspace, dataset, experiment, label| {
-        let run = Run::open(workspace, &experiment.train(&Destination::Workspace, &Silent)?.run)?;
-        let predictor = run.predictor(workspace, dataset, Some(Time::from(50)), &Silent)?;
-        let best = predictor.rank(&[2], &Search::top(1))?.predictions[0];
-        let why = predictor.explain(2, best.destination)?;
+        let run = Run::open(workspace, &experiment.run(&Destination::Workspace, &Silent)?.links()?.run)?;
+        let engine = cross::Engine::new(workspace, run.clone(), dataset.clone(), Some(Time::from(50)), &Silent)?;
+        let best = engine.rank(&[2], &RankOptions::top(1))?.predictions[0];
+        let why = engine.explain(2, best.destination, None)?;
         assert_eq!((why.score, why.rank), (best.score, Some(1)), "{label}");
         let effects: f32 = why.reasons.iter().map(|reason| reason.effect).sum();
         assert!((why.typical_score + effects - why.score).abs() < 0.01, "{label}");

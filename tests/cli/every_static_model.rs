@@ -4,6 +4,7 @@ use anyhow::Result;
 use cross::{
     Workspace,
     data::{Dataset, NodeLabels},
+    engine::{Choice, Config, Destination, ModelChoice, PreparedGraph, RankOptions, Run},
     graph::{Graph, GraphBuilder, NodeId, Random, StaticGraph, Texts, Time},
     models::{
         Facts, Make, registry,
@@ -11,7 +12,7 @@ use cross::{
     },
     nn::{Adam, Device, Pass, Weights},
     text::Silent,
-    train::{Choice, Config, Destination, Experiment, ModelChoice, PreparedGraph, Run, Search},
+    train::Experiment,
 };
 
 use crate::{sandbox::Sandbox, small};
@@ -58,15 +59,16 @@ fn for_every_network(sets: &[&str], check: impl Fn(&Workspace, &Dataset, &Config
 #[test]
 fn scores_the_same_once_reloaded_and_in_any_company() {
     for_every_network(&[], |workspace, dataset, config| {
-        let trained = Experiment::new(workspace, dataset, config.clone())?.train(&Destination::Workspace, &Silent)?;
+        let trained =
+            Experiment::new(workspace, dataset, config.clone())?.run(&Destination::Workspace, &Silent)?.links()?;
         let run = Run::open(workspace, &trained.run)?;
         assert_eq!(
             cross::train::evaluate(&run, workspace, dataset, &run.config.protocol, &Silent)?.links()?.outcomes,
             trained.outcomes
         );
-        let engine = run.predictor(workspace, dataset, None, &Silent)?;
+        let engine = cross::Engine::new(workspace, run.clone(), dataset.clone(), None, &Silent)?;
         let score = |candidates| -> Result<_> {
-            let ranking = engine.rank(&[20], &Search { candidates, ..Search::top(NODES as usize) })?;
+            let ranking = engine.rank(&[20], &RankOptions { candidates, ..RankOptions::top(NODES as usize) })?;
             Ok(ranking.predictions.iter().find(|found| found.destination == NODES - 1).unwrap().score)
         };
         assert_eq!(score(Some(vec![NODES - 1]))?, score(Some(Vec::from_iter(1..NODES)))?, "{}", config.model.name);

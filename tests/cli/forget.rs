@@ -10,9 +10,9 @@ use std::{
 
 use cross::{
     data::{Dataset, Import},
+    engine::Run,
     graph::{NodeId, Texts, Time},
     text::Silent,
-    train::Run,
 };
 use serde_json::Value;
 
@@ -275,8 +275,8 @@ fn a_reply_of_unknown_origin_goes_if_it_names_the_node_or_on_request() {
     let dataset = workspace.dataset(Some("mail")).unwrap();
     let sets = ["summaries.llm=openai", "llm.model=mock", &format!("llm.base_url={}/v1", server.address())];
     let config = workspace.config(&[], &sets.map(str::to_owned)).unwrap();
-    let summaries = cross::train::Summaries::of(&workspace, &dataset);
-    let recipe = summaries.recipe(cross::train::default_training(&dataset), &config).unwrap();
+    let summaries = cross::engine::Summaries::of(&workspace, &dataset);
+    let recipe = summaries.recipe(cross::engine::default_training(&dataset), &config).unwrap();
     let slots = [0, 1].map(|node| (Time::from(99), node));
     workspace.summarizer().unwrap().write_at(&dataset.graph, &recipe, &slots, &Silent).unwrap();
     drop(workspace);
@@ -297,7 +297,9 @@ fn imported_summaries_lose_those_that_may_have_read_the_node() {
     let given = [(1, "ann", "early"), (3, "ann", "tainted"), (2, "zed", "own words"), (4, "bo", "stranger")];
     let given = given.map(|(time, node, text)| (Time::from(time), node.to_owned(), text.to_owned())).to_vec();
     let recipe = workspace.summarizer().unwrap().adopt(given, &workspace.default_config().summaries).unwrap();
-    cross::train::Summaries::of(&workspace, &workspace.dataset(Some("mail")).unwrap()).write(&recipe, &Silent).unwrap();
+    cross::engine::Summaries::of(&workspace, &workspace.dataset(Some("mail")).unwrap())
+        .write(&recipe, &Silent)
+        .unwrap();
     drop(workspace);
 
     sandbox.ok("data forget mail zed");

@@ -94,7 +94,7 @@ fn a_mistyped_name_gets_the_nearest_one() {
 fn an_unknown_model_or_preset_is_not_found() {
     use cross::{
         common::Error,
-        train::{Choice, ModelChoice},
+        engine::{Choice, ModelChoice},
     };
     let choices = [
         Choice { model: ModelChoice::Plain("tgm".into()), ..Choice::default() },

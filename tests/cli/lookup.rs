@@ -4,7 +4,7 @@ use anyhow::Result;
 use cross::{
     Engine,
     common::Silent,
-    train::{Hits, Lookup},
+    engine::{Hits, Lookup},
 };
 use serde_json::Value;
 
@@ -85,7 +85,7 @@ fn similar_nodes_share_a_desk_and_score_the_cosine_of_their_vectors() -> Result<
     assert_says(&sandbox.fails(2, "similar run head1 --at 0"), "no text and no event");
 
     let engine = Engine::open(&cross::workspace(sandbox.path(".cross")), &sandbox.path("run"), None, &Silent)?;
-    let vectors = engine.node_vectors()?;
+    let vectors = engine.node_vectors(None)?;
     let row = |node| vectors.values.chunks(vectors.width).nth(vectors.nodes.binary_search(&node).unwrap()).unwrap();
     let head = engine.any_node("head2")?;
     for hit in engine.similar(head, &Lookup::top(5))?.hits {

@@ -1,9 +1,9 @@
 //! Our metrics against the figures of py-tgb, scikit-learn, rouge-score and bert-score.
 
 use cross::{
+    eval::{ClassMetrics, Metrics, Outcome, bert_score, rank, rouge_l},
     nn::Device,
     text::{Encoder, EncoderSettings, Hub, Precision, Silent},
-    train::{ClassMetrics, Metrics, Outcome, bert_score, rank, rouge_l},
 };
 use serde_json::{Value, from_value, json};
 

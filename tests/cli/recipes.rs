@@ -1,8 +1,8 @@
 //! Which summaries training gets, through the library.
 
 use cross::{
+    engine::{Summaries, default_training},
     text::{Recipe, Silent},
-    train::{Summaries, default_training},
 };
 
 use crate::{sandbox::Sandbox, server::Server, summarize::mail};

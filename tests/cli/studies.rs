@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, fs, process::Command};
 
-use cross::train::{Grid, ResourceKind};
+use cross::{engine::ResourceKind, train::Grid};
 
 use crate::{
     sandbox::{Sandbox, assert_says, expect},

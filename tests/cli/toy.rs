@@ -1,11 +1,12 @@
 //! Untrained models on graphs of a few events.
 
 use cross::{
+    engine::{Choice, ModelChoice, PreparedGraph, Scorer},
+    eval::Request,
     graph::{Features, Graph, GraphBuilder, Texts, Time},
     models::{Batch, Facts, Model, Part, Query, build},
     nn::{Device, Pass, Weights},
     text::Vectors,
-    train::{Choice, ModelChoice, PreparedGraph, Request, Scorer},
 };
 
 pub type Events<'a> = &'a [(&'a str, &'a str, i64)];

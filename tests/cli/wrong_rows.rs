@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use cross::{graph::Texts, models::Facts, train::PreparedGraph};
+use cross::{engine::PreparedGraph, graph::Texts, models::Facts};
 use serde_json::{Value, json};
 
 use crate::{

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use cross::{
+    eval::{ByDegree, ClassMetrics, Difference, History, Metrics, Scored, SplitBy, TextMetrics},
     report::{Table, count, printable},
-    train::{ByDegree, ClassMetrics, Difference, History, Metrics, Results, Scored, SplitBy, TaskResults, TextMetrics},
+    train::{Results, TaskResults},
 };
 
 use crate::app::App;

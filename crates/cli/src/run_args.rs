@@ -7,8 +7,9 @@ use cross::{
     Engine,
     common::{ensure_argument, invalid_argument},
     data::{Dataset, End, find_node, format_time},
+    engine::{Run, ServerPermit, time_option},
     graph::NodeId,
-    train::{Run, ServerPermit, time_option},
+    train::RunOrData,
 };
 
 use crate::app::App;
@@ -28,12 +29,24 @@ pub struct RunArgs {
 impl RunArgs {
     /// For a command that has no setting to change.
     pub fn open(&self, app: &App) -> Result<(Run, Dataset)> {
-        ensure_argument!(app.sets.is_empty(), "--set does not apply here: a saved run keeps its settings");
-        let (run, dataset) = self.open_with_sets(app)?;
-        if run.manifest.reads_future() {
-            app.note("The run's summaries are on a schedule that reads the future, so its scores are not leak-free.");
+        refuse_sets(app)?;
+        self.open_with_sets(app).inspect(|(run, _)| warn_of_leak(run, app))
+    }
+
+    /// For a question, which a file or a dataset answers too.
+    pub fn open_any(&self, app: &App) -> Result<RunOrData> {
+        refuse_sets(app)?;
+        let mut opened = RunOrData::open(&app.workspace, &self.run, self.dataset.as_deref(), &app.progress)?;
+        match &mut opened.run {
+            Some(run) => {
+                run.permit = ServerPermit::for_run(run, &self.base_url)?;
+                warn_of_leak(run, app);
+            }
+            None => {
+                ensure_argument!(self.base_url.is_empty(), "a quick fit calls no server, so --base-url does not apply")
+            }
         }
-        Ok((run, dataset))
+        Ok(opened)
     }
 
     pub fn open_with_sets(&self, app: &App) -> Result<(Run, Dataset)> {
@@ -41,6 +54,20 @@ impl RunArgs {
         run.permit = ServerPermit::for_run(&run, &self.base_url)?;
         let dataset = run.dataset(&app.workspace, self.dataset.as_deref(), &app.progress)?;
         Ok((run, dataset))
+    }
+}
+
+/// The help of the argument that [`RunArgs::open_any`] reads.
+pub const RUN_OR_DATA: &str = "The folder that `cross train` printed, or a file or dataset to make a quick fit on";
+
+pub fn refuse_sets(app: &App) -> Result<()> {
+    ensure_argument!(app.sets.is_empty(), "--set does not apply here: a saved run keeps its settings");
+    Ok(())
+}
+
+fn warn_of_leak(run: &Run, app: &App) {
+    if run.manifest.reads_future() {
+        app.note("The run's summaries are on a schedule that reads the future, so its scores are not leak-free.");
     }
 }
 
@@ -53,9 +80,9 @@ pub struct MomentArgs {
 
 impl MomentArgs {
     /// The engine that answers about this time.
-    pub fn engine(&self, run: &Run, dataset: &Dataset, app: &App) -> Result<Engine> {
-        let time = time_option(dataset, "--at", self.at.as_deref())?;
-        let engine = run.predictor(&app.workspace, dataset, time, &app.progress)?;
+    pub fn engine(&self, opened: &RunOrData, app: &App) -> Result<Engine> {
+        let time = time_option(&opened.dataset, "--at", self.at.as_deref())?;
+        let engine = opened.engine(&app.workspace, time, &app.progress)?;
         Ok(engine.reporting_to(app.progress.clone()))
     }
 }
@@ -65,7 +92,7 @@ pub fn announce_time(engine: &Engine, app: &App) -> Option<String> {
     let time = engine.time()?;
     let shown = format_time(time, engine.dataset().graph.clock());
     app.note(format!("Time: {shown}"));
-    if time <= engine.run().manifest.split.validation_end {
+    if engine.fitted_until().is_some_and(|end| time <= end) {
         app.note("The model was fitted on events from that time on, so its scores there are no forecast.");
     }
     Some(shown)

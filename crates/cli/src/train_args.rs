@@ -6,8 +6,10 @@ use anyhow::Result;
 use cross::{
     Config,
     data::format_time,
+    engine::{Choice, Destination, ModelChoice, Summaries},
+    eval::Task,
     graph::{Clock, Event, Time},
-    train::{Choice, Destination, Experiment, ModelChoice, Summaries, Task},
+    train::Experiment,
 };
 
 use crate::{

@@ -27,22 +27,19 @@ use std::path::PathBuf;
 use cli::*;
 pub use cross_common as common;
 pub use cross_data as data;
+pub use cross_engine as engine;
 pub use cross_engine::{Config, Engine, Resources, Workspace};
+pub use cross_eval as eval;
 pub use cross_graph as graph;
 pub use cross_models as models;
 pub use cross_nn as nn;
+pub use cross_ranker as ranker;
 pub use cross_report as report;
 #[cfg(feature = "server")]
 pub use cross_server as server;
 pub use cross_text as text;
+pub use cross_train as train;
 use include_dir::include_dir;
-
-/// Protocols and metrics, saved runs and their engine, training and studies.
-pub mod train {
-    pub use cross_engine::*;
-    pub use cross_eval::*;
-    pub use cross_train::*;
-}
 
 /// The configs, prompts and cache schema, compiled in so that the binary works from any folder.
 pub static RESOURCES: Resources = Resources {

@@ -55,7 +55,7 @@ pub(crate) fn without_prefix(name: &str) -> &str {
 pub fn readable_id(name: &str) -> Option<&str> {
     let id = without_prefix(name);
     let is_word = |word: &str| word.len() >= 3 && word.chars().all(char::is_alphabetic);
-    cross_graph::lexical::words(id).any(is_word).then_some(id)
+    cross_graph::lexical::Segmenter::Letters.words(id).any(is_word).then_some(id)
 }
 
 /// The node that a user means by `id` at this end of an event.

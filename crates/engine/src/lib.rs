@@ -9,34 +9,28 @@
 //! an example from a file to a prediction. This one only describes a question:
 //!
 //! ```
-//! use cross_engine::Search;
+//! use cross_engine::RankOptions;
 //!
-//! let search = Search { new_only: true, ..Search::top(5) };
-//! assert!(search.top == 5 && !search.exhaustive);
+//! let options = RankOptions { new_only: true, ..RankOptions::top(5) };
+//! assert!(options.top == 5 && !options.exhaustive);
 //! ```
 
 #![deny(missing_docs)]
 
-mod candidates;
 mod config;
 mod dataset_use;
-mod drafts;
 mod erase;
 pub mod files;
 mod permit;
-mod probability;
 mod run;
 mod scoring;
 mod serving;
 mod text;
 mod workspace;
 
-pub use candidates::{CandidateGenerator, CandidatePool, Catalogue, PreRanker};
 pub use config::*;
-pub use drafts::{Draft, DraftHead, DraftQuery, DraftScorer, MessageIndex, NO_NODE, Rows};
 pub use erase::{Erased, Erasure, forget, remove_dataset, trace_earlier_rows};
 pub use permit::ServerPermit;
-pub use probability::{Calibration, Example, ExampleSampler, Levelled, Message, rivals, score_levelled};
 pub use run::*;
 pub use scoring::*;
 pub use serving::*;

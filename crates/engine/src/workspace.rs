@@ -24,6 +24,7 @@ use crate::{
 };
 
 pub(crate) const CACHE: &str = "cache.sqlite";
+pub(crate) const QUICK_FITS: &str = "quick-fits";
 
 /// The folder of a user's cache, imported data and runs, with what this machine may use. Making one touches no file,
 /// and clones share its cache.
@@ -114,6 +115,11 @@ impl Workspace {
 
     fn cache_folder(&self) -> &Path {
         self.private.as_deref().map_or(&self.home, TempDir::path)
+    }
+
+    /// The file in which the quick fit of the dataset of this origin is remembered.
+    pub fn quick_fit_file(&self, origin: &str) -> PathBuf {
+        self.home.join(QUICK_FITS).join(format!("{:016x}", cross_text::mark(origin)))
     }
 
     /// The datasets that it can reach.

@@ -12,6 +12,9 @@ pub struct ModelConfig {
     pub cross: bool,
     /// Whether the model is also given counts, walks and text similarities of each candidate.
     pub evidence: bool,
+    /// The names of the evidence's feature groups.
+    #[serde(default = "unlisted_features")]
+    pub features: Vec<String>,
     /// The texts that the model may read.
     pub text: TextUse,
     /// Whether a node without a text is read by its id, if that has words. A stored run that does not say read none.
@@ -74,12 +77,19 @@ pub struct ModelConfig {
     pub shown_neighbours: usize,
 }
 
+/// The feature groups of a stored run that lists none.
+fn unlisted_features() -> Vec<String> {
+    ["activity", "walks", "transitions", "dense"].map(String::from).into()
+}
+
 /// The texts that a model may read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum TextUse {
     /// No text.
     None,
+    /// The words of the nodes' and events' own texts, which needs no text encoder.
+    Words,
     /// The nodes' and events' own texts.
     Raw,
     /// The raw texts, and the summaries too if the model has the co-encoder.
@@ -195,8 +205,13 @@ impl ModelConfig {
     }
 
     /// Whether the co-encoder compares the two ends' chains at all.
-    pub(crate) fn compares_chains(&self) -> bool {
+    pub fn compares_chains(&self) -> bool {
         self.has_co_encoder() && self.text != TextUse::None && self.comparison != Comparison::None
+    }
+
+    /// Whether the model has evidence, and may read words for it.
+    pub fn may_read_words(&self) -> bool {
+        self.evidence && self.text != TextUse::None
     }
 
     /// Whether the model reads summaries.
@@ -213,6 +228,6 @@ impl ModelConfig {
     /// The model's name in a table, such as `cross(tgn)`.
     pub fn label(&self) -> String {
         let base = if self.cross { format!("cross({})", self.name) } else { self.name.clone() };
-        if self.evidence { format!("{base}+evidence") } else { base }
+        if self.evidence && !self.is_evidence_alone() { format!("{base}+evidence") } else { base }
     }
 }

@@ -50,7 +50,8 @@ impl Spread {
 
 /// The mean vector of the texts of one kind. They share much of it, so subtracting it leaves what tells them apart.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Centre {
+pub struct Centre {
+    /// The mean, in the steps of the vectors.
     pub mean: Vec<i16>,
     /// The factor that brings the differences from the mean to unit variance.
     pub scale: f32,
@@ -112,7 +113,7 @@ impl Facts {
     }
 
     /// The events over which the weight of a visit falls to 1/e, in the evidence and in short lists alike.
-    pub(crate) fn visit_memory(&self) -> f32 {
+    pub fn visit_memory(&self) -> f32 {
         0.5 * self.events.max(1) as f32
     }
 
@@ -131,7 +132,8 @@ impl Facts {
         self.centre(kind).mean.iter().any(|&value| value != 0)
     }
 
-    pub(crate) fn centre(&self, kind: TextKind) -> &Centre {
+    /// The centre of the texts of one kind.
+    pub fn centre(&self, kind: TextKind) -> &Centre {
         &self.centres[kind as usize]
     }
 }

@@ -32,7 +32,7 @@
 //! // A program gets its config from a workspace.
 //! # let config: ModelConfig = serde_json::from_str(include_str!("../tests/fixtures/config.json"))?;
 //! let config = ModelConfig { name: "edgebank".into(), ..config };
-//! let model = build(&config, &Facts::learn(past, &NoText, 3), &Weights::new(0, &Device::Cpu))?;
+//! let model = build(&config, &Facts::learn(past, &NoText, 3), &Weights::new(0, &Device::Cpu), Default::default())?;
 //!
 //! let queries = [Query { past, source: ann, candidates: vec![bob, cy] }];
 //! let inputs = Inputs { vectors: &NoText, ids: &[0, 1, 2], llm: None };
@@ -50,29 +50,27 @@ mod classifier;
 mod co_encoder;
 mod config;
 mod embedding_cache;
-mod evidence;
 mod facts;
 mod model;
-mod nearby;
 mod network;
 mod node_cache;
-mod reasons;
 mod registry;
+mod shapley;
 pub mod statics;
 mod temporal;
 
 pub use backbone::{Backbone, Shape};
-pub use blocks::{Adder, Tally, TextMap, amount};
+pub use blocks::{Adder, CONTEXTS, Distinct, Tally, TextMap, Transitions, Visits, amount, share};
 pub use classifier::{Classifier, Part};
 pub use co_encoder::Fusion;
 pub use config::{Architecture, Bank, ChainTime, Comparison, Mixing, ModelConfig, TailAblation, TextUse};
 pub use embedding_cache::EmbeddingCache;
-pub use evidence::evidence;
-pub use facts::Facts;
+pub use facts::{Centre, Facts};
 pub use model::{
-    AttentionTrace, Batch, Inputs, LlmScorer, Model, NO_ID, Query, State, Stateful, Subject, TextKind, TextVectors,
+    AttentionTrace, Batch, Inputs, LlmScorer, Model, NO_ID, Query, Reason, State, Stateful, Subject, TextKind,
+    TextVectors,
 };
-pub use nearby::{Proximity, nearby, top_k};
-pub use node_cache::NodeCache;
-pub use reasons::Reason;
+pub use network::{FeatureModel, FeatureModels};
+pub use node_cache::{Facets, NodeCache, NodeFacet};
 pub use registry::{Entry, Family, Make, build, build_static, find, register, registry};
+pub use shapley::shapley;

@@ -5,7 +5,7 @@ use std::{any::Any, cell::RefCell};
 use cross_graph::{EventId, NodeId, Past, TextId, lexical::Term};
 use cross_nn::{Error, Matrix, Pass, Result, Weight};
 
-use crate::{EmbeddingCache, NodeCache, Part, Reason};
+use crate::{EmbeddingCache, FeatureModel, NodeCache, Part};
 
 /// A request to score each candidate as the destination of a source's event at `past.now()`.
 pub struct Query<'a> {
@@ -57,7 +57,7 @@ pub trait TextVectors: Sync {
         &[]
     }
 
-    /// The same for a node's name.
+    /// The TF-IDF vector of a node's name.
     fn name_terms(&self, _: NodeId) -> &[(Term, f32)] {
         &[]
     }
@@ -135,6 +135,17 @@ impl<'a> Batch<'a> {
     }
 }
 
+/// One kind of evidence, and its part in a score.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Reason {
+    /// The kind of evidence, in words for a person.
+    pub name: &'static str,
+    /// The logits that it adds to the score.
+    pub effect: f32,
+    /// The feature group that it comes from, and its index among that group's kinds.
+    pub origin: Option<(&'static str, usize)>,
+}
+
 /// A temporal link predictor. Only [`Model::score`] is required.
 pub trait Model: Send + Sync {
     /// Returns a logit for each of [`Batch::pairs`], `[pairs, 1]`.
@@ -185,6 +196,11 @@ pub trait Model: Send + Sync {
     /// Returns what sets the first candidate's score apart from the mean of the others, in a batch of one query.
     fn reasons(&self, _: &Batch) -> Result<Vec<Reason>> {
         Ok(Vec::new())
+    }
+
+    /// The model as a [`FeatureModel`], if it is nothing else.
+    fn feature_model(&self) -> Option<&dyn FeatureModel> {
+        None
     }
 
     /// The model as a [`Stateful`] one, if it keeps a state.

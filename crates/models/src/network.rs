@@ -1,38 +1,60 @@
 //! A backbone made into a model: with or without the co-encoder, with or without the evidence.
 
-use cross_nn::{Activation, Joined, Matrix, Result, Weights, layers::Linear};
-
-use crate::{
-    Backbone, Batch, Facts, Fusion, Model, ModelConfig, Part, Reason, Stateful,
-    co_encoder::{ChainComparison, CoEncoder},
-    evidence::{EvidenceScorer, Weighed},
+use cross_nn::{
+    Activation, Joined, Matrix, Result, Weights,
+    layers::{FeatureScorer, Linear},
 };
+
+use crate::{Backbone, Batch, Facts, Fusion, Model, ModelConfig, Part, Reason, Stateful, co_encoder::CoEncoder};
+
+/// A model that weighs fixed features of each pair. The features do not depend on any weight.
+pub trait FeatureModel: Model {
+    /// Returns the features of each of [`Batch::pairs`], row after row.
+    fn features(&self, batch: &Batch) -> Vec<f32>;
+
+    /// The network that weighs them.
+    fn network(&self) -> &FeatureScorer;
+}
+
+/// The terms that are added to a backbone's score.
+#[derive(Default)]
+pub struct FeatureModels {
+    /// The evidence, which the backbone corrects. A config with `evidence` needs it.
+    pub evidence: Option<Box<dyn FeatureModel>>,
+    /// The co-encoder's comparison of the two ends' chains.
+    pub comparison: Option<Box<dyn FeatureModel>>,
+}
 
 /// A backbone with its scoring head.
 pub struct Network {
     backbone: Box<dyn Backbone>,
     co_encoder: Option<CoEncoder>,
-    comparison: Option<ChainComparison>,
-    evidence: Option<EvidenceScorer>,
+    comparison: Option<Box<dyn FeatureModel>>,
+    evidence: Option<Box<dyn FeatureModel>>,
     evidence_width: usize,
     hidden: Linear,
     output: Linear,
 }
 
 impl Network {
-    pub fn new(backbone: Box<dyn Backbone>, weights: &Weights, config: &ModelConfig, facts: &Facts) -> Result<Network> {
+    pub fn new(
+        backbone: Box<dyn Backbone>,
+        weights: &Weights,
+        config: &ModelConfig,
+        facts: &Facts,
+        FeatureModels { evidence, comparison }: FeatureModels,
+    ) -> Result<Network> {
         let shape = backbone.shape();
         let head = weights.scope("head");
         let co_encoder =
             config.has_co_encoder().then(|| CoEncoder::new(&weights.scope("cross"), config, facts, shape.state));
-        let evidence = config.evidence.then(|| EvidenceScorer::new(&weights.scope("evidence"), config, facts));
         let evidence_width = if config.evidence { config.evidence_width } else { 0 };
         let output = if config.evidence { Linear::from_zero } else { Linear::new };
         Ok(Network {
             backbone,
             co_encoder: co_encoder.transpose()?,
-            comparison: ChainComparison::new(&weights.scope("cross").at("comparison"), config, facts)?,
-            evidence: evidence.transpose()?,
+            comparison,
+            evidence,
             evidence_width,
             hidden: Linear::new(&head.at("hidden"), shape.pair + evidence_width, config.width)?,
             output: output(&head.at("output"), config.width, 1)?,
@@ -50,6 +72,14 @@ impl Network {
         (part != Part::Pair && width > 0 && self.evidence.is_none()).then_some(first..first + width)
     }
 
+    /// The evidence's logits and its last hidden layer, if the model has any.
+    fn weigh(&self, batch: &Batch) -> Result<Option<(Matrix, Matrix)>> {
+        self.evidence
+            .as_ref()
+            .map(|evidence| evidence.network().forward(&batch.pass, evidence.features(batch)))
+            .transpose()
+    }
+
     fn head(&self, pairs: &Joined) -> Result<Matrix> {
         self.output.forward(&self.hidden.forward_joined(pairs)?.activate(Activation::Relu)?)
     }
@@ -58,11 +88,11 @@ impl Network {
 impl Model for Network {
     /// The evidence is fitted alone first. Then the encoder joins, as a correction that starts at zero.
     fn score(&self, batch: &Batch) -> Result<Matrix> {
-        let weighed = self.evidence.as_ref().map(|evidence| evidence.score(batch)).transpose()?;
+        let weighed = self.weigh(batch)?;
         let compared = self.comparison.as_ref().map(|comparison| comparison.score(batch)).transpose()?;
         let own = match weighed {
-            Some(Weighed { logits, .. }) if batch.stage == 0 => logits,
-            Some(Weighed { logits, hidden }) => self.head(&self.encode(batch)?.with(hidden))?.add(&logits)?,
+            Some((logits, _)) if batch.stage == 0 => logits,
+            Some((logits, hidden)) => self.head(&self.encode(batch)?.with(hidden))?.add(&logits)?,
             None => self.head(&self.encode(batch)?)?,
         };
         compared.map_or(Ok(own.clone()), |compared| own.add(&compared))
@@ -87,8 +117,8 @@ impl Model for Network {
 
     fn represent(&self, batch: &Batch, part: Part) -> Result<Matrix> {
         let pairs = self.encode(batch)?;
-        let rows = match &self.evidence {
-            Some(evidence) => pairs.with(evidence.score(batch)?.hidden).to_matrix()?,
+        let rows = match self.weigh(batch)? {
+            Some((_, hidden)) => pairs.with(hidden).to_matrix()?,
             None => pairs.to_matrix()?,
         };
         self.end_columns(part).map_or(Ok(rows.clone()), |columns| rows.slice_cols(columns))
@@ -99,9 +129,8 @@ impl Model for Network {
     }
 
     fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {
-        let evidence = self.evidence.iter().map(|evidence| evidence.reasons(batch));
-        let comparison = self.comparison.iter().map(|comparison| comparison.reasons(batch));
-        Ok(evidence.chain(comparison).collect::<Result<Vec<_>>>()?.concat())
+        let terms = self.evidence.iter().chain(&self.comparison);
+        Ok(terms.map(|term| term.reasons(batch)).collect::<Result<Vec<_>>>()?.concat())
     }
 
     fn stateful(&self) -> Option<&dyn Stateful> {

@@ -19,7 +19,7 @@ const MOST_BYTES: usize = 64 << 20;
 const OVERHEAD: usize = 96;
 
 /// Something about one node that does not depend on who asks. Its type is part of its key.
-pub(crate) trait NodeFacet: Any + Send + Sync {
+pub trait NodeFacet: Any + Send + Sync {
     /// Whether it depends only on the node's own events and summaries and on nodes' texts, and not on the time.
     const IS_LASTING: bool = false;
 
@@ -89,14 +89,15 @@ impl NodeCache {
     }
 
     /// Removes a facet that is needed only once more.
-    pub(crate) fn take<T: NodeFacet>(&self, node: NodeId) -> Option<Arc<T>> {
+    pub fn take<T: NodeFacet>(&self, node: NodeId) -> Option<Arc<T>> {
         let mut entries = self.0.write().unwrap_or_else(PoisonError::into_inner);
         let facet = entries.table::<T>().remove(&node)?;
         entries.bytes -= facet.bytes() + OVERHEAD;
         Some(facet)
     }
 
-    pub(crate) fn keep<T: NodeFacet>(&self, facets: Vec<(NodeId, Arc<T>)>) {
+    /// Stores some facets.
+    pub fn keep<T: NodeFacet>(&self, facets: Vec<(NodeId, Arc<T>)>) {
         if facets.is_empty() {
             return;
         }
@@ -117,13 +118,19 @@ impl NodeCache {
 }
 
 /// The facets of some nodes, one after another. Those that had to be made join the cache when this is dropped.
-pub(crate) struct Facets<'a, T: NodeFacet> {
+pub struct Facets<'a, T: NodeFacet> {
     cache: Option<&'a NodeCache>,
     found: std::vec::IntoIter<Option<Arc<T>>>,
     made: Vec<(NodeId, Arc<T>)>,
 }
 
-impl<T: NodeFacet> Facets<'_, T> {
+impl<'a, T: NodeFacet> Facets<'a, T> {
+    /// The facets of these nodes. Without a cache, each is made when it is asked for.
+    pub fn of(cache: Option<&'a NodeCache>, nodes: &[NodeId]) -> Facets<'a, T> {
+        let found = cache.map(|cache| cache.get(nodes)).unwrap_or_default();
+        Facets { cache, found: found.into_iter(), made: Vec::new() }
+    }
+
     /// The facet that [`Facets::next`] will give, if the cache has it.
     pub fn peek(&self) -> Option<&T> {
         self.found.as_slice().first()?.as_deref()
@@ -167,13 +174,7 @@ impl<L: NodeLayer> NodeFacet for Rows<L> {
 /// A matrix, and each node's range among its rows.
 pub(crate) type NodeRows = (Matrix, Vec<Range<usize>>);
 
-impl<'a> Batch<'a> {
-    /// The facets of these nodes at the queries' time.
-    pub(crate) fn facets<T: NodeFacet>(&self, nodes: &[NodeId]) -> Facets<'a, T> {
-        let found = self.nodes.map(|cache| cache.get(nodes)).unwrap_or_default();
-        Facets { cache: self.nodes, found: found.into_iter(), made: Vec::new() }
-    }
-
+impl Batch<'_> {
     /// As [`Batch::node_rows`], for subjects that may be at other times. Then all are computed.
     pub(crate) fn subject_rows<L: NodeLayer>(
         &self,

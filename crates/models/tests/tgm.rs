@@ -65,7 +65,7 @@ fn gives_tgms_logits(name: &str) -> Result<()> {
     assert!(sorted.len() >= 60, "only {} of the logits are far apart", sorted.len());
 
     let weights = Weights::new(0, &Device::Cpu);
-    let model = build(&ModelConfig { name: name.into(), ..config }, &fixture.facts, &weights)?;
+    let model = build(&ModelConfig { name: name.into(), ..config }, &fixture.facts, &weights, Default::default())?;
     let tensors = case.weights.iter().map(|(name, rows)| Ok((name.clone(), Tensor::new(rows.clone(), &Device::Cpu)?)));
     weights.restore(&tensors.collect::<Result<_>>()?)?;
     assert_eq!(weights.named().len(), case.weights.len());

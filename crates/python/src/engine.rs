@@ -12,12 +12,14 @@ use anyhow::Result;
 use cross::{
     Workspace,
     cli::Call,
-    common::{Progress, invalid_argument},
+    common::{Progress, ensure_argument, invalid_argument},
     data::{RecordBatch, extend},
-    train::{
-        self, EngineInfo, EventRow, ExplainOptions, NodeOptions, PredictOptions, Run, SearchOptions, ServerPermit,
-        SharedEngine, SimilarOptions, SurprisesOptions, pair_probability_table, pair_table, time_option, vector_table,
+    engine::{
+        EngineInfo, EventRow, ExplainOptions, METRICS, NodeOptions, PredictOptions, Run, SearchOptions, ServerPermit,
+        SharedEngine, SimilarOptions, SurprisesOptions, files, pair_probability_table, pair_table, run_files,
+        time_option, vector_table,
     },
+    train::RunOrData,
 };
 use pyo3::prelude::*;
 use pyo3_arrow::PyRecordBatch;
@@ -47,7 +49,7 @@ impl Engine {
     fn table(
         &self,
         reporter: &Reporter,
-        question: impl FnOnce(&train::Engine) -> Result<RecordBatch> + Send,
+        question: impl FnOnce(&cross::Engine) -> Result<RecordBatch> + Send,
     ) -> PyResult<PyRecordBatch> {
         job::run(reporter, |_| self.shared.ask(question)).map(PyRecordBatch::new)
     }
@@ -55,7 +57,7 @@ impl Engine {
     fn json<T: Serialize>(
         &self,
         reporter: &Reporter,
-        question: impl FnOnce(&train::Engine) -> Result<T> + Send,
+        question: impl FnOnce(&cross::Engine) -> Result<T> + Send,
     ) -> PyResult<String> {
         job::run(reporter, |_| Ok(serde_json::to_string(&self.shared.ask(question)?)?))
     }
@@ -76,7 +78,8 @@ impl Engine {
             if !servers.is_empty() {
                 workspace.permit = ServerPermit::for_run(&Run::open(&workspace, &run)?, &servers)?;
             }
-            let engine = train::Engine::open(&workspace, &run, dataset.as_deref(), &progress)?;
+            let engine = RunOrData::open(&workspace, &run, dataset.as_deref(), &progress)?
+                .engine(&workspace, None, &progress)?;
             engine.staleness().iter().for_each(|warning| progress.note(warning));
             let shared = SharedEngine::new(engine.reporting_to(Arc::new(CurrentJob)));
             Ok(Engine { shared, workspace, has_diverged: AtomicBool::new(false) })
@@ -85,9 +88,9 @@ impl Engine {
 
     /// An engine with the same history, which then goes its own way.
     fn copy(&self, reporter: Reporter) -> PyResult<Engine> {
-        job::run(&reporter, |progress| {
+        job::run(&reporter, |_| {
             let workspace = self.workspace.clone();
-            let engine = self.shared.ask(|own| own.run().predictor(&workspace, own.dataset(), None, &progress))?;
+            let engine = self.shared.ask(cross::Engine::duplicate)?;
             let shared = SharedEngine::new(engine.reporting_to(Arc::new(CurrentJob)));
             Ok(Engine { shared, workspace, has_diverged: self.has_diverged.load(Ordering::Relaxed).into() })
         })
@@ -99,7 +102,11 @@ impl Engine {
 
     fn metrics(&self, reporter: Reporter) -> PyResult<String> {
         self.json(&reporter, |engine| {
-            train::files::read_json::<serde_json::Value>(&train::run_files(&engine.run().folder).join(train::METRICS))
+            ensure_argument!(
+                engine.has_saved_run(),
+                "a quick fit has no test results: train the config quick for them"
+            );
+            files::read_json::<serde_json::Value>(&run_files(&engine.run().folder).join(METRICS))
         })
     }
 
@@ -147,7 +154,7 @@ impl Engine {
     fn vectors(&self, at: Option<&str>, state: bool, reporter: Reporter) -> PyResult<PyRecordBatch> {
         self.table(&reporter, |engine| {
             let at = time_option(engine.dataset(), "at", at)?;
-            let vectors = if state { engine.node_states(at)? } else { engine.node_vectors_at(at)? };
+            let vectors = if state { engine.node_states(at)? } else { engine.node_vectors(at)? };
             Ok(vector_table(engine.dataset(), &vectors))
         })
     }
@@ -168,7 +175,7 @@ impl Engine {
 
     /// Whether it has observed anything that the stored dataset still lacks.
     fn has_unstored_rows(&self, reporter: Reporter) -> PyResult<bool> {
-        let compare = |engine: &train::Engine| {
+        let compare = |engine: &cross::Engine| {
             let mut stored = self.workspace.dataset(Some(&engine.dataset().reference))?;
             let lacking = extend(&mut stored, engine.dataset(), false)?;
             Ok(lacking.events_added + lacking.nodes_added + lacking.node_texts_changed > 0)

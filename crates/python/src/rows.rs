@@ -8,7 +8,7 @@ use cross::{
     cli::Call,
     common::{Progress, invalid_data},
     data::{Added, Dataset, End, Import, RecordBatch},
-    train::trace_earlier_rows,
+    engine::trace_earlier_rows,
 };
 use pyo3::prelude::*;
 use pyo3_arrow::PyTable;

@@ -13,9 +13,10 @@ use axum::http::StatusCode;
 use cross_common::{Progress, ensure_argument, invalid_argument};
 use cross_data::{Format, RecordBatch};
 use cross_engine::{
-    Engine, EngineInfo, EventRow, ExplainOptions, NodeOptions, PredictOptions, Search, SearchOptions, SharedEngine,
-    SimilarOptions, SurprisesOptions, Workspace,
+    Engine, EngineInfo, EventRow, ExplainOptions, NodeOptions, PredictOptions, RankOptions, SearchOptions,
+    SharedEngine, SimilarOptions, SurprisesOptions, Workspace,
 };
+use cross_train::RunOrData;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -87,13 +88,13 @@ pub(crate) fn is_long(options: &PredictOptions) -> bool {
         || options.text.as_ref().is_some_and(|text| text.len() > QUICK_TEXT_BYTES)
 }
 
-/// Opens a run, and has it build what it keeps between queries, so that no request pays for that.
+/// Opens a run or fits one on data, and has it build what it keeps between queries, so that no request pays for that.
 fn open_engine(workspace: &Workspace, run: &Path, dataset: Option<&str>, progress: &dyn Progress) -> Result<Engine> {
-    let engine = Engine::open(workspace, run, dataset, progress)?;
+    let engine = RunOrData::open(workspace, run, dataset, progress)?.engine(workspace, None, progress)?;
     let source = engine.dataset().graph.events().last().map(|event| event.source);
     if !engine.run().config.model.is_prompted() {
         // A run that ranks nothing says so to the request that asks it to.
-        engine.rank(source.as_slice(), &Search::top(1)).ok();
+        engine.rank(source.as_slice(), &RankOptions::top(1)).ok();
     }
     if engine.run().manifest.reads_future() {
         progress.note("The run's summaries are on a schedule that reads the future, so its scores are not leak-free.");

@@ -17,7 +17,7 @@ use cross_nn::Weights;
 use cross_text::{Recipe, SetStatus, Training};
 
 use crate::{
-    evaluate::{Results, TaskResults, protocol_for_saved, test_links, test_temporal},
+    evaluate::{TaskResults, protocol_for_saved, test_links, test_temporal},
     fit::{
         ClassifierTraining, Epoch, EpochRunner, LinkObjective, LinkTraining, Teacher, Trainer, VALIDATED, fit_heads,
         fit_pre_ranker,
@@ -131,11 +131,6 @@ impl<'a> Experiment<'a> {
             )?;
         }
         Ok(Experiment { workspace, dataset, config, recipe, questions })
-    }
-
-    /// [`Experiment::run`], for the link task.
-    pub fn train(&self, destination: &Destination, progress: &dyn Progress) -> Result<Results> {
-        self.run(destination, progress)?.links()
     }
 
     /// Trains, or resumes an interrupted run of this experiment, then tests and saves.
@@ -256,14 +251,14 @@ impl<'a> Experiment<'a> {
         let training = reduced.as_ref().unwrap_or(&prepared);
         let past = training.graph.through(split.training_end);
         let mut facts = Facts::learn(past, training, identities.len());
-        if config.model.compares_words() && facts.text_width() > 0 && training.graph.has_text() {
+        if cross_ranker::reads_words(&config.model) && training.graph.has_text() {
             facts = facts.with_idf(past);
         }
         reduced.iter_mut().chain([&mut prepared]).for_each(|prepared| prepared.weigh_words(&facts));
         let training = reduced.as_ref().unwrap_or(&prepared);
         let past = training.graph.through(split.training_end);
         let weights = Weights::new(config.train.seed, &self.workspace.device);
-        let model = cross_models::build(&config.model, &facts, &weights)?;
+        let model = cross_ranker::build(&config.model, &facts, &weights)?;
 
         let (graph, events) = (&training.graph, past.events().len());
         let classes = known

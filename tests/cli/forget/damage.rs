@@ -3,9 +3,9 @@
 use std::fs;
 
 use cross::{
+    engine::files::{read_tensors, write_tensors},
     graph::Random,
     nn::{Device, Tensor},
-    train::files::{read_tensors, write_tensors},
 };
 
 use super::{QUICK, ZED, files, imported, paid, parrot};

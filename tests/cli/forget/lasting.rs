@@ -2,7 +2,7 @@
 
 use std::{fs, io::Write};
 
-use cross::{Engine, data::Import, text::Silent, train::SharedEngine};
+use cross::{Engine, data::Import, engine::SharedEngine, text::Silent};
 use serde_json::json;
 
 use super::{QUICK, ZED, assert_gone, files, holding, imported, mail, paid, parrot};

@@ -117,7 +117,7 @@ fn the_runs_of_a_release_read_the_copy_that_they_are_in() {
     sandbox.write(&format!("{run}/run.json"), manifest.to_string());
 
     let workspace = cross::workspace(sandbox.path(".cross"));
-    let run = cross::train::Run::open(&workspace, &sandbox.path(run)).unwrap();
+    let run = cross::engine::Run::open(&workspace, &sandbox.path(run)).unwrap();
     let read = run.dataset(&workspace, None, &cross::text::Silent).unwrap().reference;
     assert_eq!(read, workspace.dataset(Some(&name)).unwrap().reference);
 }

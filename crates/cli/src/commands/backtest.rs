@@ -62,7 +62,8 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         compared: args.compare.iter().map(read).collect::<Result<_>>()?,
         ..Backtest::every(&args.every)
     };
-    let results = backtest.run(&run.predictor(&app.workspace, &dataset, None, &app.progress)?, &app.progress)?;
+    let results = backtest
+        .run(&cross::Engine::new(&app.workspace, run.clone(), dataset.clone(), None, &app.progress)?, &app.progress)?;
     if let Some((path, format)) = format {
         format.save(&results.lists_table(&dataset), path)?;
         app.note(format!("Wrote {}", path.display()));

@@ -6,8 +6,8 @@ use anyhow::Result;
 use cross::{
     common::Progress,
     data::{HeavyTailed, Origin},
+    engine::trace_earlier_rows,
     report::{Table, count},
-    train::trace_earlier_rows,
 };
 use serde_json::json;
 

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use cross::{
+    engine::{self, Erased, Erasure},
     report::{Table, count, printable},
-    train::{self, Erased, Erasure},
 };
 
 use crate::app::App;
@@ -51,13 +51,13 @@ impl RemoveArgs {
 }
 
 pub fn remove(args: RemoveArgs, app: &App) -> Result<()> {
-    let erased = train::remove_dataset(&app.workspace, &args.dataset, args.erasure(), &app.progress)?;
+    let erased = engine::remove_dataset(&app.workspace, &args.dataset, args.erasure(), &app.progress)?;
     print(&erased, app)
 }
 
 pub fn forget(ForgetArgs { from, id, in_advance }: ForgetArgs, app: &App) -> Result<()> {
     let erasure = Erasure { in_advance, ..from.erasure() };
-    print(&train::forget(&app.workspace, &from.dataset, &id, erasure, &app.progress)?, app)?;
+    print(&engine::forget(&app.workspace, &from.dataset, &id, erasure, &app.progress)?, app)?;
     if !erasure.dry_run {
         app.note("The id stays out of later imports and appends, until `cross data allow` lets it back in.");
     }

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cross::{
     data::{Appended, End, Import, Kinds, LabelOf, Mapping, format_time},
+    engine::ResourceKind,
     report::{Table, count},
-    train::ResourceKind,
 };
 use serde_json::json;
 

@@ -5,20 +5,21 @@ use std::path::Path;
 use anyhow::Result;
 use cross::{
     data::{Format, batch, write_npy},
+    engine::{id_columns, vector_table},
     report::{count, printable},
-    train::{id_columns, vector_table},
 };
 use serde_json::json;
 
 use crate::{
     app::App,
-    run_args::{MomentArgs, OutArgs, RunArgs, announce_time},
+    run_args::{MomentArgs, OutArgs, RUN_OR_DATA, RunArgs, announce_time},
 };
 
 #[derive(clap::Args)]
 #[command(mut_arg("out", |out| out.help(
     "NAME.npy (with NAME.ids.csv), NAME.parquet, or a bare NAME for all three [default: vectors]"
 )))]
+#[command(mut_arg("run", |run| run.help(RUN_OR_DATA)))]
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
@@ -43,10 +44,11 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let files: Vec<_> = [&npy, &ids, &parquet].into_iter().flatten().collect();
     args.out.check(&files)?;
 
-    let (run, dataset) = args.run.open(app)?;
-    let engine = args.moment.engine(&run, &dataset, app)?;
+    let opened = args.run.open_any(app)?;
+    let engine = args.moment.engine(&opened, app)?;
+    let dataset = opened.dataset;
     let time = announce_time(&engine, app);
-    let vectors = if args.state { engine.node_states(None)? } else { engine.node_vectors()? };
+    let vectors = if args.state { engine.node_states(None)? } else { engine.node_vectors(None)? };
     if let Some((npy, ids)) = npy.as_ref().zip(ids.as_ref()) {
         write_npy(npy, &vectors.values, vectors.width)?;
         Format::Csv.save(&batch(id_columns(&dataset, &vectors.nodes)), ids)?;

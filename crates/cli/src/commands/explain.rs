@@ -4,17 +4,18 @@ use anyhow::Result;
 use cross::{
     common::{ensure_argument, write_file},
     data::End,
+    engine::{Explanation, Party},
     report::{Table, count, explanation_page, one_line, percent},
-    train::{Explanation, Party},
 };
 
 use crate::{
     app::App,
-    run_args::{MomentArgs, OutArgs, RunArgs, announce_time, node},
+    run_args::{MomentArgs, OutArgs, RUN_OR_DATA, RunArgs, announce_time, node},
 };
 
 #[derive(clap::Args)]
 #[command(mut_arg("out", |out| out.visible_alias("html").help("Also write a page with a timeline, such as why.html")))]
+#[command(mut_arg("run", |run| run.help(RUN_OR_DATA)))]
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
@@ -34,11 +35,14 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let is_page = args.out.out.is_none() || matches!(args.out.extension().as_deref(), Some("html" | "htm"));
     ensure_argument!(is_page, "--out takes a name that ends in .html");
     args.out.check(&args.out.out)?;
-    let (run, dataset) = args.run.open(app)?;
-    let ends = (node(&dataset, &args.source, End::Source)?, node(&dataset, &args.destination, End::Destination)?);
-    let engine = args.moment.engine(&run, &dataset, app)?;
+    let opened = args.run.open_any(app)?;
+    let ends = (
+        node(&opened.dataset, &args.source, End::Source)?,
+        node(&opened.dataset, &args.destination, End::Destination)?,
+    );
+    let engine = args.moment.engine(&opened, app)?;
     announce_time(&engine, app);
-    let explanation = engine.explain(ends.0, ends.1)?;
+    let explanation = engine.explain(ends.0, ends.1, None)?;
     if let Some(path) = &args.out.out {
         write_file(path, explanation_page(&explanation)?.as_bytes())?;
         app.note(format!("Wrote {}", path.display()));

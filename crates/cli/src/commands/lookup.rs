@@ -4,16 +4,17 @@ use anyhow::Result;
 use cross::{
     Engine,
     data::End,
+    engine::{Hits, Lookup, node_text},
     report::{Table, one_line},
-    train::{Hits, Lookup, node_text},
 };
 
 use crate::{
     app::App,
-    run_args::{MomentArgs, RunArgs, any_node},
+    run_args::{MomentArgs, RUN_OR_DATA, RunArgs, any_node},
 };
 
 #[derive(clap::Args)]
+#[command(mut_arg("run", |run| run.help(RUN_OR_DATA)))]
 pub struct SearchArgs {
     #[command(flatten)]
     run: RunArgs,
@@ -25,6 +26,7 @@ pub struct SearchArgs {
 }
 
 #[derive(clap::Args)]
+#[command(mut_arg("run", |run| run.help(RUN_OR_DATA)))]
 pub struct SimilarArgs {
     #[command(flatten)]
     run: RunArgs,
@@ -55,16 +57,19 @@ impl LookupArgs {
 }
 
 pub fn search(args: SearchArgs, app: &App) -> Result<()> {
-    let (run, dataset) = args.run.open(app)?;
-    let engine = args.lookup.moment.engine(&run, &dataset, app)?;
+    let opened = args.run.open_any(app)?;
+    let engine = args.lookup.moment.engine(&opened, app)?;
     show(&engine.search(&args.words.join(" "), &args.lookup.lookup())?, &engine, app)
 }
 
 pub fn similar(args: SimilarArgs, app: &App) -> Result<()> {
-    let (run, dataset) = args.run.open(app)?;
-    let node = any_node(&dataset, &args.id)?;
-    let engine = args.lookup.moment.engine(&run, &dataset, app)?;
-    app.note(one_line(&format!("Like {} {}", dataset.graph.nodes().name(node), node_text(&engine, node, None)), 120));
+    let opened = args.run.open_any(app)?;
+    let node = any_node(&opened.dataset, &args.id)?;
+    let engine = args.lookup.moment.engine(&opened, app)?;
+    app.note(one_line(
+        &format!("Like {} {}", opened.dataset.graph.nodes().name(node), node_text(&engine, node, None)),
+        120,
+    ));
     show(&engine.similar(node, &args.lookup.lookup())?, &engine, app)
 }
 

@@ -6,10 +6,12 @@ use anyhow::{Context, Result};
 use cross::{
     common::{ensure_argument, invalid_argument, write_file},
     data::{Dataset, format_time, parse_time},
+    engine::{ResourceKind, Summaries, default_training},
+    eval::Difference,
     graph::{NodeId, Time},
     report::{Table, count, duration, one_line, printable},
     text::{Recipe, Writer},
-    train::{Difference, PromptEval, ResourceKind, Summaries, default_training},
+    train::PromptEval,
 };
 use serde_json::json;
 

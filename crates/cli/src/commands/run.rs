@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use cross::{
+    engine::Summaries,
     report::{Table, count, printable},
-    train::{Ablation, Experiment, Summaries, ablate, check_ablation},
+    train::{Ablation, Experiment, ablate, check_ablation},
 };
 
 use crate::{

@@ -4,16 +4,18 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use cross::{
-    common::ensure_argument,
+    engine::{Run, ServerPermit},
     server::{Options, Server},
-    train::{Run, ServerPermit},
 };
 
-use crate::app::App;
+use crate::{
+    app::App,
+    run_args::{RUN_OR_DATA, refuse_sets},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The folder that `cross train` printed
+    #[arg(help = RUN_OR_DATA)]
     run: PathBuf,
     /// The history to read, and to store new events in [default: the run's own dataset]
     #[arg(long)]
@@ -49,7 +51,7 @@ fn disable_huge_pages() {
 }
 
 pub fn run(args: Args, app: &App) -> Result<()> {
-    ensure_argument!(app.sets.is_empty(), "--set does not apply here: a saved run keeps its settings");
+    refuse_sets(app)?;
     #[cfg(target_os = "linux")]
     disable_huge_pages();
     let mut workspace = app.workspace.clone();

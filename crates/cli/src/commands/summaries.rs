@@ -6,10 +6,10 @@ use anyhow::{Context, Result};
 use cross::{
     common::ensure_argument,
     data::{Dataset, Format, batch, format_time, text_array},
+    engine::{Summaries, export_summaries, import_summaries},
     graph::{Chains, NodeId, Time},
     report::{count, one_line},
     text::{Recipe, SetStatus, Turn, Writer, turns},
-    train::{Summaries, export_summaries, import_summaries},
 };
 use serde_json::{Value, json};
 

@@ -5,10 +5,10 @@ use cross::{
     Config,
     common::invalid_argument,
     data::{Dataset, format_time, parse_time},
+    engine::{Summaries, default_training},
     graph::Time,
     report::{count, one_line, printable},
     text::{Recipe, Report, Writer},
-    train::{Summaries, default_training},
 };
 use serde_json::Value;
 

@@ -3,13 +3,18 @@
 use anyhow::Result;
 use cross::{
     data::{Dataset, format_time},
+    engine::{Period, Surprise, time_option},
+    ranker::node_name,
     report::{chance, count, one_line},
-    train::{Period, Surprise, node_name, time_option},
 };
 
-use crate::{app::App, run_args::RunArgs};
+use crate::{
+    app::App,
+    run_args::{RUN_OR_DATA, RunArgs},
+};
 
 #[derive(clap::Args)]
+#[command(mut_arg("run", |run| run.help(RUN_OR_DATA)))]
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
@@ -25,20 +30,21 @@ pub struct Args {
 }
 
 pub fn run(args: Args, app: &App) -> Result<()> {
-    let (run, dataset) = args.run.open(app)?;
+    let opened = args.run.open_any(app)?;
+    let dataset = &opened.dataset;
     let period = Period {
-        since: time_option(&dataset, "--since", args.since.as_deref())?,
-        until: time_option(&dataset, "--until", args.until.as_deref())?,
+        since: time_option(dataset, "--since", args.since.as_deref())?,
+        until: time_option(dataset, "--until", args.until.as_deref())?,
         top: args.top as usize,
     };
-    let engine = run.predictor(&app.workspace, &dataset, None, &app.progress)?.reporting_to(app.progress.clone());
+    let engine = opened.engine(&app.workspace, None, &app.progress)?.reporting_to(app.progress.clone());
     let found = engine.surprises(&period)?;
-    let read = if run.takes_drafts() { ", each with its own text and its other destinations" } else { "" };
+    let read = if engine.run().takes_drafts() { ", each with its own text and its other destinations" } else { "" };
     app.note(format!("Judged {} messages{read}.", count(found.messages)));
     if app.json {
         return app.print_rows(&found.to_batch(&engine));
     }
-    app.print(Vec::from_iter(found.surprises.iter().map(|surprise| describe(surprise, &dataset))).join("\n\n"))
+    app.print(Vec::from_iter(found.surprises.iter().map(|surprise| describe(surprise, dataset))).join("\n\n"))
 }
 
 /// A line on the event, then its text and the reason.

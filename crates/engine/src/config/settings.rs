@@ -36,6 +36,7 @@ impl Config {
     /// Refuses values that are out of range.
     pub fn check(&self) -> Result<()> {
         self.model.check().map_err(|problem| invalid_argument!("{problem}"))?;
+        cross_ranker::check_groups(&self.model).map_err(|problem| invalid_argument!("{problem}"))?;
         let (task, name) = (self.task.name(), &self.model.name);
         let is_static = self.model.family().is_some();
         ensure_argument!(
@@ -73,7 +74,9 @@ impl Config {
         let (model, links) = (&self.model, matches!(self.task, Task::Link | Task::Node));
         let (is_static, by_lot) = (model.family().is_some(), self.protocol.split == SplitBy::Random);
         match key.split_once('.') {
-            Some(("train", "passes") | ("protocol", "split")) => is_static,
+            Some(("train", "passes")) => is_static || model.is_evidence_alone(),
+            Some(("train", "dropout")) if model.is_evidence_alone() => false,
+            Some(("protocol", "split")) => is_static,
             Some(("protocol", "query_text")) => !is_static && self.task == Task::Link && !model.is_prompted(),
             Some(("protocol", "supervision")) => by_lot && self.task == Task::Link,
             Some(("protocol", key)) if is_static => match key {

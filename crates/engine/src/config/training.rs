@@ -23,7 +23,7 @@ pub struct TrainSettings {
     pub patience: usize,
     /// The most events of one epoch.
     pub events_per_epoch: usize,
-    /// For static models, the passes over the data in one epoch; `None` to go by the size of the data.
+    /// For static models and the evidence alone, the passes over the data in one epoch; `None` to go by the size of the data.
     pub passes: Option<usize>,
     /// The events of one step.
     pub batch: usize,

@@ -8,11 +8,12 @@ use cross_data::{Dataset, Split, format_time};
 use cross_text::Recipe;
 use serde::{Deserialize, Serialize};
 
-use super::folder::{MANIFEST, METRICS, damaged, run_files, verify_checksums};
+use super::folder::{MANIFEST, METRICS, WEIGHTS, damaged, run_files, verify_checksums};
 use crate::files;
 
-/// Rises whenever an older release could not read a run, or would score it differently. Runs have checksums from 2 on.
-const FORMAT: u32 = 2;
+/// Rises whenever an older release could not read a run, or would score it differently. Runs have checksums from 2 on, and list
+/// their feature groups from 3 on.
+const FORMAT: u32 = 3;
 
 /// A run's `run.json`: its data, its split and its summaries.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -57,6 +58,11 @@ impl Manifest {
             questions,
             refit: None,
         }
+    }
+
+    /// Whether the folder holds a run, even one that is unfinished or damaged.
+    pub fn is_in(folder: &Path) -> bool {
+        [MANIFEST, WEIGHTS].iter().any(|name| run_files(folder).join(name).is_file())
     }
 
     /// Reads the manifest of the run in `folder`, which must be finished and whole.

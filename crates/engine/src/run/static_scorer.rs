@@ -9,7 +9,7 @@ use cross_models::statics::{Reading, StaticNetwork, View};
 use cross_nn::{Device, Matrix, Pass};
 
 use super::{static_graph::PreparedStaticGraph, static_prompts::StaticPrompts, trained::Run};
-use crate::scoring::DIVERGED;
+use cross_ranker::DIVERGED;
 
 /// Nodes embedded in one pass, and pairs scored in one.
 const NODES_AT_ONCE: usize = 8192;

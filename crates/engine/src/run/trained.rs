@@ -13,6 +13,7 @@ use cross_eval::{EvalSet, Request, Task};
 use cross_graph::{Graph, NodeId, Texts, Time};
 use cross_models::{Model, TextVectors, statics::StaticNetwork};
 use cross_nn::Weights;
+use cross_ranker::{Calibration, Catalogue, DraftHead, Message, MessageIndex, PreRanker, Ranker};
 use cross_text::{Vectors, Writer};
 
 use super::{
@@ -30,13 +31,10 @@ use super::{
     static_graph::PreparedStaticGraph,
 };
 use crate::{
-    candidates::{Catalogue, PreRanker},
     config::Config,
-    drafts::{Draft, DraftHead, DraftScorer, MessageIndex},
     files,
     permit::ServerPermit,
-    probability::{Calibration, Message},
-    scoring::{PreparedGraph, Scorer},
+    scoring::{DraftScorer, PreparedGraph, Scorer},
     text::{LlmPredictor, with_summaries},
     workspace::Workspace,
 };
@@ -88,7 +86,7 @@ impl Network {
             });
             return Ok(Network::Static(network.transpose()?));
         }
-        let built = cross_models::build(model, &metadata.facts, weights)?;
+        let built = cross_ranker::build(model, &metadata.facts, weights)?;
         let classes =
             known.map(|known| ClassifierHead::new(known, &*built, model.width, weights).map(Box::new)).transpose()?;
         Ok(Network::Temporal(built, classes))
@@ -130,12 +128,11 @@ impl Run {
             let weights = Weights::new(config.train.seed, &workspace.device);
             let network = Network::new(&config, &metadata, &weights)?;
             weights.restore(&files::read_tensors(&files.join(WEIGHTS))?).context(WEIGHTS)?;
-            let path = files.join(PRE_RANKER);
-            let pre_ranker = path.exists().then(|| PreRanker::read(&path).map(Arc::new)).transpose()?;
+            let tensors = |name| files.join(name).exists().then(|| files::read_tensors(&files.join(name))).transpose();
+            let pre_ranker = tensors(PRE_RANKER)?.map(|own| PreRanker::restore(&own).map(Arc::new)).transpose()?;
+            let draft_head = tensors(DRAFT_HEAD)?.map(|own| DraftHead::restore(&own).map(Arc::new)).transpose()?;
             let path = files.join(CALIBRATION);
             let calibration = path.exists().then(|| files::read_json(&path).map(Arc::new)).transpose()?;
-            let path = files.join(DRAFT_HEAD);
-            let draft_head = path.exists().then(|| DraftHead::read(&path).map(Arc::new)).transpose()?;
             Ok(Run {
                 pre_ranker,
                 calibration,
@@ -156,11 +153,11 @@ impl Run {
         prepared.save_vectors(&files.join(VECTORS))?;
         files::write_json(&files.join(METADATA), &*self.metadata)?;
         files::write_tensors(&files.join(WEIGHTS), &self.weights.snapshot()?)?;
-        self.pre_ranker.iter().try_for_each(|pre_ranker| pre_ranker.write(&files.join(PRE_RANKER)))?;
+        self.pre_ranker.iter().try_for_each(|own| files::write_tensors(&files.join(PRE_RANKER), &own.snapshot()?))?;
         self.calibration
             .iter()
             .try_for_each(|calibration| files::write_json(&files.join(CALIBRATION), &**calibration))?;
-        self.draft_head.iter().try_for_each(|head| head.write(&files.join(DRAFT_HEAD)))
+        self.draft_head.iter().try_for_each(|own| files::write_tensors(&files.join(DRAFT_HEAD), &own.snapshot()?))
     }
 
     /// The dataset of this name or path, or else the one that the run was trained on, as it is now. Unless that is the
@@ -319,22 +316,35 @@ impl Run {
         Ok(audit)
     }
 
-    /// Whether its queries may carry a [`Draft`].
+    /// Whether its queries may carry a text and chosen destinations.
     pub fn takes_drafts(&self) -> bool {
         self.draft_head.is_some()
     }
 
-    pub(crate) fn head(&self) -> Result<&DraftHead> {
-        self.draft_head.as_deref().ok_or_else(|| {
-            invalid_argument!(
-                "the run has not learned to read a query's text or its chosen destinations: train one with --query-text"
-            )
-        })
+    /// What its feature groups read, on a graph that is prepared for it.
+    pub fn context<'a>(&'a self, prepared: &'a PreparedGraph) -> cross_ranker::Context<'a> {
+        cross_ranker::Context::new(&self.config.model, &self.metadata.facts, prepared.inputs())
     }
 
-    /// Adds the run's head to a scorer, whose graph `index` must be of. A run without a head is refused.
+    /// Its ranker on such a graph. Drafts need the graph's [`Run::message_index`].
+    pub fn ranker<'a>(&'a self, prepared: &'a PreparedGraph, messages: Option<&'a MessageIndex>) -> Ranker<'a> {
+        Ranker {
+            context: cross_ranker::Context { messages, ..self.context(prepared) },
+            pre_ranker: self.pre_ranker.as_deref(),
+            head: self.draft_head.as_deref(),
+            calibration: self.calibration.as_deref(),
+        }
+    }
+
+    /// The index that its drafts are compared with. It is empty for a run that takes none.
+    pub fn message_index(&self, graph: &Graph) -> MessageIndex {
+        self.draft_head.as_ref().map(|head| MessageIndex::new(graph, head.segmenter)).unwrap_or_default()
+    }
+
+    /// Adds the run's head to a scorer, whose graph `index` must be of.
     pub fn draft_scorer<'a>(&'a self, scorer: Scorer<'a>, index: &'a MessageIndex) -> Result<DraftScorer<'a>> {
-        Ok(DraftScorer::new(scorer, self.head()?, index, &self.metadata.facts, self.manifest.split.validation_end))
+        let ranker = self.ranker(scorer.prepared, Some(index));
+        ranker.head().map(|_| DraftScorer { scorer, ranker, fitted_end: self.manifest.split.validation_end })
     }
 
     /// Whether it scores links in time, and cheaply enough to fit a [`Calibration`], which a language model does not.
@@ -351,7 +361,8 @@ impl Run {
         progress: &dyn Progress,
     ) -> Result<Calibration> {
         let messages = self.config.protocol.validation_queries.min(CALIBRATED_MESSAGES);
-        Calibration::fit(&mut self.scorer(prepared)?, dataset, &prepared.graph.events()[events], messages, progress)
+        let graph = &prepared.graph;
+        Calibration::fit(&mut self.scorer(prepared)?, dataset, graph, &graph.events()[events], messages, progress)
     }
 
     pub(crate) fn temporal_model(&self) -> Result<&dyn Model> {
@@ -385,14 +396,11 @@ struct AuditedRun<'a> {
 impl AuditedRun<'_> {
     /// The text and the further destinations of the source's first message at the request's time. They are part of the
     /// query, so they stay when the future is cut off.
-    fn draft(&self, request: &Request) -> Draft {
+    fn draft(&self, request: &Request) -> (&str, Vec<NodeId>) {
         let graph = &self.dataset.graph;
         let simultaneous = &graph.events()[graph.count_before(request.time)..graph.count_through(request.time)];
         let message = Message::group(simultaneous).find(|message| message.source == request.source);
-        message.map_or_else(Draft::default, |message| Draft {
-            text: graph.texts().get(message.text).to_owned(),
-            with: message.destinations[1..].to_vec(),
-        })
+        message.map(|message| (graph.texts().get(message.text), message.destinations[1..].to_vec())).unwrap_or_default()
     }
 }
 
@@ -420,10 +428,10 @@ impl Audited for AuditedRun<'_> {
         let mut scorer = self.run.scorer(&prepared)?;
         if self.run.takes_drafts() {
             // The head corrects the model's scores, so its own move if those do.
-            let index = MessageIndex::new(&prepared.graph);
+            let index = self.run.message_index(&prepared.graph);
             let mut scorer = self.run.draft_scorer(scorer, &index)?;
             let score = |batch: &Vec<Request>| {
-                Ok(scorer.score(batch, &Vec::from_iter(batch.iter().map(|request| self.draft(request))))?.concat())
+                Ok(scorer.score_drafts(batch, batch.iter().map(|request| self.draft(request)).collect())?.concat())
             };
             return Ok(batches.iter().map(score).collect::<Result<Vec<_>>>()?.concat());
         }

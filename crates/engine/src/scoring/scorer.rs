@@ -9,6 +9,7 @@ use cross_eval::{CANDIDATES_AT_ONCE, HistoryCutoff, LinkScorer, Request};
 use cross_graph::{NodeId, Time};
 use cross_models::{Batch, EmbeddingCache, Model, NodeCache, Query, State};
 use cross_nn::{Device, Matrix, Pass};
+use cross_ranker::DIVERGED;
 use rayon::prelude::*;
 
 use super::prepared_graph::PreparedGraph;
@@ -21,8 +22,6 @@ const GPU_BATCH_FACTOR: usize = 32;
 
 /// From this many requests for one time on, they share what they find out about their candidates.
 const WORTH_SHARING: usize = 8;
-
-pub(crate) const DIVERGED: &str = "the model gave a score that is not a number: its weights have diverged";
 
 /// What a stateful model has made of the stream up to one commit.
 #[derive(Clone)]

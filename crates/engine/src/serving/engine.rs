@@ -7,6 +7,7 @@ use cross_common::{Progress, Silent, ensure_argument, invalid_argument, not_foun
 use cross_data::{Added, Dataset, End, Import, Pair, check_addition, find_node, format_time};
 use cross_eval::{Task, sample};
 use cross_graph::{NodeId, Random, Time, lexical};
+use cross_ranker::{Calibration, Message, MessageIndex, Ranker};
 use cross_text::{LoadedModel, Summarizer};
 use serde::Serialize;
 
@@ -15,36 +16,34 @@ use super::{
     history::TemporalHistory,
     indexes::Indexes,
     lookup::{Corpus, Hits, Lookup, Profiles, TextIndex, search, similar},
-    moment::Moment,
     observation::{Derived, NewRows, needs_rebuild},
+    on_the_spot::OnTheSpot,
     pairs::{PairPredictions, is_draft, predict_temporal_pairs, rate_pairs},
-    ranking::{Ranking, Search, rank_at},
+    ranking::{RankOptions, Ranking, rank_at},
     replay::Replay,
+    snapshot::Snapshot,
     staleness::staleness,
     statics::{StaticHistory, StaticView},
-    surprises::{Judge, Period, Surprises},
+    surprises::{Period, SurpriseScorer, Surprises},
     vectors::{NodeVectors, node_states_at},
 };
-use crate::{
-    drafts::{MessageIndex, NO_NODE},
-    probability::{Calibration, Message},
-    run::Run,
-    workspace::Workspace,
-};
+use crate::{run::Run, scoring::PreparedGraph, workspace::Workspace};
 
 /// A run with a dataset as its history. It is opened once, answers from memory, and can be shared among threads.
 ///
 /// After any sequence of [`Engine::observe`], its scores equal those of a fresh engine on the same events. The ids of
 /// its nodes change only when a row replaces another by its key. It holds the workspace's cache, so it must not be opened or dropped inside an async runtime.
 pub struct Engine {
-    workspace: Workspace,
+    pub(super) workspace: Workspace,
     run: Run,
     dataset: Dataset,
     history: History,
     indexes: Indexes,
     /// The time that is asked about, if it is not just after the last event.
-    time: Option<Time>,
-    progress: Arc<dyn Progress + Send>,
+    pub(super) time: Option<Time>,
+    pub(super) progress: Arc<dyn Progress + Send>,
+    /// How its run was fitted, if that is no saved one.
+    pub(super) on_the_spot: Option<OnTheSpot>,
     /// The local language model, once a summary has come due.
     writer: LoadedModel,
     /// How many observations it has taken in.
@@ -90,19 +89,6 @@ impl History {
     }
 }
 
-impl Run {
-    /// An engine with `dataset` as its history, which asks about `time`, or else about just after the last event.
-    pub fn predictor(
-        &self,
-        workspace: &Workspace,
-        dataset: &Dataset,
-        time: Option<Time>,
-        progress: &dyn Progress,
-    ) -> Result<Engine> {
-        Engine::new(workspace, self.clone(), dataset.clone(), time, progress)
-    }
-}
-
 impl Engine {
     /// Opens the run in a folder, with the dataset of this name or path as its history, or else with its own.
     pub fn open(workspace: &Workspace, run: &Path, dataset: Option<&str>, progress: &dyn Progress) -> Result<Engine> {
@@ -111,7 +97,8 @@ impl Engine {
         Engine::new(workspace, run, dataset, None, progress)
     }
 
-    fn new(
+    /// An engine with `dataset` as its history, which asks about `time`, or else about just after the last event.
+    pub fn new(
         workspace: &Workspace,
         run: Run,
         mut dataset: Dataset,
@@ -135,16 +122,10 @@ impl Engine {
             indexes: Indexes::default(),
             time,
             progress: Arc::new(Silent),
+            on_the_spot: None,
             writer: LoadedModel::default(),
             version: 0,
         })
-    }
-
-    /// An engine of the same run, with the dataset as it is stored now.
-    pub(super) fn reopened(&self) -> Result<Engine> {
-        let Engine { workspace, run, progress, .. } = self;
-        let dataset = run.dataset(workspace, Some(&self.dataset.reference), &**progress)?;
-        Ok(Engine::new(workspace, run.clone(), dataset, self.time, &**progress)?.reporting_to(progress.clone()))
     }
 
     /// Fails if anything has been erased from the stored dataset since the engine read it.
@@ -222,6 +203,7 @@ impl Engine {
             "the engine has changed since these rows were prepared: prepare them again"
         );
         self.version += 1;
+        self.on_the_spot.iter_mut().for_each(OnTheSpot::forget_earlier);
         match (observation.change, &mut self.history) {
             (Change::InPlace(new, derived), History::Temporal(history)) => {
                 let graph = &self.dataset.graph;
@@ -245,57 +227,51 @@ impl Engine {
         }
     }
 
-    /// The nodes that could be at this end of an event, in order of id.
-    pub fn eligible(&self, end: End) -> Result<Vec<NodeId>> {
-        self.eligible_at(end, None)
-    }
-
-    /// The same at a time other than the engine's, if one is given.
-    pub fn eligible_at(&self, end: End, at: Option<Time>) -> Result<Vec<NodeId>> {
+    /// The nodes that could be at this end of an event, in order of id, at a time or else at the engine's.
+    pub fn eligible(&self, end: End, at: Option<Time>) -> Result<Vec<NodeId>> {
         Ok(match &self.history {
             History::Static(history) if at.is_none() => self.static_view(history).eligible(end),
-            _ => self.moment(at)?.eligible(end),
+            _ => self.snapshot(at)?.eligible(end),
         })
     }
 
-    /// Each source's likeliest next destinations. With a draft, a source may be [`NO_NODE`].
-    pub fn rank(&self, sources: &[NodeId], search: &Search) -> Result<Ranking> {
-        let named = sources.iter().filter(|&&source| source != NO_NODE || search.draft.is_none());
-        let chosen = search.draft.iter().flat_map(|draft| &draft.with);
-        self.check_nodes(named.chain(chosen).chain(search.candidates.iter().flatten()))?;
-        if let Some(draft) = &search.draft {
-            self.run.head()?;
-            draft.check()?;
+    /// Each source's likeliest next destinations. A draft may have no source, and then gets one list.
+    pub fn rank(&self, sources: &[NodeId], options: &RankOptions) -> Result<Ranking> {
+        self.check_nodes(sources.iter().chain(&options.with).chain(options.candidates.iter().flatten()))?;
+        if let Some(earlier) = self.fitted_before(options.at)? {
+            return earlier.rank(sources, options);
+        }
+        if options.is_draft() {
+            self.run.ranker(self.prepared(), None).head()?;
             ensure_argument!(
-                draft.text.is_empty() || !self.messages().is_empty(),
+                options.text.as_ref().is_none_or(String::is_empty) || !self.messages().is_empty(),
                 "no event of {} has a text to compare the draft's with",
                 self.dataset.name
             );
-            return rank_at(&self.moment(search.at)?, sources, search, Some(self.messages()));
         }
         match &self.history {
-            History::Static(history) if search.at.is_none() => self.static_view(history).rank(sources, search),
-            _ => rank_at(&self.moment(search.at)?, sources, search, None),
+            History::Static(history) if options.at.is_none() => self.static_view(history).rank(sources, options),
+            _ => rank_at(&self.snapshot(options.at)?, sources, options, options.is_draft().then(|| self.messages())),
         }
     }
 
     /// A view of an earlier time, for asking about that and later ones in order.
     pub fn replay(&self, time: Time) -> Result<Replay<'_>> {
-        self.moment(Some(time)).map(Replay::new)
+        self.snapshot(Some(time)).map(Replay::new)
     }
 
     /// A warning in words, if the run's weights are far older than the history before the engine's time.
     pub fn staleness(&self) -> Option<String> {
-        let time = self.time().filter(|_| self.run.weights.count() > 0)?;
+        let time = self.time().filter(|_| self.run.weights.count() > 0 && self.on_the_spot.is_none())?;
         staleness(self.run.manifest.split.training_end, self.dataset.graph.before(time))
     }
 
     /// The share of the exhaustive ranking's top that short lists find, over `count` of the sources.
-    pub fn recall(&self, sources: &[NodeId], search: &Search, count: usize) -> Result<f64> {
+    pub fn recall(&self, sources: &[NodeId], options: &RankOptions, count: usize) -> Result<f64> {
         let sources: Vec<_> =
             sample(0..sources.len(), count, &mut Random::new(0)).iter().map(|&at| sources[at]).collect();
         let links = |exhaustive| -> Result<HashSet<_>> {
-            let ranking = self.rank(&sources, &Search { exhaustive, ..search.clone() })?;
+            let ranking = self.rank(&sources, &RankOptions { exhaustive, ..options.clone() })?;
             Ok(ranking.predictions.iter().map(|found| (found.source, found.destination)).collect())
         };
         let best = links(true)?;
@@ -306,18 +282,21 @@ impl Engine {
     /// and only a run that takes drafts reads a pair's text.
     pub fn predict_pairs(&self, pairs: &[Pair]) -> Result<PairPredictions> {
         self.check_nodes(pairs.iter().flat_map(|pair| [&pair.source, &pair.destination]))?;
+        let first = pairs.iter().map(|pair| pair.time).min();
+        if let Some(earlier) = self.fitted_before(first)? {
+            return earlier.predict_pairs(pairs);
+        }
         match &self.history {
             History::Static(history) => {
                 let ends: Vec<_> = pairs.iter().map(|pair| [pair.source, pair.destination]).collect();
                 self.static_view(history).logits(&ends).map(PairPredictions::Logits)
             }
+            History::Temporal(history) if pairs.iter().any(|pair| is_draft(&self.run, pair)) => {
+                let rated = self.rate_pairs(history, pairs, None)?;
+                Ok(PairPredictions::Logits(rated.into_iter().map(|(score, _)| score).collect()))
+            }
             History::Temporal(history) => {
-                let first = pairs.iter().map(|pair| pair.time).min().unwrap_or(Time::MIN);
-                let scorer = history.scorer(&self.run, first)?;
-                if pairs.iter().any(|pair| is_draft(&self.run, pair)) {
-                    let rated = rate_pairs(&self.run, scorer, pairs, Some(self.messages()), None, &*self.progress)?;
-                    return Ok(PairPredictions::Logits(rated.into_iter().map(|(score, _)| score).collect()));
-                }
+                let scorer = history.scorer(&self.run, first.unwrap_or(Time::MIN))?;
                 predict_temporal_pairs(&self.run, scorer, pairs, &*self.progress)
             }
         }
@@ -327,20 +306,36 @@ impl Engine {
     /// destinations are scored to compare with.
     pub fn pair_probabilities(&self, pairs: &[Pair]) -> Result<Vec<(f32, f32)>> {
         self.check_nodes(pairs.iter().flat_map(|pair| [&pair.source, &pair.destination]))?;
+        if let Some(earlier) = self.fitted_before(pairs.iter().map(|pair| pair.time).min())? {
+            return earlier.pair_probabilities(pairs);
+        }
         let (history, calibration) = self.calibrated()?;
+        self.rate_pairs(history, pairs, Some(calibration))
+    }
+
+    fn rate_pairs(
+        &self,
+        history: &TemporalHistory,
+        pairs: &[Pair],
+        calibration: Option<&Calibration>,
+    ) -> Result<Vec<(f32, f32)>> {
         let first = pairs.iter().map(|pair| pair.time).min().unwrap_or(Time::MIN);
-        let index = pairs.iter().any(|pair| is_draft(&self.run, pair)).then(|| self.messages());
-        rate_pairs(&self.run, history.scorer(&self.run, first)?, pairs, index, Some(calibration), &*self.progress)
+        let messages = pairs.iter().any(|pair| is_draft(&self.run, pair)).then(|| self.messages());
+        let ranker = Ranker { calibration, ..self.run.ranker(&history.prepared, messages) };
+        rate_pairs(&self.run, ranker, history.scorer(&self.run, first)?, pairs, &*self.progress)
     }
 
     /// The messages of a period that were least expected, each judged from the events before it.
     pub fn surprises(&self, period: &Period) -> Result<Surprises> {
         let graph = &self.dataset.graph;
-        let (history, calibration) = self.calibrated()?;
         let unseen = self.run.manifest.split.validation_end.next();
         let has_unseen = !self.run.manifest.split.test(graph).is_empty();
         let latest = graph.time_quantile(self.run.config.protocol.validation_end).filter(|_| !has_unseen);
         let since = period.since.or(latest).unwrap_or(unseen);
+        if let Some(earlier) = self.fitted_before(Some(since))? {
+            return earlier.surprises(&Period { since: Some(since), ..period.clone() });
+        }
+        let (history, calibration) = self.calibrated()?;
         let start = graph.count_before(since);
         let present = Some(graph.regular().end).filter(|&end| start < end).unwrap_or(graph.events().len());
         let end = period.until.map_or(present, |until| graph.count_before(until));
@@ -354,14 +349,14 @@ impl Engine {
             self.progress
                 .note("The run was fitted on some of the period's events, so those look less odd than they were.");
         }
-        let drafts = self.run.draft_head.as_deref().map(|head| (head, self.messages()));
-        let judge = Judge { run: &self.run, dataset: &self.dataset, calibration, drafts };
+        let ranker = self.run.ranker(&history.prepared, self.run.takes_drafts().then(|| self.messages()));
+        let judge = SurpriseScorer { ranker, dataset: &self.dataset, calibration };
         let messages = Message::group(&graph.events()[start..end]).collect();
         judge.surprises(history.scorer(&self.run, since)?, messages, period.top, &*self.progress)
     }
 
     fn messages(&self) -> &MessageIndex {
-        self.indexes.messages.get_or_init(|| MessageIndex::new(&self.dataset.graph))
+        self.indexes.messages.get_or_init(|| self.run.message_index(&self.dataset.graph))
     }
 
     /// The history, with the run's calibration. A run of 0.1.0 has none stored, and gets the one that training would
@@ -396,15 +391,13 @@ impl Engine {
         }
     }
 
-    /// Why a link scores as it does.
-    pub fn explain(&self, source: NodeId, destination: NodeId) -> Result<Explanation> {
-        self.explain_at(source, destination, None)
-    }
-
-    /// The same at a time other than the engine's, if one is given.
-    pub fn explain_at(&self, source: NodeId, destination: NodeId, at: Option<Time>) -> Result<Explanation> {
+    /// Why a link scores as it does, at a time or else at the engine's.
+    pub fn explain(&self, source: NodeId, destination: NodeId, at: Option<Time>) -> Result<Explanation> {
         self.check_nodes(&[source, destination])?;
-        explain_at(&self.moment(at)?, source, destination)
+        if let Some(earlier) = self.fitted_before(at)? {
+            return earlier.explain(source, destination, at);
+        }
+        explain_at(&self.snapshot(at)?, source, destination)
     }
 
     /// The nodes that are about these words, by their exact spelling and, if the run's text encoder can be run here,
@@ -439,12 +432,7 @@ impl Engine {
 
     /// A vector for each node that has a text or an event. For a temporal run they are unit vectors whose cosines are
     /// the scores of [`Engine::similar`]; for a static one they are [`Engine::node_states`].
-    pub fn node_vectors(&self) -> Result<NodeVectors> {
-        self.node_vectors_at(None)
-    }
-
-    /// [`Engine::node_vectors`] at another time than the engine's.
-    pub fn node_vectors_at(&self, at: Option<Time>) -> Result<NodeVectors> {
+    pub fn node_vectors(&self, at: Option<Time>) -> Result<NodeVectors> {
         if self.run.is_static() {
             return self.node_states(at);
         }
@@ -457,19 +445,23 @@ impl Engine {
     pub fn node_states(&self, at: Option<Time>) -> Result<NodeVectors> {
         match &self.history {
             History::Static(history) if at.is_none() => self.static_view(history).node_vectors().cloned(),
-            _ => node_states_at(&self.moment(at)?),
+            _ => node_states_at(&self.snapshot(at)?),
         }
     }
 
     fn corpus(&self, at: Option<Time>) -> Result<Corpus<'_>> {
         let time = at.or(self.time());
-        let prepared = match &self.history {
-            History::Temporal(history) => &history.prepared,
-            History::Static(history) => &history.static_graph.prepared,
-        };
+        let prepared = self.prepared();
         ensure_argument!(at.is_none() || !self.run.is_static(), "a static model has no time to ask about");
         let past = time.map_or_else(|| prepared.graph.through(Time::MAX), |time| prepared.graph.before(time));
         Ok(Corpus { dataset: &self.dataset, prepared, past, is_timed: time.is_some() })
+    }
+
+    fn prepared(&self) -> &PreparedGraph {
+        match &self.history {
+            History::Temporal(history) => &history.prepared,
+            History::Static(history) => &history.static_graph.prepared,
+        }
     }
 
     fn check_nodes<'a>(&self, nodes: impl IntoIterator<Item = &'a NodeId>) -> Result<()> {
@@ -481,7 +473,7 @@ impl Engine {
         StaticView { run: &self.run, dataset: &self.dataset, history, progress: &*self.progress }
     }
 
-    fn moment(&self, at: Option<Time>) -> Result<Moment<'_>> {
+    fn snapshot(&self, at: Option<Time>) -> Result<Snapshot<'_>> {
         let (History::Temporal(history), Some(time)) = (&self.history, at.or(self.time())) else {
             return Err(invalid_argument!(
                 "{} is a static model, and this is about times and past events",
@@ -494,6 +486,6 @@ impl Engine {
             "a run of --task {} has not learned which links are likely: ask it with `cross predict RUN --pairs FILE`",
             task.name()
         );
-        history.moment(&self.run, &self.dataset, time, &*self.progress)
+        history.snapshot(&self.run, &self.dataset, time, &*self.progress)
     }
 }

@@ -8,13 +8,12 @@ use cross_eval::{Request, sample};
 use cross_graph::{EventId, NodeId, Random, Time};
 use cross_models::{AttentionTrace, Batch, Query, Reason};
 use cross_nn::Pass;
+use cross_ranker::{Explained, node_name};
 use serde::Serialize;
 
 use super::{
-    grounds::{Grounds, PATHS},
-    moment::Moment,
-    names::node_name,
-    ranking::{Search, rank_at},
+    ranking::{RankOptions, rank_at},
+    snapshot::Snapshot,
 };
 
 /// The other destinations that the pair is compared with.
@@ -95,9 +94,9 @@ pub struct Entry {
     pub attention: Option<f32>,
 }
 
-pub(super) fn explain_at(moment: &Moment, source: NodeId, destination: NodeId) -> Result<Explanation> {
-    let (past, time, mut scorer) = (moment.past(), moment.time, moment.scorer()?);
-    let mut others = moment.eligible(End::Destination);
+pub(super) fn explain_at(snapshot: &Snapshot, source: NodeId, destination: NodeId) -> Result<Explanation> {
+    let (past, time, mut scorer) = (snapshot.past(), snapshot.time, snapshot.scorer()?);
+    let mut others = snapshot.eligible(End::Destination);
     others.retain(|node| ![source, destination].contains(node));
     cross_common::ensure_argument!(!others.is_empty(), "there is no other destination to compare with at that time");
     let others = sample(0..others.len(), OTHERS, &mut Random::new(0)).into_iter().map(|index| others[index]);
@@ -109,10 +108,9 @@ pub(super) fn explain_at(moment: &Moment, source: NodeId, destination: NodeId) -
     let mut reasons = scorer.model.reasons(&scorer.batch(pass(), &[Query { past, source, candidates }]))?;
     let effect = score - typical_score - reasons.iter().map(|reason| reason.effect).sum::<f32>();
     let is_whole = reasons.is_empty();
-    reasons.push(Reason { name: if is_whole { "the model as a whole" } else { "the encoder" }, effect });
+    reasons.push(Reason { name: if is_whole { "the model as a whole" } else { "the encoder" }, effect, origin: None });
     let notable = NOTABLE * reasons.iter().map(|reason| reason.effect.abs()).sum::<f32>();
     let encoder_matters = is_whole || effect.abs() >= notable;
-    let paths_matter = reasons.iter().any(|reason| reason.name == PATHS && reason.effect >= notable);
     reasons.retain(|reason| reason.effect.abs() > NEGLIGIBLE);
     reasons.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()));
 
@@ -120,43 +118,48 @@ pub(super) fn explain_at(moment: &Moment, source: NodeId, destination: NodeId) -
     if encoder_matters {
         scorer.model.score(&Batch { trace: Some(&trace), ..scorer.batch(pass(), &pair) })?;
     }
-    let grounds = Grounds { dataset: moment.dataset, past, source, destination };
-    let paths = if paths_matter { grounds.path_events().collect() } else { Vec::new() };
-    let contribution = |Reason { name, effect }| Contribution { name, effect, detail: grounds.detail(name) };
-    let ranked = rank_at(moment, &[source], &Search::top(RANKED), None)?.predictions;
+    let pair = Explained::new(snapshot.dataset, past, [source, destination]);
+    let mut supporting = Vec::new();
+    let contribution = |reason: &Reason| {
+        let support = pair.support(reason);
+        supporting.extend(support.events.into_iter().filter(|_| reason.effect >= notable));
+        Contribution { name: reason.name, effect: reason.effect, detail: support.detail }
+    };
+    let reasons = reasons.iter().map(contribution).collect();
+    let ranked = rank_at(snapshot, &[source], &RankOptions::top(RANKED), None)?.predictions;
     Ok(Explanation {
-        model: moment.run.config.model.label(),
-        reads_future: moment.run.manifest.reads_future(),
-        source: party(moment, source, destination),
-        destination: party(moment, destination, source),
+        model: snapshot.run.config.model.label(),
+        reads_future: snapshot.run.manifest.reads_future(),
+        source: party(snapshot, source, destination),
+        destination: party(snapshot, destination, source),
         time: format_time(time, past.clock()),
         score,
         rank: ranked.iter().find(|found| found.destination == destination).map(|found| found.rank),
         typical_score,
-        reasons: reasons.into_iter().map(contribution).collect(),
-        timeline: timeline(moment, [source, destination], trace.take(), paths, encoder_matters),
+        reasons,
+        timeline: timeline(snapshot, [source, destination], trace.take(), supporting, encoder_matters),
     })
 }
 
-fn party(moment: &Moment, node: NodeId, other: NodeId) -> Party {
+fn party(snapshot: &Snapshot, node: NodeId, other: NodeId) -> Party {
     Party {
-        id: moment.dataset.id(node).to_owned(),
-        text: moment.past().node_text(node).to_owned(),
-        events: moment.past().history(node).len(),
-        events_to_other: moment.past().between(node, other).iter().filter(|link| link.outgoing()).count(),
+        id: snapshot.dataset.id(node).to_owned(),
+        text: snapshot.past().node_text(node).to_owned(),
+        events: snapshot.past().history(node).len(),
+        events_to_other: snapshot.past().between(node, other).iter().filter(|link| link.outgoing()).count(),
     }
 }
 
 /// The events and summaries behind the notable parts of a score, and the latest of each end. Only the encoder reads a
 /// whole chain, so each end's last summary is enough unless `whole_chains`.
 fn timeline(
-    moment: &Moment,
+    snapshot: &Snapshot,
     ends: [NodeId; 2],
     attended: Vec<(EventId, f32)>,
-    paths: Vec<EventId>,
+    supporting: Vec<EventId>,
     whole_chains: bool,
 ) -> Vec<Entry> {
-    let (past, graph) = (moment.past(), &moment.prepared.graph);
+    let (past, graph) = (snapshot.past(), &snapshot.prepared.graph);
     let mut attention = BTreeMap::<EventId, f32>::new();
     attended.into_iter().for_each(|(event, weight)| *attention.entry(event).or_default() += weight);
     let mut attended: Vec<EventId> = attention.keys().copied().collect();
@@ -172,7 +175,7 @@ fn timeline(
         events.extend(links.into_iter().take(LATEST).map(|link| (link.event(), "latest")));
     }
     events.extend(attended.into_iter().take(ATTENDED).map(|event| (event, "attended")));
-    events.extend(paths.into_iter().map(|event| (event, "path")));
+    events.extend(supporting.into_iter().map(|event| (event, "path")));
     events.extend(past.between(ends[0], ends[1]).iter().rev().take(LINKS).map(|link| (link.event(), "link")));
 
     let entry = |time: Time, about: &[NodeId], text: &str| {
@@ -194,7 +197,7 @@ fn timeline(
         let event = &past.events()[id as usize];
         let nodes = [event.source, event.destination];
         let (link, attention) =
-            (Some(nodes.map(|node| node_name(moment.dataset, past, node))), attention.get(&id).copied());
+            (Some(nodes.map(|node| node_name(snapshot.dataset, past, node))), attention.get(&id).copied());
         (event.time, Entry { shown_as, link, attention, ..entry(event.time, &nodes, graph.texts().get(event.text)) })
     });
     let chain = |node| {

@@ -10,15 +10,15 @@ use cross_common::Progress;
 use cross_data::{Added, Dataset};
 use cross_graph::{Graph, NO_TEXT, Time};
 use cross_models::NodeCache;
+use cross_ranker::Catalogue;
 use cross_text::LazyEncoder;
 use rustc_hash::FxHashMap;
 
 use super::{
-    moment::{Moment, query_time},
     observation::{Derived, NewRows},
+    snapshot::{Snapshot, query_time},
 };
 use crate::{
-    candidates::{Catalogue, NodeTexts},
     run::Run,
     scoring::{ModelState, PreparedGraph, Scorer},
     workspace::Workspace,
@@ -105,13 +105,13 @@ impl TemporalHistory {
     }
 
     /// The view of one time. Only an earlier time than the latest, or a change of nodes in between, costs a pass.
-    pub fn moment<'a>(
+    pub fn snapshot<'a>(
         &'a self,
         run: &'a Run,
         dataset: &'a Dataset,
         time: Time,
         progress: &'a dyn Progress,
-    ) -> Result<Moment<'a>> {
+    ) -> Result<Snapshot<'a>> {
         let graph = &self.prepared.graph;
         let latest = self.latest_time(run);
         let kept =
@@ -122,7 +122,7 @@ impl TemporalHistory {
         };
         let state = self.scorer(run, time)?.into_state_at(time)?;
         let nodes = if time == latest { self.nodes.clone() } else { Arc::default() };
-        Ok(Moment { run, dataset, prepared: &self.prepared, time, state, catalogue, nodes, progress })
+        Ok(Snapshot { run, dataset, prepared: &self.prepared, time, state, catalogue, nodes, progress })
     }
 
     /// Adds new rows to the dataset, and catches up with them. `first` is the number of events before the earliest.
@@ -158,10 +158,10 @@ impl TemporalHistory {
         if has_other_strays {
             self.catalogue.take();
         }
-        let now = NodeTexts::at(self.latest_time(run), &self.prepared, &run.metadata.facts);
+        let (past, context) = (self.prepared.graph.before(self.latest_time(run)), run.context(&self.prepared));
         let named: Vec<_> = nodes.parts().0.iter().filter_map(|name| dataset.graph.nodes().find(name)).collect();
         if let Some(catalogue) = self.catalogue.get_mut() {
-            catalogue.update(dataset, now, first.min(dataset.graph.regular().end), &named);
+            catalogue.catch_up(dataset, past, context, first.min(dataset.graph.regular().end), &named);
         }
         if node_texts_stay && !has_other_strays {
             known.advance(&named);

@@ -3,18 +3,18 @@
 use std::sync::OnceLock;
 
 use cross_graph::Graph;
+use cross_ranker::{Calibration, MessageIndex};
 
 use super::lookup::{Profiles, TextIndex};
-use crate::{drafts::MessageIndex, probability::Calibration};
 
 /// The indexes of an engine's history.
 #[derive(Default)]
 pub(super) struct Indexes {
     pub texts: OnceLock<TextIndex>,
     pub messages: OnceLock<MessageIndex>,
-    /// For a run that has none stored.
+    /// The calibration of a run that has none stored.
     pub calibration: OnceLock<Calibration>,
-    /// At the engine's own time.
+    /// The nodes' profiles at the engine's own time.
     pub profiles: OnceLock<Profiles>,
 }
 

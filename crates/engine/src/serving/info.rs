@@ -3,7 +3,7 @@
 use cross_data::{End, format_time};
 use cross_eval::Task;
 use cross_graph::{NodeId, Time};
-use cross_models::top_k;
+use cross_ranker::top_k;
 use serde::Serialize;
 
 use super::{engine::Engine, tables::node_text};
@@ -34,7 +34,7 @@ pub struct EngineInfo {
     pub events: usize,
     /// The time that is asked about by default; `None` for a static run.
     pub time: Option<String>,
-    /// The last time of the events that the model was fitted or chosen on; `None` for a static run.
+    /// The last time of the events that the model was fitted or chosen on; `None` for a static run or a quick fit.
     pub fitted_until: Option<String>,
     /// A warning, if the weights are far older than the history.
     pub staleness: Option<String>,
@@ -85,7 +85,7 @@ impl EngineInfo {
             nodes: graph.nodes().len(),
             events: graph.events().len(),
             time: engine.time().map(|time| format_time(time, graph.clock())),
-            fitted_until: engine.time().map(|_| format_time(run.manifest.split.validation_end, graph.clock())),
+            fitted_until: engine.fitted_until().map(|time| format_time(time, graph.clock())),
             staleness: engine.staleness(),
             busiest: top_k(degrees, BUSIEST).into_iter().map(|(node, _)| NodeBrief::of(engine, node, None)).collect(),
         }

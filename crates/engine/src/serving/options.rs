@@ -10,15 +10,12 @@ use serde::Deserialize;
 use super::{
     engine::Engine,
     explanation::Explanation,
-    ranking::{Prediction, Search},
+    ranking::{Prediction, RankOptions},
     surprises::Period,
     tables::{class_table, ranking_table},
     words::{optional_word, optional_words, word, words},
 };
-use crate::{
-    drafts::{Draft, NO_NODE},
-    run::Run,
-};
+use crate::run::Run;
 
 /// The length of a list unless `top` says otherwise.
 pub const DEFAULT_TOP: usize = 10;
@@ -69,31 +66,25 @@ impl PredictOptions {
     }
 
     /// The sources that are named, and what to look for. It needs no engine, so a fault costs no embedding.
-    pub fn resolve(&self, dataset: &Dataset) -> Result<(Vec<NodeId>, Search)> {
+    pub fn resolve(&self, dataset: &Dataset) -> Result<(Vec<NodeId>, RankOptions)> {
         let nodes = |ids: &[String], end| -> Result<Vec<NodeId>> {
             ids.iter().map(|id| find_node(&dataset.graph, id, end)).collect()
         };
         let candidates = self.known_candidates(dataset)?.map(|found| found.nodes);
-        let draft = Draft { text: self.text.clone().unwrap_or_default(), with: nodes(&self.with, End::Destination)? };
-        let search = Search {
+        let ranking = RankOptions {
             new_only: self.new_only,
             candidates,
             exhaustive: self.exhaustive,
             at: time_option(dataset, "at", self.at.as_deref())?,
-            draft: self.has_draft().then_some(draft),
-            ..Search::top(top_option(self.top)?)
+            text: self.text.clone(),
+            with: nodes(&self.with, End::Destination)?,
+            ..RankOptions::top(top_option(self.top)?)
         };
-        if !self.has_draft() {
-            return Ok((nodes(&self.source, End::Source)?, search));
-        }
-        let source = |id: &String| find_node(&dataset.graph, id, End::Source).unwrap_or(NO_NODE);
-        let left_out = (self.source.is_empty() && !self.all).then_some(NO_NODE);
-        let sources = Vec::from_iter(self.source.iter().map(source).chain(left_out));
-        if sources.len() > 1 {
-            // Among several, an unknown id is likelier a slip than a newcomer.
-            nodes(&self.source, End::Source)?;
-        }
-        Ok((sources, search))
+        // A draft's one source may be a newcomer. Among several, an unknown id is likelier a slip.
+        let may_be_unknown = self.has_draft() && self.source.len() == 1;
+        let sources = nodes(&self.source, End::Source)
+            .or_else(|error| if may_be_unknown { Ok(Vec::new()) } else { Err(error) })?;
+        Ok((sources, ranking))
     }
 
     /// Which of the `candidates` the dataset has, and which are left out.
@@ -106,9 +97,9 @@ impl PredictOptions {
     }
 
     /// A ranking of the sources that [`PredictOptions::resolve`] gave, as a table. An unknown source keeps its id.
-    pub fn table(&self, engine: &Engine, predictions: &[Prediction], search: &Search) -> RecordBatch {
+    pub fn table(&self, engine: &Engine, predictions: &[Prediction], ranking: &RankOptions) -> RecordBatch {
         let unknown = self.source.iter().find(|id| engine.node(id, End::Source).is_err());
-        ranking_table(engine, predictions, search.at, unknown.map(String::as_str), search.draft.is_some())
+        ranking_table(engine, predictions, ranking.at, unknown.map(String::as_str), ranking.is_draft())
     }
 
     /// The table that the command prints.
@@ -124,9 +115,9 @@ impl PredictOptions {
             );
             return class_table(engine, (!self.all).then_some(&self.source));
         }
-        let (named, search) = self.resolve(engine.dataset())?;
-        let sources = if self.all { engine.eligible_at(End::Source, search.at)? } else { named };
-        Ok(self.table(engine, &engine.rank(&sources, &search)?.predictions, &search))
+        let (named, ranking) = self.resolve(engine.dataset())?;
+        let sources = if self.all { engine.eligible(End::Source, ranking.at)? } else { named };
+        Ok(self.table(engine, &engine.rank(&sources, &ranking)?.predictions, &ranking))
     }
 }
 
@@ -150,7 +141,7 @@ impl ExplainOptions {
     pub fn answer(&self, engine: &Engine) -> Result<Explanation> {
         let source = engine.node(&self.source, End::Source)?;
         let destination = engine.node(&self.destination, End::Destination)?;
-        engine.explain_at(source, destination, time_option(engine.dataset(), "at", self.at.as_deref())?)
+        engine.explain(source, destination, time_option(engine.dataset(), "at", self.at.as_deref())?)
     }
 }
 

@@ -4,16 +4,11 @@ use anyhow::Result;
 use cross_common::Progress;
 use cross_data::Pair;
 use cross_eval::{Request, Task};
-use rayon::prelude::*;
+use cross_ranker::{Candidates, Query, Ranker};
 
-use crate::{
-    drafts::{Draft, DraftQuery, MessageIndex},
-    probability::{Calibration, probability_of, score_levelled},
-    run::Run,
-    scoring::Scorer,
-};
+use crate::{run::Run, scoring::Scorer};
 
-/// The requests that are scored at a time, each with its source's rivals.
+/// The requests that are scored at a time, each with its source's reference set.
 const REQUESTS_AT_ONCE: usize = 1000;
 
 /// What a run says about some pairs: one answer for each, in the order given.
@@ -51,17 +46,15 @@ pub(super) fn is_draft(run: &Run, pair: &Pair) -> bool {
     run.takes_drafts() && !pair.text.trim().is_empty()
 }
 
-/// The logit and the probability of each pair. A pair with a text is a draft if there is an `index`. Any other needs a
-/// `calibration`, or its probability is not a number.
-pub(super) fn rate_pairs(
+/// The logit and the probability of each pair. Without a calibration, that of a pair that is no draft is not a number.
+pub(super) fn rate_pairs<'a>(
     run: &Run,
-    mut scorer: Scorer,
-    pairs: &[Pair],
-    index: Option<&MessageIndex>,
-    calibration: Option<&Calibration>,
+    ranker: Ranker<'a>,
+    mut scorer: Scorer<'a>,
+    pairs: &'a [Pair],
     progress: &dyn Progress,
 ) -> Result<Vec<(f32, f32)>> {
-    let text = |pair: usize| if is_draft(run, &pairs[pair]) { &*pairs[pair].text } else { "" };
+    let text = |pair: usize| is_draft(run, &pairs[pair]).then_some(&*pairs[pair].text);
     let key = |&pair: &usize| (pairs[pair].time, pairs[pair].source, text(pair));
     let mut order = Vec::from_iter(0..pairs.len());
     order.sort_by_key(key);
@@ -69,26 +62,18 @@ pub(super) fn rate_pairs(
     let mut rated = vec![(0.0, 0.0); pairs.len()];
     progress.start("Scoring", pairs.len() as u64);
     for groups in groups.chunks(REQUESTS_AT_ONCE) {
-        let request = |same: &&[usize]| {
-            let (time, source, _) = key(&same[0]);
-            Request { source, time, candidates: same.iter().map(|&pair| pairs[pair].destination).collect() }
+        let ask = |same: &&[usize]| {
+            let (time, source, text) = key(&same[0]);
+            let query = Query { text, ..Query::of(source, scorer.prepared.graph.before(time)) };
+            Candidates::new(query, same.iter().map(|&pair| pairs[pair].destination).collect())
         };
-        let requests = Vec::from_iter(groups.iter().map(request));
-        let levelled = score_levelled(&mut scorer, &requests)?;
-        let answers = groups.par_iter().zip(&requests).zip(levelled).map(|((same, request), model)| {
-            let Some(index) = index.filter(|_| !text(same[0]).is_empty()) else {
-                let unknown = || vec![f32::NAN; same.len()];
-                let probabilities = calibration.map_or_else(unknown, |calibration| calibration.probabilities(&model));
-                return Ok(Vec::from_iter(model.scores.into_iter().zip(probabilities)));
-            };
-            let past = scorer.prepared.graph.before(request.time);
-            let query = DraftQuery::new(index, past, &run.metadata.facts, request.source, &Draft::of(text(same[0])));
-            let logits = run.head()?.logits(query.rows(&request.candidates, &model))?;
-            Ok(logits.into_iter().map(|logit| (logit, probability_of(logit))).collect())
-        });
-        let answers = answers.collect::<Result<Vec<_>>>()?.concat();
-        progress.advance(answers.len() as u64);
-        groups.concat().into_iter().zip(answers).for_each(|(pair, answer)| rated[pair] = answer);
+        let lists = groups.iter().map(ask).collect();
+        for (same, list) in groups.iter().zip(ranker.rate(&mut scorer, lists)?) {
+            for (&pair, &score) in same.iter().zip(&list.scores) {
+                rated[pair] = (score, list.probability(score).unwrap_or(f32::NAN));
+            }
+            progress.advance(same.len() as u64);
+        }
     }
     Ok(rated)
 }

@@ -146,7 +146,7 @@ impl NodeOptions {
             time: time.map(shown),
             fitted_on: time.is_some_and(|time| time <= engine.run().manifest.split.validation_end),
             is_source: !PredictOptions::asks_for_classes(engine.run())
-                && engine.eligible(End::Source).is_ok_and(|sources| sources.binary_search(&node).is_ok()),
+                && engine.eligible(End::Source, None).is_ok_and(|sources| sources.binary_search(&node).is_ok()),
             activity: activity.collect(),
             summaries: summaries.collect(),
             recent: recent.collect(),

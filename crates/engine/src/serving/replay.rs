@@ -8,29 +8,28 @@ use cross_data::End;
 use cross_graph::{NodeId, Time};
 
 use super::{
-    moment::Moment,
-    ranking::{Ranking, Search, rank_at},
+    ranking::{RankOptions, Ranking, rank_at},
+    snapshot::Snapshot,
 };
-use crate::candidates::NodeTexts;
 
 /// An engine's view of a time that only moves forward. It answers as the engine would about that time, and goes through
 /// the history once for all its times together. [`Engine::replay`](crate::Engine::replay) makes one.
-pub struct Replay<'a>(Moment<'a>);
+pub struct Replay<'a>(Snapshot<'a>);
 
 impl<'a> Replay<'a> {
-    pub(super) fn new(moment: Moment<'a>) -> Replay<'a> {
-        Replay(Moment { progress: &Silent, ..moment })
+    pub(super) fn new(snapshot: Snapshot<'a>) -> Replay<'a> {
+        Replay(Snapshot { progress: &Silent, ..snapshot })
     }
 
     /// The view of a later time.
     pub fn advanced_to(self, time: Time) -> Result<Replay<'a>> {
-        let Replay(mut moment) = self;
-        ensure_argument!(time >= moment.time, "a replay cannot go back in time");
-        let graph = &moment.prepared.graph;
-        let now = NodeTexts::at(time, moment.prepared, &moment.run.metadata.facts);
-        moment.catalogue.to_mut().update(moment.dataset, now, graph.count_before(moment.time), &[]);
-        let scorer = moment.run.scorer(moment.prepared)?.resuming(Cow::Owned(moment.state.into_owned()));
-        Ok(Replay(Moment { time, state: scorer.into_state_at(time)?, nodes: Arc::default(), ..moment }))
+        let Replay(mut snapshot) = self;
+        ensure_argument!(time >= snapshot.time, "a replay cannot go back in time");
+        let graph = &snapshot.prepared.graph;
+        let (context, first) = (snapshot.run.context(snapshot.prepared), graph.count_before(snapshot.time));
+        snapshot.catalogue.to_mut().catch_up(snapshot.dataset, graph.before(time), context, first, &[]);
+        let scorer = snapshot.run.scorer(snapshot.prepared)?.resuming(Cow::Owned(snapshot.state.into_owned()));
+        Ok(Replay(Snapshot { time, state: scorer.into_state_at(time)?, nodes: Arc::default(), ..snapshot }))
     }
 
     /// The nodes that could be at this end of an event, in order of id.
@@ -39,9 +38,9 @@ impl<'a> Replay<'a> {
     }
 
     /// Each source's likeliest next destinations. The sources must be [eligible](Replay::eligible).
-    pub fn rank(&self, sources: &[NodeId], search: &Search) -> Result<Ranking> {
-        ensure_argument!(search.at.is_none(), "a replay asks about its own time");
-        ensure_argument!(search.draft.is_none(), "a replay ranks from the past alone, and takes no draft");
-        rank_at(&self.0, sources, search, None)
+    pub fn rank(&self, sources: &[NodeId], options: &RankOptions) -> Result<Ranking> {
+        ensure_argument!(options.at.is_none(), "a replay asks about its own time");
+        ensure_argument!(!options.is_draft(), "a replay ranks from the past alone, and takes no draft");
+        rank_at(&self.0, sources, options, None)
     }
 }

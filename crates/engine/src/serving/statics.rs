@@ -8,14 +8,14 @@ use cross_data::{Dataset, End};
 use cross_eval::{Role, Task};
 use cross_graph::{NodeId, StaticGraph, Time};
 use cross_nn::Pass;
+use cross_ranker::Catalogue;
 use cross_text::LazyEncoder;
 
 use super::{
-    ranking::{Ranking, Search, best},
+    ranking::{RankOptions, Ranking, best},
     vectors::NodeVectors,
 };
 use crate::{
-    candidates::Catalogue,
     run::{PreparedStaticGraph, Run, StaticScorer, distinct_nodes, embed, score},
     workspace::Workspace,
 };
@@ -81,11 +81,11 @@ impl<'a> StaticView<'a> {
         Ok(indices.iter().map(|&index| known.choose(&scores[index as usize])).collect())
     }
 
-    /// Every destination is ranked, so [`Search::exhaustive`] makes no difference.
-    pub fn rank(&self, sources: &[NodeId], search: &Search) -> Result<Ranking> {
+    /// Every destination is ranked, so [`RankOptions::exhaustive`] makes no difference.
+    pub fn rank(&self, sources: &[NodeId], options: &RankOptions) -> Result<Ranking> {
         ensure_argument!(self.run.config.task == Task::Link, "the run classifies nodes, and ranks no destinations");
         let links = &self.history.links;
-        let destinations = search.candidates.clone().unwrap_or_else(|| self.eligible(End::Destination));
+        let destinations = options.candidates.clone().unwrap_or_else(|| self.eligible(End::Destination));
         let embedded = self.run.static_network().map(|network| {
             let NodeVectors { nodes, values, width } = self.node_vectors()?;
             anyhow::Ok((
@@ -97,7 +97,7 @@ impl<'a> StaticView<'a> {
         let mut predictions = Vec::new();
         self.progress.start("Ranking", sources.len() as u64);
         for &source in sources {
-            let is_wanted = |&&node: &&NodeId| node != source && !(search.new_only && links.joins(source, node));
+            let is_wanted = |&&node: &&NodeId| node != source && !(options.new_only && links.joins(source, node));
             let pairs: Vec<[NodeId; 2]> = destinations.iter().filter(is_wanted).map(|&node| [source, node]).collect();
             let scores = match &embedded {
                 Some((network, z)) => score(network, z, pairs.as_flattened())?,
@@ -105,9 +105,9 @@ impl<'a> StaticView<'a> {
             };
             let scored = pairs.iter().map(|pair| pair[1]).zip(scores);
             predictions.extend(best(
-                source,
+                Some(source),
                 scored,
-                search.top,
+                options.top,
                 |node| links.joins(source, node),
                 |node| links.edges(node).is_empty(),
             ));

@@ -3,19 +3,16 @@
 use anyhow::Result;
 use cross_common::Progress;
 use cross_data::{Dataset, format_time};
-use cross_eval::{CANDIDATES_AT_ONCE, Request};
+use cross_eval::CANDIDATES_AT_ONCE;
 use cross_graph::{NO_TEXT, NodeId, Past, Time};
+use cross_ranker::{
+    Calibration, Message, Normalised, Query, Ranker, link_scores, node_name, probability_of, reference_set,
+};
 use rayon::prelude::*;
 
-use super::names::node_name;
-use crate::{
-    drafts::{Draft, DraftHead, DraftQuery, MessageIndex},
-    probability::{Calibration, Levelled, Message, probability_of, rivals, score_levelled},
-    run::Run,
-    scoring::Scorer,
-};
+use crate::scoring::Scorer;
 
-/// About the candidates of one message: its destinations and its source's rivals.
+/// About the candidates of one message: its destinations and its source's reference set.
 const CANDIDATES_EACH: usize = 50;
 /// The fellow recipients that each destination is judged beside.
 const FELLOWS: usize = 32;
@@ -69,27 +66,24 @@ pub struct Surprises {
 }
 
 /// How one destination of a message was judged.
-#[derive(Clone, Copy)]
 struct Verdict {
     destination: NodeId,
     score: f32,
     probability: f32,
-    /// The likeliest of the rivals that the message did not go to.
+    /// The likeliest node of the reference set that the message did not go to.
     expected: Option<(NodeId, f32)>,
-    is_off_topic: bool,
-    is_stranger: bool,
+    /// What the draft's feature groups hold against the destination.
+    objections: Vec<&'static str>,
 }
 
 /// What judges messages, each from the events before it.
-pub(super) struct Judge<'a> {
-    pub run: &'a Run,
+pub(super) struct SurpriseScorer<'a> {
+    pub ranker: Ranker<'a>,
     pub dataset: &'a Dataset,
     pub calibration: &'a Calibration,
-    /// For a run that reads drafts.
-    pub drafts: Option<(&'a DraftHead, &'a MessageIndex)>,
 }
 
-impl Judge<'_> {
+impl SurpriseScorer<'_> {
     /// The `top` oddest of some messages, which are in time order.
     pub fn surprises(
         &self,
@@ -102,14 +96,15 @@ impl Judge<'_> {
         let mut verdicts = Vec::with_capacity(messages.len());
         progress.start("Judging messages", messages.len() as u64);
         for messages in messages.chunks(CANDIDATES_AT_ONCE / CANDIDATES_EACH) {
-            let request = |&Message { source, time, ref destinations, .. }: &Message| {
-                let others = rivals(graph.before(time), source).into_iter().filter(|node| !destinations.contains(node));
-                Request { source, time, candidates: destinations.iter().copied().chain(others).collect() }
+            let ask = |&Message { source, time, ref destinations, .. }: &Message| {
+                let query = Query::of(source, graph.before(time));
+                let others = reference_set(&query).into_iter().filter(|node| !destinations.contains(node));
+                (query, Vec::from_iter(destinations.iter().copied().chain(others)))
             };
-            let requests: Vec<Request> = messages.par_iter().map(request).collect();
-            let scores = score_levelled(&mut scorer, &requests)?;
-            let judged = messages.par_iter().zip(&requests).zip(&scores);
-            let judged = judged.map(|((message, request), model)| self.judge(message, &request.candidates, model));
+            let lists: Vec<_> = messages.par_iter().map(ask).collect();
+            let asked = Vec::from_iter(lists.iter().map(|(query, candidates)| (query, &candidates[..])));
+            let judged = messages.par_iter().zip(&asked).zip(link_scores(&mut scorer, &asked, |_| true)?);
+            let judged = judged.map(|((message, (_, candidates)), model)| self.judge(message, candidates, &model));
             verdicts.extend(judged.collect::<Result<Vec<_>>>()?);
             progress.advance(messages.len() as u64);
         }
@@ -126,53 +121,47 @@ impl Judge<'_> {
     }
 
     /// The verdict on a message's least expected destination. `candidates` begins with its destinations.
-    fn judge(&self, message: &Message, candidates: &[NodeId], model: &Levelled) -> Result<Verdict> {
+    fn judge(&self, message: &Message, candidates: &[NodeId], model: &Normalised) -> Result<Verdict> {
         let own = message.destinations.len();
         let expected = |probabilities: &[f32]| {
             candidates[own..].iter().copied().zip(probabilities.iter().copied()).max_by(|a, b| a.1.total_cmp(&b.1))
         };
-        let Some((head, index)) = self.drafts.filter(|_| message.text != NO_TEXT || own > 1) else {
-            let probabilities = self.calibration.probabilities(model);
+        let Some(head) = self.ranker.head.filter(|_| message.text != NO_TEXT || own > 1) else {
+            let probability = |&score: &f32| self.calibration.probability(score, model.level);
             let oddest = lowest(&model.scores[..own]);
             return Ok(Verdict {
                 destination: candidates[oddest],
                 score: model.scores[oddest],
-                probability: probabilities[oddest],
-                expected: expected(&probabilities[own..]),
-                is_off_topic: false,
-                is_stranger: false,
+                probability: probability(&model.scores[oddest]),
+                expected: expected(&Vec::from_iter(model.scores[own..].iter().map(probability))),
+                objections: Vec::new(),
             });
         };
 
         // Each destination is judged as the one that was added last.
         let graph = &self.dataset.graph;
-        let draft = Draft::of(graph.texts().get(message.text));
-        let mut query =
-            DraftQuery::new(index, graph.before(message.time), &self.run.metadata.facts, message.source, &draft);
+        let query = Query::of(message.source, graph.before(message.time));
+        let mut draft = self.ranker.prepare_draft(Query { text: Some(graph.texts().get(message.text)), ..query })?;
         let fellows = |left_out: usize| {
             Vec::from_iter((0..own).filter(|&other| other != left_out).take(FELLOWS).map(|other| candidates[other]))
         };
-        let part =
-            |range: std::ops::Range<usize>| Levelled { scores: model.scores[range].to_vec(), level: model.level };
         let mut scores = Vec::with_capacity(own);
         for judged in 0..own {
             // Beyond the first few, all have the same fellows.
             if judged <= FELLOWS {
-                query.choose(&fellows(judged));
+                draft.choose(fellows(judged));
             }
-            scores.extend(head.logits(query.rows(&candidates[judged..=judged], &part(judged..judged + 1)))?);
+            scores.extend(head.logits(&mut draft, &candidates[judged..=judged], &model.part(judged..judged + 1))?);
         }
         let oddest = lowest(&scores);
-        query.choose(&fellows(oddest));
-        let others = head.logits(query.rows(&candidates[own..], &part(own..candidates.len())))?;
-        let destination = candidates[oddest];
+        draft.choose(fellows(oddest));
+        let others = head.logits(&mut draft, &candidates[own..], &model.part(own..candidates.len()))?;
         Ok(Verdict {
-            destination,
+            destination: candidates[oddest],
             score: scores[oddest],
             probability: probability_of(scores[oddest]),
             expected: expected(&Vec::from_iter(others.into_iter().map(probability_of))),
-            is_off_topic: query.is_off_topic_for(destination),
-            is_stranger: query.is_stranger(destination),
+            objections: draft.objections(candidates[oddest]),
         })
     }
 
@@ -192,11 +181,10 @@ impl Judge<'_> {
             (None, Some(_)) => "the two have never met".to_owned(),
         }];
         if let Some(link) = past.history(destination).last() {
-            if past.age(*link) > 0.1 * self.run.metadata.facts.span {
+            if past.age(*link) > 0.1 * self.ranker.context.facts.span {
                 reasons.push(format!("the destination had been silent since {}", when(link)));
             }
-            reasons.extend(verdict.is_stranger.then(|| "it has no recent tie with the other recipients".to_owned()));
-            reasons.extend(verdict.is_off_topic.then(|| "it had no part in the most alike messages".to_owned()));
+            reasons.extend(verdict.objections.iter().map(|&objection| objection.to_owned()));
         }
         let is_notable = |&(_, probability): &(NodeId, f32)| probability >= LIKELY.max(LIKELIER * verdict.probability);
         reasons.extend(verdict.expected.filter(is_notable).map(|(node, probability)| {

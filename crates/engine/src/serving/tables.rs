@@ -16,13 +16,9 @@ use super::{
     surprises::{Surprise, Surprises},
     vectors::NodeVectors,
 };
-use crate::drafts::NO_NODE;
 
 /// The text that a node has at `at`, or else at the engine's own time.
 pub fn node_text(engine: &Engine, node: NodeId, at: Option<Time>) -> &str {
-    if node == NO_NODE {
-        return "";
-    }
     engine.dataset().graph.before(at.or(engine.time()).unwrap_or(Time::MAX)).node_text(node)
 }
 
@@ -45,7 +41,7 @@ pub(super) fn ranking_table(
     is_draft: bool,
 ) -> RecordBatch {
     let dataset = engine.dataset();
-    let source = |found: &Prediction| if found.source == NO_NODE { unknown } else { Some(dataset.id(found.source)) };
+    let source = |found: &Prediction| found.source.map(|source| dataset.id(source)).or(unknown);
     let at = at.or(engine.time());
     let each = || predictions.iter();
     let mut columns = vec![
@@ -59,7 +55,10 @@ pub(super) fn ranking_table(
         ("rank", count_array(each().map(|found| found.rank))),
         ("new", flag_array(each().map(|found| found.new))),
         ("cold_start", flag_array(each().map(|found| found.cold_start))),
-        ("source_text", text_array(each().map(|found| node_text(engine, found.source, at)))),
+        (
+            "source_text",
+            text_array(each().map(|found| found.source.map_or("", |source| node_text(engine, source, at)))),
+        ),
         ("destination_text", text_array(each().map(|found| node_text(engine, found.destination, at)))),
     ]);
     if engine.run().calibration.is_some() {

@@ -7,7 +7,7 @@ use cross_models::Query;
 use cross_nn::Pass;
 use rayon::prelude::*;
 
-use super::moment::Moment;
+use super::snapshot::Snapshot;
 
 /// A vector for each of some nodes.
 #[derive(Clone, Debug)]
@@ -20,12 +20,12 @@ pub struct NodeVectors {
     pub width: usize,
 }
 
-pub(super) fn node_states_at(moment: &Moment) -> Result<NodeVectors> {
-    let (past, scorer, progress) = (moment.past(), moment.scorer()?, moment.progress);
+pub(super) fn node_states_at(snapshot: &Snapshot) -> Result<NodeVectors> {
+    let (past, scorer, progress) = (snapshot.past(), snapshot.scorer()?, snapshot.progress);
     let is_known = |&node: &NodeId| past.node_text_id(node) != NO_TEXT || !past.history(node).is_empty();
-    let nodes: Vec<NodeId> = (0..moment.prepared.graph.nodes().len() as NodeId).filter(is_known).collect();
+    let nodes: Vec<NodeId> = (0..snapshot.prepared.graph.nodes().len() as NodeId).filter(is_known).collect();
     anyhow::ensure!(!nodes.is_empty(), "no node has a text or an event before that time");
-    let label = moment.run.config.model.label();
+    let label = snapshot.run.config.model.label();
     progress.start("Embedding nodes", nodes.len() as u64);
     let batches = nodes.par_chunks(scorer.micro_batch().div_ceil(2)).map(|nodes| {
         let queries: Vec<_> = nodes.iter().map(|&source| Query::about(source, past)).collect();

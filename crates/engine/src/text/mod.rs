@@ -3,10 +3,8 @@
 mod llm_predictor;
 mod summaries;
 mod summary_files;
-mod term_index;
 
 pub(crate) use llm_predictor::QUESTIONS_AT_ONCE;
 pub use llm_predictor::{Answers, LlmPredictor, question_recipe, solved_example};
 pub use summaries::{Summaries, default_training, with_summaries};
 pub use summary_files::{export_summaries, import_summaries};
-pub(crate) use term_index::{Posting, TermIndex, rarity, term_weight};

@@ -8,7 +8,7 @@ use cross_nn::{Init, Matrix, Result, Scope, Weight, simd::exp};
 use crate::{
     Batch, Facts, Model, Reason,
     blocks::{CONTEXTS, Transitions},
-    reasons::{Kind, shapley},
+    shapley,
 };
 
 /// The number of a node's or a pair's latest events that are counted.
@@ -16,7 +16,8 @@ const WINDOW: usize = 512;
 /// The time scales of recency, as shares of the training period.
 const SCALES: [f64; 3] = [0.001, 0.01, 0.1];
 const FEATURES: usize = 4 + CONTEXTS + SCALES.len();
-const KINDS: &[Kind] = &[
+/// The reasons of an explanation, each with its number of columns.
+const KINDS: [(&str, usize); 5] = [
     ("the destination's popularity", 1),
     ("earlier links to the destination", 1),
     ("where others went next", 1 + CONTEXTS),
@@ -92,6 +93,8 @@ impl Model for Counts {
     }
 
     fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {
-        shapley(KINDS, &self.features(batch), |features| self.weigh(features, batch)?.to_vec())
+        let score = |features| self.weigh(features, batch)?.to_vec();
+        let effects = shapley(&KINDS.map(|(_, columns)| columns), &self.features(batch), score)?;
+        Ok(KINDS.iter().zip(effects).map(|(&(name, _), effect)| Reason { name, effect, origin: None }).collect())
     }
 }

@@ -19,15 +19,18 @@ const EXPECTED: usize = 512;
 /// Decayed counts of one destination, or their totals.
 #[derive(Clone, Copy, Default)]
 pub struct Visits {
-    /// Straight after each context, the latest first.
+    /// The visits straight after each context, the latest first.
     pub next: [f32; CONTEXTS],
-    /// Within [`CONTEXTS`] steps after any of them, and before.
+    /// The visits within [`CONTEXTS`] steps after any context.
     pub after: f32,
+    /// The visits within as many steps before one.
     pub before: f32,
 }
 
+/// Where others went around their visits to one source's latest destinations.
 pub struct Transitions {
     counts: Tally<NodeId, Visits>,
+    /// The sums over all destinations.
     pub totals: Visits,
 }
 
@@ -78,6 +81,7 @@ impl Transitions {
         self.counts.entries()
     }
 
+    /// The counts of one destination.
     #[inline(always)]
     pub fn to(&self, node: NodeId) -> Visits {
         *self.counts.get(node)

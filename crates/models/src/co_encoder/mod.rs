@@ -3,11 +3,9 @@
 //!
 //! A node's chain is its own text, its visible summaries, and a live token for what has happened since. At every layer a
 //! Transformer block reads the chain, and a mixer exchanges what the chain's last token and the backbone's state of that
-//! node know. A [`ChainComparison`] also sets the two ends' chains directly against each other.
+//! node know. The ranker's comparison of chains also sets the two ends' chains directly against each other.
 
 mod chains;
-mod comparison;
-mod lexical;
 mod no_backbone;
 mod tokens;
 
@@ -16,11 +14,11 @@ use cross_nn::{
     layers::{Mlp, PostBlock},
 };
 
+pub(crate) use self::no_backbone::NoBackbone;
 use self::{
     chains::{Chains, Mixed},
     tokens::TokenReader,
 };
-pub(crate) use self::{comparison::ChainComparison, no_backbone::NoBackbone};
 use crate::{Architecture, Batch, Facts, Mixing, ModelConfig, Subject, node_cache::NodeLayer};
 
 /// The columns of a residual chain for each attention head. A wider chain memorises its nodes' text vectors.

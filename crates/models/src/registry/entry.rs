@@ -27,6 +27,8 @@ pub enum Make {
     Backbone(fn(&Scope, &ModelConfig, &Facts) -> Result<Box<dyn Backbone>>),
     /// A temporal network that makes no use of its [`Fusion`](crate::Fusion), and so runs alone.
     Encoder(fn(&Scope, &ModelConfig, &Facts) -> Result<Box<dyn Backbone>>),
+    /// The evidence, with no network to correct it.
+    Evidence,
     /// A language model that is asked about temporal links.
     Prompted {
         /// Whether it is shown a solved example first.

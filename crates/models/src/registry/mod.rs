@@ -10,7 +10,7 @@ use cross_nn::{Error, Result, Weights};
 pub use entry::{Entry, Family, Make};
 
 use crate::{
-    Facts, Mixing, Model, ModelConfig, TextUse,
+    Facts, FeatureModels, Mixing, Model, ModelConfig, TextUse,
     baselines::Prompted,
     co_encoder::NoBackbone,
     network::Network,
@@ -42,20 +42,25 @@ pub fn find(name: &str) -> Option<&'static Entry> {
     registry().into_iter().find(|entry| entry.name == name)
 }
 
-/// Makes a temporal model, and adds its parameters to `weights`.
-pub fn build(config: &ModelConfig, facts: &Facts, weights: &Weights) -> Result<Box<dyn Model>> {
+/// Makes a temporal model, and adds its parameters to `weights`. The ranker's `build` makes the `terms` too.
+pub fn build(config: &ModelConfig, facts: &Facts, weights: &Weights, terms: FeatureModels) -> Result<Box<dyn Model>> {
     config.check().map_err(Error::msg)?;
+    let no_evidence = || Error::msg("a model with evidence is built by the ranker");
+    if config.evidence != terms.evidence.is_some() {
+        return Err(no_evidence());
+    }
     let entry = find(&config.name).ok_or_else(|| Error::msg("unknown model"))?;
     let scope = weights.scope(entry.name);
     match entry.make {
         Make::Baseline(make) => make(&scope, config, facts),
         Make::Static(..) | Make::StaticPrompted => Err(Error::msg(format!("{} is a static model", entry.name))),
+        Make::Evidence => Ok(terms.evidence.ok_or_else(no_evidence)?),
         Make::Prompted { .. } => Ok(Box::new(Prompted)),
         Make::Backbone(_) if config.skips_backbone() => {
-            Ok(Box::new(Network::new(Box::new(NoBackbone::new(config)), weights, config, facts)?))
+            Ok(Box::new(Network::new(Box::new(NoBackbone::new(config)), weights, config, facts, terms)?))
         }
         Make::Backbone(make) | Make::Encoder(make) => {
-            Ok(Box::new(Network::new(make(&scope, config, facts)?, weights, config, facts)?))
+            Ok(Box::new(Network::new(make(&scope, config, facts)?, weights, config, facts, terms)?))
         }
     }
 }
@@ -80,7 +85,10 @@ impl ModelConfig {
     /// Checks the keys against their ranges and against the model. The error names the first that is wrong.
     pub fn check(&self) -> std::result::Result<(), String> {
         let entry = find(&self.name).ok_or_else(|| format!("there is no model named {:?}", self.name))?;
-        if (self.cross || self.evidence) && !entry.is_backbone() {
+        if self.is_evidence_alone() && !self.evidence {
+            return Err("the model evidence needs model.evidence=true".to_owned());
+        }
+        if (self.cross || self.evidence && !self.is_evidence_alone()) && !entry.is_backbone() {
             return Err(format!("{} is not a backbone, so it cannot take the co-encoder or the evidence", self.name));
         }
         let foreign = if self.family().is_some() { TextUse::Summaries } else { TextUse::Entangled };
@@ -90,6 +98,9 @@ impl ModelConfig {
                 self.name,
                 if self.family().is_some() { "entangled" } else { "summaries" }
             ));
+        }
+        if self.text == TextUse::Words && !self.evidence && !self.compares_words() {
+            return Err(format!("{} reads no words without the evidence: model.text is none or raw", self.name));
         }
         if self.mixing == Mixing::StructuralOnly && self.name != "dygformer" {
             return Err("model.mixing=structural-only needs --backbone dygformer".to_owned());
@@ -143,14 +154,14 @@ impl ModelConfig {
             "comparison" | "live_token" => self.has_co_encoder() && self.text != TextUse::None,
             "chain" | "chain_time" => self.reads_summaries() && self.has_co_encoder(),
             "time_width" | "heads" if self.cross => true,
-            "evidence_width" => self.evidence,
+            "evidence_width" | "features" => self.evidence,
             _ => find(&self.name).is_some_and(|entry| entry.keys.contains(&key)),
         }
     }
 
-    /// Whether the model reads any text.
+    /// Whether the model reads the vectors of texts, for which it needs an encoder.
     pub fn reads_text(&self) -> bool {
-        self.reads("text") && self.text != TextUse::None
+        self.reads("text") && !matches!(self.text, TextUse::None | TextUse::Words)
     }
 
     /// Whether the model reads the ids of nodes that have no text.
@@ -161,6 +172,11 @@ impl ModelConfig {
     /// Whether the model has vectors of pairs, which a classifier can read.
     pub fn is_network(&self) -> bool {
         self.entry_is(|entry| matches!(entry.make, Make::Backbone(_) | Make::Encoder(_)))
+    }
+
+    /// Whether the model is the evidence and nothing else.
+    pub fn is_evidence_alone(&self) -> bool {
+        self.entry_is(|entry| matches!(entry.make, Make::Evidence))
     }
 
     /// Whether a language model gives the scores.

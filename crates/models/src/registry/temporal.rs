@@ -30,6 +30,12 @@ pub static ENTRIES: &[Entry] = &[
         make: Make::Baseline(|scope, _, facts| Ok(Box::new(Counts::new(scope, facts)?))),
     },
     Entry {
+        name: "evidence",
+        about: "the default model's feature groups alone, as in the quick fit",
+        keys: &["text"],
+        make: Make::Evidence,
+    },
+    Entry {
         name: "tgat",
         about: "attention over past neighbours (Xu et al., 2020)",
         keys: &["width", "layers", "heads", "time_width", "neighbours", "noise"],

@@ -108,17 +108,26 @@ impl Mlp {
 pub struct FeatureScorer {
     layers: [Linear; 2],
     output: Linear,
+    has_skip: bool,
 }
+
+/// Makes a linear map from its scope, its inputs and its outputs.
+pub type LinearConstructor = fn(&Scope, usize, usize) -> Result<Linear>;
 
 impl FeatureScorer {
     /// Makes the maps from `widths[0]` features through the two hidden widths. `output` makes the last.
-    pub fn new(
-        scope: &Scope,
-        widths: [usize; 3],
-        output: fn(&Scope, usize, usize) -> Result<Linear>,
-    ) -> Result<FeatureScorer> {
+    pub fn new(scope: &Scope, widths: [usize; 3], output: LinearConstructor) -> Result<FeatureScorer> {
         let layer = |index: usize| Linear::new(&scope.at(index), widths[index], widths[index + 1]);
-        Ok(FeatureScorer { layers: [layer(0)?, layer(1)?], output: output(&scope.at("output"), widths[2], 1)? })
+        Ok(FeatureScorer {
+            layers: [layer(0)?, layer(1)?],
+            output: output(&scope.at("output"), widths[2], 1)?,
+            has_skip: false,
+        })
+    }
+
+    /// The scorer with its first hidden layer added to its second, which must be as wide.
+    pub fn with_skip(self) -> FeatureScorer {
+        FeatureScorer { has_skip: true, ..self }
     }
 
     /// Returns the score of each row of `features`, `[rows, 1]`, and the last hidden layer.
@@ -126,7 +135,7 @@ impl FeatureScorer {
         self.forward_beside(pass, &[], features)
     }
 
-    /// The same where every row starts with the `shared` features, which are left out of `features` and mapped once.
+    /// Scores rows that all start with the `shared` features, which are left out of `features` and mapped once.
     pub fn forward_beside(&self, pass: &Pass, shared: &[f32], features: Vec<f32>) -> Result<(Matrix, Matrix)> {
         let [first, second] = &self.layers;
         let (weight, mut bias) = (pass.weight(&first.weight), first.bias.as_ref().map(|bias| pass.weight(bias)));
@@ -136,7 +145,8 @@ impl FeatureScorer {
         let columns = weight.rows() - shared.len();
         let rows = features.len() / columns;
         let hidden = pass.constant(features, rows, columns)?.rectified_affine(shared.len(), &weight, bias.as_ref())?;
-        let hidden = second.rectified(&hidden)?;
+        let last = second.rectified(&hidden)?;
+        let hidden = if self.has_skip { hidden.add(&last)? } else { last };
         Ok((self.output.forward(&hidden)?, hidden))
     }
 }

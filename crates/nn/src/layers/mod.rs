@@ -6,7 +6,7 @@ mod mixer;
 mod recurrent;
 mod transformer;
 
-pub use basic::{FeatureScorer, LayerNorm, Linear, Mlp, TimeEncoder};
+pub use basic::{FeatureScorer, LayerNorm, Linear, LinearConstructor, Mlp, TimeEncoder};
 pub use batch_norm::BatchNorm;
 pub use mixer::Mixer;
 pub use recurrent::{Gru, Lstm, LstmState, Recurrent, Rnn};

@@ -32,7 +32,6 @@ pub use budget::Budget;
 pub use control::Control;
 pub use given::GivenSummary;
 pub use history::Window;
-pub use phrases::is_common;
 pub use prompt::Prompt;
 pub use prompt_runner::{Asked, OnNote, PromptRunner, Session, ShownPair};
 pub use recipe::{Recipe, Style, Writer};

@@ -2,10 +2,7 @@
 //!
 //! What this file returns is hashed into cache keys: a change here makes users pay for their summaries again.
 
-use std::sync::LazyLock;
-
-use cross_graph::lexical::{Term, term, words};
-use rustc_hash::FxHashSet;
+use cross_graph::lexical::{Segmenter::Letters, Term, is_common};
 
 /// A text is read up to about this many bytes.
 const READ_BYTES: usize = 320;
@@ -13,21 +10,13 @@ const READ_BYTES: usize = 320;
 const HEADLINE_BYTES: usize = 60;
 const REPLY_MARKS: [&str; 3] = ["re:", "fw:", "fwd:"];
 
-/// A summary reads one node's events alone, so it cannot learn from the whole graph which words are common.
-static COMMON: LazyLock<FxHashSet<Term>> =
-    LazyLock::new(|| include_str!("common_words.txt").split_whitespace().map(term).collect());
-
-/// Whether this is an English word that names no topic.
-pub fn is_common(word: &str) -> bool {
-    COMMON.contains(&term(word))
-}
-
-/// The words near the start of `text` that could name a topic, each with its term.
+/// The words near the start of `text` that could name a topic, each with its term. A summary reads one node's events
+/// alone, so it cannot learn from the whole graph which words are common.
 pub(super) fn keywords(text: &str) -> impl Iterator<Item = (Term, &str)> {
     let is_word = |word: &&str| (3..=32).contains(&word.len()) && word.chars().all(char::is_alphabetic);
     let is_long = |word: &&str| word.chars().nth(2).is_some();
-    let all = words(whole_words(text, READ_BYTES)).filter(is_word).filter(is_long);
-    all.map(|word| (term(word), word)).filter(|(term, _)| !COMMON.contains(term))
+    let all = Letters.words(whole_words(text, READ_BYTES)).filter(is_word).filter(is_long);
+    all.filter(|word| !is_common(word)).map(|word| (Letters.term(word), word))
 }
 
 /// The start of `text` within `bytes`. It ends at a space, unless there is none, as in some scripts.

@@ -2,10 +2,10 @@
 //!
 //! Saved runs depend on what this file returns, as the cache holds the replies as they came.
 
-use cross_graph::lexical::words;
+use cross_graph::lexical::{Segmenter::Letters, is_common};
 use rustc_hash::FxHashSet;
 
-use super::phrases::{is_common, without_loose_end};
+use super::phrases::without_loose_end;
 
 /// A reply loops once this many telling words in a row come a second time.
 const LOOP_WORDS: usize = 4;
@@ -114,7 +114,7 @@ fn loop_start(text: &str, ends: &[usize]) -> Option<usize> {
     let clauses = starts.zip(ends.iter().copied().chain([text.len()])).map(|(start, end)| &text[start..end]);
     let mut said = FxHashSet::default();
     let clause = clauses.filter(|clause| telling(clause).next().is_some()).find(|clause| {
-        let own = words(clause).filter(|word| !is_common(word));
+        let own = Letters.words(clause).filter(|word| !is_common(word));
         !said.insert(Vec::from_iter(own).join(" ").to_lowercase())
     });
     run.map(|run| run[0]).into_iter().chain(clause).map(|part| offset(part, text)).min()
@@ -122,7 +122,7 @@ fn loop_start(text: &str, ends: &[usize]) -> Option<usize> {
 
 /// Where the text first has a name or a number that the prompt lacks. Another ending, as in `Iranian`, is allowed.
 fn invention(text: &str, prompt: &str) -> Option<usize> {
-    let known = Vec::from_iter(words(prompt).map(str::to_lowercase));
+    let known = Vec::from_iter(Letters.words(prompt).map(str::to_lowercase));
     let is_invented = |word: &&str| {
         let line = text[..offset(word, text)].rsplit('\n').next().unwrap_or_default().trim_end();
         let opens_sentence = !line.contains(char::is_alphabetic) || line.ends_with(SENTENCE_ENDS);
@@ -134,7 +134,7 @@ fn invention(text: &str, prompt: &str) -> Option<usize> {
         let is_name = word.starts_with(char::is_uppercase) && !opens_sentence && !is_common(word);
         is_name && !known.iter().any(|known| known.starts_with(&stem))
     };
-    words(text).find(is_invented).map(|word| offset(word, text))
+    Letters.words(text).find(is_invented).map(|word| offset(word, text))
 }
 
 #[cfg(test)]

@@ -13,7 +13,7 @@ use std::collections::HashMap;
 use anyhow::Result;
 use cross_common::{Progress, ensure_argument, invalid_argument};
 use cross_data::{End, Pair, format_time, parse_span};
-use cross_engine::{Engine, Search};
+use cross_engine::{Engine, RankOptions};
 use cross_eval::{Task, sample};
 use cross_graph::{Graph, NodeId, Random, Time};
 
@@ -74,7 +74,8 @@ impl Backtest {
             .map(|(name, pairs)| self.given(name, pairs, &periods, graph))
             .collect::<Result<_>>()?;
 
-        let search = Search { new_only: self.new_only, exhaustive: self.exhaustive, ..Search::top(self.top) };
+        let options =
+            RankOptions { new_only: self.new_only, exhaustive: self.exhaustive, ..RankOptions::top(self.top) };
         let mut tally = Tally::new(self, graph);
         let mut baselines = Baselines::new(graph, self);
         let mut replay = engine.replay(periods[0].start)?;
@@ -93,12 +94,13 @@ impl Backtest {
 
             let destinations = replay.eligible(End::Destination);
             baselines.advance(past, &destinations);
-            let ranking = replay.rank(&sources, &search)?;
+            let ranking = replay.rank(&sources, &options)?;
             tally.start_period(period.start, &destinations, unknown, ranking.shortlisted);
             let mut predictions = ranking.predictions.into_iter().peekable();
             for visit in visits {
                 let source = visit.source;
-                let own: Vec<_> = std::iter::from_fn(|| predictions.next_if(|next| next.source == source)).collect();
+                let own: Vec<_> =
+                    std::iter::from_fn(|| predictions.next_if(|next| next.source == Some(source))).collect();
                 let others = [baselines.popular(past, source), baselines.recent(past, source)];
                 let given = given.iter().map(|lists| lists.get(&(period.start, source)).cloned().unwrap_or_default());
                 tally.add(visit, own, others.into_iter().chain(given));

@@ -125,7 +125,7 @@ impl BacktestResults {
         let times: Vec<_> =
             self.predictions.iter().map(|&(time, _)| format_time(time, dataset.graph.clock())).collect();
         batch(vec![
-            ("source", text_array(predictions().map(|prediction| dataset.id(prediction.source)))),
+            ("source", text_array(predictions().flat_map(|prediction| prediction.source).map(|node| dataset.id(node)))),
             ("destination", text_array(predictions().map(|prediction| dataset.id(prediction.destination)))),
             ("time", text_array(&times)),
             ("score", number_array(predictions().map(|prediction| prediction.score))),

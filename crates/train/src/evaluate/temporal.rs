@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::{Result, ensure};
 use cross_common::Progress;
 use cross_data::{Dataset, Split};
-use cross_engine::{MessageIndex, PreparedGraph, Run, Workspace};
+use cross_engine::{PreparedGraph, Run, Workspace};
 use cross_eval::{Evaluator, LinkEvaluation, Protocol, Task};
 
 use super::{
@@ -68,7 +68,7 @@ pub(crate) fn test_temporal(
     let mut tested = test_links(evaluator, scorer, "Testing", progress)?;
     let mut baselines = BTreeMap::new();
     if protocol.query_text {
-        let index = MessageIndex::new(&prepared.graph);
+        let index = run.message_index(&prepared.graph);
         let mut scorer = run.draft_scorer(run.scorer(prepared)?.within(evaluator.cutoff()), &index)?;
         let with_text = evaluator.test(&mut scorer, "Testing with the text", progress)?;
         baselines.insert("without the text".to_owned(), std::mem::replace(&mut tested, with_text).breakdown);

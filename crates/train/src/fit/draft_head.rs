@@ -5,21 +5,24 @@ use std::ops::Range;
 use anyhow::Result;
 use cross_common::Progress;
 use cross_data::Dataset;
-use cross_engine::{
-    Draft, DraftHead, DraftQuery, Example, ExampleSampler, Levelled, Message, MessageIndex, NO_NODE, PreparedGraph,
-    Rows, Run, rivals, score_levelled,
+use cross_engine::{PreparedGraph, Run, TrainSettings};
+use cross_graph::{Graph, Random, mix};
+use cross_nn::{Device, simd::sigmoid};
+use cross_ranker::{
+    Context, DraftHead, Example, ExampleSampler, HeadRows, Message, MessageIndex, Normalised, PreparedQuery, Query,
+    link_scores, reference_set,
 };
-use cross_graph::{NodeId, Random, mix};
-use cross_nn::{Adam, Device, Pass, simd::sigmoid};
 use rayon::prelude::*;
+
+use super::lists::{List, ListTraining};
 
 /// The latest messages that are learned from.
 const MESSAGES: usize = 4_000;
 const MESSAGES_AT_ONCE: usize = 64;
 /// One message in this many is kept out of the fitting, to choose the epoch on.
 const HELD_OUT: usize = 8;
-/// The nodes that a draft points to most, which every list has.
-const SUGGESTED: usize = 24;
+/// Every list has this many of the nodes that each of the draft's groups points to most.
+const SUGGESTED: usize = 12;
 /// The share of the messages that are also asked without their source, and without their text.
 const WITHOUT_SOURCE: f64 = 0.4;
 const WITHOUT_TEXT: f64 = 0.3;
@@ -30,15 +33,16 @@ const EPOCHS: usize = 10;
 const LISTS_PER_STEP: usize = 16;
 /// Little data gets more epochs, up to this many steps in all.
 const LEAST_STEPS: usize = 600;
-const LEARNING_RATE: f32 = 0.004;
-const WEIGHT_DECAY: f32 = 3e-4;
+const LEARNING_RATE: f64 = 0.004;
+const WEIGHT_DECAY: f64 = 3e-4;
+const AVERAGING: f64 = 0.99;
 /// The weight of the binary loss, which makes the logits log-odds, beside that of the ranking loss.
 const BINARY: f32 = 0.5;
 
 /// One way of asking about one message.
-struct List {
+struct DraftList {
     /// The true destinations come first.
-    rows: Rows,
+    rows: HeadRows,
     positives: usize,
     weights: Vec<f32>,
 }
@@ -59,24 +63,32 @@ pub(crate) fn fit_draft_head(
     let first = first.max(events.end.saturating_sub(50 * MESSAGES));
     let mut messages = Vec::from_iter(Message::group(&graph.events()[first..events.end]));
     messages.drain(..messages.len().saturating_sub(MESSAGES));
+    let mut random = Random::new(run.config.train.seed);
+    messages.iter_mut().for_each(|message| random.shuffle(&mut message.destinations));
     let Some(last) = messages.last() else { return Ok(head) };
-    let asker = Asker {
-        run,
-        prepared,
-        index: MessageIndex::new(graph),
-        sampler: ExampleSampler::new(dataset, graph, last.time),
+    let index = MessageIndex::new(graph, head.segmenter);
+    let context = Context { messages: Some(&index), ..run.context(prepared) };
+    let sampler = ExampleSampler::new(dataset, graph, last.time);
+    let ask = |message: &Message| {
+        let drafts = ways_to_ask(message, graph, &sampler, run.config.train.seed).into_iter();
+        let drafts = Vec::from_iter(drafts.map(|query| head.scorer.prepare(query, context)));
+        let query = Query::of(message.source, graph.before(message.time));
+        let suggested = drafts.iter().flat_map(|draft| draft.suggestions(SUGGESTED, |_| true));
+        let example = sampler.example(message, reference_set(&query).into_iter().chain(suggested));
+        (drafts, (query, example))
     };
 
     progress.start("Reading messages", messages.len() as u64);
     let mut scorer = run.scorer(prepared)?;
     let mut lists = Vec::new();
     for messages in messages.chunks(MESSAGES_AT_ONCE) {
-        let (questions, examples): (Vec<_>, Vec<_>) = messages.par_iter().map(|message| asker.ask(message)).unzip();
-        let requests = Vec::from_iter(examples.iter().map(|example| example.request.clone()));
-        let scores = score_levelled(&mut scorer, &requests)?;
-        lists.par_extend(questions.into_par_iter().zip(&examples).zip(&scores).map(
-            |((questions, example), scores)| {
-                Vec::from_iter(questions.iter().map(|(query, chosen)| List::new(query, *chosen, example, scores)))
+        let (drafts, examples): (Vec<_>, Vec<_>) = messages.par_iter().map(ask).unzip();
+        let asked = Vec::from_iter(examples.iter().map(|(query, example)| (query, &example.candidates[..])));
+        let scores = link_scores(&mut scorer, &asked, |_| true)?;
+        lists.par_extend(drafts.into_par_iter().zip(&examples).zip(&scores).map(
+            |((drafts, (query, example)), scores)| {
+                let was_trained_on = query.past.now() <= run.manifest.split.training_end;
+                Vec::from_iter(drafts.into_iter().map(|draft| DraftList::new(draft, example, scores, was_trained_on)))
             },
         ));
         progress.advance(messages.len() as u64);
@@ -89,63 +101,57 @@ pub(crate) fn fit_draft_head(
         let is_held_out = message.time >= start && (index / HELD_OUT).is_multiple_of(HELD_OUT);
         if is_held_out { held_out.extend(lists) } else { fitted.extend(lists) }
     }
-    fit(&head, fitted, &held_out, run.config.train.seed, progress)?;
+    let passes = EPOCHS.max(LEAST_STEPS.div_ceil(fitted.len().div_ceil(LISTS_PER_STEP).max(1))).min(4 * EPOCHS);
+    let settings = &TrainSettings {
+        batch: LISTS_PER_STEP,
+        learning_rate: LEARNING_RATE,
+        weight_decay: WEIGHT_DECAY,
+        averaging: AVERAGING,
+        ..run.config.train.clone()
+    };
+    progress.start("Fitting the query text", 0);
+    let network = &head.scorer.network;
+    ListTraining { network, device: &Device::Cpu, settings, passes, lists: fitted, held_out }.fit(&head.scorer)?;
     Ok(head)
 }
 
-struct Asker<'a> {
-    run: &'a Run,
-    prepared: &'a PreparedGraph,
-    index: MessageIndex,
-    sampler: ExampleSampler<'a>,
+/// The queries that a message is asked as. Each hides some of its source, its text and its destinations, at random.
+fn ways_to_ask<'a>(message: &Message, graph: &'a Graph, sampler: &ExampleSampler, seed: u64) -> Vec<Query<'a>> {
+    let (past, text) = (graph.before(message.time), graph.texts().get(message.text));
+    let mut random = Random::named(mix(seed, message.time.seed()), text);
+    // The sampler keeps them all, in this order, unless there are very many.
+    let Example { candidates, positives, .. } = sampler.example(message, []);
+    // Whether a number of chosen ones is asked about must not depend on how many there are in all, or the head would
+    // misjudge how many are still to come.
+    let mut ways = Vec::new();
+    for chosen in 0..positives.min(MOST_CHOSEN + 1) {
+        if chosen > 1 && random.unit() >= WITH_SEVERAL {
+            continue;
+        }
+        let whole =
+            Query { text: Some(text), chosen: candidates[..chosen].to_vec(), ..Query::of(message.source, past) };
+        if random.unit() < WITHOUT_SOURCE / (1 + chosen) as f64 {
+            ways.push(Query { source: None, ..whole.clone() });
+        }
+        if chosen > 0 && random.unit() < WITHOUT_TEXT {
+            ways.push(Query { source: whole.source.filter(|_| random.below(4) > 0), text: None, ..whole.clone() });
+        }
+        ways.push(whole);
+    }
+    ways
 }
 
-impl Asker<'_> {
-    /// The ways in which a message is asked about, each with how many of its first true destinations are chosen already,
-    /// and the candidates that they share.
-    fn ask(&self, message: &Message) -> (Vec<(DraftQuery<'_>, usize)>, Example) {
-        let graph = &self.prepared.graph;
-        let past = graph.before(message.time);
-        let text = graph.texts().get(message.text);
-        let mut random = Random::named(mix(self.run.config.train.seed, message.time.seed()), text);
-        let mut message = message.clone();
-        random.shuffle(&mut message.destinations);
-        // The sampler keeps them all, in this order, unless there are very many.
-        let destinations = self.sampler.example(&message, []);
-        let destinations = &destinations.request.candidates[..destinations.positives];
-        // Whether a number of chosen ones is asked about must not depend on how many there are in all, or the head would
-        // misjudge how many are still to come.
-        let mut ways = Vec::new();
-        for chosen in 0..destinations.len().min(MOST_CHOSEN + 1) {
-            if chosen > 1 && random.unit() >= WITH_SEVERAL {
-                continue;
-            }
-            ways.push((message.source, text, chosen));
-            if random.unit() < WITHOUT_SOURCE / (1 + chosen) as f64 {
-                ways.push((NO_NODE, text, chosen));
-            }
-            if chosen > 0 && random.unit() < WITHOUT_TEXT {
-                ways.push((if random.below(4) == 0 { NO_NODE } else { message.source }, "", chosen));
-            }
-        }
-        let query = |(source, text, chosen): (NodeId, &str, usize)| {
-            let draft = Draft { text: text.to_owned(), with: destinations[..chosen].to_vec() };
-            let mut query = DraftQuery::new(&self.index, past, &self.run.metadata.facts, source, &draft);
-            query.was_trained_on = message.time <= self.run.manifest.split.training_end;
-            (query, chosen)
-        };
-        let queries: Vec<_> = ways.into_iter().map(query).collect();
-        let suggested = queries.iter().flat_map(|(query, _)| query.suggestions(SUGGESTED, |_| true));
-        let example = self.sampler.example(&message, rivals(past, message.source).into_iter().chain(suggested));
-        (queries, example)
+impl List for DraftList {
+    fn draw(&self, _: &mut Random) -> (&[f32], Vec<f32>, impl Fn(&mut [f32]) -> f32) {
+        (&self.rows.shared, self.rows.rows.clone(), |corrections| self.loss(corrections))
     }
 }
 
-impl List {
-    fn new(query: &DraftQuery, chosen: usize, example: &Example, model: &Levelled) -> List {
-        let model = Levelled { scores: model.scores[chosen..].to_vec(), level: model.level };
-        List {
-            rows: query.rows(&example.request.candidates[chosen..], &model),
+impl DraftList {
+    fn new(mut draft: PreparedQuery, example: &Example, model: &Normalised, was_trained_on: bool) -> DraftList {
+        let (chosen, all) = (draft.query.chosen.len(), example.candidates.len());
+        DraftList {
+            rows: HeadRows::new(&mut draft, &example.candidates[chosen..], &model.part(chosen..all), was_trained_on),
             positives: example.positives - chosen,
             weights: example.weights[chosen..].to_vec(),
         }
@@ -183,42 +189,6 @@ impl List {
     }
 }
 
-/// Trains the head, and leaves it at the epoch with the lowest loss on the held-out lists.
-fn fit(head: &DraftHead, mut lists: Vec<&List>, held_out: &[&List], seed: u64, progress: &dyn Progress) -> Result<()> {
-    let steps = lists.len().div_ceil(LISTS_PER_STEP).max(1);
-    let epochs = EPOCHS.max(LEAST_STEPS.div_ceil(steps)).min(4 * EPOCHS);
-    let mut adam = Adam::new(&head.weights, 0.99)?.with_decay(WEIGHT_DECAY);
-    let mut random = Random::new(seed);
-    let mut best = (f32::INFINITY, head.weights.snapshot()?);
-    progress.start("Fitting the query text", epochs as u64);
-    for epoch in 0..epochs {
-        random.shuffle(&mut lists);
-        for step in lists.chunks(LISTS_PER_STEP) {
-            let features = step.iter().flat_map(|list| &list.rows.features).copied().collect();
-            let output = head.forward(&Pass::training(&Device::Cpu, 0.0, 0), features)?;
-            let mut grads = output.to_vec()?;
-            let mut rest = &mut grads[..];
-            for list in step {
-                list.loss(rest.split_off_mut(..list.weights.len()).unwrap_or_default());
-            }
-            grads.iter_mut().for_each(|grad| *grad /= LISTS_PER_STEP as f32);
-            adam.step(&output.backward(&grads)?, LEARNING_RATE * (1.0 - epoch as f32 / epochs as f32))?;
-        }
-        adam.swap_average()?;
-        let loss = |list: &&List| {
-            let corrections = head.forward(&Pass::inference(&Device::Cpu), list.rows.features.clone())?;
-            anyhow::Ok(list.loss(&mut corrections.to_vec()?))
-        };
-        let loss: f32 = held_out.par_iter().map(loss).collect::<Result<Vec<_>>>()?.iter().sum();
-        if loss <= best.0 {
-            best = (loss, head.weights.snapshot()?);
-        }
-        adam.swap_average()?;
-        progress.advance(1);
-    }
-    Ok(head.weights.restore(&best.1)?)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -228,7 +198,8 @@ mod tests {
         let mut random = Random::new(0);
         let offsets: Vec<f32> = (0..7).map(|_| random.normal() - 2.0).collect();
         let weights = vec![1.5, 1.5, 1.0, 1.0, 9.0, 4.0, 20.0];
-        let list = List { rows: Rows { features: Vec::new(), offsets }, positives: 2, weights };
+        let list =
+            DraftList { rows: HeadRows { shared: Vec::new(), rows: Vec::new(), offsets }, positives: 2, weights };
         let mut grads = [0.0; 7];
         list.loss(&mut grads);
         for (index, grad) in grads.into_iter().enumerate() {

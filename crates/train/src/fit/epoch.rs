@@ -8,7 +8,10 @@ use cross_graph::{Random, mix};
 use cross_models::Model;
 use cross_nn::{Adam, Device, Gradients};
 
-use super::step::{Objective, Step};
+use super::{
+    evidence,
+    step::{Objective, Step},
+};
 
 /// Runs the training epochs of a model on the events that it learns from.
 pub struct EpochRunner<'a> {
@@ -39,6 +42,9 @@ impl<'a> EpochRunner<'a> {
     /// not on the thread count.
     pub fn epoch(&self, adam: &mut Adam, stage: usize, epoch: usize, progress: &dyn Progress) -> Result<f64> {
         let seed = mix(mix(self.settings.seed, stage as u64), epoch as u64);
+        if let Some(model) = self.model.feature_model() {
+            return evidence::epoch(self, model, adam, seed, progress);
+        }
         self.learn(&mut self.scorer(stage), adam, &self.order(&mut Random::new(seed)), seed, progress)
     }
 

@@ -3,8 +3,10 @@
 mod classifier;
 mod draft_head;
 mod epoch;
+mod evidence;
 mod heads;
 mod links;
+mod lists;
 mod loss;
 mod objective;
 mod pre_ranker;

@@ -1,9 +1,10 @@
 //! The objective of link prediction.
 
 use anyhow::Result;
-use cross_engine::TrainSettings;
+use cross_engine::{Loss, Scorer, TrainSettings};
 use cross_eval::{NegativeSampler, Request};
 use cross_graph::{Random, mix};
+use cross_models::Query;
 use cross_nn::Gradients;
 
 use super::{
@@ -18,30 +19,56 @@ pub(crate) struct LinkObjective<'a> {
     pub teacher: Option<&'a Teacher>,
 }
 
+/// An event's true destination and its negatives, as they were drawn.
+pub(super) struct Draws {
+    /// The index of each among the query's candidates, with the logarithm of how much likelier it was drawn than by chance.
+    draws: Vec<(usize, f32)>,
+    loss: Loss,
+}
+
+impl Draws {
+    /// Draws the negatives of the event at this index, and returns its query.
+    pub fn of<'a>(
+        pool: &NegativeSampler,
+        scorer: &Scorer<'a>,
+        settings: &TrainSettings,
+        seed: u64,
+        index: usize,
+    ) -> (Query<'a>, Draws) {
+        let graph = &scorer.prepared.graph;
+        let (event, mut random) = (&graph.events()[index], Random::new(mix(seed, index as u64)));
+        let drawn = pool.for_training(graph, event, settings.negatives, settings.hard_negatives, &mut random);
+        let request = Request { candidates: drawn.iter().map(|drawn| drawn.node).collect(), ..Request::of(event) };
+        let query = scorer.query(&request, request.distinct());
+        let draws = request.indices(&query.candidates).zip(drawn).map(|(row, drawn)| (row, drawn.bias)).collect();
+        (query, Draws { draws, loss: settings.loss })
+    }
+
+    /// Returns the loss of the query's logits, and replaces them by `scale` times its gradient.
+    pub fn loss(&self, logits: &mut [f32], scale: f32) -> f32 {
+        let (loss, gradient) =
+            link_loss(self.loss, &Vec::from_iter(self.draws.iter().map(|&(row, bias)| logits[row] - bias)));
+        logits.fill(0.0);
+        self.draws.iter().zip(gradient).for_each(|(&(row, _), grad)| logits[row] += scale * grad);
+        loss
+    }
+}
+
 impl Objective for LinkObjective<'_> {
     fn pairs(&self, settings: &TrainSettings) -> usize {
         1 + settings.negatives
     }
 
     fn learn(&self, step: &Step) -> Result<(f64, Gradients)> {
-        let (Step { scorer, settings, .. }, graph) = (step, &step.scorer.prepared.graph);
-        let (mut queries, mut runner) = (Vec::new(), Vec::new());
-        for &index in step.events {
-            let (event, mut random) = (&graph.events()[index], Random::new(mix(step.seed, index as u64)));
-            let drawn = self.pool.for_training(graph, event, settings.negatives, settings.hard_negatives, &mut random);
-            let request = Request { candidates: drawn.iter().map(|drawn| drawn.node).collect(), ..Request::of(event) };
-            queries.push(scorer.query(&request, request.distinct()));
-            runner.push((request, drawn));
-        }
+        let Step { scorer, settings, seed, .. } = *step;
+        let (queries, draws): (Vec<_>, Vec<_>) =
+            step.events.iter().map(|&index| Draws::of(&self.pool, scorer, settings, seed, index)).unzip();
         let output = scorer.model.score(&scorer.batch(step.pass(), &queries))?;
-        let logits = output.to_vec()?;
-        let (mut total, mut grads, mut start) = (0.0, vec![0.0; logits.len()], 0);
-        for (query, (request, drawn)) in queries.iter().zip(&runner) {
-            let rows: Vec<usize> = request.indices(&query.candidates).map(|index| start + index).collect();
-            let unbiased: Vec<f32> = rows.iter().zip(drawn).map(|(&row, drawn)| logits[row] - drawn.bias).collect();
-            let (loss, gradient) = link_loss(settings.loss, &unbiased);
-            rows.iter().zip(gradient).for_each(|(&row, grad)| grads[row] += step.scale * grad);
-            (total, start) = (total + f64::from(loss), start + query.candidates.len());
+        let mut grads = output.to_vec()?;
+        let (mut total, mut rest) = (0.0, &mut grads[..]);
+        for (query, draws) in queries.iter().zip(&draws) {
+            total +=
+                f64::from(draws.loss(rest.split_off_mut(..query.candidates.len()).unwrap_or_default(), step.scale));
         }
         let mut gradients = output.backward(&grads)?;
         if let Some(teacher) = self.teacher {

@@ -3,12 +3,15 @@
 use anyhow::Result;
 use cross_common::Progress;
 use cross_data::{Dataset, End};
-use cross_engine::{ALL_RANKED, CandidateGenerator, Catalogue, PreRanker, PreparedGraph, Run, query_time};
+use cross_engine::{PreparedGraph, Run, TrainSettings, query_time};
 use cross_eval::{HistoryCutoff, Request, Task};
 use cross_graph::{NodeId, Random};
-use cross_models::top_k;
-use cross_nn::{Adam, Device, Gradients, Pass};
+use cross_models::NodeCache;
+use cross_nn::Device;
+use cross_ranker::{ALL_RANKED, Catalogue, Context, PreRanker, Query, pool, top_k};
 use rayon::prelude::*;
+
+use super::lists::{List, ListTraining};
 
 /// The times of the validation period at which lists are made, and the sources that are asked at each.
 const TIMES: usize = 3;
@@ -19,41 +22,48 @@ const HELD_OUT: usize = 4;
 const EXAMPLES: usize = 48;
 const EPOCHS: usize = 100;
 const LISTS_PER_STEP: usize = 4;
-const LEARNING_RATE: f32 = 0.01;
+const LEARNING_RATE: f64 = 0.01;
 /// A margin is as wide as it takes to hold this share of the model's top 10: among any candidates, and among new ones.
 /// New ones score more alike, so their margin holds less well after the validation period.
 const RECALLS: [f64; 2] = [0.992, 0.997];
 const TOP: usize = PreRanker::TOP;
 
 /// One source's pool, with the model's scores.
-struct List {
+struct Pool {
     /// The features of the source, and those of each candidate, end to end.
     source: Vec<f32>,
     features: Vec<f32>,
     scores: Vec<f32>,
     /// Whether the source has never gone to each candidate.
     is_new: Vec<bool>,
+    /// The indices of the candidates near the top, with and without the repeats.
+    leaders: Vec<u32>,
 }
 
-impl List {
+impl Pool {
     /// The indices of the `count` candidates that `scores` puts first, among the new ones if `new_only`.
     fn best(&self, scores: &[f32], new_only: bool, count: usize) -> Vec<u32> {
         let wanted = (0..).zip(scores.iter().copied()).filter(|&(index, _)| !new_only || self.is_new[index as usize]);
         top_k(wanted, count).into_iter().map(|(index, _)| index).collect()
     }
+}
 
-    /// The candidates near the top, with and without the repeats.
-    fn leaders(&self) -> Vec<u32> {
-        [false, true].map(|new_only| self.best(&self.scores, new_only, EXAMPLES)).concat()
-    }
-
-    /// The features and the scores of the `leaders` and of some others.
-    fn examples(&self, leaders: &[u32], random: &mut Random) -> (Vec<f32>, Vec<f32>) {
-        let mut chosen = leaders.to_vec();
+/// The loss is the squared error of the scores of the leaders and of some others, their mean error aside.
+impl List for Pool {
+    fn draw(&self, random: &mut Random) -> (&[f32], Vec<f32>, impl Fn(&mut [f32]) -> f32) {
+        let mut chosen = self.leaders.clone();
         chosen.extend((0..EXAMPLES).map(|_| random.below(self.scores.len()) as u32));
         let width = self.features.len() / self.scores.len();
-        let rows = chosen.iter().flat_map(|&index| &self.features[index as usize * width..][..width]);
-        (rows.copied().collect(), chosen.iter().map(|&index| self.scores[index as usize]).collect())
+        let rows =
+            chosen.iter().flat_map(|&index| &self.features[index as usize * width..][..width]).copied().collect();
+        let loss = move |scores: &mut [f32]| {
+            scores.iter_mut().zip(&chosen).for_each(|(score, &index)| *score -= self.scores[index as usize]);
+            let count = scores.len() as f32;
+            let mean = scores.iter().sum::<f32>() / count;
+            scores.iter_mut().for_each(|error| *error = (*error - mean) / count);
+            0.5 * count * scores.iter().map(|error| error * error).sum::<f32>()
+        };
+        (&self.source, rows, loss)
     }
 }
 
@@ -69,19 +79,27 @@ pub(crate) fn fit_pre_ranker(
         return Ok(None);
     }
     progress.start("Fitting the short lists", 0);
-    let lists = lists(run, dataset, prepared)?;
-    let (held_out, fitted): (Vec<_>, Vec<_>) = lists.iter().enumerate().partition(|(index, _)| index % HELD_OUT == 0);
-    if fitted.is_empty() {
+    let mut pre_ranker = PreRanker::new()?;
+    let pools = pools(&pre_ranker, run, dataset, prepared)?;
+    let lists = Vec::from_iter(pools.chunks(HELD_OUT).flat_map(|pools| &pools[1..]));
+    if lists.is_empty() {
         return Ok(None);
     }
-    let mut pre_ranker = PreRanker::new()?;
-    fit(&pre_ranker, fitted.into_iter().map(|(_, list)| list))?;
-    pre_ranker.margins = margins(&pre_ranker, held_out.into_iter().map(|(_, list)| list))?;
+    let settings = &TrainSettings {
+        batch: LISTS_PER_STEP,
+        learning_rate: LEARNING_RATE,
+        weight_decay: 0.0,
+        averaging: 0.0,
+        ..run.config.train.clone()
+    };
+    let (network, device) = (&pre_ranker.scorer.network, &Device::Cpu);
+    ListTraining { network, device, settings, passes: EPOCHS, lists, held_out: Vec::new() }.fit(&pre_ranker.scorer)?;
+    pre_ranker.margins = margins(&pre_ranker, pools.iter().step_by(HELD_OUT))?;
     Ok(Some(pre_ranker))
 }
 
 /// Half of the sources are any eligible ones, however long inactive, and half those of the latest events.
-fn lists(run: &Run, dataset: &Dataset, prepared: &PreparedGraph) -> Result<Vec<List>> {
+fn pools(pre_ranker: &PreRanker, run: &Run, dataset: &Dataset, prepared: &PreparedGraph) -> Result<Vec<Pool>> {
     let (graph, facts) = (&prepared.graph, &run.metadata.facts);
     // The pre-ranker learns the model's scores and not the events, so a refit's own last events serve as well.
     let period =
@@ -89,7 +107,7 @@ fn lists(run: &Run, dataset: &Dataset, prepared: &PreparedGraph) -> Result<Vec<L
     let validation = &graph.events()[period];
     let mut scorer = run.scorer(prepared)?;
     let mut random = Random::new(0);
-    let mut lists = Vec::new();
+    let mut pools = Vec::new();
     for part in 1..=TIMES {
         let last = validation[(validation.len() - 1) * part / TIMES].time;
         let past = graph.lagging(query_time(last, facts), last.next());
@@ -100,51 +118,34 @@ fn lists(run: &Run, dataset: &Dataset, prepared: &PreparedGraph) -> Result<Vec<L
         sources.extend(random.some(latest, SOURCES / 2).map(|event| event.source));
         random.shuffle(&mut sources);
 
-        let generator = CandidateGenerator::new(past, prepared.inputs(), facts, &catalogue, TOP);
+        let cache = NodeCache::default();
+        let context = Context { catalogue: Some(&catalogue), cache: Some(&cache), ..run.context(prepared) };
         let ask = |&source: &NodeId| {
-            let pool = generator.pool(source, |node| node != source);
-            let features = generator.features(&pool, &pool.nodes);
-            let is_new = pool.nodes.iter().map(|&node| !past.has_met(source, node)).collect();
-            let list = List { source: pool.source, features, scores: Vec::new(), is_new };
-            (Request { source, time: past.now(), candidates: pool.nodes }, list)
+            let mut prepared = pre_ranker.scorer.prepare(Query::of(source, past), context);
+            let mut nodes = pool(&prepared, context, TOP);
+            nodes.retain(|&node| node != source);
+            let (features, is_new) =
+                (prepared.rows(&nodes, 0), nodes.iter().map(|&node| !past.has_met(source, node)).collect());
+            let pool = Pool { source: prepared.shared(), features, scores: Vec::new(), is_new, leaders: Vec::new() };
+            (Request { source, time: past.now(), candidates: nodes }, pool)
         };
         let (requests, unscored): (Vec<_>, Vec<_>) = sources.par_iter().map(ask).unzip();
         scorer = scorer.within(HistoryCutoff::Frozen(last));
-        let scored = unscored.into_iter().zip(scorer.score(&requests)?).map(|(list, scores)| List { scores, ..list });
-        lists.extend(scored.filter(|list| !list.scores.is_empty()));
-    }
-    Ok(lists)
-}
-
-/// Minimises the squared error of the scores, each list's mean error aside.
-fn fit<'a>(pre_ranker: &PreRanker, lists: impl Iterator<Item = &'a List>) -> Result<()> {
-    let mut lists = Vec::from_iter(lists.map(|list| (list, list.leaders())));
-    let mut adam = Adam::new(&pre_ranker.weights, 0.0)?;
-    let mut random = Random::new(1);
-    for epoch in 0..EPOCHS {
-        random.shuffle(&mut lists);
-        for step in lists.chunks(LISTS_PER_STEP) {
-            let mut gradients = Gradients::default();
-            for (list, leaders) in step {
-                let (rows, targets) = list.examples(leaders, &mut random);
-                let output = pre_ranker.forward(&Pass::training(&Device::Cpu, 0.0, 0), &list.source, rows)?;
-                let errors = Vec::from_iter(output.to_vec()?.iter().zip(targets).map(|(score, target)| score - target));
-                let count = errors.len() as f32;
-                let mean = errors.iter().sum::<f32>() / count;
-                gradients.add(output.backward(&Vec::from_iter(errors.iter().map(|error| (error - mean) / count)))?);
-            }
-            adam.step(&gradients, LEARNING_RATE * (1.0 - epoch as f32 / EPOCHS as f32))?;
+        for (pool, scores) in
+            unscored.into_iter().zip(scorer.score(&requests)?).filter(|(_, scores)| !scores.is_empty())
+        {
+            let leaders = [false, true].map(|new_only| pool.best(&scores, new_only, EXAMPLES)).concat();
+            pools.push(Pool { scores, leaders, ..pool });
         }
     }
-    Ok(())
+    Ok(pools)
 }
 
 /// The margins that hold enough of the model's best, with and without the repeats.
-fn margins<'a>(pre_ranker: &PreRanker, lists: impl Iterator<Item = &'a List>) -> Result<[f32; 2]> {
+fn margins<'a>(pre_ranker: &PreRanker, lists: impl Iterator<Item = &'a Pool>) -> Result<[f32; 2]> {
     let mut shortfalls = [Vec::new(), Vec::new()];
     for list in lists {
-        let scores =
-            pre_ranker.forward(&Pass::inference(&Device::Cpu), &list.source, list.features.clone())?.to_vec()?;
+        let scores = pre_ranker.scorer.scores(&list.source, list.features.clone())?;
         for (new_only, shortfalls) in [false, true].into_iter().zip(&mut shortfalls) {
             let Some(&last) = list.best(&scores, new_only, TOP).last() else { continue };
             let best = list.best(&list.scores, new_only, TOP).into_iter();

@@ -13,14 +13,14 @@ use cross::{
     Engine,
     common::{ensure_argument, invalid_argument},
     data::{End, Format, RecordBatch},
+    engine::{PredictOptions, RankOptions, Run, pair_probability_table, pair_table},
     graph::NodeId,
     report::{count, printable},
-    train::{NO_NODE, PredictOptions, Search, pair_probability_table, pair_table},
 };
 
 use crate::{
     app::App,
-    run_args::{MomentArgs, OutArgs, RunArgs, announce_time},
+    run_args::{MomentArgs, OutArgs, RUN_OR_DATA, RunArgs, announce_time},
     table_args::TableArgs,
 };
 
@@ -31,6 +31,7 @@ const MOST_CHECKED: usize = 5;
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("question").required(true).multiple(true).args(["source", "all", "pairs", "text", "with"])))]
 #[command(group(ArgGroup::new("sources").args(["source", "all", "pairs"])))]
+#[command(mut_arg("run", |run| run.help(RUN_OR_DATA)))]
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
@@ -94,36 +95,36 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         "the options on how a table is written need --pairs or --candidates"
     );
     args.out.check(&args.out.out)?;
-    let (run, dataset) = args.run.open(app)?;
+    let opened = args.run.open_any(app)?;
+    let (dataset, is_static) = (&opened.dataset, opened.run.as_ref().is_some_and(Run::is_static));
     // The questions are read first, so that a fault in them costs no embedding.
     let engine = || {
-        let engine = args.moment.engine(&run, &dataset, app)?;
+        let engine = args.moment.engine(&opened, app)?;
         engine.staleness().into_iter().for_each(|warning| app.note(warning));
         anyhow::Ok(engine)
     };
     if let Some(path) = &args.pairs {
         let import = args.table.import(vec![path.clone()]);
-        let pairs =
-            if run.is_static() { import.read_timeless_pairs(&dataset)? } else { import.read_pairs(&dataset)? };
+        let pairs = if is_static { import.read_timeless_pairs(dataset)? } else { import.read_pairs(dataset)? };
         let table = if args.probability { pair_probability_table } else { pair_table };
         return args.show(&table(&engine()?, &pairs)?, format, app);
     }
     ensure_argument!(
-        args.recall.is_none() || !run.is_static(),
+        args.recall.is_none() || !is_static,
         "a static model ranks every destination, so --recall does not apply"
     );
     let options = args.options();
-    if PredictOptions::asks_for_classes(&run) {
+    if opened.run.as_ref().is_some_and(PredictOptions::asks_for_classes) {
         ensure_argument!(args.candidates.is_none(), "the run classifies nodes, so --candidates does not apply");
         return args.show(&options.answer(&engine()?)?, format, app);
     }
-    let (named, mut search) = options.resolve(&dataset)?;
-    let read_candidates = |path: &PathBuf| args.table.import(vec![path.clone()]).read_candidates(&dataset);
+    let (named, mut options) = options.resolve(dataset)?;
+    let read_candidates = |path: &PathBuf| args.table.import(vec![path.clone()]).read_candidates(dataset);
     if let Some(candidates) = args.candidates.as_ref().map(read_candidates).transpose()? {
         candidates.note().into_iter().for_each(|note| app.note(note));
-        search.candidates = Some(candidates.nodes);
+        options.candidates = Some(candidates.nodes);
     }
-    args.rank(&engine()?, named, &search, format, app)
+    args.rank(&engine()?, named, &options, format, app)
 }
 
 impl Args {
@@ -163,17 +164,15 @@ impl Args {
         &self,
         engine: &Engine,
         named: Vec<NodeId>,
-        search: &Search,
+        options: &RankOptions,
         format: Option<Format>,
         app: &App,
     ) -> Result<()> {
         let dataset = engine.dataset();
         announce_time(engine, app);
-        let eligible = engine.eligible(End::Source)?;
-        let has_events = |source| {
-            source != NO_NODE
-                && engine.time().is_some_and(|time| !dataset.graph.before(time).history(source).is_empty())
-        };
+        let eligible = engine.eligible(End::Source, None)?;
+        let has_events =
+            |source| engine.time().is_some_and(|time| !dataset.graph.before(time).history(source).is_empty());
         for &source in named.iter().filter(|&&source| eligible.binary_search(&source).is_err() && has_events(source)) {
             let id = dataset.id(source);
             app.note(format!(
@@ -184,20 +183,20 @@ impl Args {
             app.note(format!("The source is taken for a newcomer, as {unknown}."));
         }
         let sources = if self.all { eligible } else { named };
-        let ranking = engine.rank(&sources, search)?;
+        let ranking = engine.rank(&sources, options)?;
         let destinations = count(ranking.destinations);
         app.note(match self.recall.unwrap_or(MOST_CHECKED.min(sources.len() / CHECKED_EVERY)).min(sources.len()) {
             _ if !ranking.shortlisted => format!("Ranked all {destinations} destinations."),
             0 => format!("Ranked a short list of the {destinations} destinations; --recall N measures what it misses."),
             checked => format!(
                 "Ranked a short list of the {destinations} destinations. Its recall of the top {} is {:.3} (sources checked: {checked}).",
-                search.top,
-                engine.recall(&sources, search, checked)?
+                options.top,
+                engine.recall(&sources, options, checked)?
             ),
         });
         match format {
-            Some(format) => self.write(&self.options().table(engine, &ranking.predictions, search), format, app),
-            None => app.print(shown::tables(&ranking.predictions, engine, search.draft.is_some())),
+            Some(format) => self.write(&self.options().table(engine, &ranking.predictions, options), format, app),
+            None => app.print(shown::tables(&ranking.predictions, engine, options.is_draft())),
         }
     }
 

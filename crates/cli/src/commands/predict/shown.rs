@@ -6,8 +6,8 @@ use cross::{
         ArrayRef, RecordBatch,
         arrow_array::{cast::AsArray, types::Float32Type},
     },
+    engine::{Prediction, node_text},
     report::{Table, chance, one_line},
-    train::{NO_NODE, Prediction, node_text},
 };
 
 /// Columns of texts, numbers and flags, for a person.
@@ -45,8 +45,8 @@ pub fn tables(predictions: &[Prediction], engine: &Engine, is_draft: bool) -> St
             table.row(cells.chain(probability.map(|own| chance(own.into()))).chain([link.to_owned(), shown]));
         }
         let from = match found[0].source {
-            NO_NODE => "From an unknown source".to_owned(),
-            source => one_line(&format!("From {} {}", dataset.id(source), text(source)), 120),
+            None => "From an unknown source".to_owned(),
+            Some(source) => one_line(&format!("From {} {}", dataset.id(source), text(source)), 120),
         };
         format!("{from}{}\n{table}", if is_draft { ", given the draft" } else { "" })
     };

@@ -6,18 +6,15 @@
 use cross_data::{format_time, readable_id};
 use cross_graph::{
     Graph, Link, NO_TEXT, NodeId, Roles, Summary, TextId, Texts,
-    lexical::{Term, term, term_counts, words},
+    lexical::{Segmenter::Unicode, Term, term, words},
 };
 use cross_models::{TextKind, TextVectors};
 use cross_nn::simd::vectorised;
+use cross_ranker::{TermIndex, node_name, rarity, short};
 use cross_text::Vectors;
 use rayon::prelude::*;
 
 use super::{Corpus, Hits, Lookup};
-use crate::{
-    serving::names::{node_name, short},
-    text::{TermIndex, rarity},
-};
 
 /// A text with none of the words counts from this cosine on. Unrelated texts stay below it.
 const LEAST_COSINE: f32 = 0.3;
@@ -48,7 +45,8 @@ impl TextIndex {
     /// Adds the texts that the graph has gained.
     pub fn catch_up(&mut self, graph: &Graph) {
         for (index, texts) in [(&mut self.texts, graph.texts()), (&mut self.summaries, graph.chains().texts())] {
-            (index.documents()..texts.len()).for_each(|text| index.push(&term_counts(texts.get(text as TextId))));
+            (index.documents()..texts.len())
+                .for_each(|text| index.push(&Unicode.term_counts(texts.get(text as TextId))));
         }
     }
 }
@@ -208,7 +206,7 @@ pub fn search(corpus: Corpus, index: &TextIndex, query: &str, meaning: Option<&[
     let summaries = Table::new(&index.summaries, TextKind::Summary, summaries);
 
     let documents = [&texts, &summaries].iter().flat_map(|table| &table.visible).filter(|&&visible| visible).count();
-    let asked = Vec::from_iter(term_counts(query).into_iter().map(|(term, _)| term));
+    let asked = Vec::from_iter(Unicode.term_counts(query).into_iter().map(|(term, _)| term));
     let frequencies = asked.iter().map(|&term| (term, texts.frequency(term) + summaries.frequency(term)));
     let mut terms: Vec<_> =
         frequencies.filter(|&(_, count)| count > 0).map(|(term, count)| (term, rarity(count, documents))).collect();

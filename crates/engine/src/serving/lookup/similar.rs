@@ -4,14 +4,14 @@ use anyhow::Result;
 use cross_common::{invalid_argument, quote};
 use cross_graph::{
     NodeId, Past,
-    lexical::{Term, term, words},
+    lexical::{Term, is_common, term, words},
 };
 use cross_nn::simd::dot;
+use cross_ranker::node_name;
 use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Corpus, Hits, Lookup, Profiles, behaviour};
-use crate::serving::names::node_name;
 
 /// The shared partners, and the shared words, that are named.
 const NAMED_PARTNERS: usize = 2;
@@ -72,7 +72,7 @@ fn shared_words(corpus: Corpus, profiles: &Profiles, ours: &FxHashMap<Term, f32>
         profiles.texts(corpus, other).flat_map(|(text, _)| words(text)).find(|word| term(word) == wanted)
     };
     let spelled: Vec<&str> =
-        shared.iter().filter_map(spell).filter(|word| !cross_text::is_common(word)).take(NAMED_WORDS).collect();
+        shared.iter().filter_map(spell).filter(|word| !is_common(word)).take(NAMED_WORDS).collect();
     (!spelled.is_empty()).then(|| format!("shared words: {}", spelled.join(", ")))
 }
 

@@ -1,0 +1,67 @@
+//! The feature groups, one file each, and their registry.
+//!
+//! Every group reads a bounded number of the latest events of a node or a pair, so the cost of a query does not grow with
+//! the graph.
+
+mod activity;
+pub(crate) mod chain_words;
+mod co_recipients;
+pub(crate) mod dense;
+mod draft;
+mod mentions;
+mod nearby;
+mod popularity;
+mod similar_messages;
+mod transitions;
+mod walks;
+pub(crate) mod words;
+
+use std::sync::{PoisonError, RwLock};
+
+use anyhow::{Result, ensure};
+
+use crate::{FeatureGroup, Role};
+
+static BUILT_IN: &[&FeatureGroup] = &[
+    &activity::GROUP,
+    &walks::GROUP,
+    &transitions::GROUP,
+    &dense::GROUP,
+    &words::GROUP,
+    &chain_words::GROUP,
+    &dense::OF_CHAINS,
+    &popularity::GROUP,
+    &nearby::GROUP,
+    &draft::GROUP,
+    &similar_messages::GROUP,
+    &mentions::GROUP,
+    &co_recipients::GROUP,
+];
+
+static ADDED: RwLock<Vec<&'static FeatureGroup>> = RwLock::new(Vec::new());
+
+fn registry() -> impl Iterator<Item = &'static FeatureGroup> {
+    BUILT_IN.iter().copied().chain(ADDED.read().unwrap_or_else(PoisonError::into_inner).clone())
+}
+
+/// The groups of one role: the built-in ones, then those that this program has registered.
+pub fn groups(role: Role) -> Vec<&'static FeatureGroup> {
+    registry().filter(|group| group.role == role).collect()
+}
+
+/// The group of exactly this name.
+pub fn find_group(name: &str) -> Option<&'static FeatureGroup> {
+    registry().find(|group| group.name == name)
+}
+
+/// Adds a group of your own. The runs that read it open only in a program that has registered it.
+pub fn register_group(group: &'static FeatureGroup) -> Result<()> {
+    ensure!(find_group(group.name).is_none(), "there is a feature group named {} already", group.name);
+    ensure!(!group.name.contains(' '), "the name of a feature group has no spaces");
+    ensure!(
+        group.role != Role::Comparison,
+        "the comparison of chains is the co-encoder's own, and takes no other group"
+    );
+    ADDED.write().unwrap_or_else(PoisonError::into_inner).push(group);
+    Ok(())
+}

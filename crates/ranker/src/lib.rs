@@ -1,0 +1,43 @@
+//! From a question to a ranked list with probabilities and reasons. No I/O.
+//!
+//! A [`Query`] is what is known of an event whose destination is sought. A [`FeatureGroup`] turns it into a few numbers
+//! for each candidate, may suggest candidates, and states the facts behind its numbers. One kind of small network weighs
+//! any list of groups: the evidence of the model that [`build`] makes, the [`PreRanker`] that cuts a short list, and the
+//! [`DraftHead`] that reads a query's own text. The [`Ranker`] takes a query through them.
+//!
+//! ```
+//! let group = cross_ranker::find_group("transitions").unwrap();
+//! assert_eq!((group.role, group.columns()), (cross_ranker::Role::Evidence, 5));
+//! ```
+
+#![deny(missing_docs)]
+
+mod calibrate;
+mod explain;
+mod features;
+mod group;
+mod head;
+mod index;
+mod message;
+mod model;
+mod normalise;
+mod query;
+mod ranker;
+mod retrieve;
+mod scorer;
+mod top;
+
+pub use calibrate::{Calibration, Example, ExampleSampler, probability_of};
+pub use explain::{Explained, Support, node_name, short};
+pub use features::{find_group, groups, register_group};
+pub use group::{FeatureGroup, Features, Kind, Role, Row, Rows};
+pub use head::{DraftHead, HeadRows};
+pub use index::{Catalogue, MessageIndex, Posting, TermIndex, rarity};
+pub use message::Message;
+pub use model::{build, check_groups, evidence, reads_words};
+pub use normalise::{Normalised, link_scores, reference_set};
+pub use query::{Context, Query};
+pub use ranker::{Candidates, DIVERGED, Ranker, Rated};
+pub use retrieve::{ALL_RANKED, PreRanker, pool};
+pub use scorer::{GroupScorer, PreparedQuery, Tensors};
+pub use top::top_k;

@@ -1,0 +1,135 @@
+//! A link model with the networks that weigh its feature groups: the evidence, and the comparison of two chains.
+
+use cross_models::{Batch, Comparison, Facts, FeatureModel, FeatureModels, Model, ModelConfig, Reason, shapley};
+use cross_nn::{
+    Error, Matrix, Result, Scope, Weights, buffers,
+    layers::{FeatureScorer, Linear},
+};
+
+use crate::{
+    Context, FeatureGroup, PreparedQuery, Query, Role,
+    features::{chain_words, dense, words},
+    find_group, groups,
+    scorer::width,
+};
+
+/// The width of the network that compares two chains.
+const COMPARISON_WIDTH: usize = 32;
+
+/// Makes the temporal model that a config describes, and adds its parameters to `weights`.
+pub fn build(config: &ModelConfig, facts: &Facts, weights: &Weights) -> Result<Box<dyn Model>> {
+    let weigh = |scope: Scope, groups: Vec<_>, [first, second]: [usize; 2]| -> Result<GroupModel> {
+        let network = FeatureScorer::new(&scope, [width(&groups), first, second], Linear::new)?;
+        Ok(GroupModel { groups, network, config: config.clone(), facts: facts.clone() })
+    };
+    let hidden = [2 * config.evidence_width, config.evidence_width];
+    let evidence = config.evidence.then(|| weigh(weights.scope("evidence"), evidence_groups(config, facts)?, hidden));
+    let evidence = evidence.transpose()?.map(|model| Box::new(model) as Box<dyn FeatureModel>);
+
+    // The comparison weighs cosines and never sees a text's own vector, so it cannot memorise nodes.
+    let is_lexical = config.compares_words() && facts.idf.is_some();
+    let is_dense = config.compares_chains() && config.comparison != Comparison::Lexical && facts.text_width() > 0;
+    let compared = [is_lexical.then_some(&chain_words::GROUP), is_dense.then_some(&dense::OF_CHAINS)];
+    let compared = Vec::from_iter(compared.into_iter().flatten());
+    let scope = weights.scope("cross").at("comparison");
+    let comparison = (!compared.is_empty()).then(|| weigh(scope, compared, [COMPARISON_WIDTH; 2])).transpose()?;
+    let comparison = comparison
+        .map(|model| Box::new(GroupModel { network: model.network.with_skip(), ..model }) as Box<dyn FeatureModel>);
+    cross_models::build(config, facts, weights, FeatureModels { evidence, comparison })
+}
+
+/// Refuses a config whose `features` are not distinct groups of evidence.
+pub fn check_groups(config: &ModelConfig) -> std::result::Result<(), String> {
+    let known = Vec::from_iter(groups(Role::Evidence).iter().map(|group| group.name));
+    let is_wrong =
+        |&(index, name): &(usize, &String)| !known.contains(&&**name) || config.features[..index].contains(name);
+    match config.features.iter().enumerate().find(is_wrong) {
+        Some((_, name)) => Err(format!("model.features has {name:?}; it takes each of {} once", known.join(", "))),
+        None => Ok(()),
+    }
+}
+
+/// Whether the model compares texts by their words, for which it needs [`Facts::with_idf`].
+pub fn reads_words(config: &ModelConfig) -> bool {
+    config.compares_words() || config.may_read_words() && config.features.iter().any(|name| name == words::GROUP.name)
+}
+
+/// The groups that the config names. Words are left out where training met none.
+fn evidence_groups(config: &ModelConfig, facts: &Facts) -> Result<Vec<&'static FeatureGroup>> {
+    check_groups(config).map_err(Error::msg)?;
+    let named = config.features.iter().filter_map(|name| find_group(name));
+    let groups = Vec::from_iter(named.filter(|group| group.name != words::GROUP.name || facts.idf.is_some()));
+    if groups.is_empty() {
+        Err(Error::msg("model.features names no group that can read this data"))
+    } else {
+        Ok(groups)
+    }
+}
+
+/// Returns the evidence about each of [`Batch::pairs`], row after row.
+pub fn evidence(batch: &Batch, config: &ModelConfig, facts: &Facts) -> Result<Vec<f32>> {
+    Ok(features(&evidence_groups(config, facts)?, batch, config, facts))
+}
+
+/// The row of each of a batch's pairs, with its query's shared columns first.
+fn features(groups: &[&'static FeatureGroup], batch: &Batch, config: &ModelConfig, facts: &Facts) -> Vec<f32> {
+    let context = Context { cache: batch.nodes, ..Context::new(config, facts, batch.inputs) };
+    let width = width(groups);
+    let mut features = buffers::zeros(batch.pairs().count() * width);
+    let mut rest = &mut features[..];
+    for asked in batch.queries {
+        let rows = rest.split_off_mut(..asked.candidates.len() * width).unwrap_or_default();
+        let mut prepared = PreparedQuery::new(groups, Query::of(asked.source, asked.past), context);
+        let shared = prepared.shared();
+        rows.chunks_exact_mut(width).for_each(|row| row[..shared.len()].copy_from_slice(&shared));
+        prepared.describe(&asked.candidates, shared.len(), rows);
+    }
+    features
+}
+
+/// A network over some groups, whose weights are among a model's.
+struct GroupModel {
+    groups: Vec<&'static FeatureGroup>,
+    network: FeatureScorer,
+    config: ModelConfig,
+    facts: Facts,
+}
+
+impl FeatureModel for GroupModel {
+    fn features(&self, batch: &Batch) -> Vec<f32> {
+        features(&self.groups, batch, &self.config, &self.facts)
+    }
+
+    fn network(&self) -> &FeatureScorer {
+        &self.network
+    }
+}
+
+impl Model for GroupModel {
+    fn score(&self, batch: &Batch) -> Result<Matrix> {
+        Ok(self.network.forward(&batch.pass, self.features(batch))?.0)
+    }
+
+    fn feature_model(&self) -> Option<&dyn FeatureModel> {
+        Some(self)
+    }
+
+    fn stages(&self) -> &[&'static str] {
+        &["evidence"]
+    }
+
+    fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {
+        let kinds = self.groups.iter().flat_map(|group| (0..group.kinds.len()).map(move |kind| (group, kind)));
+        let shared = self.groups.iter().map(|group| group.shared).sum();
+        let sizes =
+            Vec::from_iter([shared].into_iter().chain(kinds.clone().map(|(group, kind)| group.kinds[kind].columns)));
+        let effects =
+            shapley(&sizes, &self.features(batch), |rows| self.network.forward(&batch.pass, rows)?.0.to_vec())?;
+        let reason = |((group, kind), &effect): ((&&FeatureGroup, usize), &f32)| Reason {
+            name: group.kinds[kind].name,
+            effect,
+            origin: Some((group.name, kind)),
+        };
+        Ok(kinds.zip(&effects[1..]).map(reason).collect())
+    }
+}

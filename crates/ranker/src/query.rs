@@ -1,0 +1,75 @@
+//! The question, and what is at hand to answer it.
+
+use cross_graph::{NodeId, Past};
+use cross_models::{Facts, Inputs, ModelConfig, NodeCache};
+
+use crate::{Catalogue, MessageIndex};
+
+/// The most chosen destinations that are compared with the candidates.
+const CHOSEN: usize = 12;
+
+/// What is known of an event at `past.now()` whose destination is sought.
+///
+/// Its text and its chosen destinations are the one exception to the rule of time. They belong to the event that is asked
+/// about, and are never part of its past.
+#[derive(Clone)]
+pub struct Query<'a> {
+    /// All that may be known of the graph.
+    pub past: Past<'a>,
+    /// The node that the event comes from, if that is known.
+    pub source: Option<NodeId>,
+    /// The event's text, if that is known.
+    pub text: Option<&'a str>,
+    /// The destinations that the event has already.
+    pub chosen: Vec<NodeId>,
+}
+
+impl<'a> Query<'a> {
+    /// The query for a source's next destination.
+    pub fn of(source: NodeId, past: Past<'a>) -> Query<'a> {
+        Query { past, source: Some(source), text: None, chosen: Vec::new() }
+    }
+
+    /// Whether it holds anything of the event but its source, which takes a [`DraftHead`](crate::DraftHead) to read.
+    pub fn is_draft(&self) -> bool {
+        self.text.is_some() || !self.chosen.is_empty()
+    }
+
+    /// Whether the source has gone to this node before.
+    pub fn has_met(&self, node: NodeId) -> bool {
+        self.source.is_some_and(|source| self.past.has_met(source, node))
+    }
+
+    /// The first few chosen destinations by name, so that the order in which they were chosen makes no difference.
+    pub(crate) fn compared(&self) -> Vec<NodeId> {
+        let mut chosen = self.chosen.clone();
+        chosen.sort_unstable_by_key(|&node| self.past.name(node));
+        chosen.dedup();
+        chosen.truncate(CHOSEN);
+        chosen
+    }
+}
+
+/// What a feature group may read beside its query. Nothing here reveals an event after the query's past.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    /// The model's settings.
+    pub config: &'a ModelConfig,
+    /// The scales of the training period.
+    pub facts: &'a Facts,
+    /// The texts' vectors and the nodes' identities.
+    pub inputs: Inputs<'a>,
+    /// What other queries with the same past have found out about single nodes.
+    pub cache: Option<&'a NodeCache>,
+    /// The destinations that are eligible at the query's time. Short lists need them.
+    pub catalogue: Option<&'a Catalogue>,
+    /// The words of the earlier messages. Drafts need them.
+    pub messages: Option<&'a MessageIndex>,
+}
+
+impl<'a> Context<'a> {
+    /// A context without a cache or an index.
+    pub fn new(config: &'a ModelConfig, facts: &'a Facts, inputs: Inputs<'a>) -> Context<'a> {
+        Context { config, facts, inputs, cache: None, catalogue: None, messages: None }
+    }
+}
