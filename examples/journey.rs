@@ -20,7 +20,7 @@ fn main() -> anyhow::Result<()> {
     let results = experiment.run(&Destination::Workspace, &Silent)?.links()?;
     println!("Test MRR {:.3}, against EdgeBank's {:.3}", results.test.all.mrr, results.baselines["edgebank"].all.mrr);
 
-    library.append("mail", &Import::file("examples/more-mail.csv"), false)?;
+    library.append("mail", &Import::file("examples/more-mail.csv"))?;
     let (mail, run) = (library.open("mail")?, Run::open(&workspace, &results.run)?);
     let engine = Engine::new(&workspace, run, mail.clone(), None, &Silent)?;
     let source = find_node(&mail.graph, "gas1@example.org", End::Source)?;

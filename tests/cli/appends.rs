@@ -1,6 +1,6 @@
 //! An append is all or nothing, and the commands that read a table all read it in one way.
 
-use std::{fs, process::Stdio, thread, time::Instant};
+use std::{fs, time::Instant};
 
 use cross::graph::Random;
 
@@ -30,13 +30,12 @@ fn a_killed_append_adds_all_its_rows_or_none() {
     let whole = started.elapsed();
     for part in 2..12 {
         let line = format!("data append d {part}.csv");
-        for _ in 0..4 {
-            let mut child = sandbox.command(&line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-            thread::sleep(whole.mul_f64(1.5 * random.unit()));
-            child.kill().unwrap();
-            child.wait().unwrap();
+        let kill = |round: &i32| {
+            let landed = sandbox.kill_after(&line, whole.mul_f64(1.5 * random.unit() * 0.8_f64.powi(*round)));
             assert!([part * ROWS, (part + 1) * ROWS].contains(&events(&sandbox)));
-        }
+            landed
+        };
+        assert_eq!((0..40).filter(kill).take(2).count(), 2, "too few kills landed");
         sandbox.ok(&line);
     }
     let files = String::from_iter((0..12).map(|part| format!(" {part}.csv")));

@@ -119,7 +119,7 @@ fn after_any_observations_a_draft_scores_as_on_a_fresh_engine() -> Result<()> {
             |_| format!("clerk{},head{},{time},pizza word{}\n", random.below(3), random.below(8), random.below(6));
         let rows = sandbox.table("more.csv", HEADER.to_owned() + &String::from_iter((0..3).map(row)));
         engine.observe(&rows)?;
-        workspace.library().append("mail", &rows, false)?;
+        workspace.library().append("mail", &rows)?;
         let [ours, theirs] = [scores(&engine, None)?, scores(&open()?, None)?];
         assert!(ours.keys().eq(theirs.keys()));
         assert!(ours.values().zip(theirs.values()).all(|(a, b)| (a - b).abs() < 1e-4), "{step}: {ours:?} {theirs:?}");

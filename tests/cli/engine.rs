@@ -27,7 +27,7 @@ fn scores(engine: &Engine, sources: &[&str], search: &RankOptions) -> Result<BTr
     let sources = sources.iter().map(|id| engine.node(id, End::Source)).collect::<Result<Vec<_>>>()?;
     let id = |node| engine.dataset().id(node).to_owned();
     let predictions = engine.rank(&sources, search)?.predictions;
-    Ok(predictions.iter().map(|found| ([id(found.source), id(found.destination)], found.score)).collect())
+    Ok(predictions.iter().map(|found| ([id(found.source.unwrap()), id(found.destination)], found.score)).collect())
 }
 
 #[track_caller]
@@ -75,7 +75,7 @@ fn after_any_observations_every_model_scores_as_a_fresh_engine_does() -> Result<
             let rows = next_rows(&sandbox, &mut random, &mut last);
             let again = (step == 6).then(|| Import { keep_repeats: true, ..rows.clone() });
             for rows in [rows].into_iter().chain(again) {
-                assert_eq!(engine.observe(&rows)?.added, library.append("grown", &rows, false)?.added);
+                assert_eq!(engine.observe(&rows)?.added, library.append("grown", &rows)?.added);
             }
             // Some observations follow one another with no query between them.
             if random.below(3) > 0 || step == 9 {
@@ -108,7 +108,7 @@ fn a_static_model_samples_the_same_neighbours_after_an_edge_renumbers_the_stored
         let mut engine = Engine::open(&workspace, &run.folder, None, &Silent)?;
         let more = table("more.csv", "a newcomer,p60\np1,p29\n");
         engine.observe(&more)?;
-        library.append("mail", &more, false)?;
+        library.append("mail", &more)?;
         let fresh = Engine::open(&workspace, &run.folder, None, &Silent)?;
         assert_ne!(engine.any_node("p2")?, fresh.any_node("p2")?);
         assert_alike(&engine, &fresh, &["p2", "a newcomer"], &RankOptions::top(100), model);
@@ -171,7 +171,7 @@ fn a_node_without_a_text_scores_as_if_its_id_were_its_text() -> Result<()> {
         assert_ne!(scores(&ours, &sources, &search)?, scores(&without, &sources, &search)?);
 
         ours.observe(&more)?;
-        library.append("mail", &more, false)?;
+        library.append("mail", &more)?;
         let fresh = Engine::open(&workspace, &ours.run().folder, None, &Silent)?;
         assert_alike(&ours, &fresh, &sources, &search, "with a newcomer");
     }
@@ -201,7 +201,7 @@ fn check_short_lists(texts: usize) -> Result<()> {
     // What the making of a short list leaves for the model changes no score.
     for found in listed.predictions {
         let alone = RankOptions { candidates: Some(vec![found.destination]), ..RankOptions::top(1) };
-        assert_eq!(engine.read().unwrap().rank(&[found.source], &alone)?.predictions[0].score, found.score);
+        assert_eq!(engine.read().unwrap().rank(found.source.as_slice(), &alone)?.predictions[0].score, found.score);
     }
     for new_only in [false, true] {
         assert!(engine.read().unwrap().recall(&sources, &RankOptions { new_only, ..RankOptions::top(10) }, 40)? > 0.95);
@@ -224,7 +224,7 @@ fn check_short_lists(texts: usize) -> Result<()> {
     let stale = engine.prepare(&rows)?;
     engine.commit(observation)?;
     assert!(engine.commit(stale).is_err());
-    library.append("mail", &rows, false)?;
+    library.append("mail", &rows)?;
     let fresh = Engine::open(&workspace, &run.folder, None, &Silent)?;
     assert_alike(&engine, &fresh, &["3", "70", "900"], &RankOptions::top(3), "after a burst");
     let asked =

@@ -2,7 +2,7 @@
 
 use std::{
     fs,
-    process::{Command, Stdio},
+    process::Command,
     thread,
     time::{Duration, Instant},
 };
@@ -42,12 +42,9 @@ fn a_kill_at_any_moment_changes_no_result() {
         let started = Instant::now();
         sandbox.ok(&format!("{step} --home timed"));
         let whole: Duration = started.elapsed();
-        for _ in 0..6 {
-            let mut child = sandbox.command(step).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
-            thread::sleep(whole.mul_f64(random.unit()));
-            child.kill().unwrap();
-            child.wait().unwrap();
-        }
+        // The waits get shorter, so that some kills land however fast the machine has become meanwhile.
+        let kill = |round: &i32| sandbox.kill_after(step, whole.mul_f64(random.unit() * 0.7_f64.powi(*round)));
+        assert_eq!((0..40).filter(kill).take(4).count(), 4, "too few kills landed in `{step}`");
         killed = sandbox.json(step);
     }
     assert_eq!(killed["test"], expected);

@@ -122,7 +122,7 @@ fn lookups_follow_observed_events_and_read_nothing_later_than_their_time() -> Re
     let more = HEADER.to_owned() + &desks::rows(300..330) + "anna,zora,100,a zeppelin flight\n";
     let rows = sandbox.table("more.csv", more);
     engine.observe(&rows)?;
-    workspace.library().append("mail", &rows, false)?;
+    workspace.library().append("mail", &rows)?;
     both([&engine, &open()?], Lookup::top(4));
     both([&engine, &old], Lookup { at: Some(100.into()), ..Lookup::top(4) });
     assert_eq!(engine.search("zeppelin", &Lookup::top(1))?.hits[0].node, engine.any_node("anna")?);

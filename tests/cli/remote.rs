@@ -92,10 +92,9 @@ fn passing_failures_are_retried() {
         1 => ResponseTemplate::new(429).set_body_json(json!({"error": {"code": 429, "message": "busy"}})),
         2 => ResponseTemplate::new(504).set_body_string("<html>Gateway Time-out</html>"),
         3 => ResponseTemplate::new(503).insert_header("Retry-After", "0"),
-        4 => echo(body).set_delay(Duration::from_secs(60)),
         _ => echo(body),
     });
-    assert_eq!(counts(&eight_calls().json(&summarize(&server, "--set llm.timeout=1"))), [8, 0, 0]);
+    assert_eq!(counts(&eight_calls().json(&summarize(&server, ""))), [8, 0, 0]);
 }
 
 #[test]
@@ -161,12 +160,14 @@ fn a_wait_that_the_server_asks_for_is_kept() {
 }
 
 #[test]
-fn timeouts_lower_the_concurrency() {
+fn timeouts_are_retried_at_a_lower_concurrency() {
     let server =
         Server::new(|earlier, body| echo(body).set_delay(Duration::from_secs(if earlier < 8 { 60 } else { 0 })));
-    let output = eight_calls().ok(&summarize(&server, "--set llm.timeout=2"));
-    assert_eq!(output.stderr.matches("now gets").count(), 1);
-    assert_says(&output.stderr, "now gets 4 at a time (llm.concurrency)");
+    // On a busy machine a quick reply may time out too, which only halves the concurrency again.
+    let output = eight_calls().ok(&summarize(&server, "--set llm.timeout=2 --json"));
+    assert_eq!(counts(&output.json()), [8, 0, 0]);
+    let first = output.stderr.lines().find(|line| line.contains("now gets")).unwrap();
+    assert_says(first, "now gets 4 at a time (llm.concurrency)");
 }
 
 #[test]

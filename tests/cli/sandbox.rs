@@ -4,6 +4,8 @@ use std::{
     fs,
     path::PathBuf,
     process::{Command, Stdio},
+    thread,
+    time::Duration,
 };
 
 use cross::data::Import;
@@ -56,6 +58,14 @@ impl Sandbox {
     #[track_caller]
     pub fn json(&self, line: &str) -> Value {
         expect(0, self.command(line).arg("--json")).json()
+    }
+
+    /// Starts a command and kills it after a while. Returns whether it was still running then.
+    pub fn kill_after(&self, line: &str, delay: Duration) -> bool {
+        let mut child = self.command(line).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+        thread::sleep(delay);
+        child.kill().unwrap();
+        !child.wait().unwrap().success()
     }
 
     /// Standard error of a command that must exit with `code`.

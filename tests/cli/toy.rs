@@ -4,8 +4,9 @@ use cross::{
     engine::{Choice, ModelChoice, PreparedGraph, Scorer},
     eval::Request,
     graph::{Features, Graph, GraphBuilder, Texts, Time},
-    models::{Batch, Facts, Model, Part, Query, build},
+    models::{Batch, Facts, Model, Part, Query},
     nn::{Device, Pass, Weights},
+    ranker::build,
     text::Vectors,
 };
 

@@ -10,12 +10,10 @@ use std::{
 };
 
 use anyhow::Result;
-use cross::{
-    Config, Workspace,
-    common::{Progress, ensure_argument},
-    data::{Dataset, Format, RecordBatch},
-    report::count,
-};
+use cross_common::{Progress, ensure_argument};
+use cross_data::{Dataset, Format, RecordBatch};
+use cross_engine::{Config, Resources, Workspace};
+use cross_report::count;
 use serde::Serialize;
 
 use crate::progress::Terminal;
@@ -62,17 +60,21 @@ pub struct App {
 
 impl App {
     /// If the command `writes_job` for other machines, a device that this one lacks is no error.
-    pub fn new(args: GlobalArgs, writes_job: bool) -> Result<App> {
+    pub fn new(resources: &'static Resources, args: GlobalArgs, writes_job: bool) -> Result<App> {
         if let Some(threads) = args.threads {
             limit_threads(threads)?;
         }
-        App::reporting_to(Arc::new(Terminal::new()), args, writes_job)
+        App::reporting_to(resources, Arc::new(Terminal::new()), args, writes_job)
     }
 
     /// For a command inside another program, which gets the result from [`App::into_output`], as JSON.
-    pub fn embedded(args: GlobalArgs, progress: Arc<dyn Progress + Send>) -> Result<App> {
-        ensure_argument!(args.threads.is_none(), "set RAYON_NUM_THREADS before the program starts, not --threads");
-        Ok(App { json: true, output: Some(Mutex::default()), ..App::reporting_to(progress, args, false)? })
+    pub fn embedded(
+        resources: &'static Resources,
+        args: GlobalArgs,
+        progress: Arc<dyn Progress + Send>,
+    ) -> Result<App> {
+        ensure_argument!(args.threads.is_none(), "set RAYON_NUM_THREADS before the program starts, not `threads`");
+        Ok(App { json: true, output: Some(Mutex::default()), ..App::reporting_to(resources, progress, args, false)? })
     }
 
     /// What an embedded command has printed.
@@ -80,8 +82,13 @@ impl App {
         self.output.and_then(|output| output.into_inner().ok()).unwrap_or_default()
     }
 
-    fn reporting_to(progress: Arc<dyn Progress + Send>, args: GlobalArgs, writes_job: bool) -> Result<App> {
-        let mut workspace = cross::workspace(args.home);
+    fn reporting_to(
+        resources: &'static Resources,
+        progress: Arc<dyn Progress + Send>,
+        args: GlobalArgs,
+        writes_job: bool,
+    ) -> Result<App> {
+        let mut workspace = Workspace::new(args.home, resources);
         workspace.data_dir = args.data_dir;
         workspace.offline = args.offline;
         let listener = progress.clone();

@@ -1,21 +1,28 @@
-//! The `cross` command: arguments in, an exit code out.
+//! The commands, each a thin file that calls the library and shows the result.
+//!
+//! [`main`] runs one from a command line. A [`Call`] runs one from keywords and returns its result, for another program
+//! such as the Python module. Both fill the same options, so those have one name, one default and one check.
 
-pub(crate) mod app;
+#![deny(missing_docs)]
+
+mod app;
 mod call;
-pub(crate) mod commands;
-pub(crate) mod examples;
-pub(crate) mod progress;
-pub(crate) mod protocol_args;
-pub(crate) mod results;
-pub(crate) mod run_args;
-pub(crate) mod summary_args;
-pub(crate) mod table_args;
-pub(crate) mod train_args;
+mod commands;
+mod examples;
+mod progress;
+mod protocol_args;
+mod results;
+mod run_args;
+mod spelling;
+mod summary_args;
+mod table_args;
+mod train_args;
 
 use std::{ffi::OsString, io};
 
 use clap::{CommandFactory, FromArgMatches, Parser};
-use cross::common::Error;
+use cross_common::Error;
+use cross_engine::Resources;
 
 pub use self::call::Call;
 use self::{
@@ -26,7 +33,7 @@ use self::{
 /// Leak-free link prediction on temporal graphs with text: LLM summaries fused with a temporal GNN.
 #[derive(Parser)]
 #[command(name = "cross", version)]
-pub(crate) struct Cli {
+struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten, next_help_heading = "Options of every command")]
@@ -34,7 +41,7 @@ pub(crate) struct Cli {
 }
 
 /// Runs a command line, whose first word is the program's name, and returns the exit code.
-pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
+pub fn main(resources: &'static Resources, words: impl IntoIterator<Item = OsString>) -> u8 {
     let matches = examples::attach(Cli::command(), "").try_get_matches_from(words);
     let cli = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
@@ -43,7 +50,7 @@ pub fn main(words: impl IntoIterator<Item = OsString>) -> u8 {
             return error.exit_code() as u8;
         }
     };
-    match App::new(cli.global, cli.command.writes_job()).and_then(|app| cli.command.run(&app)) {
+    match App::new(resources, cli.global, cli.command.writes_job()).and_then(|app| cli.command.run(&app)) {
         Ok(()) => 0,
         Err(error) if reader_left(&error) => 0,
         Err(error) => {

@@ -6,11 +6,11 @@ use std::{
     time::{Duration, Instant},
 };
 
-use cross::{
-    common::Progress,
-    report::{count, duration, one_line, printable},
-};
+use cross_common::Progress;
+use cross_report::{count, duration, one_line, printable};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::spelling::as_flags;
 
 const LOG_INTERVAL: Duration = Duration::from_secs(15);
 /// The steps after which the time left is worth telling.
@@ -28,7 +28,7 @@ struct Stage {
 
 /// Prints a line on standard error. Unlike `eprintln!`, it does not panic if nobody reads.
 pub fn to_stderr(message: &str) {
-    writeln!(io::stderr().lock(), "{}", printable(message)).ok();
+    writeln!(io::stderr().lock(), "{}", printable(&as_flags(message))).ok();
 }
 
 impl Terminal {

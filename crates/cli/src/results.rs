@@ -1,11 +1,9 @@
 //! A run's figures for a person.
 
 use anyhow::Result;
-use cross::{
-    eval::{ByDegree, ClassMetrics, Difference, History, Metrics, Scored, SplitBy, TextMetrics},
-    report::{Table, count, printable},
-    train::{Results, TaskResults},
-};
+use cross_eval::{ByDegree, ClassMetrics, Difference, History, Metrics, Scored, SplitBy, TextMetrics};
+use cross_report::{Table, count, printable};
+use cross_train::{Results, TaskResults};
 
 use crate::app::App;
 

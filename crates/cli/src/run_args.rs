@@ -3,14 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use cross::{
-    Engine,
-    common::{ensure_argument, invalid_argument},
-    data::{Dataset, End, find_node, format_time},
-    engine::{Run, ServerPermit, time_option},
-    graph::NodeId,
-    train::RunOrData,
-};
+use cross_common::{ensure_argument, invalid_argument};
+use cross_data::{Dataset, format_time};
+use cross_engine::{Engine, Run, ServerPermit, time_option};
+use cross_train::RunOrData;
 
 use crate::app::App;
 
@@ -43,7 +39,7 @@ impl RunArgs {
                 warn_of_leak(run, app);
             }
             None => {
-                ensure_argument!(self.base_url.is_empty(), "a quick fit calls no server, so --base-url does not apply")
+                ensure_argument!(self.base_url.is_empty(), "a quick fit calls no server, so `base_url` does not apply")
             }
         }
         Ok(opened)
@@ -61,7 +57,7 @@ impl RunArgs {
 pub const RUN_OR_DATA: &str = "The folder that `cross train` printed, or a file or dataset to make a quick fit on";
 
 pub fn refuse_sets(app: &App) -> Result<()> {
-    ensure_argument!(app.sets.is_empty(), "--set does not apply here: a saved run keeps its settings");
+    ensure_argument!(app.sets.is_empty(), "`set` does not apply here: a saved run keeps its settings");
     Ok(())
 }
 
@@ -71,20 +67,10 @@ fn warn_of_leak(run: &Run, app: &App) {
     }
 }
 
-#[derive(clap::Args)]
-pub struct MomentArgs {
-    /// The time to ask about; only earlier events are read [default: just after the last event]
-    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
-    at: Option<String>,
-}
-
-impl MomentArgs {
-    /// The engine that answers about this time.
-    pub fn engine(&self, opened: &RunOrData, app: &App) -> Result<Engine> {
-        let time = time_option(&opened.dataset, "--at", self.at.as_deref())?;
-        let engine = opened.engine(&app.workspace, time, &app.progress)?;
-        Ok(engine.reporting_to(app.progress.clone()))
-    }
+/// The engine that answers about the time `at`, or else about just after the last event.
+pub fn engine_at(opened: &RunOrData, at: Option<&str>, app: &App) -> Result<Engine> {
+    let time = time_option(&opened.dataset, "at", at)?;
+    Ok(opened.engine(&app.workspace, time, &app.progress)?.reporting_to(app.progress.clone()))
 }
 
 /// Says which time an engine asks about, and returns it as the user would write it; `None` for a static run.
@@ -112,10 +98,10 @@ impl OutArgs {
     /// Called before the long work, so that a refusal costs nothing.
     pub fn check(&self, paths: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
         let mut paths = paths.into_iter().peekable();
-        ensure_argument!(paths.peek().is_some() || !self.overwrite, "--overwrite needs --out");
+        ensure_argument!(paths.peek().is_some() || !self.overwrite, "`overwrite` needs `out`");
         match paths.find(|path| path.as_ref().exists() && !self.overwrite) {
             Some(path) => {
-                Err(invalid_argument!("{} exists: choose another --out, or add --overwrite", path.as_ref().display()))
+                Err(invalid_argument!("{} exists: choose another `out`, or add `overwrite`", path.as_ref().display()))
             }
             None => Ok(()),
         }
@@ -125,14 +111,4 @@ impl OutArgs {
     pub fn extension(&self) -> Option<String> {
         Some(self.out.as_ref()?.extension()?.to_string_lossy().to_lowercase())
     }
-}
-
-/// The node that an option names.
-pub fn node(dataset: &Dataset, id: &str, end: End) -> Result<NodeId> {
-    find_node(&dataset.graph, id, end).map_err(|error| invalid_argument!("{error:#}"))
-}
-
-/// The same, where it may be at either end.
-pub fn any_node(dataset: &Dataset, id: &str) -> Result<NodeId> {
-    node(dataset, id, End::Source).or_else(|error| node(dataset, id, End::Destination).map_err(|_| error))
 }

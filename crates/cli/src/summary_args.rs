@@ -1,9 +1,7 @@
 //! The options that choose summaries, and the lines that describe them, for every command that has them.
 
-use cross::{
-    report::{count, duration, percent},
-    text::{Recipe, Report, Style, Usage},
-};
+use cross_report::{count, duration, percent};
+use cross_text::{Recipe, Report, Style, Usage};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Summaries")]

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use cross::data::{DateOrder, FileOptions, Import, Mapping, TimeUnit};
+use cross_data::{DateOrder, FileOptions, Import, Mapping, TimeUnit};
 use serde::de::DeserializeOwned;
 
 const TIME_UNITS: &str = "steps days seconds milliseconds microseconds nanoseconds yyyymmdd spreadsheet-days";

@@ -3,14 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use cross::{
-    Config,
-    data::format_time,
-    engine::{Choice, Destination, ModelChoice, Summaries},
-    eval::Task,
-    graph::{Clock, Event, Time},
-    train::Experiment,
-};
+use cross_data::format_time;
+use cross_engine::{Choice, Config, Destination, ModelChoice, Summaries};
+use cross_eval::Task;
+use cross_graph::{Clock, Event, Time};
+use cross_train::Experiment;
 
 use crate::{
     app::App,
@@ -126,7 +123,7 @@ pub fn announce(experiment: &Experiment, app: &App) {
         && let Ok(Some(latest)) = Summaries::of(&app.workspace, experiment.dataset).latest()
         && latest.schedule.reads_future()
     {
-        app.note("The latest summaries read the future, so they are passed over. To use them, name their --schedule.");
+        app.note("The latest summaries read the future, so they are passed over. To use them, name their `schedule`.");
     }
     let asked = experiment.questions.as_ref().map(|recipe| format!(", asking {}", recipe.label())).unwrap_or_default();
     app.note(format!("Model: {}{asked}", experiment.config.model.label()));

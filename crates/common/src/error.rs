@@ -1,4 +1,7 @@
 //! The kinds of error that a caller can act on. They travel inside `anyhow::Error`, which adds the context.
+//!
+//! A message names an option as Rust, Python and JSON spell it, in backticks: `time_zone` or `kinds=two`. The command
+//! turns these into its flags when it prints them.
 
 use std::fmt::Display;
 

@@ -13,18 +13,8 @@
 
 #![deny(missing_docs)]
 
-#[cfg(feature = "cli")]
-#[path = "../../cli/src/lib.rs"]
-pub mod cli;
-
-// The command's files use the library as any program does, as `cross::…`, and reach one another as `crate::…`.
-#[cfg(feature = "cli")]
-extern crate self as cross;
-
 use std::path::PathBuf;
 
-#[cfg(feature = "cli")]
-use cli::*;
 pub use cross_common as common;
 pub use cross_data as data;
 pub use cross_engine as engine;

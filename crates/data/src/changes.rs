@@ -76,7 +76,7 @@ impl Selection {
     pub fn find(&self, dataset: &Dataset) -> Result<Vec<usize>> {
         ensure_argument!(
             *self != Selection::default(),
-            "say which events with --since, --until, --source, --destination or --key"
+            "say which events with `since`, `until`, `source`, `destination` or `key`"
         );
         let graph = &dataset.graph;
         let time = |option: &str, text: &Option<String>| {
@@ -88,8 +88,8 @@ impl Selection {
             );
             parse_time(text, graph.clock()).map(Some).map_err(|error| invalid_argument!("{option}: {error:#}"))
         };
-        let (since, until) = (time("--since", &self.since)?, time("--until", &self.until)?);
-        ensure_argument!(until.is_none() || since <= until, "--since is later than --until");
+        let (since, until) = (time("`since`", &self.since)?, time("`until`", &self.until)?);
+        ensure_argument!(until.is_none() || since <= until, "`since` is later than `until`");
         let until = until.map(|until| if since == Some(until) { until.next() } else { until });
         let period = since.map_or(0, |since| graph.count_before(since))
             ..until.map_or(graph.events().len(), |until| graph.count_before(until));
@@ -98,7 +98,7 @@ impl Selection {
         let key = self.key.as_deref().map(|key| {
             ensure_argument!(
                 !dataset.keys.is_empty(),
-                "{} was imported without --key, so no event has one",
+                "{} was imported without `key`, so no event has one",
                 dataset.name
             );
             let find = |key: &str| dataset.keys.names.find(key).filter(|_| !key.is_empty());
@@ -118,22 +118,21 @@ impl Selection {
 
 impl Library {
     /// Adds events and nodes to an imported dataset, all or nothing, reading them as its own files were read except
-    /// where `import` says otherwise. An event that it has already is not added again, unless `keep_repeats`. A row
-    /// whose key it has replaces the events of that key.
+    /// where `import` says otherwise. An event that it has already is not added again, unless
+    /// [`Import::keep_repeats`]. A row whose key it has replaces the events of that key.
     ///
     /// `name` may also be the dataset's [reference](Dataset::reference). Unless events are replaced, the cost follows
     /// the new rows, not the dataset. When this returns, the rows are on the disk, in a file that can be read.
-    pub fn append(&self, name: &str, import: &Import, keep_repeats: bool) -> Result<Appended> {
+    pub fn append(&self, name: &str, import: &Import) -> Result<Appended> {
         let (path, name, turn) = self.take_turn(name)?;
         let mut log = Stored::open_log(&path)?;
         if !turn.vouches_for(&path) {
             log.verify()?;
         }
         log.name.clone_from(&name);
-        let keep_repeats = keep_repeats || import.keep_repeats;
-        let mut new = Import { keep_repeats, ..import.clone() }.read_onto(Some(&log))?;
+        let mut new = import.read_onto(Some(&log))?;
         let events_forgotten = self.forgotten(&name)?.leave_out(&mut new);
-        let addition = merge::addition(&log, &new, keep_repeats)?;
+        let addition = merge::addition(&log, &new, import.keep_repeats)?;
         let (added, revision) = (Added { events_forgotten, ..addition.added }, log.revision());
         let mut notes = new.notes.clone();
         if log.is_changed_by(&addition, import.domain.as_deref()) {

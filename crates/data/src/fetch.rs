@@ -22,7 +22,7 @@ impl Library {
             return Ok(dataset);
         };
         let Some((address, files)) = published.files() else { bail!(published.how_to_install()) };
-        ensure!(!offline, invalid_argument!("{} is not installed, and --offline forbids downloading it", entry.name));
+        ensure!(!offline, invalid_argument!("{} is not installed, and `offline` forbids downloading it", entry.name));
         let addresses: Vec<_> =
             files.iter().map(|file| format!("{}/{file}", mirror.unwrap_or(&address).trim_end_matches('/'))).collect();
 

@@ -123,7 +123,7 @@ impl Library {
             Ok(Stored::Earlier { .. }) => Ok(Datasets::new()),
             _ => Err(invalid_data!(
                 "{} is damaged, so erased ids could come back. Restore it, or delete it and repeat `cross data forget` \
-                 with --in-advance for each",
+                 with `in_advance` for each",
                 path.display()
             )),
         }

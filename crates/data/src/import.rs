@@ -113,14 +113,14 @@ impl Import {
         let names_node_columns =
             !node_text.is_empty() || [node_id, node_label, node_time].iter().any(|name| name.is_some());
         let idle = [
-            (self.skip_bad_rows, "--skip-bad-rows"),
-            (self.keep_repeats, "--keep-repeats"),
-            (self.merge_repeats, "--merge-repeats"),
-            (self.mapping.key.is_some(), "--key"),
-            (self.domain.is_some(), "--domain"),
-            (!self.mapping.destination_text.is_empty(), "--destination-text"),
-            (label.is_some(), "--label"),
-            (kinds.is_some(), "--kinds"),
+            (self.skip_bad_rows, "`skip_bad_rows`"),
+            (self.keep_repeats, "`keep_repeats`"),
+            (self.merge_repeats, "`merge_repeats`"),
+            (self.mapping.key.is_some(), "`key`"),
+            (self.domain.is_some(), "`domain`"),
+            (!self.mapping.destination_text.is_empty(), "`destination_text`"),
+            (label.is_some(), "`label`"),
+            (kinds.is_some(), "`kinds`"),
             (has_nodes || names_node_columns, "a table of nodes"),
         ];
         match idle.iter().find(|(is_given, _)| *is_given) {
@@ -131,7 +131,7 @@ impl Import {
 
     fn request<'a>(&'a self, onto: Option<&'a dyn Known>) -> Result<Request<'a>> {
         if let Some(zone) = &self.mapping.time_zone {
-            ensure_argument!(!self.mapping.timeless, "--time-zone does not apply to events without times");
+            ensure_argument!(!self.mapping.timeless, "`time_zone` does not apply to events without times");
             time::home_zone(zone)?;
         }
         let mut events = source::exports(&self.files)?;

@@ -16,7 +16,7 @@
 //! let home = tempfile::tempdir()?;
 //! let library = Library::new(home.path(), None);
 //! library.import("mail", &mail("bob", "2024-01-31"), false)?;
-//! let appended = library.append("mail", &mail("cy", "2024-02-01"), false)?;
+//! let appended = library.append("mail", &mail("cy", "2024-02-01"))?;
 //! assert_eq!(appended.totals.events, 2);
 //!
 //! let dataset = library.open("mail")?;

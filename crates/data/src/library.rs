@@ -136,7 +136,7 @@ impl Library {
         if let Some(path) = existing.as_ref().filter(|_| !replace) {
             ensure_argument!(
                 Stored::open(path)?.read()?.fingerprint() == dataset.fingerprint(),
-                "{name} already holds other data: add to it with `cross data append`, or pass --replace"
+                "{name} already holds other data: add to it with `cross data append`, or pass `replace`"
             );
         }
         // A damaged file has to be replaceable too.
@@ -254,7 +254,7 @@ impl Library {
         let datasets_in = |folder: &Path, origin| datasets_in(folder, origin, is_wanted);
         let mut entries = Vec::new();
         if let Some(folder) = &self.data_dir {
-            let context = || format!("cannot read the data folder {} (--data-dir, CROSS_DATA_DIR)", folder.display());
+            let context = || format!("cannot read the data folder {} (`data_dir`, CROSS_DATA_DIR)", folder.display());
             entries.extend(datasets_in(folder, Origin::DataDir).with_context(context)?);
             // Where DTGB's own instructions unpack its downloads.
             entries.extend(datasets_in(&folder.join("DyLink_Datasets"), Origin::DataDir).unwrap_or_default());

@@ -139,7 +139,7 @@ pub(crate) fn recipients(cell: &str, commas_split: Option<bool>) -> Result<Optio
         people.extend(people_of(&entries, commas).ok_or_else(|| {
             invalid_argument!(
                 "in {} a comma could stand between two people or inside a name: \
-                 say what stands between people with --split ',' or --split ';'",
+                 say what stands between people with `split=','` or `split=';'`",
                 quote(cell)
             )
         })?);

@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// What was added to a dataset.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, schemars::JsonSchema)]
 pub struct Added {
     /// The events that were new.
     pub events_added: usize,
@@ -75,7 +75,7 @@ pub fn check_addition(dataset: &Dataset, new: &Dataset) -> Result<()> {
 
 fn check(known: &dyn Known, new: &Dataset) -> Result<()> {
     let old = known.outline();
-    let again = "import again with --replace";
+    let again = "import again with `replace`";
     ensure_argument!(old.two_kinds == new.two_kinds, "an append cannot change the kinds of node: {again}");
     let clocks_agree = old.clock == new.graph.clock() || new.graph.events().is_empty();
     ensure_argument!(clocks_agree, "an append cannot change what times count: {again}");
@@ -106,7 +106,7 @@ fn check(known: &dyn Known, new: &Dataset) -> Result<()> {
             ensure_argument!(
                 ends == 0 || mail::is_bare_address(name) || ends | known.ends(name)? != BOTH_ENDS,
                 "{} would be both a source and a destination, as no id of {} has been so far: \
-                 if it is the same node, pass --kinds one; if not, import all files again with --kinds two --replace",
+                 if it is the same node, pass `kinds=one`; if not, import all files again with `kinds=two` and `replace`",
                 quote(name),
                 old.name
             );

@@ -25,7 +25,7 @@ impl ServerPermit {
         for address in &addresses {
             ensure_argument!(
                 !servers.is_empty(),
-                "no server made the run's summaries or vectors: leave out --base-url"
+                "no server made the run's summaries or vectors: leave out `base_url`"
             );
             let is_own = servers.iter().any(|(_, server)| is_same_server(server, address));
             ensure_argument!(is_own, "the run's {made}, not by {address}");

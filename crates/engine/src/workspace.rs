@@ -71,7 +71,7 @@ impl Workspace {
 
     /// Chooses `cpu`, `cuda` or `metal`.
     pub fn use_device(&mut self, name: &str) -> Result<()> {
-        let lacking = || invalid_argument!("this build has no support for the device `{name}`: use --device cpu");
+        let lacking = || invalid_argument!("this build has no support for the device `{name}`: use `device=cpu`");
         self.device =
             open_device(name).ok_or_else(lacking)?.with_context(|| format!("cannot use the device `{name}`"))?;
         Ok(())
@@ -146,7 +146,7 @@ impl Workspace {
             .library()
             .open(&self.library().locate(&reference)?)
             .or_else(|error| self.library().open(&name).or(Err(error)));
-        found.map(Some).context("cannot open the dataset last summarised; name one with --dataset")
+        found.map(Some).context("cannot open the dataset last summarised; name one with `dataset`")
     }
 
     /// The cache of summaries and text vectors, opened on first use.

@@ -133,7 +133,7 @@ impl<'a> Evaluator<'a> {
         let protocol = self.protocol;
         let eval_set = self.test_set(protocol.events);
         if eval_set.candidates() > LONG_TEST {
-            progress.note("This test is long. To rank a sample of its events, add --set protocol.test_queries=5000.");
+            progress.note("This test is long. To rank a sample of its events, add `set` protocol.test_queries=5000.");
         }
         let (mut breakdown, outcomes) = eval_set.evaluate(scorer, stage, progress)?;
         if protocol.batch > 0 && protocol.events == Scored::All {

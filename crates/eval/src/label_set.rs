@@ -44,13 +44,13 @@ impl LabelSet {
         let labels = dataset.labels.as_ref().ok_or_else(|| match dataset.node_labels.of.is_empty() {
             true => {
                 invalid_argument!(
-                    "{} has no labels for --task {}: import it with --label COLUMN",
+                    "{} has no labels for `task={}`: import it with `label=COLUMN`",
                     dataset.name,
                     task.name()
                 )
             }
             false => invalid_argument!(
-                "the labels of {} are on its nodes: use --task node with a static model, such as gcn",
+                "the labels of {} are on its nodes: use `task=node` with a static model, such as gcn",
                 dataset.name
             ),
         })?;

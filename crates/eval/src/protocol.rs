@@ -124,11 +124,11 @@ impl Protocol {
         );
         ensure_argument!(
             self.sampler != Sampler::Inductive || self.draws_pairs(),
-            "inductive negatives are drawn one an event, by batch: use --protocol dyglib or dtgb"
+            "inductive negatives are drawn one an event, by batch: use `protocol=dyglib` or dtgb"
         );
         ensure_argument!(
             self.sampler == Sampler::Random || self.draws_pairs() || self.negatives > 1,
-            "historical negatives need protocol.negatives of at least 2, or --protocol dyglib or dtgb"
+            "historical negatives need protocol.negatives of at least 2, or `protocol=dyglib` or dtgb"
         );
         Ok(())
     }
@@ -146,7 +146,7 @@ impl Protocol {
         let graph = &dataset.graph;
         cross_common::ensure_argument!(
             !dataset.is_static(),
-            "{} needs more distinct times for a temporal model: choose a static one, such as --model graphsage",
+            "{} needs more distinct times for a temporal model: choose a static one, such as `model=graphsage`",
             dataset.name
         );
         let quantile = |share| graph.time_quantile(share).unwrap_or_default();

@@ -137,7 +137,7 @@ impl LabelledNode {
     pub fn known(dataset: &Dataset, protocol: &Protocol) -> Result<LabelSet> {
         ensure_argument!(
             !dataset.node_labels.of.is_empty(),
-            "{} has no labels on its nodes: import it with --nodes FILE --node-label COLUMN",
+            "{} has no labels on its nodes: import it with `nodes=FILE` and `node_label=COLUMN`",
             dataset.name
         );
         let training = named(dataset, protocol, Role::Message);

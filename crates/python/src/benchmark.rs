@@ -1,6 +1,6 @@
 //! A protocol's tables, for a model that is written in Python.
 
-use cross::{cli::Call, data::RecordBatch, train};
+use cross::{data::RecordBatch, train};
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3_arrow::PyRecordBatch;
@@ -22,9 +22,9 @@ fn table(reporter: &Reporter, make: impl FnOnce() -> anyhow::Result<RecordBatch>
 #[pymethods]
 impl Benchmark {
     #[new]
-    fn new(words: Vec<String>, dataset: &str, staged: Option<&Staged>, reporter: Reporter) -> PyResult<Benchmark> {
+    fn new(options: &str, dataset: &str, staged: Option<&Staged>, reporter: Reporter) -> PyResult<Benchmark> {
         job::run(&reporter, |progress| {
-            let (workspace, config) = Call { words, progress: progress.clone() }.config()?;
+            let (workspace, config) = crate::call(options, progress.clone())?.config()?;
             let dataset = staged.map_or_else(|| workspace.dataset(Some(dataset)), |staged| Ok(staged.dataset()))?;
             train::Benchmark::new(&workspace, dataset, config, &progress).map(Benchmark)
         })

@@ -11,7 +11,6 @@ use std::{
 use anyhow::Result;
 use cross::{
     Workspace,
-    cli::Call,
     common::{Progress, ensure_argument, invalid_argument},
     data::{RecordBatch, extend},
     engine::{
@@ -67,14 +66,14 @@ impl Engine {
 impl Engine {
     #[new]
     fn open(
-        words: Vec<String>,
+        place: &str,
         run: PathBuf,
         dataset: Option<String>,
         servers: Vec<String>,
         reporter: Reporter,
     ) -> PyResult<Engine> {
         job::run(&reporter, |progress| {
-            let mut workspace = Call { words, progress: Arc::new(CurrentJob) }.workspace()?;
+            let mut workspace = crate::call(place, Arc::new(CurrentJob))?.workspace()?;
             if !servers.is_empty() {
                 workspace.permit = ServerPermit::for_run(&Run::open(&workspace, &run)?, &servers)?;
             }

@@ -162,6 +162,6 @@ fn class_of(error: &anyhow::Error) -> &'static str {
 }
 
 fn exception(py: Python, class: &str, message: String) -> PyErr {
-    let made = py.import("cross_ttag.errors").and_then(|errors| errors.getattr(class)?.call_method1("_of", (message,)));
+    let made = py.import("cross_ttag.errors").and_then(|errors| errors.getattr(class)?.call1((message,)));
     made.map_or_else(|error| error, PyErr::from_value)
 }

@@ -1,6 +1,6 @@
 //! The native half of the Python module. `package/cross_ttag` is the other, and holds all that users call.
 //!
-//! Options come in as the command's words or as JSON, and tables cross as Arrow. Every call runs as a [`job`], without
+//! Options come in as JSON, and tables cross as Arrow. Every call runs as a [`job`], without
 //! the GIL.
 
 mod benchmark;
@@ -8,9 +8,10 @@ mod engine;
 mod job;
 mod rows;
 
-use std::ffi::OsString;
+use std::{ffi::OsString, sync::Arc};
 
-use cross::cli::Call;
+use cross::common::Progress;
+use cross_cli::Call;
 use pyo3::prelude::*;
 
 use crate::{job::Reporter, rows::Staged};
@@ -18,25 +19,29 @@ use crate::{job::Reporter, rows::Staged};
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+fn call(options: &str, progress: Arc<dyn Progress + Send>) -> anyhow::Result<Call> {
+    Ok(Call { resources: &cross::RESOURCES, options: serde_json::from_str(options)?, progress })
+}
+
 /// Runs the `cross` command on this process's own streams, and returns its exit code.
 #[pyfunction]
 fn main(py: Python, words: Vec<OsString>) -> u8 {
-    py.detach(|| cross::cli::main(words))
+    py.detach(|| cross_cli::main(&cross::RESOURCES, words))
 }
 
 /// Runs a command, `on` staged rows if there are any, and returns its JSON.
 #[pyfunction]
-fn run(words: Vec<String>, on: Option<&Staged>, reporter: Reporter) -> PyResult<String> {
-    job::run(&reporter, |progress| Ok(Call { words, progress }.run_on(on.map(Staged::dataset))?.to_string()))
+fn run(command: &str, options: &str, on: Option<&Staged>, reporter: Reporter) -> PyResult<String> {
+    job::run(&reporter, |progress| Ok(call(options, progress)?.run(command, on.map(Staged::dataset))?.to_string()))
 }
 
 /// Checks a command's options, and does not run it.
 #[pyfunction]
-fn check(words: Vec<String>, reporter: Reporter) -> PyResult<()> {
-    job::run(&reporter, |progress| Call { words, progress }.check())
+fn check(command: &str, options: &str, reporter: Reporter) -> PyResult<()> {
+    job::run(&reporter, |progress| call(options, progress)?.check(command))
 }
 
-/// The options that say how a table is read, without their dashes.
+/// The keywords that say how a table is read.
 #[pyfunction]
 fn reading_options() -> Vec<String> {
     Call::reading_options()

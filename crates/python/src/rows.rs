@@ -5,7 +5,6 @@ use std::{path::PathBuf, sync::Arc};
 use anyhow::Result;
 use cross::{
     Workspace,
-    cli::Call,
     common::{Progress, invalid_data},
     data::{Added, Dataset, End, Import, RecordBatch},
     engine::trace_earlier_rows,
@@ -15,10 +14,10 @@ use pyo3_arrow::PyTable;
 
 use crate::job::{self, CurrentJob, Reporter};
 
-/// Events and nodes, with the words that say how to read them. It is `_rows.Rows` in Python.
+/// Events and nodes, with the options that say how to read them. It is `_rows.Rows` in Python.
 #[derive(FromPyObject)]
 pub struct Rows {
-    words: Vec<String>,
+    options: String,
     files: Vec<PathBuf>,
     events: Option<PyTable>,
     nodes: Vec<PyTable>,
@@ -33,9 +32,9 @@ fn batches(table: PyTable) -> Vec<RecordBatch> {
 }
 
 impl Rows {
-    /// The workspace that the words name, and the import that reads these rows.
+    /// The workspace that the options name, and the import that reads these rows.
     pub fn into_import(self) -> Result<(Workspace, Import)> {
-        let (workspace, import) = Call { words: self.words, progress: Arc::new(CurrentJob) }.import()?;
+        let (workspace, import) = crate::call(&self.options, Arc::new(CurrentJob))?.import()?;
         let by_end = [
             (self.nodes, None),
             (self.source_nodes, Some(End::Source)),
@@ -119,7 +118,7 @@ pub fn append(name: String, rows: Rows, reporter: Reporter) -> PyResult<String> 
             workspace.library().appendable(&name)?;
             return Ok(serde_json::to_string(&Added::default())?);
         }
-        let appended = workspace.library().append(&name, &import, false)?;
+        let appended = workspace.library().append(&name, &import)?;
         appended.notes.iter().for_each(|note| progress.note(note));
         Ok(serde_json::to_string(&appended.added)?)
     })

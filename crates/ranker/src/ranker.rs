@@ -76,7 +76,7 @@ impl<'a> Ranker<'a> {
     pub fn head(&self) -> Result<&'a DraftHead> {
         self.head.ok_or_else(|| {
             invalid_argument!(
-                "the run has not learned to read a query's text or its chosen destinations: train one with --query-text"
+                "the run has not learned to read a query's text or its chosen destinations: train one with `query_text`"
             )
         })
     }

@@ -37,15 +37,15 @@ impl Access {
         );
         ensure_argument!(
             !options.no_token || options.token.is_none(),
-            "--no-token contradicts CROSS_TOKEN and --token: leave one of them out"
+            "`no_token` contradicts CROSS_TOKEN and `token`: leave one of them out"
         );
         ensure_argument!(
             options.token.is_some() || address.is_loopback() && options.allowed_hosts.is_empty(),
-            "other machines could read and add to the data: leave out --no-token"
+            "other machines could read and add to the data: leave out `no_token`"
         );
         for name in &options.allowed_hosts {
             let is_name = name.parse::<Authority>().is_ok_and(|authority| authority.host() == name);
-            ensure_argument!(is_name, "--allow-host takes a name without a scheme or a port, such as mail.example.org");
+            ensure_argument!(is_name, "`allow_host` takes a name without a scheme or a port, such as mail.example.org");
         }
         let names = options.allowed_hosts.iter().cloned().chain([options.host.clone(), "localhost".into()]).collect();
         Ok(Access { token: options.token.as_ref().map(|token| blake3::hash(token.as_bytes())), names })
@@ -56,7 +56,7 @@ impl Access {
     pub fn check_site(&self, headers: &HeaderMap) -> Result<(), Refusal> {
         let host = text(headers, header::HOST).unwrap_or_default();
         if !self.is_own(host) {
-            let message = "the request's Host is not this server: to serve under a name, start it with --allow-host";
+            let message = "the request's Host is not this server: to serve under a name, start it with `cross serve --allow-host NAME`";
             return Err(Refusal::new(StatusCode::FORBIDDEN, message));
         }
         let is_same = |origin: &str| origin.split_once("://").is_some_and(|(_, site)| site.eq_ignore_ascii_case(host));

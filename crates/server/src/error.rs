@@ -26,7 +26,7 @@ impl Refusal {
         let reason = message.split_once("\nCorrect the row").map_or(&*message, |(reason, _)| reason);
         let reason = reason.strip_prefix("the table, row ").map_or(reason.to_owned(), |rest| format!("event {rest}"));
         let reason = reason.trim_start_matches("the table: ");
-        let is_about_reading = reason.contains(" --") && !reason.contains("--base-url");
+        let is_about_reading = reason.contains(" `") && !reason.contains("`base_url");
         let aside = if is_about_reading { "\nSuch an option is given to `cross data import`." } else { "" };
         Refusal::new(status, format!("{reason}{aside}"))
     }

@@ -51,12 +51,12 @@ impl Server {
     ) -> Result<Server> {
         let host = options.host.trim_start_matches('[').trim_end_matches(']');
         let address = (host, options.port).to_socket_addrs().ok().and_then(|mut addresses| addresses.next());
-        let address = address.ok_or_else(|| invalid_argument!("--host: {host:?} is not an address of this machine"))?;
+        let address = address.ok_or_else(|| invalid_argument!("`host`: {host:?} is not an address of this machine"))?;
         let made_token = (options.token.is_none() && !options.no_token).then(random_token).transpose()?;
         options.token = options.token.or(made_token.clone());
         let access = Access::new(&options, address.ip())?;
         let listener = TcpListener::bind(address)
-            .with_context(|| format!("cannot listen on {address}; --port 0 picks a free port"))?;
+            .with_context(|| format!("cannot listen on {address}; `port=0` picks a free port"))?;
         let service = Arc::new(Service::open(workspace, run, options.dataset, progress)?);
         // One thread is enough for the sockets, as every answer is computed by a lane's own.
         let runtime = runtime::Builder::new_current_thread().enable_all().build()?;

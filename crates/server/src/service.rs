@@ -17,6 +17,7 @@ use cross_engine::{
     SharedEngine, SimilarOptions, SurprisesOptions, Workspace,
 };
 use cross_train::RunOrData;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -62,9 +63,10 @@ pub(crate) struct Service {
 pub(crate) struct NoOptions {}
 
 /// Which run to go over to.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct ReloadOptions {
+    /// The new run's folder. By default, the present one.
     run: Option<PathBuf>,
 }
 
@@ -169,7 +171,7 @@ impl Service {
 
     pub fn search(&self, options: SearchOptions) -> Answer {
         at_most("top", options.top.unwrap_or(0), limits::TOP)?;
-        at_most("the length of the words in bytes", options.words.len(), limits::TEXT_BYTES)?;
+        at_most("the length of the words in bytes", options.words.iter().map(String::len).sum(), limits::TEXT_BYTES)?;
         rows(&self.engine.ask_slowly(|engine| options.answer(engine))?)
     }
 

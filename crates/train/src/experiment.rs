@@ -109,8 +109,8 @@ impl<'a> Experiment<'a> {
     ) -> Result<Experiment<'a>> {
         ensure_argument!(
             !config.protocol.query_text || !texts_name_destinations(dataset),
-            "the texts of {}'s events only name their destinations, so --query-text would give each query its answer: \
-             train without it. Importing the files again without --text makes those texts the destinations' own",
+            "the texts of {}'s events only name their destinations, so `query_text` would give each query its answer: \
+             train without it. Importing the files again without `text` makes those texts the destinations' own",
             dataset.name
         );
         let split = config.protocol.split(dataset)?;

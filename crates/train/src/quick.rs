@@ -49,7 +49,7 @@ impl RunOrData {
         let found = found.with_context(|| {
             format!("{} is not a run, which is a folder with a run.json, and {what}", path.display())
         })?;
-        ensure_argument!(dataset.is_none(), "{} is data and not a run, so --dataset does not apply", path.display());
+        ensure_argument!(dataset.is_none(), "{} is data and not a run, so `dataset` does not apply", path.display());
         // The engine names the strays.
         let strays = found.stray_notes();
         found.notes.iter().filter(|note| !strays.contains(note)).for_each(|note| progress.note(note));

@@ -1,7 +1,7 @@
 //! `cross audit`
 
 use anyhow::{Result, ensure};
-use cross::report::{Table, count};
+use cross_report::{Table, count};
 
 use crate::{app::App, run_args::RunArgs};
 
@@ -29,10 +29,10 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let printed = if app.json { app.print_json(&audit) } else { app.print(table) };
     let reads_future = run.manifest.reads_future();
     let cause =
-        if reads_future { ": its summaries' schedule reads the future. Train with --schedule growing" } else { "" };
+        if reads_future { ": its summaries' schedule reads the future. Train with `schedule=growing`" } else { "" };
     ensure!(
         !audit.has_telling_drafts(),
-        "the run's drafts give the answer away, since each only names its destination. Train without --query-text"
+        "the run's drafts give the answer away, since each only names its destination. Train without `query_text`"
     );
     ensure!(audit.passed, "the run breaks the rule of time{cause}");
     printed

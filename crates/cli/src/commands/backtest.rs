@@ -3,16 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cross::{
-    common::invalid_argument,
-    data::{Format, Import, parse_span},
-    report::{Table, percent, printable},
-    train::{Backtest, BacktestResults},
-};
+use cross_common::invalid_argument;
+use cross_data::{Format, Import, parse_span};
+use cross_report::{Table, percent, printable};
+use cross_train::{Backtest, BacktestResults};
 
 use crate::{
     app::App,
     run_args::{OutArgs, RunArgs},
+    spelling::as_flags,
 };
 
 #[derive(clap::Args)]
@@ -48,7 +47,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let (run, dataset) = args.run.open(app)?;
     // A fault in the call is found before any text is embedded.
     if !run.is_static() {
-        parse_span(&args.every, dataset.graph.clock()).map_err(|error| invalid_argument!("--every: {error}"))?;
+        parse_span(&args.every, dataset.graph.clock()).map_err(|error| invalid_argument!("`every`: {error}"))?;
     }
     let read = |path: &PathBuf| {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
@@ -62,8 +61,10 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         compared: args.compare.iter().map(read).collect::<Result<_>>()?,
         ..Backtest::every(&args.every)
     };
-    let results = backtest
-        .run(&cross::Engine::new(&app.workspace, run.clone(), dataset.clone(), None, &app.progress)?, &app.progress)?;
+    let results = backtest.run(
+        &cross_engine::Engine::new(&app.workspace, run.clone(), dataset.clone(), None, &app.progress)?,
+        &app.progress,
+    )?;
     if let Some((path, format)) = format {
         format.save(&results.lists_table(&dataset), path)?;
         app.note(format!("Wrote {}", path.display()));
@@ -91,6 +92,6 @@ fn page(results: &BacktestResults) -> String {
             if index == 0 { String::new() } else { with_margin(own.model_lead, own.model_lead_interval) },
         ]);
     }
-    let notes: String = results.notes.iter().map(|note| format!("\n{note}")).collect();
+    let notes: String = results.notes.iter().map(|note| format!("\n{}", as_flags(note))).collect();
     format!("\nBacktest of {}\n\n{table}\n\n± is a 95% interval.{notes}", results.describe())
 }

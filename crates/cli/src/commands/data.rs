@@ -3,12 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cross::{
-    common::Progress,
-    data::{HeavyTailed, Origin},
-    engine::trace_earlier_rows,
-    report::{Table, count},
-};
+use cross_common::Progress;
+use cross_data::{HeavyTailed, Origin};
+use cross_engine::trace_earlier_rows;
+use cross_report::{Table, count};
 use serde_json::json;
 
 use super::{

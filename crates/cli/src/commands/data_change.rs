@@ -3,11 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cross::{
-    common::ensure_argument,
-    data::{Format, Removed, Selection, nodes_path},
-    report::{count, printable},
-};
+use cross_common::ensure_argument;
+use cross_data::{Format, Removed, Selection, nodes_path};
+use cross_report::{count, printable};
 
 use crate::app::App;
 
@@ -58,7 +56,7 @@ pub fn export(ExportArgs { dataset, out, overwrite }: ExportArgs, app: &App) -> 
     for path in [out.clone(), nodes_path(&out)] {
         ensure_argument!(
             overwrite || !path.exists(),
-            "{} exists: choose another --out, or add --overwrite",
+            "{} exists: choose another `out`, or add `overwrite`",
             path.display()
         );
     }

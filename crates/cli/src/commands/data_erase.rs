@@ -1,12 +1,10 @@
 //! `cross data forget`, `cross data allow` and `cross data remove`
 
 use anyhow::Result;
-use cross::{
-    engine::{self, Erased, Erasure},
-    report::{Table, count, printable},
-};
+use cross_engine::{Erased, Erasure};
+use cross_report::{Table, count, printable};
 
-use crate::app::App;
+use crate::{app::App, spelling::as_flags};
 
 #[derive(clap::Args)]
 pub struct RemoveArgs {
@@ -51,13 +49,13 @@ impl RemoveArgs {
 }
 
 pub fn remove(args: RemoveArgs, app: &App) -> Result<()> {
-    let erased = engine::remove_dataset(&app.workspace, &args.dataset, args.erasure(), &app.progress)?;
+    let erased = cross_engine::remove_dataset(&app.workspace, &args.dataset, args.erasure(), &app.progress)?;
     print(&erased, app)
 }
 
 pub fn forget(ForgetArgs { from, id, in_advance }: ForgetArgs, app: &App) -> Result<()> {
     let erasure = Erasure { in_advance, ..from.erasure() };
-    print(&engine::forget(&app.workspace, &from.dataset, &id, erasure, &app.progress)?, app)?;
+    print(&cross_engine::forget(&app.workspace, &from.dataset, &id, erasure, &app.progress)?, app)?;
     if !erasure.dry_run {
         app.note("The id stays out of later imports and appends, until `cross data allow` lets it back in.");
     }
@@ -104,7 +102,7 @@ fn print(erased: &Erased, app: &App) -> Result<()> {
     }
     if !erased.out_of_reach.is_empty() {
         page += "\n\nOut of reach:";
-        page.extend(erased.out_of_reach.iter().map(|note| format!("\n- {note}")));
+        page.extend(erased.out_of_reach.iter().map(|note| format!("\n- {}", as_flags(note))));
     }
     app.print(printable(&page))
 }

@@ -3,11 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cross::{
-    data::{Appended, End, Import, Kinds, LabelOf, Mapping, format_time},
-    engine::ResourceKind,
-    report::{Table, count},
-};
+use cross_data::{Appended, End, Import, Kinds, LabelOf, Mapping, format_time};
+use cross_engine::ResourceKind;
+use cross_report::{Table, count};
 use serde_json::json;
 
 use super::data_stats::{nodes_row, show};
@@ -175,7 +173,7 @@ pub fn import(args: ImportArgs, app: &App) -> Result<()> {
 pub fn append(args: AppendArgs, app: &App) -> Result<()> {
     let import = args.reading.of(args.files, app)?;
     let Appended { name, added, totals, clock, mapping, notes, .. } =
-        app.workspace.library().append(&args.dataset, &import, false)?;
+        app.workspace.library().append(&args.dataset, &import)?;
     notes.iter().for_each(|note| app.note(note));
     let [first, last] = totals.span.unwrap_or_default().map(|time| format_time(time, &clock));
     if app.json {

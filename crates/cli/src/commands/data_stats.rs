@@ -1,11 +1,9 @@
 //! A dataset's statistics for a person, as `cross data stats` and an import print them.
 
 use anyhow::Result;
-use cross::{
-    data::{Dataset, format_time},
-    graph::{Degrees, Stats},
-    report::{Table, count},
-};
+use cross_data::{Dataset, format_time};
+use cross_graph::{Degrees, Stats};
+use cross_report::{Table, count};
 use serde_json::{Value, json};
 
 use crate::app::App;

@@ -3,16 +3,14 @@
 use std::path::Path;
 
 use anyhow::Result;
-use cross::{
-    data::{Format, batch, write_npy},
-    engine::{id_columns, vector_table},
-    report::{count, printable},
-};
+use cross_data::{Format, batch, write_npy};
+use cross_engine::{id_columns, vector_table};
+use cross_report::{count, printable};
 use serde_json::json;
 
 use crate::{
     app::App,
-    run_args::{MomentArgs, OutArgs, RUN_OR_DATA, RunArgs, announce_time},
+    run_args::{OutArgs, RUN_OR_DATA, RunArgs, announce_time, engine_at},
 };
 
 #[derive(clap::Args)]
@@ -23,8 +21,9 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
-    #[command(flatten)]
-    moment: MomentArgs,
+    /// The time to ask about, by default just after the last event. Only earlier events are read.
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
+    at: Option<String>,
     /// Write the model's own state of each node, in place of vectors whose cosines say how alike nodes are
     #[arg(long)]
     state: bool,
@@ -38,14 +37,14 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         Some("npy") => (Some(out.to_owned()), None),
         Some("parquet") => (None, Some(out.to_owned())),
         None => (Some(out.with_extension("npy")), Some(out.with_extension("parquet"))),
-        Some(_) => return Err(cross::common::invalid_argument!("--out takes NAME.npy, NAME.parquet or a bare NAME")),
+        Some(_) => return Err(cross_common::invalid_argument!("--out takes NAME.npy, NAME.parquet or a bare NAME")),
     };
     let ids = npy.as_ref().map(|path| path.with_extension("ids.csv"));
     let files: Vec<_> = [&npy, &ids, &parquet].into_iter().flatten().collect();
     args.out.check(&files)?;
 
     let opened = args.run.open_any(app)?;
-    let engine = args.moment.engine(&opened, app)?;
+    let engine = engine_at(&opened, args.at.as_deref(), app)?;
     let dataset = opened.dataset;
     let time = announce_time(&engine, app);
     let vectors = if args.state { engine.node_states(None)? } else { engine.node_vectors(None)? };

@@ -1,7 +1,7 @@
 //! `cross evaluate`
 
 use anyhow::Result;
-use cross::train::evaluate;
+use cross_train::evaluate;
 
 use crate::{app::App, protocol_args::ProtocolArgs, results, run_args::RunArgs};
 

@@ -1,16 +1,13 @@
 //! `cross explain`
 
 use anyhow::Result;
-use cross::{
-    common::{ensure_argument, write_file},
-    data::End,
-    engine::{Explanation, Party},
-    report::{Table, count, explanation_page, one_line, percent},
-};
+use cross_common::{ensure_argument, write_file};
+use cross_engine::{ExplainOptions, Explanation, Party};
+use cross_report::{Table, count, explanation_page, one_line, percent};
 
 use crate::{
     app::App,
-    run_args::{MomentArgs, OutArgs, RUN_OR_DATA, RunArgs, announce_time, node},
+    run_args::{OutArgs, RUN_OR_DATA, RunArgs, announce_time, engine_at},
 };
 
 #[derive(clap::Args)]
@@ -19,14 +16,8 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
-    /// The link's source
-    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
-    source: String,
-    /// The link's destination
-    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
-    destination: String,
     #[command(flatten)]
-    moment: MomentArgs,
+    options: ExplainOptions,
     #[command(flatten)]
     out: OutArgs,
 }
@@ -36,13 +27,10 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     ensure_argument!(is_page, "--out takes a name that ends in .html");
     args.out.check(&args.out.out)?;
     let opened = args.run.open_any(app)?;
-    let ends = (
-        node(&opened.dataset, &args.source, End::Source)?,
-        node(&opened.dataset, &args.destination, End::Destination)?,
-    );
-    let engine = args.moment.engine(&opened, app)?;
+    let [source, destination] = args.options.ends(&opened.dataset)?;
+    let engine = engine_at(&opened, args.options.at.as_deref(), app)?;
     announce_time(&engine, app);
-    let explanation = engine.explain(ends.0, ends.1, None)?;
+    let explanation = engine.explain(source, destination, None)?;
     if let Some(path) = &args.out.out {
         write_file(path, explanation_page(&explanation)?.as_bytes())?;
         app.note(format!("Wrote {}", path.display()));

@@ -1,16 +1,12 @@
 //! `cross search` and `cross similar`
 
 use anyhow::Result;
-use cross::{
-    Engine,
-    data::End,
-    engine::{Hits, Lookup, node_text},
-    report::{Table, one_line},
-};
+use cross_engine::{Engine, Hits, SearchOptions, SimilarOptions, node_text};
+use cross_report::{Table, one_line};
 
 use crate::{
     app::App,
-    run_args::{MomentArgs, RUN_OR_DATA, RunArgs, any_node},
+    run_args::{RUN_OR_DATA, RunArgs, engine_at},
 };
 
 #[derive(clap::Args)]
@@ -18,11 +14,8 @@ use crate::{
 pub struct SearchArgs {
     #[command(flatten)]
     run: RunArgs,
-    /// What to look for: a topic, a name or a sentence
-    #[arg(required = true)]
-    words: Vec<String>,
     #[command(flatten)]
-    lookup: LookupArgs,
+    options: SearchOptions,
 }
 
 #[derive(clap::Args)]
@@ -30,47 +23,22 @@ pub struct SearchArgs {
 pub struct SimilarArgs {
     #[command(flatten)]
     run: RunArgs,
-    /// The node to compare with; where two kinds share the id, write user:ID for a source and item:ID for a destination
-    #[arg(allow_negative_numbers = true)]
-    id: String,
     #[command(flatten)]
-    lookup: LookupArgs,
+    options: SimilarOptions,
 }
 
-#[derive(clap::Args)]
-struct LookupArgs {
-    #[command(flatten)]
-    moment: MomentArgs,
-    /// How many nodes
-    #[arg(long, value_name = "K", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
-    top: u32,
-    /// Find only the nodes that have been at this end of an event
-    #[arg(long, value_parser = ["sources", "destinations"])]
-    among: Option<String>,
+pub fn search(SearchArgs { run, options }: SearchArgs, app: &App) -> Result<()> {
+    let engine = engine_at(&run.open_any(app)?, options.at.as_deref(), app)?;
+    show(&options.hits(&engine)?, &engine, app)
 }
 
-impl LookupArgs {
-    fn lookup(&self) -> Lookup {
-        let among = self.among.as_ref().map(|end| if end == "sources" { End::Source } else { End::Destination });
-        Lookup { among, ..Lookup::top(self.top as usize) }
-    }
-}
-
-pub fn search(args: SearchArgs, app: &App) -> Result<()> {
-    let opened = args.run.open_any(app)?;
-    let engine = args.lookup.moment.engine(&opened, app)?;
-    show(&engine.search(&args.words.join(" "), &args.lookup.lookup())?, &engine, app)
-}
-
-pub fn similar(args: SimilarArgs, app: &App) -> Result<()> {
-    let opened = args.run.open_any(app)?;
-    let node = any_node(&opened.dataset, &args.id)?;
-    let engine = args.lookup.moment.engine(&opened, app)?;
-    app.note(one_line(
-        &format!("Like {} {}", opened.dataset.graph.nodes().name(node), node_text(&engine, node, None)),
-        120,
-    ));
-    show(&engine.similar(node, &args.lookup.lookup())?, &engine, app)
+pub fn similar(SimilarArgs { run, options }: SimilarArgs, app: &App) -> Result<()> {
+    let opened = run.open_any(app)?;
+    let node = options.node(&opened.dataset)?;
+    let engine = engine_at(&opened, options.at.as_deref(), app)?;
+    let name = opened.dataset.graph.nodes().name(node);
+    app.note(one_line(&format!("Like {name} {}", node_text(&engine, node, None)), 120));
+    show(&options.hits(&engine)?, &engine, app)
 }
 
 fn show(found: &Hits, engine: &Engine, app: &App) -> Result<()> {

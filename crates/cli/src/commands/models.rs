@@ -1,7 +1,8 @@
 //! `cross models`
 
 use anyhow::Result;
-use cross::{models::registry, report::Table};
+use cross_models::registry;
+use cross_report::Table;
 use serde_json::json;
 
 use crate::app::App;

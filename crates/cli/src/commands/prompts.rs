@@ -3,21 +3,18 @@
 use std::fs;
 
 use anyhow::{Context, Result};
-use cross::{
-    common::{ensure_argument, invalid_argument, write_file},
-    data::{Dataset, format_time, parse_time},
-    engine::{ResourceKind, Summaries, default_training},
-    eval::Difference,
-    graph::{NodeId, Time},
-    report::{Table, count, duration, one_line, printable},
-    text::{Recipe, Writer},
-    train::PromptEval,
-};
+use cross_common::{ensure_argument, invalid_argument, write_file};
+use cross_data::{Dataset, format_time, parse_time};
+use cross_engine::{ResourceKind, Summaries, default_training};
+use cross_eval::Difference;
+use cross_graph::{NodeId, Time};
+use cross_report::{Table, count, duration, one_line, printable};
+use cross_text::{Recipe, Writer};
+use cross_train::PromptEval;
 use serde_json::json;
 
 use crate::{
     app::App,
-    run_args::any_node,
     summary_args::{self, SummaryArgs},
 };
 
@@ -146,7 +143,7 @@ fn render(args: RenderArgs, app: &App) -> Result<()> {
     let (dataset, recipe) = args.chosen.open(app)?;
     let (graph, all) = (&dataset.graph, dataset.graph.through(Time::MAX));
     let busiest = || (0..graph.nodes().len() as u32).max_by_key(|&node| all.history(node).len()).context("no nodes");
-    let node = args.node.map_or_else(busiest, |id| any_node(&dataset, &id))?;
+    let node = args.node.map_or_else(busiest, |id| cross_engine::node_option(&dataset, &id, None))?;
     let last = recipe.schedule.times(&all, node).pop().or_else(|| Some(all.event(*all.history(node).last()?).time));
     let time = match args.at {
         Some(time) => parse_time(&time, graph.clock()).map_err(|error| invalid_argument!("--at: {error:#}"))?,

@@ -3,10 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cross::{
-    report::{count, printable},
-    train::{Refitted, refit},
-};
+use cross_report::{count, printable};
+use cross_train::{Refitted, refit};
 
 use crate::{app::App, run_args::RunArgs, train_args::destination};
 

@@ -3,11 +3,9 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cross::{
-    common::{ensure_argument, write_file},
-    report::report_page,
-    train::Overview,
-};
+use cross_common::{ensure_argument, write_file};
+use cross_report::report_page;
+use cross_train::Overview;
 
 use crate::{app::App, run_args::OutArgs};
 

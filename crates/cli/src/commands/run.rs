@@ -1,11 +1,9 @@
 //! `cross run`
 
 use anyhow::Result;
-use cross::{
-    engine::Summaries,
-    report::{Table, count, printable},
-    train::{Ablation, Experiment, ablate, check_ablation},
-};
+use cross_engine::Summaries;
+use cross_report::{Table, count, printable};
+use cross_train::{Ablation, Experiment, ablate, check_ablation};
 
 use crate::{
     app::App,

@@ -3,10 +3,8 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cross::{
-    engine::{Run, ServerPermit},
-    server::{Options, Server},
-};
+use cross_engine::{Run, ServerPermit};
+use cross_server::{Options, Server};
 
 use crate::{
     app::App,

@@ -3,21 +3,15 @@
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use cross::{
-    common::ensure_argument,
-    data::{Dataset, Format, batch, format_time, text_array},
-    engine::{Summaries, export_summaries, import_summaries},
-    graph::{Chains, NodeId, Time},
-    report::{count, one_line},
-    text::{Recipe, SetStatus, Turn, Writer, turns},
-};
+use cross_common::ensure_argument;
+use cross_data::{Dataset, Format, batch, format_time, text_array};
+use cross_engine::{Summaries, export_summaries, import_summaries};
+use cross_graph::{Chains, NodeId, Time};
+use cross_report::{count, one_line};
+use cross_text::{Recipe, SetStatus, Turn, Writer, turns};
 use serde_json::{Value, json};
 
-use crate::{
-    app::App,
-    run_args::{OutArgs, any_node},
-    summary_args,
-};
+use crate::{app::App, run_args::OutArgs, summary_args};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -97,7 +91,7 @@ fn latest(dataset: &Dataset, app: &App) -> Result<(Recipe, Chains)> {
     let recipe =
         recipe.with_context(|| format!("{} has no summaries yet: `cross summarize` makes them", dataset.name))?;
     app.note(format!("Summaries: {}", summary_args::describe(&recipe)));
-    let (chains, report) = app.workspace.for_dataset(&dataset)?.summarizer()?.read(&dataset.graph, &recipe)?;
+    let (chains, report) = app.workspace.for_dataset(dataset)?.summarizer()?.read(&dataset.graph, &recipe)?;
     if let Err(gaps) = report.ensure_complete() {
         app.note(format!("Note: {gaps}"));
     }
@@ -149,7 +143,7 @@ fn show(args: ShowArgs, app: &App) -> Result<()> {
     let dataset = summarised(args.dataset.as_deref(), app)?;
     let (graph, (recipe, chains)) = (&dataset.graph, latest(&dataset, app)?);
     let node = match args.id.or(args.node) {
-        Some(id) => any_node(&dataset, &id)?,
+        Some(id) => cross_engine::node_option(&dataset, &id, None)?,
         None => (0..graph.nodes().len() as NodeId).max_by_key(|&node| chains.of(node).len()).context("no nodes")?,
     };
 

@@ -1,20 +1,16 @@
 //! `cross summarize`
 
 use anyhow::Result;
-use cross::{
-    Config,
-    common::invalid_argument,
-    data::{Dataset, format_time, parse_time},
-    engine::{Summaries, default_training},
-    graph::Time,
-    report::{count, one_line, printable},
-    text::{Recipe, Report, Writer},
-};
+use cross_common::invalid_argument;
+use cross_data::{Dataset, format_time, parse_time};
+use cross_engine::{Config, Summaries, default_training};
+use cross_graph::Time;
+use cross_report::{count, one_line, printable};
+use cross_text::{Recipe, Report, Writer};
 use serde_json::Value;
 
 use crate::{
     app::App,
-    run_args::any_node,
     summary_args::{self, SummaryArgs},
 };
 
@@ -78,10 +74,10 @@ pub fn run(args: Args, app: &App) -> Result<()> {
 
 fn one_node(id: &str, args: &Args, dataset: &Dataset, recipe: &Recipe, app: &App) -> Result<()> {
     let graph = &dataset.graph;
-    let node = any_node(dataset, id)?;
+    let node = cross_engine::node_option(dataset, id, None)?;
     let all = graph.through(graph.last_regular_time().unwrap_or(Time::MAX));
     let time = match &args.at {
-        Some(time) => parse_time(time, graph.clock()).map_err(|error| invalid_argument!("--at: {error:#}"))?,
+        Some(time) => parse_time(time, graph.clock()).map_err(|error| invalid_argument!("`at`: {error:#}"))?,
         None => all.history(node).last().map_or(Time::MAX, |&link| all.event(link).time),
     };
     let summaries = Summaries::of(&app.workspace, dataset);

@@ -1,16 +1,14 @@
 //! `cross surprises`
 
 use anyhow::Result;
-use cross::{
-    data::{Dataset, format_time},
-    engine::{Period, Surprise, time_option},
-    ranker::node_name,
-    report::{chance, count, one_line},
-};
+use cross_data::{Dataset, format_time};
+use cross_engine::{Surprise, SurprisesOptions};
+use cross_ranker::node_name;
+use cross_report::{chance, count, one_line};
 
 use crate::{
     app::App,
-    run_args::{RUN_OR_DATA, RunArgs},
+    run_args::{RUN_OR_DATA, RunArgs, engine_at},
 };
 
 #[derive(clap::Args)]
@@ -18,26 +16,15 @@ use crate::{
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
-    /// The period's first time [default: the end of the run's validation period]
-    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
-    since: Option<String>,
-    /// The time before which the period ends [default: after the last event]
-    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
-    until: Option<String>,
-    /// How many messages
-    #[arg(long, value_name = "K", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
-    top: u32,
+    #[command(flatten)]
+    options: SurprisesOptions,
 }
 
 pub fn run(args: Args, app: &App) -> Result<()> {
     let opened = args.run.open_any(app)?;
     let dataset = &opened.dataset;
-    let period = Period {
-        since: time_option(dataset, "--since", args.since.as_deref())?,
-        until: time_option(dataset, "--until", args.until.as_deref())?,
-        top: args.top as usize,
-    };
-    let engine = opened.engine(&app.workspace, None, &app.progress)?.reporting_to(app.progress.clone());
+    let period = args.options.period(dataset)?;
+    let engine = engine_at(&opened, None, app)?;
     let found = engine.surprises(&period)?;
     let read = if engine.run().takes_drafts() { ", each with its own text and its other destinations" } else { "" };
     app.note(format!("Judged {} messages{read}.", count(found.messages)));

@@ -1,7 +1,7 @@
 //! `cross train`
 
 use anyhow::Result;
-use cross::train::Experiment;
+use cross_train::Experiment;
 
 use crate::{
     app::App,

@@ -3,15 +3,13 @@
 use std::path::Path;
 
 use anyhow::Result;
-use cross::{
-    common::{ensure_argument, invalid_argument},
-    data::parse_time,
-    graph::{
-        Clock,
-        expressiveness::{Family, Isomorphism, Refinement, Snapshots, Stamped},
-    },
-    report::{Table, count, printable},
+use cross_common::{ensure_argument, invalid_argument};
+use cross_data::parse_time;
+use cross_graph::{
+    Clock,
+    expressiveness::{Family, Isomorphism, Refinement, Snapshots, Stamped},
 };
+use cross_report::{Table, count, printable};
 use serde_json::json;
 
 use crate::app::App;

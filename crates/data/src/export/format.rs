@@ -46,7 +46,7 @@ impl Format {
             "json" => Ok(Format::Json),
             "jsonl" | "ndjson" => Ok(Format::JsonLines),
             "parquet" => Ok(Format::Parquet),
-            _ => Err(invalid_argument!("--out takes a name that ends in .csv, .json, .jsonl or .parquet")),
+            _ => Err(invalid_argument!("`out` takes a name that ends in .csv, .json, .jsonl or .parquet")),
         }
     }
 

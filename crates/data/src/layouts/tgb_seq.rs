@@ -112,7 +112,7 @@ fn periods(roles: &[(Time, Role)], stem: &str) -> Result<Periods> {
         periods.split = Some(Split { training_end: cut, validation_end: training_end });
         periods.notes.push(format!(
             "{stem}'s validation and test events overlap in time, so validation takes the last training events. Its \
-             tested sources are new: under --protocol tgb-seq, add --set protocol.events=all."
+             tested sources are new: under `protocol=tgb-seq`, add `set` protocol.events=all."
         ));
     }
     for (event, &(time, role)) in (0..).zip(roles) {

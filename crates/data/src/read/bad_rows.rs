@@ -21,7 +21,7 @@ impl BadRows {
     pub fn meet(&mut self, error: anyhow::Error) -> Result<()> {
         if !self.skip {
             return Err(invalid_data!(
-                "{error:#}\nCorrect the row, or import with --skip-bad-rows to leave out such rows."
+                "{error:#}\nCorrect the row, or import with `skip_bad_rows` to leave out such rows."
             ));
         }
         self.count += 1;
@@ -41,7 +41,7 @@ pub(super) fn missing(what: &str, cell: &str) -> anyhow::Error {
     match cell {
         "" => anyhow!("the {what} is empty"),
         _ => anyhow!(
-            "the {what} is {}, which stands for a missing value; if it is an id, pass --not-missing {cell:?}",
+            "the {what} is {}, which stands for a missing value; if it is an id, pass `not_missing={cell:?}`",
             quote(cell)
         ),
     }

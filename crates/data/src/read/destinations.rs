@@ -70,7 +70,7 @@ fn plain_list<'a>(cell: &'a str, split: Option<&str>, are_recipients: bool) -> R
     let is_list = are_recipients || inside_brackets(cell).is_some();
     if let Some(mark) = cell.chars().find(|&mark| matches!(mark, ';' | '|' | '\n') || is_list && mark == ',') {
         bail!(invalid_argument!(
-            "{} could be one destination or several: say which with --split {mark:?} or --split none",
+            "{} could be one destination or several: say which with `split={mark:?}` or `split=none`",
             quote(cell)
         ));
     }

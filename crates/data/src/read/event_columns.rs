@@ -115,9 +115,9 @@ impl EventColumns {
         let time = time(table, request, &memory, &taken)?;
         let (Some(source), Some(time), false) = (source, &time, destinations.is_empty()) else {
             let needs = [
-                (source.is_none(), "--source COLUMN"),
-                (destinations.is_empty(), "--destination COLUMN"),
-                (time.is_none(), "--time COLUMN (or --no-time)"),
+                (source.is_none(), "`source=COLUMN`"),
+                (destinations.is_empty(), "`destination=COLUMN`"),
+                (time.is_none(), "`time=COLUMN` (or `no_time`)"),
             ];
             let options = Vec::from_iter(needs.iter().filter(|(is_needed, _)| *is_needed).map(|&(_, option)| option));
             bail!(invalid_argument!(
@@ -130,7 +130,7 @@ impl EventColumns {
         taken.extend(time);
         if let Some(&twice) = taken.iter().find(|column| taken.iter().filter(|other| other == column).count() > 1) {
             bail!(invalid_argument!(
-                "{}: column {} has two roles; name --source, --destination and --time",
+                "{}: column {} has two roles; name `source`, `destination` and `time`",
                 table.name,
                 quote(&table.columns[twice])
             ));
@@ -195,7 +195,7 @@ impl EventColumns {
         let label = old.label.as_ref().map(|(name, _)| name).filter(|_| self.label.is_none());
         let key = old.key.as_ref().filter(|_| self.key.is_none() && request.mapping.key.is_none());
         let parts =
-            [(text, "--text COLUMN or --no-text"), (label, "--label COLUMN"), (key, "--key COLUMN or --no-key")];
+            [(text, "`text=COLUMN` or `no_text`"), (label, "`label=COLUMN`"), (key, "`key=COLUMN` or `no_key`")];
         for (lost, options) in parts {
             let name = lost.map(|name| quote(name)).unwrap_or_default();
             ensure_argument!(

@@ -92,7 +92,7 @@ impl Siblings<'_> {
             let is_of_nodes =
                 guess::time(table).is_none() && NodeColumns::find(table, request, &request.mapping, &|_| false).is_ok();
             match is_of_nodes {
-                true => invalid_argument!("{error:#}\nIf it is a table of nodes, give it as --nodes {}", table.name),
+                true => invalid_argument!("{error:#}\nIf it is a table of nodes, give it as `nodes={}`", table.name),
                 false => error,
             }
         })?;
@@ -110,7 +110,7 @@ impl Siblings<'_> {
                 bail!(invalid_argument!("{}: its events would have no times, and {whose} have", table.name))
             }
             (false, Some(true)) => bail!(invalid_argument!(
-                "{}: its events have times, and {whose} have none; pass --no-time to leave the times out",
+                "{}: its events have times, and {whose} have none; pass `no_time` to leave the times out",
                 table.name
             )),
             _ => Ok(()),
@@ -146,7 +146,7 @@ impl Siblings<'_> {
         match (is_related && table.columns.len() > own && !may_be_renamed && !may_lose_text, lacks_events) {
             (false, _) => Err(question),
             (true, true) if !request.skip_bad_rows => {
-                Err(invalid_argument!("{question:#}\nIf its rows are no events, leave them out with --skip-bad-rows."))
+                Err(invalid_argument!("{question:#}\nIf its rows are no events, leave them out with `skip_bad_rows`."))
             }
             _ => Ok((table, columns)),
         }

@@ -105,7 +105,7 @@ impl EventTexts {
                 && names_destinations(&records.events, mapping.kinds == Some(Kinds::Two), part)
             {
                 let outcome = match request.mapping.text {
-                    Some(_) => "It cannot serve as a draft; without --text it becomes the destination's own text",
+                    Some(_) => "It cannot serve as a draft; without `text` it becomes the destination's own text",
                     None => "It is taken for that node's text, from when it was first seen",
                 };
                 notes.push(format!("the column {} only names the destination. {outcome}", quote(name)));

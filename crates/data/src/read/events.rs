@@ -153,7 +153,7 @@ impl Reader<'_> {
         self.event_texts.start(&table, &columns);
         let mut unused = columns.unused(&table);
         unused.retain(|&column| self.unused.insert(table.columns[column].clone()));
-        self.notes.extend(unused_note(&table, &unused, "--text and --label"));
+        self.notes.extend(unused_note(&table, &unused, "`text` and `label`"));
         // Growing step by step would have the system clear twice the memory, which can take as long as parsing does.
         let rows = table.likely_lines(source);
         self.events.reserve(rows);
@@ -167,7 +167,7 @@ impl Reader<'_> {
                 let has_gap =
                     row.get(columns.source).is_empty() || columns.time.all().iter().any(|&at| row.get(at).is_empty());
                 match may_continue && has_gap && self.events.len() > first && Error::of(&error).is_none() {
-                    true => anyhow!("{error:#}; if the row continues the one above, pass --fill-down"),
+                    true => anyhow!("{error:#}; if the row continues the one above, pass `fill_down`"),
                     false => error,
                 }
             })
@@ -280,7 +280,7 @@ fn ensure_steps_stay_steps(request: &Request, events: &[Event]) -> Result<()> {
     ensure_argument!(
         *old.clock == Clock::Unix || request.mapping.time_unit.is_some() || !time::is_date_among_steps(new.time, last),
         "{}: the time {} looks like a date, and this dataset's times are steps up to {last}: \
-         if it is a step too, say so with --time-unit",
+         if it is a step too, say so with `time_unit`",
         request.shown(),
         new.time
     );
@@ -312,8 +312,8 @@ fn settle_kinds(
     let ends = if request.onto.is_some() { Vec::new() } else { ends_by_node(events, names.len()) };
     match names.iter().zip(ends).find(|&(name, ends)| ends == BOTH_ENDS && !mail::is_bare_address(name)) {
         Some((name, _)) => Err(invalid_argument!(
-            "{}: {} is both a source and a destination. If it is the same node at both ends, pass --kinds one; \
-             if they are different things, such as a user and an item, pass --kinds two",
+            "{}: {} is both a source and a destination. If it is the same node at both ends, pass `kinds=one`; \
+             if they are different things, such as a user and an item, pass `kinds=two`",
             request.shown(),
             quote(name)
         )),

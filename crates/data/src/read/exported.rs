@@ -108,19 +108,19 @@ impl Export {
         let old = request.remembered().cloned().unwrap_or_default();
         let clock = given.time_unit.filter(|_| given.time_unit != old.time_unit).map(TimeUnit::clock);
         let contrary = [
-            (given.source.is_some() && given.source != own.source, "--source"),
-            (!given.destination.is_empty() && given.destination != own.destination, "--destination"),
-            (!given.time.is_empty() && given.time != own.time, "--time"),
-            (given.timeless && !own.timeless, "--no-time"),
-            (given.text.is_some() && given.text != own.text, "--text or --no-text"),
-            (given.destination_text != old.destination_text, "--destination-text"),
-            (given.label.is_some() && given.label != own.label, "--label"),
-            (given.key.is_some() && given.key != own.key, "--key or --no-key"),
-            (given.kinds.is_some() && given.kinds != own.kinds, "--kinds"),
-            (clock.is_some() && clock != self.form.clock, "--time-unit"),
-            (given.split != old.split && given.split.as_deref() != Some(""), "--split"),
-            (given.time_zone != old.time_zone, "--time-zone"),
-            (given.fill_down, "--fill-down"),
+            (given.source.is_some() && given.source != own.source, "`source`"),
+            (!given.destination.is_empty() && given.destination != own.destination, "`destination`"),
+            (!given.time.is_empty() && given.time != own.time, "`time`"),
+            (given.timeless && !own.timeless, "`no_time`"),
+            (given.text.is_some() && given.text != own.text, "`text` or `no_text`"),
+            (given.destination_text != old.destination_text, "`destination_text`"),
+            (given.label.is_some() && given.label != own.label, "`label`"),
+            (given.key.is_some() && given.key != own.key, "`key` or `no_key`"),
+            (given.kinds.is_some() && given.kinds != own.kinds, "`kinds`"),
+            (clock.is_some() && clock != self.form.clock, "`time_unit`"),
+            (given.split != old.split && given.split.as_deref() != Some(""), "`split`"),
+            (given.time_zone != old.time_zone, "`time_zone`"),
+            (given.fill_down, "`fill_down`"),
         ];
         contrary.into_iter().find(|&(is_contrary, _)| is_contrary).map(|(_, option)| option)
     }
@@ -144,7 +144,7 @@ pub(super) fn events(
         !has_others && tables.len() <= 1,
         refusal(&first, "which is read alone: append any other files afterwards")
     );
-    let table = tables.pop().ok_or_else(|| invalid_argument!("{first} is a table of nodes: give it as --nodes"))?;
+    let table = tables.pop().ok_or_else(|| invalid_argument!("{first} is a table of nodes: give it as `nodes`"))?;
     let export = Export::of(&table)?;
     if let Some(option) = export.contrary_option(request) {
         return Err(refusal(&table.name, &format!("which says itself how it is read: leave out {option}")));

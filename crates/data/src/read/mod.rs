@@ -33,7 +33,7 @@ const MIN_EVENTS_TO_JUDGE: usize = 10;
 pub(crate) fn read(request: &Request) -> Result<Dataset> {
     ensure_argument!(
         request.mapping.node_names().is_empty() || !request.nodes.is_empty(),
-        "--node-id, --node-text, --node-label and --node-time need --nodes FILE"
+        "`node_id`, `node_text`, `node_label` and `node_time` need `nodes=FILE`"
     );
     let mut bad_rows = BadRows::new(request.skip_bad_rows);
     let Events { mut records, clock, mapping, domain, keeps_order, sightings, display_names, mut notes } =
@@ -92,7 +92,7 @@ fn never_repeating(records: &Records) -> Vec<String> {
     ends.into_iter()
         .filter(|&(_, repeats)| !repeats && records.events.len() >= MIN_EVENTS_TO_JUDGE)
         .map(|(end, _)| {
-            format!("no {end} id ever repeats: if that column is a row number, choose another with --{end}")
+            format!("no {end} id ever repeats: if that column is a row number, choose another with `{end}`")
         })
         .collect()
 }

@@ -34,7 +34,7 @@ pub(super) struct NodeColumns {
     updates: Vec<usize>,
 }
 
-/// What `--node-time` takes to say that the texts hold at all times.
+/// What `node_time` takes to say that the texts hold at all times.
 const NO_TIME: &str = "none";
 
 /// The end whose column has this name, or whose nodes usually go by it.
@@ -71,7 +71,7 @@ impl NodeColumns {
         };
         let id = match chosen(&given.node_id, &old.node_id)? {
             Some(column) => column,
-            None => id_column(table, &[events, old], is_id).ok_or_else(|| ask("--node-id"))?,
+            None => id_column(table, &[events, old], is_id).ok_or_else(|| ask("`node_id`"))?,
         };
         let is_undated = given.node_time.as_ref().or(old.node_time.as_ref()).is_some_and(|name| name == NO_TIME);
         let time = if is_undated { None } else { chosen(&given.node_time, &old.node_time)? };
@@ -89,10 +89,10 @@ impl NodeColumns {
             let is_text = |&column: &usize| columns::has_word(&table.columns[column], "name title description");
             texts = table.others(&taken).into_iter().filter(is_text).collect();
         }
-        ensure!(!texts.is_empty() || label.is_some() || time.is_some(), ask("--node-text"));
+        ensure!(!texts.is_empty() || label.is_some() || time.is_some(), ask("`node_text`"));
         ensure_argument!(
             label.is_none_or(|label| !texts.contains(&label)),
-            "a node's text must not hold its label: choose another --node-text"
+            "a node's text must not hold its label: choose another `node_text`"
         );
         let is_update = |&column: &usize| columns::is_update_time(&table.columns[column]);
         let is_open = time.is_none() && !is_undated && !texts.is_empty();
@@ -109,8 +109,8 @@ impl NodeColumns {
                 || crate::time::is_number(cell) && columns::has_word(name, "at on date time timestamp ts");
             ensure_argument!(
                 !is_time,
-                "column {} says that the text was written at {}, and earlier events must not see it: pass --node-time \
-                 {name:?} to use each text from that time on, or --node-time {NO_TIME} if the texts have not changed",
+                "column {} says that the text was written at {}, and earlier events must not see it: pass \
+                 `node_time={name:?}` to use each text from that time on, or `node_time={NO_TIME}` if the texts have not changed",
                 quote(name),
                 quote(cell)
             );
@@ -207,7 +207,7 @@ impl NodeReader<'_> {
             if exported::is_export(&table) {
                 ensure_argument!(
                     end.is_none(),
-                    "{} is an export, which has both kinds of node: use --nodes",
+                    "{} is an export, which has both kinds of node: use `nodes`",
                     table.name
                 );
                 let clock = self.time_rules.clock.clone().unwrap_or_default();
@@ -233,26 +233,26 @@ impl NodeReader<'_> {
     fn read_part(&mut self, table: Table, end: Option<End>, bad_rows: &mut BadRows) -> Result<Report> {
         let request = self.request;
         let two_kinds = self.mapping.kinds == Some(Kinds::Two);
-        ensure_argument!(two_kinds || end.is_none(), "with one kind of node, use --nodes");
+        ensure_argument!(two_kinds || end.is_none(), "with one kind of node, use `nodes`");
         let mut columns = NodeColumns::find(&table, request, self.mapping, &|id| self.is_id(id))?;
         let mappings = [self.mapping, request.remembered().unwrap_or(self.mapping)];
         let prefix = match end.or_else(|| end_named(&table.columns[columns.id], &mappings)) {
             _ if !two_kinds => "",
             Some(end) => end.prefix(),
             None => bail!(invalid_argument!(
-                "{}: there are two kinds of node; give this table as --source-nodes or --destination-nodes",
+                "{}: there are two kinds of node; give this table as `source_nodes` or `destination_nodes`",
                 table.name
             )),
         };
         let is_timeless = request.onto.map_or(self.mapping.timeless, |known| known.outline().is_timeless());
-        ensure_argument!(columns.time.is_none() || !is_timeless, "--node-time needs events that have times");
+        ensure_argument!(columns.time.is_none() || !is_timeless, "`node_time` needs events that have times");
         columns.updates.retain(|_| !is_timeless);
 
         let used = [&[columns.id], &columns.texts[..], columns.label.as_slice(), columns.time.as_slice()].concat();
-        let unused = unused_note(&table, &table.others(&used), "--node-text, --node-label and --node-time");
+        let unused = unused_note(&table, &table.others(&used), "`node_text`, `node_label` and `node_time`");
         let lead = columns.describe(&table);
         let if_unmatched = format!(
-            "{}: none of its ids is in the events: choose their column with --node-id. {}",
+            "{}: none of its ids is in the events: choose their column with `node_id`. {}",
             table.name,
             table.describe()
         );
@@ -325,7 +325,7 @@ impl NodeReader<'_> {
             let remedy = if time.is_some() {
                 " at that time"
             } else {
-                "; if its text changes over time, pass --node-time COLUMN"
+                "; if its text changes over time, pass `node_time=COLUMN`"
             };
             return Err(anyhow!("{} already has another text{remedy}", quote(&row.name)));
         }

@@ -124,7 +124,7 @@ impl Origins {
             staying.for_each(|event| is_kept[event.2 as usize] = true);
             dropped += equal.len() - fullest.len();
         }
-        let note = format!("events that are in several files, and count once: {dropped} (--keep-repeats adds each)");
+        let note = format!("events that are in several files, and count once: {dropped} (`keep_repeats` adds each)");
         Ok((dropped > 0).then_some(note))
     }
 
@@ -149,8 +149,8 @@ impl Origins {
                 let [one, other] = [event.min(kept[0]), event.max(kept[0])].map(|event| self.location(event));
                 return Err(invalid_argument!(
                     "{one} and {other} give equal events, and differ in the column {}. If they are two events, pass \
-                     --keep-repeats; if the files overlap and they are one, pass --merge-repeats; and if a column \
-                     identifies the rows, name it with --key",
+                     `keep_repeats`; if the files overlap and they are one, pass `merge_repeats`; and if a column \
+                     identifies the rows, name it with `key`",
                     quote(name)
                 ));
             }

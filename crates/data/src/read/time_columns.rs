@@ -41,7 +41,7 @@ fn zone_column(table: &Table, date: usize, rules: &TimeRules) -> Result<Option<u
     let found = Vec::from_iter((0..table.columns.len()).filter(|&column| !is_utc && holds_zones(table, column)));
     match found[..] {
         [one, other, ..] => Err(invalid_argument!(
-            "{}: the times' zone could be in {} or in {}: add one of them to the time's columns with --time",
+            "{}: the times' zone could be in {} or in {}: add one of them to the time's columns with `time`",
             table.name,
             quote(&table.columns[one]),
             quote(&table.columns[other])
@@ -150,12 +150,12 @@ impl TimeColumns {
         let clock = date.split_off(date.len().min(if in_parts { HOUR } else { 1 }));
         ensure_argument!(
             clock.len() <= 3,
-            "--time takes one column, a date and a time of day, or a year, a month, a day and so on"
+            "`time` takes one column, a date and a time of day, or a year, a month, a day and so on"
         );
         let has_hour = clock.first().is_some_and(|&first| {
             !holds_times_of_day(table, first) && (in_parts || clock.len() > 1 || part(&first).is_some())
         });
-        ensure!(has_hour || clock.len() <= 1, invalid_argument!("--time takes one column for the time of day"));
+        ensure!(has_hour || clock.len() <= 1, invalid_argument!("`time` takes one column for the time of day"));
         let zone = match (zones.first(), date.first()) {
             (None, Some(&first)) => zone_column(table, first, rules)?,
             (given, _) => given.copied(),

@@ -79,7 +79,7 @@ impl Pages {
     }
 
     pub fn damaged(&self) -> anyhow::Error {
-        invalid_data!("{} is damaged; restore it, or import the data again with --replace", self.name)
+        invalid_data!("{} is damaged; restore it, or import the data again with `replace`", self.name)
     }
 
     /// A value that every sound file has.

@@ -33,7 +33,7 @@ enum Separator {
 
 impl Separator {
     fn named(name: &str) -> Result<Separator> {
-        ensure_argument!(!name.is_empty() && !name.contains(['"', '\n', '\r']), "--separator cannot be {name:?}");
+        ensure_argument!(!name.is_empty() && !name.contains(['"', '\n', '\r']), "`separator` cannot be {name:?}");
         Ok(match name {
             "tab" | "\\t" => Separator::Text("\t".to_owned()),
             "space" | " " => Separator::Spaces,
@@ -75,7 +75,7 @@ impl Separator {
 pub(super) fn open<'a>(text: impl Read + 'a, hints: &Hints) -> Result<Box<dyn Rows + 'a>> {
     let (start, text) = peek(text, SAMPLE_BYTES)?;
     let zeros = start.iter().filter(|&&byte| byte == 0).count();
-    ensure!(zeros <= start.len() / 4, "it is not text in UTF-8: if it is text, name its encoding with --encoding");
+    ensure!(zeros <= start.len() / 4, "it is not text in UTF-8: if it is text, name its encoding with `encoding`");
     let first_end = start.iter().position(|byte| b"\r\n".contains(byte));
     let old_mac = first_end.is_some_and(|at| start[at..].iter().find(|&&byte| byte != b'\r') != Some(&b'\n'));
     let line_end = if old_mac { b'\r' } else { b'\n' };
@@ -175,7 +175,7 @@ impl<R: BufRead> Delimited<R> {
         let first_line = self.lines.number;
         let unclosed = || {
             format!(
-                "line {first_line}: a quote opens a cell and is never closed; close it, or if quotes are part of the text pass --no-quotes"
+                "line {first_line}: a quote opens a cell and is never closed; close it, or if quotes are part of the text pass `no_quotes`"
             )
         };
         let mut has_backslashes = false;
@@ -202,7 +202,7 @@ impl<R: BufRead> Delimited<R> {
             } else {
                 bail!(
                     "line {first_line}: a quote opens a cell, and the next one, on line {}, does not end it; \
-                     write a quote inside a cell twice, or if quotes are part of the text pass --no-quotes",
+                     write a quote inside a cell twice, or if quotes are part of the text pass `no_quotes`",
                     self.lines.number
                 );
             }
@@ -284,7 +284,7 @@ impl<R: BufRead> Rows for Delimited<R> {
             ensure_argument!(
                 self.escapes_quotes.unwrap_or(self.is_quoting_usual()),
                 "lines {} to {} could be one row with a cell in quotes, or rows with a quote in their texts: \
-                 say which with --quotes or --no-quotes",
+                 say which with `quotes` or `no_quotes`",
                 row.number,
                 self.lines.number
             );
@@ -299,6 +299,6 @@ impl<R: BufRead> Rows for Delimited<R> {
 
     fn note(&self) -> Option<String> {
         let [first, last] = self.joined?;
-        Some(format!("lines {first} to {last} are one row with a cell in quotes; if each is a row, pass --no-quotes"))
+        Some(format!("lines {first} to {last} are one row with a cell in quotes; if each is a row, pass `no_quotes`"))
     }
 }

@@ -87,16 +87,16 @@ fn check_options(format: Format, hints: &Hints) -> Result<()> {
     let options = hints.options;
     let has_header = matches!(format, Format::Delimited | Format::Workbook);
     let uses = [
-        ("--sheet", options.sheet.is_some(), format == Format::Workbook, "a workbook"),
-        ("--separator", options.separator.is_some(), format == Format::Delimited, "CSV and the like"),
-        ("--quotes or --no-quotes", options.quotes.is_some(), format == Format::Delimited, "CSV and the like"),
+        ("`sheet`", options.sheet.is_some(), format == Format::Workbook, "a workbook"),
+        ("`separator`", options.separator.is_some(), format == Format::Delimited, "CSV and the like"),
+        ("`quotes` or `no_quotes`", options.quotes.is_some(), format == Format::Delimited, "CSV and the like"),
         (
-            "--encoding",
+            "`encoding`",
             options.encoding.is_some(),
             matches!(format, Format::Delimited | Format::Json | Format::Mail(_)),
             "CSV, JSON and the like",
         ),
-        ("--no-header", options.header == Some(false), has_header, "CSV, a workbook and the like"),
+        ("`no_header`", options.header == Some(false), has_header, "CSV, a workbook and the like"),
     ];
     for (option, is_given, applies, formats) in uses {
         ensure_argument!(!is_given || applies || hints.is_shared, "{option} applies only to {formats}");

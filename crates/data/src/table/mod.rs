@@ -211,7 +211,7 @@ impl<'a> Table<'a> {
         let lead = match (self.has_header, self.is_doubtful) {
             (true, _) => "Its columns are:",
             (false, false) => "It has no header, so its columns go by number:",
-            (false, true) => "Its columns go by number, or with --header by the names in its first row:",
+            (false, true) => "Its columns go by number, or with `header` by the names in its first row:",
         };
         format!("{lead}{}", shown.collect::<String>())
     }
@@ -276,7 +276,7 @@ impl<'a> Table<'a> {
     fn ensure_header_is_settled(&self) -> Result<()> {
         let Some(row) = self.sample.front().filter(|_| self.is_doubtful) else { return Ok(()) };
         Err(invalid_argument!(
-            "{}: {} {} ({}) could be a header or data: say which with --header or --no-header",
+            "{}: {} {} ({}) could be a header or data: say which with `header` or `no_header`",
             self.name,
             self.unit(),
             row.number,

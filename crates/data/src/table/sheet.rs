@@ -95,7 +95,7 @@ pub(super) fn open(mut file: File, hints: &Hints) -> Result<Box<dyn Rows>> {
     match (tables.pop(), wanted) {
         (Some((_, sheet)), _) if tables.is_empty() => Ok(Box::new(sheet)),
         (Some(_), _) => {
-            Err(invalid_argument!("several of its sheets ({listed}) hold a table: choose one with --sheet"))
+            Err(invalid_argument!("several of its sheets ({listed}) hold a table: choose one with `sheet`"))
         }
         (None, Some(wanted)) => {
             Err(invalid_argument!("it has no sheet {} with a table; it has {listed}", quote(wanted)))

@@ -9,7 +9,7 @@ use encoding_rs::{Encoding, UTF_8};
 use super::{options::FileOptions, row::MAX_ROW_BYTES};
 
 pub(super) const NOT_UTF8: &str =
-    "the text is not UTF-8: name its encoding, as in --encoding windows-1252, or save the file as UTF-8";
+    "the text is not UTF-8: name its encoding, as in `encoding=windows-1252`, or save the file as UTF-8";
 
 /// The encoding that the options name, unless that is UTF-8.
 pub(super) fn encoding(options: &FileOptions) -> Result<Option<&'static Encoding>> {

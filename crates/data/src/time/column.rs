@@ -169,7 +169,7 @@ impl TimeColumn {
 
     fn ask_for_zone(&self, text: &str, what: &str) -> anyhow::Error {
         let option =
-            if self.rules.has_options { "say which is meant, as in --time-zone America/Chicago, or " } else { "" };
+            if self.rules.has_options { "say which is meant, as in `time_zone=America/Chicago`, or " } else { "" };
         invalid_argument!("{} names {what}: {option}write an offset such as -06:00", quote(text))
     }
 
@@ -179,7 +179,7 @@ impl TimeColumn {
             Some(number) => number.whole().is_some_and(|whole| whole < 100_000_000 || whole % 86_400 == 0),
             None => date.len() <= 10 && date.is_ascii() || date::is_at_midnight(date),
         };
-        ensure!(is_midnight, "the date {} has a time of day of its own: give --time one column", quote(date));
+        ensure!(is_midnight, "the date {} has a time of day of its own: give `time` one column", quote(date));
         // A spreadsheet stores a time of day as the fraction of a day.
         let fraction = time_of_day.parse::<f64>().ok().filter(|fraction| (0.0..1.0).contains(fraction));
         let of_fraction = |fraction: f64| Time::from_billionths((fraction * 86_400_000.0).round() as i128 * 1_000_000);
@@ -257,7 +257,7 @@ impl TimeColumn {
         let (clock, misfits) = self.settle_numbers(order)?;
         ensure_argument!(
             self.rules.zone.is_none() || clock == Clock::Unix || self.times.is_empty(),
-            "--time-zone does not apply, since the times are not dates"
+            "`time_zone` does not apply, since the times are not dates"
         );
         for &(index, since_midnight) in &self.times_of_day {
             let time = &mut self.times[index as usize];
@@ -280,7 +280,7 @@ impl TimeColumn {
                 let names: Vec<_> =
                     left.iter().map(|&order| ["day-first", "month-first", "year-first"][order]).collect();
                 let remedy = match self.rules.has_options {
-                    true => "say which with --date-order",
+                    true => "say which with `date_order`",
                     false => "write it as year-month-day, like 2024-01-31",
                 };
                 bail!(invalid_argument!("the date {} could be {}: {remedy}", quote(&self.example), names.join(" or ")));
@@ -316,7 +316,7 @@ impl TimeColumn {
         ensure_argument!(
             is_known || written_dates == 0 || 2 * misfits.len() <= self.times.len(),
             "most times are plain numbers, such as {}, and others are dates: \
-             write them all in one way, or say what the numbers count with --time-unit",
+             write them all in one way, or say what the numbers count with `time_unit`",
             self.times[misfits[0]]
         );
         let found = match verdict {

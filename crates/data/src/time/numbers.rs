@@ -137,10 +137,10 @@ impl Numbers<'_> {
         if !remedies.is_empty() && (epoch.is_some() || !are_dates || digit_count(first) > 5) {
             let plain = match epoch {
                 Some(Scale::Unit(unit)) => {
-                    ", or for Unix times --time-unit ".to_owned() + &format!("{unit:?}").to_lowercase()
+                    format!(", or for Unix times `time_unit={}`", format!("{unit:?}").to_lowercase())
                 }
                 _ if are_dates => String::new(),
-                _ => ", or for plain numbers --time-unit steps".to_owned(),
+                _ => ", or for plain numbers `time_unit=steps`".to_owned(),
             };
             bail!(invalid_argument!(
                 "times such as {first} could be dates: say so with {}{plain}",
@@ -160,11 +160,11 @@ impl Numbers<'_> {
         let are_long = self.promise >= Promise::Dates || !self.all(|number| digit_count(number) <= 5);
         let in_order = |order| are_long && all_on(Scale::Digits(order));
         let readings = [
-            (all_on(Scale::Unit(TimeUnit::Yyyymmdd)), "--time-unit yyyymmdd"),
-            (self.all(is_spreadsheet_day), "--time-unit spreadsheet-days"),
-            (in_order(DateOrder::DayFirst), "--date-order day-first"),
-            (in_order(DateOrder::MonthFirst), "--date-order month-first"),
-            (in_order(DateOrder::YearFirst), "--date-order year-first"),
+            (all_on(Scale::Unit(TimeUnit::Yyyymmdd)), "`time_unit=yyyymmdd`"),
+            (self.all(is_spreadsheet_day), "`time_unit=spreadsheet-days`"),
+            (in_order(DateOrder::DayFirst), "`date_order=day-first`"),
+            (in_order(DateOrder::MonthFirst), "`date_order=month-first`"),
+            (in_order(DateOrder::YearFirst), "`date_order=year-first`"),
         ];
         readings.into_iter().filter(|&(fits, _)| fits).map(|(_, option)| option).collect()
     }
@@ -193,7 +193,7 @@ impl Numbers<'_> {
             ensure_argument!(
                 self.promise < Promise::Dates || !self.all(|number| number >= Time::from(MIN_DAY_NUMBER)),
                 "the column is named like a date, and numbers such as {} are no dates that are read: \
-                 write them like 2024-01-31, or say what they count with --time-unit, such as days",
+                 write them like 2024-01-31, or say what they count with `time_unit`, such as days",
                 self.values[0]
             );
             return Ok(Verdict::All(Scale::Unit(TimeUnit::Steps)));
@@ -202,7 +202,7 @@ impl Numbers<'_> {
             [self.values.iter().min(), self.values.iter().max()].map(|end| end.copied().unwrap_or_default());
         Err(invalid_argument!(
             "the times run from {min} to {max}, which looks like a mix of units: \
-             correct them, or name their one unit with --time-unit"
+             correct them, or name their one unit with `time_unit`"
         ))
     }
 }

@@ -146,7 +146,7 @@ fn offset_minutes(text: &str) -> Option<i32> {
 /// The zone that the user gives for the times that leave theirs open.
 pub(crate) fn home_zone(name: &str) -> Result<TimeZone> {
     Zone::parse_cell(name).and_then(|zone| zone.settled(None)).ok_or_else(|| {
-        invalid_argument!("--time-zone {} is not one zone: give a name such as Europe/Paris, or +01:00", quote(name))
+        invalid_argument!("`time_zone={}` is not one zone: give a name such as Europe/Paris, or +01:00", quote(name))
     })
 }
 

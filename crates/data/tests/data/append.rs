@@ -23,8 +23,8 @@ fn parts_in_any_order_give_what_one_import_gives() {
 
         random.shuffle(&mut rows);
         library.import("d", &Import { mapping, ..file(&rows[..10]) }, true).unwrap();
-        library.append("d", &file(&rows[30..]), false).unwrap();
-        let overlapping = library.append("d", &file(&rows[5..40]), false).unwrap();
+        library.append("d", &file(&rows[30..])).unwrap();
+        let overlapping = library.append("d", &file(&rows[5..40])).unwrap();
         assert_eq!((overlapping.added.events_added, overlapping.added.events_present), (20, 15));
         assert_identical(&library.open("d").unwrap(), &whole);
     }
@@ -36,8 +36,8 @@ fn true_repeats_are_kept_and_the_same_file_adds_nothing() {
     let library = folder.library();
     library.import("d", &Import::file(folder.write("a.csv", "src,dst,time\na,b,1\na,b,1\n")), false).unwrap();
     let more = Import::file(folder.write("b.csv", "src,dst,time\na,b,1\na,b,1\na,b,1\nc,a,0\n"));
-    let added =
-        [false, false, true].map(|keep_repeats| library.append("d", &more, keep_repeats).unwrap().added.events_added);
+    let added = [false, false, true]
+        .map(|keep_repeats| library.append("d", &Import { keep_repeats, ..more.clone() }).unwrap().added.events_added);
     assert_eq!(added, [2, 0, 4]);
 }
 
@@ -50,16 +50,16 @@ fn an_append_that_fails_changes_nothing() {
     let before = stored();
     let append = |text: &str, kinds| {
         let mapping = Mapping { kinds, ..Mapping::default() };
-        library.append("d", &Import { mapping, ..Import::file(folder.write("b.csv", text)) }, false)
+        library.append("d", &Import { mapping, ..Import::file(folder.write("b.csv", text)) })
     };
     assert_fails(append("src,dst,time,text\na,c,2024-01-02,\na,c,5,\n", None), &["b.csv, line 3"]);
-    assert_fails(append("src,dst,time,words\na,c,2024-01-02,hi\n", None), &["no column \"text\"", "--no-text"]);
+    assert_fails(append("src,dst,time,words\na,c,2024-01-02,hi\n", None), &["no column \"text\"", "`no_text`"]);
     assert_fails(append("src,dst,time,text\na,c,2024-01-02,\n", Some(Kinds::Two)), &["kinds of node"]);
     assert_eq!(append("src,dst,time,text\n", None).unwrap().added.events_added, 0);
     assert_eq!(stored(), before);
     folder.write("datasets/theirs.csv", "src,dst,time\na,b,1\n");
     for name in ["demo", "theirs", folder.path("a.csv").to_str().unwrap()] {
-        assert_asks(library.append(name, &Import::file(folder.path("a.csv")), false), &["cross data import"]);
+        assert_asks(library.append(name, &Import::file(folder.path("a.csv"))), &["cross data import"]);
     }
 }
 
@@ -69,7 +69,7 @@ fn the_order_of_day_and_month_is_remembered() {
     let library = folder.library();
     library.import("d", &Import::file(folder.write("a.csv", "src,dst,date\na,b,01/31/2024\n")), false).unwrap();
     let reference = library.open("d").unwrap().reference;
-    library.append(&reference, &Import::file(folder.write("b.csv", "src,dst,date\na,b,02/01/2024\n")), false).unwrap();
+    library.append(&reference, &Import::file(folder.write("b.csv", "src,dst,date\na,b,02/01/2024\n"))).unwrap();
     assert_eq!(events(&library.open("d").unwrap())[1], "a>b@2024-02-01T00:00:00Z:");
 }
 
@@ -79,8 +79,8 @@ fn an_installed_benchmark_keeps_its_own_order() {
     write_sample(&folder, "mail");
     folder.library().import("d", &Import::file(folder.path("mail")), false).unwrap();
     let more = Import::file(folder.write("more.csv", "source,destination,time,text\n1,2,7,late\n"));
-    folder.library().append("d", &more, false).unwrap();
-    assert_eq!(folder.library().append("d", &more, false).unwrap().added.events_present, 1);
+    folder.library().append("d", &more).unwrap();
+    assert_eq!(folder.library().append("d", &more).unwrap().added.events_present, 1);
     assert_eq!(events(&folder.library().open("d").unwrap())[2..], ["3>1@7:budget\rplan", "1>2@7:late"]);
 }
 
@@ -131,7 +131,7 @@ fn files_give_the_same_events_in_any_order_and_grouping() {
         random.shuffle(&mut files);
         let (first, rest) = files.split_at(1 + random.below(3));
         library.import("d", &together(first), true).unwrap();
-        rest.chunks(1 + random.below(3)).for_each(|group| _ = library.append("d", &together(group), false).unwrap());
+        rest.chunks(1 + random.below(3)).for_each(|group| _ = library.append("d", &together(group)).unwrap());
         assert_identical(&library.open("d").unwrap(), &whole);
     }
 }
@@ -147,9 +147,9 @@ fn an_option_holds_for_one_append_and_the_imports_for_all() {
     let mut reversed = file("from,to,time,subject\na,b,2,two\n");
     by_position(&mut reversed, "to from time");
     reversed.mapping.text = Some(Vec::new());
-    library.append("d", &reversed, false).unwrap();
-    library.append("d", &file("from,to,cc,time,subject\na,b,x,3,three\n"), false).unwrap();
-    library.append("d", &file("source,destination,time\na,b,4\n"), false).unwrap();
+    library.append("d", &reversed).unwrap();
+    library.append("d", &file("from,to,cc,time,subject\na,b,x,3,three\n")).unwrap();
+    library.append("d", &file("source,destination,time\na,b,4\n")).unwrap();
     assert_eq!(brief(&library.open("d").unwrap()), ["a>b@1:one", "b>a@2", "a>b@3:three", "a>b@4"]);
 }
 
@@ -161,18 +161,18 @@ fn positions_are_remembered_only_for_files_without_a_header() {
     let mut first = file("1,b,a\n");
     by_position(&mut first, "3 2 1");
     library.import("d", &first, false).unwrap();
-    library.append("d", &file("2,d,c\n"), false).unwrap();
-    library.append("d", &file("from,to,time\ne,f,3\n"), false).unwrap();
-    assert_asks(library.append("d", &file("wann,wer,wem\n4,g,h\n"), false), &["--source COLUMN"]);
+    library.append("d", &file("2,d,c\n")).unwrap();
+    library.append("d", &file("from,to,time\ne,f,3\n")).unwrap();
+    assert_asks(library.append("d", &file("wann,wer,wem\n4,g,h\n")), &["`source=COLUMN`"]);
     assert_eq!(brief(&library.open("d").unwrap()), ["a>b@1", "c>d@2", "e>f@3"]);
 
     // Nothing has said yet whether `b` as a source is the `b` that was a destination.
     library.import("d", &Import { mapping: first.mapping, ..file("1,b,a\n") }, true).unwrap();
     let mut both_ends = file("5,a,b\n");
-    assert_asks(library.append("d", &both_ends, false), &["--kinds one", "--kinds two"]);
+    assert_asks(library.append("d", &both_ends), &["`kinds=one`", "`kinds=two`"]);
     both_ends.mapping.kinds = Some(Kinds::One);
-    library.append("d", &both_ends, false).unwrap();
-    library.append("d", &file("6,a,b\n"), false).unwrap();
+    library.append("d", &both_ends).unwrap();
+    library.append("d", &file("6,a,b\n")).unwrap();
 }
 
 #[test]
@@ -184,13 +184,13 @@ fn events_with_and_without_times_are_never_mixed() {
     for files in [[timed.clone(), timeless.clone()], [timeless, timed.clone()]] {
         assert_asks(Import { files: files.to_vec(), ..Import::default() }.read(), &["times"]);
         library.import("d", &Import::file(&files[0]), true).unwrap();
-        assert_asks(library.append("d", &Import::file(&files[1]), false), &["times"]);
+        assert_asks(library.append("d", &Import::file(&files[1])), &["times"]);
     }
     let mut without = Import::file(&timed);
     without.mapping.timeless = true;
-    assert_eq!(library.append("d", &without, false).unwrap().totals.timestamps, 1);
+    assert_eq!(library.append("d", &without).unwrap().totals.timestamps, 1);
     library.import("d", &Import::file(&timed), true).unwrap();
-    assert_asks(library.append("d", &without, false), &["would have no times"]);
+    assert_asks(library.append("d", &without), &["would have no times"]);
     let dated = Import::file(folder.write("dated.csv", "src,dst,time\na,b,1704067200\n"));
-    assert_asks(library.append("d", &dated, false), &["looks like a date", "--time-unit"]);
+    assert_asks(library.append("d", &dated), &["looks like a date", "`time_unit`"]);
 }

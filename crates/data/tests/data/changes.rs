@@ -74,7 +74,7 @@ fn after_any_appends_undos_and_deletes_a_dataset_is_an_import_of_the_rows_that_c
                     let count = 1 + random.below(3);
                     let mut new = generated_rows(&mut random, count);
                     new.push(rows[random.below(rows.len())].clone());
-                    let appended = library.append("d", &table(&new), false).unwrap();
+                    let appended = library.append("d", &table(&new)).unwrap();
                     let read = table(&new).read_for(&in_memory).unwrap();
                     assert_eq!(extend(&mut in_memory, &read, false).unwrap(), appended.added);
                     let next = with_later(rows.clone(), &new);
@@ -117,7 +117,7 @@ fn undo_takes_back_nodes_texts_and_labels_too() {
     let mut random = Random::new(0);
     let mut states = vec![contents(&library.import("d", &generated(&mut random, 30, 4, 9), false).unwrap())];
     for round in 0..12 {
-        library.append("d", &generated(&mut random, 3, 4 + round, 9 + round), true).unwrap();
+        library.append("d", &Import { keep_repeats: true, ..generated(&mut random, 3, 4 + round, 9 + round) }).unwrap();
         states.push(contents(&library.open("d").unwrap()));
     }
     states.pop();
@@ -130,7 +130,7 @@ fn undo_takes_back_nodes_texts_and_labels_too() {
 }
 
 fn append(folder: &Folder, text: &str) -> anyhow::Result<cross_data::Added> {
-    Ok(folder.library().append("d", &Import::file(folder.write("more.csv", text)), false)?.added)
+    Ok(folder.library().append("d", &Import::file(folder.write("more.csv", text)))?.added)
 }
 
 fn import(folder: &Folder, text: &str, key: Option<&str>) -> Library {
@@ -199,10 +199,10 @@ fn delete_takes_the_events_that_meet_every_condition() {
         let fresh = Import::file(folder.write("left.csv", String::from_iter(left))).read().unwrap();
         assert_identical(&folder.library().open("d").unwrap(), &fresh);
     }
-    assert_asks(delete([""; 5], false), &["--since"]);
+    assert_asks(delete([""; 5], false), &["`since`"]);
     assert_asks(delete(["2020-01-01", "", "", "", ""], false), &["every event", "data remove"]);
     assert_asks(delete(["2024-01-03", "2024-01-02", "", "", ""], false), &["later than"]);
-    assert_asks(delete(["", "", "", "", "k"], false), &["without --key"]);
+    assert_asks(delete(["", "", "", "", "k"], false), &["without `key`"]);
     assert_fails(delete(["", "", "3", "", ""], false), &["no node \"3\""]);
 }
 
@@ -212,12 +212,12 @@ fn events_without_a_key_get_the_one_that_an_equal_row_brings() {
     let library = import(&folder, "src,dst,time\na,b,1\na,b,1\na,c,2\n", None);
     let mut more = Import::file(folder.write("more.csv", "id,src,dst,time\n7,a,b,1\n8,a,d,3\n,a,c,2\n"));
     more.mapping.key = Some("id".into());
-    let added = library.append("d", &more, false).unwrap().added;
+    let added = library.append("d", &more).unwrap().added;
     assert_eq!((added.events_added, added.events_present, added.events_replaced), (1, 2, 0));
     assert_eq!(append(&folder, "id,src,dst,time\n7.0,a,e,1\n").unwrap().events_replaced, 1);
     assert_eq!(append(&folder, "src,dst,time\na,d,3\n").unwrap().events_present, 1);
     assert_eq!(keyed(&library.open("d").unwrap()), ["a>b@1:#", "a>c@2:#", "a>d@3:#8", "a>e@1:#7"]);
-    assert_asks(append(&folder, "number,src,dst,time\n7,a,f,1\n"), &["no column \"id\"", "--key COLUMN or --no-key"]);
+    assert_asks(append(&folder, "number,src,dst,time\n7,a,f,1\n"), &["no column \"id\"", "`key=COLUMN` or `no_key`"]);
 }
 
 #[test]
@@ -230,7 +230,7 @@ fn equal_events_of_two_files_whose_rows_differ_elsewhere_are_asked_about() {
         import.read().map(|dataset| dataset.graph.events().len())
     };
     let elsewhere = "user,item,time,note2,Branch\nu,i,1,x,south\n";
-    assert_asks(read(elsewhere, |_| {}), &["one.csv, line 2 and", "two.csv, line 2", "\"branch\"", "--keep-repeats"]);
+    assert_asks(read(elsewhere, |_| {}), &["one.csv, line 2 and", "two.csv, line 2", "\"branch\"", "`keep_repeats`"]);
     assert_eq!(read(elsewhere, |import| import.keep_repeats = true).unwrap(), 3);
     assert_eq!(read(elsewhere, |import| import.merge_repeats = true).unwrap(), 2);
     assert_eq!(read(",user,item,time,branch,price\n0,u,j,2,north,3.0\n1,u,k,3,south,1\n", |_| {}).unwrap(), 3);
@@ -272,7 +272,7 @@ fn an_append_names_the_strays_that_the_whole_dataset_has_and_dates_texts_before_
     let library = import(&folder, &format!("src,dst,time\n{rows}"), None);
     let notes = |time: i32| {
         let more = Import::file(folder.write("more.csv", format!("src,dst,time\nn1,n2,{time}\nn1,n3,{time}\n")));
-        let notes = library.append("d", &more, false).unwrap().notes;
+        let notes = library.append("d", &more).unwrap().notes;
         assert_eq!(notes, library.open("d").unwrap().notes);
         notes.join("\n")
     };
@@ -283,8 +283,8 @@ fn an_append_names_the_strays_that_the_whole_dataset_has_and_dates_texts_before_
     assert!(notes(-5).contains("`cross data delete d --until 1000`"));
 
     let described = Import { nodes: vec![(folder.write("n.csv", "id,text\nn1,new\n"), None)], ..Import::default() };
-    library.append("d", &described, false).unwrap();
+    library.append("d", &described).unwrap();
     let graph = library.open("d").unwrap().graph;
     assert_eq!(graph.before(1252.into()).node_text(graph.nodes().find("n1").unwrap()), "new");
-    assert!(!notes(9001).contains("--since"));
+    assert!(!notes(9001).contains("`since`"));
 }

@@ -56,7 +56,7 @@ fn a_table_of_nodes_says_more_than_a_display_name() {
     };
     let nodes = vec![(folder.write("people.csv", "email,name\nann@x.org,The treasurer\n"), None)];
     folder.library().import("d", &Import { nodes, ..mail(1, "One") }, false).unwrap();
-    folder.library().append("d", &mail(2, "Two"), false).unwrap();
+    folder.library().append("d", &mail(2, "Two")).unwrap();
     let dataset = folder.library().open("d").unwrap();
     assert_eq!(["ann@x.org", "bo@x.org"].map(|id| node_text(&dataset, id)), ["The treasurer", "Two\nOne"]);
 }
@@ -94,7 +94,7 @@ proptest! {
         let import = |rows: &[String]| Import::file(folder.write("in.csv", format!("date,from,to\n{}", rows.concat())));
         let mut in_memory = folder.library().import("d", &import(&rows[..each]), false).unwrap();
         for rows in rows[each..].chunks(each) {
-            folder.library().append("d", &import(rows), false).unwrap();
+            folder.library().append("d", &import(rows)).unwrap();
             let new = import(rows).read_for(&in_memory).unwrap();
             extend(&mut in_memory, &new, false).unwrap();
         }
@@ -103,6 +103,6 @@ proptest! {
         for time in (10..20).map(|day| format!("2024-01-{day}")) {
             prop_assert_eq!(text_at(&in_memory, "ann@x.org", &time), text_at(&whole, "ann@x.org", &time));
         }
-        prop_assert_eq!(folder.library().append("d", &import(&rows), false).unwrap().added.node_texts_changed, 0);
+        prop_assert_eq!(folder.library().append("d", &import(&rows)).unwrap().added.node_texts_changed, 0);
     }
 }

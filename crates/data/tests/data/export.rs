@@ -129,20 +129,20 @@ fn an_export_is_a_plain_table_that_can_be_corrected_and_appended() {
         format!("source,destination,time,text,key,cross_export\n7,7,2024-01-31T00:00:00Z,'=SUM(A1),1,{mark}\n")
     );
     assert!(!stale.exists());
-    assert_eq!(library.append("d", &Import::file(&path), false).unwrap().added.events_present, 1);
+    assert_eq!(library.append("d", &Import::file(&path)).unwrap().added.events_present, 1);
 
     folder.write("out.csv", format!("{text}7,8,2024-02-01,fine,1,\n"));
-    assert_eq!(library.append("d", &Import::file(&path), false).unwrap().added.events_replaced, 1);
+    assert_eq!(library.append("d", &Import::file(&path)).unwrap().added.events_replaced, 1);
     assert_eq!(contents(&library.open("d").unwrap()), contents(&Import::file(&path).read().unwrap()));
     assert_eq!(keyed(&library.open("d").unwrap()), ["user:7>item:8@2024-02-01T00:00:00Z:fine#1"]);
 
     let mut contrary = Import::file(&path);
     contrary.mapping.kinds = Some(Kinds::One);
-    assert_asks(contrary.read(), &["leave out --kinds"]);
+    assert_asks(contrary.read(), &["leave out `kinds`"]);
     assert_asks(
         Import { files: vec![path.clone(), import.files[0].clone()], ..Import::default() }.read(),
         &["read alone"],
     );
     folder.write("out.csv", format!("{text}7,8,soon,,,{mark}\n"));
-    assert_fails(Import::file(&path).read(), &["out.csv, line 3", "--skip-bad-rows"]);
+    assert_fails(Import::file(&path).read(), &["out.csv, line 3", "`skip_bad_rows`"]);
 }

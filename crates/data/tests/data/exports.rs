@@ -29,7 +29,7 @@ fn further_lines_of_an_order_continue_its_first() {
         "date,email,item\n2024-02-01,ann,mug\n,,tin\n2024-02-02,bo,pot\n",
         "item,email,date\nmug,ann,2024-02-01\ntin,,\npot,bo,2024-02-02\n",
     ] {
-        assert_fails(read(file, false, false), &["line 3", "--fill-down"]);
+        assert_fails(read(file, false, false), &["line 3", "`fill_down`"]);
         assert_eq!(read(file, true, false).expect(file), expected);
     }
     let pivot = "email,item,date\nann,mug,2024-02-01\n,,2024-02-03\n,tin,2024-02-04\n";
@@ -52,7 +52,7 @@ fn an_append_remembers_that_rows_continue() {
     first.mapping.fill_down = true;
     folder.library().import("d", &first, false).unwrap();
     let next = Import::file(folder.write("b.csv", "user,item,date\nbo,mug,2024-02-02\n,tin,\n"));
-    assert_eq!(folder.library().append("d", &next, false).unwrap().added.events_added, 2);
+    assert_eq!(folder.library().append("d", &next).unwrap().added.events_added, 2);
 }
 
 #[test]
@@ -64,7 +64,7 @@ fn a_repeated_name_means_all_its_columns() {
         name_ends(&mut import, "Reporter", "watchers");
         assert_eq!(folder.library().import("d", &import, false).unwrap().graph.events().len(), 5);
         let more = "Created,Key,Reporter,Watchers,Watchers,Watchers,Watchers\n2024-01-03,K,cy,a,b,c,d\n";
-        let appended = folder.library().append("d", &Import::file(folder.write("b.csv", more)), false).unwrap();
+        let appended = folder.library().append("d", &Import::file(folder.write("b.csv", more))).unwrap();
         assert_eq!(appended.added.events_added, 4);
     }
     assert_eq!(read_events("from,to,to\na,b,c\n").unwrap(), ["a>b@0", "a>c@0"]);
@@ -87,13 +87,13 @@ fn a_file_without_a_key_of_the_others_has_it_empty() {
     let mut import = Import::file(folder.path("chat"));
     name_ends(&mut import, "user", "parent");
     import.mapping.text = Some(vec!["text".into()]);
-    assert_asks(import.read(), &["1.json has no column \"user\"", "--skip-bad-rows"]);
+    assert_asks(import.read(), &["1.json has no column \"user\"", "`skip_bad_rows`"]);
     import.skip_bad_rows = true;
     let dataset = folder.library().import("d", &import, false).unwrap();
     assert_eq!(brief(&dataset), ["a>b@2024-03-02:Done", "b>a@2024-03-03"]);
     assert!(dataset.notes.concat().contains("bad rows skipped: 2"), "{:?}", dataset.notes);
     let day = Import { skip_bad_rows: true, ..Import::file(folder.path("chat/1.json")) };
-    assert_eq!(folder.library().append("d", &day, false).unwrap().added.events_added, 0);
+    assert_eq!(folder.library().append("d", &day).unwrap().added.events_added, 0);
     name_ends(&mut import, "user", "parrent");
     assert_asks(import.read(), &["has no column"]);
 }

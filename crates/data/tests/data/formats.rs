@@ -65,7 +65,7 @@ fn typed_dates_join_their_times_of_day_and_sheets_are_chosen_by_name() {
     assert_eq!(read(include_bytes!("files/date-and-time.parquet")).unwrap(), ["a>b@2024-01-02T09:30:00Z:"]);
     let folder = Folder::new();
     let workbook = Import::file(folder.write("in.xlsx", include_bytes!("files/date-and-time.xlsx")));
-    assert_fails(workbook.read(), &["\"January\", \"February\"", "--sheet"]);
+    assert_fails(workbook.read(), &["\"January\", \"February\"", "`sheet`"]);
     let february =
         Import { options: FileOptions { sheet: Some("february".into()), ..FileOptions::default() }, ..workbook }
             .read()
@@ -84,7 +84,7 @@ fn a_stray_quote_never_swallows_rows() {
 fn broken_files_say_why() {
     assert_fails(read(""), &["is empty"]);
     assert_fails(read("u,i,ts\n"), &["no events"]);
-    assert_fails(read(b"u,i,ts,text\na,b,1,ok\na,b,2,caf\xe9\n"), &["line 3", "--encoding windows-1252"]);
+    assert_fails(read(b"u,i,ts,text\na,b,1,ok\na,b,2,caf\xe9\n"), &["line 3", "`encoding=windows-1252`"]);
     assert_fails(read(format!("{}\n{{\"from\": \n", JSON[0])), &["line 2", "not valid JSON"]);
     let whole = gzipped(format!("u,i,ts\n{}", "a,b,1\n".repeat(100_000)).as_bytes());
     assert_fails(read(&whole[..whole.len() - 20]), &["in: "]);
@@ -136,7 +136,7 @@ fn quotes_that_could_hide_rows_are_asked_about() {
         "from\tto\tdate\ttext\na\tb\t2024-01-01\t\"Loud\nb\tc\t2024-01-02\ta 10\"\n",
         "from|to|text\na|b|\"Loud\nb|c|a 10\"\n",
     ] {
-        assert_asks(read(text), &["lines 2 to 3", "--no-quotes"]);
+        assert_asks(read(text), &["lines 2 to 3", "`no_quotes`"]);
         let count =
             |quotes| read_with(text, |import| import.options.quotes = Some(quotes)).unwrap().graph.events().len();
         assert_eq!([count(true), count(false)], [1, 2]);
@@ -167,9 +167,9 @@ fn any_separator_and_encoding_can_be_named() {
         |bytes: &[u8], encoding: &str| read_with(bytes, |import| import.options.encoding = Some(encoding.into()));
     assert_eq!(brief(&decoded(b"from,to\nZo\xeb,\x80\n", "latin-1").unwrap()), ["Zo\u{eb}>\u{20ac}@0"]);
     assert_eq!(brief(&decoded(b"{\"from\": \"\x93\x8c\", \"to\": 1}", "shift_jis").unwrap()), ["\u{6771}>1@0"]);
-    assert_fails(read(b"from,to,r\xe9sum\xe9\na,b,c\n"), &["line 1", "--encoding"]);
+    assert_fails(read(b"from,to,r\xe9sum\xe9\na,b,c\n"), &["line 1", "`encoding`"]);
     assert_asks(decoded(b"from,to\na,b\n", "klingon"), &["no encoding \"klingon\""]);
-    assert_asks(decoded(include_bytes!("files/mail.parquet"), "latin1"), &["--encoding applies only to"]);
+    assert_asks(decoded(include_bytes!("files/mail.parquet"), "latin1"), &["`encoding` applies only to"]);
 }
 
 #[test]

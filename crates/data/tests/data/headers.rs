@@ -31,7 +31,7 @@ fn a_row_is_a_header_only_on_evidence() {
         assert_eq!(edges(text, None).expect(text).join(" "), expected, "{text}");
     }
     for text in ["v,w\nx,y\n", "0,1\nx,y\n"] {
-        assert_asks(edges(text, None), &["line 1", "--header or --no-header"]);
+        assert_asks(edges(text, None), &["line 1", "`header` or `no_header`"]);
         assert_eq!(edges(text, Some(false)).unwrap().len(), 2);
     }
     assert_eq!(edges("v,w\nx,y\n", Some(true)).unwrap(), ["x>y"]);
@@ -72,9 +72,9 @@ fn the_ends_are_columns_that_belong_together() {
     let with_source = |header: &str| {
         read_with(format!("{header},time\n1,2,3,5\n"), |import| import.mapping.source = Some("1".into()))
     };
-    assert_asks(with_source("here,there,post_id"), &["with --destination COLUMN."]);
+    assert_asks(with_source("here,there,post_id"), &["with `destination=COLUMN`."]);
     assert_eq!(brief(&with_source("team_a,team_b,game").unwrap()), ["1>2@5"]);
-    assert_asks(read_events("sender,addressee,post,time\n1,2,3,5\n"), &["--destination COLUMN"]);
+    assert_asks(read_events("sender,addressee,post,time\n1,2,3,5\n"), &["`destination=COLUMN`"]);
 }
 
 #[test]
@@ -88,12 +88,12 @@ fn users_and_items_are_never_merged_on_a_guess() {
     };
     for header in ["user,recipe\n", "u,i\n", "a1,b2\n", ""] {
         let text = format!("{header}1,2\n2,1\n");
-        assert_asks(nodes(&text, None), &["--kinds one", "--kinds two"]);
+        assert_asks(nodes(&text, None), &["`kinds=one`", "`kinds=two`"]);
         assert_eq!([Kinds::One, Kinds::Two].map(|kinds| nodes(&text, Some(kinds)).unwrap()), [2, 4]);
         assert_eq!(nodes(&format!("{header}1,2\n3,2\n"), None).unwrap(), 3);
     }
     assert_eq!(nodes("a@x.org,b@x.org\nb@x.org,a@x.org\n", None).unwrap(), 2);
-    assert_asks(read_events("1,click,1,1600000000\n"), &["--kinds"]);
+    assert_asks(read_events("1,click,1,1600000000\n"), &["`kinds`"]);
 }
 
 #[test]

@@ -70,9 +70,9 @@ fn each_recipient_gets_one_event() {
     ] {
         assert_eq!(destinations(column, cell, split).unwrap(), expected);
     }
-    assert_fails(destinations("to", "Lee, Bo", None), &["line 2", "--split ','"]);
-    assert_fails(destinations("to", "Bo Lee, Cy Ray <c@x.org>", None), &["--split ',' or --split ';'"]);
-    assert_fails(destinations("target", "b;c", None), &["--split ';'"]);
+    assert_fails(destinations("to", "Lee, Bo", None), &["line 2", "`split=','`"]);
+    assert_fails(destinations("to", "Bo Lee, Cy Ray <c@x.org>", None), &["`split=','` or `split=';'`"]);
+    assert_fails(destinations("target", "b;c", None), &["`split=';'`"]);
     assert_eq!(events(&read("from,to,cc,time\na,b,b;c,1\na,,d,2\n").unwrap()), ["a>b@1:", "a>c@1:", "a>d@2:"]);
 }
 
@@ -92,10 +92,10 @@ fn users_and_items_keep_their_equal_ids_apart() {
     assert_eq!(events(&dataset), ["user:1>item:1@1:", "user:2>item:1@2:"]);
     assert_eq!(["user:1", "item:1", "item:7"].map(|name| node_text(&dataset, name)), ["", "Heat\nDrama", "Up"]);
 
-    assert_fails(with("id,name\n1,Ann\n", None), &["--source-nodes"]);
+    assert_fails(with("id,name\n1,Ann\n", None), &["`source_nodes`"]);
     assert_eq!(node_text(&with("id,name\n1,Ann\n", Some(End::Source)).unwrap(), "user:1"), "Ann");
     assert_fails(with("movieId,title\n1,Heat\n1,Up\n", None), &["nodes.csv, line 3", "another text"]);
-    assert_fails(with("movieId,mean\n1,4.5\n", None), &["--node-text"]);
+    assert_fails(with("movieId,mean\n1,4.5\n", None), &["`node_text`"]);
 
     let one = Import { mapping: Mapping { kinds: Some(Kinds::One), ..Mapping::default() }, ..ratings };
     assert_eq!(one.read().unwrap().graph.nodes().len(), 2);
@@ -106,7 +106,7 @@ fn without_names_the_user_says_which_column_is_which() {
     let text = "a,b,1,spam\na,c,2,ok\na,c,3,\n";
     let error = read(text).unwrap_err();
     assert!(Error::is_invalid_argument(&error));
-    assert_fails(Err::<(), _>(error), &["--source COLUMN --destination COLUMN --time COLUMN", "4 (such as \"spam\")"]);
+    assert_fails(Err::<(), _>(error), &["`source=COLUMN` `destination=COLUMN` `time=COLUMN`", "4 (such as \"spam\")"]);
     let mapping = Mapping {
         source: Some("1".into()),
         destination: vec!["2".into()],
@@ -119,11 +119,11 @@ fn without_names_the_user_says_which_column_is_which() {
     assert_eq!((labels.of, labels.names), (LabelOf::Destination, vec!["ok".to_owned(), "spam".to_owned()]));
     assert_eq!(dataset.graph.events().iter().map(|event| event.label).collect::<Vec<_>>(), [1, 0, NO_LABEL]);
 
-    assert_fails(read("src,dst,from,to,time\na,b,c,d,1\n"), &["--source COLUMN --destination COLUMN."]);
+    assert_fails(read("src,dst,from,to,time\na,b,c,d,1\n"), &["`source=COLUMN` `destination=COLUMN`."]);
     let facts = read("Peru\tPraise\tChad\t2014-02-12\nChad\tVisit\tMali\t2014-02-13\n").unwrap();
     assert_eq!(events(&facts), ["Peru>Chad@2014-02-12T00:00:00Z:Praise", "Chad>Mali@2014-02-13T00:00:00Z:Visit"]);
-    assert_fails(read("a,b,spam,2014-02-12\nb,a,ok,2014-02-13\n"), &["--source COLUMN"]);
-    assert_fails(read("movieId,title\n1,Heat\n"), &["give it as --nodes"]);
+    assert_fails(read("a,b,spam,2014-02-12\nb,a,ok,2014-02-13\n"), &["`source=COLUMN`"]);
+    assert_fails(read("movieId,title\n1,Heat\n"), &["give it as `nodes`"]);
     assert_eq!(events(&read("# SNAP\n1 2 1082040961\n").unwrap()), ["1>2@2004-04-15T14:56:01Z:"]);
 }
 
@@ -147,7 +147,7 @@ fn a_bad_row_stops_the_import_or_leaves_no_trace() {
         ("x,y,1,5", "has 4 cells"),
     ] {
         let import = Import::file(folder.write("in.csv", format!("src,dst,time\r\na,b,1\r\n\r\n{row}\r\nb,a,2\r\n")));
-        assert_fails(folder.library().import("d", &import, false), &["in.csv, line 4", reason, "--skip-bad-rows"]);
+        assert_fails(folder.library().import("d", &import, false), &["in.csv, line 4", reason, "`skip_bad_rows`"]);
         let skipped = Import { skip_bad_rows: true, ..import }.read().unwrap();
         assert_eq!(skipped.graph.fingerprint(), clean.graph.fingerprint());
         assert!(skipped.notes[0].starts_with("bad rows skipped: 1"));
@@ -163,7 +163,7 @@ fn a_name_is_never_taken_over_unasked() {
         [1, 2].map(|time| Import::file(folder.write(&format!("{time}.csv"), format!("u,i,ts\na,b,{time}\n"))));
     library.import("mine", &first, false).unwrap();
     library.import("mine", &first, false).unwrap();
-    assert_fails(library.import("MINE", &second, false), &["--replace"]);
+    assert_fails(library.import("MINE", &second, false), &["`replace`"]);
     library.import("MINE", &second, true).unwrap();
     assert_eq!(events(&library.open("mine").unwrap()), ["a>b@2:"]);
 

@@ -46,7 +46,7 @@ fn dyglib_features_follow_their_events_and_nodes() {
         assert_eq!((dataset.labels.unwrap().of, dataset.graph.has_text()), (LabelOf::Source, false));
     }
     assert_fails(
-        folder.library().append("stored", &Import::file(folder.path("dyglib/ml_tiny.csv")), false),
+        folder.library().append("stored", &Import::file(folder.path("dyglib/ml_tiny.csv"))),
         &["its own negatives or features"],
     );
     let featured = folder.open("dyglib").unwrap().graph;

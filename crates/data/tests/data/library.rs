@@ -72,7 +72,7 @@ fn the_first_stored_format_still_opens_and_takes_appends() {
     let folder = Folder::new();
     folder.write("home/data/old.graph", include_bytes!("files/format-1.graph"));
     let more = Import::file(folder.write("more.csv", "user,item,date,review,stars\n1,2,02/03/2024,fair,3\n"));
-    folder.library().append("old", &more, false).unwrap();
+    folder.library().append("old", &more).unwrap();
     let dataset = folder.library().open("old").unwrap();
     assert_eq!(
         events(&dataset)[1..],

@@ -149,7 +149,7 @@ fn eml_files_are_read_alone_or_in_a_folder() {
     assert_notes(&dataset, "photo.jpg");
 
     folder.write("saved/undated.eml", "From: ann@x.org\nTo: bo@x.org\n\n");
-    assert_fails(Import::file(folder.path("saved")).read(), &["undated.eml, message 1", "--skip-bad-rows"]);
+    assert_fails(Import::file(folder.path("saved")).read(), &["undated.eml, message 1", "`skip_bad_rows`"]);
     folder.write("saved/damaged.eml", "\0\0\0");
     let skipping = Import { skip_bad_rows: true, ..Import::file(folder.path("saved")) };
     assert_notes(&skipping.read().unwrap(), "bad rows skipped: 2");

@@ -31,14 +31,14 @@ fn the_id_is_the_column_that_matches_the_events() {
     let dataset = read("id,email,name,salary\n1,ann,Ann Lee,9\n").unwrap();
     assert_eq!((node_text(&dataset, "ann"), dataset.graph.nodes().len()), ("Ann Lee", 2));
     assert!(dataset.notes[1].contains("columns not used: id, salary"), "{:?}", dataset.notes);
-    assert_asks(read("id,login,name\n1,ann,Ann Lee\n"), &["--node-id"]);
-    assert_asks(read("id,name\n1,Ann Lee\n"), &["none of its ids is in the events", "--node-id"]);
+    assert_asks(read("id,login,name\n1,ann,Ann Lee\n"), &["`node_id`"]);
+    assert_asks(read("id,name\n1,Ann Lee\n"), &["none of its ids is in the events", "`node_id`"]);
     assert_eq!(node_text(&read("user_id:token\tfull_name:token_seq\nann\tAnn Lee\n").unwrap(), "ann"), "Ann Lee");
 
     folder.library().import("d", &Import::file(folder.write("events.csv", EVENTS)), false).unwrap();
-    let append = |nodes| folder.library().append("d", &with_nodes(&folder, None, nodes), false);
+    let append = |nodes| folder.library().append("d", &with_nodes(&folder, None, nodes));
     assert_eq!(append("id,email,name\n1,ann,Ann Lee\n").unwrap().added.nodes_added, 0);
-    assert_asks(append("id,login,name\n1,ann,Ann Lee\n"), &["--node-id"]);
+    assert_asks(append("id,login,name\n1,ann,Ann Lee\n"), &["`node_id`"]);
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn a_first_node_is_not_taken_for_a_header() {
         import.read()
     };
     assert_eq!(node_text(&read("ann,Title\nbob,Clerk\n", None).unwrap(), "ann"), "Title");
-    assert_asks(read("zed,Chef\nbob,Clerk\n", None), &["nodes.csv", "--no-header"]);
+    assert_asks(read("zed,Chef\nbob,Clerk\n", None), &["nodes.csv", "`no_header`"]);
     assert_eq!(node_text(&read("zed,Chef\nbob,Clerk\n", Some(false)).unwrap(), "zed"), "Chef");
     assert_eq!(read("wer,was\nbob,Clerk\n", Some(true)).unwrap().graph.nodes().len(), 2);
 }
@@ -68,7 +68,7 @@ fn a_node_exists_from_its_time_and_has_each_text_from_its_own() {
     let read = |events, nodes| with_nodes(&folder, Some(events), nodes).read();
     assert_fails(read(EVENTS, "id,text,since\nann,a,2024-01-05\nann,b,2024-01-05\n"), &["line 3", "at that time"]);
     assert_fails(read(EVENTS, "id,text,since\nann,a,2024-01-05\nbob,b,0\n"), &["nodes.csv, line 3", "no date"]);
-    assert_asks(read("from,to\nann,bob\n", "id,text,since\nann,a,5\n"), &["--node-time needs"]);
+    assert_asks(read("from,to\nann,bob\n", "id,text,since\nann,a,5\n"), &["`node_time` needs"]);
 }
 
 #[test]
@@ -78,7 +78,7 @@ fn an_appended_text_leaves_the_past_as_it_was() {
     library.import("d", &with_nodes(&folder, Some(EVENTS), "id,text\nann,clerk\nbob,cook\n"), false).unwrap();
     let undated = with_nodes(&folder, None, "id,text\nann,chief\nbob,cook\ncy,new\n");
     for expected in [(1, 1), (0, 0)] {
-        let added = library.append("d", &undated, false).unwrap().added;
+        let added = library.append("d", &undated).unwrap().added;
         assert_eq!((added.nodes_added, added.node_texts_changed), expected);
     }
     for nodes in [
@@ -87,7 +87,7 @@ fn an_appended_text_leaves_the_past_as_it_was() {
     ] {
         let mut dated = with_nodes(&folder, None, nodes);
         dated.mapping.node_time = Some("since".into());
-        library.append("d", &dated, false).unwrap();
+        library.append("d", &dated).unwrap();
     }
     let dataset = library.open("d").unwrap();
     let texts = ["ann", "bob", "cy", "dee"].map(|name| texts_on(&dataset, name, [1, 20, 21, 25]));

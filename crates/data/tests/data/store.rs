@@ -74,7 +74,7 @@ fn a_file_that_was_appended_to_opens_as_the_dataset_that_was_extended() {
             let keep_repeats = round % 5 == 4;
             let new = import.read_for(&in_memory).unwrap();
             let added = extend(&mut in_memory, &new, keep_repeats).unwrap();
-            let appended = library.append("d", &import, keep_repeats).unwrap();
+            let appended = library.append("d", &Import { keep_repeats, ..import }).unwrap();
             assert_eq!(appended.added, added);
 
             let stored = library.open("d").unwrap();
@@ -106,13 +106,13 @@ fn an_append_that_is_cut_off_anywhere_leaves_the_dataset_as_it_was() {
     let folder = Folder::new();
     let (library, bytes) = imported(&folder);
     let before = bytes();
-    library.append("d", &one_event(2, "second"), false).unwrap();
+    library.append("d", &one_event(2, "second")).unwrap();
     let after = bytes();
     assert_eq!(before[32..], after[32..before.len()]);
     for cut in (before.len()..=after.len()).rev().step_by(23) {
         folder.write("home/data/d.graph", [&before[..], &after[before.len()..cut]].concat());
         assert_eq!(brief(&library.open("d").unwrap()), ["a>b@1:first"]);
-        library.append("d", &one_event(2, "second"), false).unwrap();
+        library.append("d", &one_event(2, "second")).unwrap();
         assert_eq!(bytes(), after);
     }
 }
@@ -121,7 +121,7 @@ fn an_append_that_is_cut_off_anywhere_leaves_the_dataset_as_it_was() {
 fn damage_to_an_appended_file_is_found_or_changes_nothing() {
     let folder = Folder::new();
     let (library, bytes) = imported(&folder);
-    library.append("d", &one_event(2, "second"), false).unwrap();
+    library.append("d", &one_event(2, "second")).unwrap();
     let whole = bytes();
     for at in 12..whole.len() {
         folder.write("copy.graph", &whole[..at]);
@@ -138,7 +138,7 @@ fn damage_to_an_appended_file_is_found_or_changes_nothing() {
     let mut flipped = whole;
     flipped[32] ^= 1;
     folder.write("home/data/d.graph", flipped);
-    assert_fails(library.append("d", &one_event(3, "third"), false), &["is damaged"]);
+    assert_fails(library.append("d", &one_event(3, "third")), &["is damaged"]);
 }
 
 #[test]
@@ -146,7 +146,7 @@ fn a_long_tail_is_compacted() {
     let folder = Folder::new();
     let (library, bytes) = imported(&folder);
     let text = |time: usize| time.to_string() + &"x".repeat(20_000);
-    (2..100).for_each(|time| _ = library.append("d", &one_event(time, &text(time)), false).unwrap());
+    (2..100).for_each(|time| _ = library.append("d", &one_event(time, &text(time))).unwrap());
     assert!(bytes().len() < 100 * 20_000 + (1 << 20), "{}", bytes().len());
     assert_eq!(
         brief(&library.open("d").unwrap())[1..],
@@ -160,6 +160,6 @@ fn the_next_writer_clears_what_killed_ones_left() {
     let (library, _) = imported(&folder);
     library.import("tmp1", &one_event(1, ""), false).unwrap();
     let left = [".tmpAb12Cd", ".cross-draft-killed"].map(|name| folder.write(&format!("home/data/{name}"), "half"));
-    library.append("d", &one_event(2, ""), false).unwrap();
+    library.append("d", &one_event(2, "")).unwrap();
     assert!(left.iter().all(|path| !path.exists()) && folder.path("home/data/.tmp1.lock").exists());
 }

@@ -82,7 +82,7 @@ fn names_are_the_same_in_any_order_of_appends() {
         library.import("shop", &file(&rows[300..]), false).unwrap();
         let mut in_memory = library.open("shop").unwrap();
         for part in parts {
-            library.append("shop", &file(part), false).unwrap();
+            library.append("shop", &file(part)).unwrap();
             let new = file(part).read_for(&in_memory).unwrap();
             cross_data::extend(&mut in_memory, &new, false).unwrap();
         }
@@ -158,7 +158,7 @@ fn a_node_table_that_says_when_it_was_written_is_asked_about() {
     for column in ["updated_at", "LastModifiedDate", "Last edited time", "lastupdate", "date_changed", "as_of", "mtime"]
     {
         for cell in ["2024-03-01", "1709251200"] {
-            assert_asks(read(column, cell, None), &["nodes.csv, line 3", column, "--node-time none"]);
+            assert_asks(read(column, cell, None), &["nodes.csv, line 3", column, "`node_time=none`"]);
         }
     }
     for (column, cell) in [("updated_by", "1709251200"), ("edited", "1"), ("credited", "2024-03-01")] {

@@ -134,11 +134,11 @@ fn a_column_of_times_is_read_as_a_whole() {
     ] {
         assert_eq!(times(column, cells).expect(cells).join("|"), expected);
     }
-    assert_asks(times("date", "01/02/2024|03/04/2024"), &["\"01/02/2024\" could be day-first", "--date-order"]);
+    assert_asks(times("date", "01/02/2024|03/04/2024"), &["\"01/02/2024\" could be day-first", "`date_order`"]);
     assert_asks(times("date", "31/01/24"), &["day-first or year-first"]);
     assert_asks(times("date", "13/02/2024|02/13/2024"), &["line 3", "order"]);
     assert_asks(times("time", "1704067200|1704153600000"), &["mix of units"]);
-    assert_asks(times("date", "19753|19754"), &["named like a date", "--time-unit"]);
+    assert_asks(times("date", "19753|19754"), &["named like a date", "`time_unit`"]);
     assert_asks(times("time", "1|2|2024-01-01"), &["most times are plain numbers"]);
 }
 
@@ -149,18 +149,18 @@ fn numbers_that_could_be_dates_are_asked_about() {
     for (cells, option, answer, expected) in [
         (
             "11302022|1052023",
-            "--date-order month-first",
+            "`date_order=month-first`",
             &order(DateOrder::MonthFirst) as &dyn Fn(&mut Import),
             "2022-11-30|2023-01-05",
         ),
-        ("30112022", "--date-order day-first", &order(DateOrder::DayFirst), "2022-11-30"),
-        ("301120221745", "--date-order day-first", &order(DateOrder::DayFirst), "2022-11-30T17:45:00Z"),
-        ("221130|230105", "--date-order year-first", &order(DateOrder::YearFirst), "2022-11-30|2023-01-05"),
-        ("2211301745", "--time-unit seconds", &order(DateOrder::YearFirst), "2022-11-30T17:45:00Z"),
-        ("2022113017", "--time-unit yyyymmdd", &unit(TimeUnit::Yyyymmdd), "2022-11-30T17:00:00Z"),
-        ("202211|202301", "--time-unit yyyymmdd", &unit(TimeUnit::Yyyymmdd), "2022-11-01|2023-01-01"),
-        ("1999|2004", "--time-unit steps", &unit(TimeUnit::Steps), "1999|2004"),
-        ("45292", "--time-unit spreadsheet-days", &unit(TimeUnit::SpreadsheetDays), "2024-01-01"),
+        ("30112022", "`date_order=day-first`", &order(DateOrder::DayFirst), "2022-11-30"),
+        ("301120221745", "`date_order=day-first`", &order(DateOrder::DayFirst), "2022-11-30T17:45:00Z"),
+        ("221130|230105", "`date_order=year-first`", &order(DateOrder::YearFirst), "2022-11-30|2023-01-05"),
+        ("2211301745", "`time_unit` seconds", &order(DateOrder::YearFirst), "2022-11-30T17:45:00Z"),
+        ("2022113017", "`time_unit=yyyymmdd`", &unit(TimeUnit::Yyyymmdd), "2022-11-30T17:00:00Z"),
+        ("202211|202301", "`time_unit=yyyymmdd`", &unit(TimeUnit::Yyyymmdd), "2022-11-01|2023-01-01"),
+        ("1999|2004", "`time_unit=steps`", &unit(TimeUnit::Steps), "1999|2004"),
+        ("45292", "`time_unit=spreadsheet-days`", &unit(TimeUnit::SpreadsheetDays), "2024-01-01"),
     ] {
         assert_asks(times("time", cells), &["could be dates", option]);
         assert_eq!(times_with("time", cells, answer).expect(cells).join("|"), expected);
@@ -173,7 +173,7 @@ fn a_placeholder_among_dates_is_a_bad_row() {
         [("time", "1704067200", "-1"), ("date", "20240101", "0"), ("date", "45292", "0"), ("t", "2024-01-01", "7")]
     {
         let text = format!("src,dst,{column}\nx,y,{placeholder}\na,b,{date}\n");
-        assert_fails(read_events(&text), &["line 2", "no date", "--skip-bad-rows"]);
+        assert_fails(read_events(&text), &["line 2", "no date", "`skip_bad_rows`"]);
         let skipped = read_with(&text, |import| import.skip_bad_rows = true).unwrap();
         assert_eq!((brief(&skipped), skipped.graph.nodes().len()), (vec!["a>b@2024-01-01".to_owned()], 2));
     }
@@ -197,7 +197,7 @@ fn a_time_in_parts_is_put_together() {
     for (columns, cells) in
         [("day,month", "31,1"), ("date,heure", "2024-01-31,21:30"), ("date,time", "2024-01-31,2130")]
     {
-        assert_asks(times(columns, cells), &["--time COLUMN"]);
+        assert_asks(times(columns, cells), &["`time=COLUMN`"]);
     }
     assert_fails(
         times("date,time", "2024-01-31,21:30|2024-01-31 08:00,21:30"),
@@ -246,14 +246,14 @@ fn a_column_of_zones_is_part_of_the_time() {
 fn an_unclear_zone_is_a_question_that_an_option_answers() {
     let zone = |name: &'static str| move |import: &mut Import| import.mapping.time_zone = Some(name.into());
     for (columns, cells) in [("time", "2024-01-01 12:00 CST"), ("time,Time Zone", "2024-01-01 12:00,CST")] {
-        assert_asks(times(columns, cells), &["line 2", "several zones", "--time-zone"]);
+        assert_asks(times(columns, cells), &["line 2", "several zones", "`time_zone`"]);
         assert_eq!(times_with(columns, cells, zone("America/Chicago")).unwrap(), ["2024-01-01T18:00:00Z"]);
         assert_eq!(times_with(columns, cells, zone("+08:00")).unwrap(), ["2024-01-01T04:00:00Z"]);
         assert_asks(times_with(columns, cells, zone("Europe/Paris")), &["several zones"]);
     }
-    assert_asks(times("time,timezone", "2024-01-01 12:00,-300"), &["no known zone", "--time-zone"]);
-    assert_asks(times_with("time", "2024-01-01", zone("CST")), &["--time-zone \"CST\" is not one zone"]);
-    assert_asks(times_with("time", "1|2", zone("Asia/Tokyo")), &["--time-zone", "not dates"]);
+    assert_asks(times("time,timezone", "2024-01-01 12:00,-300"), &["no known zone", "`time_zone`"]);
+    assert_asks(times_with("time", "2024-01-01", zone("CST")), &["`time_zone` \"CST\" is not one zone"]);
+    assert_asks(times_with("time", "1|2", zone("Asia/Tokyo")), &["`time_zone`", "not dates"]);
     let in_utc = times_with("time,timezone", "2024-01-01 12:00,Asia/Tokyo", zone("UTC"));
     assert_eq!(in_utc.unwrap(), ["2024-01-01T12:00:00Z"]);
 
@@ -262,10 +262,7 @@ fn an_unclear_zone_is_a_question_that_an_option_answers() {
         Import::file(folder.write("a.csv", "src,dst,time\na,b,2024-07-01 12:00:00\na,b,2024-07-02T12:00:00Z\n"));
     zone("Europe/Paris")(&mut import);
     folder.library().import("d", &import, false).unwrap();
-    folder
-        .library()
-        .append("d", &Import::file(folder.write("b.csv", "src,dst,time\na,b,2024-12-01 12:00\n")), false)
-        .unwrap();
+    folder.library().append("d", &Import::file(folder.write("b.csv", "src,dst,time\na,b,2024-12-01 12:00\n"))).unwrap();
     let expected = ["a>b@2024-07-01T10:00:00Z", "a>b@2024-07-02T12:00:00Z", "a>b@2024-12-01T11:00:00Z"];
     assert_eq!(brief(&folder.library().open("d").unwrap()), expected);
 }

@@ -89,7 +89,7 @@ impl Presets<'_> {
         config.check()?;
         if let Some(key) = assigned_keys(&choice.sets).find(|key| !config.reads(key)) {
             let task =
-                if config.task == Task::Link { String::new() } else { format!(" under --task {}", config.task.name()) };
+                if config.task == Task::Link { String::new() } else { format!(" under `task={}`", config.task.name()) };
             return Err(invalid_argument!(
                 "{key} makes no difference to {}{task}, so leave it out",
                 config.model.label()
@@ -145,7 +145,7 @@ impl Presets<'_> {
         }
         if let Some(key) = assigned_keys(sets).find(|key| !config.reads(key)) {
             return Err(invalid_argument!(
-                "{key} makes no difference to --task {}, so leave it out",
+                "{key} makes no difference to `task={}`, so leave it out",
                 config.task.name()
             ));
         }

@@ -47,14 +47,14 @@ impl Config {
         match self.task {
             Task::Link => {}
             _ if is_static => {
-                ensure_argument!(self.task == Task::Node, "{name} is a static model, whose --task is link or node")
+                ensure_argument!(self.task == Task::Node, "{name} is a static model, whose `task` is link or node")
             }
             Task::EdgeText => {
                 ensure_argument!(self.model.is_prompted(), "{name} writes no text: use llm-zero-shot or llm-one-shot")
             }
             _ => ensure_argument!(
                 self.model.is_network(),
-                "{name} has no vectors for --task {task} to classify: use a model such as tgn"
+                "{name} has no vectors for `task` {task} to classify: use a model such as tgn"
             ),
         }
         ensure_argument!(
@@ -122,7 +122,7 @@ impl Config {
         for set in sets {
             let (key, value) = set
                 .split_once('=')
-                .ok_or_else(|| invalid_argument!("--set takes KEY=VALUE, and `{set}` has no `=`"))?;
+                .ok_or_else(|| invalid_argument!("`set` takes KEY=VALUE, and `{set}` has no `=`"))?;
             self = self.assigned(key.trim(), value.trim()).map_err(|problem| invalid_argument!("{set}: {problem}"))?;
         }
         Ok(self)

@@ -156,7 +156,7 @@ fn name_of(
         }
         [] => present.map_err(|error| {
             cross_common::not_found!(
-                "{error}. Nothing in the workspace was made from it either. To keep it out all the same, add --in-advance"
+                "{error}. Nothing in the workspace was made from it either. To keep it out all the same, add `in_advance`"
             )
         }),
     }

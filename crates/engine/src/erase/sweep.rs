@@ -125,7 +125,7 @@ fn out_of_reach(
     if untraced > 0 {
         notes.push(format!(
             "{untraced} cached replies that an earlier release stored and that lead to no dataset. None names or quotes \
-             what is erased. --untraced deletes them too."
+             what is erased. `untraced` deletes them too."
         ));
     }
     notes.push(

@@ -23,7 +23,7 @@ use super::{
 use crate::{config::Config, files, workspace::Workspace};
 
 const LOCK: &str = ".lock";
-const FINISHED: &str = "holds a finished run: choose another --out, or add --overwrite";
+const FINISHED: &str = "holds a finished run: choose another `out`, or add `overwrite`";
 /// All that a run writes, but for its vectors, in the order in which it is moved into place.
 const FILES: &[&str] = &[
     MANIFEST,
@@ -67,7 +67,7 @@ impl Destination {
 /// Why a folder that exists cannot take any new run.
 fn obstacle(folder: &Path, overwrite: bool) -> Result<Option<&'static str>> {
     if !is_ours(folder)? {
-        return Ok(Some("holds files that are not a run's: choose another --out"));
+        return Ok(Some("holds files that are not a run's: choose another `out`"));
     }
     Ok((folder.join(METRICS).exists() && !overwrite).then_some(FINISHED))
 }
@@ -135,7 +135,7 @@ impl RunLock {
         let lock = File::create(folder.join(LOCK))?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                return Ok(Err("is being written by another process: choose another --out"));
+                return Ok(Err("is being written by another process: choose another `out`"));
             }
             locked => locked?,
         }
@@ -150,7 +150,7 @@ impl RunLock {
             && files::read_text(&files.join(CONFIG)).is_ok_and(|found| found == config);
         if files.join(CHECKPOINT).exists() && !is_this_run && !overwrite {
             return Ok(Err(
-                "holds an unfinished run with other data or settings: repeat its command, or add --overwrite",
+                "holds an unfinished run with other data or settings: repeat its command, or add `overwrite`",
             ));
         }
         if !is_this_run {

@@ -65,11 +65,11 @@ impl RunMetadata {
             let dataset = workspace
                 .library()
                 .open(name)
-                .context("cannot open the run's dataset; say where it is with --dataset")?;
+                .context("cannot open the run's dataset; say where it is with `dataset`")?;
             let lineage = self.lineage(manifest, &dataset);
             ensure_argument!(
                 lineage != Lineage::Unrelated,
-                "{} now holds other data than the run was trained on: say which history to read with --dataset",
+                "{} now holds other data than the run was trained on: say which history to read with `dataset`",
                 dataset.reference
             );
             Ok((dataset, lineage))

@@ -1,11 +1,13 @@
 //! A saved run: its folder, and scoring with it.
 
 mod audit;
+mod audited;
 mod classifier_head;
 mod folder;
 mod lock;
 mod manifest;
 mod metadata;
+mod preparation;
 mod provenance;
 mod record;
 mod static_graph;

@@ -6,41 +6,33 @@ use std::{
     sync::Arc,
 };
 
-use anyhow::{Context, Result, ensure};
-use cross_common::{Progress, Silent, ensure_argument, invalid_argument};
-use cross_data::{Dataset, End};
-use cross_eval::{EvalSet, Request, Task};
-use cross_graph::{Graph, NodeId, Texts, Time};
-use cross_models::{Model, TextVectors, statics::StaticNetwork};
+use anyhow::{Context, Result};
+use cross_common::{Progress, invalid_argument};
+use cross_data::Dataset;
+use cross_eval::Task;
+use cross_graph::Graph;
+use cross_models::{Model, statics::StaticNetwork};
 use cross_nn::Weights;
-use cross_ranker::{Calibration, Catalogue, DraftHead, Message, MessageIndex, PreRanker, Ranker};
-use cross_text::{Vectors, Writer};
+use cross_ranker::{Calibration, DraftHead, MessageIndex, PreRanker, Ranker};
+use cross_text::Writer;
 
 use super::{
-    audit::{Audit, Audited, audit},
     classifier_head::ClassifierHead,
-    folder::{
-        CALIBRATION, CONFIG, DRAFT_HEAD, METADATA, PRE_RANKER, REPLIES, VECTORS, WEIGHTS, damaged, restore_replies,
-        run_files,
-    },
+    folder::{CALIBRATION, CONFIG, DRAFT_HEAD, METADATA, PRE_RANKER, REPLIES, VECTORS, WEIGHTS, damaged, run_files},
     lock::RunLock,
     manifest::Manifest,
     metadata::RunMetadata,
     provenance::Lineage,
     record::RunRecord,
-    static_graph::PreparedStaticGraph,
 };
 use crate::{
     config::Config,
     files,
     permit::ServerPermit,
     scoring::{DraftScorer, PreparedGraph, Scorer},
-    text::{LlmPredictor, with_summaries},
     workspace::Workspace,
 };
 
-/// The wrong destinations that an audited event is scored beside.
-const AUDITED_NEGATIVES: usize = 20;
 /// The most messages that a calibration is fitted on.
 const CALIBRATED_MESSAGES: usize = 1000;
 
@@ -189,80 +181,6 @@ impl Run {
         Ok(dataset)
     }
 
-    /// Prepares `graph` as the run's history, with summaries on the run's own schedule. It calls no server without a
-    /// permit. What it stores counts as made from the dataset that the workspace is [for](Workspace::for_dataset), or else from the run's own.
-    pub fn prepare(&self, workspace: &Workspace, graph: &Graph, progress: &dyn Progress) -> Result<PreparedGraph> {
-        let origin = match &workspace.in_use {
-            Some(in_use) => in_use.origin.clone(),
-            None => workspace.library().stored_origin(&self.manifest.reference)?,
-        };
-        let workspace = &workspace.for_graph(origin, graph)?;
-        let recipe = self.manifest.recipe.as_ref();
-        recipe.map(|recipe| restore_replies(workspace, &self.folder, recipe, graph)).transpose()?;
-        let may_pay = recipe.is_some_and(|recipe| self.permit.allows(recipe));
-        self.prepare_summarised(workspace, with_summaries(workspace, graph, recipe, may_pay, progress)?, progress)
-    }
-
-    /// For a graph that has its summaries.
-    fn prepare_summarised(
-        &self,
-        workspace: &Workspace,
-        graph: Graph,
-        progress: &dyn Progress,
-    ) -> Result<PreparedGraph> {
-        let embed = self.embedder(workspace, progress);
-        let mut prepared = PreparedGraph::for_model(&self.config.model, &graph, embed, &self.metadata.identities)?;
-        self.complete(workspace, &mut prepared)?;
-        Ok(prepared)
-    }
-
-    /// What gives texts the vectors that the weights expect; `None` if they expect none.
-    fn embedder(&self, workspace: &Workspace, progress: &dyn Progress) -> Option<impl Fn(&Texts) -> Result<Vectors>> {
-        let (settings, width) = (&self.config.encoder, self.metadata.facts.text_width());
-        (width > 0).then_some(move |texts: &Texts| match &self.metadata.encoder {
-            Some(encoder) => Vectors::saved(&run_files(&self.folder).join(VECTORS), texts, settings, encoder, width)
-                .with_context(|| damaged(&self.folder))?
-                .map_or_else(
-                    || self.vector_store(workspace)?.more_vectors(texts, settings, (encoder, width), progress),
-                    Ok,
-                ),
-            None => Ok(Vectors::default()),
-        })
-    }
-
-    /// Gives a prepared graph the run's language model, and refuses one whose vectors are of another kind than the run's.
-    fn complete(&self, workspace: &Workspace, prepared: &mut PreparedGraph) -> Result<()> {
-        prepared.weigh_words(&self.metadata.facts);
-        let ask = |recipe| LlmPredictor::new(workspace, recipe, self.metadata.example.clone(), false);
-        prepared.llm = self.manifest.questions.as_ref().map(ask).transpose()?;
-        ensure!(
-            prepared.encoder().is_none_or(|found| Some(found) == self.metadata.encoder),
-            "{} is no longer the text encoder that the run was trained with: restore it, or train again",
-            self.config.encoder.model
-        );
-        let (width, has_features) = (self.metadata.facts.text_width(), prepared.graph.features().width() > 0);
-        ensure!(
-            width == 0
-                || has_features == self.metadata.encoder.is_none() && (!has_features || prepared.width() == width),
-            "the run was trained on other kinds of features or text than this dataset has"
-        );
-        Ok(())
-    }
-
-    /// The dataset as the run's static model may see it.
-    pub fn prepare_static(
-        &self,
-        workspace: &Workspace,
-        dataset: &Dataset,
-        progress: &dyn Progress,
-    ) -> Result<PreparedStaticGraph> {
-        let workspace = &workspace.for_dataset(dataset)?;
-        let embed = self.embedder(workspace, progress);
-        let mut graph = PreparedStaticGraph::new(dataset, &self.config, embed, &self.metadata.identities)?;
-        self.complete(workspace, &mut graph.prepared)?;
-        Ok(graph)
-    }
-
     /// Whether its model is for graphs without times.
     pub fn is_static(&self) -> bool {
         self.config.model.family().is_some()
@@ -281,39 +199,6 @@ impl Run {
             Some(_) => (self.config.protocol.training_end * count as f64) as usize..count,
             None => self.manifest.split.training(graph).end..count,
         }
-    }
-
-    /// Audits the run at `times` events spread over its [late events](Run::late_events).
-    pub fn audit(
-        &self,
-        workspace: &Workspace,
-        dataset: &Dataset,
-        times: usize,
-        progress: &dyn Progress,
-    ) -> Result<Audit> {
-        let graph = &dataset.graph;
-        ensure_argument!(self.config.task != Task::EdgeText, "an audit compares scores, and this run writes texts");
-        self.temporal_model()?;
-        let workspace = &workspace.for_dataset(dataset)?;
-        self.prepare(workspace, graph, progress)?;
-        let events = self.late_events(graph);
-        anyhow::ensure!(!events.is_empty(), "{} has no event after the run's training period", dataset.name);
-        let eval_set = EvalSet::new(dataset, events, Some(times), AUDITED_NEGATIVES);
-        let timelines = graph.nodes().timelines();
-        // Nodes whose texts are still to change are where a later text would show.
-        let with_changing = |mut request: Request| {
-            let changing =
-                timelines.iter().filter(|(_, timeline)| timeline.changes_after(request.time)).map(|&(node, _)| node);
-            request.candidates.extend(changing.take(AUDITED_NEGATIVES));
-            request
-        };
-        let requests: Vec<_> = eval_set.events().iter().map(|&event| with_changing(eval_set.request(event))).collect();
-        let mut audit =
-            audit(&AuditedRun { run: self, workspace, dataset, eval_set: &eval_set }, graph, &requests, progress)?;
-        if self.config.protocol.query_text {
-            audit.check_drafts(dataset);
-        }
-        Ok(audit)
     }
 
     /// Whether its queries may carry a text and chosen destinations.
@@ -383,64 +268,5 @@ impl Run {
     /// A scorer of the run's temporal model on a graph that is prepared for it.
     pub fn scorer<'a>(&'a self, prepared: &'a PreparedGraph) -> Result<Scorer<'a>> {
         Ok(Scorer::new(self.temporal_model()?, prepared, self.weights.device()))
-    }
-}
-
-struct AuditedRun<'a> {
-    run: &'a Run,
-    workspace: &'a Workspace,
-    dataset: &'a Dataset,
-    eval_set: &'a EvalSet<'a>,
-}
-
-impl AuditedRun<'_> {
-    /// The text and the further destinations of the source's first message at the request's time. They are part of the
-    /// query, so they stay when the future is cut off.
-    fn draft(&self, request: &Request) -> (&str, Vec<NodeId>) {
-        let graph = &self.dataset.graph;
-        let simultaneous = &graph.events()[graph.count_before(request.time)..graph.count_through(request.time)];
-        let message = Message::group(simultaneous).find(|message| message.source == request.source);
-        message.map(|message| (graph.texts().get(message.text), message.destinations[1..].to_vec())).unwrap_or_default()
-    }
-}
-
-impl Audited for AuditedRun<'_> {
-    /// A summary that the cache lacks was not in the whole graph's chains, so the gap it leaves is found like any other.
-    fn summarise(&self, graph: &Graph) -> Result<Graph> {
-        let Some(recipe) = &self.run.manifest.recipe else { return Ok(graph.clone()) };
-        // Summaries written elsewhere cannot be made again without the future.
-        if recipe.writer.is_given() && graph.events().len() < self.dataset.graph.events().len() {
-            return Ok(graph.clone());
-        }
-        Ok(graph.with_chains(self.workspace.summarizer()?.read(graph, recipe)?.0))
-    }
-
-    fn candidates(&self, time: Time) -> Vec<NodeId> {
-        let graph = &self.dataset.graph;
-        let events = self.eval_set.events().iter().filter(|&&event| graph.events()[event].time == time);
-        let negatives = events.flat_map(|&event| self.eval_set.request(event).candidates.into_iter().skip(1));
-        let past = graph.before(time);
-        negatives.chain(Catalogue::new(self.dataset, past).eligible(self.dataset, past, End::Destination)).collect()
-    }
-
-    fn score(&self, graph: &Graph, batches: &[Vec<Request>]) -> Result<Vec<f32>> {
-        let prepared = self.run.prepare_summarised(self.workspace, graph.clone(), &Silent)?;
-        let mut scorer = self.run.scorer(&prepared)?;
-        if self.run.takes_drafts() {
-            // The head corrects the model's scores, so its own move if those do.
-            let index = self.run.message_index(&prepared.graph);
-            let mut scorer = self.run.draft_scorer(scorer, &index)?;
-            let score = |batch: &Vec<Request>| {
-                Ok(scorer.score_drafts(batch, batch.iter().map(|request| self.draft(request)).collect())?.concat())
-            };
-            return Ok(batches.iter().map(score).collect::<Result<Vec<_>>>()?.concat());
-        }
-        let score = |batch: &Vec<Request>| match self.run.classifier() {
-            Some(classes) => {
-                Ok(classes.scores(&mut scorer, batch, "", &Silent)?.iter().map(|scores| scores[0]).collect())
-            }
-            None => Ok(scorer.score(batch)?.concat()),
-        };
-        Ok(batches.iter().map(score).collect::<Result<Vec<_>>>()?.concat())
     }
 }

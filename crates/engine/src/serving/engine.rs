@@ -9,6 +9,7 @@ use cross_eval::{Task, sample};
 use cross_graph::{NodeId, Random, Time, lexical};
 use cross_ranker::{Calibration, Message, MessageIndex, Ranker};
 use cross_text::{LoadedModel, Summarizer};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -67,7 +68,7 @@ enum Change {
 }
 
 /// What an engine took in.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 pub struct Observed {
     /// The counts of events and nodes.
     #[serde(flatten)]
@@ -107,7 +108,7 @@ impl Engine {
     ) -> Result<Engine> {
         ensure_argument!(
             time.is_none() || !run.is_static(),
-            "a static model has no time to ask about, so --at does not apply"
+            "a static model has no time to ask about, so `at` does not apply"
         );
         dataset.stray_notes().iter().for_each(|note| progress.note(note));
         let workspace = workspace.refreshed().for_dataset(&dataset)?;
@@ -162,7 +163,7 @@ impl Engine {
     /// The node that a user means by `id`, at either end. Where two kinds share the id, it is the source, and
     /// `item:ID` is the destination.
     pub fn any_node(&self, id: &str) -> Result<NodeId> {
-        self.node(id, End::Source).or_else(|error| self.node(id, End::Destination).map_err(|_| error))
+        super::node_option(&self.dataset, id, None)
     }
 
     /// Takes in new events and node texts, read as the dataset's own were. An event that it has already is not added
@@ -364,7 +365,7 @@ impl Engine {
     fn calibrated(&self) -> Result<(&TemporalHistory, &Calibration)> {
         let (History::Temporal(history), true) = (&self.history, self.run.can_be_calibrated()) else {
             return Err(invalid_argument!(
-                "probabilities need a temporal run of --task link, whose model is no language model"
+                "probabilities need a temporal run of `task` link, whose model is no language model"
             ));
         };
         if let Some(calibration) = self.run.calibration.as_deref().or(self.indexes.calibration.get()) {
@@ -483,7 +484,7 @@ impl Engine {
         let task = self.run.config.task;
         ensure_argument!(
             matches!(task, Task::Link | Task::Node),
-            "a run of --task {} has not learned which links are likely: ask it with `cross predict RUN --pairs FILE`",
+            "a run of `task={}` has not learned which links are likely: ask it with `cross predict RUN --pairs FILE`",
             task.name()
         );
         history.snapshot(&self.run, &self.dataset, time, &*self.progress)

@@ -9,31 +9,37 @@ use cross_data::{
     arrow_array::builder::{ListBuilder, StringBuilder},
     batch, text_array,
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::words::{optional_word, word, words};
+use super::spelling::{Word, Words, optional_word, word, words};
 
 /// One event, or one for each of several destinations.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct EventRow {
     /// Who acts.
     #[serde(deserialize_with = "word")]
+    #[schemars(with = "Word")]
     pub source: String,
     /// Who or what is acted on.
     #[serde(deserialize_with = "words")]
+    #[schemars(with = "Words")]
     pub destination: Vec<String>,
     /// When. Only a static graph's edges have none.
     #[serde(default, deserialize_with = "optional_word")]
+    #[schemars(with = "Option<Word>")]
     pub time: Option<String>,
     /// What was said.
     #[serde(default)]
     pub text: Option<String>,
     /// Its class, in a dataset that has labels.
     #[serde(default, deserialize_with = "optional_word")]
+    #[schemars(with = "Option<Word>")]
     pub label: Option<String>,
     /// Its identity. It replaces the dataset's events with this key.
     #[serde(default, deserialize_with = "optional_word")]
+    #[schemars(with = "Option<Word>")]
     pub key: Option<String>,
 }
 

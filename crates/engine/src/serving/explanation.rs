@@ -9,6 +9,7 @@ use cross_graph::{EventId, NodeId, Random, Time};
 use cross_models::{AttentionTrace, Batch, Query, Reason};
 use cross_nn::Pass;
 use cross_ranker::{Explained, node_name};
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
@@ -29,7 +30,7 @@ const NOTABLE: f32 = 0.15;
 const NEGLIGIBLE: f32 = 1e-3;
 
 /// Why a link scores as it does.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Explanation {
     /// The model's label.
     pub model: String,
@@ -54,7 +55,7 @@ pub struct Explanation {
 }
 
 /// One kind of evidence, with its part in a score.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Contribution {
     /// The kind, in words for a person.
     pub name: &'static str,
@@ -65,7 +66,7 @@ pub struct Contribution {
 }
 
 /// One end of an explained link.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Party {
     /// Its id, as the user wrote it.
     pub id: String,
@@ -78,7 +79,7 @@ pub struct Party {
 }
 
 /// An event around the two nodes, or a summary of one of them.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Entry {
     /// Its time, as the user would write it.
     pub time: String,

@@ -4,6 +4,7 @@ use cross_data::{End, format_time};
 use cross_eval::Task;
 use cross_graph::{NodeId, Time};
 use cross_ranker::top_k;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{engine::Engine, tables::node_text};
@@ -12,13 +13,14 @@ use super::{engine::Engine, tables::node_text};
 const BUSIEST: usize = 12;
 
 /// An engine's run and history, in brief.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct EngineInfo {
     /// The run's folder.
     pub run: String,
     /// Its model.
     pub model: String,
     /// What it predicts.
+    #[schemars(with = "String")]
     pub task: Task,
     /// Whether it can say whom a text is for.
     pub takes_drafts: bool,
@@ -43,7 +45,7 @@ pub struct EngineInfo {
 }
 
 /// A node at one time.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct NodeBrief {
     /// Its id.
     pub id: String,
@@ -68,7 +70,7 @@ impl NodeBrief {
 }
 
 impl EngineInfo {
-    /// That of an engine, as it is now.
+    /// Describes an engine as it is now.
     pub fn of(engine: &Engine) -> EngineInfo {
         let run = engine.run();
         let graph = &engine.dataset().graph;

@@ -110,7 +110,7 @@ impl Derived {
         }
         self.summaries_missing = report.missing.max(report.failed);
         self.failure = recipe.writer.server().filter(|_| self.summaries_missing > 0).map(|server| {
-            let unnamed = || format!("their server is called only if the run is opened with --base-url {server}");
+            let unnamed = || format!("their server is called only if the run is opened with `base_url={server}`");
             format!("Some summaries are missing: {}", report.failure.unwrap_or_else(unnamed))
         });
         let chain = |node| {

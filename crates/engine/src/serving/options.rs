@@ -1,19 +1,22 @@
-//! Questions in the user's own ids and times. Their fields are the command's options, and the keys of a request in JSON.
+//! Questions in the user's own ids and times. A field is at once the command's option, Python's keyword and a request's
+//! key, and its comment is their help.
 
 use anyhow::Result;
+use clap::{Args, builder::RangedU64ValueParser};
 use cross_common::{ensure_argument, invalid_argument};
 use cross_data::{Candidates, Dataset, End, RecordBatch, find_node, parse_time};
 use cross_eval::Task;
 use cross_graph::{NodeId, Time};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{
     engine::Engine,
     explanation::Explanation,
     ranking::{Prediction, RankOptions},
+    spelling::{Word, Words, optional_word, optional_words, word, words},
     surprises::Period,
     tables::{class_table, ranking_table},
-    words::{optional_word, optional_words, word, words},
 };
 use crate::run::Run;
 
@@ -22,8 +25,13 @@ pub const DEFAULT_TOP: usize = 10;
 
 /// Reads the value of the option `name` as a time on the dataset's clock.
 pub fn time_option(dataset: &Dataset, name: &str, value: Option<&str>) -> Result<Option<Time>> {
-    let parse = |text| parse_time(text, dataset.graph.clock()).map_err(|error| invalid_argument!("{name}: {error:#}"));
+    let parse =
+        |text| parse_time(text, dataset.graph.clock()).map_err(|error| invalid_argument!("`{name}`: {error:#}"));
     value.map(parse).transpose()
+}
+
+pub(super) fn at_least_one() -> RangedU64ValueParser<usize> {
+    RangedU64ValueParser::new().range(1..=u32::MAX.into())
 }
 
 pub(super) fn top_option(top: Option<usize>) -> Result<usize> {
@@ -32,30 +40,44 @@ pub(super) fn top_option(top: Option<usize>) -> Result<usize> {
 }
 
 /// The options of `cross predict`, but for given pairs.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Args, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PredictOptions {
-    /// Whose next destinations to list, or with a static node classifier whose class.
+    /// Whose next destinations to list, or with a static node classifier whose class. There may be several.
     #[serde(deserialize_with = "words")]
+    #[schemars(with = "Words")]
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
     pub source: Vec<String>,
-    /// Whether to ask about every source instead.
+    /// Ask about every source instead.
+    #[arg(long)]
     pub all: bool,
-    /// How many destinations a source.
+    /// How many destinations a source; 10 by default.
+    #[arg(long, value_name = "K", value_parser = at_least_one())]
+    #[schemars(range(min = 1))]
     pub top: Option<usize>,
-    /// The time to ask about, in place of the engine's.
+    /// The time to ask about, by default just after the last event. Only earlier events are read.
     #[serde(deserialize_with = "optional_word")]
+    #[schemars(with = "Option<Word>")]
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
     pub at: Option<String>,
-    /// Whether to leave out the destinations that the source has gone to before.
+    /// Leave out the destinations that the source has gone to before.
+    #[arg(long)]
     pub new_only: bool,
     /// The destinations to rank, in place of all that are eligible. Those that the dataset lacks are left out.
     #[serde(deserialize_with = "optional_words")]
+    #[schemars(with = "Option<Words>")]
+    #[arg(skip)]
     pub candidates: Option<Vec<String>>,
-    /// Whether to rank every destination, even where a short list is the default.
+    /// Rank every destination, even where there are so many that a short list is the default.
+    #[arg(long)]
     pub exhaustive: bool,
-    /// The text of the message that the destinations are for. With it or `with`, the source may be unknown or left out.
+    /// The text of the message that the destinations are for. The source may then be new or left out.
+    #[arg(long, allow_hyphen_values = true)]
     pub text: Option<String>,
-    /// The destinations that are chosen already.
+    /// A destination that is chosen already. There may be several.
     #[serde(deserialize_with = "words")]
+    #[schemars(with = "Words")]
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
     pub with: Vec<String>,
 }
 
@@ -122,51 +144,72 @@ impl PredictOptions {
 }
 
 /// The options of `cross explain`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Args, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExplainOptions {
     /// The link's source.
     #[serde(deserialize_with = "word")]
+    #[schemars(with = "Word")]
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
     pub source: String,
     /// The link's destination.
     #[serde(deserialize_with = "word")]
+    #[schemars(with = "Word")]
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
     pub destination: String,
-    /// The time to ask about, in place of the engine's.
+    /// The time to ask about, by default just after the last event. Only earlier events are read.
     #[serde(default, deserialize_with = "optional_word")]
+    #[schemars(with = "Option<Word>")]
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
     pub at: Option<String>,
 }
 
 impl ExplainOptions {
+    /// The link's two nodes. It needs no engine, so a fault costs no embedding.
+    pub fn ends(&self, dataset: &Dataset) -> Result<[NodeId; 2]> {
+        let graph = &dataset.graph;
+        Ok([find_node(graph, &self.source, End::Source)?, find_node(graph, &self.destination, End::Destination)?])
+    }
+
     /// Why the link scores as it does.
     pub fn answer(&self, engine: &Engine) -> Result<Explanation> {
-        let source = engine.node(&self.source, End::Source)?;
-        let destination = engine.node(&self.destination, End::Destination)?;
+        let [source, destination] = self.ends(engine.dataset())?;
         engine.explain(source, destination, time_option(engine.dataset(), "at", self.at.as_deref())?)
     }
 }
 
 /// The options of `cross surprises`.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Args, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SurprisesOptions {
-    /// The period's first time, in place of the end of the run's validation period.
+    /// The period's first time, by default the end of the run's validation period.
     #[serde(deserialize_with = "optional_word")]
+    #[schemars(with = "Option<Word>")]
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
     pub since: Option<String>,
     /// The time before which the period ends, if it is not to run to the last event.
     #[serde(deserialize_with = "optional_word")]
+    #[schemars(with = "Option<Word>")]
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
     pub until: Option<String>,
-    /// How many messages.
+    /// How many messages; 10 by default.
+    #[arg(long, value_name = "K", value_parser = at_least_one())]
+    #[schemars(range(min = 1))]
     pub top: Option<usize>,
 }
 
 impl SurprisesOptions {
+    /// The period on a dataset's clock.
+    pub fn period(&self, dataset: &Dataset) -> Result<Period> {
+        Ok(Period {
+            since: time_option(dataset, "since", self.since.as_deref())?,
+            until: time_option(dataset, "until", self.until.as_deref())?,
+            top: top_option(self.top)?,
+        })
+    }
+
     /// The table that the command prints.
     pub fn answer(&self, engine: &Engine) -> Result<RecordBatch> {
-        let period = Period {
-            since: time_option(engine.dataset(), "since", self.since.as_deref())?,
-            until: time_option(engine.dataset(), "until", self.until.as_deref())?,
-            top: top_option(self.top)?,
-        };
-        Ok(engine.surprises(&period)?.to_batch(engine))
+        Ok(engine.surprises(&self.period(engine.dataset())?)?.to_batch(engine))
     }
 }

@@ -1,16 +1,17 @@
 //! One node over time: how active it was, and what was written about it.
 
 use anyhow::Result;
-use cross_data::{End, format_time};
+use cross_data::{Dataset, End, find_node, format_time};
 use cross_graph::{Link, NodeId, Past, Time};
 use cross_text::{Turn, turns};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{
     engine::Engine,
     info::NodeBrief,
     options::{PredictOptions, time_option},
-    words::{optional_word, word},
+    spelling::{Word, optional_word, word},
 };
 
 /// A node's time is cut into at most this many periods.
@@ -20,22 +21,24 @@ const IDLE: f64 = 3.0;
 const RECENT_EVENTS: usize = 10;
 
 /// Which node to describe, and when.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NodeOptions {
     /// The node's id.
     #[serde(deserialize_with = "word")]
+    #[schemars(with = "Word")]
     pub id: String,
     /// Which node is meant, where a source and a destination have the same id.
     #[serde(default)]
     pub kind: Option<End>,
-    /// The time to ask about, in place of the engine's.
+    /// The time to ask about, by default just after the last event. Only earlier events are read.
     #[serde(default, deserialize_with = "optional_word")]
+    #[schemars(with = "Option<Word>")]
     pub at: Option<String>,
 }
 
 /// A node as it was known at one time.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Profile {
     /// Who it is.
     #[serde(flatten)]
@@ -55,7 +58,7 @@ pub struct Profile {
 }
 
 /// A node's events in one period.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Activity {
     /// The first time of the period.
     pub start: String,
@@ -66,7 +69,7 @@ pub struct Activity {
 }
 
 /// One summary of a node.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ChainEntry {
     /// When it was written.
     pub time: String,
@@ -77,11 +80,12 @@ pub struct ChainEntry {
     /// Whether it is an extract of the events, and not a language model's.
     pub extract: bool,
     /// The turn that the node's topics had taken since the summary before, if any.
+    #[schemars(with = "Option<std::collections::BTreeMap<String, Vec<String>>>")]
     pub turn: Option<Turn>,
 }
 
 /// An event of a node.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct RecentEvent {
     /// When it happened; `None` for a static run.
     pub time: Option<String>,
@@ -98,8 +102,9 @@ pub struct RecentEvent {
 }
 
 /// The node of this id and kind. Without a kind, a source comes before a destination.
-pub(super) fn node_option(engine: &Engine, id: &str, kind: Option<End>) -> Result<NodeId> {
-    kind.map_or_else(|| engine.any_node(id), |end| engine.node(id, end))
+pub fn node_option(dataset: &Dataset, id: &str, kind: Option<End>) -> Result<NodeId> {
+    let find = |end| find_node(&dataset.graph, id, end);
+    kind.map_or_else(|| find(End::Source).or_else(|error| find(End::Destination).map_err(|_| error)), find)
 }
 
 impl NodeOptions {
@@ -107,7 +112,7 @@ impl NodeOptions {
     pub fn answer(&self, engine: &Engine) -> Result<Profile> {
         let dataset = engine.dataset();
         let graph = &dataset.graph;
-        let node = node_option(engine, &self.id, self.kind)?;
+        let node = node_option(dataset, &self.id, self.kind)?;
         cross_common::ensure_argument!(self.at.is_none() || engine.time().is_some(), "a static run has no times");
         let time = time_option(dataset, "at", self.at.as_deref())?.or(engine.time());
         let past = graph.before(time.unwrap_or(Time::MAX));
@@ -144,7 +149,7 @@ impl NodeOptions {
         Ok(Profile {
             node: NodeBrief::of(engine, node, time),
             time: time.map(shown),
-            fitted_on: time.is_some_and(|time| time <= engine.run().manifest.split.validation_end),
+            fitted_on: time.is_some() && time <= engine.fitted_until(),
             is_source: !PredictOptions::asks_for_classes(engine.run())
                 && engine.eligible(End::Source, None).is_ok_and(|sources| sources.binary_search(&node).is_ok()),
             activity: activity.collect(),

@@ -60,7 +60,7 @@ impl SharedEngine {
         let reference = self.read()?.dataset().reference.clone();
         store.map(|library| library.appendable(&reference)).transpose()?;
         let observation = self.read()?.prepare(rows)?;
-        let appended = store.map(|library| library.append(&reference, rows, false)).transpose()?;
+        let appended = store.map(|library| library.append(&reference, rows)).transpose()?;
         let _gate = self.close_gate();
         let observed = self.engine.write().map_err(broken)?.commit(observation)?;
         if let Some((revision, [before, after])) = self.revision.as_ref().zip(appended.map(|done| done.revisions)) {

@@ -68,7 +68,7 @@ impl<'a> StaticView<'a> {
     pub fn logits(&self, pairs: &[[NodeId; 2]]) -> Result<Vec<f32>> {
         ensure_argument!(
             self.run.config.task == Task::Link,
-            "the run classifies nodes: ask it with --source ID or --all"
+            "the run classifies nodes: ask it with `source=ID` or `all`"
         );
         let logits = self.scorer().logits(&self.history.links, pairs, self.progress)?;
         Ok(logits.into_iter().map(|logit| if logit.is_nan() { 0.0 } else { logit }).collect())

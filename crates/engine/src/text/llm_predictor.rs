@@ -121,7 +121,7 @@ pub fn question_recipe(workspace: &Workspace, dataset: &Dataset, config: &mut Co
     let writer = summaries.writer(summaries.llm_name(config), config)?;
     ensure_argument!(
         writer != Writer::Extractive,
-        "{} asks a language model: choose one with --llm",
+        "{} asks a language model: choose one with `llm`",
         config.model.name
     );
     let mut recipe =
@@ -140,7 +140,7 @@ pub fn question_recipe(workspace: &Workspace, dataset: &Dataset, config: &mut Co
     let (needed, is_free) = (queries.saturating_mul(each), settings.budget.is_none() && !recipe.writer.is_remote());
     ensure_argument!(
         needed <= calls || is_free && protocol.test_queries.is_some(),
-        "the test needs up to {needed} calls to {} ({each} an event), and the budget allows {calls}: raise --budget",
+        "the test needs up to {needed} calls to {} ({each} an event), and the budget allows {calls}: raise `budget`",
         recipe.writer.name()
     );
     config.protocol.test_queries = Some(queries);

@@ -141,7 +141,7 @@ impl<'a> Summaries<'a> {
         }
         ensure_argument!(
             !latest.writer.is_given(),
-            "the latest summaries were imported as they are: to make others, add --llm"
+            "the latest summaries were imported as they are: to make others, add `llm`"
         );
         let mut writer = latest.writer;
         match writer.prompt_mut() {
@@ -169,7 +169,7 @@ impl<'a> Summaries<'a> {
         if name.eq_ignore_ascii_case("extractive") {
             ensure_argument!(
                 config.summaries.prompt.is_none(),
-                "extractive summaries have no prompt: choose a model with --llm"
+                "extractive summaries have no prompt: choose a model with `llm`"
             );
             return Ok(Writer::Extractive);
         }
@@ -187,7 +187,7 @@ impl<'a> Summaries<'a> {
             let preset = self
                 .workspace
                 .resource(ResourceKind::Llms, name)
-                .context("--llm takes a preset, a GGUF file, a folder, a hub repository (owner/name) or extractive")?;
+                .context("`llm` takes a preset, a GGUF file, a folder, a hub repository (owner/name) or extractive")?;
             toml::from_str(&preset.text).map_err(|error| cross_common::invalid_argument!("{name}: {error}"))?
         };
         // A recipe is used again from other working directories.
@@ -222,7 +222,7 @@ impl<'a> Summaries<'a> {
         }
         ensure_argument!(
             config.llm == usual,
-            "--base-url, --llm-model and the llm.* keys describe a server: add --llm openai, or a preset such as ollama"
+            "`base_url`, `llm_model` and the llm.* keys describe a server: add `llm=openai`, or a preset such as ollama"
         );
         Ok(())
     }
@@ -282,25 +282,25 @@ impl<'a> Summaries<'a> {
         let defaults = self.workspace.default_config().summaries;
         ensure_argument!(
             !settings.retry_refused || writer.is_remote() && settings.llm.is_some(),
-            "--retry-refused is for a server: name it with --llm"
+            "`retry_refused` is for a server: name it with `llm`"
         );
         let growing = matches!(settings.schedule, None | Some(Spacing::Growing));
         ensure_argument!(
             growing || settings.growth == defaults.growth,
-            "summaries.growth applies only to --schedule growing"
+            "summaries.growth applies only to `schedule=growing`"
         );
         ensure_argument!(
             !growing || settings.parts == defaults.parts,
-            "summaries.parts does not apply to --schedule growing"
+            "summaries.parts does not apply to `schedule=growing`"
         );
         let is_span = settings.style == Some(Style::Span);
         ensure_argument!(
             growing && is_span || settings.max_gap == defaults.max_gap,
-            "summaries.max_gap applies only to --schedule growing, with summaries.style = \"span\""
+            "summaries.max_gap applies only to `schedule=growing`, with summaries.style = \"span\""
         );
         ensure_argument!(
             growing && is_span && settings.first.is_some() || settings.fill.is_none(),
-            "summaries.fill goes with summaries.first, under --schedule growing and summaries.style = \"span\""
+            "summaries.fill goes with summaries.first, under `schedule=growing` and summaries.style = \"span\""
         );
         ensure_argument!(
             is_span || settings.extract_tokens == defaults.extract_tokens,

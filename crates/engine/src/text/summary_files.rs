@@ -43,7 +43,7 @@ impl ChainResult {
     fn summary(self, graph: &Graph, time_factor: i64) -> Result<Option<GivenSummary>> {
         let (name, prediction) = (whole(&self.node_id)?.to_string(), self.prediction.unwrap_or_default());
         let text = prediction.split_once("Summary: ").map_or(&*prediction, |(_, text)| text).trim();
-        ensure!(graph.nodes().find(&name).is_some(), "the dataset has no node {name}: is --dataset the right one?");
+        ensure!(graph.nodes().find(&name).is_some(), "the dataset has no node {name}: is `dataset` the right one?");
         let time = Time::from(whole(&self.timestamp)?.saturating_mul(time_factor));
         Ok((!text.is_empty()).then(|| (time, name, text.to_owned())))
     }
@@ -92,7 +92,7 @@ pub fn import_summaries(
     ensure_argument!(graph.has_text(), "{} has no text, so it reads no summaries", dataset.name);
     let is_export = read_lines(path, [0, 1], |first: Value| Ok(first.get("recipe").is_some()))? == [true];
     let recipe = if is_export {
-        ensure_argument!(time_factor == 1, "--time-factor applies only to chain_results.json");
+        ensure_argument!(time_factor == 1, "`time_factor` applies only to chain_results.json");
         let Header { recipe, replies: expected, dataset: own } = read_lines(path, [0, 1], Ok)?.remove(0);
         let replies = read_lines(path, [1, usize::MAX], Ok)?;
         ensure!(replies.len() == expected, "{shown} has {} of its {expected} replies: copy it again", replies.len());
@@ -116,7 +116,7 @@ pub fn import_summaries(
         ensure!(
             2 * summaries.iter().filter(is_at_an_event).count() > summaries.len(),
             "most times in {shown} are not those of their nodes' events. DTGB's loader divides GDELT's by 15: for \
-                 that, add --time-factor 15"
+                 that, add `time_factor=15`"
         );
         summarizer.adopt(summaries, &workspace.default_config().summaries)?
     };

@@ -103,7 +103,7 @@ impl ModelConfig {
             return Err(format!("{} reads no words without the evidence: model.text is none or raw", self.name));
         }
         if self.mixing == Mixing::StructuralOnly && self.name != "dygformer" {
-            return Err("model.mixing=structural-only needs --backbone dygformer".to_owned());
+            return Err("model.mixing=structural-only needs `backbone=dygformer`".to_owned());
         }
         let sizes = [
             ("width", self.width, 2, 4096),

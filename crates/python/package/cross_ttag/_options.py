@@ -1,4 +1,4 @@
-"""From keywords to the command's words, or to the JSON that the engine reads."""
+"""From keywords to the JSON that the library reads."""
 
 from __future__ import annotations
 
@@ -23,8 +23,6 @@ Time = str | int | float | datetime.date
 #: A command's result, as it prints it under `--json`.
 Json = dict[str, Any]
 
-#: The keywords whose False is an option of its own.
-_NEGATED = {"header", "quotes", "text", "time"}
 #: Half of a UTF-16 pair. A Python string may hold one, as after a text was cut inside an emoji, and UTF-8 cannot.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -61,31 +59,9 @@ def checked(name: str, text: str) -> str:
     return text
 
 
-def words(options: Mapping[str, Any]) -> list[str]:
-    """The command's words for some keywords. A list repeats its option, and a dict gives `KEY=VALUE`s."""
-    return [checked(name, one) for name, value in options.items() for one in _words_of(name, value)]
-
-
-def _words_of(name: str, value: Any) -> list[str]:
-    option = name.replace("_", "-")
-    if value is True:
-        return [f"--{option}"]
-    if name in _NEGATED and (value is False or (isinstance(value, list | tuple) and not value)):
-        return [f"--no-{option}"]
-    if isinstance(value, Mapping):
-        return [f"--{option}={key}={_setting(setting)}" for key, setting in value.items()]
-    if value is None or value is False:
-        return []
-    return [f"--{option}={word(one)}" for one in (value if is_many(value) else [value])]
-
-
-def _setting(value: Any) -> str:
-    return json.dumps(value) if isinstance(value, bool | list | tuple) else word(value)
-
-
-def as_json(**options: Any) -> str:
+def as_json(options: Mapping[str, Any]) -> str:
     """The options that are not None. Whatever JSON lacks, such as a NumPy array or a date, is spelled out."""
-    given = {name: _spelled(name, _only_column(name, value)) for name, value in options.items() if value is not None}
+    given = {name: _spelled(name, value) for name, value in options.items() if value is not None}
     top = given.get("top", 1)
     if isinstance(top, bool) or not isinstance(top, int) or top < 1:
         raise InvalidArgumentError(f"top must be a whole number of at least 1, not {top!r}")
@@ -110,6 +86,9 @@ def _only_column(name: str, value: Any) -> Any:
 
 
 def _spelled(name: str, value: Any) -> Any:
+    if name == "set" and isinstance(value, Mapping):
+        return {key: _spelled(key, setting) for key, setting in value.items()}
+    value = _only_column(name, value)
     if hasattr(value, "as_py"):
         value = value.as_py()
     elif getattr(getattr(value, "dtype", None), "kind", None) in ("b", "i", "u"):
@@ -127,7 +106,7 @@ def _spelled(name: str, value: Any) -> Any:
 class Place:
     """The keywords that every function takes. The folders are absolute, so that a model outlasts `os.chdir`."""
 
-    words: list[str]
+    options: dict[str, Any]
     shows_progress: bool
 
     @staticmethod
@@ -137,15 +116,17 @@ class Place:
         data_dir = options.pop("data_dir", None) or os.environ.get("CROSS_DATA_DIR")
         folders = {"home": Path(home).absolute(), "data_dir": Path(data_dir).absolute() if data_dir else None}
         others = {name: options.pop(name, None) for name in ["offline", "device"]}
-        return Place(words(folders | others), options.pop("progress", True))
+        return Place(folders | others, options.pop("progress", True))
 
     def reporter(self) -> Reporter:
         """A reporter for one call."""
         return Reporter(self.shows_progress)
 
-    def run(self, command: str, *arguments: str, on: _native.Staged | None = None, **options: Any) -> Json:
+    def json(self, options: Mapping[str, Any]) -> str:
+        """These keywords, together with those of the place."""
+        return as_json({**self.options, **options})
+
+    def run(self, command: str, /, on: _native.Staged | None = None, **options: Any) -> Json:
         """Runs a command inside this process, `on` a dataset that is not stored yet if there is one."""
-        named = [checked("an argument", argument) for argument in arguments]
-        line = [*command.split(), *self.words, *words(options), *(["--", *named] if named else [])]
-        result: Json = json.loads(_native.run(line, on, self.reporter()))
+        result: Json = json.loads(_native.run(command, self.json(options), on, self.reporter()))
         return result

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from . import _native
-from ._options import Place, checked, flaw, is_many, is_missing, word, words
+from ._options import Place, checked, flaw, is_many, is_missing, word
 from .errors import InvalidArgumentError, InvalidDataError
 
 #: A pandas, Polars or Arrow table, a dict of columns, a list of dicts, or one or several paths.
@@ -26,9 +26,9 @@ _NODE_TABLES = ["nodes", "source_nodes", "destination_nodes"]
 
 @dataclass(frozen=True)
 class Rows:
-    """Events and nodes, with the words that say how to read them. The tables have `__arrow_c_stream__`."""
+    """Events and nodes, with the options that say how to read them. The tables have `__arrow_c_stream__`."""
 
-    words: list[str]
+    options: str
     files: list[str]
     events: Any
     nodes: list[Any]
@@ -52,7 +52,7 @@ def rows(data: Data, place: Place, reading: Mapping[str, Any]) -> Rows:
     # A table without columns, such as `[]`, is no rows at all. There is nothing to ask about.
     if getattr(events, "shape", (1, 1))[1] == 0:
         events = None
-    return Rows([*place.words, *words(options)], files, events, **tables)
+    return Rows(place.json(options), files, events, **tables)
 
 
 @contextlib.contextmanager
@@ -64,8 +64,7 @@ def dataset_of(
     The other keywords are checked for `command` first, so that a wrong call stores nothing. Rows that are to replace a
     dataset are only staged, and take its place if the block ends without an exception.
     """
-    names = [option.replace("-", "_") for option in _native.reading_options()]
-    reading = {name: value for name in names if (value := options.pop(name, None)) is not None}
+    reading = {name: value for name in _native.reading_options() if (value := options.pop(name, None)) is not None}
     name, replace = options.pop("name", None), options.pop("replace", False)
     if replace and name is None:
         raise InvalidArgumentError("replace needs the name of the dataset to replace")
@@ -74,7 +73,7 @@ def dataset_of(
     if _is_path(data) and not reading and name is None:
         yield checked("data", word(data)), None
         return
-    _native.check([command, *place.words, *words(options)], place.reporter())
+    _native.check(command, place.json(options), place.reporter())
     name = None if name is None else checked("name", name)
     if name is None or not replace:
         yield _native.store(rows(data, place, reading), name, False, place.reporter())[1], None

@@ -6,7 +6,7 @@ import json
 from typing import Any, Literal
 
 from . import _native
-from ._options import Json, Place, words
+from ._options import Json, Place
 from ._rows import Data, dataset_of
 from .errors import InvalidArgumentError
 from .table import Table
@@ -32,8 +32,7 @@ class Benchmark:
         self._place = Place.take_from(options)
         options["protocol"] = protocol
         with dataset_of(data, self._place, "train", options) as (dataset, staged):
-            line = [*self._place.words, *words(options)]
-            self._native = _native.Benchmark(line, dataset, staged, self._place.reporter())
+            self._native = _native.Benchmark(self._place.json(options), dataset, staged, self._place.reporter())
 
     def nodes(self) -> Table:
         """Each node's `id`, and whether training has `seen` it."""

@@ -6,7 +6,7 @@ import json
 from typing import Any
 
 from . import _native
-from ._options import Id, Json, Place, checked, word
+from ._options import Id, Json, Place, checked
 from ._rows import Data, dataset_of, rows
 
 
@@ -18,7 +18,7 @@ def import_data(data: Data, name: str, *, replace: bool = False, **options: Any)
     """
     place = Place.take_from(options)
     _, reference = _native.store(rows(data, place, options), checked("name", name), replace, place.reporter())
-    return place.run("data stats", reference)
+    return place.run("data stats", dataset=reference)
 
 
 def append(name: str, data: Data = None, **options: Any) -> Json:
@@ -31,19 +31,19 @@ def append(name: str, data: Data = None, **options: Any) -> Json:
 def stats(dataset: Any, **options: Any) -> Json:
     """The counts of the dataset of this name or path, as `cross data stats` gives them."""
     place = Place.take_from(options)
-    return place.run("data stats", word(dataset), **options)
+    return place.run("data stats", dataset=dataset, **options)
 
 
 def export_data(dataset: Any, out: Any, **options: Any) -> Json:
     """Writes a dataset's events to the file `out`, and any nodes' texts beside it, as `cross data export` does."""
     place = Place.take_from(options)
-    return place.run("data export", word(dataset), out=out, **options)
+    return place.run("data export", dataset=dataset, out=out, **options)
 
 
 def undo(name: str, **options: Any) -> Json:
     """Takes back the last append to an imported dataset. A model that is open keeps those events."""
     place = Place.take_from(options)
-    return place.run("data undo", name, **options)
+    return place.run("data undo", dataset=name, **options)
 
 
 def delete(name: str, **options: Any) -> Json:
@@ -52,13 +52,13 @@ def delete(name: str, **options: Any) -> Json:
     A model that is open keeps them.
     """
     place = Place.take_from(options)
-    return place.run("data delete", name, **options)
+    return place.run("data delete", dataset=name, **options)
 
 
 def remove_data(name: str, *, runs: bool = False, **options: Any) -> Json:
     """Erases a dataset with its summaries and vectors, and with `runs` the workspace's runs that saw it."""
     place = Place.take_from(options)
-    return place.run("data remove", name, runs=runs, **options)
+    return place.run("data remove", dataset=name, runs=runs, **options)
 
 
 def forget(name: str, id: Id, *, runs: bool = False, **options: Any) -> Json:
@@ -67,13 +67,13 @@ def forget(name: str, id: Id, *, runs: bool = False, **options: Any) -> Json:
     A model that is open on the dataset stops answering, and has to be opened again.
     """
     place = Place.take_from(options)
-    return place.run("data forget", name, word(id), runs=runs, **options)
+    return place.run("data forget", dataset=name, id=id, runs=runs, **options)
 
 
 def allow(name: str, id: Id, **options: Any) -> Json:
     """Lets a forgotten id back into later imports, appends and observed rows of a dataset."""
     place = Place.take_from(options)
-    return place.run("data allow", name, word(id), **options)
+    return place.run("data allow", dataset=name, id=id, **options)
 
 
 def summarize(data: Data, *, llm: str | None = None, budget: int | str | None = None, **options: Any) -> Json:

@@ -41,16 +41,20 @@ def train(
     return Model(results["run"], None, place)
 
 
-def open(run: Folder, *, dataset: Folder | None = None, base_url: str | Iterable[str] = (), **options: Any) -> Model:
+def open(run: Data, *, dataset: Folder | None = None, base_url: str | Iterable[str] = (), **options: Any) -> Model:
     """Opens a saved run. Its history is its own dataset as that is now, or else the `dataset` of this name or path.
+
+    A table, a file or a dataset's name may stand for the run, with the keywords of `import_data`. It gets a quick fit,
+    which takes about a second and downloads nothing.
 
     `base_url` names the servers that made its summaries or text vectors again, to have them make those of new events.
     """
     place = Place.take_from(options)
-    if options:
-        raise TypeError(f"open() got an unexpected keyword argument {next(iter(options))!r}")
+    if unknown := options.keys() - {"name", *_native.reading_options()}:
+        raise TypeError(f"open() got an unexpected keyword argument {unknown.pop()!r}")
     servers = [base_url] if isinstance(base_url, str) else list(base_url or ())
-    return Model(run, None if dataset is None else os.fsdecode(dataset), place, servers)
+    with dataset_of(run, place, "train", options) as (reference, _):
+        return Model(reference, None if dataset is None else os.fsdecode(dataset), place, servers)
 
 
 class Model:
@@ -60,12 +64,12 @@ class Model:
     """
 
     def __init__(self, run: Folder, dataset: str | None, place: Place, servers: Iterable[str] = ()) -> None:
-        #: The run's folder.
-        self.run = Path(run).absolute()
+        #: The run's folder, or the file or dataset of a quick fit.
+        self.run = Path(run).absolute() if Path(run).exists() else Path(run)
         self._place = place
         self._dataset = str(Path(dataset).absolute()) if dataset and Path(dataset).is_file() else dataset
         self._servers = list(servers)
-        self._engine = _native.Engine(place.words, str(self.run), self._dataset, self._servers, place.reporter())
+        self._engine = _native.Engine(place.json({}), str(self.run), self._dataset, self._servers, place.reporter())
 
     @property
     def info(self) -> Json:
@@ -98,17 +102,8 @@ class Model:
         A run that was trained with `query_text` also says whom a `text` is for, beside the destinations `with_` that it
         has already. The source may then be left out.
         """
-        options = as_json(
-            source=source,
-            top=top,
-            at=at,
-            new_only=new_only,
-            candidates=candidates,
-            exhaustive=exhaustive,
-            all=all,
-            text=None if is_missing(text) else text,
-            **{"with": with_},
-        )
+        asked = {"source": source, "all": all, "text": None if is_missing(text) else text, "with": with_, "at": at}
+        options = as_json(asked | {"top": top, "new_only": new_only, "candidates": candidates, "exhaustive": exhaustive})
         return Table(self._engine.predict(options, self._place.reporter()))
 
     def predict_pairs(self, pairs: Data, *, probability: bool = False, **options: Any) -> Table:
@@ -123,12 +118,12 @@ class Model:
 
     def explain(self, source: Id, destination: Id, *, at: Time | None = None) -> Json:
         """Why a link scores as it does: its `reasons`, and a `timeline` of events and summaries."""
-        options = as_json(source=source, destination=destination, at=at)
+        options = as_json({"source": source, "destination": destination, "at": at})
         return _loads(self._engine.explain(options, self._place.reporter()))
 
     def search(self, words: str, *, top: int | None = None, at: Time | None = None, among: str | None = None) -> Table:
         """The nodes that are about a topic or a name, each with `why`. `among` is "sources" or "destinations"."""
-        return Table(self._engine.search(as_json(words=words, top=top, at=at, among=among), self._place.reporter()))
+        return Table(self._engine.search(as_json({"words": words, "top": top, "at": at, "among": among}), self._place.reporter()))
 
     def similar(
         self,
@@ -140,19 +135,19 @@ class Model:
         kind: str | None = None,
     ) -> Table:
         """The nodes most like this one in behaviour and text. `among` is as for `search`, and `kind` as for `node`."""
-        options = as_json(id=id, top=top, at=at, among=among, kind=kind)
+        options = as_json({"id": id, "top": top, "at": at, "among": among, "kind": kind})
         return Table(self._engine.similar(options, self._place.reporter()))
 
     def surprises(self, *, since: Time | None = None, until: Time | None = None, top: int | None = None) -> Table:
         """The least expected events, first the oddest. By default they are sought after the validation period."""
-        return Table(self._engine.surprises(as_json(since=since, until=until, top=top), self._place.reporter()))
+        return Table(self._engine.surprises(as_json({"since": since, "until": until, "top": top}), self._place.reporter()))
 
     def node(self, id: Id, *, at: Time | None = None, kind: str | None = None) -> Json:
         """A node's chain of `summaries`, its `activity` and its `recent` events.
 
         `kind` is "source" or "destination", where both have this id.
         """
-        return _loads(self._engine.node(as_json(id=id, at=at, kind=kind), self._place.reporter()))
+        return _loads(self._engine.node(as_json({"id": id, "at": at, "kind": kind}), self._place.reporter()))
 
     def vectors(self, *, at: Time | None = None, state: bool = False) -> Table:
         """Each node's `id` and `vector`. The table's `to_numpy()` is the matrix.
@@ -196,7 +191,7 @@ class Model:
                 f"{command} reads the stored dataset, which lacks rows that this model has observed: "
                 "observe them again with store=True, or open the run again"
             )
-        return self._place.run(command, str(self.run), **{"dataset": self._dataset, "base_url": self._servers, **options})
+        return self._place.run(command, **{"run": self.run, "dataset": self._dataset, "base_url": self._servers, **options})
 
     def __copy__(self) -> Model:
         """A model with a history of its own, so that what one observes leaves the other as it is."""
@@ -211,7 +206,9 @@ class Model:
         info = self.info
         return f"<cross_ttag.Model {info['model']} on {info['dataset']} ({info['events']:,} events), in {self.run}>"
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
+        if not (self.run / "run.json").exists():
+            return None
         results = self.results
         measured = {results["model"]: results.get("test", {}), **results.get("baselines", {})}
         names = [name for name, value in measured[results["model"]].items() if isinstance(value, float)]

@@ -45,8 +45,8 @@ impl HostClaim {
                 fs::remove_file(entry.path()).ok();
             } else if other != host {
                 bail!(
-                    "the host {other} has it open, and two hosts at once could damage it. Give each job a --home of \
-                     its own, or use `cross bench --slurm` or `--shard`. A job that was killed counts for {} s more",
+                    "the host {other} has it open, and two hosts at once could damage it. Give each job a `home` of \
+                     its own, or use `cross bench --slurm` or `cross bench --shard`. A job that was killed counts for {} s more",
                     LIFETIME.as_secs()
                 );
             }

@@ -40,8 +40,8 @@ impl Obstacle {
     /// The cause, and its remedy.
     pub fn advice(self) -> &'static str {
         match self {
-            Obstacle::ReadOnly => "the workspace is read-only; choose another with --home",
-            Obstacle::DiskFull => "the disk is full; free some space, or choose another workspace with --home",
+            Obstacle::ReadOnly => "the workspace is read-only; choose another with `home`",
+            Obstacle::DiskFull => "the disk is full; free some space, or choose another workspace with `home`",
         }
     }
 }

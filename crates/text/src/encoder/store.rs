@@ -154,7 +154,7 @@ impl VectorStore<'_> {
             let address = settings.base_url.as_deref().unwrap_or_default();
             invalid_argument!(
                 "some texts have no vector yet, and a saved run calls its server only if you name it again: open the \
-                 run with --base-url {address}"
+                 run with `base_url={address}`"
             )
         })?;
         self.cache.ensure_writable()?;

@@ -135,7 +135,7 @@ impl Hub {
     fn online<T: Send>(&self, model: &str, name: &str, request: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         ensure!(
             !self.offline,
-            "{name} of {model} is not in the model cache ({}) and the hub is off limits; run once without --offline \
+            "{name} of {model} is not in the model cache ({}) and the hub is off limits; run once without `offline` \
              and HF_HUB_OFFLINE, or give a folder that holds the model in place of its name",
             self.cache.display()
         );

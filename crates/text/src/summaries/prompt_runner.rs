@@ -160,7 +160,7 @@ impl PromptRunner {
         ensure_argument!(
             missing <= self.allowed - asked.calls,
             "this needs {missing} more calls to {name}, and {} are allowed. A saved run calls no server, and a local \
-             model only within its --budget: ask about fewer pairs",
+             model only within its `budget`: ask about fewer pairs",
             self.allowed - asked.calls
         );
         let keys = Vec::from_iter(calls.iter().map(|call| call.key));

@@ -262,7 +262,7 @@ pub(super) fn provenance(calls: &[Call], writer: &Writer) -> Vec<String> {
     }
     if let Some(refusal) = replies().find(|reply| reply.is_refusal) {
         notes.push(format!(
-            "Some prompts were refused, and have no answer; --retry-refused sends them again. The first: {}",
+            "Some prompts were refused, and have no answer; `retry_refused` sends them again. The first: {}",
             refusal.text
         ));
     }

@@ -326,12 +326,12 @@ impl Summarizer<'_> {
     /// let those events decide which earlier summaries exist, so the user decides.
     fn keep_to_budget(&self, recipe: &Recipe, calls: usize) -> Result<()> {
         let (name, first) = (recipe.writer.name(), recipe.schedule.first);
-        let fill = recipe.schedule.fill.map(|fill| format!(" --set summaries.fill={fill}")).unwrap_or_default();
+        let fill = recipe.schedule.fill.map(|fill| format!(" `set` summaries.fill={fill}")).unwrap_or_default();
         match recipe.budget.calls(self.seconds_per_call(recipe)?) {
             Some(max_calls) if calls > max_calls => Err(invalid_argument!(
                 "the schedule needs {calls} new calls to {name}, and the budget allows {max_calls}, so none was made. \
-                 To make them all, add `--budget {calls} --set summaries.first={first}{fill}`; for fewer, give a \
-                 smaller --budget"
+                 To make them all, add `budget={calls}` `set` summaries.first={first}{fill}; for fewer, give a \
+                 smaller `budget`"
             )),
             _ => Ok(()),
         }

@@ -86,7 +86,7 @@ async fn a_second_run_makes_no_request_even_for_an_absent_file() {
 async fn a_miss_offline_names_the_file_and_the_remedy() {
     let (server, hub, _cache) = mock_hub().await;
     let error = failure(&Hub { offline: true, ..hub });
-    assert!(error.contains("config.json of acme/tiny") && error.contains("without --offline"), "{error}");
+    assert!(error.contains("config.json of acme/tiny") && error.contains("without `offline`"), "{error}");
     assert_eq!(requests(&server).await, 0);
 }
 

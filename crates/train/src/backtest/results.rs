@@ -149,7 +149,7 @@ impl BacktestResults {
             notes.push(format!("The model's recall is not clearly above that of: {}.", close.join(", ")));
         }
         if !self.new_only && self.repeat_share < FEW_REPEATS {
-            notes.push("Sources hardly ever return to a destination, so --new-only suits this data better.".to_owned());
+            notes.push("Sources hardly ever return to a destination, so `new_only` suits this data better.".to_owned());
         }
         if self.unknown_sources > 0 {
             notes.push(format!(
@@ -158,7 +158,7 @@ impl BacktestResults {
             ));
         }
         if self.shortlisted {
-            notes.push("The model ranked short lists, as `predict` does; --exhaustive ranks all.".to_owned());
+            notes.push("The model ranked short lists, as `predict` does; `exhaustive` ranks all.".to_owned());
         }
         notes
     }

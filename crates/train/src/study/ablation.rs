@@ -39,11 +39,11 @@ pub struct Variant {
 /// Refuses an experiment that has no summaries to take away.
 pub fn check_ablation(experiment: &Experiment) -> Result<()> {
     let real = experiment.recipe.as_ref().is_some_and(|recipe| recipe.control.is_none());
-    ensure_argument!(real, "--ablate needs a dataset with text, and a CROSS model that reads its real summaries");
-    ensure_argument!(experiment.config.task == Task::Link, "--ablate compares link predictions, so it takes no --task");
+    ensure_argument!(real, "`ablate` needs a dataset with text, and a CROSS model that reads its real summaries");
+    ensure_argument!(experiment.config.task == Task::Link, "`ablate` compares link predictions, so it takes no `task`");
     ensure_argument!(
         !experiment.config.protocol.query_text,
-        "--ablate compares models that know only the past, so it takes no --query-text"
+        "`ablate` compares models that know only the past, so it takes no `query_text`"
     );
     Ok(())
 }

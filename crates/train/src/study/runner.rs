@@ -60,7 +60,7 @@ impl<'a> Study<'a> {
             // Another shard may have taken it since the first look.
             ensure_argument!(
                 is_free || is_study(&folder),
-                "{} holds files that are not a grid's: choose another --out",
+                "{} holds files that are not a grid's: choose another `out`",
                 folder.display()
             );
             files::write_text(&folder.join(MARKER), "")?;

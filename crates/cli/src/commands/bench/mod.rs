@@ -6,10 +6,8 @@ mod tables;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use cross::{
-    Workspace,
-    train::{Grid, Outcomes, Shard, Study},
-};
+use cross_engine::Workspace;
+use cross_train::{Grid, Outcomes, Shard, Study};
 
 use crate::{app::App, summary_args};
 

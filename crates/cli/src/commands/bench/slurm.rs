@@ -6,10 +6,8 @@ use std::{
 };
 
 use anyhow::{Context, Result};
-use cross::{
-    common::write_file,
-    train::{Grid, Study},
-};
+use cross_common::write_file;
+use cross_train::{Grid, Study};
 
 use crate::app::{App, invocation};
 

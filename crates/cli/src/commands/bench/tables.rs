@@ -3,12 +3,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use cross::{
-    common::write_file,
-    data::{Format, batch, count_array, flag_array, number_array, text_array},
-    report::{Table, plus_minus},
-    train::{Figure, Outcomes, Study},
-};
+use cross_common::write_file;
+use cross_data::{Format, batch, count_array, flag_array, number_array, text_array};
+use cross_report::{Table, plus_minus};
+use cross_train::{Figure, Outcomes, Study};
 
 fn distinct<T: PartialEq>(items: impl Iterator<Item = T>) -> Vec<T> {
     items.fold(Vec::new(), |mut kept, item| {

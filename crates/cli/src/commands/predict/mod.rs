@@ -9,18 +9,15 @@ use std::{
 
 use anyhow::Result;
 use clap::{ArgGroup, ValueEnum};
-use cross::{
-    Engine,
-    common::{ensure_argument, invalid_argument},
-    data::{End, Format, RecordBatch},
-    engine::{PredictOptions, RankOptions, Run, pair_probability_table, pair_table},
-    graph::NodeId,
-    report::{count, printable},
-};
+use cross_common::{ensure_argument, invalid_argument};
+use cross_data::{End, Format, RecordBatch};
+use cross_engine::{Engine, PredictOptions, RankOptions, Run, pair_probability_table, pair_table};
+use cross_graph::NodeId;
+use cross_report::{count, printable};
 
 use crate::{
     app::App,
-    run_args::{MomentArgs, OutArgs, RUN_OR_DATA, RunArgs, announce_time},
+    run_args::{OutArgs, RUN_OR_DATA, RunArgs, announce_time, engine_at},
     table_args::TableArgs,
 };
 
@@ -35,40 +32,19 @@ const MOST_CHECKED: usize = 5;
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
-    /// Whose next destinations to list, or with a static node classifier whose class; may be repeated
-    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
-    source: Vec<String>,
-    /// List them for every source
-    #[arg(long)]
-    all: bool,
+    #[command(flatten)]
+    options: PredictOptions,
     /// Score the rows of this table of source,destination,time instead, or give each its label or text
     #[arg(long, value_name = "FILE", conflicts_with_all = ["at", "top", "new_only", "candidates", "exhaustive", "recall", "text", "with"])]
     pairs: Option<PathBuf>,
     /// Give each of the pairs a probability too, which takes up to 40 times as long
     #[arg(long, conflicts_with_all = ["source", "all", "text", "with"])]
     probability: bool,
-    /// The text of the message that they are for, with a run of --query-text; the source may then be new or left out
-    #[arg(long, allow_hyphen_values = true)]
-    text: Option<String>,
-    /// A destination that is chosen already, with such a run; may be repeated
-    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
-    with: Vec<String>,
-    #[command(flatten)]
-    moment: MomentArgs,
-    /// How many destinations a source [default: 10]
-    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
-    top: Option<u32>,
-    /// Leave out the destinations that the source has gone to before
-    #[arg(long)]
-    new_only: bool,
     /// Rank only these destinations: one id a line, or a table with a column `id`
     #[arg(long, value_name = "FILE")]
     candidates: Option<PathBuf>,
-    /// Rank every destination, even where there are so many that a short list is the default
-    #[arg(long, conflicts_with = "recall")]
-    exhaustive: bool,
     /// Check the short list against the exhaustive ranking for this many sources [default: one in 100, at most 5]
-    #[arg(long, value_name = "N", conflicts_with = "candidates")]
+    #[arg(long, value_name = "N", conflicts_with_all = ["candidates", "exhaustive"])]
     recall: Option<usize>,
     /// [default: that of --out; else a table for --source, and CSV otherwise]
     #[arg(long, conflicts_with = "json")]
@@ -99,7 +75,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let (dataset, is_static) = (&opened.dataset, opened.run.as_ref().is_some_and(Run::is_static));
     // The questions are read first, so that a fault in them costs no embedding.
     let engine = || {
-        let engine = args.moment.engine(&opened, app)?;
+        let engine = engine_at(&opened, args.options.at.as_deref(), app)?;
         engine.staleness().into_iter().for_each(|warning| app.note(warning));
         anyhow::Ok(engine)
     };
@@ -113,7 +89,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         args.recall.is_none() || !is_static,
         "a static model ranks every destination, so --recall does not apply"
     );
-    let options = args.options();
+    let options = &args.options;
     if opened.run.as_ref().is_some_and(PredictOptions::asks_for_classes) {
         ensure_argument!(args.candidates.is_none(), "the run classifies nodes, so --candidates does not apply");
         return args.show(&options.answer(&engine()?)?, format, app);
@@ -142,22 +118,8 @@ impl Args {
             (Some(Shape::Json), _) => Some(Format::Json),
             (Some(Shape::Csv), _) => Some(Format::Csv),
             (Some(Shape::Table), _) => None,
-            (None, _) => (self.all || self.pairs.is_some()).then_some(Format::Csv),
+            (None, _) => (self.options.all || self.pairs.is_some()).then_some(Format::Csv),
         })
-    }
-
-    /// The time is the engine's, and the candidates come from a file.
-    fn options(&self) -> PredictOptions {
-        PredictOptions {
-            source: self.source.clone(),
-            all: self.all,
-            top: self.top.map(|top| top as usize),
-            new_only: self.new_only,
-            exhaustive: self.exhaustive,
-            text: self.text.clone(),
-            with: self.with.clone(),
-            ..PredictOptions::default()
-        }
     }
 
     fn rank(
@@ -179,10 +141,10 @@ impl Args {
                 "{id} is a destination, and no destination here has been a source: its list means little."
             ));
         }
-        for unknown in self.source.iter().filter_map(|id| engine.node(id, End::Source).err()) {
+        for unknown in self.options.source.iter().filter_map(|id| engine.node(id, End::Source).err()) {
             app.note(format!("The source is taken for a newcomer, as {unknown}."));
         }
-        let sources = if self.all { eligible } else { named };
+        let sources = if self.options.all { eligible } else { named };
         let ranking = engine.rank(&sources, options)?;
         let destinations = count(ranking.destinations);
         app.note(match self.recall.unwrap_or(MOST_CHECKED.min(sources.len() / CHECKED_EVERY)).min(sources.len()) {
@@ -195,7 +157,7 @@ impl Args {
             ),
         });
         match format {
-            Some(format) => self.write(&self.options().table(engine, &ranking.predictions, options), format, app),
+            Some(format) => self.write(&self.options.table(engine, &ranking.predictions, options), format, app),
             None => app.print(shown::tables(&ranking.predictions, engine, options.is_draft())),
         }
     }

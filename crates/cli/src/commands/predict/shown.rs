@@ -1,14 +1,11 @@
 //! Predictions as tables for a person.
 
-use cross::{
-    Engine,
-    data::{
-        ArrayRef, RecordBatch,
-        arrow_array::{cast::AsArray, types::Float32Type},
-    },
-    engine::{Prediction, node_text},
-    report::{Table, chance, one_line},
+use cross_data::{
+    ArrayRef, RecordBatch,
+    arrow_array::{cast::AsArray, types::Float32Type},
 };
+use cross_engine::{Engine, Prediction, node_text};
+use cross_report::{Table, chance, one_line};
 
 /// Columns of texts, numbers and flags, for a person.
 pub fn table(batch: &RecordBatch) -> Table {

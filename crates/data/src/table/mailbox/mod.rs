@@ -188,7 +188,7 @@ impl Rows for Mail {
         let stranger = self.strangers.first().map(|file| file.display().to_string()).unwrap_or_default();
         let counts = [
             (unwanted.iter().sum(), "spam, drafts and deleted messages left out", format!(" ({kinds})")),
-            (copies, "further copies of messages, which count once", " (--keep-repeats adds each)".to_owned()),
+            (copies, "further copies of messages, which count once", " (`keep_repeats` adds each)".to_owned()),
             (unaddressed, "messages without a recipient, which are no events", String::new()),
             (
                 orphans,

@@ -1,58 +1,79 @@
 //! The options of `cross search` and `cross similar`, in the user's own ids and times.
 
 use anyhow::Result;
-use cross_data::{End, RecordBatch};
+use clap::{
+    Args, ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
+use cross_data::{Dataset, End, RecordBatch};
+use cross_graph::NodeId;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Lookup;
+use super::{Hits, Lookup};
 use crate::serving::{
     engine::Engine,
-    options::{time_option, top_option},
+    options::{at_least_one, time_option, top_option},
     profile::node_option,
-    words::{optional_word, word},
+    spelling::{Word, Words, optional_word, word, words},
 };
 
 /// The nodes that have been at one end of an event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Among {
-    /// Those that have acted.
+    /// The nodes that have acted.
     Sources,
-    /// Those that have been acted on.
+    /// The nodes that have been acted on.
     Destinations,
 }
 
 /// The options of `cross search`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Args, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SearchOptions {
-    /// A topic, a name or a sentence.
-    #[serde(alias = "text", alias = "query")]
-    pub words: String,
-    /// How many nodes.
+    /// What to look for: a topic, a name or a sentence.
+    #[serde(alias = "text", alias = "query", deserialize_with = "words")]
+    #[schemars(with = "Words")]
+    #[arg(required = true)]
+    pub words: Vec<String>,
+    /// How many nodes; 10 by default.
+    #[arg(long, value_name = "K", value_parser = at_least_one())]
+    #[schemars(range(min = 1))]
     pub top: Option<usize>,
-    /// The time to ask about, in place of the engine's.
+    /// The time to ask about, by default just after the last event. Only earlier events are read.
     #[serde(default, deserialize_with = "optional_word")]
+    #[schemars(with = "Option<Word>")]
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
     pub at: Option<String>,
-    /// Which nodes may be found, if not all.
+    /// Find only the nodes that have been at this end of an event.
+    #[arg(long)]
     pub among: Option<Among>,
 }
 
 /// The options of `cross similar`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Args, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SimilarOptions {
     /// The node to compare with.
     #[serde(deserialize_with = "word")]
+    #[schemars(with = "Word")]
+    #[arg(allow_negative_numbers = true)]
     pub id: String,
     /// Which node is meant, where a source and a destination have the same id.
+    #[arg(long, value_parser = PossibleValuesParser::new(["source", "destination"]).try_map(|end| serde_json::from_value::<End>(end.into())))]
     pub kind: Option<End>,
-    /// How many nodes.
+    /// How many nodes; 10 by default.
+    #[arg(long, value_name = "K", value_parser = at_least_one())]
+    #[schemars(range(min = 1))]
     pub top: Option<usize>,
-    /// The time to ask about, in place of the engine's.
+    /// The time to ask about, by default just after the last event. Only earlier events are read.
     #[serde(default, deserialize_with = "optional_word")]
+    #[schemars(with = "Option<Word>")]
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
     pub at: Option<String>,
-    /// Which nodes may be found, if not all.
+    /// Find only the nodes that have been at this end of an event.
+    #[arg(long)]
     pub among: Option<Among>,
 }
 
@@ -62,17 +83,30 @@ fn lookup(engine: &Engine, top: Option<usize>, at: Option<&str>, among: Option<A
 }
 
 impl SearchOptions {
+    /// The nodes that are found.
+    pub fn hits(&self, engine: &Engine) -> Result<Hits> {
+        engine.search(&self.words.join(" "), &lookup(engine, self.top, self.at.as_deref(), self.among)?)
+    }
+
     /// The table that the command prints.
     pub fn answer(&self, engine: &Engine) -> Result<RecordBatch> {
-        let lookup = lookup(engine, self.top, self.at.as_deref(), self.among)?;
-        Ok(engine.search(&self.words, &lookup)?.to_batch(engine))
+        Ok(self.hits(engine)?.to_batch(engine))
     }
 }
 
 impl SimilarOptions {
+    /// The node to compare with. It needs no engine, so a fault costs no embedding.
+    pub fn node(&self, dataset: &Dataset) -> Result<NodeId> {
+        node_option(dataset, &self.id, self.kind)
+    }
+
+    /// The nodes that are found.
+    pub fn hits(&self, engine: &Engine) -> Result<Hits> {
+        engine.similar(self.node(engine.dataset())?, &lookup(engine, self.top, self.at.as_deref(), self.among)?)
+    }
+
     /// The table that the command prints.
     pub fn answer(&self, engine: &Engine) -> Result<RecordBatch> {
-        let lookup = lookup(engine, self.top, self.at.as_deref(), self.among)?;
-        Ok(engine.similar(node_option(engine, &self.id, self.kind)?, &lookup)?.to_batch(engine))
+        Ok(self.hits(engine)?.to_batch(engine))
     }
 }

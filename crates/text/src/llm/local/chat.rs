@@ -61,7 +61,7 @@ impl Chat {
         let chat = Self { template, tokenizer, opening, closing, endings };
         ensure!(
             chat.encode(PROBE)? == whole.tokens,
-            "its tokenizer cannot keep a message apart from the chat template; serve it and use `--llm openai`"
+            "its tokenizer cannot keep a message apart from the chat template; serve it and use `llm=openai`"
         );
         Ok(chat)
     }

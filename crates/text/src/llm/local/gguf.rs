@@ -143,7 +143,7 @@ impl LlmConfig {
 }
 
 pub fn other_architecture(name: &str) -> String {
-    format!("its architecture ({name}) is not one that runs here; choose a Llama, or serve it and use `--llm openai`")
+    format!("its architecture ({name}) is not one that runs here; choose a Llama, or serve it and use `llm=openai`")
 }
 
 /// The rotary frequencies before any scaling.

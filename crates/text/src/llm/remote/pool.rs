@@ -267,7 +267,7 @@ impl<'a> Pool<'a> {
     fn remedy(&self, failure: &Failure) -> Option<String> {
         let variable = &self.settings.api_key_env;
         let (section, model, address) = match self.route {
-            Route::Chat => ("llm", "--llm-model", "--base-url"),
+            Route::Chat => ("llm", "`llm_model`", "`base_url`"),
             Route::Embeddings => ("encoder", "encoder.model", "encoder.base_url"),
         };
         if let Some(wait) = failure.wait.filter(|&wait| wait > MAX_WAIT) {

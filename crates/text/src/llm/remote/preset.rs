@@ -29,11 +29,11 @@ impl ServerPreset {
         let mut settings = settings.clone();
         let base_url = settings.base_url.take().or(self.base_url.clone());
         let base_url =
-            base_url.ok_or_else(|| invalid_argument!("--llm {name} needs --base-url URL and --llm-model NAME"))?;
+            base_url.ok_or_else(|| invalid_argument!("`llm={name}` needs `base_url=URL` and `llm_model=NAME`"))?;
         settings.base_url = Some(base_url);
         ensure_argument!(
             settings.model.as_ref().is_some_and(|model| !model.is_empty()),
-            "--llm {name} needs --llm-model NAME"
+            "`llm={name}` needs `llm_model=NAME`"
         );
         if let Some(path) = &self.path {
             let mut addresses = settings.addresses()?;

@@ -51,7 +51,7 @@ impl Server {
     pub fn new(url: Url, key: &str, concurrency: usize, offline: bool) -> Result<Server> {
         ensure_argument!(
             cross_http::is_on_this_machine(&url) || !offline,
-            "the cache lacks some answers, and --offline forbids calling {url}"
+            "the cache lacks some answers, and `offline` forbids calling {url}"
         );
         // A redirect would take the user's texts to an address that they did not choose.
         let http =

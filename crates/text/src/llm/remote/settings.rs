@@ -15,8 +15,8 @@ const OPENAI_HOST: &str = "api.openai.com";
 
 /// The fields that `extra` may not hold, each with what sets it.
 const RESERVED: [(&str, &str); 8] = [
-    ("model", "use --llm-model"),
-    ("messages", "use --prompt"),
+    ("model", "use `llm_model`"),
+    ("messages", "use `prompt`"),
     ("temperature", "use llm.temperature"),
     ("max_tokens", "use summaries.max_tokens"),
     ("max_completion_tokens", "use summaries.max_tokens"),
@@ -120,15 +120,15 @@ impl RemoteSettings {
 
 fn address(url: &str) -> Result<Url> {
     let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| invalid_argument!("--base-url takes an address such as http://localhost:8080/v1"))?;
+    let url = url.ok_or_else(|| invalid_argument!("`base_url` takes an address such as http://localhost:8080/v1"))?;
     ensure_argument!(
         !url.query_pairs().any(|(name, _)| name == "api-version"),
-        "--base-url takes no api-version: for Azure give https://RESOURCE.openai.azure.com/openai/v1, and the \
+        "`base_url` takes no api-version: for Azure give https://RESOURCE.openai.azure.com/openai/v1, and the \
          deployment's name as the model"
     );
     ensure_argument!(
         url.username().is_empty() && url.password().is_none() && url.query().is_none() && url.fragment().is_none(),
-        "--base-url is stored with the results, so it may hold no password or query: put the key in the variable that \
+        "`base_url` is stored with the results, so it may hold no password or query: put the key in the variable that \
          api_key_env names"
     );
     Ok(url)

@@ -7,5 +7,5 @@ use std::process::ExitCode;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    cross::cli::main(std::env::args_os()).into()
+    cross_cli::main(&cross::RESOURCES, std::env::args_os()).into()
 }

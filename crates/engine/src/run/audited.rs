@@ -1,0 +1,108 @@
+//! A saved run under an audit.
+
+use anyhow::Result;
+use cross_common::{Progress, Silent, ensure_argument};
+use cross_data::{Dataset, End};
+use cross_eval::{EvalSet, Request, Task};
+use cross_graph::{Graph, NodeId, Time};
+use cross_ranker::{Catalogue, Message};
+
+use super::{Audit, Audited, Run, audit};
+use crate::workspace::Workspace;
+
+/// The wrong destinations that an audited event is scored beside.
+const AUDITED_NEGATIVES: usize = 20;
+
+impl Run {
+    /// Audits the run at `times` events spread over its [late events](Run::late_events).
+    pub fn audit(
+        &self,
+        workspace: &Workspace,
+        dataset: &Dataset,
+        times: usize,
+        progress: &dyn Progress,
+    ) -> Result<Audit> {
+        let graph = &dataset.graph;
+        ensure_argument!(self.config.task != Task::EdgeText, "an audit compares scores, and this run writes texts");
+        self.temporal_model()?;
+        let workspace = &workspace.for_dataset(dataset)?;
+        self.prepare(workspace, graph, progress)?;
+        let events = self.late_events(graph);
+        anyhow::ensure!(!events.is_empty(), "{} has no event after the run's training period", dataset.name);
+        let eval_set = EvalSet::new(dataset, events, Some(times), AUDITED_NEGATIVES);
+        let timelines = graph.nodes().timelines();
+        // Nodes whose texts are still to change are where a later text would show.
+        let with_changing = |mut request: Request| {
+            let changing =
+                timelines.iter().filter(|(_, timeline)| timeline.changes_after(request.time)).map(|&(node, _)| node);
+            request.candidates.extend(changing.take(AUDITED_NEGATIVES));
+            request
+        };
+        let requests: Vec<_> = eval_set.events().iter().map(|&event| with_changing(eval_set.request(event))).collect();
+        let mut audit =
+            audit(&AuditedRun { run: self, workspace, dataset, eval_set: &eval_set }, graph, &requests, progress)?;
+        if self.config.protocol.query_text {
+            audit.check_drafts(dataset);
+        }
+        Ok(audit)
+    }
+}
+
+struct AuditedRun<'a> {
+    run: &'a Run,
+    workspace: &'a Workspace,
+    dataset: &'a Dataset,
+    eval_set: &'a EvalSet<'a>,
+}
+
+impl AuditedRun<'_> {
+    /// The text and the further destinations of the source's first message at the request's time. They are part of the
+    /// query, so they stay when the future is cut off.
+    fn draft(&self, request: &Request) -> (&str, Vec<NodeId>) {
+        let graph = &self.dataset.graph;
+        let simultaneous = &graph.events()[graph.count_before(request.time)..graph.count_through(request.time)];
+        let message = Message::group(simultaneous).find(|message| message.source == request.source);
+        message.map(|message| (graph.texts().get(message.text), message.destinations[1..].to_vec())).unwrap_or_default()
+    }
+}
+
+impl Audited for AuditedRun<'_> {
+    /// A summary that the cache lacks was not in the whole graph's chains, so the gap it leaves is found like any other.
+    fn summarise(&self, graph: &Graph) -> Result<Graph> {
+        let Some(recipe) = &self.run.manifest.recipe else { return Ok(graph.clone()) };
+        // Summaries written elsewhere cannot be made again without the future.
+        if recipe.writer.is_given() && graph.events().len() < self.dataset.graph.events().len() {
+            return Ok(graph.clone());
+        }
+        Ok(graph.with_chains(self.workspace.summarizer()?.read(graph, recipe)?.0))
+    }
+
+    fn candidates(&self, time: Time) -> Vec<NodeId> {
+        let graph = &self.dataset.graph;
+        let events = self.eval_set.events().iter().filter(|&&event| graph.events()[event].time == time);
+        let negatives = events.flat_map(|&event| self.eval_set.request(event).candidates.into_iter().skip(1));
+        let past = graph.before(time);
+        negatives.chain(Catalogue::new(self.dataset, past).eligible(self.dataset, past, End::Destination)).collect()
+    }
+
+    fn score(&self, graph: &Graph, batches: &[Vec<Request>]) -> Result<Vec<f32>> {
+        let prepared = self.run.prepare_summarised(self.workspace, graph.clone(), &Silent)?;
+        let mut scorer = self.run.scorer(&prepared)?;
+        if self.run.takes_drafts() {
+            // The head corrects the model's scores, so its own move if those do.
+            let index = self.run.message_index(&prepared.graph);
+            let mut scorer = self.run.draft_scorer(scorer, &index)?;
+            let score = |batch: &Vec<Request>| {
+                Ok(scorer.score_drafts(batch, batch.iter().map(|request| self.draft(request)).collect())?.concat())
+            };
+            return Ok(batches.iter().map(score).collect::<Result<Vec<_>>>()?.concat());
+        }
+        let score = |batch: &Vec<Request>| match self.run.classifier() {
+            Some(classes) => {
+                Ok(classes.scores(&mut scorer, batch, "", &Silent)?.iter().map(|scores| scores[0]).collect())
+            }
+            None => Ok(scorer.score(batch)?.concat()),
+        };
+        Ok(batches.iter().map(score).collect::<Result<Vec<_>>>()?.concat())
+    }
+}
