@@ -16,7 +16,12 @@ Line = Sequence[str | Path]
 
 #: Each case's file under the data folder, its two columns, the source that is asked about, and any options of import.
 CASES: dict[str, dict[str, Any]] = {
-    "enron": {"file": "enron/raw/emails.csv", "columns": ["from", "to"], "separator": ",", "source": "employee1@enron.com"},
+    "enron": {
+        "file": "enron/raw/emails.csv",
+        "columns": ["from", "to"],
+        "separator": ",",
+        "source": "employee1@enron.com",
+    },
     "retail": {
         "file": "online_retail/raw/sales.csv.gz",
         "columns": ["CustomerID", "StockCode"],
@@ -36,7 +41,11 @@ class Commands:
         self.memory = 0
 
     def round(self) -> Round:
-        with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as notes:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            tempfile.TemporaryFile() as out,
+            tempfile.TemporaryFile() as notes,
+        ):
             start = time.perf_counter()
             for line in self.lines:
                 out.truncate(out.seek(0))

@@ -7,7 +7,21 @@ import sys
 from collections.abc import Callable
 from functools import partial
 
-from suite import backtest, embed, engine, growth, link, report, scale, server, statics, summarize, tables, trees
+from suite import (
+    backtest,
+    embed,
+    engine,
+    first_answer,
+    growth,
+    link,
+    report,
+    scale,
+    server,
+    statics,
+    summarize,
+    tables,
+    trees,
+)
 from suite.bench import Bench, Result
 from suite.workers import BenchmarkError
 
@@ -20,6 +34,7 @@ BENCHMARKS: dict[str, Callable[[Bench], list[Result]]] = {
     "summarize-server": summarize.against_server,
     "threads": link.threads,
     "default-vs-epoch": link.default_against_epoch,
+    "first-answer": first_answer.run,
     "top-k": engine.top_k,
     "predict-all": engine.predict_all,
     "top-k-recall": engine.recall,
@@ -37,7 +52,8 @@ SLOW = ["trees", "scale"]
 
 ENVIRONMENT = """\
 environment:
-  CROSS_DATA_DIR    the folder that holds icews14, enron, uci, movielens_small and amazon_instruments
+  CROSS_DATA_DIR    the folder that holds icews14, enron, uci, movielens_small, amazon_instruments,
+                    online_retail and published
   CROSS_BENCH_ENV   a Python environment that already has benches/requirements.txt
   CROSS_BENCH_HOME  the workspace to use, in place of one under target/
 """

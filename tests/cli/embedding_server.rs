@@ -195,7 +195,7 @@ fn a_runs_server_embeds_new_texts_once_it_is_named_again() {
     let event =
         |time: usize| json!([{"source": "n0", "destination": "m2", "time": time, "text": format!("post {time}")}]);
     let events = sandbox.json("data stats mail")["events"].as_u64().unwrap();
-    Served::start(&sandbox, "run").refuses(422, "events", event(62), &named);
+    Served::start(&sandbox, "run").refuses(422, "events", event(62), &format!("base_url={address}"));
     let served = Served::start(&sandbox, &format!("run {named}"));
     assert_eq!(served.ask("events", event(62))["events_added"], 1);
     assert_eq!(served.ask("predict", json!({"source": "n0"})), sandbox.json("predict run --source n0"));

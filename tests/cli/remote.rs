@@ -219,7 +219,7 @@ fn a_budget_is_never_overrun() {
     sandbox.write("mail.csv", mail(1000));
     let refusal = sandbox.fails(2, &summarize(&server, "--budget 15"));
     assert_eq!(server.requests().len(), paid);
-    let report = sandbox.json(&summarize(&server, refusal.split('`').nth(1).unwrap()));
+    let report = sandbox.json(&summarize(&server, refusal.split_once(", add ").unwrap().1.split(';').next().unwrap()));
     assert_eq!((&report["schedule"]["first"], &report["cached"]), (&first, &paid.into()));
 }
 

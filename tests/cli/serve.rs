@@ -93,7 +93,7 @@ fn a_bad_request_is_refused_with_its_reason_and_stores_nothing() {
     served.refuses(422, "predict", json!({"source": ANN, "top": 1001}), "limit of one request is 1000");
     served.refuses(422, "predict", json!({"source": ANN, "top": 0}), "at least 1");
     served.refuses(422, "predict", json!({"source": ANN, "tpo": 3}), "unknown field `tpo`");
-    served.refuses(422, "predict", json!({"source": ANN, "at": "soon"}), "at: ");
+    served.refuses(422, "predict", json!({"source": ANN, "at": "soon"}), "`at`: ");
     served.refuses(422, "predict", json!({"source": vec![ANN; 101]}), "number of sources");
     served.refuses(422, "predict", json!({}), "source");
     served.refuses(422, "events", json!([{"source": "a", "destination": "b"}]), "event 1 has no time");

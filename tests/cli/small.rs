@@ -41,7 +41,7 @@ pub fn write_events(sandbox: &Sandbox, folder: &str, events: &[[usize; 4]]) {
     sandbox.write(&format!("{folder}/relation_text.csv"), table(TOPICS.map(String::from).to_vec()));
 }
 
-/// The same events with no text, which need no encoder.
+/// Writes the events with no text, which need no encoder.
 pub fn write_plain(sandbox: &Sandbox, folder: &str) {
     write(sandbox, folder);
     for name in ["entity_text.csv", "relation_text.csv"] {

@@ -59,7 +59,7 @@ impl Toy {
         Scorer::new(&*self.model, &prepared, &Device::Cpu).score(&[request]).unwrap()[0][0]
     }
 
-    /// Of u going to v at time 100.
+    /// The score of u going to v at time 100.
     pub fn score(&self, events: Events) -> f32 {
         self.score_at(events, ["u", "v"], 100)
     }

@@ -377,6 +377,30 @@ def test_a_runs_embedding_server_is_called_once_it_is_named_again(mail):
         server.shutdown()
 
 
+def test_a_frame_or_a_name_stands_for_a_run(mail):
+    source = mail.iloc[0, 0]
+    model = cross_ttag.open(mail)
+    listed = model.predict(source).to_pandas()
+    assert listed["probability"].is_monotonic_decreasing and listed["probability"][0] > 0.1
+    cross_ttag.import_data(mail, "named")
+    assert cross_ttag.open("named").predict(source).to_pandas().equals(listed)
+    assert model.explain(source, listed["destination"][0])["rank"] == 1
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="no test results"):
+        _ = model.results
+
+
+def test_messages_name_keywords_and_no_flags(mail):
+    wrong = {
+        "did you mean `seed`": {"sead": 1},
+        "`model`": {"backbone": "tgn", "model": "tgn"},
+        "`kinds`": {"kinds": 3},
+    }
+    for phrase, options in wrong.items():
+        with pytest.raises(cross_ttag.InvalidArgumentError, match=phrase) as raised:
+            cross_ttag.train(mail, **options)
+        assert "--" not in str(raised.value)
+
+
 def test_ctrl_c_stops_training_and_the_same_call_resumes_it():
     script = """
 import cross_ttag

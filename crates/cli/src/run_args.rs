@@ -10,9 +10,10 @@ use cross_train::RunOrData;
 
 use crate::app::App;
 
+/// With `OR_DATA`, the command is a question, which a file or a dataset answers too.
 #[derive(clap::Args)]
-pub struct RunArgs {
-    /// The folder that `cross train` printed
+pub struct RunArgs<const OR_DATA: bool = false> {
+    #[arg(help = if OR_DATA { RUN_OR_DATA } else { "The folder that `cross train` printed" })]
     run: PathBuf,
     /// The history to read [default: the run's own dataset]
     #[arg(long)]
@@ -23,13 +24,21 @@ pub struct RunArgs {
 }
 
 impl RunArgs {
-    /// For a command that has no setting to change.
+    /// Opens the run for a command that has no setting to change.
     pub fn open(&self, app: &App) -> Result<(Run, Dataset)> {
         refuse_sets(app)?;
         self.open_with_sets(app).inspect(|(run, _)| warn_of_leak(run, app))
     }
 
-    /// For a question, which a file or a dataset answers too.
+    pub fn open_with_sets(&self, app: &App) -> Result<(Run, Dataset)> {
+        let mut run = Run::open(&app.workspace, &self.run)?;
+        run.permit = ServerPermit::for_run(&run, &self.base_url)?;
+        let dataset = run.dataset(&app.workspace, self.dataset.as_deref(), &app.progress)?;
+        Ok((run, dataset))
+    }
+}
+
+impl RunArgs<true> {
     pub fn open_any(&self, app: &App) -> Result<RunOrData> {
         refuse_sets(app)?;
         let mut opened = RunOrData::open(&app.workspace, &self.run, self.dataset.as_deref(), &app.progress)?;
@@ -43,13 +52,6 @@ impl RunArgs {
             }
         }
         Ok(opened)
-    }
-
-    pub fn open_with_sets(&self, app: &App) -> Result<(Run, Dataset)> {
-        let mut run = Run::open(&app.workspace, &self.run)?;
-        run.permit = ServerPermit::for_run(&run, &self.base_url)?;
-        let dataset = run.dataset(&app.workspace, self.dataset.as_deref(), &app.progress)?;
-        Ok((run, dataset))
     }
 }
 

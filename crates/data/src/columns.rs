@@ -74,7 +74,7 @@ pub(crate) const VALUES: &str = "rating stars score weight amount count value pr
 /// How the words start that name when a row was last written.
 const UPDATES: &str = "updat modif edit chang revis mtime modstamp lastmod writedate asof validfrom effective snapshot \
                        refresh sync scrap crawl fetch retriev geändert änderung aktualis actualiz atualiz aggiorn misàjour";
-/// The same in scripts that put no spaces between words.
+/// The words for an update in scripts that put no spaces between words.
 const UNSPACED_UPDATES: [&str; 3] = ["更新", "修改", "수정"];
 
 /// What RecBole writes after a column's name.

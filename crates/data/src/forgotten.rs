@@ -96,7 +96,7 @@ impl Forgotten {
         left_out
     }
 
-    /// The same for a whole dataset, which has to keep an event.
+    /// Leaves the forgotten ids out of a whole dataset, which has to keep an event.
     pub(crate) fn leave_out_of_import(&self, dataset: &mut Dataset) -> Result<()> {
         self.leave_out(dataset);
         ensure_argument!(

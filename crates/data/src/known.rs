@@ -88,7 +88,7 @@ pub(crate) struct Content<'a> {
 }
 
 impl Dataset {
-    /// That of the event at this index.
+    /// The content of the event at this index.
     pub(crate) fn content(&self, event: usize) -> Content<'_> {
         let (graph, event) = (&self.graph, &self.graph.events()[event]);
         Content {

@@ -106,7 +106,7 @@ impl Mapping {
             .collect()
     }
 
-    /// The same for a table of nodes.
+    /// The columns of a node that go by name, which show where a header is.
     pub(crate) fn node_names(&self) -> Vec<String> {
         self.node_id.iter().chain(&self.node_text).chain(&self.node_label).chain(&self.node_time).cloned().collect()
     }

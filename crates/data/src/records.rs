@@ -151,7 +151,7 @@ impl Records {
 }
 
 impl Dataset {
-    /// The same dataset with other events and nodes.
+    /// A copy of the dataset with other events and nodes.
     pub(crate) fn with_records(&self, Records { nodes, texts, events, labels, node_labels, keys }: Records) -> Dataset {
         let graph = Graph::new(nodes, texts.finish(), events, self.graph.clock().clone());
         Dataset { graph, labels, node_labels, keys: Arc::new(keys), ..self.clone() }

@@ -13,7 +13,7 @@ use crate::{
 };
 
 impl ImportedFile {
-    /// Those of these names that the file holds although its `dataset` does not. They lie in rows that were replaced, or
+    /// Finds which of these names the file holds although its `dataset` does not. They lie in rows that were replaced, or
     /// that a killed append left.
     pub fn remains_among(&self, names: &[String], dataset: &Dataset) -> Result<Vec<String>> {
         let bytes = fs::read(self.path()).with_context(|| format!("cannot read {}", self.path().display()))?;

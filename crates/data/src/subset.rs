@@ -121,7 +121,7 @@ impl Dataset {
     }
 }
 
-/// Those of a graph's texts, or of its rows of features, that are asked for.
+/// Copies a graph's texts, or its rows of features, as they are asked for.
 struct TextCopies<'a> {
     graph: &'a Graph,
     /// By the original's id.

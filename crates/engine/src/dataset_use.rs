@@ -89,12 +89,12 @@ impl Workspace {
         self.in_use.as_ref().is_some_and(|own| own.erasures > 0)
     }
 
-    /// The same without its hold on the dataset, for a program that waits for requests.
+    /// A copy of the workspace without its hold on the dataset, for a program that waits for requests.
     pub(crate) fn paused(&self) -> Workspace {
         self.in_use.clone().map_or_else(|| self.clone(), |own| self.with_use(DatasetUse { lock: None, ..own }))
     }
 
-    /// The same with its hold again, and the ids that stay out of the dataset. It is an error if anything was erased
+    /// A copy of the workspace with its hold again, and the ids that stay out of the dataset. It is an error if anything was erased
     /// during the pause.
     pub(crate) fn resumed(&self) -> Result<(Workspace, Forgotten)> {
         let Some(own) = self.in_use.clone() else { return Ok((self.clone(), Forgotten::default())) };

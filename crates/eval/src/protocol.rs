@@ -94,7 +94,7 @@ impl Sampler {
 pub enum Scored {
     /// All of them.
     All,
-    /// Those between nodes that training saw.
+    /// The events between nodes that training saw.
     Known,
     /// The others.
     New,

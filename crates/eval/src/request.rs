@@ -42,7 +42,7 @@ pub trait LinkScorer {
     /// The logits of each request's candidates.
     fn score(&mut self, requests: &[Request]) -> Result<Vec<Vec<f32>>>;
 
-    /// The same for requests that each stand for an event. Only a protocol with `query_text` lets a scorer read
+    /// Scores requests that each stand for an event. Only a protocol with `query_text` lets a scorer read
     /// anything of it, and then only its text.
     fn score_events(&mut self, requests: &[Request], _: &[Event]) -> Result<Vec<Vec<f32>>> {
         self.score(requests)

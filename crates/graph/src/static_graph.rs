@@ -49,7 +49,7 @@ impl StaticGraph {
         StaticGraph { starts, edges: all.into_iter().map(|(_, edge)| edge).collect(), numbers: Vec::new() }
     }
 
-    /// The same graph, which samples as if its nodes were numbered by their first appearance among `events`. A stored
+    /// Makes the graph sample as if its nodes were numbered by their first appearance among `events`. A stored
     /// table's are, so a graph that grew in memory then draws the same neighbours.
     pub fn numbered_by(self, events: &[Event]) -> StaticGraph {
         let mut numbers = vec![None; self.nodes().len()];

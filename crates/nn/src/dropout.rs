@@ -60,7 +60,7 @@ impl Dropout {
         self.composed_at(x, (0..x.elem_count()).step_by(x.dim(D::Minus1)?))
     }
 
-    /// The same where `starts` gives the index of each row's first element.
+    /// Dropout from candle's operations, where `starts` gives the index of each row's first element.
     pub fn composed_at(self, x: &Tensor, starts: impl Iterator<Item = usize>) -> Result<Tensor> {
         if !self.is_active() {
             return Ok(x.clone());

@@ -18,7 +18,7 @@ pub(crate) const TOP: usize = 1000;
 pub(crate) const SOURCES: usize = 100;
 pub(crate) const CANDIDATES: usize = 10_000;
 pub(crate) const EVENTS: usize = 10_000;
-/// Of a draft, or of the words of a search.
+/// The longest draft, and the longest words of a search.
 pub(crate) const TEXT_BYTES: usize = 64 << 10;
 /// The destinations that a draft has already.
 pub(crate) const CHOSEN: usize = 100;

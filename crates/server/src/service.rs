@@ -47,7 +47,7 @@ pub(crate) struct Service {
     logged: Mutex<Vec<String>>,
     pub progress: Arc<dyn Progress + Send>,
     pub predictions: Lane,
-    /// Those that are [long](is_long), so that no quick one waits behind them.
+    /// The lane of [long](is_long) predictions, so that no quick one waits behind them.
     pub long_predictions: Lane,
     pub lookups: Lane,
     pub scans: Lane,

@@ -157,7 +157,7 @@ impl Benchmark {
     }
 
     /// The chains of summaries, by node and then by time. One may be read by a row whose `history` is at least its own.
-    /// Those `for_training` have read no event that the protocol hides.
+    /// Summaries `for_training` have read no event that the protocol hides.
     pub fn summaries(&self, for_training: bool) -> RecordBatch {
         let Setup { prepared, reduced, .. } = &self.setup;
         let prepared = reduced.as_ref().filter(|_| for_training).unwrap_or(prepared);

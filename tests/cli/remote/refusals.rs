@@ -40,7 +40,8 @@ fn mail(events: usize, server: &Server) -> (Sandbox, String) {
 #[test]
 fn wholesale_refusal_is_a_failure_that_the_same_command_tries_again() {
     // It refuses all, all but one, and all from some point on.
-    let cases: [(fn(usize, usize) -> bool, u64); 3] = [
+    type Refuses = fn(usize, usize) -> bool;
+    let cases: [(Refuses, u64); 3] = [
         (|_, mood| mood == 0, 0),
         (|number, mood| mood == 0 && number != 40, 1),
         (|number, mood| mood == 0 && number >= 20, 20),
@@ -89,7 +90,7 @@ fn a_served_run_says_why_summaries_are_missing() {
     let event = |id: &str| json!([{"source": id, "destination": "m0", "time": 61, "text": "hello"}]);
     let [with, without] = [&named, ""].map(|flag| Served::start(&sandbox, &format!("run {flag}")));
     mood.store(1, Ordering::SeqCst);
-    for (served, id, cause) in [(with, "ann", "401"), (without, "bob", &*named)] {
+    for (served, id, cause) in [(with, "ann", "401"), (without, "bob", named.split(' ').nth(1).unwrap())] {
         let answer = served.ask("events", event(id));
         assert!(answer["summaries_missing"].as_u64() > Some(0));
         assert_says(&answer["notes"].to_string(), cause);

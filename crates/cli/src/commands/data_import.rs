@@ -85,10 +85,10 @@ pub struct Reading {
     /// A table of the nodes' own texts; may be repeated
     #[arg(long, value_name = "FILE")]
     nodes: Vec<PathBuf>,
-    /// The same for the sources alone, where there are two kinds of node
+    /// A table of the sources' own texts, where there are two kinds of node
     #[arg(long, value_name = "FILE")]
     source_nodes: Vec<PathBuf>,
-    /// The same for the destinations alone
+    /// A table of the destinations' own texts, where there are two kinds of node
     #[arg(long, value_name = "FILE")]
     destination_nodes: Vec<PathBuf>,
     /// The id in a table of nodes

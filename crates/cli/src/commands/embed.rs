@@ -10,17 +10,16 @@ use serde_json::json;
 
 use crate::{
     app::App,
-    run_args::{OutArgs, RUN_OR_DATA, RunArgs, announce_time, engine_at},
+    run_args::{OutArgs, RunArgs, announce_time, engine_at},
 };
 
 #[derive(clap::Args)]
 #[command(mut_arg("out", |out| out.help(
     "NAME.npy (with NAME.ids.csv), NAME.parquet, or a bare NAME for all three [default: vectors]"
 )))]
-#[command(mut_arg("run", |run| run.help(RUN_OR_DATA)))]
 pub struct Args {
     #[command(flatten)]
-    run: RunArgs,
+    run: RunArgs<true>,
     /// The time to ask about, by default just after the last event. Only earlier events are read.
     #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
     at: Option<String>,

@@ -7,15 +7,14 @@ use cross_report::{Table, count, explanation_page, one_line, percent};
 
 use crate::{
     app::App,
-    run_args::{OutArgs, RUN_OR_DATA, RunArgs, announce_time, engine_at},
+    run_args::{OutArgs, RunArgs, announce_time, engine_at},
 };
 
 #[derive(clap::Args)]
 #[command(mut_arg("out", |out| out.visible_alias("html").help("Also write a page with a timeline, such as why.html")))]
-#[command(mut_arg("run", |run| run.help(RUN_OR_DATA)))]
 pub struct Args {
     #[command(flatten)]
-    run: RunArgs,
+    run: RunArgs<true>,
     #[command(flatten)]
     options: ExplainOptions,
     #[command(flatten)]

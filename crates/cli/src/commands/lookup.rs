@@ -6,23 +6,21 @@ use cross_report::{Table, one_line};
 
 use crate::{
     app::App,
-    run_args::{RUN_OR_DATA, RunArgs, engine_at},
+    run_args::{RunArgs, engine_at},
 };
 
 #[derive(clap::Args)]
-#[command(mut_arg("run", |run| run.help(RUN_OR_DATA)))]
 pub struct SearchArgs {
     #[command(flatten)]
-    run: RunArgs,
+    run: RunArgs<true>,
     #[command(flatten)]
     options: SearchOptions,
 }
 
 #[derive(clap::Args)]
-#[command(mut_arg("run", |run| run.help(RUN_OR_DATA)))]
 pub struct SimilarArgs {
     #[command(flatten)]
-    run: RunArgs,
+    run: RunArgs<true>,
     #[command(flatten)]
     options: SimilarOptions,
 }

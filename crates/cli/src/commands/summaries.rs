@@ -55,7 +55,7 @@ struct ImportArgs {
 struct ShowArgs {
     /// A node's id [default: the node with the most summaries]
     id: Option<String>,
-    /// The same as ID
+    /// Another way to give ID
     #[arg(long, value_name = "ID", conflicts_with = "id")]
     node: Option<String>,
     /// A name or a path [default: the one last summarised]

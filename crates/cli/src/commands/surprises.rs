@@ -8,14 +8,13 @@ use cross_report::{chance, count, one_line};
 
 use crate::{
     app::App,
-    run_args::{RUN_OR_DATA, RunArgs, engine_at},
+    run_args::{RunArgs, engine_at},
 };
 
 #[derive(clap::Args)]
-#[command(mut_arg("run", |run| run.help(RUN_OR_DATA)))]
 pub struct Args {
     #[command(flatten)]
-    run: RunArgs,
+    run: RunArgs<true>,
     #[command(flatten)]
     options: SurprisesOptions,
 }

@@ -110,7 +110,7 @@ impl Layout {
         Ok(kind.map(|kind| Layout { bundle, kind, stem: stem.to_owned(), path: path.to_owned() }))
     }
 
-    /// Of the tables whose names tell nothing, only the one named like the folder is looked into.
+    /// Among the tables whose names tell nothing, only the one named like the folder is looked into.
     fn among(bundle: Bundle, own_name: &str) -> Result<Option<Layout>> {
         let kind_of = |(_, name): (usize, String)| {
             if tail_gnn::EDGES.contains(&&*name) && tail_gnn::OTHERS.iter().any(|other| bundle.find(other).is_some()) {

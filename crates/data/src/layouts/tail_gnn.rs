@@ -16,7 +16,7 @@ use crate::{Dataset, NodeLabels, ids};
 pub(super) const EDGES: [&str; 3] = ["edges.txt", "graph_edges.txt", "graph.edge"];
 pub(super) const OTHERS: [&str; 6] =
     ["labels.txt", "graph.embeddings", "train.csv", "test.csv", "node_feature_label.txt", "graph.node"];
-/// Of one node, and of all together once the indices of sparse ones are spelled out.
+/// The most features of one node, and of all together once the indices of sparse ones are spelled out.
 const MAX_FEATURES: usize = 100_000;
 const MAX_NUMBERS: usize = 1 << 31;
 

@@ -8,7 +8,7 @@ use cross_graph::{Event, NO_LABEL, NO_TEXT, NodeId, Nodes, Time};
 use super::{Bundle, jodie, pickle::Pickle, push};
 use crate::{Dataset, End, GivenNegatives, Split, ids};
 
-/// Those whose rows start with the time. The others are in JODIE's order.
+/// The datasets whose rows start with the time. The others are in JODIE's order.
 const TIME_FIRST: [&str; 4] = ["tgbl-review", "tgbl-coin", "tgbl-comment", "tgbl-flight"];
 const QUANTILES: [f64; 2] = [0.70, 0.85];
 

@@ -31,7 +31,7 @@ pub(crate) struct EventColumns {
     pub names: Vec<Option<usize>>,
     pub time: TimeColumns,
     pub texts: Vec<usize>,
-    /// Those of the texts that are known to describe the destination.
+    /// The columns of text that are known to describe the destination.
     pub destination_texts: Vec<usize>,
     pub label: Option<(usize, LabelOf)>,
     pub key: Option<usize>,

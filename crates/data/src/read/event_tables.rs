@@ -140,7 +140,9 @@ impl Siblings<'_> {
         let lacks_events = lacks_ends || are_lacking(&columns.time.all());
         let may_be_renamed = match lacks_events {
             true => lacks_ends && has_ends || has_new_column && !table.has_optional_keys(),
-            false => are_lacking(&columns.texts) && has_new_text,
+            false => {
+                are_lacking(&columns.texts) && has_new_text || are_lacking(columns.key.as_slice()) && has_new_column
+            }
         };
         let may_lose_text = !lacks_events && columns.ensure_nothing_is_lost(&table, request).is_err();
         match (is_related && table.columns.len() > own && !may_be_renamed && !may_lose_text, lacks_events) {

@@ -111,7 +111,7 @@ impl About {
         }
     }
 
-    /// The same under a new revision. That is drawn by lot, since a name may be removed and imported again.
+    /// Gives the description a new revision, which is drawn by lot, since a name may be removed and imported again.
     pub fn revised(self) -> About {
         About { revision: RandomState::new().hash_one(self.revision), ..self }
     }

@@ -39,7 +39,7 @@ pub(crate) fn write(path: &Path, dataset: &Dataset, start: Start) -> Result<()> 
     log::write(path, dataset, About::of(dataset, None).revised(), start)
 }
 
-/// The same for a snapshot of the files with this hash.
+/// Writes a dataset as the snapshot of the files with this hash.
 pub(crate) fn write_snapshot(path: &Path, dataset: &Dataset, source: String) -> Result<()> {
     log::write(path, dataset, About::of(dataset, Some(source)), Start::Import)
 }

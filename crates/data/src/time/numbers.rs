@@ -74,7 +74,7 @@ impl Scale {
 pub(super) enum Verdict {
     /// They are all on this scale.
     All(Scale),
-    /// Those that [`Numbers::scale_of`] knows are dates, and the others are bad rows.
+    /// The numbers that [`Numbers::scale_of`] knows are dates, and the others are bad rows.
     EachAlone,
 }
 

@@ -40,7 +40,7 @@ fn a_missing_value_is_no_node() {
         let text = format!("from,to\n{missing},{missing}\n");
         let error = read_events(&text).unwrap_err();
         assert!(matches!(Error::of(&error), Some(Error::InvalidData(_))));
-        assert_fails(Err::<(), _>(error), &["line 2", "missing value", "`not_missing`"]);
+        assert_fails(Err::<(), _>(error), &["line 2", "missing value", "`not_missing="]);
         let kept = read_with(&text, |import| import.mapping.not_missing = vec![missing.into()]).unwrap();
         assert_eq!(brief(&kept), [format!("{missing}>{missing}@0")]);
     }

@@ -29,7 +29,7 @@ pub fn keyed(dataset: &Dataset) -> Vec<String> {
     keyed
 }
 
-/// The same for rows, worked out without the reader.
+/// The events that rows stand for, worked out without the reader.
 fn expected(rows: &[Row]) -> Vec<String> {
     let of_row = |[key, from, to, time, text]: &Row| {
         Vec::from_iter(to.split(';').map(|to| format!("{from}>{to}@{time}:{text}#{key}")))

@@ -167,7 +167,7 @@ fn any_separator_and_encoding_can_be_named() {
         |bytes: &[u8], encoding: &str| read_with(bytes, |import| import.options.encoding = Some(encoding.into()));
     assert_eq!(brief(&decoded(b"from,to\nZo\xeb,\x80\n", "latin-1").unwrap()), ["Zo\u{eb}>\u{20ac}@0"]);
     assert_eq!(brief(&decoded(b"{\"from\": \"\x93\x8c\", \"to\": 1}", "shift_jis").unwrap()), ["\u{6771}>1@0"]);
-    assert_fails(read(b"from,to,r\xe9sum\xe9\na,b,c\n"), &["line 1", "`encoding`"]);
+    assert_fails(read(b"from,to,r\xe9sum\xe9\na,b,c\n"), &["line 1", "`encoding"]);
     assert_asks(decoded(b"from,to\na,b\n", "klingon"), &["no encoding \"klingon\""]);
     assert_asks(decoded(include_bytes!("files/mail.parquet"), "latin1"), &["`encoding` applies only to"]);
 }

@@ -93,7 +93,7 @@ fn users_and_items_are_never_merged_on_a_guess() {
         assert_eq!(nodes(&format!("{header}1,2\n3,2\n"), None).unwrap(), 3);
     }
     assert_eq!(nodes("a@x.org,b@x.org\nb@x.org,a@x.org\n", None).unwrap(), 2);
-    assert_asks(read_events("1,click,1,1600000000\n"), &["`kinds`"]);
+    assert_asks(read_events("1,click,1,1600000000\n"), &["`kinds="]);
 }
 
 #[test]

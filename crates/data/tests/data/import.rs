@@ -123,7 +123,7 @@ fn without_names_the_user_says_which_column_is_which() {
     let facts = read("Peru\tPraise\tChad\t2014-02-12\nChad\tVisit\tMali\t2014-02-13\n").unwrap();
     assert_eq!(events(&facts), ["Peru>Chad@2014-02-12T00:00:00Z:Praise", "Chad>Mali@2014-02-13T00:00:00Z:Visit"]);
     assert_fails(read("a,b,spam,2014-02-12\nb,a,ok,2014-02-13\n"), &["`source=COLUMN`"]);
-    assert_fails(read("movieId,title\n1,Heat\n"), &["give it as `nodes`"]);
+    assert_fails(read("movieId,title\n1,Heat\n"), &["give it as `nodes="]);
     assert_eq!(events(&read("# SNAP\n1 2 1082040961\n").unwrap()), ["1>2@2004-04-15T14:56:01Z:"]);
 }
 

@@ -156,7 +156,7 @@ fn numbers_that_could_be_dates_are_asked_about() {
         ("30112022", "`date_order=day-first`", &order(DateOrder::DayFirst), "2022-11-30"),
         ("301120221745", "`date_order=day-first`", &order(DateOrder::DayFirst), "2022-11-30T17:45:00Z"),
         ("221130|230105", "`date_order=year-first`", &order(DateOrder::YearFirst), "2022-11-30|2023-01-05"),
-        ("2211301745", "`time_unit` seconds", &order(DateOrder::YearFirst), "2022-11-30T17:45:00Z"),
+        ("2211301745", "`time_unit=seconds`", &order(DateOrder::YearFirst), "2022-11-30T17:45:00Z"),
         ("2022113017", "`time_unit=yyyymmdd`", &unit(TimeUnit::Yyyymmdd), "2022-11-30T17:00:00Z"),
         ("202211|202301", "`time_unit=yyyymmdd`", &unit(TimeUnit::Yyyymmdd), "2022-11-01|2023-01-01"),
         ("1999|2004", "`time_unit=steps`", &unit(TimeUnit::Steps), "1999|2004"),
@@ -246,14 +246,14 @@ fn a_column_of_zones_is_part_of_the_time() {
 fn an_unclear_zone_is_a_question_that_an_option_answers() {
     let zone = |name: &'static str| move |import: &mut Import| import.mapping.time_zone = Some(name.into());
     for (columns, cells) in [("time", "2024-01-01 12:00 CST"), ("time,Time Zone", "2024-01-01 12:00,CST")] {
-        assert_asks(times(columns, cells), &["line 2", "several zones", "`time_zone`"]);
+        assert_asks(times(columns, cells), &["line 2", "several zones", "`time_zone"]);
         assert_eq!(times_with(columns, cells, zone("America/Chicago")).unwrap(), ["2024-01-01T18:00:00Z"]);
         assert_eq!(times_with(columns, cells, zone("+08:00")).unwrap(), ["2024-01-01T04:00:00Z"]);
         assert_asks(times_with(columns, cells, zone("Europe/Paris")), &["several zones"]);
     }
-    assert_asks(times("time,timezone", "2024-01-01 12:00,-300"), &["no known zone", "`time_zone`"]);
+    assert_asks(times("time,timezone", "2024-01-01 12:00,-300"), &["no known zone", "`time_zone"]);
     assert_asks(times_with("time", "2024-01-01", zone("CST")), &["`time_zone` \"CST\" is not one zone"]);
-    assert_asks(times_with("time", "1|2", zone("Asia/Tokyo")), &["`time_zone`", "not dates"]);
+    assert_asks(times_with("time", "1|2", zone("Asia/Tokyo")), &["`time_zone", "not dates"]);
     let in_utc = times_with("time,timezone", "2024-01-01 12:00,Asia/Tokyo", zone("UTC"));
     assert_eq!(in_utc.unwrap(), ["2024-01-01T12:00:00Z"]);
 

@@ -45,7 +45,7 @@ impl StoredRun {
         })
     }
 
-    /// Those that the workspace has recorded, and any other under its folder.
+    /// The runs that the workspace has recorded, and any other under its folder.
     pub fn all_of(workspace: &Workspace) -> Result<Vec<StoredRun>> {
         let Ok(home) = fs::canonicalize(&workspace.home) else { return Ok(Vec::new()) };
         let mut runs = BTreeMap::new();

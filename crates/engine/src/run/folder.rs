@@ -37,7 +37,7 @@ pub(crate) const STAGING: &str = ".next";
 
 /// The files that have checksums, from format 2 on. The tables of vectors carry their own.
 const CHECKSUMMED: [&str; 6] = [METADATA, WEIGHTS, PRE_RANKER, CALIBRATION, DRAFT_HEAD, REPLIES];
-/// Those that have checksums too, except in the runs of 0.2.0.
+/// The further files that have checksums, except in the runs of 0.2.0.
 const CHECKSUMMED_LATER: [&str; 4] = [MANIFEST, CONFIG, NODES, METRICS];
 
 /// Where the files of the run in `folder` are. A whole replacement counts from the moment that it is finished, even if

@@ -21,7 +21,7 @@ pub struct StaticScorer<'a> {
     pub run: &'a Run,
     /// The data as the user gave it.
     pub dataset: &'a Dataset,
-    /// The same as the model may see it.
+    /// The dataset as the model may see it.
     pub static_graph: &'a PreparedStaticGraph,
 }
 

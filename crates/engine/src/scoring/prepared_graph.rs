@@ -25,7 +25,7 @@ const FIRST_ID: TextId = 1 << 31;
 pub struct PreparedGraph {
     /// The graph, with its summaries.
     pub graph: Graph,
-    /// Of the graph's texts and of its summaries.
+    /// The vectors of the graph's texts and of its summaries.
     vectors: Option<(Table, Table)>,
     /// For a model that reads the ids of nodes without a text.
     stand_ins: Option<StandIns>,
@@ -132,7 +132,7 @@ impl PreparedGraph {
         Ok(prepared)
     }
 
-    /// The same graph for a model whose training saw these nodes, in the order of their rows.
+    /// Numbers the nodes for a model whose training saw these nodes, in the order of their rows.
     pub fn with_identities(self, identities: &[String]) -> PreparedGraph {
         let mut ids = vec![NO_ID; self.graph.nodes().len()];
         for (id, name) in identities.iter().enumerate() {

@@ -73,17 +73,17 @@ impl<'a> Scorer<'a> {
         }
     }
 
-    /// The same scorer at another stage of training.
+    /// Sets the scorer to another stage of training.
     pub fn at_stage(self, stage: usize) -> Scorer<'a> {
         Scorer { stage, ..self }
     }
 
-    /// The same scorer, which goes on from a state of this graph. A borrowed one is copied only if it has to advance.
+    /// Has the scorer go on from a state of this graph. A borrowed one is copied only if it has to advance.
     pub(crate) fn resuming(self, state: Cow<'a, ModelState>) -> Scorer<'a> {
         Scorer { state, ..self }
     }
 
-    /// The same scorer, which shares its work on the nodes at `time` with others of the same model and graph.
+    /// Has the scorer share its work on the nodes at `time` with others of the same model and graph.
     pub(crate) fn sharing(self, time: Time, nodes: &'a NodeCache) -> Scorer<'a> {
         Scorer { known: Some((time, nodes)), ..self }
     }
@@ -94,7 +94,7 @@ impl<'a> Scorer<'a> {
         Ok(self.state)
     }
 
-    /// The same scorer, whose queries see the past only up to `cutoff`.
+    /// Lets the scorer's queries see the past only up to `cutoff`.
     pub fn within(self, cutoff: HistoryCutoff) -> Scorer<'a> {
         Scorer { cutoff, cache: EmbeddingCache::default(), known: None, ..self }
     }

@@ -134,7 +134,7 @@ impl Engine {
         self.dataset.is_revised_since(self.dataset.revision).then(|| self.workspace.resumed()).transpose().map(drop)
     }
 
-    /// The same engine, which reports how far its long answers are.
+    /// Has the engine report how far its long answers are.
     pub fn reporting_to(self, progress: Arc<dyn Progress + Send>) -> Engine {
         Engine { progress, ..self }
     }

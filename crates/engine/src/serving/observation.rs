@@ -32,7 +32,7 @@ pub(super) struct Derived {
     pub summaries_missing: usize,
     /// Why they are missing, if any are.
     pub failure: Option<String>,
-    /// Of each text that the graph lacks.
+    /// The vector of each text that the graph lacks.
     pub vectors: FxHashMap<String, Vec<i16>>,
 }
 

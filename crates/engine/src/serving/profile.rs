@@ -43,7 +43,7 @@ pub struct Profile {
     /// Who it is.
     #[serde(flatten)]
     pub node: NodeBrief,
-    /// That time; `None` for a static run.
+    /// The time that is asked about; `None` for a static run.
     pub time: Option<String>,
     /// Whether the model was fitted or chosen on events from that time on, so that its scores there are no forecast.
     pub fitted_on: bool,

@@ -26,7 +26,7 @@ pub(super) struct StaticHistory {
     pub encoder: Option<LazyEncoder>,
     links: StaticGraph,
     catalogue: Catalogue,
-    /// Those of all nodes, made on first use.
+    /// The vectors of all nodes, made on first use.
     vectors: OnceLock<NodeVectors>,
 }
 

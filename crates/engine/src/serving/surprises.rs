@@ -48,7 +48,7 @@ pub struct Surprise {
     pub message: Message,
     /// The least expected of its destinations.
     pub destination: NodeId,
-    /// That destination's logit.
+    /// The logit of the unexpected destination.
     pub score: f32,
     /// The probability that the message would go there.
     pub probability: f32,

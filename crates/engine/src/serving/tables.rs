@@ -32,7 +32,7 @@ pub fn prediction_table(engine: &Engine, predictions: &[Prediction], at: Option<
     ranking_table(engine, predictions, at, None, false)
 }
 
-/// The same for a ranking that may be of a draft, whose source is then `unknown` where it is no node.
+/// The table of a ranking that may be of a draft, whose source is then `unknown` where it is no node.
 pub(super) fn ranking_table(
     engine: &Engine,
     predictions: &[Prediction],
@@ -82,7 +82,7 @@ pub fn pair_table(engine: &Engine, pairs: &[Pair]) -> Result<RecordBatch> {
     Ok(with_pairs(engine, pairs, answers))
 }
 
-/// The same with a `probability` beside each score.
+/// The table of pairs, with a `probability` beside each score.
 pub fn pair_probability_table(engine: &Engine, pairs: &[Pair]) -> Result<RecordBatch> {
     let (scores, probabilities): (Vec<_>, Vec<_>) = engine.pair_probabilities(pairs)?.into_iter().unzip();
     Ok(with_pairs(engine, pairs, vec![("score", number_array(scores)), ("probability", number_array(probabilities))]))

@@ -36,7 +36,7 @@ pub struct Summaries<'a> {
 }
 
 impl<'a> Summaries<'a> {
-    /// Those of `dataset`.
+    /// The summaries of `dataset`.
     pub fn of(workspace: &'a Workspace, dataset: &'a Dataset) -> Summaries<'a> {
         Summaries { workspace, dataset }
     }

@@ -46,7 +46,7 @@ pub fn log_odds(logits: &[f32]) -> Vec<f32> {
         .collect()
 }
 
-/// Of scores with whether each is true; `None` unless some are and some are not.
+/// The AUC of labelled scores; `None` unless some are true and some are not.
 fn auc(scored: Vec<(f32, bool)>) -> Option<f64> {
     scored.iter().any(|one| one.1 != scored[0].1).then(|| ap_and_auc(scored).1)
 }

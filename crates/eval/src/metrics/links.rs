@@ -49,17 +49,17 @@ pub struct Breakdown {
     /// The metrics of all events.
     #[serde(flatten)]
     pub all: Metrics,
-    /// Those of the events whose source had gone to the destination before.
+    /// The metrics of the events whose source had gone to the destination before.
     pub repeated_pairs: Option<Metrics>,
-    /// Those of the other events.
+    /// The metrics of the events whose source had never gone to the destination.
     pub new_pairs: Option<Metrics>,
-    /// Those of the events between nodes that training saw.
+    /// The metrics of the events between nodes that training saw.
     pub transductive: Option<Metrics>,
-    /// Those of the events with a node that it did not.
+    /// The metrics of the events with a node that training did not see.
     pub inductive: Option<Metrics>,
-    /// Those of the events between well connected nodes.
+    /// The metrics of the events between well connected nodes.
     pub head: Option<Metrics>,
-    /// Those of the events with a node that has few events or neighbours.
+    /// The metrics of the events with a node that has few events or neighbours.
     pub tail: Option<Metrics>,
 }
 
@@ -69,9 +69,9 @@ pub struct ByDegree<T> {
     /// The metrics of all queries.
     #[serde(flatten)]
     pub all: T,
-    /// Those of the queries about well connected nodes, if there are any.
+    /// The metrics of the queries about well connected nodes, if there are any.
     pub head: Option<T>,
-    /// Those of the other queries, if there are any.
+    /// The metrics of the queries about nodes with few events, if there are any.
     pub tail: Option<T>,
 }
 

@@ -11,9 +11,9 @@ const MAX_STEPS: usize = 20_000_000;
 /// A sense in which two temporal graphs can be the same.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Isomorphism {
-    /// The same times, and an isomorphism for each snapshot.
+    /// The graphs have equal times, and each snapshot has an isomorphism.
     Pointwise,
-    /// The same gaps between the times, and one isomorphism for all snapshots.
+    /// The graphs have equal gaps between their times, and one isomorphism holds for all snapshots.
     Timewise,
 }
 

@@ -101,10 +101,11 @@ fn unspaced_words(run: &str) -> Vec<&str> {
     for word in breaks.windows(2).map(|ends| &run[ends[0]..ends[1]]) {
         let is_syllable = |letter| matches!(letter, '\u{ac00}'..='\u{d7a3}' | '\u{1100}'..='\u{115f}');
         let syllables = Vec::from_iter(word.match_indices(is_syllable).map(|(at, _)| at).chain([word.len()]));
-        if syllables.len() > 2 {
+        if syllables.len() > 1 {
             // Korean joins its nouns and particles, so a word is found by its pairs of syllables.
             words.extend(syllables.windows(3).map(|ends| &word[ends[0]..ends[2]]));
-            words.extend(PARTICLES.contains(&&word[syllables[1]..]).then(|| &word[syllables[0]..syllables[1]]));
+            let has_one_syllable = syllables.len() == 2 || PARTICLES.contains(&&word[syllables[1]..]);
+            words.extend(has_one_syllable.then(|| &word[syllables[0]..syllables[1]]));
             words.extend(Some(&word[..syllables[0]]));
         } else {
             words.push(word);

@@ -11,7 +11,7 @@ const EMPTY: u32 = u32::MAX;
 pub struct Tally<K, V> {
     /// An open-addressed table of each key with its index among the entries.
     slots: Vec<(K, u32)>,
-    /// Those from `len` on are spare. The last is never used, and stands for every absent key.
+    /// The entries from `len` on are spare. The last is never used, and stands for every absent key.
     entries: Vec<(K, V)>,
     len: usize,
 }

@@ -13,7 +13,7 @@ use crate::{
 pub struct DyRep {
     memory: Memory,
     events: EventReader,
-    /// That attention. It reaches the loss only through a stored message, so it is never trained, as in DyGLib.
+    /// The attention over a node's neighbours. It reaches the loss only through a stored message, so it is never trained, as in DyGLib.
     stack: AttentionStack,
     width: usize,
 }

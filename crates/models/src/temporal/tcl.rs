@@ -58,7 +58,7 @@ impl Tcl {
 
     /// Returns each end's tokens after the first attention within its sequence, and each end's range among them.
     ///
-    /// That attention does not depend on the other end, so it runs once for each distinct end.
+    /// The first attention does not depend on the other end, so it runs once for each distinct end.
     fn first_tokens(&self, batch: &Batch) -> Result<(Matrix, Vec<Range<usize>>)> {
         let ends = Ends::of(batch);
         let slots = Sequences::led_by_their_nodes(&ends.subjects, self.neighbours);

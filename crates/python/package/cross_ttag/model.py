@@ -103,7 +103,9 @@ class Model:
         has already. The source may then be left out.
         """
         asked = {"source": source, "all": all, "text": None if is_missing(text) else text, "with": with_, "at": at}
-        options = as_json(asked | {"top": top, "new_only": new_only, "candidates": candidates, "exhaustive": exhaustive})
+        options = as_json(
+            asked | {"top": top, "new_only": new_only, "candidates": candidates, "exhaustive": exhaustive}
+        )
         return Table(self._engine.predict(options, self._place.reporter()))
 
     def predict_pairs(self, pairs: Data, *, probability: bool = False, **options: Any) -> Table:
@@ -123,7 +125,9 @@ class Model:
 
     def search(self, words: str, *, top: int | None = None, at: Time | None = None, among: str | None = None) -> Table:
         """The nodes that are about a topic or a name, each with `why`. `among` is "sources" or "destinations"."""
-        return Table(self._engine.search(as_json({"words": words, "top": top, "at": at, "among": among}), self._place.reporter()))
+        return Table(
+            self._engine.search(as_json({"words": words, "top": top, "at": at, "among": among}), self._place.reporter())
+        )
 
     def similar(
         self,
@@ -140,7 +144,9 @@ class Model:
 
     def surprises(self, *, since: Time | None = None, until: Time | None = None, top: int | None = None) -> Table:
         """The least expected events, first the oddest. By default they are sought after the validation period."""
-        return Table(self._engine.surprises(as_json({"since": since, "until": until, "top": top}), self._place.reporter()))
+        return Table(
+            self._engine.surprises(as_json({"since": since, "until": until, "top": top}), self._place.reporter())
+        )
 
     def node(self, id: Id, *, at: Time | None = None, kind: str | None = None) -> Json:
         """A node's chain of `summaries`, its `activity` and its `recent` events.
@@ -175,7 +181,9 @@ class Model:
 
     def refit(self, out: Folder | None = None, *, overwrite: bool = False) -> Model:
         """A new model of the same recipe, fitted on all the data. It has no test figures of its own."""
-        return Model(self._command("refit", {"out": out, "overwrite": overwrite})["run"], None, self._place, self._servers)
+        return Model(
+            self._command("refit", {"out": out, "overwrite": overwrite})["run"], None, self._place, self._servers
+        )
 
     def evaluate(self, **options: Any) -> Json:
         """Tests the run again, with the options of `cross evaluate`, such as `protocol` and `all_destinations`."""
@@ -191,7 +199,9 @@ class Model:
                 f"{command} reads the stored dataset, which lacks rows that this model has observed: "
                 "observe them again with store=True, or open the run again"
             )
-        return self._place.run(command, **{"run": self.run, "dataset": self._dataset, "base_url": self._servers, **options})
+        return self._place.run(
+            command, **{"run": self.run, "dataset": self._dataset, "base_url": self._servers, **options}
+        )
 
     def __copy__(self) -> Model:
         """A model with a history of its own, so that what one observes leaves the other as it is."""

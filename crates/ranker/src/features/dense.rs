@@ -51,7 +51,7 @@ pub static GROUP: FeatureGroup = FeatureGroup {
     prepare: |query, context| Similarity::prepare(query, context, true),
 };
 
-/// The same cosines for the comparison of two chains, which reads events only if the chains have a live token.
+/// The dense cosines for the comparison of two chains, which reads events only if the chains have a live token.
 pub static OF_CHAINS: FeatureGroup = FeatureGroup {
     name: "chain-vectors",
     role: Role::Comparison,

@@ -60,7 +60,7 @@ impl CachedSet {
         self.landmark.as_ref().is_some_and(|(_, source, destination)| source == node || destination == node)
     }
 
-    /// The same set for another version of its data.
+    /// A copy of this set for another version of its data.
     pub fn moved_to(&self, graph: &Graph) -> CachedSet {
         CachedSet { landmark: crate::summaries::landmark_of(graph), ..self.clone() }
     }

@@ -44,7 +44,7 @@ pub(super) async fn insert(origins: &[RowOrigin], connection: &mut SqliteConnect
 }
 
 impl Cache {
-    /// The same cache, which records that the rows that it reads or writes are of the dataset of this origin.
+    /// A handle on the cache that records that the rows that it reads or writes are of the dataset of this origin.
     pub fn for_dataset(&self, origin: &str) -> Cache {
         Cache { file: self.file.clone(), dataset: Some(origin.to_owned()) }
     }

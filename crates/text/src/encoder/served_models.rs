@@ -84,7 +84,7 @@ impl<'a> ServedModels<'a> {
         self.remember(self.new_identity(&server.probe), &server.probe)
     }
 
-    /// Those of this address come first, and of those the latest. Earlier releases' come last.
+    /// The known models, first this address's and the latest. Earlier releases' come last.
     fn known(&self) -> Result<Vec<KnownModel>> {
         let ServedModels { cache, model, address } = *self;
         let query = "SELECT address, digest, probe FROM served_encoders WHERE model = ? ORDER BY id DESC";

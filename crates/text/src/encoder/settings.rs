@@ -27,7 +27,7 @@ pub struct EncoderSettings {
     /// The environment variable that holds that server's key.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub api_key_env: Option<String>,
-    /// That server's price for a million tokens.
+    /// The embedding server's price for a million tokens.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub price: Option<f64>,
 }

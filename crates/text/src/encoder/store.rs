@@ -52,7 +52,7 @@ impl VectorStore<'_> {
         self.vectors_by(texts, settings, None, progress)
     }
 
-    /// The same for a saved run, whose `encoder` has this [digest](Vectors::encoder) and width. Whatever its server holds
+    /// Embeds texts for a saved run, whose `encoder` has this [digest](Vectors::encoder) and width. Whatever its server holds
     /// now, the vectors are that encoder's.
     pub fn more_vectors(
         &self,

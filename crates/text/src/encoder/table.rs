@@ -140,7 +140,7 @@ impl TableFile {
         TableFile { folder: folder.to_owned(), path, encoder, rows: texts.len() }
     }
 
-    /// The same table as that of one dataset alone.
+    /// Makes this the table of one dataset alone.
     pub fn of_dataset(self, dataset: Option<Mark>) -> TableFile {
         let Some(dataset) = dataset else { return self };
         TableFile { path: self.folder.join(format!("{dataset:016x}{SEPARATOR}{}", name_parts(&self.path).1)), ..self }
@@ -178,7 +178,7 @@ impl TableFile {
         Ok(Draft { table: self, rows: Rows::File(file) })
     }
 
-    /// The same for a table that cannot be kept.
+    /// Starts a table in memory, for a workspace that cannot keep it.
     pub fn draft_in_memory(&self) -> io::Result<Draft<'_>> {
         let length = self.offset(self.rows) as usize + blake3::OUT_LEN;
         Ok(Draft { table: self, rows: Rows::Memory(MmapMut::map_anon(length)?) })

@@ -33,7 +33,7 @@ pub(super) fn key((time, name, text): &GivenSummary) -> Key {
     blake3::hash(format!("{time}\0{name}\0{text}").as_bytes()).into()
 }
 
-/// Those about the graph's nodes, oldest first. The prompts are not known, so each is recorded as showing every partner
+/// The given summaries of the graph's nodes, oldest first. The prompts are not known, so each is recorded as showing every partner
 /// that its node had had.
 pub(super) fn entries(pages: &[Call], graph: &Graph, cache: &Cache) -> Result<Vec<((Time, NodeId), String)>> {
     let summaries = read(pages.iter().filter_map(Call::text))?;

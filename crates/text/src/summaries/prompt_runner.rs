@@ -65,7 +65,7 @@ impl Window {
 pub struct Asked {
     /// The questions that were asked.
     pub questions: usize,
-    /// Those that needed a call.
+    /// The number of questions that needed a call.
     pub calls: usize,
 }
 

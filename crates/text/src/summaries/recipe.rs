@@ -159,12 +159,12 @@ impl Recipe {
         }
     }
 
-    /// The same reasoning times under a control.
+    /// A recipe with these reasoning times, under a control.
     pub fn with_control(&self, control: Control) -> Recipe {
         Recipe { control: Some(control), ..self.clone() }
     }
 
-    /// The same reasoning times with another writer.
+    /// A recipe with these reasoning times and another writer.
     pub fn with_writer(&self, writer: Writer) -> Recipe {
         Recipe { writer, skips_thinking: false, round: 0, ..self.clone() }
     }

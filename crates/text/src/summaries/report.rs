@@ -13,7 +13,7 @@ pub struct Report {
     pub llm: String,
     /// The summaries that there are, or in a dry run would be. They can exceed `planned`, as equal prompts share a call.
     pub summaries: usize,
-    /// Those of the summaries that are extracts because the node is not yet busy enough for the language model.
+    /// The number of summaries that are extracts because the node is not yet busy enough for the language model.
     #[serde(default)]
     pub filled: usize,
     /// The calls that the recipe comes to.

@@ -58,9 +58,9 @@ pub struct Results<T = Breakdown> {
 pub enum TaskResults {
     /// The results of link prediction.
     Links(Box<Results>),
-    /// Those of classifying nodes or edges.
+    /// The results of classifying nodes or edges.
     Classes(Box<Results<ByDegree<ClassMetrics>>>),
-    /// Those of writing events' texts.
+    /// The results of writing events' texts.
     Texts(Box<Results<ByDegree<TextMetrics>>>),
 }
 

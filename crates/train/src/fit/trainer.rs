@@ -51,7 +51,7 @@ const REPORT_EVERY: Duration = Duration::from_secs(2);
 pub(crate) struct Stage {
     pub name: &'static str,
     pub max_epochs: usize,
-    /// Those of one epoch; 0 if it reports no progress.
+    /// The events of one epoch; 0 if it reports no progress.
     pub events: usize,
 }
 

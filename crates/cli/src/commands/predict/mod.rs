@@ -17,7 +17,7 @@ use cross_report::{count, printable};
 
 use crate::{
     app::App,
-    run_args::{OutArgs, RUN_OR_DATA, RunArgs, announce_time, engine_at},
+    run_args::{OutArgs, RunArgs, announce_time, engine_at},
     table_args::TableArgs,
 };
 
@@ -28,10 +28,9 @@ const MOST_CHECKED: usize = 5;
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("question").required(true).multiple(true).args(["source", "all", "pairs", "text", "with"])))]
 #[command(group(ArgGroup::new("sources").args(["source", "all", "pairs"])))]
-#[command(mut_arg("run", |run| run.help(RUN_OR_DATA)))]
 pub struct Args {
     #[command(flatten)]
-    run: RunArgs,
+    run: RunArgs<true>,
     #[command(flatten)]
     options: PredictOptions,
     /// Score the rows of this table of source,destination,time instead, or give each its label or text

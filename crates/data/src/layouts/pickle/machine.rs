@@ -78,7 +78,7 @@ impl<'a> Machine<'a> {
         Some(())
     }
 
-    /// The same for an instruction that makes a value.
+    /// Carries out an instruction that makes a value.
     fn make(&mut self, code: u8) -> Option<Value<'a>> {
         let size = |codes: &[u8]| Some([1, 4, 8, 8][codes.iter().position(|&known| known == code)?]);
         let object = match code {

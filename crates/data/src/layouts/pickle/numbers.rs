@@ -28,7 +28,7 @@ impl Pickle<'_> {
         }
     }
 
-    /// Of one or two dimensions.
+    /// Reads a tensor of one or two dimensions.
     fn tensor(&self, storage: Value, first: i64, shape: Value, strides: Value) -> Option<Vec<Time>> {
         let ("_load_from_bytes", &[Value::Bytes(bytes)], _) = self.call(storage)? else { return None };
         // What `torch.save` once wrote: three pickles about the format, one with the kind of number, one with keys, and a count.

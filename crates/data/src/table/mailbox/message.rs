@@ -25,7 +25,7 @@ pub(super) type Hash = [u8; 16];
 
 pub(super) struct Message {
     pub from: Option<Person>,
-    /// Those in `To`, `Cc` and `Bcc`.
+    /// The people in `To`, `Cc` and `Bcc`.
     pub recipients: [Vec<Person>; 3],
     /// The time in ISO 8601, or else the `Date` field as it stands.
     pub date: String,

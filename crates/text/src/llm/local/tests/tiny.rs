@@ -92,7 +92,7 @@ impl Tiny {
     }
 }
 
-/// The same model on the path that a GPU takes.
+/// Moves a model to the path that a GPU takes.
 pub fn composed(model: LocalModel) -> LocalModel {
     let mut gguf = Gguf::open(model.gguf()).unwrap();
     let config = LlmConfig::read(&mut gguf).unwrap();
