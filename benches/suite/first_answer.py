@@ -26,7 +26,7 @@ CASES: dict[str, dict[str, Any]] = {
         "file": "online_retail/raw/sales.csv.gz",
         "columns": ["CustomerID", "StockCode"],
         "source": "17850.0",
-        "options": ["--source", "CustomerID", "--destination", "StockCode", "--time", "InvoiceDate", "--skip-bad-rows"],
+        "options": ["--source", "CustomerID", "--destination", "StockCode", "--time", "InvoiceDate", "--skip-bad-rows", "--kinds", "two"],
     },
     "beauty": {"file": "published/beauty/events.csv.gz", "columns": ["user", "item"], "source": "u225"},
 }
@@ -69,7 +69,7 @@ def run(bench: Bench) -> list[Result]:
         ours: list[Line] = [[cross, "predict", name if "options" in case else file, "--source", case["source"]]]
         if "options" in case:
             ours.insert(0, [cross, "data", "import", file, "--name", name, *case["options"]])
-        peer = [bench.python, "-Wignore", "-m", "peers.first_answer", json.dumps(case | {"file": file})]
+        peer: Line = [bench.python, "-Wignore", "-m", "peers.first_answer", json.dumps(case | {"file": file})]
         environment = bench.environment(1) | {"CROSS_HOME": ".cross", "PYTHONPATH": str(ROOT / "benches")}
         timings = race(Commands(ours, environment), Commands([peer], environment), bench.rounds)
         note = f"{1 / timings[0].rate:.2f} s against {1 / timings[1].rate:.2f} s"

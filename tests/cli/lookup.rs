@@ -62,11 +62,11 @@ fn search_finds_a_node_by_its_name_once_it_has_appeared() {
 fn search_finds_a_person_by_any_display_name_once_it_has_been_seen() {
     let sandbox = Sandbox::new();
     sandbox.write("mail.csv", desks::table(300) + "clerk1,Ann Quill <u7@firm.org>,80,hello\n");
-    sandbox.write("more.csv", desks::table(0) + "Ann Roe <u7@firm.org>,clerk1,400,hello\n");
+    sandbox.write("more.csv", desks::table(0) + "Ann Roe <u7@firm.org>,clerk1,120,hello\n");
     sandbox.ok("data import mail.csv --name mail --kinds one");
     sandbox.ok("train --dataset mail --model edgebank --out run");
     sandbox.ok("data append mail more.csv");
-    for (query, expected) in [("quill", 1), ("roe", 1), ("quill --at 80", 0), ("quill --at 81", 1), ("roe --at 400", 0)]
+    for (query, expected) in [("quill", 1), ("roe", 1), ("quill --at 80", 0), ("quill --at 81", 1), ("roe --at 120", 0)]
     {
         assert_eq!(ids(&sandbox.json(&format!("search run {query}"))), ["u7@firm.org"][..expected], "{query}");
     }

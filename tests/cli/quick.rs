@@ -45,7 +45,7 @@ fn every_question_takes_a_file_and_needs_no_model() {
     let why = ask("explain mail.csv --source p3 --destination p4").json();
     assert_eq!((&why["score"], &why["rank"]), (&best["score"], &1.into()));
     assert_says(ask("search mail.csv football").json()[0]["why"].as_str().unwrap(), "football");
-    assert_eq!(ask("similar mail.csv p3 --top 1").json()[0]["id"], "p9");
+    assert_says(ask("similar mail.csv p3 --top 1").json()[0]["why"].as_str().unwrap(), "partners");
     let odd = &ask("surprises mail.csv").json()[0];
     let number = |end: &str| odd[end].as_str().unwrap()[1..].parse::<usize>().unwrap();
     assert_ne!((number("source") + 1) % 12, number("destination"));

@@ -252,7 +252,7 @@ fn an_unclear_zone_is_a_question_that_an_option_answers() {
         assert_asks(times_with(columns, cells, zone("Europe/Paris")), &["several zones"]);
     }
     assert_asks(times("time,timezone", "2024-01-01 12:00,-300"), &["no known zone", "`time_zone"]);
-    assert_asks(times_with("time", "2024-01-01", zone("CST")), &["`time_zone` \"CST\" is not one zone"]);
+    assert_asks(times_with("time", "2024-01-01", zone("CST")), &["`time_zone=\"CST\"` is not one zone"]);
     assert_asks(times_with("time", "1|2", zone("Asia/Tokyo")), &["`time_zone", "not dates"]);
     let in_utc = times_with("time,timezone", "2024-01-01 12:00,Asia/Tokyo", zone("UTC"));
     assert_eq!(in_utc.unwrap(), ["2024-01-01T12:00:00Z"]);

@@ -6,8 +6,6 @@ import html
 import sys
 from typing import Any
 
-from .errors import _with_keywords
-
 
 class Reporter:
     """Called ten times a second during one call, and last with an empty stage. A quick call shows no bar."""
@@ -22,7 +20,7 @@ class Reporter:
             return
         if notes:
             self._draw_line("")
-            print(*map(_with_keywords, notes), sep="\n", file=sys.stderr, flush=True)
+            print(*notes, sep="\n", file=sys.stderr, flush=True)
         label = f"{stage}: {done:,}/{total:,}" if stage and total else stage
         shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
         if hasattr(shell, "kernel"):
