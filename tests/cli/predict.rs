@@ -51,6 +51,10 @@ fn the_top_is_the_best_of_all_pairs_scored_one_by_one() {
         sandbox.write("list.csv", list);
         assert_eq!(column(&sandbox.json("predict run --source 3 --candidates list.csv"), "destination").len(), 2);
     }
+    sandbox.write("list.csv", "4\nunsold\n9\n");
+    let listed = sandbox.ok("predict run --source 3 --candidates list.csv --json");
+    assert_says(&listed.stderr, "are left out: 1 (\"unsold\")");
+    assert_eq!(column(&listed.json(), "destination").len(), 2);
 }
 
 #[test]

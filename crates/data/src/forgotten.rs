@@ -159,6 +159,13 @@ impl Library {
         if !names.iter().any(|name| forgotten.has(name)) {
             return Err(not_found!("{} is not among the forgotten ids of {}", quote(id), quote(dataset)));
         }
+        ensure_argument!(
+            !names[1..].iter().all(|name| forgotten.has(name)),
+            "{} has been forgotten both as a source and as a destination: write {} or {}",
+            quote(id),
+            quote(&names[1]),
+            quote(&names[2])
+        );
         self.change_forgotten(dataset, |forgotten| {
             for name in &names {
                 forgotten.ids.remove(&forgotten.hash(["", name]));

@@ -6,25 +6,17 @@ use anyhow::{Context, Result};
 use memchr::memmem;
 
 use crate::{
-    dataset::Dataset,
     erase::ImportedFile,
     library::Library,
     store::{self, Stored},
 };
 
 impl ImportedFile {
-    /// Finds which of these names the file holds although its `dataset` does not. They lie in rows that were replaced, or
-    /// that a killed append left.
-    pub fn remains_among(&self, names: &[String], dataset: &Dataset) -> Result<Vec<String>> {
+    /// Finds which of these names lie in what a killed append left at the end of the file.
+    pub fn remains_among(&self, names: &[String]) -> Result<Vec<String>> {
         let bytes = fs::read(self.path()).with_context(|| format!("cannot read {}", self.path().display()))?;
         let unfinished = Stored::open(self.path())?.end().and_then(|end| bytes.get(end as usize..)).unwrap_or_default();
-        // A file joins its names without a separator, so its finished part says nothing about a piece of a name or a text.
-        let in_use = [dataset.graph.nodes().parts().0.parts().0, dataset.graph.texts().parts().0];
-        let is_left = |name: &&String| {
-            let is_in_use = in_use.iter().any(|joined| joined.contains(*name));
-            memmem::find(if is_in_use { unfinished } else { &bytes }, name.as_bytes()).is_some()
-        };
-        Ok(names.iter().filter(is_left).cloned().collect())
+        Ok(names.iter().filter(|name| memmem::find(unfinished, name.as_bytes()).is_some()).cloned().collect())
     }
 }
 

@@ -80,7 +80,7 @@ impl Workspace {
     /// This workspace with a copy of its cache in a temporary folder, which goes when it does. SQLite's locks fail on
     /// shared file systems, so that is how the machines of a cluster share a workspace.
     ///
-    /// The copy is of `snapshot`, which [`Cache::snapshot`] wrote. Without one, nobody may have the cache open.
+    /// The copy is of `snapshot`, which [`Workspace::copy_cache_to`] wrote. Without one, nobody may have the cache open.
     pub fn with_private_cache(&self, snapshot: &Path) -> Result<Workspace> {
         let private = TempDir::new().context("cannot make a temporary folder")?;
         let shared = if snapshot.exists() { snapshot.to_owned() } else { self.home.join(CACHE) };

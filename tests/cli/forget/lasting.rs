@@ -142,3 +142,37 @@ fn neither_an_old_run_nor_an_export_gives_back_erased_replies() {
     sandbox.ok("summaries import summaries.jsonl --dataset mail");
     assert_gone(&sandbox, [ZED, "zebra"]);
 }
+
+#[test]
+fn a_short_id_is_known_only_if_it_was_a_node_and_is_allowed_back_one_kind_at_a_time() {
+    let sandbox = crate::sandbox::Sandbox::new();
+    sandbox.write("a.csv", "row,from,to,time\n500,1,2,1\n501,2,3,2\n502,77,1,3\n");
+    sandbox.write("b.csv", "row,from,to,time\n502,3,1,3\n");
+    sandbox.ok("data import a.csv --name d --key row");
+    sandbox.ok("data append d b.csv");
+    for id in ["500", "0", "a"] {
+        assert_says(&sandbox.fails(2, &format!("data forget d {id}")), "there is no node");
+    }
+    sandbox.ok("data undo d --dry-run");
+    sandbox.ok("data forget d 77");
+
+    sandbox.write("shop.csv", "user,item,time\n1,5,1\n5,1,2\n2,2,3\n");
+    sandbox.ok("data import shop.csv --name shop");
+    ["user:5", "item:5"].iter().for_each(|id| _ = sandbox.ok(&format!("data forget shop {id}")));
+    assert_says(&sandbox.fails(2, "data allow shop 5"), "write \"user:5\" or \"item:5\"");
+    sandbox.ok("data allow shop user:5");
+    assert_eq!(sandbox.json("data append shop shop.csv")["events_forgotten"], 1);
+    sandbox.ok("data allow shop 5");
+}
+
+#[test]
+fn a_running_server_says_that_its_dataset_was_removed() {
+    let sandbox = imported();
+    sandbox.ok("train --dataset mail --out run --model counts");
+    let served = Served::start(&sandbox, "run");
+    sandbox.ok("data remove mail");
+    served.refuses(404, "predict", json!({"source": "p1@example.org"}), "mail has been removed");
+    served.refuses(404, "events", json!([{"source": "a", "destination": "b", "time": 200}]), "mail has been removed");
+    sandbox.ok("data import mail.csv --name mail");
+    served.ask("predict", json!({"source": "p1@example.org"}));
+}

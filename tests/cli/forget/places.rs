@@ -121,3 +121,16 @@ fn the_runs_of_a_release_read_the_copy_that_they_are_in() {
     let read = run.dataset(&workspace, None, &cross::text::Silent).unwrap().reference;
     assert_eq!(read, workspace.dataset(Some(&name)).unwrap().reference);
 }
+
+#[test]
+fn a_grids_copy_of_the_cache_goes_wherever_it_was_put() {
+    let sandbox = imported();
+    sandbox.ok("summarize --dataset mail --llm extractive");
+    sandbox.write("grid.toml", "datasets = ['mail']\nmodels = ['edgebank']\nseeds = [0]\n");
+    sandbox.ok("bench grid.toml --prepare --out grid");
+    sandbox.write("grid/.cache-draft-killed/cache.sqlite", "zebra");
+    let copies = ["grid/cache.sqlite", "grid/.cache-draft-killed/cache.sqlite"];
+    assert!(copies.iter().all(|copy| sandbox.path(copy).exists()));
+    sandbox.ok(&format!("data forget mail {ZED}"));
+    assert!(copies.iter().all(|copy| !sandbox.path(copy).exists()));
+}

@@ -197,7 +197,9 @@ impl Log {
         manifest.label_of = manifest.label_of.or(addition.records.labels.as_ref().map(|labels| labels.of));
         let tail = if addition.supersedes() {
             // No segment can take an event out of another, so the new one stands for them all.
-            let whole = addition.superseding(&self.read()?);
+            let before = self.read()?;
+            let whole = addition.superseding(&before);
+            crate::departed::note(path, &before.graph, &whole.graph)?;
             manifest.totals = Totals::of(&whole, &ends_of(&whole));
             manifest.about = manifest.about.revised();
             manifest.segments.clear();

@@ -144,7 +144,7 @@ fn name_of(
     let is_other_kind = |name: &&String| present.as_ref().map_or(true, |own| spellings.len() > 1 && own != *name);
     names.extend(spellings.iter().filter(is_other_kind).filter(|name| is_known(name)).cloned());
     if names.is_empty() {
-        names = file.remains_among(&spellings, dataset)?;
+        names = file.remains_among(&spellings)?;
     }
     if names.is_empty() && in_advance {
         names = spellings;

@@ -54,7 +54,7 @@ impl StoredRun {
             run.dataset = reference.map(|reference| workspace.library().stored_origin(reference)).transpose()?;
             runs.insert(run.folder.clone(), run);
         }
-        for record in RunRecord::all_in(workspace)? {
+        for record in RunRecord::all_in(workspace)?.into_iter().filter(|record| !record.is_of_cache()) {
             for place in record.places(&home) {
                 let found = [place.folder.join(STAGING), place.folder].into_iter().filter_map(StoredRun::read);
                 for run in found.filter(|run| run.manifest.as_ref().is_none_or(|own| record.describes(own))) {

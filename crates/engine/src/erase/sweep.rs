@@ -1,11 +1,11 @@
 //! Finds all that a workspace has made from the erased data, and then deletes it.
 
-use std::{fs, path::PathBuf};
+use std::{collections::BTreeSet, fs, path::PathBuf};
 
 use anyhow::{Context, Result};
 use cross_common::Draft;
 use cross_data::{Dataset, Origin, readable_id};
-use cross_text::{Vectors, mark};
+use cross_text::{Cache, Vectors, mark};
 
 use super::{
     Erased, Erasure, Subject,
@@ -16,7 +16,7 @@ use super::{
 };
 use crate::{
     dataset_use::exclude_work,
-    run::RunLock,
+    run::{RunLock, RunRecord},
     workspace::{CACHE, QUICK_FITS, Workspace},
 };
 
@@ -29,7 +29,7 @@ pub(super) fn sweep(workspace: &Workspace, subject: &Subject, records: &Records,
     let saw = |run: &&StoredRun| subject.node.is_none_or(|name| run.may_hold(name, subject.dataset));
     let (shared, runs): (Vec<_>, Vec<_>) =
         records.runs_of(&subject.origins).filter(saw).partition(|run| run.is_originals);
-    let files = derived_files(workspace, subject);
+    let files = [derived_files(workspace, subject), cache_copies(workspace)?].concat();
     let mut erased = Erased {
         dataset: subject.dataset.name.clone(),
         dry_run: erasure.dry_run,
@@ -93,10 +93,22 @@ fn derived_files(workspace: &Workspace, subject: &Subject) -> Vec<PathBuf> {
     let nodes = subject.node.map_or_else(probes, |node| vec![node]);
     files.extend(workspace.library().snapshots_of(&nodes));
     files.extend(subject.origins.iter().map(|origin| workspace.quick_fit_file(origin)).filter(|file| file.is_file()));
-    // A grid's copy of the cache has every dataset's rows.
-    let copies = folders(&workspace.home.join("grids")).into_iter().map(|folder| folder.join(CACHE));
-    files.extend(copies.filter(|path| path.is_file()));
     files
+}
+
+/// The grids' copies of the cache, finished or not. Each has every dataset's rows.
+fn cache_copies(workspace: &Workspace) -> Result<Vec<PathBuf>> {
+    let Ok(home) = fs::canonicalize(&workspace.home) else { return Ok(Vec::new()) };
+    let mut found = BTreeSet::from_iter(folders(&home.join("grids")));
+    let records = RunRecord::all_in(workspace)?;
+    for place in records.iter().filter(|record| record.is_of_cache()).flat_map(|record| record.places(&home)) {
+        if !place.is_originals && place.folder != home {
+            let entries = fs::read_dir(&place.folder).into_iter().flatten().flatten();
+            let drafts = entries.filter(|entry| entry.file_name().to_string_lossy().starts_with(Cache::DRAFT_PREFIX));
+            found.extend(drafts.map(|entry| entry.path()).chain([place.folder]));
+        }
+    }
+    Ok(found.into_iter().map(|folder| folder.join(CACHE)).filter(|path| path.is_file()).collect())
 }
 
 fn out_of_reach(
@@ -129,8 +141,8 @@ fn out_of_reach(
         ));
     }
     notes.push(
-        "Copies elsewhere: the files that were imported, exports, backups, copies of runs, runs that 0.2.0 or earlier \
-         put outside the workspace, and whatever was sent to a server."
+        "Copies elsewhere: the files that were imported, exports, backups, copies of runs, runs and grids that 0.2.0 or \
+         earlier put outside the workspace, and whatever was sent to a server."
             .to_owned(),
     );
     Ok(notes)

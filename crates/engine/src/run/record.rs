@@ -1,4 +1,5 @@
-//! The record of where a run came from. The workspace notes where each run is, and the run notes which nodes it saw.
+//! The record of where a run came from. The workspace notes where each run and each copy of its cache is, and the run
+//! notes which nodes it saw.
 
 use std::{
     fs,
@@ -13,10 +14,16 @@ use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use super::{folder::NODES, manifest::Manifest};
-use crate::{files, workspace::Workspace};
+use crate::{
+    files,
+    workspace::{CACHE, Workspace},
+};
 
 /// The workspace's folder of records.
 const RECORDS: &str = "run-records";
+
+/// Stands for the dataset in the record of a folder with a copy of the cache, which has the rows of every dataset.
+const ALL_DATASETS: &str = "";
 
 /// A run that a workspace has made.
 #[derive(Serialize, Deserialize)]
@@ -40,10 +47,13 @@ pub(crate) struct Place {
 impl RunRecord {
     /// Notes that the run in `folder` was made from the dataset of this origin.
     pub fn write(workspace: &Workspace, folder: &Path, dataset: String, manifest: &Manifest) -> Result<()> {
+        RunRecord::store(workspace, folder, dataset, [manifest.reference.clone(), manifest.fingerprint.clone()])
+    }
+
+    fn store(workspace: &Workspace, folder: &Path, dataset: String, data: [String; 2]) -> Result<()> {
         let records = workspace.home.join(RECORDS);
         fs::create_dir_all(&records).with_context(|| format!("cannot write in {}", workspace.home.display()))?;
         let (folder, home) = (fs::canonicalize(folder)?, fs::canonicalize(&workspace.home)?);
-        let data = [manifest.reference.clone(), manifest.fingerprint.clone()];
         let record = serde_json::to_string(&RunRecord { dataset, data, folder, home })?;
         let path = records.join(format!("{:016x}.json", mark(&record)));
         if path.exists() { Ok(()) } else { files::write_text(&path, &record) }
@@ -64,6 +74,11 @@ impl RunRecord {
         entries.filter(|entry| !Draft::is_draft(&entry.file_name())).map(|entry| read(entry.path())).collect()
     }
 
+    /// Whether it is the record of a copy of the cache, and of no run.
+    pub fn is_of_cache(&self) -> bool {
+        self.dataset == ALL_DATASETS
+    }
+
     /// Whether the run with this manifest is the recorded one.
     pub fn describes(&self, manifest: &Manifest) -> bool {
         self.data.each_ref() == [&manifest.reference, &manifest.fingerprint]
@@ -78,6 +93,16 @@ impl RunRecord {
         let is_left_behind = is_copy && self.folder.starts_with(&self.home);
         let stayed = (!is_left_behind).then(|| Place { folder: self.folder.clone(), is_originals: is_copy });
         stayed.into_iter().chain(moved).collect()
+    }
+}
+
+impl Workspace {
+    /// Writes a copy of the cache into `folder`, for [`Workspace::with_private_cache`]. An erasure deletes the copy.
+    pub fn copy_cache_to(&self, folder: &Path) -> Result<()> {
+        let cache = self.cache()?;
+        fs::create_dir_all(folder).with_context(|| format!("cannot write {}", folder.display()))?;
+        RunRecord::store(self, folder, ALL_DATASETS.to_owned(), Default::default())?;
+        cache.snapshot(&folder.join(CACHE))
     }
 }
 

@@ -6,7 +6,8 @@ use std::sync::{
 };
 
 use anyhow::{Context, Result, anyhow};
-use cross_data::{Import, Library};
+use cross_common::not_found;
+use cross_data::{Dataset, Import, Library};
 
 use super::engine::{Engine, Observed};
 
@@ -25,6 +26,15 @@ pub struct SharedEngine {
 
 fn broken<T>(_: PoisonError<T>) -> anyhow::Error {
     anyhow!("an earlier change of the history failed half way: open the run again")
+}
+
+fn ensure_stored(dataset: &Dataset) -> Result<()> {
+    match std::fs::exists(&dataset.reference) {
+        Ok(false) => {
+            Err(not_found!("the dataset {} has been removed: import it again, or stop the server", dataset.name))
+        }
+        _ => Ok(()),
+    }
 }
 
 impl SharedEngine {
@@ -85,6 +95,7 @@ impl SharedEngine {
         if is_revised()? {
             let _turn = self.take_turn();
             if is_revised()? {
+                self.read().and_then(|engine| ensure_stored(engine.dataset()))?;
                 let reopened = self.read()?.reopened().map_err(|error| anyhow!("{error:#}"));
                 self.go_over_to(reopened.context("the dataset has changed, and cannot be read again")?);
             }

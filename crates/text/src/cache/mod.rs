@@ -140,6 +140,9 @@ impl Cache {
         bail!("cannot write to the cache {}: {}", self.file.path.display(), obstacle.advice())
     }
 
+    /// How the name starts of the folder in which an unfinished [copy](Cache::snapshot) lies.
+    pub const DRAFT_PREFIX: &str = ".cache-draft-";
+
     /// Writes a consistent copy of the cache to `path`, whatever other processes are doing. It replaces any file there.
     pub fn snapshot(&self, path: &Path) -> Result<()> {
         self.ensure_writable()?;
@@ -147,7 +150,7 @@ impl Cache {
             let path = std::path::absolute(path)?;
             let folder = path.parent().context("it has no folder")?;
             fs::create_dir_all(folder)?;
-            let drafts = tempfile::Builder::new().prefix(".cache-draft-").tempdir_in(folder)?;
+            let drafts = tempfile::Builder::new().prefix(Cache::DRAFT_PREFIX).tempdir_in(folder)?;
             let draft = drafts.path().join("cache.sqlite");
             let query = sqlx::query("VACUUM INTO ?").bind(draft.to_str().context("its path is not UTF-8")?);
             self.block_on(query.execute(self.pool()))?;

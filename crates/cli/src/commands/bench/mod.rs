@@ -58,7 +58,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         None => study.run(Shard::WHOLE, &app.progress)?,
     };
     if prepares {
-        app.workspace.cache()?.snapshot(&snapshot)?;
+        app.workspace.copy_cache_to(&study.folder)?;
     }
     if let Some(usage) = private.as_ref().and_then(Workspace::billed) {
         app.note(summary_args::bill(&usage));
