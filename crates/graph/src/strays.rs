@@ -37,16 +37,18 @@ fn longest_gap(span: f64, clock: &Clock) -> f64 {
     if *clock == Clock::Unix { span.min((span / 4.0).max(2.0 * YEAR)) } else { span }
 }
 
-/// How many rows must follow one another after a pause to be data that resumes. The longer one is less believable.
+/// How many rows must follow one another after a pause to be data that resumes. A pause that a mistyped year could
+/// make takes more.
 fn resuming_rows(pause: f64, span: f64, clock: &Clock) -> usize {
-    let longest = if *clock == Clock::Unix { 10.0 * YEAR } else { 100.0 * span };
-    if pause <= longest { 2 } else { 6 }
+    let longest = if *clock == Clock::Unix { 0.75 * YEAR } else { 100.0 * span };
+    if pause <= longest { 3 } else { 6 }
 }
 
 /// The regular events grow from the middle outwards, so that one stray cannot vouch for another.
 fn regular(events: &[Event], clock: &Clock) -> Range<usize> {
     let starts = fringe(events);
     let times = Vec::from_iter(starts.iter().map(|&start| events[start].time));
+    let have_one_source = |rows: &[usize]| rows.iter().all(|&start| events[start].source == events[rows[0]].source);
     let outer = MAX_STRAY_ROWS.min(times.len() / 5);
     if outer == 0 || times[outer] == times[times.len() - 1 - outer] {
         return 0..events.len();
@@ -57,8 +59,10 @@ fn regular(events: &[Event], clock: &Clock) -> Range<usize> {
         let gap = longest_gap(span, clock);
         let is_near = |two: &[Time]| two[1].since(two[0]) <= gap;
         let resumes = |&row: &usize| {
-            let rows = times.get(row..row + resuming_rows(times[row].since(times[last]), span, clock));
-            rows.is_some_and(|rows| rows.windows(2).all(is_near))
+            let rows = row..row + resuming_rows(times[row].since(times[last]), span, clock);
+            // The lines of one basket share a mistake, so one source does not vouch for itself unless there is no other.
+            times.get(rows.clone()).is_some_and(|rows| rows.windows(2).all(is_near))
+                && (!have_one_source(&starts[rows]) || have_one_source(&starts))
         };
         if first > 0 && is_near(&times[first - 1..]) {
             first -= 1;
@@ -76,8 +80,8 @@ impl Graph {
     /// The indices of the events that are no strays.
     ///
     /// A stray is one of a few rows at either end that a gap longer than the span of the rest cuts off. Among dates, a
-    /// gap of over two years and over a quarter of the span does too. Two late rows together are data that resumes;
-    /// after ten years, or a hundred spans of steps, it takes six.
+    /// gap of over two years and over a quarter of the span does too. Three late rows together, not all of one source,
+    /// are data that resumes. After nine months, or a hundred spans of steps, it takes six.
     pub fn regular(&self) -> Range<usize> {
         self.regular.get_or_init(|| regular(self.events(), self.clock())).clone()
     }
@@ -127,11 +131,12 @@ mod tests {
             let strays = |further: &[i64]| strays(0..count + 1, further, 1, Clock::Steps);
             let far = 5 * count;
             assert_eq!(strays(&[2 * count]), [0; 0]);
-            assert_eq!(strays(&[far, far + 1]), [0; 0]);
-            assert_eq!(strays(&[far, far + 1, 9 * far]), [9 * far]);
+            assert_eq!(strays(&[far, far + 1, far + 2]), [0; 0]);
+            assert_eq!(strays(&[far, far + 1, far + 2, 9 * far]), [9 * far]);
             assert_eq!(strays(&Vec::from_iter(99 * far..99 * far + 6)), [0; 0]);
             for further in [
                 &[2 * count + 1][..],
+                &[far, far + 1],
                 &[-count - 1],
                 &[-9 * far, far],
                 &[99 * far, 99 * far + 1, 99 * far + 2],
@@ -141,6 +146,23 @@ mod tests {
             }
         }
         assert_eq!(strays(0..3, &[99], 1, Clock::Steps), [0; 0]);
+    }
+
+    #[test]
+    fn rows_with_a_mistyped_year_do_not_vouch_for_each_other() {
+        let count_strays = |sources: &[u32]| {
+            let event = |(hour, source): (i64, u32)| Event {
+                time: (hour * 3600).into(),
+                source,
+                destination: 9,
+                text: 0,
+                label: NO_LABEL,
+            };
+            let usual = (0..1000).map(|hour| (hour, hour as u32 % 7));
+            let events = Vec::from_iter(usual.chain((365 * 24..).zip(sources.iter().copied())).map(event));
+            events.len() - regular(&events, &Clock::Unix).len()
+        };
+        assert_eq!([&[1, 2][..], &[1, 2, 3, 4, 5], &[1; 20], &[1, 2, 1, 1, 1, 1]].map(count_strays), [2, 5, 20, 0]);
     }
 
     #[test]
