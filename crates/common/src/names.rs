@@ -4,10 +4,9 @@ const SHOWN_CHARACTERS: usize = 60;
 
 /// The start of a user's value, in quotes and with control characters escaped.
 pub fn quote(text: &str) -> String {
-    match text.char_indices().nth(SHOWN_CHARACTERS) {
-        Some((end, _)) => format!("{:?}", format!("{}…", &text[..end])),
-        None => format!("{text:?}"),
-    }
+    let (shown, more) = text.char_indices().nth(SHOWN_CHARACTERS).map_or((text, ""), |(end, _)| (&text[..end], "…"));
+    // Unlike `{:?}`, this leaves combining marks alone, such as the vowels of Thai.
+    format!("\"{}{more}\"", shown.escape_debug().to_string().replace("\\'", "'"))
 }
 
 /// The candidate that takes the fewest edits to reach, whatever the letter case.

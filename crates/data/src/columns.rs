@@ -134,6 +134,12 @@ pub(crate) fn is_update_time(name: &str) -> bool {
         && !key.ends_with("id")
 }
 
+/// Whether a name says from when a node's row holds, as `since`, `date` and `updated_at` do and `birth_date` does not.
+pub(crate) fn is_row_time(name: &str) -> bool {
+    let bare = "date time dt t when from start startdate starttime fromdate datefrom begin begindate recordedat";
+    is_update_time(name) || is_among(name, EXACT_TIMES) || is_among(name, bare) || has_word(name, "since timestamp")
+}
+
 /// Whether a cell is one of the names above, and so likely part of a header.
 pub(crate) fn is_known(cell: &str) -> bool {
     if cell.len() > 64 || !cell.contains(char::is_alphabetic) {

@@ -167,7 +167,9 @@ pub(crate) fn clean(id: &str) -> Result<Cow<'_, str>> {
     }
     ensure!(!id.is_empty(), "an id is empty");
     ensure!(id.len() <= MAX_ID_BYTES, "the id {} is longer than the limit of {MAX_ID_BYTES} bytes", quote(id));
-    match mail::address(id) {
+    // Exchange's own addresses start with `/o=`, and it writes them in any letter case.
+    let is_exchanges = id.get(..3).is_some_and(|start| start.eq_ignore_ascii_case("/o="));
+    match if is_exchanges { Some(id.into()) } else { mail::address(id) } {
         Some(address) => Ok(normalized(&address).chars().flat_map(char::to_lowercase).collect()),
         None if id.is_ascii() => without_exponent(without_zero_decimal(id)),
         None => Ok(normalized(id)),

@@ -46,15 +46,59 @@ fn entry(parsed: Addr, is_header: bool) -> Option<Entry> {
     };
     let text = parsed.address.as_deref().or(parsed.name.as_deref())?;
     let address = unwrapped(text.strip_prefix("mailto:").unwrap_or(text));
-    match is_bare_address(&address) || is_header && parsed.address.is_some() {
+    // A mailbox keeps its quotes only if it needs them, as `"a b"@example.org` does.
+    let quoted = address.strip_prefix('"').and_then(|rest| rest.rsplit_once("\"@"));
+    let is_quoted = quoted.is_some_and(|(_, host)| is_bare_address(&format!("a@{host}")));
+    let unquoted = quoted.map(|(mailbox, host)| format!("{mailbox}@{host}")).filter(|plain| is_bare_address(plain));
+    let address = unquoted.unwrap_or(address);
+    match is_quoted || is_bare_address(&address) || is_header && parsed.address.is_some() {
         true => Some(Entry::Address { address, name: parsed.address.as_ref().and(parsed.name).map(Cow::into_owned) }),
         false => (is_header || !text.contains('@')).then(|| Entry::Name(text.to_owned())),
     }
 }
 
+/// Mends the brackets and quotes that are never closed, and would swallow the addresses after them. A bracket ends with
+/// its entry or before an address, and a quote is dropped.
+fn balanced(text: &str) -> String {
+    let mut open = Vec::new();
+    let mut is_escaped = false;
+    for (at, byte) in text.bytes().enumerate() {
+        match (open.last().map(|&start| text.as_bytes()[start]), byte) {
+            _ if std::mem::take(&mut is_escaped) => {}
+            (Some(_), b'\\') => is_escaped = true,
+            (Some(b'"'), b'"') | (Some(b'('), b')') | (Some(b'<'), b'>') => _ = open.pop(),
+            (Some(b'"'), _) | (Some(b'('), b'"' | b'<') => {}
+            (_, b'"' | b'(' | b'<') => open.push(at),
+            _ => {}
+        }
+    }
+    let mut mended = text[..open.first().copied().unwrap_or(text.len())].to_owned();
+    for (index, &at) in open.iter().enumerate() {
+        let rest = &text[at + 1..open.get(index + 1).copied().unwrap_or(text.len())];
+        let (inner, after) = rest.split_at(rest.find([',', ';', '<', '(', '\n']).unwrap_or(rest.len()));
+        match text.as_bytes()[at] {
+            b'<' => mended.extend(["<", inner, ">", after]),
+            b'(' if !inner.contains('@') => mended.extend(["(", inner, ")", after]),
+            _ => mended.extend([" ", rest]),
+        }
+    }
+    mended
+}
+
 /// The entries of a list as a mail's header has it; `None` if any is not [one](entry).
 fn parse(list: &str, is_header: bool) -> Option<Vec<Entry>> {
-    let mut line = list.replace(['\r', '\n', '\u{a0}'], " ");
+    let mut line = balanced(list).replace(['\r', '\n', '\u{a0}'], " ");
+    if line.contains("\"@") {
+        // The parser takes a quoted mailbox for a name, except between angle brackets.
+        let bracketed = |piece: &str| {
+            let word = piece.trim_end_matches([' ', ',', ';']);
+            match word.starts_with('"') && word.rsplit('"').next().is_some_and(|host| host.starts_with('@')) {
+                true => format!("<{word}>{}", &piece[word.len()..]),
+                false => piece.to_owned(),
+            }
+        };
+        line = pieces(&line, &[' ', ',', ';']).map(bracketed).collect();
+    }
     if line.contains('(') {
         let is_comment = |part: &str| cut(part, &[' ', ',', ';']).iter().all(|word| word.starts_with('('));
         line = pieces(&line, &[',', ';', ':']).map(|part| if is_comment(part) { "," } else { part }).collect();
@@ -113,7 +157,7 @@ pub(crate) fn recipients(cell: &str, commas_split: Option<bool>) -> Result<Optio
         return Ok(None);
     }
     // A header's long line goes on after a line break and a space.
-    let unfolded = cell.replace("\n ", " ").replace("\n\t", " ");
+    let unfolded = balanced(cell).replace("\n ", " ").replace("\n\t", " ");
     let mut people = Vec::new();
     let mut has_address = false;
     for part in cut(&unfolded, &[';', '|', '\n']) {
@@ -149,7 +193,7 @@ pub(crate) fn recipients(cell: &str, commas_split: Option<bool>) -> Result<Optio
 
 /// The people in a message's header. It always has a reading, since the mail went out as it is written.
 pub(crate) fn in_header(header: &str) -> Vec<Person> {
-    let entries = parse(&unmasked(header), true).unwrap_or_default();
+    let entries = parse(&unmasked(&balanced(header)), true).unwrap_or_default();
     people_of(&entries, Commas::AsInMail).unwrap_or_default()
 }
 
@@ -159,11 +203,17 @@ fn unmasked(header: &str) -> Cow<'_, str> {
         host.rsplit_once('.')
             .is_some_and(|(_, top)| top.bytes().all(|byte| byte.is_ascii_alphabetic()) && top.len() > 1)
     };
+    let has_address = header.contains('@');
     let in_entry = |entry: &str| {
         let start = entry.rfind('<').map_or(0, |bracket| bracket + 1);
         let end = entry[start..].find(['>', '(', ',']).map_or(entry.len(), |length| start + length);
+        // Without brackets or a comment, the same words may be a name, such as `Sales at Example.com`.
+        let is_name =
+            |host: &str| start == 0 && !entry.contains('(') && (has_address || host.contains(char::is_uppercase));
         match Vec::from_iter(entry[start..end].split_whitespace())[..] {
-            [mailbox, at, host] if at.len() <= 4 && is_host(host) && !entry[start..end].contains(['@', '"']) => {
+            [mailbox, at, host]
+                if at.len() <= 4 && is_host(host) && !is_name(host) && !entry[start..end].contains(['@', '"']) =>
+            {
                 format!("{}{mailbox}@{host} {}", &entry[..start], &entry[end..])
             }
             _ => entry.to_owned(),
@@ -177,7 +227,8 @@ fn unmasked(header: &str) -> Cow<'_, str> {
 enum Commas {
     BetweenPeople,
     InsideNames,
-    /// After one word and before a name it ends a surname, as Outlook writes it. Otherwise it stands between people.
+    /// Between a name without an address and one with, it ends a surname, as Outlook writes it. Otherwise it stands
+    /// between people.
     AsInMail,
     /// As in mail, but a name of several words before another name is in doubt.
     Unknown,
@@ -198,9 +249,7 @@ fn people_of(entries: &[Entry], commas: Commas) -> Option<Vec<Person>> {
             (Entry::Name(name), Commas::Unknown) if !surname.is_empty() || goes_on && name.contains(' ') => {
                 return None;
             }
-            (Entry::Name(name), Commas::AsInMail) if before_address && !name.contains(' ') => {
-                surname = format!("{name}, ")
-            }
+            (Entry::Name(name), Commas::AsInMail) if before_address => surname = format!("{name}, "),
             (Entry::Name(name), Commas::InsideNames | Commas::Unknown) if goes_on => surname += &format!("{name}, "),
             (Entry::Name(name), _) => people.push(Person { id: std::mem::take(&mut surname) + name, name: None }),
         }

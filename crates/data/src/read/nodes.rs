@@ -96,7 +96,8 @@ impl NodeColumns {
         );
         let is_update = |&column: &usize| columns::is_update_time(&table.columns[column]);
         let is_open = time.is_none() && !is_undated && !texts.is_empty();
-        let updates = table.others(&taken).into_iter().filter(|column| is_open && is_update(column)).collect();
+        let may_date = |&column: &usize| is_open && columns::is_row_time(&table.columns[column]);
+        let updates = table.others(&taken).into_iter().filter(may_date).collect();
         Ok(NodeColumns { id, texts, label, time, dates_text_alone: time.as_ref().is_some_and(is_update), updates })
     }
 
@@ -106,10 +107,10 @@ impl NodeColumns {
             let (name, cell) = (&names[column], row.get(column));
             // A small number is a time only under a name that says so, and otherwise a flag or a count.
             let is_time = crate::time::is_calendar_time(cell)
-                || crate::time::is_number(cell) && columns::has_word(name, "at on date time timestamp ts");
+                || crate::time::is_number(cell) && columns::has_word(name, "at on date time timestamp ts since t");
             ensure_argument!(
                 !is_time,
-                "column {} says that the text was written at {}, and earlier events must not see it: pass \
+                "column {} dates the text at {}, and earlier events must not see it: pass \
                  `node_time={name:?}` to use each text from that time on, or `node_time={NO_TIME}` if the texts have not changed",
                 quote(name),
                 quote(cell)

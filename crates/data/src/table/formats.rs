@@ -20,6 +20,8 @@ use super::{
 };
 
 const START_BYTES: u64 = 4096;
+/// Signatures and spam reports may fill this much of a message's header before the fields that show it to be mail.
+const HEADER_BYTES: u64 = 1 << 20;
 
 const UNPACK: &str = "unpack it first";
 const EXPORT: &str = "export the table as CSV, JSON Lines or Parquet";
@@ -59,9 +61,6 @@ enum Format {
 
 /// `start` is the file's first bytes, and `text` the same bytes decoded.
 fn format_of(start: &[u8], text: &[u8]) -> Result<Format> {
-    if let Some(packing) = Packing::of(text) {
-        return Ok(Format::Mail(packing));
-    }
     let has = |part: &[u8]| memchr::memmem::find(text, part).is_some();
     let is_markup = text.trim_ascii_start().starts_with(b"<") && (has(b"<?xml") || has(b"</") || has(b" />"));
     let unread = UNREAD.iter().find(|(magic, ..)| start.starts_with(magic)).map(|&(_, what, remedy)| (what, remedy));
@@ -118,11 +117,21 @@ fn unzipped(path: &Path) -> io::Result<(Vec<u8>, Box<dyn Read>, bool)> {
     Ok((start, bytes, is_gzipped))
 }
 
+/// How these bytes hold mail, if they do, and a reader that still starts with them.
+fn packing(mut bytes: Box<dyn Read>) -> io::Result<(Option<Packing>, Box<dyn Read>)> {
+    for count in [START_BYTES, HEADER_BYTES] {
+        let start;
+        (start, bytes) = peek(bytes, count)?;
+        if let Some(packing) = Packing::of(&peek(decoded(start.as_slice(), None), count)?.0) {
+            return Ok((Some(packing), bytes));
+        }
+    }
+    Ok((None, bytes))
+}
+
 /// How a file holds mail, if it does, and its bytes.
 pub(super) fn open_mail(path: &Path) -> io::Result<(Option<Packing>, Box<dyn Read>)> {
-    let (start, bytes, _) = unzipped(path)?;
-    let (text, _) = peek(decoded(start.as_slice(), None), START_BYTES)?;
-    Ok((Packing::of(&text), bytes))
+    packing(unzipped(path)?.1)
 }
 
 /// Opens a file, which may be gzipped or a pipe.
@@ -139,7 +148,8 @@ pub(super) fn open(path: &Path, hints: &Hints) -> Result<Box<dyn Rows>> {
         Ok(copy)
     };
     let (text, _) = peek(decoded(start.as_slice(), encoding), START_BYTES)?;
-    let format = format_of(&start, &text)?;
+    let (packing, bytes) = packing(bytes)?;
+    let format = packing.map_or_else(|| format_of(&start, &text), |packing| Ok(Format::Mail(packing)))?;
     check_options(format, hints)?;
     match format {
         Format::Workbook => sheet::open(seekable(bytes)?, hints),

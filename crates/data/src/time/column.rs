@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use super::{
     date::{self, Date, DateOrder},
-    numbers::{Numbers, Promise, Scale, Verdict},
+    numbers::{Numbers, Promise, Scale, Verdict, is_spreadsheet_day},
     unit::TimeUnit,
     zone::{self, Zone},
 };
@@ -77,13 +77,21 @@ pub(crate) struct Times {
     pub order: Option<DateOrder>,
     /// The indices of the numbers that are no dates, although the column holds dates. Their rows are bad.
     pub misfits: Vec<usize>,
+    /// As in [`TimeRules`].
+    has_options: bool,
 }
 
 impl Times {
     /// Why the row of one of the misfits is bad.
     pub fn fault(&self, index: usize) -> anyhow::Error {
         let number = self.times[index];
-        anyhow!("the time {number} is no date, as this dataset's other times are: write it like 2024-01-31")
+        let option = match self.has_options && is_spreadsheet_day(number) {
+            true => ", or if it counts a spreadsheet's days, say so with `time_unit=spreadsheet-days`",
+            false => "",
+        };
+        anyhow!(
+            "the time {number} is no date, while this dataset's other times are dates: write it like 2024-01-31{option}"
+        )
     }
 }
 
@@ -143,7 +151,7 @@ impl TimeColumn {
         let home = self.rules.zone.as_ref();
         let zone = match clock_zone.map(|zone| (zone, time_of_day)).or(own_zone.map(|zone| (zone, date))) {
             _ if self.counts_steps() => None,
-            Some((zone, text)) => Some(zone.settled(home).ok_or_else(|| self.ask_for_zone(text, "several zones"))?),
+            Some((zone, text)) => Some(zone.settled(home).ok_or_else(|| self.ask_for_zone(text))?),
             None if zone_cell.is_empty() => home.cloned(),
             None => Some(self.zone_in(zone_cell)?),
         };
@@ -162,15 +170,19 @@ impl TimeColumn {
         }
         let home = self.rules.zone.as_ref();
         match self.zone_cells[cell].clone() {
-            Some(zone) => zone.settled(home).ok_or_else(|| self.ask_for_zone(cell, "several zones")),
-            None => home.cloned().ok_or_else(|| self.ask_for_zone(cell, "no known zone")),
+            Some(zone) => zone.settled(home).ok_or_else(|| self.ask_for_zone(cell)),
+            None => Err(invalid_argument!(
+                "{} names no known zone: write a name such as America/Chicago or an offset such as -06:00, or \
+                 rename the column and give all rows one zone with `time_zone`",
+                quote(cell)
+            )),
         }
     }
 
-    fn ask_for_zone(&self, text: &str, what: &str) -> anyhow::Error {
+    fn ask_for_zone(&self, text: &str) -> anyhow::Error {
         let option =
             if self.rules.has_options { "say which is meant, as in `time_zone=America/Chicago`, or " } else { "" };
-        invalid_argument!("{} names {what}: {option}write an offset such as -06:00", quote(text))
+        invalid_argument!("{} names several zones: {option}write an offset such as -06:00", quote(text))
     }
 
     fn read_time_of_day(&self, date: &str, time_of_day: &str) -> Result<(Time, Option<Zone>)> {
@@ -194,7 +206,9 @@ impl TimeColumn {
             return Ok(match self.rules.unit {
                 Some(unit) => {
                     let time = unit.convert(number);
-                    let time = time.with_context(|| format!("the time {number} is no date in the unit given"))?;
+                    let time = time.with_context(|| {
+                        format!("the time {number} is no date in the unit that `time_unit` gives, now or at the import")
+                    })?;
                     (Value::Settled(time), (!Scale::Unit(unit).is_local()).then_some(Zone::UTC))
                 }
                 None if self.counts_steps() => (Value::Settled(number), None),
@@ -269,7 +283,7 @@ impl TimeColumn {
             let time = &mut self.times[index as usize];
             *time = zone::moment(*time, &self.zones[zone as usize]).unwrap_or(*time);
         }
-        Ok(Times { times: self.times, clock, order, misfits })
+        Ok(Times { times: self.times, clock, order, misfits, has_options: self.rules.has_options })
     }
 
     fn settle_order(&mut self) -> Result<Option<DateOrder>> {

@@ -45,6 +45,10 @@ pub(super) enum Date {
 const MONTHS: &str = "january february march april may june july august september october november december";
 const WEEKDAYS: &str = "monday tuesday wednesday thursday friday saturday sunday";
 
+/// The words that place an hour from 1 to 12, each with the first hour of the twelve that it can mean. A night's
+/// last hours belong to the next day.
+const DAY_PARTS: [(&str, i8); 4] = [("am", 0), ("noon", 6), ("pm", 12), ("night", 17)];
+
 const DAY: i128 = 86_400 * 1_000_000_000;
 
 pub(super) fn unix(moment: Timestamp) -> Option<Time> {
@@ -123,7 +127,8 @@ pub(super) fn parse_time_of_day(text: &str) -> Option<(Time, Option<Zone>)> {
     let bare = placeholders.iter().find_map(|day| text.strip_prefix(day)?.get(1..)).unwrap_or(text);
     let bare = if bare.is_ascii() || bare.len() > 100 { bare.into() } else { east_asian::in_ascii(bare) };
     let (hour, _) = bare.split_once(':')?;
-    hour.trim().trim_start_matches(['a', 'p', 'A', 'P', 'm', 'M', ' ']).parse::<u8>().ok()?;
+    let hour = hour.trim().to_ascii_lowercase();
+    DAY_PARTS.iter().find_map(|(word, _)| hour.strip_prefix(word)).unwrap_or(&hour).trim().parse::<u8>().ok()?;
     match parse(&format!("1970-01-01 {bare}"), None)? {
         (Date::Certain(time), zone) => Some((time, zone)),
         (Date::Open(_), _) => None,
@@ -163,21 +168,21 @@ fn spelled(text: &str, order: Option<DateOrder>) -> Option<(Date, Option<Zone>)>
     };
     let mut numbers = Vec::new();
     let mut month = None;
-    let mut afternoon = None;
+    let mut earliest_hour = None;
     let mut zone_words = Vec::new();
     for word in before.split(|letter: char| !letter.is_alphanumeric()).filter(|word| !word.is_empty()) {
         let suffix = word.trim_start_matches(|letter: char| letter.is_ascii_digit());
         if suffix.len() < word.len() && matches!(suffix, "" | "t" | "st" | "nd" | "rd" | "th") {
             numbers.push(&word[..word.len() - suffix.len()]);
-        } else if matches!(word, "am" | "pm") && hour.is_some() {
-            afternoon = Some(word == "pm");
+        } else if let Some(earliest) = day_part(word).filter(|_| hour.is_some()) {
+            earliest_hour = Some(earliest);
         } else if position_among(WEEKDAYS, word).is_none() && !matches!(word, "at" | "of") {
             month.replace(position_among(MONTHS, word)?).is_none().then_some(())?;
         }
     }
     for word in after.split_whitespace() {
-        match word {
-            "am" | "a.m." | "pm" | "p.m." => afternoon = Some(word.starts_with('p')),
+        match day_part(word) {
+            Some(earliest) => earliest_hour = Some(earliest),
             _ if word.bytes().all(|byte| byte.is_ascii_digit()) => numbers.push(word),
             _ => zone_words.push(word),
         }
@@ -187,7 +192,7 @@ fn spelled(text: &str, order: Option<DateOrder>) -> Option<(Date, Option<Zone>)>
         ([], name) => Some(Zone::parse(name)?),
         (words, _) => Some(zone_of(words)?),
     };
-    let time = time_of_day(time, afternoon)?;
+    let (time, is_next_day) = time_of_day(time, earliest_hour)?;
     let named_month = month.is_some();
     let on = |year: &str, month: i16, day: &str| {
         let year = match (year.len(), year.parse::<i16>().ok()?) {
@@ -199,7 +204,7 @@ fn spelled(text: &str, order: Option<DateOrder>) -> Option<(Date, Option<Zone>)>
             _ => return None,
         };
         let date = civil::Date::new(year, month.try_into().ok()?, day.parse().ok()?).ok()?;
-        zone::on_the_wall(date.to_datetime(time))
+        zone::on_the_wall(if is_next_day { date.tomorrow().ok()? } else { date }.to_datetime(time))
     };
     let starts_with_year = numbers.first()?.len() == 4;
     let year_first = starts_with_year || order == Some(DateOrder::YearFirst) && numbers.last()?.len() < 4;
@@ -220,18 +225,27 @@ fn spelled(text: &str, order: Option<DateOrder>) -> Option<(Date, Option<Zone>)>
     Some((date?, zone))
 }
 
-fn time_of_day(text: &str, afternoon: Option<bool>) -> Option<civil::Time> {
+fn day_part(word: &str) -> Option<i8> {
+    let is_meant = |name: &str| name.bytes().eq(word.bytes().filter(|&byte| byte != b'.'));
+    DAY_PARTS.iter().find(|(name, _)| is_meant(name)).map(|&(_, earliest)| earliest)
+}
+
+/// The time of day, and whether it is after the midnight that ends the day.
+fn time_of_day(text: &str, earliest_hour: Option<i8>) -> Option<(civil::Time, bool)> {
     let mut parts = text.trim_end_matches(',').splitn(3, ':');
     let hour = parts.next()?.parse::<i8>().ok()?;
     let minute = parts.next()?.parse().ok()?;
     let nanoseconds = parts.next().unwrap_or("0").replace(',', ".").parse::<Time>().ok()?.billionths();
-    let hour = match afternoon {
-        Some(afternoon) => (hour <= 12).then_some(hour % 12 + 12 * i8::from(afternoon))?,
-        None => hour,
+    let (hour, is_next_day) = match earliest_hour {
+        Some(earliest) => {
+            let hour = (0..=12).contains(&hour).then(|| earliest + (hour - earliest).rem_euclid(12))?;
+            (hour % 24, hour >= 24)
+        }
+        None => (hour, false),
     };
     // A leap second counts as the one before it.
     let second = (nanoseconds / 1_000_000_000).try_into().ok().map(|second| if second == 60 { 59 } else { second })?;
-    civil::Time::new(hour, minute, second, (nanoseconds % 1_000_000_000) as i32).ok()
+    Some((civil::Time::new(hour, minute, second, (nanoseconds % 1_000_000_000) as i32).ok()?, is_next_day))
 }
 
 /// The zone that the words after a time of day name. A name beside an offset only repeats it.

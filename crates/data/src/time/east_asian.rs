@@ -3,9 +3,11 @@
 use unicode_normalization::UnicodeNormalization;
 
 /// Words that are written in another way, or not at all.
-const WORDS: [(&str, &str); 6] = [
+const WORDS: [(&str, &str); 8] = [
     ("上午 早上 凌晨 清晨 午前 오전", " am "),
-    ("下午 中午 傍晚 晚上 午後 오후", " pm "),
+    ("下午 傍晚 午後 오후", " pm "),
+    ("中午", " noon "),
+    ("晚上", " night "),
     ("元年", "1年"),
     ("星期 礼拜 禮拜 曜日 요일 周 週", " "),
     ("−", "-"),

@@ -85,7 +85,7 @@ pub(super) struct Numbers<'a> {
     pub order: Option<DateOrder>,
 }
 
-fn is_spreadsheet_day(number: Time) -> bool {
+pub(super) fn is_spreadsheet_day(number: Time) -> bool {
     (Time::from(SPREADSHEET_DAYS.start)..Time::from(SPREADSHEET_DAYS.end)).contains(&number)
 }
 

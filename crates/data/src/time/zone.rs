@@ -101,6 +101,8 @@ impl Zone {
         let minutes = cell.parse::<f64>().ok().map(|hours| hours * 60.0);
         match minutes.filter(|minutes| minutes.abs() <= 840.0 && minutes % 15.0 == 0.0) {
             Some(minutes) => fixed(minutes as i32).map(Zone::Clear),
+            // A number such as `-300` may count minutes, or mean `-03:00`.
+            None if cell.len() <= 4 && cell.parse::<i32>().is_ok_and(|number| number % 15 == 0) => None,
             None => Zone::parse(cell),
         }
     }
@@ -127,17 +129,16 @@ impl Zone {
     }
 }
 
-/// Reads `+0530`, `-07:00`, `utc+2` or `gmt +0100`.
+/// Reads `+0530`, `-500`, `-07:00`, `utc+2` or `gmt +0100`.
 fn offset_minutes(text: &str) -> Option<i32> {
     let (name, offset) = text.split_at(text.find(['+', '-'])?);
     let digits = offset[1..].trim_start().replace(':', "");
     let is_offset =
         matches!(name.trim_end(), "" | "ut" | "utc" | "gmt") && digits.bytes().all(|byte| byte.is_ascii_digit());
     let number = i32::from(digits.parse::<u16>().ok().filter(|_| is_offset)?);
-    // Three digits without a colon, as in `-300`, may as well be minutes.
     let (hours, minutes) = match digits.len() {
         ..=2 => (number, 0),
-        3 if !offset.contains(':') && name.is_empty() => return None,
+        3 if number % 100 % 15 != 0 => return None,
         _ => (number / 100, number % 100),
     };
     (hours < 24 && minutes < 60).then_some((hours * 60 + minutes) * if offset.starts_with('-') { -1 } else { 1 })

@@ -145,8 +145,14 @@ fn eml_files_are_read_alone_or_in_a_folder() {
     folder.write("saved/calls.csv", "from,to,date\ned@x.org,ann@x.org,2024-04-01\n");
     folder.write("saved/photo.jpg", b"\xff\xd8\xff");
     let dataset = Import::file(folder.path("saved")).read().unwrap();
-    assert_eq!(ends(&dataset), "ann>di ann>bo ann>cy ed>ann");
-    assert_notes(&dataset, "photo.jpg");
+    assert_eq!(ends(&dataset), "ann>di ann>bo ann>cy");
+    assert_notes(&dataset, "files that hold no mail, and are left out: 2");
+    let named = Import { files: vec![folder.path("saved"), folder.path("saved/calls.csv")], ..Import::default() };
+    assert_eq!(ends(&named.read().unwrap()), "ann>di ann>bo ann>cy ed>ann");
+    for file in ["tables/1.eml", "tables/a.csv", "tables/b.csv"] {
+        folder.write(file, plan);
+    }
+    assert_fails(Import::file(folder.path("tables")).read(), &["a.csv", "name the files"]);
 
     folder.write("saved/undated.eml", "From: ann@x.org\nTo: bo@x.org\n\n");
     assert_fails(Import::file(folder.path("saved")).read(), &["undated.eml, message 1", "`skip_bad_rows`"]);
@@ -267,6 +273,12 @@ fn groups_and_comments_in_a_list_of_addresses_are_no_nodes() {
         ("Team: bo@x.org (Bo, in Sales), cy@x.org; (and others)", "ann>bo ann>cy "),
         ("(first) bo@x.org, (a, b), =?utf-8?q?Ray=2C_C=C3=BF?= <CY@x.org>", "ann>bo ann>cy "),
         ("Lee, Bo <bo@x.org>", "ann>bo "),
+        ("Bo (Sales <bo@x.org>, Cy (IT) <cy@x.org>", "ann>bo ann>cy "),
+        ("bo@x.org (Bo, cy@x.org", "ann>bo ann>cy "),
+        ("Bo <bo@x.org, Cy <cy@x.org>", "ann>bo ann>cy "),
+        ("Sales at Amazon.com <bo@x.org>", "ann>bo "),
+        ("Lee \"Bo <bo@x.org>, cy@x.org", "ann>bo ann>cy "),
+        ("Bo <\"a b\"@x.org>, \"c, d\"@x.org, \"cy\"@x.org", "ann>\"a b\" ann>\"c, d\" ann>cy "),
     ] {
         let header = format!("{ENVELOPE}From: ann@x.org\nTo: {list}\nCc: zed@x.org\n\n");
         let table = format!("from\tto\tcc\nann@x.org\t{list}\tzed@x.org\n");
@@ -274,7 +286,7 @@ fn groups_and_comments_in_a_list_of_addresses_are_no_nodes() {
             assert_eq!(ends(&read_with(&file, |_| {}).expect(&file)), format!("{expected}ann>zed"), "{file}");
         }
     }
-    let local = format!("{ENVELOPE}From: root (Cron)\nTo: Bo Lee, Cy <cy@localhost>\n\n");
+    let local = format!("{ENVELOPE}From: root (Cron)\nTo: Bo Lee, cy@localhost\n\n");
     assert_eq!(ends(&read_with(local, |_| {}).unwrap()), "root>Bo Lee root>cy@localhost");
 }
 
@@ -299,6 +311,7 @@ fn a_reply_in_a_lists_archive_goes_to_the_author_that_it_answers() {
         (3, "Cy <cy en x.org>", "References: <m1@id>\n <m2@id>\n"),
         (4, "ann at x.org (Ann)", "In-Reply-To: <m3@id>\n"),
         (5, "di at x.org (Di)", "In-Reply-To: <lost@id>\n"),
+        (6, "cy at x.org (Cy)", "In-Reply-To: <lost@id>\nReferences: <m1@id> <m2@id> <lost@id>\n"),
     ];
     for separator in ["From ann at x.org  Mon Mar  4 09:00:00 2024".to_owned(), "=".repeat(73)] {
         let posts = posts.map(|parts| format!("{separator}\n{}", post(parts)));
@@ -308,7 +321,7 @@ fn a_reply_in_a_lists_archive_goes_to_the_author_that_it_answers() {
         folder.write("dev/2024-March.txt.gz", gzip.finish().unwrap());
         folder.write("dev/2024-April.txt", posts[2..].concat());
         for dataset in [Import::file(folder.path("dev")).read().unwrap(), read_with(posts.concat(), |_| {}).unwrap()] {
-            assert_eq!((ends(&dataset).as_str(), dataset.graph.nodes().len()), ("bo>ann cy>bo ann>cy", 3));
+            assert_eq!((ends(&dataset).as_str(), dataset.graph.nodes().len()), ("bo>ann cy>bo ann>cy cy>bo", 3));
             assert_notes(&dataset, "the message that they answer is missing: 1");
         }
     }
@@ -325,4 +338,84 @@ fn outlooks_table_gives_an_event_for_each_copy_too() {
         ["ann", "cy", "di", "ed"].map(|id| crate::node_text(&dataset, &format!("{id}@x.org"))),
         ["Ann", "Ray, Cy", "Di", "Ed"]
     );
+}
+
+#[test]
+fn a_name_is_no_recipient_of_its_own_and_an_exchange_id_has_one_spelling() {
+    for (list, name) in [("De Vries, Jan", "De Vries, Jan"), ("Sales at Amazon.com, Inc.", "Sales at Amazon.com, Inc.")]
+    {
+        let dataset = read_with(format!("{ENVELOPE}From: ann@x.org\nTo: {list} <j@x.org>\n\n"), |_| {}).unwrap();
+        assert_eq!((ends(&dataset).as_str(), dataset.graph.nodes().len()), ("ann>j", 2));
+        let graph = &dataset.graph;
+        let node = graph.nodes().find("j@x.org").unwrap();
+        assert_eq!(graph.texts().get(graph.nodes().text_at(node, cross_graph::Time::MAX)), name);
+    }
+    let named = read_with(format!("{ENVELOPE}From: Sales at Amazon.com\nTo: \"a b\"@x.org\n\n"), |_| {});
+    assert_eq!(ends(&named.unwrap()), "Sales at Amazon.com>\"a b\"");
+    let table = "from,to,time\n/O=ACME/CN=ANN,/o=Acme/cn=Bo,1\n/O=ACME/CN=BO,/o=Acme/cn=Ann,2\n";
+    assert_eq!(read_with(table, |_| {}).unwrap().graph.nodes().len(), 2);
+}
+
+#[test]
+fn a_long_header_hides_no_message() {
+    let fields = format!("ARC-Seal: i=1;\n{}", " b=0123456789abcdef0123456789abcdef\n".repeat(3000));
+    let folder = Folder::new();
+    folder.write("mail/cur/1.M1.host", message("a", &fields));
+    folder.write("mail/2.emlx", format!("9\n{}", message("b", &fields)));
+    folder.write("mail/Inbox", mbox(&[message("c", &fields), message("d", &fields)]));
+    assert_eq!(ends(&Import::file(folder.path("mail")).read().unwrap()), "ann>a ann>b ann>c ann>d");
+    assert_eq!(ends(&read_with(message("a", &fields), |_| {}).unwrap()), "ann>a");
+}
+
+/// A part's header and body, for parts of this `kind` in it.
+fn multipart(kind: &str, parts: &[&str]) -> String {
+    let parts = String::from_iter(parts.iter().map(|part| format!("--{kind}\n{part}\n")));
+    format!("Content-Type: multipart/{kind}; boundary={kind}\n\n{parts}--{kind}--\n")
+}
+
+#[test]
+fn a_body_is_all_the_text_that_a_mail_program_shows() {
+    let html = "Content-Type: text/html\n\n<style type=\"text/css\">p {}</style>One<DIV dir=ltr>t<b>w</b>o</DIV>\
+                <table><tr><td>a</td><td>b &amp; c</td></tr></table><ul><li>x<li>y<br class=\"z\"/>z</ul>";
+    let shown = "One\ntwo\na b & c\nx\ny\nz";
+    let (image, file) = ("Content-Type: image/png\n\nPNG", "Content-Disposition: attachment\n\nsecret");
+    let forwarded = format!("Content-Type: message/rfc822\n\n{ENVELOPE}{}Old", message("earlier", ""));
+    for (content, expected) in [
+        (html, shown),
+        (&multipart("alternative", &["\n \n", html]), shown),
+        (&multipart("alternative", &[html, "\nPlain"]), "Plain"),
+        (&multipart("mixed", &["\nBefore", image, "\nAfter", file]), "Before\nAfter"),
+        (&multipart("mixed", &[&multipart("alternative", &["\n", html]), "\nFooter"]), &format!("{shown}\nFooter")),
+        (&multipart("alternative", &[&multipart("mixed", &["\nPlain", image, "\n"]), html]), "Plain"),
+        (&multipart("mixed", &["\nSee this", &forwarded, "\nThanks"]), "See this\nThanks"),
+        ("Content-Transfer-Encoding: quoted-printable\n\ncaf=E9 cr=\n=E8me", "café crème"),
+        ("Content-Transfer-Encoding: quoted-printable\n\ncaf=C3=A9", "café"),
+        (&multipart("mixed", &["Content-Transfer-Encoding: base64\n\nY2Fm6Q=="]), "café"),
+    ] {
+        let mailbox = mbox(&[format!("{}\n{content}\n", message("a", "").trim_end()), message("b", "") + "Last"]);
+        for mailbox in [mailbox.replace('\n', "\r\n"), mailbox] {
+            assert_eq!(bodies(&mailbox), [expected, "Last"], "{content}");
+        }
+    }
+}
+
+#[test]
+fn a_users_own_labels_and_folders_rule_nothing_out() {
+    let labels = ["Templates", "Sent,Outbox", "Inbox,Bin", "Archived,Concept", "Bin,Opened", "Archived,Trash"];
+    let messages = Vec::from_iter(
+        (0..).zip(labels).map(|(to, own)| message(&format!("p{to}"), &format!("X-Gmail-Labels: {own}\n"))),
+    );
+    assert_eq!(ends(&read_with(mbox(&messages), |_| {}).unwrap()), "ann>p0 ann>p1 ann>p2 ann>p3");
+
+    let kept = "Templates/1.eml Outbox/1.eml bin/account/Inbox Clients/Drafts/1.eml .Clients.Draft/cur/1 \
+                Clients.sbd/Trash Clients.mbox/Junk.mbox/mbox";
+    let unwanted =
+        "Drafts/1.eml bin/account/Drafts .Trash.Old/cur/1 [Gmail].sbd/Bin INBOX.sbd/Drafts [Gmail]/Spam/cur/1";
+    let folder = Folder::new();
+    for (number, file) in kept.split(' ').chain(unwanted.split(' ')).enumerate() {
+        let message = message(&format!("p{number:02}"), "");
+        folder.write(&format!("mail/{file}"), if file.contains("/1") { message } else { mbox(&[message]) });
+    }
+    let dataset = Import::file(folder.path("mail")).read().unwrap();
+    assert_eq!(ends(&dataset), Vec::from_iter((0..7).map(|number| format!("ann>p{number:02}"))).join(" "));
 }

@@ -93,3 +93,17 @@ fn an_appended_text_leaves_the_past_as_it_was() {
     let texts = ["ann", "bob", "cy", "dee"].map(|name| texts_on(&dataset, name, [1, 20, 21, 25]));
     assert_eq!(texts, ["clerk|clerk|chief|chief", "cook|cook|away|cook", "||new|new", "?|early|early|late"]);
 }
+
+#[test]
+fn a_column_that_may_date_the_rows_is_asked_about() {
+    let folder = Folder::new();
+    let read = |column: &str| {
+        let mut import = with_nodes(&folder, Some(EVENTS), &format!("id,text,{column}\nann,chief,2024-03-01\n"));
+        import.mapping.node_time = None;
+        import.read()
+    };
+    for column in ["since", "Date", "timestamp", "valid_since", "start_date"] {
+        assert_asks(read(column), &["nodes.csv, line 2", column, "`node_time=none`"]);
+    }
+    assert_eq!(node_text(&read("birth_date").unwrap(), "ann"), "chief");
+}

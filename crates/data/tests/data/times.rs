@@ -18,6 +18,8 @@ fn one_moment_in_many_spellings() {
         "2024-01-31T22:30[Europe/Paris]",
         "Wed, 31 Jan 2024 13:30:00 -0800 (PST)",
         "31 Jan 2024 16:30 EST",
+        "31 Jan 2024 16:30 -500",
+        "2024-02-01T03:00:00+530",
         "Wed, 31 Jan 0024 13:30:00 -0800",
         "Wed Jan 31 21:30:00 +0000 2024",
         "Wed Jan 31 2024 22:30:00 GMT+0100 (Central European Standard Time)",
@@ -213,6 +215,9 @@ fn east_asian_dates_are_read_in_one_column_or_two() {
         ("date", "2024年3月5日 10:00|2024年3月15日 11:30", "2024-03-05T10:00:00Z|2024-03-15T11:30:00Z"),
         ("date", "2024. 3. 5.|2024. 3. 6. 오전 12:05:00", "2024-03-05|2024-03-06T00:05:00Z"),
         ("date", "2024/3/5 午後0:30|2024年3月6日 午後3時", "2024-03-05T12:30:00Z|2024-03-06T15:00:00Z"),
+        ("date", "2024年3月5日 中午11:30|2024年3月5日 中午1点", "2024-03-05T11:30:00Z|2024-03-05T13:00:00Z"),
+        ("date", "2024年3月31日 晚上11:30|2024年3月31日 晚上12:30", "2024-03-31T23:30:00Z|2024-04-01T00:30:00Z"),
+        ("date,time", "2024-03-05,中午12:30|2024-03-05,晚上12:30", "2024-03-05T12:30:00Z|2024-03-06T00:30:00Z"),
         ("date,time", "2024년 3월 5일,오후 3:04|2024年3月6日,9時5分", "2024-03-05T15:04:00Z|2024-03-06T09:05:00Z"),
     ] {
         assert_eq!(times(columns, cells).expect(cells).join("|"), expected);
@@ -252,6 +257,8 @@ fn an_unclear_zone_is_a_question_that_an_option_answers() {
         assert_asks(times_with(columns, cells, zone("Europe/Paris")), &["several zones"]);
     }
     assert_asks(times("time,timezone", "2024-01-01 12:00,-300"), &["no known zone", "`time_zone"]);
+    let unreadable = times_with("time,timezone", "2024-01-01 12:00,Tokyo time", zone("Europe/Paris"));
+    assert_asks(unreadable, &["line 2", "\"Tokyo time\" names no known zone"]);
     assert_asks(times_with("time", "2024-01-01", zone("CST")), &["`time_zone=\"CST\"` is not one zone"]);
     assert_asks(times_with("time", "1|2", zone("Asia/Tokyo")), &["`time_zone", "not dates"]);
     let in_utc = times_with("time,timezone", "2024-01-01 12:00,Asia/Tokyo", zone("UTC"));
@@ -265,4 +272,23 @@ fn an_unclear_zone_is_a_question_that_an_option_answers() {
     folder.library().append("d", &Import::file(folder.write("b.csv", "src,dst,time\na,b,2024-12-01 12:00\n"))).unwrap();
     let expected = ["a>b@2024-07-01T10:00:00Z", "a>b@2024-07-02T12:00:00Z", "a>b@2024-12-01T11:00:00Z"];
     assert_eq!(brief(&folder.library().open("d").unwrap()), expected);
+}
+
+#[test]
+fn a_spreadsheets_day_in_an_append_is_told_its_option() {
+    let folder = crate::Folder::new();
+    folder
+        .library()
+        .import("d", &Import::file(folder.write("a.csv", "src,dst,time\na,b,2024-01-01\n")), false)
+        .unwrap();
+    let mut more = Import::file(folder.write("b.csv", "src,dst,time\na,b,45322\n"));
+    assert_fails(folder.library().append("d", &more), &["line 2", "`time_unit=spreadsheet-days`"]);
+    more.mapping.time_unit = Some(TimeUnit::SpreadsheetDays);
+    folder.library().append("d", &more).unwrap();
+    assert_eq!(brief(&folder.library().open("d").unwrap()), ["a>b@2024-01-01", "a>b@2024-01-31"]);
+}
+
+#[test]
+fn an_error_shows_a_cell_in_its_own_letters_and_without_control_characters() {
+    assert_fails(times("time", "วันนี้ l'été\u{1b}[0m"), &["\"วันนี้ l'été\\u{1b}[0m\""]);
 }

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
+use cross_common::ensure_argument;
 use walkdir::{DirEntry, WalkDir};
 
 use super::{
@@ -40,7 +41,7 @@ pub(crate) struct Mailboxes {
     /// The files and folders that hold it, as the user named them.
     pub name: String,
     pub(super) files: Vec<MailFile>,
-    /// The files in those folders that are neither mail, nor tables, nor a mail program's own.
+    /// The files in those folders that are not read, and are not a mail program's own.
     pub(super) strangers: Vec<PathBuf>,
 }
 
@@ -80,7 +81,7 @@ impl MailFile {
         let is_single = usize::from(matches!(packing, Packing::Single | Packing::Emlx));
         let mut folders = path.ancestors().take_while(|&folder| folder != top).skip(is_single);
         let by_flags = unwanted::by_maildir_flags(&path);
-        let unwanted = by_flags.or_else(|| folders.find_map(|folder| unwanted::by_folder(&file_name(folder))));
+        let unwanted = by_flags.or_else(|| folders.find_map(|folder| unwanted::by_folder(folder, top)));
         let folder = path.ancestors().nth(is_single).unwrap_or(&path).to_owned();
         MailFile { path, folder, unwanted }
     }
@@ -114,7 +115,15 @@ impl Mailboxes {
             if found.files.len() > count {
                 names.push(path.display().to_string());
                 let (own, strangers) = others.into_iter().partition::<Vec<_>, _>(|file| ends_with(file, &TABLES));
-                tables.extend(own);
+                // Tables beside single messages are their saved attachments.
+                let messages = found.files[count..].iter().filter(|file| file.folder != file.path).count();
+                ensure_argument!(
+                    messages == 0 || own.len() <= messages,
+                    "{} holds messages, and tables that may be their attachments, such as {}: name the files to read",
+                    path.display(),
+                    own[0].display()
+                );
+                if messages == 0 { &mut tables } else { &mut found.strangers }.extend(own);
                 found.strangers.extend(strangers);
             } else if !others.is_empty() {
                 tables.push(path.clone());

@@ -7,6 +7,7 @@ use encoding_rs::{Encoding, WINDOWS_1252};
 use mail_parser::{HeaderName, Message as Parsed, MessageParser};
 
 use super::{
+    body,
     split::Packed,
     unwanted::{self, Unwanted},
 };
@@ -32,8 +33,9 @@ pub(super) struct Message {
     pub subject: String,
     pub body: String,
     pub id: Option<String>,
-    /// The id of the message that it answers, if it has no field of recipients, as in a list's archive.
-    pub answers: Option<String>,
+    /// The ids of the message that it answers and of those before that in its thread, nearest first. There are none
+    /// unless it lacks a field of recipients, as in a list's archive.
+    pub answers: Vec<String>,
     /// What its copies in other folders share, although a list may have added to their subject and body.
     pub identity: Option<Hash>,
     /// What its copies share if they have no id, or if an export gave each its own.
@@ -114,11 +116,12 @@ impl Message {
         let moment = date(&message, &packed.envelope).and_then(|time| time::calendar(time.billionths()));
         let date = moment.map_or_else(|| written_date.trim().to_owned(), |moment| moment.to_string());
         let subject = message.subject().unwrap_or_default().to_owned();
-        let body = message.body_text(0).unwrap_or_default().replace("\r\n", "\n");
+        let body = body::text(&message, encoding.unwrap_or(WINDOWS_1252));
         let id = message.message_id().map(str::to_owned);
         // The id in `In-Reply-To` may be followed by the author's address, in the same brackets.
         let in_reply_to = message.in_reply_to().as_text_list().and_then(|ids| ids.first());
-        let parent = in_reply_to.or_else(|| message.references().as_text_list()?.last());
+        let ancestors =
+            in_reply_to.into_iter().chain(message.references().as_text_list().unwrap_or_default().iter().rev());
 
         let author = from.as_ref().map(|person| person.id.to_lowercase()).unwrap_or_default();
         let sent = time::parse_in_mail(&written_date).map(|time| time.to_string()).unwrap_or_default();
@@ -129,7 +132,7 @@ impl Message {
         Some(Message {
             from,
             recipients: lists.map(people),
-            answers: parent.filter(|_| is_unaddressed).map(|id| id.to_string()),
+            answers: ancestors.filter(|_| is_unaddressed).map(|id| id.to_string()).collect(),
             unwanted: packed.unwanted.or_else(|| unwanted::by_header(&message)),
             date,
             subject,

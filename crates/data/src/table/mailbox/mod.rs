@@ -1,5 +1,6 @@
 //! Mail, as a table with a row for each message.
 
+mod body;
 mod files;
 mod message;
 mod split;
@@ -35,7 +36,7 @@ struct LeftOut {
     /// By [`Unwanted`].
     unwanted: [usize; 3],
     copies: usize,
-    /// Replies in a list's archive to messages that are not there.
+    /// Replies in a list's archive whose thread has no earlier message there.
     orphans: usize,
     unaddressed: usize,
 }
@@ -103,7 +104,7 @@ impl Mail {
             let is_early = |parent: &String| !self.authors.contains_key(parent);
             match (of_file.or(message.as_ref().and_then(|message| message.unwanted)), message) {
                 (Some(unwanted), _) => self.left_out.unwanted[unwanted as usize] += 1,
-                (_, Some(reply)) if reply.answers.as_ref().is_some_and(is_early) => self.waiting.push((number, reply)),
+                (_, Some(reply)) if reply.answers.first().is_some_and(is_early) => self.waiting.push((number, reply)),
                 (_, message) => return Ok(Some((number, message))),
             }
         }
@@ -116,10 +117,10 @@ impl Mail {
 
     /// Settles who gets a message that has not got it yet; false if no one does.
     fn address(&mut self, number: u64, message: &mut Message) -> bool {
-        let answered = message.answers.as_ref().and_then(|parent| self.authors.get(parent));
+        let answered = message.answers.iter().find_map(|ancestor| self.authors.get(ancestor));
         message.recipients[0].extend(answered.map(|author| Person { id: author.clone(), name: None }));
         if message.recipients.iter().all(Vec::is_empty) {
-            *if message.answers.is_some() { &mut self.left_out.orphans } else { &mut self.left_out.unaddressed } += 1;
+            *if message.answers.is_empty() { &mut self.left_out.unaddressed } else { &mut self.left_out.orphans } += 1;
             return false;
         }
         let file = self.file_of(number).unwrap_or(0);
@@ -195,7 +196,11 @@ impl Rows for Mail {
                 "replies left out, since the message that they answer is missing",
                 " (if it is in an earlier file, give that too)".to_owned(),
             ),
-            (self.strangers.len(), "files that hold no mail, and are left out", format!(" (such as {stranger})")),
+            (
+                self.strangers.len(),
+                "files that hold no mail, and are left out",
+                format!(" (such as {stranger}; to read a table, name it)"),
+            ),
         ];
         let counts = counts.into_iter().filter(|(count, ..)| *count > 0);
         counts.map(|(count, what, more)| format!("{what}: {count}{more}")).reduce(|all, one| format!("{all}; {one}"))

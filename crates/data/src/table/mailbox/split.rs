@@ -14,9 +14,6 @@ use crate::table::text::{buffered, decoded, peek};
 /// The most bytes in one message, with its attachments.
 const MAX_MESSAGE_BYTES: usize = 256 << 20;
 
-/// A header is looked at for this many lines, to tell it from text.
-const HEADER_LINES: usize = 200;
-
 /// Fields of which any message has some.
 const USUAL_FIELDS: &str = "from to cc date subject received return-path delivered-to message-id mime-version";
 
@@ -42,11 +39,19 @@ fn field(line: &[u8]) -> Option<&[u8]> {
     (line.first()?.is_ascii_alphabetic() && line.get(length) == Some(&b':')).then(|| &line[..length])
 }
 
+fn ends_header(line: &[u8]) -> bool {
+    line.trim_ascii().is_empty() || line.starts_with(b"From ") || is_rule(line.trim_ascii())
+}
+
+/// Whether a line of a header says that a whole message follows, as an attached one does.
+fn announces_message(line: &[u8]) -> bool {
+    field(line).is_some_and(|name| name.eq_ignore_ascii_case(b"content-type"))
+        && line["content-type:".len()..].trim_ascii().to_ascii_lowercase().starts_with(b"message/rfc822")
+}
+
 /// How many of [`USUAL_FIELDS`] the header has with which the text starts.
 fn usual_fields(text: &[u8]) -> usize {
-    let lines = text
-        .split(|&byte| byte == b'\n')
-        .take_while(|line| !line.trim_ascii().is_empty() && !line.starts_with(b"From "));
+    let lines = text.split(|&byte| byte == b'\n').take_while(|line| !ends_header(line));
     let names = Vec::from_iter(lines.filter_map(field).filter(|_| field(text).is_some()));
     USUAL_FIELDS.split(' ').filter(|usual| names.iter().any(|name| name.eq_ignore_ascii_case(usual.as_bytes()))).count()
 }
@@ -176,12 +181,11 @@ impl Splitter {
             _ => (text.trim_ascii_end() == self.first_line.trim_ascii_end(), 2),
         };
         let mut end = line.end;
-        for _ in 0..if fits { HEADER_LINES } else { 0 } {
+        let mut goes_on = fits;
+        while goes_on {
             let next = self.line(end)?;
             end = next.end;
-            if self.buffer[next].trim_ascii().is_empty() {
-                break;
-            }
+            goes_on = !ends_header(&self.buffer[next]);
         }
         Ok(fits && usual_fields(&self.buffer[line.end..end]) >= fields)
     }
@@ -190,8 +194,12 @@ impl Splitter {
     fn end_of_message(&mut self, header: usize) -> Result<usize> {
         let mut line = self.line(header)?;
         let (mut is_header, mut length) = (true, None);
-        while !line.is_empty() && !self.is_separator(line.clone())? {
+        // An attached message may have kept its own `From ` line, which then follows the header of its part.
+        let (mut is_announced, mut starts_attached) = (false, false);
+        while !line.is_empty() && (starts_attached || !self.is_separator(line.clone())?) {
             let text = &self.buffer[line.clone()];
+            starts_attached = text.trim_ascii().is_empty() && std::mem::take(&mut is_announced);
+            is_announced |= announces_message(text);
             if is_header && field(text).is_some_and(|name| name.eq_ignore_ascii_case(b"content-length")) {
                 length = number(&text["content-length:".len()..]).filter(|&length| length < MAX_MESSAGE_BYTES / 2);
             } else if is_header && text.trim_ascii().is_empty() {
