@@ -175,7 +175,7 @@ fn insert_events(dataset: &mut Dataset, added: &[Event]) {
     let names = dataset.mapping.is_some().then(|| (graph.nodes(), graph.texts(), dataset.labels.as_ref()));
     sort::with_keys(&mut tail, keys, names);
     let unmoved = tail.iter().zip(&graph.events()[first..]).take_while(|(new, old)| new == old).count();
-    graph.replace_events_from(first + unmoved, &tail[unmoved..]);
+    graph.replace_events_from(first + unmoved, &tail[unmoved..], &[]);
 }
 
 /// What `new` adds to a dataset, by the rules of [`extend`].

@@ -1,6 +1,8 @@
 //! Collects named events in any order.
 
-use crate::{Clock, Event, Graph, NO_LABEL, NodeId, Nodes, TextInterner, Time};
+use crate::{
+    Clock, Column, Columns, Event, EventStrings, Graph, NO_LABEL, NodeId, Nodes, TextInterner, Time, Value, pack,
+};
 
 /// The parts of a [`Graph`] while it is read. Readers that already have ids fill the fields directly.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +15,10 @@ pub struct GraphBuilder {
     pub events: Vec<Event>,
     /// What the times count.
     pub clock: Clock,
+    /// The events' packed rows.
+    pub rows: EventStrings,
+    /// The columns of events and nodes.
+    pub columns: Columns,
 }
 
 impl GraphBuilder {
@@ -30,8 +36,34 @@ impl GraphBuilder {
         self.events.push(Event { time, source, destination, text: self.texts.intern(text), label: NO_LABEL });
     }
 
+    /// Adds an event with a type, unless its name is empty, and with a value for each of the first columns.
+    pub fn typed_event(
+        &mut self,
+        source: &str,
+        destination: &str,
+        time: Time,
+        text: &str,
+        type_name: &str,
+        values: &[Value],
+    ) {
+        self.rows.set(self.events.len(), &pack([Value::Category(type_name)].iter().chain(values).copied()));
+        self.event(source, destination, time, text);
+    }
+
+    /// Names the columns.
+    pub fn columns(&mut self, event_columns: Vec<Column>, node_columns: Vec<Column>) {
+        self.columns = Columns { events: event_columns, nodes: node_columns };
+    }
+
+    /// Adds the node if it is new, and gives it a value for each of the first columns, as [`Nodes::set_value`] does.
+    pub fn node_values(&mut self, name: &str, from: Option<Time>, values: &[Value]) -> NodeId {
+        let node = self.nodes.intern(name);
+        values.iter().enumerate().for_each(|(column, &value)| self.nodes.set_value(node, column, from, value));
+        node
+    }
+
     /// Sorts the events by time and indexes them.
     pub fn build(self) -> Graph {
-        Graph::new(self.nodes, self.texts.finish(), self.events, self.clock)
+        Graph::with_rows(self.nodes, self.texts.finish(), self.events, self.clock, self.rows, self.columns)
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! A [`Graph`] holds [`Event`]s in time order, with the nodes' names and all [`Texts`]. [`Chains`] holds each node's
 //! summaries. Models, features and prompts get neither: they get a [`Past`], a view of both that ends at a [`Time`],
-//! and that can be rewound but never advanced.
+//! and that can be rewound but never advanced. Events may have a type, and events and nodes a [`Value`] in each of the
+//! [`Schema`]'s columns.
 //!
 //! ```
 //! use cross_graph::{GraphBuilder, Time};
@@ -21,6 +22,7 @@
 mod builder;
 mod chains;
 mod event;
+mod event_strings;
 pub mod expressiveness;
 mod features;
 mod fingerprint;
@@ -32,15 +34,18 @@ mod past;
 mod prefetch;
 mod random;
 mod roles;
+mod schema;
 mod static_graph;
 mod stats;
 mod strays;
 mod texts;
 mod time;
+mod values;
 
 pub use builder::GraphBuilder;
 pub use chains::{Chains, Summary};
 pub use event::{Event, EventId, MAX_EVENTS, NO_LABEL};
+pub use event_strings::EventStrings;
 pub use features::Features;
 pub use graph::Graph;
 pub use index::Link;
@@ -49,8 +54,10 @@ pub use past::Past;
 pub use prefetch::prefetch;
 pub use random::{Random, mix};
 pub use roles::Roles;
+pub use schema::{Column, ColumnKind, Columns, EventType, MAX_TYPES, NO_TYPE, Schema};
 pub use static_graph::{Edge, StaticGraph, TAIL_DEGREE};
 pub use stats::{Degrees, Stats};
 pub use strays::FRINGE_ROWS;
 pub use texts::{NO_TEXT, TextId, TextInterner, Texts};
 pub use time::{Clock, ParseTimeError, Time};
+pub use values::{RowId, Value, pack, type_in, unpack};

@@ -1,6 +1,8 @@
 //! The view that makes the future unreachable.
 
-use crate::{Clock, Event, EventId, Graph, Link, NO_TEXT, NodeId, Random, Summary, TextId, Time};
+use crate::{
+    Clock, Event, EventId, EventType, Graph, Link, NO_TEXT, NodeId, Random, Schema, Summary, TextId, Time, Value,
+};
 
 /// A graph and its summaries up to a moment. No method reveals anything later, not even a count.
 #[derive(Clone, Copy)]
@@ -152,6 +154,42 @@ impl<'a> Past<'a> {
     /// The text that the node has now.
     pub fn node_text(&self, node: NodeId) -> &'a str {
         self.graph.texts().get(self.node_text_id(node))
+    }
+
+    /// The value that the node has now in a column.
+    #[inline]
+    pub fn node_value(&self, node: NodeId, column: usize) -> Value<'a> {
+        self.graph.nodes().value_at(node, column, self.now)
+    }
+
+    /// The names of the types and columns. Like those of the nodes, they are the whole graph's.
+    #[inline]
+    pub fn schema(&self) -> &'a Schema {
+        self.graph.schema()
+    }
+
+    /// The type of an event.
+    ///
+    /// # Panics
+    /// If the event is not visible.
+    #[inline]
+    pub fn event_type(&self, event: EventId) -> EventType {
+        self.graph.event_type(self.visible(event))
+    }
+
+    /// The value of an event in a column.
+    ///
+    /// # Panics
+    /// If the event is not visible.
+    #[inline]
+    pub fn event_value(&self, event: EventId, column: usize) -> Value<'a> {
+        self.graph.event_value(self.visible(event), column)
+    }
+
+    #[inline]
+    fn visible(&self, event: EventId) -> usize {
+        assert!((event as usize) < self.events.len(), "event {event} is not in the past");
+        event as usize
     }
 
     /// The text of a link's event.

@@ -1,5 +1,7 @@
 //! What describes a graph in a few numbers.
 
+use std::collections::BTreeMap;
+
 use serde::Serialize;
 
 use crate::{Graph, NodeId, Time};
@@ -25,6 +27,8 @@ pub struct Stats {
     pub bipartite: bool,
     /// The distribution of the degrees.
     pub degrees: Degrees,
+    /// The number of events of each type.
+    pub types: BTreeMap<String, usize>,
     /// The graph's [`Graph::fingerprint`].
     pub fingerprint: String,
 }
@@ -96,6 +100,7 @@ impl Stats {
             destinations,
             bipartite,
             degrees: Degrees::of(degrees),
+            types: graph.type_counts(),
             fingerprint: graph.fingerprint().to_owned(),
         }
     }

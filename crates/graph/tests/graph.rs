@@ -1,11 +1,22 @@
-use cross_graph::{Chains, Graph, GraphBuilder, Link, Stats, Time};
+use cross_graph::{Chains, Column, ColumnKind, Graph, GraphBuilder, Link, NO_TYPE, Stats, Time, Value};
 use proptest::{prelude::*, test_runner::RngSeed};
+
+const TYPES: [&str; 3] = ["", "view", "buy"];
 
 fn graph(events: &[(u8, u8, i64)]) -> Graph {
     let mut builder = GraphBuilder::default();
     (0..6).for_each(|node| _ = builder.node(&node.to_string(), ""));
     for (row, (source, destination, time)) in events.iter().enumerate() {
-        builder.event(&source.to_string(), &destination.to_string(), (*time).into(), &format!("row {row}"));
+        let (text, values) =
+            (format!("row {row}"), [if row % 2 == 0 { Value::Missing } else { Value::Number(row as f64) }]);
+        builder.typed_event(
+            &source.to_string(),
+            &destination.to_string(),
+            (*time).into(),
+            &text,
+            TYPES[row % 3],
+            &values,
+        );
     }
     builder.build()
 }
@@ -54,6 +65,15 @@ proptest! {
         let read = |links: &[Link]| links.iter().map(|&link| past.event_text(link).to_owned()).collect::<Vec<_>>();
         prop_assert_eq!(read(past.history(0)), scan(&|a, b| a == 0 || b == 0));
         prop_assert_eq!(read(past.between(0, 1)), scan(&|a, b| a + b == 1));
+        let busy = graph.filter(|event| event.source > 0);
+        let odd = graph.excerpt(&[], &Vec::from_iter((1..events.len()).step_by(2)));
+        for graph in [&graph, &busy, &odd, &graph.known_at(now.into())] {
+            for (index, event) in graph.events().iter().enumerate() {
+                let row: usize = graph.texts().get(event.text)[4..].parse().unwrap();
+                prop_assert_eq!(graph.schema().type_name(graph.event_type(index)), TYPES[row % 3]);
+                prop_assert_eq!(graph.event_value(index, 0), if row % 2 == 1 { Value::Number(row as f64) } else { Value::Missing });
+            }
+        }
         prop_assert_eq!(past.has_met(0, 1), !scan(&|a, b| (a, b) == (0, 1)).is_empty());
     }
 }
@@ -108,7 +128,9 @@ proptest! {
         let mut grown = whole.filter(|event| event.time < 3.into());
         for (first, count) in changes.into_iter().chain([(40, 40)]) {
             let first = first.min(grown.events().len());
-            grown.replace_events_from(first, &whole.events()[first..whole.events().len().min(first + count)]);
+            let range = first..whole.events().len().min(first + count);
+            let rows = Vec::from_iter(range.clone().map(|event| whole.row_id(event)));
+            grown.replace_events_from(first, &whole.events()[range], &rows);
         }
         prop_assert_eq!(grown.fingerprint(), whole.fingerprint());
         let nodes = whole.nodes().len() as u32;
@@ -118,4 +140,41 @@ proptest! {
             prop_assert!((0..nodes).all(|other| grown.between(node, other) == whole.between(node, other)));
         }
     }
+}
+
+fn shop(type_name: &str, price: f64) -> Graph {
+    let column = |name: &str, kind| Column { name: name.into(), kind };
+    let mut builder = GraphBuilder::default();
+    let of_nodes = vec![column("price", ColumnKind::Number), column("shelf", ColumnKind::Category)];
+    builder.columns(vec![column("till", ColumnKind::Category)], of_nodes);
+    builder.node_values("mug", None, &[Value::Number(3.0), Value::Category("kitchen")]);
+    builder.node_values("mug", Some(7.into()), &[Value::Number(price), Value::Missing]);
+    builder.nodes.set_birth(0, 2.into());
+    builder.typed_event("ann", "mug", 5.into(), "", type_name, &[Value::Category("Köln")]);
+    builder.event("bob", "mug", 3.into(), "");
+    builder.build()
+}
+
+#[test]
+fn a_node_has_no_value_before_its_birth_and_each_later_one_from_its_own_time() {
+    let graph = shop("buy", 2.5);
+    let kitchen = Value::Category("kitchen");
+    let expected = [(1, [Value::Missing; 2]), (6, [Value::Number(3.0), kitchen]), (7, [Value::Number(2.5), kitchen])];
+    for (time, values) in expected.map(|(time, values): (i64, _)| (Time::from(time), values)) {
+        let known = graph.known_at(time);
+        for past in [graph.before(time), known.through(Time::MAX)] {
+            assert_eq!([0, 1].map(|column| past.node_value(0, column)), values);
+        }
+    }
+    let past = graph.before(6.into());
+    assert_eq!([0, 1].map(|event| past.event_type(event)), [NO_TYPE, past.schema().find_type("buy").unwrap()]);
+    assert_eq!([0, 1].map(|event| past.event_value(event, 0)), [Value::Missing, Value::Category("Köln")]);
+    assert_eq!(graph.excerpt(&[], &[0, 1]).fingerprint(), graph.fingerprint());
+    assert!([shop("view", 2.5), shop("buy", 2.0)].iter().all(|other| other.fingerprint() != graph.fingerprint()));
+}
+
+#[test]
+#[should_panic(expected = "not in the past")]
+fn a_query_cannot_read_its_own_type() {
+    shop("buy", 2.5).before(5.into()).event_type(1);
 }

@@ -78,7 +78,7 @@ fn generated(random: &mut Random, case: usize) -> Dataset {
         }
     }
     events.sort_by_key(|event| event.time);
-    new.graph.replace_events_from(0, &events);
+    new.graph.replace_events_from(0, &events, &[]);
     new.keys = Default::default();
     extend(&mut dataset, &new, true).unwrap();
     dataset

@@ -8,7 +8,7 @@ use std::{
 use anyhow::Result;
 use cross_common::Progress;
 use cross_data::{Added, Dataset};
-use cross_graph::{Graph, NO_TEXT, Time};
+use cross_graph::{Graph, Time};
 use cross_models::NodeCache;
 use cross_ranker::Catalogue;
 use cross_text::LazyEncoder;
@@ -136,8 +136,7 @@ impl TemporalHistory {
     ) -> Result<Added> {
         let known = std::mem::take(&mut self.nodes);
         let nodes = new.rows.graph.nodes();
-        let describes_nodes = !nodes.timelines().is_empty() || nodes.parts().1.iter().any(|&text| text != NO_TEXT);
-        let node_texts_stay = !describes_nodes && self.catalogue.get().is_some_and(Catalogue::is_lasting);
+        let node_texts_stay = !nodes.are_described() && self.catalogue.get().is_some_and(Catalogue::is_lasting);
         let late_strays = |graph: &Graph| graph.events()[graph.regular().end..].to_vec();
         let strays = late_strays(&dataset.graph);
         // A graph that shares its parts would copy them all in order to change.

@@ -43,8 +43,8 @@ pub(super) fn needs_rebuild(run: &Run, dataset: &Dataset, new: &NewRows, has_enc
     let is_shared = |recipe: &Recipe| recipe.writer.is_given() || recipe.control == Some(Control::Shuffled);
     let future = next_text_time(dataset);
     let is_backdated = |(node, timeline): (NodeId, &Timeline)| {
-        let mut times = timeline.birth.into_iter().chain(timeline.texts.iter().map(|&(time, _)| time));
-        dataset.graph.nodes().find(new.graph.nodes().name(node)).is_some() && times.any(|time| Some(time) < future)
+        dataset.graph.nodes().find(new.graph.nodes().name(node)).is_some()
+            && timeline.times().any(|time| Some(time) < future)
     };
     has_first_text
         || future.is_none()
@@ -130,7 +130,7 @@ fn surroundings(dataset: &Dataset, new: &Dataset) -> Dataset {
     events.sort_unstable();
     events.dedup();
     Dataset {
-        graph: graph.excerpt(&known, events.iter().map(|&event| graph.events()[event])),
+        graph: graph.excerpt(&known, &events),
         keys: dataset.keys.select(events).into(),
         name: dataset.name.clone(),
         labels: dataset.labels.clone(),

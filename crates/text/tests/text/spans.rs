@@ -96,15 +96,7 @@ fn every_node_with_an_event_has_a_chain_that_its_own_events_decide() {
     assert_eq!(report.coverage.node_share, 1.0);
     for node in 0..12 {
         let all = graph.through(Time::MAX);
-        let own = graph.excerpt(
-            &[node],
-            all.history(node)
-                .iter()
-                .map(|link| link.event())
-                .collect::<std::collections::BTreeSet<_>>()
-                .into_iter()
-                .map(|event| graph.events()[event as usize]),
-        );
+        let own = graph.excerpt(&[node], &Vec::from_iter(all.history(node).iter().map(|link| link.event() as usize)));
         let alone = summarizer(&cache).chains_of(&own, &recipe, &[0]).unwrap().0;
         let whole = chains.iter().filter(|entry| entry.0 == node).map(|(_, time, text)| (time, text));
         assert!(alone.iter().map(|(_, time, text)| (time, text)).eq(whole));
