@@ -31,6 +31,7 @@ mod publishers;
 mod quick;
 mod real_servers;
 mod recipes;
+mod records;
 mod refit;
 mod released;
 mod remote;

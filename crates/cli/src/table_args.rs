@@ -66,6 +66,7 @@ impl TableArgs {
             quotes: either(self.quotes, self.no_quotes),
             encoding: self.encoding.clone(),
             sheet: self.sheet.clone(),
+            decimal: None,
         };
         let split = self
             .split

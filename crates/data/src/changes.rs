@@ -1,6 +1,9 @@
 //! Changes an imported dataset: adds rows to it, takes the last ones back, or deletes some.
 
-use std::path::{Path, PathBuf};
+use std::{
+    collections::BTreeMap,
+    path::{Path, PathBuf},
+};
 
 use anyhow::Result;
 use cross_common::{ensure_argument, invalid_argument, not_found, quote};
@@ -17,7 +20,7 @@ use crate::{
     library::{Library, name_of},
     mapping::Mapping,
     merge::{self, Added},
-    store::{self, Log, Start, Stored, Totals, Turn},
+    store::{self, Log, Start, Stored, Totals},
     strays,
     time::parse_time,
 };
@@ -31,6 +34,8 @@ pub struct Appended {
     pub added: Added,
     /// What it holds now.
     pub totals: Totals,
+    /// The number of its events of each type.
+    pub types: BTreeMap<String, usize>,
     /// Its [revision](Dataset::revision) before and after. They differ if events were replaced.
     pub revisions: [u64; 2],
     /// What its times count.
@@ -124,7 +129,8 @@ impl Library {
     /// `name` may also be the dataset's [reference](Dataset::reference). Unless events are replaced, the cost follows
     /// the new rows, not the dataset. When this returns, the rows are on the disk, in a file that can be read.
     pub fn append(&self, name: &str, import: &Import) -> Result<Appended> {
-        let (path, name, turn) = self.take_turn(name)?;
+        let (path, name) = self.changeable(name)?;
+        let turn = self.lock(&name)?;
         let mut log = Stored::open_log(&path)?;
         if !turn.vouches_for(&path) {
             log.verify()?;
@@ -149,17 +155,27 @@ impl Library {
         notes.extend(log.fringe().iter().flat_map(|fringe| strays::notes(fringe, outline.two_kinds, Some(&name))));
         let mapping = new.mapping.filter(|mapping| mapping.source.is_some()).or(outline.mapping.cloned());
         let revisions = [revision, log.revision()];
-        Ok(Appended { name, added, totals: log.totals(), revisions, clock: outline.clock.clone(), mapping, notes })
+        Ok(Appended {
+            name,
+            added,
+            totals: log.totals(),
+            types: log.types().clone(),
+            revisions,
+            clock: outline.clock.clone(),
+            mapping,
+            notes,
+        })
     }
 
     /// Takes back the last append that changed an imported dataset: its events and nodes go, and what it replaced comes
     /// back. Repeated, it goes back as far as the last time that the file was written whole.
     pub fn undo(&self, name: &str, dry_run: bool) -> Result<Removed> {
-        let (path, name, turn) = self.take_turn(name)?;
+        let (path, name) = self.changeable(name)?;
+        let turn = (!dry_run).then(|| self.lock(&name)).transpose()?;
         let (earlier, append): (Log, _) = Stored::open(&path)?.before_last_append(&name)?;
         earlier.verify()?;
         let events = earlier.totals().events;
-        if !dry_run {
+        if let Some(turn) = turn {
             // An append that has been damaged can still be taken back.
             if let Ok(latest) = Stored::open(&path)?.read() {
                 departed::note(&path, &latest.graph, &earlier.read()?.graph)?;
@@ -172,12 +188,13 @@ impl Library {
 
     /// Deletes events of an imported dataset for good, with the nodes and texts that only they had.
     pub fn delete(&self, name: &str, selection: &Selection, dry_run: bool) -> Result<Removed> {
-        let (path, name, turn) = self.take_turn(name)?;
+        let (path, name) = self.changeable(name)?;
+        let turn = (!dry_run).then(|| self.lock(&name)).transpose()?;
         let dataset = Dataset { name: name.clone(), ..Stored::open(&path)?.read()? };
         let selected = selection.find(&dataset)?;
         let events = dataset.graph.events().len() - selected.len();
         ensure_argument!(events > 0, "that is every event of {name}: to erase it, use `cross data remove {name}`");
-        if !dry_run && !selected.is_empty() {
+        if let Some(turn) = turn.filter(|_| !selected.is_empty()) {
             let rest = dataset.subset(|event| selected.binary_search(&event).is_err(), |_| None);
             departed::note(&path, &dataset.graph, &rest.graph)?;
             store::write(&path, &rest, Start::Deletion)?;
@@ -186,12 +203,11 @@ impl Library {
         Ok(Removed { name, events_removed: selected.len(), events_restored: 0, events, dry_run })
     }
 
-    /// The file and the name of an imported dataset, which no other writer can change meanwhile.
-    fn take_turn(&self, name: &str) -> Result<(PathBuf, String, Turn)> {
+    /// The file and the name of an imported dataset.
+    fn changeable(&self, name: &str) -> Result<(PathBuf, String)> {
         let path = self.appendable(name)?;
         let name = name_of(&path);
-        let turn = self.lock(&name)?;
-        Ok((path, name, turn))
+        Ok((path, name))
     }
 }
 

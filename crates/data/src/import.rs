@@ -108,10 +108,8 @@ impl Import {
 
     /// The request for a table that is asked about and not kept. Options that are about keeping are refused.
     fn query<'a>(&'a self, dataset: &'a Dataset) -> Result<Request<'a>> {
-        let Mapping { label, kinds, node_id, node_text, node_label, node_time, .. } = &self.mapping;
+        let Mapping { label, kinds, event_type, features, as_category, .. } = &self.mapping;
         let has_nodes = !self.nodes.is_empty() || !self.node_batches.is_empty();
-        let names_node_columns =
-            !node_text.is_empty() || [node_id, node_label, node_time].iter().any(|name| name.is_some());
         let idle = [
             (self.skip_bad_rows, "`skip_bad_rows`"),
             (self.keep_repeats, "`keep_repeats`"),
@@ -121,7 +119,11 @@ impl Import {
             (!self.mapping.destination_text.is_empty(), "`destination_text`"),
             (label.is_some(), "`label`"),
             (kinds.is_some(), "`kinds`"),
-            (has_nodes || names_node_columns, "a table of nodes"),
+            (event_type.is_some(), "`type`"),
+            (features.is_some(), "`feature`"),
+            (!as_category.is_empty(), "`as_category`"),
+            (self.options.decimal.is_some(), "`decimal`"),
+            (has_nodes || !self.mapping.node_names().is_empty(), "a table of nodes"),
         ];
         match idle.iter().find(|(is_given, _)| *is_given) {
             Some((_, option)) => Err(invalid_argument!("{option} does not apply to rows that are only scored")),

@@ -3,7 +3,7 @@
 use std::{borrow::Cow, collections::BTreeMap};
 
 use anyhow::Result;
-use cross_graph::{Clock, Event, Graph, NO_TEXT, Time};
+use cross_graph::{Clock, Columns, Event, Graph, NO_TEXT, Time, pack};
 use rustc_hash::FxHashMap;
 
 use crate::{
@@ -21,6 +21,9 @@ pub(crate) struct Outline<'a> {
     pub two_kinds: bool,
     pub mapping: Option<&'a Mapping>,
     pub label_of: Option<LabelOf>,
+    pub columns: &'a Columns,
+    /// The number of its types.
+    pub types: usize,
     /// Whether it is a benchmark with negatives or features of its own.
     pub is_closed: bool,
     pub events: usize,
@@ -54,15 +57,21 @@ pub(crate) fn ends_by_node(events: &[Event], nodes: usize) -> Vec<Ends> {
     ends
 }
 
-/// A node's birth and its texts.
+/// A node's birth, its texts and its values.
 #[derive(Default)]
 pub(crate) struct Biography {
     pub birth: Option<Time>,
     /// By the time from which each counts. `None` is the beginning.
     pub texts: BTreeMap<Option<Time>, String>,
+    /// Each packed, by its column and the time from which it counts.
+    pub values: BTreeMap<(usize, Option<Time>), String>,
 }
 
 impl Biography {
+    pub fn value_at(&self, column: usize, time: Option<Time>) -> Option<&str> {
+        self.values.range((column, None)..=(column, time)).next_back().map(|(_, value)| value.as_str())
+    }
+
     pub fn text_at(&self, time: Option<Time>) -> Option<&str> {
         self.texts.range(..=time).next_back().map(|(_, text)| text.as_str())
     }
@@ -74,6 +83,8 @@ pub(crate) struct KnownEvent {
     pub pair: usize,
     pub text: String,
     pub label: Option<String>,
+    /// Its packed row.
+    pub row: String,
     /// It is empty if the event has none.
     pub key: String,
 }
@@ -85,17 +96,19 @@ pub(crate) struct Content<'a> {
     pub ends: [Cow<'a, str>; 2],
     pub text: Cow<'a, str>,
     pub label: Option<Cow<'a, str>>,
+    pub row: Cow<'a, str>,
 }
 
 impl Dataset {
     /// The content of the event at this index.
-    pub(crate) fn content(&self, event: usize) -> Content<'_> {
-        let (graph, event) = (&self.graph, &self.graph.events()[event]);
+    pub(crate) fn content(&self, index: usize) -> Content<'_> {
+        let (graph, event) = (&self.graph, &self.graph.events()[index]);
         Content {
             time: event.time,
             ends: [event.source, event.destination].map(|node| graph.nodes().name(node).into()),
             text: ids::normalized(graph.texts().get(event.text)),
             label: labels::name_of(self.labels.as_ref(), event).map(Cow::from),
+            row: graph.row(index).into(),
         }
     }
 }
@@ -105,6 +118,8 @@ pub(crate) trait Known {
     fn outline(&self) -> Outline<'_>;
 
     fn has_node(&self, name: &str) -> Result<bool>;
+
+    fn has_type(&self, name: &str) -> bool;
 
     fn ends(&self, name: &str) -> Result<Ends>;
 
@@ -143,6 +158,8 @@ impl Known for Dataset {
             two_kinds: self.two_kinds,
             mapping: self.mapping.as_ref(),
             label_of: self.labels.as_ref().map(|labels| labels.of),
+            columns: self.graph.schema().columns(),
+            types: self.graph.schema().type_count(),
             is_closed: self.negatives.is_some() || !self.unscored.is_empty() || self.graph.features().width() > 0,
             events: events.len(),
             span: events.first().zip(events.last()).map(|(first, last)| [first.time, last.time]),
@@ -151,6 +168,10 @@ impl Known for Dataset {
 
     fn has_node(&self, name: &str) -> Result<bool> {
         Ok(self.graph.nodes().find(name).is_some())
+    }
+
+    fn has_type(&self, name: &str) -> bool {
+        self.graph.schema().find_type(name).is_some()
     }
 
     fn ends(&self, name: &str) -> Result<Ends> {
@@ -169,7 +190,8 @@ impl Known for Dataset {
         let dated = timeline.into_iter().flat_map(|timeline| &timeline.texts).map(|&(time, text)| (Some(time), text));
         let texts =
             undated.into_iter().chain(dated).map(|(time, text)| (time, self.graph.texts().get(text).to_owned()));
-        Ok(Biography { birth: timeline.and_then(|timeline| timeline.birth), texts: texts.collect() })
+        let values = nodes.values(node).map(|(column, from, value)| ((column, from), pack([value]))).collect();
+        Ok(Biography { birth: timeline.and_then(|timeline| timeline.birth), texts: texts.collect(), values })
     }
 
     fn events_at(&self, time: Time, pairs: &[[&str; 2]]) -> Result<Vec<KnownEvent>> {
@@ -184,6 +206,7 @@ impl Known for Dataset {
                 pair: *wanted.get(&[event.source, event.destination])?,
                 text: graph.texts().get(event.text).to_owned(),
                 label: labels::name_of(self.labels.as_ref(), event).map(str::to_owned),
+                row: graph.row(index).to_owned(),
                 key: self.keys.get(index).to_owned(),
             })
         };

@@ -84,5 +84,5 @@ pub use naming::texts_name_destinations;
 pub use negatives::GivenNegatives;
 pub use read::queries::Pair;
 pub use store::Totals;
-pub use table::{FileOptions, MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES};
+pub use table::{Decimal, FileOptions, MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES};
 pub use time::{DateOrder, TimeUnit, format_time, parse_span, parse_time};

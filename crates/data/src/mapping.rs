@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use cross_graph::Column;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -36,6 +37,15 @@ pub struct Mapping {
     /// The column of a row's identity: a later row with the same key replaces its events. It is never found unaided, and
     /// an empty name asks for none.
     pub key: Option<String>,
+    /// The column of an event's type, such as a view or a purchase. It is never found unaided, and an empty name asks for
+    /// none.
+    #[serde(rename = "type")]
+    pub event_type: Option<String>,
+    /// The columns of an event's numbers and categories. They are never found unaided, since one may have been filled in
+    /// after its event. An append reads the dataset's own as well, unless the list is empty.
+    pub features: Option<Vec<String>>,
+    /// The features of events or nodes that hold categories even where they look like numbers, as postcodes do.
+    pub as_category: Vec<String>,
     /// Whether sources and destinations are the same kind of node.
     pub kinds: Option<Kinds>,
     /// What stands between several destinations in a cell; an empty string if a cell is always one.
@@ -55,7 +65,9 @@ pub struct Mapping {
     pub node_text: Vec<String>,
     /// The column of a node's classes, with `|` or `;` between several. It is then no part of the text.
     pub node_label: Option<String>,
-    /// The column of when a node came to exist, or got the row's text. It is never found unaided, and `none` says that
+    /// The columns of a node's numbers and categories, each of which is in at least one table of nodes.
+    pub node_features: Vec<String>,
+    /// The column of when a node came to exist, or got the row's text and values. It is never found unaided, and `none` says that
     /// the texts hold at all times.
     pub node_time: Option<String>,
     /// In a completed mapping, what the user did not choose. An append judges that anew for its own tables.
@@ -92,6 +104,11 @@ impl Mapping {
         self.unaided.contains(&Unaided::Kinds)
     }
 
+    /// Makes these the features of its events.
+    pub(crate) fn set_features(&mut self, columns: &[Column]) {
+        self.features = (!columns.is_empty()).then(|| columns.iter().map(|column| column.name.clone()).collect());
+    }
+
     /// The columns of an event that go by name, which show where a header is.
     pub(crate) fn event_names(&self) -> Vec<String> {
         let label = self.label.iter().map(|(column, _)| column);
@@ -101,14 +118,16 @@ impl Mapping {
             .chain(&self.time)
             .chain(self.text.iter().flatten())
             .chain(label)
-            .chain(self.key.iter().filter(|name| !name.is_empty()))
+            .chain(self.key.iter().chain(&self.event_type).filter(|name| !name.is_empty()))
+            .chain(self.features.iter().flatten())
             .cloned()
             .collect()
     }
 
     /// The columns of a node that go by name, which show where a header is.
     pub(crate) fn node_names(&self) -> Vec<String> {
-        self.node_id.iter().chain(&self.node_text).chain(&self.node_label).chain(&self.node_time).cloned().collect()
+        let single = self.node_id.iter().chain(&self.node_label).chain(&self.node_time);
+        single.chain(&self.node_text).chain(&self.node_features).cloned().collect()
     }
 
     /// This mapping with the rules for reading cells that it leaves to an `earlier` one. Its columns stay its own.
@@ -144,6 +163,10 @@ impl fmt::Display for Mapping {
         }
         if let Some(column) = &self.key {
             write!(out, "key = {column}, ")?;
+        }
+        let named = [("type", self.event_type.as_slice()), ("features", self.features.as_deref().unwrap_or_default())];
+        for (role, columns) in named.into_iter().filter(|(_, columns)| !columns.is_empty()) {
+            write!(out, "{role} = {}, ", columns.join(" + "))?;
         }
         match self.date_order {
             Some(DateOrder::DayFirst) => out.write_str("day-first dates, ")?,

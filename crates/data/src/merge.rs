@@ -4,7 +4,7 @@ use std::{collections::HashMap, sync::Arc};
 
 use anyhow::{Result, ensure};
 use cross_common::{ensure_argument, quote};
-use cross_graph::{Event, Graph, MAX_EVENTS, NO_TEXT, NodeId, Time};
+use cross_graph::{Event, Graph, MAX_EVENTS, MAX_TYPES, NO_TEXT, NodeId, RowId, Time, pack};
 
 use crate::{
     dataset::Dataset,
@@ -14,7 +14,7 @@ use crate::{
     mapping::{Mapping, Unaided},
     overlap::{self, Fate},
     records::{Records, Translation},
-    sort,
+    sort::{self, Names},
 };
 
 /// What was added to a dataset.
@@ -30,7 +30,7 @@ pub struct Added {
     pub events_forgotten: usize,
     /// The nodes that were new.
     pub nodes_added: usize,
-    /// The nodes that were there before and now have another text.
+    /// The nodes that were there before and now have another text or value.
     pub node_texts_changed: usize,
 }
 
@@ -39,8 +39,8 @@ pub(crate) struct Addition<'a> {
     /// The events in time order, and node texts with the times from which they count.
     pub records: Records,
     pub added: Added,
-    /// The dataset's mapping afterwards. No option of an append sticks, but a first key and an answer about the kinds
-    /// of node do.
+    /// The dataset's mapping afterwards. No option of an append sticks, but a first key or type, a new feature and
+    /// an answer about the kinds of node do.
     pub mapping: Option<Mapping>,
     /// The dataset's events without a key that are among the records with one.
     keyed: Vec<Content<'a>>,
@@ -81,6 +81,27 @@ fn check(known: &dyn Known, new: &Dataset) -> Result<()> {
     ensure_argument!(clocks_agree, "an append cannot change what times count: {again}");
     let labels_agree = old.label_of.iter().zip(&new.labels).all(|(&of, new)| of == new.of);
     ensure_argument!(labels_agree, "an append cannot change what labels describe");
+    let schema = new.graph.schema();
+    let mut columns = old
+        .columns
+        .events
+        .iter()
+        .zip(schema.event_columns())
+        .chain(old.columns.nodes.iter().zip(schema.node_columns()));
+    ensure_argument!(
+        columns.all(|(old, new)| old == new),
+        "an append can add features, but cannot change those of {}: {again}",
+        old.name
+    );
+    let new_types = Vec::from_iter(
+        (1..=schema.type_count()).map(|id| schema.type_name(id as _)).filter(|name| !known.has_type(name)),
+    );
+    ensure_argument!(
+        old.types + new_types.len() <= MAX_TYPES,
+        "with new ones such as {}, {} would have more than the limit of {MAX_TYPES} types: check the column that `type` names",
+        quote(new_types[0]),
+        old.name
+    );
     ensure_argument!(
         !old.is_closed,
         "{} is a benchmark with its own negatives or features, which new events would lack",
@@ -125,8 +146,8 @@ pub fn supersedes(dataset: &Dataset, new: &Dataset, keep_repeats: bool) -> bool 
     !new.keys.is_empty() && addition(dataset, new, keep_repeats).is_ok_and(|addition| addition.supersedes())
 }
 
-/// Adds the events and nodes of `new` in place. Nodes, texts and labels keep their ids, and the cost follows the new
-/// rows and the events from their first time on. After an error the dataset is as it was.
+/// Adds the events and nodes of `new` in place. Nodes, texts, types and labels keep their ids, and the cost follows
+/// the new rows and the events from their first time on. After an error the dataset is as it was.
 ///
 /// Unless `keep_repeats`, each event of the dataset cancels one equal event of `new`. So overlapping exports add up to
 /// their union, while a pair that really met twice at one time keeps both events.
@@ -147,7 +168,9 @@ pub fn extend(dataset: &mut Dataset, new: &Dataset, keep_repeats: bool) -> Resul
         texts: records.texts.texts().iter().map(|text| graph.intern_text(text)).collect(),
         labels: labels::add(&mut dataset.labels, records.labels.as_ref()),
     };
-    if !records.nodes.timelines().is_empty() || records.nodes.parts().1.iter().any(|&text| text != NO_TEXT) {
+    graph.set_columns(&records.columns);
+    let rows = Vec::from_iter(records.rows.of.iter().map(|&row| graph.intern_row(records.rows.names.texts().get(row))));
+    if records.nodes.are_described() {
         translation.copy_biographies(&records.nodes, graph.nodes_mut(), true);
     }
     dataset.node_labels.of.extend(records.node_labels.of);
@@ -155,7 +178,7 @@ pub fn extend(dataset: &mut Dataset, new: &Dataset, keep_repeats: bool) -> Resul
     if !records.keys.is_empty() {
         Arc::make_mut(&mut dataset.keys).extend(dataset.graph.events().len(), &records.keys);
     }
-    insert_events(dataset, &Vec::from_iter(records.events.iter().map(|event| translation.event(event))));
+    insert_events(dataset, &Vec::from_iter(records.events.iter().map(|event| translation.event(event))), &rows);
     Ok(added)
 }
 
@@ -164,27 +187,38 @@ fn intern(graph: &mut Graph, name: &str) -> NodeId {
     graph.nodes().find(name).unwrap_or_else(|| graph.nodes_mut().intern(name))
 }
 
-/// `added` is in time order, and its keys follow the dataset's already.
-fn insert_events(dataset: &mut Dataset, added: &[Event]) {
+/// `added` is in time order, and its keys follow the dataset's already. It has these rows, up to the last that has one.
+fn insert_events(dataset: &mut Dataset, added: &[Event], added_rows: &[RowId]) {
     let Some(earliest) = added.first() else { return };
     let graph = &mut dataset.graph;
     let first = graph.count_before(earliest.time);
     let mut tail = [&graph.events()[first..], added].concat();
     let keys = Arc::make_mut(&mut dataset.keys).tail_mut(first, first + tail.len());
+    let mut rows = Vec::new();
+    if graph.rows().1.len() > first || !added_rows.is_empty() {
+        rows.extend((first..graph.events().len()).map(|event| graph.row_id(event)).chain(added_rows.iter().copied()));
+        rows.resize(tail.len(), NO_TEXT);
+    }
     // A benchmark's own order is part of its protocol, so only a user's table gets the canonical one.
-    let names = dataset.mapping.is_some().then(|| (graph.nodes(), graph.texts(), dataset.labels.as_ref()));
-    sort::with_keys(&mut tail, keys, names);
-    let unmoved = tail.iter().zip(&graph.events()[first..]).take_while(|(new, old)| new == old).count();
-    graph.replace_events_from(first + unmoved, &tail[unmoved..], &[]);
+    let names =
+        Names { nodes: graph.nodes(), texts: graph.texts(), labels: dataset.labels.as_ref(), rows: graph.rows().0 };
+    sort::along(&mut tail, keys, &mut rows, dataset.mapping.is_some().then_some(names));
+    let stays = |&at: &usize| {
+        tail[at] == graph.events()[first + at] && rows.get(at).is_none_or(|&row| row == graph.row_id(first + at))
+    };
+    let unmoved = (0..graph.events().len() - first).take_while(stays).count();
+    graph.replace_events_from(first + unmoved, &tail[unmoved..], rows.get(unmoved..).unwrap_or_default());
 }
 
 /// What `new` adds to a dataset, by the rules of [`extend`].
 pub(crate) fn addition<'a>(known: &dyn Known, new: &'a Dataset, keep_repeats: bool) -> Result<Addition<'a>> {
     check(known, new)?;
     let graph = &new.graph;
-    let mut records = Records { node_labels: new.node_labels.clone(), ..Records::default() };
+    let mut columns = known.outline().columns.clone();
+    columns.widen(graph.schema().columns());
+    let mut records = Records { node_labels: new.node_labels.clone(), columns, ..Records::default() };
     let mut added = Added::default();
-    let describes_nodes = graph.nodes().parts().1.iter().any(|&text| text != NO_TEXT);
+    let describes_nodes = graph.nodes().has_values() || graph.nodes().parts().1.iter().any(|&text| text != NO_TEXT);
     let now = if describes_nodes { known.next_text_time()? } else { None };
     for node in 0..graph.nodes().len() as NodeId {
         add_node(known, graph, node, now, &mut records, &mut added)?;
@@ -197,6 +231,7 @@ pub(crate) fn addition<'a>(known: &dyn Known, new: &'a Dataset, keep_repeats: bo
             [event.source, event.destination].map(|node| records.nodes.intern(graph.nodes().name(node)));
         let text = records.texts.intern(graph.texts().get(event.text));
         records.keys.set(records.events.len(), new.keys.get(index));
+        records.rows.set(records.events.len(), graph.row(index));
         records.events.push(Event { source, destination, text, ..event });
         keyed.extend((fates[index] == Fate::GivesKey).then(|| new.content(index)));
     }
@@ -211,11 +246,16 @@ pub(crate) fn addition<'a>(known: &dyn Known, new: &'a Dataset, keep_repeats: bo
     if let Some(mapping) = mapping.as_mut().filter(|mapping| mapping.key.is_none() && !records.keys.is_empty()) {
         mapping.key = new.mapping.as_ref().and_then(|new| new.key.clone());
     }
+    if let Some(mapping) = &mut mapping {
+        let event_type = new.mapping.as_ref().and_then(|new| new.event_type.clone());
+        mapping.event_type = mapping.event_type.take().or(event_type.filter(|_| graph.schema().type_count() > 0));
+        mapping.set_features(&records.columns.events);
+    }
     Ok(Addition { records, added, mapping, keyed })
 }
 
-/// Adds a node of `new` to `records` if it is unknown, or has a birth or a text that is. A text without a time
-/// counts from `now`.
+/// Adds a node of `new` to `records` if it is unknown, or has a birth, a text or a value that is. One without a
+/// time counts from `now`.
 fn add_node(
     known: &dyn Known,
     new: &Graph,
@@ -231,7 +271,7 @@ fn add_node(
         added.nodes_added += 1;
     }
     let undated = new.nodes().parts().1[node as usize];
-    if undated == NO_TEXT && new.nodes().timeline(node).is_none() {
+    if undated == NO_TEXT && new.nodes().timeline(node).is_none() && new.nodes().values(node).next().is_none() {
         return Ok(());
     }
     let timeline = new.nodes().timeline(node).cloned().unwrap_or_default();
@@ -256,6 +296,15 @@ fn add_node(
         match from {
             Some(from) => records.nodes.set_text_from(own, from, text),
             None => records.nodes.set_text(own, text),
+        }
+    }
+    for (column, own_time, value) in new.nodes().values(node) {
+        let (from, packed) = (own_time.or(undated_from), pack([value]));
+        let differs = old.value_at(column, from) != Some(&packed);
+        if differs || own_time.is_some() && !old.values.contains_key(&(column, from)) {
+            is_changed |= differs;
+            let own = records.nodes.intern(name);
+            records.nodes.set_value(own, column, from, value);
         }
     }
     added.node_texts_changed += usize::from(is_known && is_changed);

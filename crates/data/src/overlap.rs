@@ -59,14 +59,15 @@ fn cancel(known: &dyn Known, new: &Dataset, events: Range<usize>, fates: &mut [F
     // The counts of those without a key, and of those with one that no new row has.
     let mut present: HashMap<_, [usize; 2]> = HashMap::new();
     for event in found.iter().filter(|event| event.key.is_empty() || new.keys.names.find(&event.key).is_none()) {
-        let counts = present.entry((pairs[event.pair], ids::normalized(&event.text), event.label.as_deref()));
+        let counts =
+            present.entry((pairs[event.pair], ids::normalized(&event.text), event.label.as_deref(), &*event.row));
         counts.or_default()[usize::from(!event.key.is_empty())] += 1;
     }
     for index in open {
         let event = &graph.events()[index];
         let text = ids::normalized(graph.texts().get(event.text));
         let label = labels::name_of(new.labels.as_ref(), event);
-        let Some([plain, keyed]) = present.get_mut(&(names(index), text, label)) else { continue };
+        let Some([plain, keyed]) = present.get_mut(&(names(index), text, label, graph.row(index))) else { continue };
         fates[index] = match new.keys.get(index) {
             "" if take_one(Some(keyed)) || take_one(Some(plain)) => Fate::Present,
             _ if take_one(Some(plain)) => Fate::GivesKey,

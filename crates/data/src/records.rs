@@ -5,13 +5,15 @@
 
 use std::sync::Arc;
 
-use cross_graph::{Clock, Event, Graph, NO_LABEL, NO_TEXT, NodeId, Nodes, TextId, TextInterner, Texts};
+use cross_graph::{
+    Clock, Columns, Event, EventStrings, Graph, NO_LABEL, NO_TEXT, NodeId, Nodes, TextId, TextInterner, Texts,
+};
 
 use crate::{
     dataset::Dataset,
     keys::Keys,
     labels::{self, Labels, NodeLabels},
-    sort,
+    sort::{self, Names},
 };
 
 /// The part of a dataset that grows.
@@ -23,6 +25,9 @@ pub(crate) struct Records {
     pub labels: Option<Labels>,
     pub node_labels: NodeLabels,
     pub keys: Keys,
+    /// The events' packed rows, and the columns of those and of the nodes' values.
+    pub rows: EventStrings,
+    pub columns: Columns,
 }
 
 /// The numbers that the nodes, texts and labels of some records have in the dataset that they join.
@@ -43,12 +48,16 @@ impl Translation {
         }
     }
 
-    /// Gives `nodes` the texts and births of `new`, in place of any that they have for the same time. An empty
+    /// Gives `nodes` the texts, values and births of `new`, in place of any that they have for the same time. An empty
     /// text withdraws the one for its time. Unless `nodes` are a `whole` dataset's, it is kept for records further back.
     pub fn copy_biographies(&self, new: &Nodes, nodes: &mut Nodes, whole: bool) {
         for (&node, &text) in self.nodes.iter().zip(new.parts().1).filter(|&(_, &text)| text != NO_TEXT) {
             nodes.set_text(node, self.texts[text as usize]);
         }
+        (0..)
+            .zip(&self.nodes)
+            .take_while(|_| new.has_values())
+            .for_each(|(own, &node)| nodes.copy_values(node, new, own));
         for (own, timeline) in new.timelines() {
             let node = self.nodes[own as usize];
             timeline.birth.into_iter().for_each(|birth| nodes.set_birth(node, birth));
@@ -66,6 +75,7 @@ impl Translation {
 impl Records {
     /// A copy of a dataset's, which has no features.
     pub fn of(dataset: &Dataset) -> Records {
+        let (rows, of) = dataset.graph.rows();
         Records {
             nodes: dataset.graph.nodes().clone(),
             texts: dataset.graph.texts().clone().into(),
@@ -73,6 +83,8 @@ impl Records {
             labels: dataset.labels.clone(),
             node_labels: dataset.node_labels.clone(),
             keys: Keys::clone(&dataset.keys),
+            rows: EventStrings { names: rows.clone().into(), of: of.to_vec() },
+            columns: dataset.graph.schema().columns().clone(),
         }
     }
 
@@ -88,6 +100,8 @@ impl Records {
             };
             translation.copy_biographies(&new.nodes, &mut self.nodes, is_whole);
             self.keys.extend(self.events.len(), &new.keys);
+            self.rows.extend(self.events.len(), &new.rows);
+            self.columns.widen(&new.columns);
             self.events.reserve_exact(new.events.len());
             self.events.extend(new.events.iter().map(|event| translation.event(event)));
             self.node_labels.of.extend(new.node_labels.of);
@@ -99,7 +113,7 @@ impl Records {
         if is_canonical { self.renumbered() } else { self }
     }
 
-    /// Sorts the events, and numbers nodes and texts by first appearance.
+    /// Sorts the events, and numbers nodes, texts, rows and types by first appearance.
     pub fn canonical(mut self) -> Records {
         self.sort_from(0, true);
         self.renumbered()
@@ -108,13 +122,24 @@ impl Records {
     /// Sorts the events from index `first` on. Unless `is_canonical`, simultaneous ones keep their order.
     pub fn sort_from(&mut self, first: usize, is_canonical: bool) {
         let keys = self.keys.tail_mut(first, self.events.len());
-        let names = is_canonical.then(|| (&self.nodes, self.texts.texts(), self.labels.as_ref()));
-        sort::with_keys(&mut self.events[first..], keys, names);
+        let count = self.events.len();
+        if self.rows.of.len() > first {
+            self.rows.of.resize(count, NO_TEXT);
+        }
+        let EventStrings { names: rows, of } = &mut self.rows;
+        let names =
+            Names { nodes: &self.nodes, texts: self.texts.texts(), labels: self.labels.as_ref(), rows: rows.texts() };
+        sort::along(
+            &mut self.events[first..],
+            keys,
+            of.get_mut(first..).unwrap_or_default(),
+            is_canonical.then_some(names),
+        );
     }
 
-    /// Nodes without events come last, by name. Texts that nothing uses are dropped.
+    /// Nodes without events come last, by name. Texts, rows and values that nothing uses are dropped.
     fn renumbered(self) -> Records {
-        let Records { nodes, texts, mut events, labels, node_labels, keys } = self;
+        let Records { nodes, texts, mut events, mut rows, .. } = self;
         let texts = texts.finish();
         let mut new_nodes = Renumbering::new(nodes.len());
         let mut new_texts = Renumbering::new(texts.len());
@@ -140,9 +165,16 @@ impl Records {
                 .iter()
                 .for_each(|&(time, text)| renumbered.set_text_from(node, time, new_texts.number(text)));
         }
+        for (node, &old) in (0..).zip(&new_nodes.old).take_while(|_| nodes.has_values()) {
+            renumbered.copy_values(node, &nodes, old);
+        }
+        let mut new_rows = Renumbering::new(rows.names.texts().len());
+        new_rows.number(NO_TEXT);
+        rows.of.iter_mut().for_each(|row| *row = new_rows.number(*row));
+        rows.names = new_rows.reorder(rows.names.texts()).into();
         let is_unchanged = new_texts.old.iter().copied().eq(0..texts.len() as TextId);
         let texts = if is_unchanged { texts } else { new_texts.reorder(&texts) };
-        Records { nodes: renumbered, texts: texts.into(), events, labels, node_labels, keys }
+        Records { nodes: renumbered, texts: texts.into(), events, rows, ..self }
     }
 
     pub fn into_dataset(self, clock: Clock) -> Dataset {
@@ -152,8 +184,9 @@ impl Records {
 
 impl Dataset {
     /// A copy of the dataset with other events and nodes.
-    pub(crate) fn with_records(&self, Records { nodes, texts, events, labels, node_labels, keys }: Records) -> Dataset {
-        let graph = Graph::new(nodes, texts.finish(), events, self.graph.clock().clone());
+    pub(crate) fn with_records(&self, records: Records) -> Dataset {
+        let Records { nodes, texts, events, labels, node_labels, keys, rows, columns } = records;
+        let graph = Graph::with_rows(nodes, texts.finish(), events, self.graph.clock().clone(), rows, columns);
         Dataset { graph, labels, node_labels, keys: Arc::new(keys), ..self.clone() }
     }
 }

@@ -1,43 +1,54 @@
-//! The canonical order of events: by time, and then by source, destination, text and label.
+//! The canonical order of events: by time, and then by source, destination, text, label and row.
 
 use std::borrow::Borrow;
 
-use cross_graph::{Event, NodeId, Nodes, TextId, Texts};
+use cross_graph::{Event, NO_TEXT, NodeId, Nodes, RowId, TextId, Texts};
 
 use crate::labels::{self, Labels};
 
 const BUCKETS: usize = 4096;
 
 /// What the numbers in some events stand for.
-pub(crate) type Names<'a> = (&'a Nodes, &'a Texts, Option<&'a Labels>);
+#[derive(Clone, Copy)]
+pub(crate) struct Names<'a> {
+    pub nodes: &'a Nodes,
+    pub texts: &'a Texts,
+    pub labels: Option<&'a Labels>,
+    pub rows: &'a Texts,
+}
 
-/// An event with what follows it through a sort.
-struct Keyed(Event, TextId);
+/// An event with its key and its row, which follow it through a sort.
+struct Followed(Event, TextId, RowId);
 
-impl Borrow<Event> for Keyed {
+impl Borrow<Event> for Followed {
     fn borrow(&self) -> &Event {
         &self.0
     }
 }
 
-/// Sorts events, with their `keys` if they have any. Without `names`, simultaneous events keep their order.
-pub(crate) fn with_keys(events: &mut [Event], keys: &mut [TextId], names: Option<Names>) {
-    if keys.is_empty() {
-        return sort(events, names);
+/// Sorts events, with their `keys` and `rows` if they have any. Without `names`, simultaneous events keep their order.
+pub(crate) fn along(events: &mut [Event], keys: &mut [TextId], rows: &mut [RowId], names: Option<Names>) {
+    if keys.is_empty() && rows.is_empty() {
+        return sort(events, names, |_| NO_TEXT);
     }
-    let mut keyed = Vec::from_iter(events.iter().zip(&*keys).map(|(&event, &key)| Keyed(event, key)));
-    sort(&mut keyed, names);
-    for (index, Keyed(event, key)) in keyed.into_iter().enumerate() {
-        (events[index], keys[index]) = (event, key);
-    }
+    let id = |ids: &[u32], index: usize| ids.get(index).copied().unwrap_or(NO_TEXT);
+    let mut all =
+        Vec::from_iter(events.iter().zip(0..).map(|(&event, at)| Followed(event, id(keys, at), id(rows, at))));
+    sort(&mut all, names, |followed| followed.2);
+    events.iter_mut().zip(&all).for_each(|(event, followed)| *event = followed.0);
+    keys.iter_mut().zip(&all).for_each(|(key, followed)| *key = followed.1);
+    rows.iter_mut().zip(&all).for_each(|(row, followed)| *row = followed.2);
 }
 
-fn sort<E: Borrow<Event>>(events: &mut [E], names: Option<Names>) {
-    let Some((nodes, texts, labels)) = names else { return events.sort_by_key(|event| event.borrow().time) };
+fn sort<E: Borrow<Event>>(events: &mut [E], names: Option<Names>, row: impl Fn(&E) -> RowId) {
+    let Some(Names { nodes, texts, labels, rows }) = names else {
+        return events.sort_by_key(|event| event.borrow().time);
+    };
     by_time(events);
-    let said = |a: &Event, b: &Event| {
-        let label = |event| labels::name_of(labels, event).map(labels::sort_key);
-        texts.get(a.text).cmp(texts.get(b.text)).then_with(|| label(a).cmp(&label(b)))
+    let said = |a: &E, b: &E| {
+        let text = |event: &E| texts.get(event.borrow().text);
+        let rest = |event: &E| (labels::name_of(labels, event.borrow()).map(labels::sort_key), rows.get(row(event)));
+        text(a).cmp(text(b)).then_with(|| rest(a).cmp(&rest(b)))
     };
     let is_tie = |a: &E, b: &E| a.borrow().time == b.borrow().time;
     let ties = events.windows(2).filter(|pair| is_tie(&pair[0], &pair[1])).count();
@@ -46,13 +57,13 @@ fn sort<E: Borrow<Event>>(events: &mut [E], names: Option<Names>) {
     if ties > nodes.len() {
         let ranks = ranks(nodes);
         let ends = |event: &Event| (ranks[event.source as usize], ranks[event.destination as usize]);
-        let order = |a: &Event, b: &Event| ends(a).cmp(&ends(b)).then_with(|| said(a, b));
-        groups.for_each(|group| group.sort_unstable_by(|a, b| order(a.borrow(), b.borrow())));
+        let order = |a: &E, b: &E| ends(a.borrow()).cmp(&ends(b.borrow())).then_with(|| said(a, b));
+        groups.for_each(|group| group.sort_unstable_by(order));
     } else {
         let name = |a: NodeId, b: NodeId| nodes.name(a).cmp(nodes.name(b));
         let ends = |a: &Event, b: &Event| name(a.source, b.source).then_with(|| name(a.destination, b.destination));
-        let order = |a: &Event, b: &Event| ends(a, b).then_with(|| said(a, b));
-        groups.for_each(|group| group.sort_unstable_by(|a, b| order(a.borrow(), b.borrow())));
+        let order = |a: &E, b: &E| ends(a.borrow(), b.borrow()).then_with(|| said(a, b));
+        groups.for_each(|group| group.sort_unstable_by(order));
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use cross_graph::{Event, Features, Graph, NO_TEXT, NodeId, Nodes, TextId, TextInterner, Time};
+use cross_graph::{Event, EventStrings, Features, Graph, NO_TEXT, NodeId, Nodes, TextId, TextInterner, Time};
 
 use crate::{dataset::Dataset, labels, negatives::GivenNegatives, records::Records};
 
@@ -13,8 +13,9 @@ impl Dataset {
         self.subset(|_| true, |node| (node == erased).then_some(false))
     }
 
-    /// A copy with the events that are kept, by index, and whose ends are. Texts and keys that nothing has any more go,
-    /// and so does a node that was known only from the events that go, unless `keeps_node` has a say on it.
+    /// A copy with the events that are kept, by index, and whose ends are. Texts, keys, types and categories that
+    /// nothing has any more go, and so does a node that was known only from the events that go, unless `keeps_node` has
+    /// a say on it.
     pub(crate) fn subset(
         &self,
         keeps_event: impl Fn(usize) -> bool,
@@ -42,6 +43,7 @@ impl Dataset {
             for (from, text) in self.dated_texts(node, &is_kept) {
                 nodes.set_text_from(copy, from, texts.copy(text));
             }
+            nodes.copy_values(copy, graph.nodes(), node);
             copy
         };
         let stays =
@@ -73,7 +75,7 @@ impl Dataset {
         }
         let subset = Dataset {
             labels: self.labels.clone().and_then(|labels| labels::sorted(labels, &mut events)),
-            graph: texts.into_graph(nodes, events),
+            graph: texts.into_graph(nodes, events, graph.rows_of(kept.iter().copied())),
             keys: Arc::new(self.keys.select(kept.iter().copied())),
             negatives,
             unscored: unscored.map(|event| event as u32).collect(),
@@ -117,6 +119,7 @@ impl Dataset {
         history.is_empty()
             || nodes.parts().1[node as usize] != NO_TEXT
             || nodes.timeline(node).is_some_and(|own| own.birth.is_some() || own.texts.iter().any(is_given))
+            || nodes.values(node).next().is_some()
             || self.node_labels.of.contains_key(nodes.name(node))
     }
 }
@@ -149,11 +152,13 @@ impl<'a> TextCopies<'a> {
         })
     }
 
-    fn into_graph(self, nodes: Nodes, events: Vec<Event>) -> Graph {
+    fn into_graph(self, nodes: Nodes, events: Vec<Event>, rows: EventStrings) -> Graph {
         let (width, clock) = (self.graph.features().width(), self.graph.clock().clone());
         match Features::from_parts(width, self.rows).filter(|_| width > 0) {
             Some(features) => Graph::with_features(nodes, features, events, clock),
-            None => Graph::new(nodes, self.texts.finish(), events, clock),
+            None => {
+                Graph::with_rows(nodes, self.texts.finish(), events, clock, rows, self.graph.schema().columns().clone())
+            }
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The view that makes the future unreachable.
 
 use crate::{
-    Clock, Event, EventId, EventType, Graph, Link, NO_TEXT, NodeId, Random, Schema, Summary, TextId, Time, Value,
+    Clock, Event, EventId, EventType, Graph, Link, NO_TEXT, NodeId, Random, RowId, Schema, Summary, TextId, Time, Value,
 };
 
 /// A graph and its summaries up to a moment. No method reveals anything later, not even a count.
@@ -184,6 +184,12 @@ impl<'a> Past<'a> {
     #[inline]
     pub fn event_value(&self, event: EventId, column: usize) -> Value<'a> {
         self.graph.event_value(self.visible(event), column)
+    }
+
+    /// A number that two visible events share if their types and values are equal.
+    #[inline]
+    pub fn event_row(&self, event: EventId) -> RowId {
+        self.graph.row_id(self.visible(event))
     }
 
     #[inline]

@@ -41,6 +41,15 @@ pub struct Columns {
     pub nodes: Vec<Column>,
 }
 
+impl Columns {
+    /// Adds the columns that `other` has beyond these.
+    pub fn widen(&mut self, other: &Columns) {
+        for (own, other) in [(&mut self.events, &other.events), (&mut self.nodes, &other.nodes)] {
+            own.extend_from_slice(other.get(own.len()..).unwrap_or_default());
+        }
+    }
+}
+
 /// A graph's types and columns. Their numbers stay the same when the graph is filtered, or grows in place.
 #[derive(Clone, Debug, Default)]
 pub struct Schema {

@@ -73,6 +73,8 @@ fn questions_are_answered_as_they_would_be_and_changes_are_refused() {
         "backtest run --every 14d".to_owned(),
         "evaluate run --max-queries 5".to_owned(),
         "audit run --times 1".to_owned(),
+        "data undo mail --dry-run".to_owned(),
+        format!("data delete mail --source {ANN} --dry-run"),
     ];
     // The appended texts have no vectors at first, and in the end they have.
     let unprepared = expect(0, Frozen::new(&sandbox).command(&questions[0]).arg("--json")).json();

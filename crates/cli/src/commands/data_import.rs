@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cross_data::{Appended, End, Import, Kinds, LabelOf, Mapping, format_time};
+use cross_data::{Appended, Decimal, End, Import, Kinds, LabelOf, Mapping, format_time};
 use cross_engine::ResourceKind;
 use cross_report::{Table, count};
 use serde_json::json;
@@ -64,6 +64,24 @@ pub struct Reading {
     /// A text that describes the destination and not the event, such as an item's name; may be repeated
     #[arg(long, value_name = "COLUMN")]
     destination_text: Vec<String>,
+    /// What kind of event it is, such as a view, a purchase or a return
+    #[arg(id = "type", long = "type", value_name = "COLUMN")]
+    event_type: Option<String>,
+    /// Give these rows no types, although the dataset's have some
+    #[arg(long, conflicts_with = "type")]
+    no_type: bool,
+    /// A number or a category that was known when the event happened, such as a price; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    feature: Vec<String>,
+    /// Give these rows no features, although the dataset's have some
+    #[arg(long, conflicts_with = "feature")]
+    no_features: bool,
+    /// A feature of events or nodes whose cells are codes, although they look like numbers; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    as_category: Vec<String>,
+    /// What comes before a feature's decimals, where numbers such as 1,234 do not show it
+    #[arg(long, value_name = "MARK", value_parser = choice::<Decimal>("point comma"))]
+    decimal: Option<Decimal>,
     /// A class to keep with each event
     #[arg(long, value_name = "COLUMN", requires = "label_of")]
     label: Option<String>,
@@ -79,7 +97,7 @@ pub struct Reading {
     /// Whether an id means the same node at both ends (one), or two things such as a user and an item (two)
     #[arg(long, value_parser = choice::<Kinds>("one two"))]
     kinds: Option<Kinds>,
-    /// An id that looks like a missing value, such as NA; may be repeated
+    /// An id, a type or a category that looks like a missing value, such as NA; may be repeated
     #[arg(long, value_name = "ID", allow_hyphen_values = true)]
     not_missing: Vec<String>,
     /// A table of the nodes' own texts; may be repeated
@@ -97,10 +115,13 @@ pub struct Reading {
     /// The text in a table of nodes; may be repeated
     #[arg(long, value_name = "COLUMN")]
     node_text: Vec<String>,
+    /// A number or a category in a table of nodes; may be repeated
+    #[arg(long, value_name = "COLUMN")]
+    node_feature: Vec<String>,
     /// The classes in a table of nodes, with | or ; between several; they are kept out of the text
     #[arg(long, value_name = "COLUMN")]
     node_label: Option<String>,
-    /// When a node came to exist, or got the row's text, in a table of nodes; `none` if the texts never changed
+    /// When a node came to exist, or got the row's text and features, in a table of nodes; `none` if they never changed
     #[arg(long, value_name = "COLUMN")]
     node_time: Option<String>,
     /// The prompt that summarises this dataset by default, such as mail, events or reviews
@@ -124,7 +145,8 @@ impl Reading {
         if let Some(prompt) = &self.domain {
             app.workspace.resource(ResourceKind::Prompts, prompt)?;
         }
-        let plain = self.table.import(files);
+        let mut plain = self.table.import(files);
+        plain.options.decimal = self.decimal;
         let mapping = Mapping {
             source: self.source,
             destination: self.destination,
@@ -134,6 +156,10 @@ impl Reading {
             destination_text: self.destination_text,
             label: self.label.zip(self.label_of),
             key: self.key.or(self.no_key.then(String::new)),
+            event_type: self.event_type.or(self.no_type.then(String::new)),
+            features: (self.no_features || !self.feature.is_empty()).then_some(self.feature),
+            as_category: self.as_category,
+            node_features: self.node_feature,
             kinds: self.kinds,
             not_missing: self.not_missing,
             node_id: self.node_id,
@@ -172,7 +198,7 @@ pub fn import(args: ImportArgs, app: &App) -> Result<()> {
 /// Prints only the figures that an append knows without reading the whole dataset.
 pub fn append(args: AppendArgs, app: &App) -> Result<()> {
     let import = args.reading.of(args.files, app)?;
-    let Appended { name, added, totals, clock, mapping, notes, .. } =
+    let Appended { name, added, totals, types, clock, mapping, notes, .. } =
         app.workspace.library().append(&args.dataset, &import)?;
     notes.iter().for_each(|note| app.note(note));
     let [first, last] = totals.span.unwrap_or_default().map(|time| format_time(time, &clock));
@@ -189,6 +215,7 @@ pub fn append(args: AppendArgs, app: &App) -> Result<()> {
             "first": first,
             "last": last,
             "has_text": totals.has_text,
+            "types": types,
             "mapping": mapping,
             "events_added": added.events_added,
             "events_present": added.events_present,
@@ -215,7 +242,7 @@ pub fn append(args: AppendArgs, app: &App) -> Result<()> {
         app.note(format!("events that a row with their key replaced: {}", count(added.events_replaced)));
     }
     if added.node_texts_changed > 0 {
-        app.note(format!("nodes whose text changed: {}", count(added.node_texts_changed)));
+        app.note(format!("nodes whose text or features changed: {}", count(added.node_texts_changed)));
     }
     Ok(())
 }

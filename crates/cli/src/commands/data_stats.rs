@@ -1,12 +1,35 @@
 //! A dataset's statistics for a person, as `cross data stats` and an import print them.
 
+use std::{cmp::Reverse, collections::BTreeMap};
+
 use anyhow::Result;
+use cross_common::quote;
 use cross_data::{Dataset, format_time};
-use cross_graph::{Degrees, Stats};
+use cross_graph::{Column, ColumnKind, Degrees, Stats};
 use cross_report::{Table, count};
 use serde_json::{Value, json};
 
 use crate::app::App;
+
+const MAX_TYPES_SHOWN: usize = 5;
+
+/// The number of types, and the commonest with their events.
+fn types_row(types: &BTreeMap<String, usize>) -> String {
+    let mut sorted = Vec::from_iter(types);
+    sorted.sort_by_key(|&(_, &events)| Reverse(events));
+    let shown =
+        sorted.iter().take(MAX_TYPES_SHOWN).map(|&(name, &events)| format!("{} ({})", quote(name), count(events)));
+    let more = if types.len() > MAX_TYPES_SHOWN { ", …" } else { "" };
+    format!("{}: {}{more}", count(types.len()), Vec::from_iter(shown).join(", "))
+}
+
+fn features_row(columns: &[Column]) -> String {
+    let shown = |Column { name, kind }: &Column| match kind {
+        ColumnKind::Number => format!("{name} (numbers)"),
+        ColumnKind::Category => format!("{name} (categories)"),
+    };
+    Vec::from_iter(columns.iter().map(shown)).join(", ")
+}
 
 /// The nodes that have events, those at each end if no node is at both, and the `idle` ones.
 pub(super) fn nodes_row([nodes, sources, destinations]: [usize; 3], idle: usize) -> String {
@@ -31,6 +54,8 @@ pub(super) fn show(dataset: &Dataset, app: &App) -> Result<()> {
             "first": first,
             "last": last,
             "has_text": graph.has_text(),
+            "features": graph.schema().event_columns(),
+            "node_features": graph.schema().node_columns(),
             "labels": dataset.labels,
             "labelled_nodes": dataset.node_labels.of.len(),
             "mapping": dataset.mapping,
@@ -62,6 +87,14 @@ pub(super) fn show(dataset: &Dataset, app: &App) -> Result<()> {
         0 => table.row(["distinct texts", &count(graph.texts().len().saturating_sub(1))]),
         width => table.row(["features", &count(width - 1)]),
     };
+    if !stats.types.is_empty() {
+        table.row(["types", &types_row(&stats.types)]);
+    }
+    let features =
+        [("event features", graph.schema().event_columns()), ("node features", graph.schema().node_columns())];
+    for (heading, columns) in features.into_iter().filter(|(_, columns)| !columns.is_empty()) {
+        table.row([heading, &features_row(columns)]);
+    }
     if let Some(labels) = &dataset.labels {
         table.row(["classes", &count(labels.names.len())]);
     }

@@ -67,7 +67,7 @@ pub enum Command {
     /// Have a language model summarise each node over time, into the cache
     Summarize(summarize::Args),
     /// List, describe, fetch, import, extend and erase datasets
-    Data(data::Args),
+    Data(Box<data::Args>),
     /// Read, export and import what was written
     Summaries(summaries::Args),
     /// Edit, try and compare the prompts for summaries
@@ -128,7 +128,7 @@ impl Command {
             }
             Command::Models => models::run(app),
             Command::Summarize(args) => summarize::run(args, app),
-            Command::Data(args) => data::run(args, app),
+            Command::Data(args) => data::run(*args, app),
             Command::Summaries(args) => summaries::run(args, app),
             Command::Wl(args) => wl::run(args, app),
         }

@@ -2,18 +2,20 @@
 
 use std::{
     borrow::Cow,
+    collections::BTreeMap,
     fs,
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use anyhow::{Context, Result};
-use arrow_array::{ArrayRef, RecordBatch};
-use cross_graph::{NO_TEXT, NodeId, TextId, Time};
+use arrow_array::{ArrayRef, Float64Array, RecordBatch};
+use cross_graph::{Column, ColumnKind, NO_TEXT, NodeId, TextId, Time, Value};
 use serde::Serialize;
 
 use super::{
     batch::{batch, text_array},
-    form::{BETWEEN_CLASSES, DOMAINS, Form, MARK, cell, escaped},
+    form::{BETWEEN_CLASSES, DOMAINS, Form, MARK, cell, escaped, heading},
     format::Format,
 };
 use crate::{dataset::Dataset, ids::End, known::Known, labels, time::format_time};
@@ -36,12 +38,22 @@ pub fn nodes_path(path: &Path) -> PathBuf {
     path.with_extension(format!("nodes.{}", path.extension().unwrap_or_default().to_string_lossy()))
 }
 
-/// One of a node's texts. Its first row also has what holds for the node as a whole.
+/// What a node has from one time on. Its first row also has what holds for the node as a whole.
 struct NodeRow {
     node: NodeId,
     since: Option<Time>,
     text: TextId,
     is_first: bool,
+}
+
+/// A feature's cells. Only Parquet keeps a number exact, and a column without any, so the other formats get text.
+fn feature<'a>(column: &Column, values: impl Iterator<Item = Value<'a>>, format: Format) -> (String, ArrayRef) {
+    let number = |value| if let Value::Number(number) = value { Some(number) } else { None };
+    let cells = match (column.kind, format) {
+        (ColumnKind::Number, Format::Parquet) => Arc::new(Float64Array::from_iter(values.map(number))),
+        _ => text_array(values.map(|value| cell(&value.to_string()).into_owned())),
+    };
+    (heading(column), cells)
 }
 
 impl Dataset {
@@ -50,7 +62,7 @@ impl Dataset {
     pub fn export(&self, path: &Path) -> Result<Exported> {
         let format = Format::of_path(path)?;
         let twin = nodes_path(path);
-        let nodes = self.node_table();
+        let nodes = self.node_table(format);
         match &nodes {
             Some(nodes) => format.save(nodes, &twin)?,
             None if twin.exists() => {
@@ -58,7 +70,7 @@ impl Dataset {
             }
             None => {}
         }
-        format.save(&self.event_table(), path)?;
+        format.save(&self.event_table(format), path)?;
         let left_out = [
             (self.graph.features().width() > 0, "numeric features, without which its fingerprint differs"),
             (self.split.is_some() || self.node_labels.split.is_some() || !self.unscored.is_empty(), "own split"),
@@ -86,10 +98,18 @@ impl Dataset {
         }
     }
 
-    /// The columns that are wanted, and the one that marks an export.
-    fn marked<const N: usize>(&self, rows: usize, columns: [(&str, Option<ArrayRef>); N]) -> RecordBatch {
+    /// The columns that are wanted, the features, and the column that marks an export.
+    fn marked<const N: usize>(
+        &self,
+        rows: usize,
+        columns: [(&str, Option<ArrayRef>); N],
+        features: &[(String, ArrayRef)],
+    ) -> RecordBatch {
         let mark = text_array(std::iter::repeat_n(self.form().to_string().as_str(), rows));
-        batch(columns.into_iter().filter_map(|(name, cells)| Some((name, cells?))).chain([(MARK, mark)]))
+        let features = features.iter().map(|(heading, cells)| (heading.as_str(), cells.clone()));
+        batch(
+            columns.into_iter().filter_map(|(name, cells)| Some((name, cells?))).chain(features).chain([(MARK, mark)]),
+        )
     }
 
     fn id_cell(&self, node: NodeId) -> Cow<'_, str> {
@@ -100,21 +120,26 @@ impl Dataset {
         cell(self.graph.texts().get(text))
     }
 
-    fn event_table(&self) -> RecordBatch {
+    fn event_table(&self, format: Format) -> RecordBatch {
         let (events, labels) = (self.graph.events(), self.labels.as_ref());
         let each = || events.iter();
         let times = |clock| text_array(each().map(|event| format_time(event.time, &clock)));
         let classes = |_| text_array(each().map(|event| cell(labels::name_of(labels, event).unwrap_or_default())));
         let keys = || text_array((0..events.len()).map(|event| cell(self.keys.get(event))));
+        let (graph, schema) = (&self.graph, self.graph.schema());
+        let types = || text_array((0..events.len()).map(|event| cell(schema.type_name(graph.event_type(event)))));
+        let of_column =
+            |(at, column)| feature(column, (0..events.len()).map(|event| graph.event_value(event, at)), format);
         let columns = [
             ("source", Some(text_array(each().map(|event| self.id_cell(event.source))))),
             ("destination", Some(text_array(each().map(|event| self.id_cell(event.destination))))),
             ("time", self.form().clock.map(times)),
             ("text", Some(text_array(each().map(|event| self.text_cell(event.text))))),
+            ("type", (schema.type_count() > 0).then(types)),
             ("label", labels.map(classes)),
             ("key", (!self.keys.is_empty()).then(keys)),
         ];
-        self.marked(events.len(), columns)
+        self.marked(events.len(), columns, &Vec::from_iter(schema.event_columns().iter().enumerate().map(of_column)))
     }
 
     /// The rows of a node: none if its events say all about it.
@@ -125,12 +150,17 @@ impl Dataset {
         let is_worth_a_row = nodes.timeline(node).is_some()
             || self.node_labels.of.contains_key(nodes.name(node))
             || self.graph.through(Time::MAX).history(node).is_empty();
-        let undated = (undated != NO_TEXT || dated.is_empty() && is_worth_a_row).then_some((None, undated));
-        let texts = undated.into_iter().chain(dated.iter().map(|&(since, text)| (Some(since), text)));
-        texts.enumerate().map(|(index, (since, text))| NodeRow { node, since, text, is_first: index == 0 }).collect()
+        let mut texts = BTreeMap::from_iter(nodes.values(node).map(|(_, since, _)| (since, NO_TEXT)));
+        texts.extend(dated.iter().map(|&(since, text)| (Some(since), text)));
+        texts.extend((undated != NO_TEXT || texts.is_empty() && is_worth_a_row).then_some((None, undated)));
+        texts
+            .into_iter()
+            .enumerate()
+            .map(|(index, (since, text))| NodeRow { node, since, text, is_first: index == 0 })
+            .collect()
     }
 
-    fn node_table(&self) -> Option<RecordBatch> {
+    fn node_table(&self, format: Format) -> Option<RecordBatch> {
         let nodes = self.graph.nodes();
         let rows = Vec::from_iter((0..nodes.len() as NodeId).flat_map(|node| self.node_rows(node)));
         let filled = |cells: Vec<String>| cells.iter().any(|cell| !cell.is_empty()).then(|| text_array(cells));
@@ -152,6 +182,9 @@ impl Dataset {
             ("born", times(&|row| nodes.timeline(row.node)?.birth.filter(|_| row.is_first))),
             ("label", filled(rows.iter().map(classes).collect())),
         ];
-        (!rows.is_empty()).then(|| self.marked(rows.len(), columns))
+        let of_column =
+            |(at, column)| feature(column, rows.iter().map(|row| nodes.value_from(row.node, at, row.since)), format);
+        let features = Vec::from_iter(self.graph.schema().node_columns().iter().enumerate().map(of_column));
+        (!rows.is_empty()).then(|| self.marked(rows.len(), columns, &features))
     }
 }

@@ -4,7 +4,7 @@ use std::{borrow::Cow, fmt};
 
 use anyhow::{Context, Result, bail};
 use cross_common::quote;
-use cross_graph::Clock;
+use cross_graph::{Clock, Column, ColumnKind};
 
 use crate::{formula, labels::LabelOf, table::is_padding};
 
@@ -19,6 +19,8 @@ const CLOCKS: [(Option<Clock>, &str); 4] =
     [(Some(Clock::Unix), "dates"), (Some(Clock::Steps), "steps"), (Some(Clock::Days), "days"), (None, "static")];
 const LABELS: [(LabelOf, &str); 3] =
     [(LabelOf::Edge, "edge-labels"), (LabelOf::Source, "source-labels"), (LabelOf::Destination, "destination-labels")];
+/// What the heading of a feature begins with.
+const KINDS: [(ColumnKind, &str); 2] = [(ColumnKind::Number, "number:"), (ColumnKind::Category, "category:")];
 pub(super) const DOMAINS: [&str; 3] = ["mail", "reviews", "events"];
 
 /// What an export's other cells do not show. It is written as in `two-kinds/dates/reviews`.
@@ -65,6 +67,18 @@ impl fmt::Display for Form {
         ];
         out.write_str(&Vec::from_iter(words.into_iter().flatten()).join("/"))
     }
+}
+
+/// The heading of a feature, such as `number:price`.
+pub(super) fn heading(Column { name, kind }: &Column) -> String {
+    let lead = KINDS.iter().find(|(own, _)| own == kind).map_or("", |(_, lead)| lead);
+    [lead, &if formula::defuse(name) == **name { cell(name) } else { escaped(name).into() }].concat()
+}
+
+/// The feature that has this [`heading`], if any.
+pub(crate) fn column(heading: &str) -> Result<Option<Column>> {
+    let found = KINDS.iter().find_map(|&(kind, lead)| Some((kind, heading.strip_prefix(lead)?)));
+    found.map(|(kind, name)| Ok(Column { name: text(name)?.into_owned(), kind })).transpose()
 }
 
 /// A text as a cell. The few that a reader of tables would change, such as those with spaces around them, are escaped.

@@ -17,16 +17,27 @@ impl BadRows {
         BadRows { skip, count: 0, first: Vec::new() }
     }
 
-    /// `error` names the file and the row.
-    pub fn meet(&mut self, error: anyhow::Error) -> Result<()> {
+    /// Whether a bad row is now only counted, so that nobody needs to say what is wrong with it.
+    pub fn only_counts(&self) -> bool {
+        self.first.len() == SHOWN
+    }
+
+    /// Counts a bad row, once they are [only counted](BadRows::only_counts).
+    pub fn count(&mut self) {
+        self.count += 1;
+    }
+
+    /// `error` names the file and the row. It is made only if it is shown, since an error may capture a backtrace.
+    pub fn meet(&mut self, error: impl FnOnce() -> anyhow::Error) -> Result<()> {
         if !self.skip {
             return Err(invalid_data!(
-                "{error:#}\nCorrect the row, or import with `skip_bad_rows` to leave out such rows."
+                "{:#}\nCorrect the row, or import with `skip_bad_rows` to leave out such rows.",
+                error()
             ));
         }
-        self.count += 1;
-        if self.first.len() < SHOWN {
-            self.first.push(format!("{error:#}"));
+        self.count();
+        if !self.only_counts() {
+            self.first.push(format!("{:#}", error()));
         }
         Ok(())
     }

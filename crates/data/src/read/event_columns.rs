@@ -35,6 +35,8 @@ pub(crate) struct EventColumns {
     pub destination_texts: Vec<usize>,
     pub label: Option<(usize, LabelOf)>,
     pub key: Option<usize>,
+    pub event_type: Option<usize>,
+    pub features: Vec<usize>,
 }
 
 /// Finds a dataset's remembered columns in a new table.
@@ -98,10 +100,46 @@ fn time(table: &Table, request: &Request, memory: &Memory, ends: &[usize]) -> Re
     }
     // Only a table with no column that could be its time is taken for one without.
     let texts = guess::texts(table, EVENT_TEXTS, ends);
-    let has_none =
-        table.others(&[ends, &texts].concat()).is_empty() || matches!(guess::bare(table), Some(Bare::Konect(_)));
+    let named = given.event_type.iter().chain(given.features.iter().flatten());
+    let named = Vec::from_iter(named.filter_map(|name| table.column(name).ok()));
+    let has_none = table.others(&[ends, &texts, &named].concat()).is_empty()
+        || matches!(guess::bare(table), Some(Bare::Konect(_)));
     let found = memory.or_guess(Unaided::Time, memory.columns(&memory.mapping.time), guess::time(table));
     Ok(found.or((has_none || memory.mapping.timeless).then(Vec::new)))
+}
+
+/// The columns of the type and the features. None may be one of the `roles` that a prediction is about.
+fn attributes(
+    table: &Table,
+    request: &Request,
+    memory: &Memory,
+    roles: &[usize],
+) -> Result<(Option<usize>, Vec<usize>)> {
+    let given = &request.mapping;
+    let named = |name: &str| {
+        let column = table.column(name)?;
+        ensure_argument!(
+            !roles.contains(&column),
+            "{}: column {} is the source, the destination or the time, so it cannot be a `type` or a `feature` too",
+            table.name,
+            quote(&table.columns[column])
+        );
+        Ok(column)
+    };
+    let recalled = |name: &str| memory.column(name).filter(|column| !roles.contains(column));
+    let event_type = match given.event_type.as_deref() {
+        Some("") => None,
+        Some(name) => Some(named(name)?),
+        None => memory.mapping.event_type.as_deref().and_then(recalled),
+    };
+    let known = request.columns().into_iter().flat_map(|columns| &columns.events);
+    let mut features = Vec::from_iter(known.filter_map(|column| recalled(&column.name)));
+    features.retain(|_| !given.features.as_ref().is_some_and(Vec::is_empty));
+    for name in given.features.iter().flatten() {
+        let column = named(name)?;
+        features.extend((!features.contains(&column)).then_some(column));
+    }
+    Ok((event_type, features))
 }
 
 impl EventColumns {
@@ -135,6 +173,7 @@ impl EventColumns {
                 quote(&table.columns[twice])
             ));
         }
+        let (event_type, features) = attributes(table, request, &memory, &taken)?;
         let label = match (&given.label, &memory.mapping.label) {
             (Some((name, of)), _) => Some((table.column(name)?, *of)),
             (None, Some((name, of))) => memory.column(name).map(|column| (column, *of)),
@@ -161,7 +200,19 @@ impl EventColumns {
             .map(|end| display_names::name_column(table, source, end).filter(|name| !taken.contains(name)))
             .collect();
         let time = TimeColumns::new(table, time, &request.time_rules())?;
-        Ok(EventColumns { source, destinations, are_recipients, names, time, texts, destination_texts, label, key })
+        Ok(EventColumns {
+            source,
+            destinations,
+            are_recipients,
+            names,
+            time,
+            texts,
+            destination_texts,
+            label,
+            key,
+            event_type,
+            features,
+        })
     }
 
     /// The columns of a table that lists nothing but destinations.
@@ -177,6 +228,8 @@ impl EventColumns {
             destination_texts: Vec::new(),
             label: None,
             key: None,
+            event_type: None,
+            features: Vec::new(),
         }
     }
 
@@ -188,14 +241,26 @@ impl EventColumns {
             .then(|| FillDown::new(table, self.source, self.time.all(), &self.destinations))
     }
 
-    /// Asks where a table lacks the dataset's text, label or key and has another column, which may be that one renamed.
+    /// Asks where a table lacks a column that the dataset uses and has another, which may be that one renamed.
     pub fn ensure_nothing_is_lost(&self, table: &Table, request: &Request) -> Result<()> {
         let Some(old) = request.remembered().filter(|_| !self.unused(table).is_empty()) else { return Ok(()) };
         let text = old.text.iter().flatten().next().filter(|_| self.texts.is_empty() && request.mapping.text.is_none());
         let label = old.label.as_ref().map(|(name, _)| name).filter(|_| self.label.is_none());
         let key = old.key.as_ref().filter(|_| self.key.is_none() && request.mapping.key.is_none());
-        let parts =
-            [(text, "`text=COLUMN` or `no_text`"), (label, "`label=COLUMN`"), (key, "`key=COLUMN` or `no_key`")];
+        let given = &request.mapping;
+        let event_type = old.event_type.as_ref().filter(|_| self.event_type.is_none() && given.event_type.is_none());
+        let is_lost = |name: &&String| !table.column(name).is_ok_and(|column| self.features.contains(&column));
+        let feature = old.features.iter().flatten().find(is_lost).filter(|_| given.features.is_none());
+        let parts = [
+            (text, "`text=COLUMN` or `no_text`"),
+            (label, "`label=COLUMN`"),
+            (key, "`key=COLUMN` or `no_key`"),
+            (event_type, "`type=COLUMN` or `no_type`"),
+            (
+                feature,
+                "a file with that name in its header, `feature=COLUMN` for a feature that it has, or `no_features`",
+            ),
+        ];
         for (lost, options) in parts {
             let name = lost.map(|name| quote(name)).unwrap_or_default();
             ensure_argument!(
@@ -226,6 +291,7 @@ impl EventColumns {
             mapping.label = self.label.map(|(column, of)| (table.name_of(column), of));
         }
         mapping.key = mapping.key.take().or(self.key.map(|column| table.name_of(column)));
+        mapping.event_type = mapping.event_type.take().or(self.event_type.map(|column| table.name_of(column)));
         add(&mut mapping.destination, &self.destinations[1..]);
         if !self.texts.is_empty() {
             add(mapping.text.get_or_insert_default(), &self.texts);
@@ -248,7 +314,8 @@ impl EventColumns {
 
     /// The columns that play no part.
     pub fn unused(&self, table: &Table) -> Vec<usize> {
-        let single = Vec::from_iter(self.label.map(|(column, _)| column).into_iter().chain(self.key));
+        let single = [self.label.map(|(column, _)| column), self.key, self.event_type].into_iter().flatten();
+        let single = Vec::from_iter(single.chain(self.features.iter().copied()));
         let names = Vec::from_iter(self.names.iter().flatten().copied());
         table.others(&[&[self.source], &self.destinations[..], &names, &self.time.all(), &self.texts, &single].concat())
     }
@@ -269,14 +336,4 @@ fn texts(table: &Table, memory: &Memory, taken: &[usize]) -> Vec<usize> {
     };
     let guessed = Vec::from_iter(named.iter().copied().filter(is_safe));
     memory.or_guess(Unaided::Text, recalled, Some(guessed).filter(|found| !found.is_empty())).unwrap_or_default()
-}
-
-/// The note that lists a table's unused columns, if it has any.
-pub(super) fn unused_note(table: &Table, unused: &[usize], options: &str) -> Option<String> {
-    let name = |&column: &usize| {
-        Some(table.columns[column].clone()).filter(|name| !name.is_empty()).unwrap_or_else(|| table.name_of(column))
-    };
-    let mut names = Vec::from_iter(unused.iter().take(20).map(name));
-    names.dedup();
-    (!names.is_empty()).then(|| format!("{}: columns not used: {} (see {options})", table.name, names.join(", ")))
 }

@@ -141,7 +141,8 @@ impl Siblings<'_> {
         let may_be_renamed = match lacks_events {
             true => lacks_ends && has_ends || has_new_column && !table.has_optional_keys(),
             false => {
-                are_lacking(&columns.texts) && has_new_text || are_lacking(columns.key.as_slice()) && has_new_column
+                let mut named = columns.key.iter().chain(&columns.event_type).chain(&columns.features);
+                are_lacking(&columns.texts) && has_new_text || named.any(|&column| column >= own) && has_new_column
             }
         };
         let may_lose_text = !lacks_events && columns.ensure_nothing_is_lost(&table, request).is_err();

@@ -1,17 +1,18 @@
 //! Turns the rows of a user's tables into events.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, cell::RefCell};
 
 use anyhow::{Result, anyhow, ensure};
 use cross_common::{Error, ensure_argument, invalid_argument, quote};
-use cross_graph::{Clock, Event, MAX_EVENTS, NO_LABEL, NO_TEXT, NodeId, Nodes, TextInterner, Texts, Time};
+use cross_graph::{Clock, Columns, Event, MAX_EVENTS, NO_LABEL, NO_TEXT, NodeId, Nodes, TextInterner, Texts, Time};
 use rustc_hash::FxHashSet;
 
 use super::{
     bad_rows::{self, BadRows},
     destinations,
     display_names::DisplayNames,
-    event_columns::{EventColumns, unused_note},
+    event_columns::EventColumns,
+    event_rows::EventRows,
     event_tables::{self, EventTable},
     event_texts::EventTexts,
     exported, guess,
@@ -19,6 +20,7 @@ use super::{
     repeats::{self, Origins},
     request::Request,
     sightings::Sightings,
+    unused,
 };
 use crate::{
     ids::{self, End},
@@ -60,6 +62,7 @@ struct Reader<'a> {
     event_texts: EventTexts,
     display_names: DisplayNames,
     labels: LabelNumbers,
+    rows: EventRows,
     /// What the tables' names say about the kinds of node.
     kinds: Vec<Kinds>,
     mapping: Mapping,
@@ -87,12 +90,14 @@ pub(super) fn read(request: &Request, bad_rows: &mut BadRows) -> Result<Events> 
         event_texts: EventTexts::default(),
         display_names: DisplayNames::default(),
         labels: LabelNumbers::default(),
+        rows: EventRows::new(request),
         kinds: Vec::new(),
         mapping: Mapping {
             source: None,
             destination: Vec::new(),
             time: Vec::new(),
             key: None,
+            event_type: None,
             text: given.text.as_ref().map(|_| Vec::new()),
             unaided: unaided.into_iter().filter(|&(is_unaided, _)| is_unaided).map(|(_, part)| part).collect(),
             ..given.clone()
@@ -143,6 +148,20 @@ fn source_of<'a>(cell: &'a str, request: &Request) -> Result<Cow<'a, str>> {
     ids::clean(cell)
 }
 
+/// The id in a cell, if that takes no more than one look. A column with gaps has ids such as `17850.0`.
+#[inline]
+fn plain_id(cell: &str) -> Option<&str> {
+    Some(ids::without_zero_decimal(cell)).filter(|id| ids::is_plain(id))
+}
+
+/// Whether a row has no source, no destination or no time, which is what is wrong with most bad ones.
+fn has_gap(row: &Row, columns: &EventColumns, times: &[usize], request: &Request) -> bool {
+    let is_missing = |&column: &usize| row.get(column).is_empty() || request.is_missing(row.get(column));
+    is_missing(&columns.source)
+        || columns.destinations.iter().all(is_missing)
+        || !times.is_empty() && times.iter().all(is_missing)
+}
+
 impl Reader<'_> {
     fn read_table(&mut self, table: EventTable, bad_rows: &mut BadRows) -> Result<()> {
         let EventTable { table, columns, source, export } = table;
@@ -153,7 +172,10 @@ impl Reader<'_> {
         self.event_texts.start(&table, &columns);
         let mut unused = columns.unused(&table);
         unused.retain(|&column| self.unused.insert(table.columns[column].clone()));
-        self.notes.extend(unused_note(&table, &unused, "`text` and `label`"));
+        let mut likely = unused::likely_of_events(&table, &unused, columns.event_type.is_some());
+        likely.retain(|_| self.request.onto.is_none());
+        self.notes.extend(unused::note(&table, &unused, "`text` and `label`", &likely));
+        self.rows.start(&table, &columns, self.request)?;
         // Growing step by step would have the system clear twice the memory, which can take as long as parsing does.
         let rows = table.likely_lines(source);
         self.events.reserve(rows);
@@ -162,17 +184,21 @@ impl Reader<'_> {
         let fill_down = columns.fill_down(&table, source, self.request);
         let may_continue = fill_down.is_none() && table.unit() != "message";
         let first = self.events.len();
+        let (bad_rows, times) = (RefCell::new(bad_rows), columns.time.all());
         let add = |row: &Row| {
+            if bad_rows.borrow().only_counts() && has_gap(row, &columns, &times, self.request) {
+                bad_rows.borrow_mut().count();
+                return Ok(());
+            }
             self.add_row(row, &columns).map_err(|error| {
-                let has_gap =
-                    row.get(columns.source).is_empty() || columns.time.all().iter().any(|&at| row.get(at).is_empty());
-                match may_continue && has_gap && self.events.len() > first && Error::of(&error).is_none() {
+                let is_blank = row.get(columns.source).is_empty() || times.iter().any(|&at| row.get(at).is_empty());
+                match may_continue && is_blank && self.events.len() > first && Error::of(&error).is_none() {
                     true => anyhow!("{error:#}; if the row continues the one above, pass `fill_down`"),
                     false => error,
                 }
             })
         };
-        let notes = table.with_fill_down(fill_down).for_each_or(add, |error| bad_rows.meet(error))?;
+        let notes = table.with_fill_down(fill_down).for_each_or(add, |error| bad_rows.borrow_mut().meet(error))?;
         self.notes.extend(notes);
         Ok(())
     }
@@ -180,12 +206,11 @@ impl Reader<'_> {
     #[inline]
     fn add_row(&mut self, row: &Row, columns: &EventColumns) -> Result<()> {
         let source = row.get(columns.source);
-        let source = if ids::is_plain(source) { source.into() } else { source_of(source, self.request)? };
-        match columns.destinations[..] {
-            [column] if ids::is_plain(row.get(column)) && self.request.mapping.split.is_none() => {
-                self.add_events(row, columns, &source, &[row.get(column)])
-            }
-            _ => self.add_events(row, columns, &source, &destinations_of(row, columns, self.request)?),
+        let source = plain_id(source).map_or_else(|| source_of(source, self.request), |id| Ok(id.into()))?;
+        let is_one = columns.destinations.len() == 1 && self.request.mapping.split.is_none();
+        match plain_id(row.get(columns.destinations[0])).filter(|_| is_one) {
+            Some(destination) => self.add_events(row, columns, &source, &[destination]),
+            None => self.add_events(row, columns, &source, &destinations_of(row, columns, self.request)?),
         }
     }
 
@@ -203,10 +228,12 @@ impl Reader<'_> {
             columns.key.map(|column| row.get(column)).filter(|key| !key.is_empty() && !self.request.is_missing(key));
         let key = key.map(keys::clean).transpose()?.unwrap_or_default();
         let time = columns.time.read(row, &mut self.times)?;
+        let packed = self.rows.read(row, self.request)?;
         let text = self.event_texts.read(row, &mut self.texts);
         let label = columns.label.map_or(NO_LABEL, |(column, _)| self.labels.number(row.get(column)));
         self.display_names.read(row, columns, self.request, self.events.len());
         for destination in destinations {
+            self.rows.set(self.events.len(), packed);
             self.ids.push(source);
             self.ids.push(destination.as_ref());
             self.events.push(Event { time: Time::default(), source: 0, destination: 0, text, label });
@@ -240,6 +267,7 @@ impl Reader<'_> {
             event_texts,
             mut display_names,
             labels,
+            rows,
             kinds,
             mut mapping,
             domain,
@@ -250,13 +278,15 @@ impl Reader<'_> {
         events.iter_mut().zip(&times.times).for_each(|(event, &time)| event.time = time);
         // A row with several destinations has several events.
         for misfits in times.misfits.chunk_by(|&a, &b| origins.row(a) == origins.row(b)) {
-            bad_rows.meet(times.fault(misfits[0]).context(origins.location(misfits[0])))?;
+            bad_rows.meet(|| times.fault(misfits[0]).context(origins.location(misfits[0])))?;
         }
         let mut is_kept = origins.counting(&times.misfits, &mut notes);
         display_names.date(|index| is_kept[index].then(|| events[index].time));
-        notes.extend(origins.drop_repeats(request, &events, &mut is_kept)?);
+        let (mut rows, columns) = rows.finish(&mut notes);
+        mapping.set_features(&columns);
+        notes.extend(origins.drop_repeats(request, &events, &rows, &mut is_kept)?);
         let mut keys = origins.keys;
-        let has_unused = repeats::retain(&mut events, &mut keys, &is_kept);
+        let has_unused = repeats::retain(&mut events, [&mut keys, &mut rows], &is_kept);
         ensure_steps_stay_steps(request, &events)?;
 
         let names = ids.finish();
@@ -266,7 +296,8 @@ impl Reader<'_> {
         let Times { clock, order, .. } = times;
         mapping.date_order = order;
         let clock = if mapping.timeless && request.onto.is_none() { Clock::Steps } else { clock };
-        let mut records = Records { nodes, texts, events, labels, keys, ..Records::default() };
+        let columns = Columns { events: columns, nodes: Vec::new() };
+        let mut records = Records { nodes, texts, events, labels, keys, rows, columns, ..Records::default() };
         let mut sightings = Sightings::default();
         notes.extend(event_texts.settle(request, domain, &mut records, &mut mapping, &mut sightings)?);
         Ok(Events { records, clock, mapping, domain, keeps_order: false, sightings, display_names, notes })

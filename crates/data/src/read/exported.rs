@@ -1,24 +1,29 @@
 //! Reads back the tables that [`Dataset::export`](crate::Dataset::export) writes. Their cells are taken as they are.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeSet};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use cross_common::{ensure_argument, invalid_argument, quote};
-use cross_graph::{Clock, Event, MAX_EVENTS, Time};
+use cross_graph::{Clock, ColumnKind, Event, MAX_EVENTS, NO_TEXT, Time, Value, unpack};
 
 use super::{
     bad_rows::{self, BadRows},
+    event_rows::EventRows,
     events::{Events, name_nodes},
     repeats,
     request::Request,
+    values::{self, Cell, ValueReader},
 };
 use crate::{
-    export::form::{self, BETWEEN_CLASSES, Form, MARK},
+    export::{
+        form::{self, BETWEEN_CLASSES, Form, MARK},
+        nodes_path,
+    },
     ids::{self, End},
     labels::{LabelNumbers, LabelOf},
     mapping::{Kinds, Mapping, Unaided},
     records::Records,
-    table::{Row, Table, located},
+    table::{Row, Source, Table, located},
     time::{self, TimeUnit},
 };
 
@@ -70,6 +75,24 @@ impl Export {
         exact.map_or_else(|| time::parse_time(&cell, clock), Ok).map(Some).map_err(|error| anyhow!("{error:#}"))
     }
 
+    /// A cell for each position, up to the last of these features.
+    fn values<'a>(&self, row: &'a Row, features: &[(usize, usize, ColumnKind)]) -> Result<Vec<Cell<'a>>> {
+        let mut cells = Vec::new();
+        for &(column, position, kind) in features.iter().filter(|&&(column, ..)| !row.get(column).is_empty()) {
+            let (cell, heading) = (row.get(column), &self.columns[column]);
+            let number = || cell.parse().ok().filter(|number: &f64| number.is_finite());
+            cells.resize_with(cells.len().max(position + 1), || Cell::Missing);
+            cells[position] = match kind {
+                ColumnKind::Category => Cell::Category(form::text(cell)?),
+                ColumnKind::Number => Cell::Number(
+                    number()
+                        .with_context(|| format!("{} in the column {} is no number", quote(cell), quote(heading)))?,
+                ),
+            };
+        }
+        Ok(cells)
+    }
+
     /// Visits the rows. Those of an export of another form would be misread, so they are bad.
     fn for_each(
         &self,
@@ -96,6 +119,7 @@ impl Export {
             text: column("text").map(|name| vec![name]),
             label: column("label").zip(self.form.label_of),
             key: column("key"),
+            event_type: column("type"),
             kinds: Some(if self.form.two_kinds { Kinds::Two } else { Kinds::One }),
             unaided: vec![Unaided::Ends, Unaided::Time, Unaided::Text],
             ..Mapping::default()
@@ -116,6 +140,10 @@ impl Export {
             (given.destination_text != old.destination_text, "`destination_text`"),
             (given.label.is_some() && given.label != own.label, "`label`"),
             (given.key.is_some() && given.key != own.key, "`key` or `no_key`"),
+            (given.event_type.is_some() && given.event_type != own.event_type, "`type` or `no_type`"),
+            (given.features.is_some(), "`feature` or `no_features`"),
+            (!given.as_category.is_empty(), "`as_category`"),
+            (request.options.decimal.is_some(), "`decimal`"),
             (given.kinds.is_some() && given.kinds != own.kinds, "`kinds`"),
             (clock.is_some() && clock != self.form.clock, "`time_unit`"),
             (given.split != old.split && given.split.as_deref() != Some(""), "`split`"),
@@ -158,6 +186,8 @@ pub(super) fn events(
 
     let mut records = Records::default();
     let mut classes = LabelNumbers::default();
+    let mut rows = EventRows::new(request);
+    let features = rows.values.start_export(&export.columns)?;
     let mut notes = export.for_each(table, bad_rows, |row| {
         ensure!(records.events.len() < MAX_EVENTS, "more than the limit of {MAX_EVENTS} events");
         let [source, destination] = End::BOTH.map(|end| export.id(row, end.name()));
@@ -165,28 +195,54 @@ pub(super) fn events(
         let [text, label, key] = ["text", "label", "key"].map(|column| export.text(row, column));
         // A row that is skipped must leave nothing behind.
         let (ends, text, label, key) = ([source?, destination?], text?, label?, key?);
+        let packed = rows.intern(&export.text(row, "type")?, &export.values(row, &features)?)?;
+        rows.set(records.events.len(), packed);
         let [source, destination] = ends.map(|name| records.nodes.intern(&name));
         records.keys.set(records.events.len(), &key);
         let (text, label) = (records.texts.intern(&text), classes.number(&label));
         records.events.push(Event { time, source, destination, text, label });
         Ok(())
     })?;
+    (records.rows, records.columns.events) = rows.finish(&mut notes);
+    mapping.set_features(&records.columns.events);
     let mut is_kept = vec![true; records.events.len()];
     let row = |event: usize| Event { destination: 0, ..records.events[event] };
     notes.extend(repeats::drop_replaced(&records.keys, &mut is_kept, row));
-    let has_unused = repeats::retain(&mut records.events, &mut records.keys, &is_kept);
+    let has_unused = repeats::retain(&mut records.events, [&mut records.keys, &mut records.rows], &is_kept);
     records.labels = classes.finish(export.form.label_of.unwrap_or(LabelOf::Edge), &mut records.events);
     let ids = records.nodes.parts().0.clone();
     mapping.not_missing = ids.iter().filter(|id| ids::is_missing(id)).map(str::to_owned).collect();
+    let names = records
+        .rows
+        .names
+        .texts()
+        .iter()
+        .flat_map(unpack)
+        .filter_map(|value| if let Value::Category(name) = value { Some(name) } else { None });
+    let names = BTreeSet::from_iter(names.filter(|name| values::is_missing(name, &Request::default())));
+    mapping.not_missing.extend(names.into_iter().map(str::to_owned));
     records.nodes = name_nodes(ids, &mut records.events, export.form.two_kinds, has_unused);
     mapping.text = mapping.text.filter(|_| records.texts.texts().len() > 1);
     let clock =
         export.form.clock.clone().or(request.onto.map(|known| known.outline().clock.clone())).unwrap_or_default();
+    notes.extend(unread_twin(request).filter(|_| twins.is_empty() && request.nodes.is_empty()));
+    let mut values = ValueReader::new(request.columns().map_or(&[], |columns| &columns.nodes));
     for twin in twins {
-        notes.extend(nodes(request, twin, &mapping, &clock, &mut records, bad_rows)?);
+        notes.extend(nodes(request, twin, &mapping, &clock, &mut records, &mut values, bad_rows)?);
     }
+    records.columns.nodes = values.finish(&mut notes);
     let Form { domain, keeps_order, .. } = export.form;
     Ok(Events { records, clock, mapping, domain, keeps_order, notes, ..Events::default() })
+}
+
+/// The note on a twin that lies beside the export.
+fn unread_twin(request: &Request) -> Option<String> {
+    let twin_of = |source: &Source| if let Source::File(path) = source { Some(nodes_path(path)) } else { None };
+    let twin = request.events.iter().flatten().filter_map(twin_of).find(|twin| twin.is_file())?;
+    Some(format!(
+        "the nodes' texts and values are in the file beside it, which is not read: import it too, with `nodes={}`",
+        twin.display()
+    ))
 }
 
 /// Adds an export's nodes to records whose events were read by `mapping`, and returns notes on what was left out.
@@ -196,6 +252,7 @@ pub(super) fn nodes(
     mapping: &Mapping,
     clock: &Clock,
     records: &mut Records,
+    values: &mut ValueReader,
     bad_rows: &mut BadRows,
 ) -> Result<Vec<String>> {
     let export = Export::of(&table)?;
@@ -203,7 +260,7 @@ pub(super) fn nodes(
         && export.form.two_kinds == (mapping.kinds == Some(Kinds::Two))
         && export.form.clock.as_ref().is_none_or(|own| own == clock);
     ensure!(fits, refusal(&table.name, "but not of nodes with these events' kinds and times"));
-    let Mapping { node_id, node_text, node_label, node_time, .. } = &request.mapping;
+    let Mapping { node_id, node_text, node_label, node_time, node_features, .. } = &request.mapping;
     let given = [
         (node_id.as_slice(), "id"),
         (node_text, "text"),
@@ -211,9 +268,10 @@ pub(super) fn nodes(
         (node_time.as_slice(), "since"),
     ];
     ensure!(
-        given.iter().all(|(names, own)| names.iter().all(|name| name == own)),
+        node_features.is_empty() && given.iter().all(|(names, own)| names.iter().all(|name| name == own)),
         refusal(&table.name, "which says itself how it is read: name none of its columns")
     );
+    let features = values.start_export(&export.columns)?;
     export.for_each(table, bad_rows, |row| {
         let end = End::BOTH.into_iter().find(|end| end.name() == export.cell(row, "kind"));
         ensure!(end.is_some() || !export.form.two_kinds, "the kind is neither source nor destination");
@@ -222,8 +280,11 @@ pub(super) fn nodes(
         let (since, born) = (export.time(row, "since")?, export.time(row, "born")?);
         let classes = export.cell(row, "label").split(BETWEEN_CLASSES).filter(|class| !class.is_empty());
         let classes: Vec<String> = classes.map(|class| Ok(form::text(class)?.into_owned())).collect::<Result<_>>()?;
+        let cells = export.values(row, &features)?;
         let (node, text) = (records.nodes.intern(&name), records.texts.intern(&text));
+        cells.iter().enumerate().for_each(|(column, cell)| records.nodes.set_value(node, column, since, cell.value()));
         match since {
+            _ if text == NO_TEXT && !cells.is_empty() => {}
             Some(since) => records.nodes.set_text_from(node, since, text),
             None => records.nodes.set_text(node, text),
         }

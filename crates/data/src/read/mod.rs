@@ -4,6 +4,7 @@ mod bad_rows;
 mod destinations;
 mod display_names;
 mod event_columns;
+mod event_rows;
 mod event_tables;
 mod event_texts;
 mod events;
@@ -11,29 +12,33 @@ mod exported;
 mod guess;
 mod interner;
 mod nodes;
+mod numerals;
 pub(crate) mod queries;
 mod repeats;
 mod request;
 mod sightings;
 mod time_columns;
+mod unused;
+mod values;
 
 use anyhow::Result;
 use cross_common::{ensure_argument, quote};
-use cross_graph::{Event, NodeId, Nodes};
+use cross_graph::{ColumnKind, Columns, Event, NodeId, Nodes};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::request::Request;
-use self::{bad_rows::BadRows, events::Events, nodes::NodeReader};
-use crate::{dataset::Dataset, ids, mapping::Kinds, records::Records, time::TimeRules};
+use self::{bad_rows::BadRows, events::Events, nodes::NodeReader, values::ValueReader};
+use crate::{columns, dataset::Dataset, ids, mapping::Kinds, records::Records, time::TimeRules};
 
 /// With fewer events than this, it means nothing that no id repeats.
 const MIN_EVENTS_TO_JUDGE: usize = 10;
 
 /// Reads tables of events and of nodes. The dataset's notes say what was left out.
 pub(crate) fn read(request: &Request) -> Result<Dataset> {
+    let given = &request.mapping;
     ensure_argument!(
-        request.mapping.node_names().is_empty() || !request.nodes.is_empty(),
-        "`node_id`, `node_text`, `node_label` and `node_time` need `nodes=FILE`"
+        given.node_names().is_empty() || !request.nodes.is_empty(),
+        "`node_id`, `node_text`, `node_label`, `node_feature` and `node_time` need `nodes=FILE`"
     );
     let mut bad_rows = BadRows::new(request.skip_bad_rows);
     let Events { mut records, clock, mapping, domain, keeps_order, sightings, display_names, mut notes } =
@@ -44,10 +49,19 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
     notes.extend(lookalikes(&records.nodes));
     let time_rules = TimeRules { clock: Some(clock.clone()), order: mapping.date_order, ..request.time_rules() };
     let active = records.nodes.len();
-    let mut reader = NodeReader { request, mapping: &mapping, time_rules, records: &mut records, active };
+    let values = ValueReader::new(if records.columns.nodes.is_empty() {
+        request.columns().map_or(&[], |old| &old.nodes)
+    } else {
+        &records.columns.nodes
+    });
+    let unmet = given.node_features.clone();
+    let mut reader =
+        NodeReader { request, mapping: &mapping, time_rules, records: &mut records, active, values, unmet };
     for (parts, end) in &request.nodes {
         notes.extend(reader.read(parts, *end, &mut bad_rows)?);
     }
+    reader.finish(&mut notes)?;
+    ensure_options_apply(request, &records.columns)?;
     sightings.describe(&mut records, request.onto, mapping.timeless)?;
     display_names.describe(&mut records, request, &mapping)?;
     notes.extend(bad_rows.note());
@@ -64,6 +78,26 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
         mapping: (!keeps_order).then_some(mapping),
         ..records.into_dataset(clock)
     })
+}
+
+/// Refuses the options about features that no feature has followed.
+fn ensure_options_apply(request: &Request, columns: &Columns) -> Result<()> {
+    let all = || columns.events.iter().chain(&columns.nodes);
+    let given = &request.mapping;
+    for name in &given.as_category {
+        let named = given.features.iter().flatten().chain(&given.node_features).chain(all().map(|column| &column.name));
+        let is_feature = named.into_iter().any(|own| columns::key(own) == columns::key(name));
+        ensure_argument!(
+            is_feature,
+            "`as_category={}` needs that column as a `feature` or a `node_feature` too",
+            quote(name)
+        );
+    }
+    ensure_argument!(
+        request.options.decimal.is_none() || all().any(|column| column.kind == ColumnKind::Number),
+        "`decimal` applies only to a `feature` or a `node_feature` that holds numbers"
+    );
+    Ok(())
 }
 
 /// `Ann` and `ann` may be one person or two codes. They stay apart, and the user is told.

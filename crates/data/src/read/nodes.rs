@@ -1,16 +1,17 @@
-//! Turns the rows of a user's tables into node texts, classes and births.
+//! Turns the rows of a user's tables into node texts, values, classes and births.
 
 use std::collections::BTreeSet;
 
 use anyhow::{Result, anyhow, bail, ensure};
 use cross_common::{ensure_argument, invalid_argument, quote};
-use cross_graph::{NO_TEXT, TextId, Time};
+use cross_graph::{NO_TEXT, NodeId, TextId, Time, Value, pack, unpack};
 
 use super::{
     bad_rows::{self, BadRows},
-    event_columns::unused_note,
     exported, guess,
     request::Request,
+    unused,
+    values::{Cell, ValueReader},
 };
 use crate::{
     columns::{self, NODE_IDS, NODE_LABELS, NODE_TEXTS},
@@ -26,6 +27,7 @@ use crate::{
 pub(super) struct NodeColumns {
     id: usize,
     texts: Vec<usize>,
+    features: Vec<usize>,
     label: Option<usize>,
     time: Option<usize>,
     /// Whether the time says when the row was last written, and so not when the node came to exist.
@@ -89,16 +91,37 @@ impl NodeColumns {
             let is_text = |&column: &usize| columns::has_word(&table.columns[column], "name title description");
             texts = table.others(&taken).into_iter().filter(is_text).collect();
         }
-        ensure!(!texts.is_empty() || label.is_some() || time.is_some(), ask("`node_text`"));
+        let known = request.columns().into_iter().flat_map(|columns| &columns.nodes);
+        let mut features =
+            Vec::from_iter(known.filter_map(|column| recalled(&column.name)).filter(|at| !taken.contains(at)));
+        for column in given.node_features.iter().filter_map(|name| table.column(name).ok()) {
+            ensure_argument!(
+                !taken.contains(&column),
+                "{}: column {} is the node's id, label or time, so it cannot be a `node_feature` too",
+                table.name,
+                quote(&table.columns[column])
+            );
+            features.extend((!features.contains(&column)).then_some(column));
+        }
+        let describes = !texts.is_empty() || !features.is_empty();
+        ensure!(describes || label.is_some() || time.is_some(), ask("`node_feature` or `node_text`"));
         ensure_argument!(
             label.is_none_or(|label| !texts.contains(&label)),
             "a node's text must not hold its label: choose another `node_text`"
         );
         let is_update = |&column: &usize| columns::is_update_time(&table.columns[column]);
-        let is_open = time.is_none() && !is_undated && !texts.is_empty();
+        let is_open = time.is_none() && !is_undated && describes;
         let may_date = |&column: &usize| is_open && columns::is_row_time(&table.columns[column]);
         let updates = table.others(&taken).into_iter().filter(may_date).collect();
-        Ok(NodeColumns { id, texts, label, time, dates_text_alone: time.as_ref().is_some_and(is_update), updates })
+        Ok(NodeColumns {
+            id,
+            texts,
+            features,
+            label,
+            time,
+            dates_text_alone: time.as_ref().is_some_and(is_update),
+            updates,
+        })
     }
 
     /// Asks about a row that says when it was written, since its text would otherwise be read before that.
@@ -124,9 +147,11 @@ impl NodeColumns {
         let part = |what, column: Option<usize>| {
             column.map(|column| format!(", {what} = {}", table.name_of(column))).unwrap_or_default()
         };
+        let features = Vec::from_iter(self.features.iter().map(|&column| table.name_of(column))).join(" + ");
+        let features = if features.is_empty() { features } else { format!(", features = {features}") };
         let texts = if texts.is_empty() { "(none)" } else { &texts };
         format!(
-            "{}: node id = {}, text = {texts}{}{}",
+            "{}: node id = {}, text = {texts}{features}{}{}",
             table.name,
             table.name_of(self.id),
             part("label", self.label),
@@ -159,6 +184,8 @@ struct NodeRow {
     number: u64,
     name: String,
     text: TextId,
+    /// Its packed values.
+    values: String,
     classes: BTreeSet<String>,
     is_dated: bool,
 }
@@ -183,6 +210,9 @@ pub(super) struct NodeReader<'a> {
     pub records: &'a mut Records,
     /// The nodes that have events come first in the records, and are this many.
     pub active: usize,
+    pub values: ValueReader,
+    /// The features that the user named, and that no table has had so far.
+    pub unmet: Vec<String>,
 }
 
 impl NodeReader<'_> {
@@ -199,6 +229,15 @@ impl NodeReader<'_> {
         }
     }
 
+    /// Gives the records the columns of their nodes.
+    pub fn finish(self, notes: &mut Vec<String>) -> Result<()> {
+        if let Some(name) = self.unmet.first() {
+            bail!(invalid_argument!("no table of nodes has one column {}, which `node_feature` names", quote(name)));
+        }
+        self.records.columns.nodes = self.values.finish(notes);
+        Ok(())
+    }
+
     /// Reads the parts of one table, and returns notes on how.
     pub fn read(&mut self, parts: &[Source], end: Option<End>, bad_rows: &mut BadRows) -> Result<Vec<String>> {
         let mut reports = Vec::new();
@@ -212,7 +251,15 @@ impl NodeReader<'_> {
                     table.name
                 );
                 let clock = self.time_rules.clock.clone().unwrap_or_default();
-                notes.extend(exported::nodes(self.request, table, self.mapping, &clock, self.records, bad_rows)?);
+                notes.extend(exported::nodes(
+                    self.request,
+                    table,
+                    self.mapping,
+                    &clock,
+                    self.records,
+                    &mut self.values,
+                    bad_rows,
+                )?);
             } else {
                 reports.push(self.read_part(table, end, bad_rows)?);
             }
@@ -249,8 +296,13 @@ impl NodeReader<'_> {
         ensure_argument!(columns.time.is_none() || !is_timeless, "`node_time` needs events that have times");
         columns.updates.retain(|_| !is_timeless);
 
-        let used = [&[columns.id], &columns.texts[..], columns.label.as_slice(), columns.time.as_slice()].concat();
-        let unused = unused_note(&table, &table.others(&used), "`node_text`, `node_label` and `node_time`");
+        self.unmet.retain(|name| table.column(name).is_err());
+        self.values.start(&table, &columns.features, request)?;
+        let single = [Some(columns.id), columns.label, columns.time].into_iter().flatten();
+        let unused = table.others(&[single.collect(), columns.texts.clone(), columns.features.clone()].concat());
+        let mut likely = unused::likely(&table, &unused, "node_feature");
+        likely.retain(|_| request.onto.is_none());
+        let unused = unused::note(&table, &unused, "`node_text`, `node_label` and `node_time`", &likely);
         let lead = columns.describe(&table);
         let if_unmatched = format!(
             "{}: none of its ids is in the events: choose their column with `node_id`. {}",
@@ -282,7 +334,7 @@ impl NodeReader<'_> {
                 Some(index) if times.misfits.binary_search(&index).is_ok() => Err(times.fault(index)),
                 index => self.add(row, index.map(|index| times.times[index]), &columns),
             };
-            outcome.or_else(|error| bad_rows.meet(error.context(format!("{location} {number}"))))?;
+            outcome.or_else(|error| bad_rows.meet(|| error.context(format!("{location} {number}"))))?;
         }
         Ok(Report {
             columns: lead,
@@ -299,6 +351,7 @@ impl NodeReader<'_> {
         let name = [prefix, &ids::clean(id)?].concat();
         let time = columns.time.map(|column| row.get(column)).filter(|cell| !cell.is_empty() && !ids::is_missing(cell));
         let time = time.map(|cell| times.read(cell)).transpose()?;
+        let values = pack(self.values.read(row, self.request)?.iter().map(Cell::value));
         time.into_iter().for_each(|time| times.keep(time));
         let classes = columns.label.into_iter().flat_map(|label| row.get(label).split(['|', ';', LIST_SEPARATOR]));
         let classes = classes.map(str::trim).filter(|class| !class.is_empty());
@@ -306,15 +359,32 @@ impl NodeReader<'_> {
             number: row.number,
             name,
             text: self.records.texts.intern(&ids::normalized(&row.joined(&columns.texts, "\n"))),
+            values,
             classes: classes.map(|class| ids::without_zero_decimal(class).to_owned()).collect(),
             is_dated: time.is_some(),
         })
     }
 
-    /// A node is born at the earliest of its rows' times, and has each row's text from that row's time on.
+    /// Refuses a row that gives a node a second value in one column for one time.
+    fn ensure_values_agree(&self, node: NodeId, row: &NodeRow, time: Option<Time>) -> Result<()> {
+        for (column, value) in unpack(&row.values).enumerate().filter(|&(_, value)| value != Value::Missing) {
+            let remedy =
+                if time.is_some() { " at that time" } else { "; if it changes over time, pass `node_time=COLUMN`" };
+            ensure!(
+                [Value::Missing, value].contains(&self.records.nodes.value_from(node, column, time)),
+                "{} already has another {}{remedy}",
+                quote(&row.name),
+                quote(self.values.name(column))
+            );
+        }
+        Ok(())
+    }
+
+    /// A node is born at the earliest of its rows' times, and has each row's text and values from that row's time on.
     fn add(&mut self, row: NodeRow, time: Option<Time>, columns: &NodeColumns) -> Result<()> {
+        let node = self.records.nodes.intern(&row.name);
+        self.ensure_values_agree(node, &row, time)?;
         let nodes = &mut self.records.nodes;
-        let node = nodes.intern(&row.name);
         let timeline = nodes.timeline(node);
         let earlier = match time {
             Some(time) => timeline
@@ -322,7 +392,7 @@ impl NodeReader<'_> {
                 .map_or(NO_TEXT, |&(_, text)| text),
             None => nodes.parts().1[node as usize],
         };
-        if ![NO_TEXT, row.text].contains(&earlier) {
+        if !columns.texts.is_empty() && ![NO_TEXT, row.text].contains(&earlier) {
             let remedy = if time.is_some() {
                 " at that time"
             } else {
@@ -339,8 +409,10 @@ impl NodeReader<'_> {
                     nodes.set_text_from(node, time, row.text);
                 }
             }
-            None => nodes.set_text(node, row.text),
+            None if row.text != NO_TEXT => nodes.set_text(node, row.text),
+            None => {}
         }
+        unpack(&row.values).enumerate().for_each(|(column, value)| nodes.set_value(node, column, time, value));
         if !row.classes.is_empty() {
             self.records.node_labels.of.insert(row.name, row.classes.into_iter().collect());
         }

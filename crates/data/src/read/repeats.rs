@@ -4,7 +4,7 @@ use std::hash::BuildHasher;
 
 use anyhow::Result;
 use cross_common::{invalid_argument, quote};
-use cross_graph::{Event, NO_TEXT};
+use cross_graph::{Event, EventStrings, NO_TEXT};
 use rustc_hash::FxBuildHasher;
 
 use super::request::Request;
@@ -98,7 +98,13 @@ impl Origins {
 
     /// Keeps each event as often as the export that has it most often does, and returns a note on the others. Events
     /// with keys all stay, and count as one more export.
-    pub fn drop_repeats(&self, request: &Request, events: &[Event], is_kept: &mut [bool]) -> Result<Option<String>> {
+    pub fn drop_repeats(
+        &self,
+        request: &Request,
+        events: &[Event],
+        rows: &EventStrings,
+        is_kept: &mut [bool],
+    ) -> Result<Option<String>> {
         if !may_overlap(request) {
             return Ok(None);
         }
@@ -107,9 +113,10 @@ impl Origins {
             _ => u32::MAX,
         };
         let kept = (0..events.len()).filter(|&index| is_kept[index]);
-        let mut sorted = Vec::from_iter(kept.map(|index| (events[index], export(index), index as u32)));
-        sorted.sort_unstable_by_key(|&(event, export, index)| {
-            (event.time, event.source, event.destination, event.text, event.label, export, index)
+        let mut sorted =
+            Vec::from_iter(kept.map(|index| ((events[index], rows.id(index)), export(index), index as u32)));
+        sorted.sort_unstable_by_key(|&((event, row), export, index)| {
+            (event.time, event.source, event.destination, event.text, event.label, row, export, index)
         });
         let mut dropped = 0;
         for equal in sorted.chunk_by(|a, b| a.0 == b.0).filter(|equal| equal[0].1 != equal[equal.len() - 1].1) {
@@ -174,12 +181,13 @@ pub(super) fn drop_replaced<R: PartialEq>(
     Some(format!("events that a later row with their key replaces: {}, such as those of {key}", replaced.len()))
 }
 
-/// Leaves only the events that are kept, and their keys. Returns whether any was not.
-pub(super) fn retain(events: &mut Vec<Event>, keys: &mut Keys, is_kept: &[bool]) -> bool {
+/// Leaves only the events that are kept, and their keys and rows. Returns whether any was not.
+pub(super) fn retain(events: &mut Vec<Event>, strings: [&mut EventStrings; 2], is_kept: &[bool]) -> bool {
     let drops_any = is_kept.contains(&false);
     if drops_any {
         let kept = (0..events.len()).filter(|&event| is_kept[event]);
-        (*events, *keys) = (kept.clone().map(|event| events[event]).collect(), keys.select(kept));
+        strings.into_iter().for_each(|strings| *strings = strings.select(kept.clone()));
+        *events = kept.map(|event| events[event]).collect();
     }
     drops_any
 }

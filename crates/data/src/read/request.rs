@@ -1,6 +1,7 @@
 //! What is to be read, and how.
 
 use anyhow::Result;
+use cross_graph::Columns;
 
 use crate::{
     ids::{self, End},
@@ -28,6 +29,11 @@ impl<'a> Request<'a> {
     /// How the dataset's own tables were read.
     pub fn remembered(&self) -> Option<&'a Mapping> {
         self.onto?.outline().mapping
+    }
+
+    /// The columns that the dataset has.
+    pub fn columns(&self) -> Option<&'a Columns> {
+        Some(self.onto?.outline().columns)
     }
 
     /// The tables of events, as errors name them.

@@ -1,6 +1,9 @@
 //! A file's arrays on their way to a dataset. A checksum does not show that they fit together, so that is checked here.
 
-use cross_graph::{Event, EventId, Features, Graph, MAX_EVENTS, NO_LABEL, NodeId, Nodes, TextId, Texts};
+use cross_graph::{
+    Event, EventId, Features, Graph, MAX_EVENTS, MAX_TYPES, NO_LABEL, NodeId, Nodes, TextId, Texts, type_in,
+};
+use rustc_hash::FxHashSet;
 
 use super::manifest::About;
 use crate::{
@@ -45,8 +48,10 @@ pub(super) struct Extras {
 }
 
 /// `None` if the extras do not fit the records.
-pub(super) fn dataset(about: About, records: Records, extras: Extras) -> Option<Dataset> {
-    let About { clock, domain, notes, two_kinds, mapping, split, negatives_from, revision, .. } = about;
+pub(super) fn dataset(about: About, mut records: Records, extras: Extras) -> Option<Dataset> {
+    let About { clock, domain, notes, two_kinds, mapping, split, negatives_from, columns, revision, .. } = about;
+    records.columns = columns;
+    (FxHashSet::from_iter(records.rows.names.texts().iter().map(type_in)).len() <= 1 + MAX_TYPES).then_some(())?;
     let Extras { features, negative_ends, negatives, unscored } = extras;
     let negatives = negatives_from.map(|first| GivenNegatives { first, ends: negative_ends, nodes: negatives });
     negatives.iter().all(|negatives| negatives.is_sound(records.nodes.len())).then_some(())?;

@@ -1,13 +1,15 @@
-//! Versions 3 and 4 of the format: a file that grows at its end.
+//! Versions 3 to 5 of the format: a file that grows at its end.
 //!
 //! After the magic bytes and the version comes the root, which says where the manifest is. The manifest lists the
 //! segments. An append writes a segment and a new manifest after the old one, flushes them to the disk, and only then
 //! rewrites the root, which is small enough to change in one step. So a reader sees all of an append or none of it,
 //! and what a killed one left after the manifest is never read.
 //!
-//! From version 4 on, events may have keys, and a manifest says where the one before it is.
+//! From version 4 on, events may have keys, and a manifest says where the one before it is. From version 5 on,
+//! events may have types, and events and nodes values.
 
 use std::{
+    collections::BTreeMap,
     fs::File,
     io::{self, BufWriter, Seek, SeekFrom, Write},
     path::Path,
@@ -15,7 +17,7 @@ use std::{
 
 use anyhow::{Context, Result};
 use cross_common::write_atomically;
-use cross_graph::{Event, Graph, NO_LABEL, NO_TEXT, Nodes, TextInterner, Time};
+use cross_graph::{Event, Graph, NO_LABEL, NO_TEXT, Nodes, TextInterner, Time, type_in};
 
 use super::{
     contents,
@@ -33,7 +35,7 @@ use crate::{
 
 pub(super) const MAGIC: &[u8; 8] = b"CROSSGR\n";
 pub(super) const FIRST_VERSION: u32 = 3;
-pub(crate) const VERSION: u32 = 4;
+pub(crate) const VERSION: u32 = 5;
 /// The offset after the version.
 pub(super) const ROOT: u64 = 12;
 /// The manifest's offset and length, and the CRC-32 of the two.
@@ -46,7 +48,7 @@ fn root_of(manifest: Section) -> Vec<u8> {
     [&position[..], &crc32fast::hash(&position).to_le_bytes()].concat()
 }
 
-/// Writes the version with the root, since a file of version 3 becomes one of this version by its first append.
+/// Writes the version with the root, since a file of an earlier version becomes one of this by its first append.
 pub(super) fn write_root(mut file: &File, manifest: Section) -> io::Result<()> {
     file.seek(SeekFrom::Start(0))?;
     file.write_all(&[&MAGIC[..], &VERSION.to_le_bytes(), &root_of(manifest)].concat())
@@ -69,7 +71,8 @@ pub(super) fn write(path: &Path, dataset: &Dataset, about: About, start: Start) 
         let mut out = Writer { out: &*file, offset: ROOT + ROOT_BYTES as u64 };
         let segments = vec![segment::write(&mut out, dataset, &ends)?];
         let label_of = dataset.labels.as_ref().map(|labels| labels.of);
-        let manifest = Manifest { about, label_of, totals, segments, start, append: None };
+        let types = dataset.graph.type_counts();
+        let manifest = Manifest { about, label_of, totals, types, segments, start, append: None };
         Ok(write_root(file, out.section(&serde_json::to_vec(&manifest)?)?)?)
     })
 }
@@ -137,6 +140,11 @@ impl Log {
         self.manifest.totals
     }
 
+    /// The number of events of each type.
+    pub fn types(&self) -> &BTreeMap<String, usize> {
+        &self.manifest.types
+    }
+
     pub fn revision(&self) -> u64 {
         self.manifest.about.revision
     }
@@ -183,6 +191,7 @@ impl Log {
         let about = &self.manifest.about;
         !records.nodes.is_empty()
             || !records.node_labels.of.is_empty()
+            || records.columns != about.columns
             || *mapping != about.mapping
             || domain.is_some_and(|domain| about.domain.as_deref() != Some(domain))
     }
@@ -193,6 +202,7 @@ impl Log {
         let mut manifest = self.manifest.clone();
         manifest.append = Some(Append { previous: self.root, added, replaced });
         manifest.about.mapping = addition.mapping.clone();
+        manifest.about.columns = addition.records.columns.clone();
         manifest.about.domain = domain.or(manifest.about.domain);
         manifest.label_of = manifest.label_of.or(addition.records.labels.as_ref().map(|labels| labels.of));
         let tail = if addition.supersedes() {
@@ -201,11 +211,16 @@ impl Log {
             let whole = addition.superseding(&before);
             crate::departed::note(path, &before.graph, &whole.graph)?;
             manifest.totals = Totals::of(&whole, &ends_of(&whole));
+            manifest.types = whole.graph.type_counts();
             manifest.about = manifest.about.revised();
             manifest.segments.clear();
             whole
         } else {
             manifest.totals = self.totals_with(&addition)?;
+            let rows = &addition.records.rows;
+            for name in (0..rows.of.len()).map(|event| type_in(rows.get(event))).filter(|name| !name.is_empty()) {
+                *manifest.types.entry(name.to_owned()).or_default() += 1;
+            }
             // The new segment takes in the last ones until it is much smaller than the one before it. So there are few
             // segments, and each event is written only a few times.
             let mut kept = self.segments.len();
@@ -251,6 +266,8 @@ impl Known for Log {
             two_kinds: about.two_kinds,
             mapping: about.mapping.as_ref(),
             label_of: *label_of,
+            columns: &about.columns,
+            types: self.types().len(),
             is_closed: about.negatives_from.is_some()
                 || about.feature_width.is_some()
                 || self.segments[0].has_unscored(),
@@ -261,6 +278,10 @@ impl Known for Log {
 
     fn has_node(&self, name: &str) -> Result<bool> {
         self.segments.iter().try_fold(false, |found, segment| Ok(found || segment.find(&self.pages, name)?.is_some()))
+    }
+
+    fn has_type(&self, name: &str) -> bool {
+        self.types().contains_key(name)
     }
 
     fn ends(&self, name: &str) -> Result<Ends> {

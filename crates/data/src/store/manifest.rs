@@ -1,8 +1,11 @@
 //! What a stored file says about itself.
 
-use std::hash::{BuildHasher, RandomState};
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, RandomState},
+};
 
-use cross_graph::{Clock, Time};
+use cross_graph::{Clock, Columns, Time};
 use serde::{Deserialize, Serialize};
 
 use super::pages::Section;
@@ -92,6 +95,8 @@ pub(super) struct About {
     pub negatives_from: Option<usize>,
     pub feature_width: Option<usize>,
     #[serde(default)]
+    pub columns: Columns,
+    #[serde(default)]
     pub revision: u64,
 }
 
@@ -107,6 +112,7 @@ impl About {
             split: dataset.split,
             negatives_from: dataset.negatives.as_ref().map(|negatives| negatives.first),
             feature_width: Some(dataset.graph.features().width()).filter(|&width| width > 0),
+            columns: dataset.graph.schema().columns().clone(),
             revision: dataset.revision,
         }
     }
@@ -149,6 +155,9 @@ pub(super) struct Manifest {
     pub about: About,
     pub label_of: Option<LabelOf>,
     pub totals: Totals,
+    /// The number of events of each type.
+    #[serde(default)]
+    pub types: BTreeMap<String, usize>,
     /// The segments that count, oldest first.
     pub segments: Vec<Extent>,
     #[serde(default)]

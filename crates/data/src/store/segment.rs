@@ -1,4 +1,4 @@
-//! A segment: some events in order, with their own nodes, texts, labels and keys, and indexes of the names and keys.
+//! A segment: some events in order, with their own nodes, texts, labels, keys and values, and indexes of names and keys.
 //!
 //! An import writes one, and each append another. A segment can be read whole, or asked about single nodes, times and
 //! keys. A new version of the format adds sections at the end, which are empty in the segments of earlier ones.
@@ -7,7 +7,10 @@ use std::{io::Write, ops::Range};
 
 use anyhow::Result;
 use bytemuck::{Pod, Zeroable};
-use cross_graph::{Event, EventId, FRINGE_ROWS, Features, NO_LABEL, NO_TEXT, NodeId, TextId, Texts, Time, mix};
+use cross_graph::{
+    Event, EventId, EventStrings, FRINGE_ROWS, Features, NO_LABEL, NO_TEXT, NodeId, TextId, TextInterner, Texts, Time,
+    mix, pack, unpack,
+};
 use rustc_hash::FxHashMap;
 
 use super::{
@@ -17,10 +20,10 @@ use super::{
 };
 use crate::{
     dataset::Dataset,
-    keys::Keys,
     known::{Biography, Content, Ends, KnownEvent},
     labels::{LabelOf, Labels},
     records::Records,
+    table::MAX_COLUMNS,
 };
 
 /// The number of sections in version 3 of the format.
@@ -39,6 +42,25 @@ struct Dated {
     time: Time,
     node: NodeId,
     text: TextId,
+}
+
+/// A value that a node has in a column.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+struct NodeValue {
+    /// When it begins to count, if it is dated.
+    time: Time,
+    is_dated: u32,
+    node: NodeId,
+    column: u32,
+    /// Its index among the segment's packed values.
+    value: TextId,
+}
+
+impl NodeValue {
+    fn from(&self) -> Option<Time> {
+        (self.is_dated != 0).then_some(self.time)
+    }
 }
 
 /// The sections of a segment, in the order in which they are written.
@@ -64,6 +86,12 @@ pub(super) struct Segment {
     event_keys: Section,
     /// The indices of those events, in order of key.
     by_key: Section,
+    /// The events' packed rows, and the row of each event up to the last that has one.
+    rows: [Section; 2],
+    event_rows: Section,
+    /// The nodes' packed values, and which node has which, in order of node.
+    values: [Section; 2],
+    node_values: Section,
     /// All of the above.
     sections: Vec<Section>,
 }
@@ -99,6 +127,11 @@ fn look_up(pages: &Pages, index: Section, names: [Section; 2], name: &str) -> Re
     Ok(None)
 }
 
+/// The string of the event at this index, among stored [`EventStrings`].
+fn string_of(pages: &Pages, names: [Section; 2], of: Section, event: usize) -> Result<String> {
+    if event < of.count::<TextId>() { pages.text(names, pages.item(of, event)?) } else { Ok(String::new()) }
+}
+
 /// Writes a dataset as a segment. `ends` has those of each node.
 pub(super) fn write(out: &mut Writer<impl Write>, dataset: &Dataset, ends: &[Ends]) -> Result<Extent> {
     let graph = &dataset.graph;
@@ -117,7 +150,16 @@ pub(super) fn write(out: &mut Writer<impl Write>, dataset: &Dataset, ends: &[End
     let key_index = if event_keys.is_empty() { Vec::new() } else { index_of(keys) };
     let mut by_key = Vec::from_iter(0..event_keys.len() as EventId);
     by_key.sort_by_key(|&event| event_keys[event as usize]);
-    let sections: [&[u8]; 21] = [
+    let (rows, event_rows) = graph.rows();
+    let (mut values, mut node_values) = (TextInterner::default(), Vec::new());
+    for node in (0..names.len() as NodeId).take_while(|_| graph.nodes().has_values()) {
+        for (column, from, value) in graph.nodes().values(node) {
+            let (time, is_dated, value) =
+                (from.unwrap_or_default(), from.is_some().into(), values.intern(&pack([value])));
+            node_values.push(NodeValue { time, is_dated, node, column: column as u32, value });
+        }
+    }
+    let sections: [&[u8]; 27] = [
         names.parts().0.as_bytes(),
         bytemuck::cast_slice(names.parts().1),
         bytemuck::cast_slice(&index),
@@ -139,6 +181,12 @@ pub(super) fn write(out: &mut Writer<impl Write>, dataset: &Dataset, ends: &[End
         bytemuck::cast_slice(&key_index),
         bytemuck::cast_slice(event_keys),
         bytemuck::cast_slice(&by_key),
+        rows.parts().0.as_bytes(),
+        bytemuck::cast_slice(rows.parts().1),
+        bytemuck::cast_slice(event_rows),
+        values.texts().parts().0.as_bytes(),
+        bytemuck::cast_slice(values.texts().parts().1),
+        bytemuck::cast_slice(&node_values),
     ];
     let offset = out.offset;
     let lengths = sections.iter().map(|bytes| Ok(out.section(bytes)?.bytes)).collect::<Result<_>>()?;
@@ -173,6 +221,10 @@ impl Segment {
             key_index: next(),
             event_keys: next(),
             by_key: next(),
+            rows: [next(), next()],
+            event_rows: next(),
+            values: [next(), next()],
+            node_values: next(),
             sections,
         })
     }
@@ -182,9 +234,9 @@ impl Segment {
         self.names[0].offset..self.sections[self.sections.len() - 1].end()
     }
 
-    /// The number of its events and nodes together.
+    /// The number of its events, nodes and nodes' values together.
     pub fn weight(&self) -> usize {
-        self.events.count::<Event>() + self.ends.count::<Ends>()
+        self.events.count::<Event>() + self.ends.count::<Ends>() + self.node_values.count::<NodeValue>()
     }
 
     pub fn has_unscored(&self) -> bool {
@@ -214,12 +266,20 @@ impl Segment {
                 text => records.nodes.set_text_from(node, time, text),
             }
         }
-        let (keys, of): (_, Vec<TextId>) = (texts(self.keys)?, pages.all(self.event_keys)?);
-        let is_sound = of.len() <= records.events.len() && of.iter().all(|&key| (key as usize) < keys.len());
-        pages.expect(is_sound.then_some(()))?;
-        if !of.is_empty() {
-            records.keys = Keys { names: keys.into(), of };
+        let values = texts(self.values)?;
+        for own in pages.all::<NodeValue>(self.node_values)? {
+            let (node, column) = (own.node as usize, own.column as usize);
+            let is_sound = node < records.nodes.len() && column < MAX_COLUMNS && (own.value as usize) < values.len();
+            let value = pages.expect(is_sound.then(|| unpack(values.get(own.value)).next()).flatten())?;
+            records.nodes.set_value(own.node, column, own.from(), value);
         }
+        let events = records.events.len();
+        let strings = |names, of| {
+            let (names, of): (_, Vec<TextId>) = (texts(names)?, pages.all(of)?);
+            pages.expect((of.len() <= events && of.iter().all(|&id| (id as usize) < names.len())).then_some(()))?;
+            anyhow::Ok(if of.is_empty() { EventStrings::default() } else { EventStrings { names: names.into(), of } })
+        };
+        (records.keys, records.rows) = (strings(self.keys, self.event_keys)?, strings(self.rows, self.event_rows)?);
         // Only appends use these. Damage to them is still better found now.
         [self.index, self.ends, self.key_index, self.by_key]
             .into_iter()
@@ -266,6 +326,12 @@ impl Segment {
                 Dated { time, text, .. } => _ = biography.texts.insert(Some(time), pages.text(self.texts, text)?),
             }
         }
+        let all = 0..self.node_values.count::<NodeValue>();
+        let before = |node| pages.partition_point(self.node_values, all.clone(), |own: NodeValue| Ok(own.node < node));
+        for index in before(node)?..before(node + 1)? {
+            let own: NodeValue = pages.item(self.node_values, index)?;
+            biography.values.insert((own.column as usize, own.from()), pages.text(self.values, own.value)?);
+        }
         Ok(())
     }
 
@@ -305,10 +371,10 @@ impl Segment {
         for index in ranges.into_iter().flatten() {
             let event: Event = pages.item(self.events, index)?;
             if let Some(&pair) = wanted.get(&(event.source, event.destination)) {
-                let has_key = index < self.event_keys.count::<TextId>();
-                let key = has_key.then(|| pages.text(self.keys, pages.item(self.event_keys, index)?)).transpose()?;
+                let key = string_of(pages, self.keys, self.event_keys, index)?;
+                let row = string_of(pages, self.rows, self.event_rows, index)?;
                 let (text, label) = (pages.text(self.texts, event.text)?, self.label(pages, &event)?);
-                found.push(KnownEvent { pair, text, label, key: key.unwrap_or_default() });
+                found.push(KnownEvent { pair, text, label, row, key });
             }
         }
         Ok(found)
@@ -338,6 +404,7 @@ impl Segment {
                 ends: self.ends_of(pages, &event)?.map(Into::into),
                 text: pages.text(self.texts, event.text)?.into(),
                 label: self.label(pages, &event)?.map(Into::into),
+                row: string_of(pages, self.rows, self.event_rows, index as usize)?.into(),
             });
         }
         Ok(())

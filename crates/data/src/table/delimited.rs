@@ -265,6 +265,10 @@ impl<R: BufRead> Delimited<R> {
 }
 
 impl<R: BufRead> Rows for Delimited<R> {
+    fn separator(&self) -> Option<&str> {
+        if let Separator::Text(text) = &self.separator { Some(text) } else { None }
+    }
+
     fn read(&mut self, row: &mut Row) -> Result<bool> {
         self.bytes.clear();
         if !self.lines.append_to(&mut self.bytes)? {

@@ -28,7 +28,7 @@ pub(crate) use self::{
     source::Source,
 };
 pub use self::{
-    options::FileOptions,
+    options::{Decimal, FileOptions},
     row::{MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES},
 };
 use crate::{columns, time};
@@ -173,6 +173,11 @@ impl<'a> Table<'a> {
         self.rows.unit()
     }
 
+    /// What stands between the cells, in delimited text.
+    pub fn separator(&self) -> Option<&str> {
+        self.rows.separator()
+    }
+
     /// A guess at the lines of its `source`, from the file's size and the first rows; 0 for a format without lines.
     pub fn likely_lines(&self, source: &Source) -> usize {
         // These bound the room that is made in vain where the first rows mislead.
@@ -218,15 +223,15 @@ impl<'a> Table<'a> {
 
     /// Visits every row of data, and stops at the first bad one.
     pub fn for_each(self, visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
-        self.for_each_or(visit, Err).map(drop)
+        self.for_each_or(visit, |error| Err(error())).map(drop)
     }
 
-    /// Like [`Table::for_each`], but a bad row's error, with its file and line, goes to `on_bad_row`. Returns notes on
-    /// what was left out.
+    /// Like [`Table::for_each`], but `on_bad_row` meets a bad row, and can have its error with the file and the line.
+    /// Returns notes on what was left out.
     pub fn for_each_or(
         mut self,
         mut visit: impl FnMut(&Row) -> Result<()>,
-        mut on_bad_row: impl FnMut(anyhow::Error) -> Result<()>,
+        mut on_bad_row: impl FnMut(Box<dyn FnOnce() -> anyhow::Error + '_>) -> Result<()>,
     ) -> Result<Vec<String>> {
         self.ensure_header_is_settled()?;
         let named =
@@ -241,10 +246,8 @@ impl<'a> Table<'a> {
             }
             match checked.and_then(|()| visit(row)) {
                 Ok(()) => Ok(()),
-                Err(error) => match located(error, &table.place(row.number)) {
-                    question if Error::is_invalid_argument(&question) => Err(question),
-                    error => on_bad_row(error),
-                },
+                Err(error) if Error::is_invalid_argument(&error) => Err(located(error, &table.place(row.number))),
+                Err(error) => on_bad_row(Box::new(|| located(error, &table.place(row.number)))),
             }
         };
         let mut row = Row::default();

@@ -13,6 +13,18 @@ pub struct FileOptions {
     pub encoding: Option<String>,
     /// The sheet of a workbook, where several hold a table.
     pub sheet: Option<String>,
+    /// What comes before a feature's decimals, where numbers such as 1,234 do not show it.
+    pub decimal: Option<Decimal>,
+}
+
+/// What comes before a number's decimals. The other mark may stand between its thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Decimal {
+    /// As in 1,234.5.
+    Point,
+    /// As in 1.234,5.
+    Comma,
 }
 
 /// What the caller knows about a table before it is opened.
@@ -33,7 +45,14 @@ pub(crate) struct Hints<'a> {
 
 impl Hints<'static> {
     pub const NONE: Hints<'static> = Hints {
-        options: &FileOptions { header: None, separator: None, quotes: None, encoding: None, sheet: None },
+        options: &FileOptions {
+            header: None,
+            separator: None,
+            quotes: None,
+            encoding: None,
+            sheet: None,
+            decimal: None,
+        },
         is_shared: false,
         may_be_empty: false,
         keep_repeats: false,

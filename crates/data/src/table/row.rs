@@ -154,6 +154,11 @@ pub(super) trait Rows {
         "row"
     }
 
+    /// What stands between the cells, in delimited text.
+    fn separator(&self) -> Option<&str> {
+        None
+    }
+
     /// Where a row is, if the table is in several files.
     fn place(&self, _number: u64) -> Option<String> {
         None

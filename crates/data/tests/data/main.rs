@@ -8,6 +8,7 @@ mod display_names;
 mod dtgb;
 mod export;
 mod exports;
+mod features;
 mod formats;
 mod generated;
 mod headers;

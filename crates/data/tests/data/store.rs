@@ -11,6 +11,7 @@ use crate::{Folder, assert_fails, brief, events};
 pub fn assert_identical(a: &Dataset, b: &Dataset) {
     assert_eq!(a.graph.events(), b.graph.events());
     assert_eq!((a.graph.nodes().parts(), a.graph.texts()), (b.graph.nodes().parts(), b.graph.texts()));
+    assert_eq!((a.graph.rows().0, a.graph.schema().columns()), (b.graph.rows().0, b.graph.schema().columns()));
     assert_eq!((&a.labels, a.graph.clock()), (&b.labels, b.graph.clock()));
 }
 
@@ -23,14 +24,16 @@ pub fn contents(dataset: &Dataset) -> (Vec<String>, Vec<Option<String>>, Vec<Str
         let dated = Vec::from_iter(timeline.texts.iter().map(|&(time, text)| (time, graph.texts().get(text))));
         let undated = graph.texts().get(graph.nodes().parts().1[node as usize]);
         format!(
-            "{} {undated} {:?} {dated:?} {:?}",
+            "{} {undated} {:?} {dated:?} {:?} {:?}",
             graph.nodes().name(node),
             timeline.birth,
-            dataset.node_labels.of.get(graph.nodes().name(node))
+            dataset.node_labels.of.get(graph.nodes().name(node)),
+            Vec::from_iter(graph.nodes().values(node))
         )
     }));
     nodes.sort();
-    (events(dataset), labels.collect(), nodes)
+    let events = events(dataset).into_iter().enumerate().map(|(index, event)| event + graph.row(index));
+    (events.collect(), labels.collect(), nodes)
 }
 
 /// Generated rows of events and of nodes. `times` is 0 for a static graph.
@@ -48,7 +51,17 @@ pub fn generated(random: &mut Random, rows: usize, nodes: usize, times: usize) -
     let mut described =
         vec![("id", column(1, "n", nodes)), ("text", column(1, "about ", 3)), ("label", column(1, "", 3))];
     let since = column(1, "", times + 9);
+    let is_typed = nodes.is_multiple_of(3);
+    if is_typed {
+        events.extend([("kind", column(rows, "k", 2)), ("amount", column(rows, "", 2))]);
+        described.push(("price", column(1, "0.", 3)));
+    }
     let mut import = Import::batch(batch(events));
+    if is_typed {
+        import.mapping.event_type = Some("kind".into());
+        import.mapping.features = Some(vec!["amount".into()]);
+        import.mapping.node_features = vec!["price".into()];
+    }
     if times > 0 && random.below(2) == 0 {
         described.push(("since", since));
         import.mapping.node_time = Some("since".into());

@@ -24,7 +24,7 @@ mod tables;
 mod vectors;
 
 pub use engine::{Engine, Observation, Observed};
-pub use event_rows::EventRow;
+pub use event_rows::{EventRow, FeatureValue};
 pub use explanation::{Contribution, Entry, Explanation, Party};
 pub use info::{EngineInfo, NodeBrief};
 pub use lookup::{Among, Hit, Hits, Lookup, SearchOptions, SimilarOptions};

@@ -2,7 +2,9 @@
 //!
 //! What this file returns is hashed into cache keys: a change here makes users pay for their summaries again.
 
-use cross_graph::{Clock, Link, NodeId, Past, Time};
+use std::collections::BTreeMap;
+
+use cross_graph::{Clock, Column, Link, NodeId, Past, Time, Value};
 use serde::{Deserialize, Serialize};
 
 use super::span::Span;
@@ -33,11 +35,18 @@ pub(super) struct ShownEvent {
     pub outgoing: bool,
     pub partner: String,
     pub text: String,
+    /// Runs of release 0.2.0 hold examples without these three.
+    #[serde(default, rename = "type")]
+    pub event_type: String,
+    #[serde(default)]
+    pub features: BTreeMap<String, String>,
+    #[serde(default)]
+    pub details: String,
 }
 
 impl ShownEvent {
     fn tokens(&self) -> usize {
-        TOKENS_AROUND_EVENT + (self.partner.len() + self.text.len()).div_ceil(BYTES_PER_TOKEN)
+        TOKENS_AROUND_EVENT + (self.partner.len() + self.text.len() + self.details.len()).div_ceil(BYTES_PER_TOKEN)
     }
 }
 
@@ -64,12 +73,35 @@ impl Window {
     }
 
     fn shown(&self, past: &Past, copies: &[Link]) -> ShownEvent {
+        let (event, text) = (copies[0].event(), excerpt(past.event_text(copies[0]), self.text_tokens));
+        let event_type = excerpt(past.schema().type_name(past.event_type(event)), self.text_tokens);
+        let lead = if event_type == text { "" } else { &event_type };
+        let (features, details) =
+            self.features(lead, past.schema().event_columns(), |column| past.event_value(event, column));
         ShownEvent {
             age: age(past.clock(), past.now().since(past.event(copies[0]).time)),
             outgoing: copies[0].outgoing(),
             partner: self.partners(past, copies),
-            text: excerpt(past.event_text(copies[0]), self.text_tokens),
+            text,
+            event_type,
+            features,
+            details,
         }
+    }
+
+    /// The value in each column as text, which is empty if it is missing, and one line with `lead` and those that are not.
+    pub(super) fn features<'a>(
+        &self,
+        lead: &str,
+        columns: &[Column],
+        value: impl Fn(usize) -> Value<'a>,
+    ) -> (BTreeMap<String, String>, String) {
+        let shown =
+            |(at, column): (usize, &Column)| (column.name.clone(), excerpt(&value(at).to_string(), self.text_tokens));
+        let all = Vec::from_iter(columns.iter().enumerate().map(shown));
+        let known = all.iter().filter(|(_, value)| !value.is_empty()).map(|(name, value)| format!("{name}: {value}"));
+        let parts = Vec::from_iter((!lead.is_empty()).then(|| lead.to_owned()).into_iter().chain(known));
+        (all.into_iter().collect(), excerpt(&parts.join(", "), self.text_tokens))
     }
 
     /// The latest events of `node`, most recent first. One message to many partners counts as one event.
@@ -93,7 +125,9 @@ impl Window {
     }
 
     fn latest_messages<'a>(&self, past: &'a Past, node: NodeId) -> impl Iterator<Item = &'a [Link]> + use<'a> {
-        let message = move |&link: &Link| (past.event(link).time, link.outgoing(), past.event(link).text);
+        let message = move |&link: &Link| {
+            (past.event(link).time, link.outgoing(), past.event(link).text, past.event_row(link.event()))
+        };
         let links = past.recent(node, self.events.saturating_mul(MAX_LINKS_PER_EVENT));
         links.chunk_by(move |a, b| message(a) == message(b)).rev().take(self.events)
     }

@@ -21,7 +21,9 @@ pub(super) fn summary(past: &Past, node: NodeId, window: Window, max_tokens: usi
     let window = Window { text_tokens: window.text_tokens.min(max_tokens / 4), ..window };
     let mut pieces: Vec<String> = Vec::new();
     for event in window.recent(past, node) {
-        let piece = if event.text.is_empty() { event.partner } else { format!("{}: {}", event.partner, event.text) };
+        let partner =
+            if event.details.is_empty() { event.partner } else { format!("{} ({})", event.partner, event.details) };
+        let piece = if event.text.is_empty() { partner } else { format!("{partner}: {}", event.text) };
         if !pieces.contains(&piece) {
             pieces.push(piece);
         }

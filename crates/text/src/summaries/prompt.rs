@@ -12,7 +12,7 @@ use crate::{excerpt, llm::defuse};
 const TEMPLATE: &str = "prompt";
 /// The comment by which a template says that it asks for the model's own knowledge.
 const OWN_KNOWLEDGE: &str = "{# own knowledge #}";
-const SUMMARY_VARIABLES: &str = "node, name, now, previous, events, earlier and recent";
+const SUMMARY_VARIABLES: &str = "node, name, features, details, now, previous, events, earlier and recent";
 
 /// A template, kept with its source so that a run does not depend on a file that may change.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,7 +76,7 @@ impl Prompt {
     fn fault(&self, error: &minijinja::Error, variables: &str) -> anyhow::Error {
         invalid_argument!(
             "the prompt {}, line {}: {}. A template may use {variables}; \
-             an event has age, outgoing, partner and text",
+             an event has age, outgoing, partner, text, type, features and details",
             self.name,
             error.line().unwrap_or(1),
             error.detail().map_or_else(|| error.kind().to_string(), str::to_owned),
@@ -88,12 +88,14 @@ impl CompiledPrompt<'_> {
     pub fn render(&self, past: &Past, node: NodeId, window: Window, history: History, form: Form) -> Result<String> {
         let History { previous, events } = history;
         let (earlier, recent) = events.split_at(events.len() / 2);
+        let (features, details) =
+            window.features("", past.schema().node_columns(), |column| past.node_value(node, column));
         self.fill(
             context! {
                 node => window.describe(past, node),
                 name => excerpt(past.name(node), window.text_tokens),
                 now => moment(past.clock(), past.now()),
-                previous, events, earlier, recent,
+                features, details, previous, events, earlier, recent,
             },
             form,
         )

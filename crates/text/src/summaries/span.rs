@@ -17,6 +17,7 @@ const MAX_EARLIER_LINKS: usize = 48;
 /// One text at one time, to or from one or more partners.
 pub(super) struct Message<'a> {
     pub copies: Vec<Link>,
+    /// The event's text, or else the name of its type.
     pub text: &'a str,
     /// The distinct keywords of the text, and of what the first partner's text says after its headline.
     pub words: Vec<(Term, &'a str)>,
@@ -39,9 +40,11 @@ pub(super) struct Span<'a> {
 fn messages<'a>(past: &Past<'a>, links: &[Link], max_links: usize) -> Vec<Message<'a>> {
     let kept = links.len().min(max_links);
     let sample = Vec::from_iter((1..=kept).map(|number| links[number * links.len() / kept - 1]));
-    let key = |&link: &Link| (past.event(link).time, link.outgoing(), past.event_text(link));
+    let key =
+        |&link: &Link| (past.event(link).time, link.outgoing(), past.event_text(link), past.event_row(link.event()));
     let message = |copies: &[Link]| {
-        let text = past.event_text(copies[0]);
+        let type_name = past.schema().type_name(past.event_type(copies[0].event()));
+        let text = Some(past.event_text(copies[0])).filter(|text| !text.is_empty()).unwrap_or(type_name);
         let about_partner = split_headline(past.node_text(copies[0].partner())).1;
         let mut words: Vec<(Term, &str)> = Vec::new();
         // A word before a colon is a field's name, such as `Genres`.
