@@ -1,10 +1,12 @@
 //! Types and features, from the command to the server and the prompts.
 
+use std::collections::BTreeSet;
+
 use cross::{Engine, common::Silent, engine::EventRow, graph::Value};
 use serde_json::json;
 
 use crate::{
-    sandbox::{Sandbox, assert_says},
+    sandbox::{Sandbox, assert_says, expect},
     served::Served,
 };
 
@@ -27,7 +29,9 @@ fn with_shop() -> Sandbox {
 #[test]
 fn posted_and_observed_events_keep_their_types_and_features() -> anyhow::Result<()> {
     let sandbox = with_shop();
-    sandbox.ok("train --dataset shop --model counts --out run");
+    let encoder = concat!("encoder.model=", env!("CARGO_MANIFEST_DIR"), "/crates/text/tests/fixtures/encoders/bert");
+    let settings = "--set train.epochs=1 --set encoder.max_tokens=16 --set summaries.first=4 --set";
+    expect(0, sandbox.command(&format!("train --dataset shop --out run {settings}")).arg(encoder));
     let workspace = cross::workspace(sandbox.path(".cross"));
     let mut engine = Engine::open(&workspace, &sandbox.path("run"), None, &Silent)?;
     let served = Served::start(&sandbox, "run");
@@ -41,12 +45,19 @@ fn posted_and_observed_events_keep_their_types_and_features() -> anyhow::Result<
         event(json!({"features": {"price": null}}))
     ]);
     assert_eq!([0, 1].map(|_| served.ask("events", events.clone())["events_added"].clone()), [2, 0]);
-    served.refuses(400, "events", json!([event(json!({"features": {"cost": 1}}))]), "\"price\", \"text\"");
-    served.refuses(400, "events", json!([event(json!({"features": {"price": "dear"}}))]), "holds numbers");
+    served.refuses(422, "events", json!([event(json!({"features": {"cost": 1}}))]), "\"price\", \"text\"");
+    served.refuses(422, "events", json!([event(json!({"features": {"price": "dear"}}))]), "holds numbers");
 
     engine.observe(&EventRow::import(&serde_json::from_value::<Vec<EventRow>>(events)?, engine.dataset())?)?;
-    let stored = workspace.library().open("shop")?;
-    assert_eq!(engine.dataset().fingerprint(), stored.fingerprint());
+    let fresh = Engine::open(&workspace, &sandbox.path("run"), None, &Silent)?;
+    let state = |engine: &Engine| {
+        let graph = &engine.dataset().graph;
+        let summaries =
+            graph.chains().iter().map(|(node, time, text)| format!("{} {time} {text}", graph.nodes().name(node)));
+        (graph.fingerprint().to_owned(), BTreeSet::from_iter(summaries))
+    };
+    assert_eq!(state(&engine), state(&fresh));
+    assert!(state(&engine).1.iter().any(|summary| summary.contains("buy")));
     let graph = &engine.dataset().graph;
     let returned = (0..302).find(|&event| graph.schema().type_name(graph.event_type(event)) == "return").unwrap();
     assert_eq!(

@@ -144,7 +144,7 @@ fn a_dataset_of_an_earlier_release_exports_takes_keys_and_comes_back_by_undo() {
         sandbox.write("keyed.csv", format!("id,from,to,time,text\n1,someone,{to},{last},hello\n"));
         assert_eq!(sandbox.json("data append notes keyed.csv --key id")["events_replaced"], replaced);
     }
-    assert_eq!(fs::read(sandbox.path(".cross/data/notes.graph")).unwrap()[8], 4);
+    assert_eq!(fs::read(sandbox.path(".cross/data/notes.graph")).unwrap()[8], 5);
     sandbox.ok("data undo notes");
     sandbox.ok("data undo notes");
     assert_eq!(fingerprint(&sandbox, "notes"), before);

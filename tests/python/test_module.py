@@ -250,6 +250,17 @@ def test_columns_can_be_named_and_nodes_given_as_a_table():
     assert texts == {"7": "Seven", "8": "", "9": "", "10": "", "11": "Eleven"}
 
 
+def test_types_and_features_are_keywords_that_appends_remember():
+    rows = {"user": ["a", "b"], "item": ["x", "x"], "time": [1, 2], "action": ["buy", None], "price": [2.5, None]}
+    items = pd.DataFrame({"item": ["x"], "aisle": [7]})
+    keywords = {"type": "action", "feature": ["price"], "node_feature": "aisle", "as_category": "aisle"}
+    imported = cross_ttag.import_data(pd.DataFrame(rows), "typed", nodes=items, **keywords)
+    assert imported["features"] == [{"name": "price", "kind": "number"}]
+    assert imported["node_features"] == [{"name": "aisle", "kind": "category"}]
+    assert cross_ttag.append("typed", pl.DataFrame(rows | {"action": ["buy", "view"]}))["events_added"] == 1
+    assert cross_ttag.stats("typed")["types"] == {"buy": 1, "view": 1}
+
+
 def test_observed_rows_count_as_appended_ones_do(cross):
     frame, more = pd.read_csv("examples/mail.csv"), pd.read_csv("examples/more-mail.csv")
     model = cross_ttag.train(frame, model="counts")

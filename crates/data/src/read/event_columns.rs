@@ -126,7 +126,7 @@ fn attributes(
         );
         Ok(column)
     };
-    let recalled = |name: &str| memory.column(name).filter(|column| !roles.contains(column));
+    let recalled = |name: &str| table.recalled(name).filter(|column| !roles.contains(column));
     let event_type = match given.event_type.as_deref() {
         Some("") => None,
         Some(name) => Some(named(name)?),
@@ -249,7 +249,7 @@ impl EventColumns {
         let key = old.key.as_ref().filter(|_| self.key.is_none() && request.mapping.key.is_none());
         let given = &request.mapping;
         let event_type = old.event_type.as_ref().filter(|_| self.event_type.is_none() && given.event_type.is_none());
-        let is_lost = |name: &&String| !table.column(name).is_ok_and(|column| self.features.contains(&column));
+        let is_lost = |name: &&String| !table.recalled(name).is_some_and(|column| self.features.contains(&column));
         let feature = old.features.iter().flatten().find(is_lost).filter(|_| given.features.is_none());
         let parts = [
             (text, "`text=COLUMN` or `no_text`"),

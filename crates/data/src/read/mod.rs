@@ -21,9 +21,11 @@ mod time_columns;
 mod unused;
 mod values;
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use cross_common::{ensure_argument, quote};
-use cross_graph::{ColumnKind, Columns, Event, NodeId, Nodes};
+use cross_graph::{ColumnKind, Columns, Event, NodeId, type_in};
 use rustc_hash::FxHashMap;
 
 pub(crate) use self::request::Request;
@@ -46,7 +48,13 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
     if request.onto.is_none() {
         notes.extend(never_repeating(&records));
     }
-    notes.extend(lookalikes(&records.nodes));
+    let find = |name: &str| records.nodes.find(name).map(|node| records.nodes.name(node));
+    notes.extend(lookalikes(records.nodes.parts().0.iter(), find, ["ids", "nodes"]));
+    let types = BTreeSet::from_iter(records.rows.names.texts().iter().map(type_in));
+    notes.extend(lookalikes(types.iter().copied(), |name| types.get(name).copied(), ["types"; 2]));
+    if let Some(column) = mapping.event_type.as_ref().filter(|_| types.len() == 1 && request.onto.is_none()) {
+        notes.push(format!("the column {} is empty, so no event has a type", quote(column)));
+    }
     let time_rules = TimeRules { clock: Some(clock.clone()), order: mapping.date_order, ..request.time_rules() };
     let active = records.nodes.len();
     let values = ValueReader::new(if records.columns.nodes.is_empty() {
@@ -100,18 +108,22 @@ fn ensure_options_apply(request: &Request, columns: &Columns) -> Result<()> {
     Ok(())
 }
 
-/// `Ann` and `ann` may be one person or two codes. They stay apart, and the user is told.
-fn lookalikes(nodes: &Nodes) -> Option<String> {
+/// `Ann` and `ann` may be one person or two codes. They stay apart, and the user is told. `what` are ids or types, and
+/// `apart` says what two of them are.
+fn lookalikes<'a>(
+    names: impl Iterator<Item = &'a str>,
+    find: impl Fn(&str) -> Option<&'a str>,
+    [what, apart]: [&str; 2],
+) -> Option<String> {
     let mut spellings = FxHashMap::<String, &str>::default();
-    let mut pairs = nodes.parts().0.iter().filter_map(|name| {
+    let mut pairs = names.filter_map(|name| {
         let folded = ids::folded(name)?;
-        let plain = nodes.find(&folded).map(|node| nodes.name(node));
-        Some([plain.or_else(|| spellings.insert(folded, name))?, name].map(quote))
+        Some([find(&folded).or_else(|| spellings.insert(folded, name))?, name].map(quote))
     });
     let [one, other] = pairs.next()?;
     Some(format!(
-        "ids that differ from another only in letter case, width or a last full stop: {}. {one} and {other} are two \
-         nodes; if they are one, spell them alike",
+        "{what} that differ from another only in letter case, width or a last full stop: {}. {one} and {other} are two \
+         {apart}; if they are one, spell them alike",
         1 + pairs.count()
     ))
 }

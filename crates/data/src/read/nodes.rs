@@ -93,7 +93,7 @@ impl NodeColumns {
         }
         let known = request.columns().into_iter().flat_map(|columns| &columns.nodes);
         let mut features =
-            Vec::from_iter(known.filter_map(|column| recalled(&column.name)).filter(|at| !taken.contains(at)));
+            Vec::from_iter(known.filter_map(|column| table.recalled(&column.name)).filter(|at| !taken.contains(at)));
         for column in given.node_features.iter().filter_map(|name| table.column(name).ok()) {
             ensure_argument!(
                 !taken.contains(&column),

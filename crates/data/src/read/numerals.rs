@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::table::Decimal;
 
 const CURRENCIES: [&str; 14] = ["$", "€", "£", "¥", "₹", "₩", "₽", "R$", "USD", "EUR", "GBP", "CHF", "JPY", "CNY"];
@@ -19,6 +21,8 @@ pub(super) struct Numeral {
 
 impl Numeral {
     pub fn parse(cell: &str) -> Option<Numeral> {
+        let is_wide = |letter| ('！'..='～').contains(&letter) || letter == '￥';
+        let cell = &*if cell.contains(is_wide) { Cow::from_iter(cell.nfkc()) } else { cell.into() };
         let in_brackets = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
         let (is_negative, rest) = without_sign(in_brackets.unwrap_or(cell));
         let beside = |currency| Some((currency, rest.strip_prefix(currency).or(rest.strip_suffix(currency))?.trim()));
@@ -31,7 +35,7 @@ impl Numeral {
             let plain = plain(digits, mark, other).filter(|_| signs <= 1)?;
             // An exponent gives the very float that the fraction written out would, which a division may not.
             let size: f64 = if percent.is_some() { format!("{plain}e-2").parse() } else { plain.parse() }.ok()?;
-            size.is_finite().then_some(if signs == 1 { -size } else { size })
+            size.is_finite().then(|| as_written(if signs == 1 { -size } else { size }, &plain))
         };
         let is_padded = matches!(digits.as_bytes(), [b'0', b'0'..=b'9', ..]) && !digits.contains(['.', ',']);
         let (with_point, with_comma) = (value('.', ','), value(',', '.'));
@@ -59,6 +63,12 @@ impl Numeral {
             _ => None,
         }
     }
+}
+
+/// `2.549999952316284` is `2.55`: a 32-bit float gains such digits on its way through a wider one.
+fn as_written(number: f64, text: &str) -> f64 {
+    let is_widened = text.len() > 14 && number.fract() != 0.0 && f64::from(number as f32) == number;
+    if is_widened { (number as f32).to_string().parse().unwrap_or(number) } else { number }
 }
 
 /// Whether the text has a minus, and the rest. Accounting programs put the minus last.
@@ -98,12 +108,15 @@ mod tests {
     #[test]
     fn each_spelling_has_its_value_under_each_mark() {
         let values = |cell| Numeral::parse(cell).map(|numeral| (numeral.with_point, numeral.with_comma));
-        for cell in ["1234.5", "1,234.50", "1'234.5", "1.2345e3", "$1,234.50", "+1 234.5", "123450.0%"] {
+        for cell in
+            ["1234.5", "1,234.50", "1'234.5", "1.2345e3", "$1,234.50", "￥１２３４．５", "+1 234.5", "123450.0%"]
+        {
             assert_eq!(values(cell), Some((Some(1234.5), None)), "{cell}");
         }
         for cell in ["-1234,5", "−1.234,50", "(1\u{202f}234,5 €)", "1.234,50-", "EUR -1234,5", "-1,2345E+03"] {
             assert_eq!(values(cell), Some((None, Some(-1234.5))), "{cell}");
         }
+        assert_eq!(values("2.549999952316284"), Some((Some(2.55), None)));
         assert_eq!(values("1,234"), Some((Some(1234.0), Some(1.234))));
         assert_eq!(values("0,125"), Some((None, Some(0.125))));
         assert_eq!(values("12,34,567"), Some((Some(1_234_567.0), None)));

@@ -43,6 +43,11 @@ impl Table<'_> {
         }
     }
 
+    /// The column of a name that an earlier table had. A position says nothing about a table with a header.
+    pub fn recalled(&self, name: &str) -> Option<usize> {
+        self.column(name).ok().filter(|_| !self.has_header || !self.named(name).is_empty())
+    }
+
     /// A column with those that repeat its name.
     pub fn with_repeats(&self, column: usize) -> Vec<usize> {
         match self.columns[column].as_str() {

@@ -2,10 +2,13 @@
 
 use std::fs;
 
-use cross_data::{Dataset, Decimal, Import, Selection, extend, nodes_path};
+use cross_data::{
+    Dataset, Decimal, Import, Kinds, Selection, batch, count_array, extend, flag_array, nodes_path, number_array,
+    text_array,
+};
 use cross_graph::{ColumnKind, Random, Time, Value};
 
-use crate::{Folder, assert_asks, assert_fails, read_with, store::contents};
+use crate::{Folder, assert_asks, assert_fails, by_position, read_with, store::contents};
 
 const HEADER: &str = "user,item,time,action,amount,till\n";
 
@@ -188,6 +191,24 @@ fn an_append_follows_the_datasets_columns_and_may_add_one() {
 }
 
 #[test]
+fn a_feature_that_goes_by_its_position_is_found_in_a_header_only_by_that_name() {
+    let folder = Folder::new();
+    let library = folder.library();
+    let first = file(&folder, "a.csv", "1,10,4,881250949\n2,10,3,881250950\n", |import| {
+        by_position(import, "1 2 4");
+        import.mapping.kinds = Some(Kinds::Two);
+        import.mapping.features = Some(names("3"));
+    });
+    library.import("d", &first, false).unwrap();
+    let append = |text| library.append("d", &file(&folder, "b.csv", text, |_| {}));
+    assert_asks(append("user,item,age,time\n3,10,55,881250951\n"), &["no column \"3\""]);
+    append("3,10,1,881250951\n").unwrap();
+    let posted = [("3", "5"), ("user", "4"), ("item", "10"), ("time", "881250952")];
+    library.append("d", &Import::batch(batch(posted.map(|(name, cell)| (name, text_array([cell])))))).unwrap();
+    assert_eq!(rows(&library.open("d").unwrap())[2..], ["3,10,881250951,,1", "4,10,881250952,,5"]);
+}
+
+#[test]
 fn columns_are_suggested_and_never_taken_unasked() {
     let text = "user,item,time,order_id,event_type,Unit Price,country\na,x,1,7,view,2.5,Peru\n";
     let dataset = read_with(text, |_| {}).unwrap();
@@ -198,6 +219,30 @@ fn columns_are_suggested_and_never_taken_unasked() {
         dataset.notes
     );
     assert_eq!(dataset.fingerprint(), read_with("user,item,time\na,x,1\n", |_| {}).unwrap().fingerprint());
+}
+
+#[test]
+fn types_that_look_alike_stay_apart_and_are_pointed_out() {
+    let dataset = read_with(format!("{HEADER}a,x,1,buy,1,b\na,x,2,Buy,1,b\n"), typed).unwrap();
+    assert_eq!(dataset.graph.schema().type_count(), 2);
+    assert!(dataset.notes[0].contains("\"buy\" and \"Buy\" are two types"), "{:?}", dataset.notes);
+}
+
+#[test]
+fn a_table_in_memory_has_the_values_of_its_file() {
+    let events = batch([
+        ("user", text_array(["a", "a"])),
+        ("item", text_array(["x", "x"])),
+        ("time", count_array([1, 2])),
+        ("action", count_array([4, 5])),
+        ("amount", number_array([2.55, f32::NAN])),
+        ("till", flag_array([true, false])),
+    ]);
+    let mut import = Import::batch(events);
+    typed(&mut import);
+    let of_file = read_with(format!("{HEADER}a,x,1,4.0,2.55,True\na,x,2,5.0,,FALSE\n"), typed).unwrap();
+    assert_eq!(rows(&of_file), ["a,x,1,4,2.55,true", "a,x,2,5,,false"]);
+    assert_eq!(import.read().unwrap().fingerprint(), of_file.fingerprint());
 }
 
 fn shop(folder: &Folder) -> Import {

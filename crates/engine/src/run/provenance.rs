@@ -1,7 +1,7 @@
 //! Tells a run's own data, with or without appended rows, from other data under the same name.
 
 use cross_eval::sample;
-use cross_graph::{Event, Graph, Past, Random, Texts, Time, mix};
+use cross_graph::{Event, Graph, NO_TEXT, Past, Random, Texts, Time, mix};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
@@ -38,16 +38,19 @@ fn ends(graph: &Graph, event: &Event) -> u64 {
     mix(hash(graph.nodes().name(event.source)), hash(graph.nodes().name(event.destination)))
 }
 
+/// `events` are the graph's first ones.
 fn digest(graph: &Graph, events: &[Event]) -> u64 {
     let hashes =
         |texts: &Texts| -> Vec<u64> { (0..texts.len() as u32).into_par_iter().map(|id| hash(texts.get(id))).collect() };
     let names = hashes(graph.nodes().parts().0);
     let texts = hashes(graph.texts());
-    let of_event = |event: &Event| {
+    let rows = hashes(graph.rows().0);
+    let of_event = |(index, event): (usize, &Event)| {
+        let row = Some(graph.row_id(index)).filter(|&row| row != NO_TEXT).map(|row| rows[row as usize]);
         let parts = [names[event.source as usize], names[event.destination as usize], texts[event.text as usize]];
-        parts.into_iter().fold(event.time.seed(), mix)
+        parts.into_iter().chain(row).fold(event.time.seed(), mix)
     };
-    events.iter().map(of_event).fold(0, u64::wrapping_add)
+    events.iter().enumerate().map(of_event).fold(0, u64::wrapping_add)
 }
 
 fn by_share(found: usize, sought: usize) -> Lineage {

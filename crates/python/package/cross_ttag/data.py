@@ -14,7 +14,8 @@ def import_data(data: Data, name: str, *, replace: bool = False, **options: Any)
     """Keeps a table of events in the workspace under a name, and returns its statistics.
 
     `data` is a pandas, Polars or Arrow table, or one or several paths. Obvious columns are found unaided. The other
-    keywords are the options of `cross data import`, such as `source`, `destination`, `time`, `text` and `nodes`.
+    keywords are the options of `cross data import`, such as `source`, `destination`, `time`, `text`, `type`,
+    `feature` (a list of columns) and `nodes`.
     """
     place = Place.take_from(options)
     _, reference = _native.store(rows(data, place, options), checked("name", name), replace, place.reporter())
@@ -35,7 +36,7 @@ def stats(dataset: Any, **options: Any) -> Json:
 
 
 def export_data(dataset: Any, out: Any, **options: Any) -> Json:
-    """Writes a dataset's events to the file `out`, and any nodes' texts beside it, as `cross data export` does."""
+    """Writes a dataset's events to the file `out`, and any nodes' texts and features beside it, like `data export`."""
     place = Place.take_from(options)
     return place.run("data export", dataset=dataset, out=out, **options)
 
