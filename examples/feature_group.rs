@@ -24,6 +24,7 @@ static SAME_HOUR: FeatureGroup = FeatureGroup {
         columns: 1,
         support: |pair| pair.count(SameHour { past: pair.past, source: pair.source }.links(pair.destination), "link"),
     }],
+    rule: &[],
     prepare: |query, _| Some(Box::new(SameHour { past: query.past, source: query.source? })),
 };
 

@@ -42,8 +42,9 @@ pub fn run(workspace: &Workspace, task: Task) -> Result<()> {
     engine.rank(&eligible[..1], &search)?;
     let mut greeting = json!({});
     if let Work::Recall = task.work {
-        let recall =
-            |new_only| engine.recall(&eligible, &RankOptions { new_only, ..RankOptions::top(10) }, task.sources);
+        let recall = |new_only| {
+            engine.recall(End::Source, &eligible, &RankOptions { new_only, ..RankOptions::top(10) }, task.sources)
+        };
         greeting["recall"] = json!([recall(false)?, recall(true)?]);
     }
 

@@ -26,7 +26,17 @@ CASES: dict[str, dict[str, Any]] = {
         "file": "online_retail/raw/sales.csv.gz",
         "columns": ["CustomerID", "StockCode"],
         "source": "17850.0",
-        "options": ["--source", "CustomerID", "--destination", "StockCode", "--time", "InvoiceDate", "--skip-bad-rows", "--kinds", "two"],
+        "options": [
+            "--source",
+            "CustomerID",
+            "--destination",
+            "StockCode",
+            "--time",
+            "InvoiceDate",
+            "--skip-bad-rows",
+            "--kinds",
+            "two",
+        ],
     },
     "beauty": {"file": "published/beauty/events.csv.gz", "columns": ["user", "item"], "source": "u225"},
 }

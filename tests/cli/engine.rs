@@ -204,7 +204,14 @@ fn check_short_lists(texts: usize) -> Result<()> {
         assert_eq!(engine.read().unwrap().rank(found.source.as_slice(), &alone)?.predictions[0].score, found.score);
     }
     for new_only in [false, true] {
-        assert!(engine.read().unwrap().recall(&sources, &RankOptions { new_only, ..RankOptions::top(10) }, 40)? > 0.95);
+        assert!(
+            engine.read().unwrap().recall(
+                End::Source,
+                &sources,
+                &RankOptions { new_only, ..RankOptions::top(10) },
+                40
+            )? > 0.95
+        );
     }
 
     engine.read().unwrap().rank(&sources[..60], &RankOptions::top(10))?;

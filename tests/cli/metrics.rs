@@ -31,6 +31,7 @@ fn ranks_ap_and_auc_agree_ties_included() {
         repeated: false,
         inductive: false,
         tail: false,
+        new: [false; 2],
     };
     let outcomes: Vec<_> = from_value::<Vec<Vec<f32>>>(links["scores"].clone()).unwrap().iter().map(outcome).collect();
     assert_agrees(json!(Metrics::of(&outcomes, 0)), &links["whole"], 1e-6);

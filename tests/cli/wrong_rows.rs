@@ -111,7 +111,8 @@ fn a_server_follows_corrections_undo_and_delete_and_answers_as_the_command_does(
     assert_eq!(sandbox.json("data undo shop")["events_restored"], 1);
     assert_eq!(listed(), ["wrong"]);
     assert_eq!(sandbox.json("data delete shop --key new")["events_removed"], 1);
-    assert_eq!(post("resumed", "i1", 9001)["events_added"], 1);
+    let resumed = |hour: usize| json!({"source": "u2", "destination": "i1", "time": START + 3600 * hour});
+    assert_eq!(served.ask("events", (9001..9006).map(resumed).collect())["events_added"], 5);
     assert_eq!(listed(), ["stray"]);
     assert_eq!(post("new", "wrong", 200)["events_added"], 1);
 

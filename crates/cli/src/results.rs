@@ -3,7 +3,7 @@
 use anyhow::Result;
 use cross_eval::{ByDegree, ClassMetrics, Difference, History, Metrics, Scored, SplitBy, TextMetrics};
 use cross_report::{Table, count, printable};
-use cross_train::{Results, TaskResults};
+use cross_train::{Results, TaskResults, TypeResults};
 
 use crate::app::App;
 
@@ -46,6 +46,8 @@ fn links(results: &Results) -> Table {
         (if settings { "- inductive setting" } else { "- with an unseen node" }, test.inductive),
         (HEADS, test.head),
         (TAILS, test.tail),
+        ("- new sources", test.new_sources),
+        ("- new destinations", test.new_destinations),
     ];
     let baselines = results.baselines.iter().map(|(name, baseline)| (name.as_str(), baseline.all));
     for (name, metrics) in parts.into_iter().filter_map(|(name, metrics)| Some((name, metrics?))).chain(baselines) {
@@ -95,6 +97,12 @@ fn page<T>(results: &Results<T>, table: Table) -> String {
         protocol.test_queries.filter(|&most| results.outcomes.len() == most).map(|_| {
             let Difference { low, high, .. } = Difference::of(results.outcomes.iter().map(|one| one.rank.recip()));
             format!("\nThe events are a sample (protocol.test_queries): the 95% interval of MRR is {low:.4} to {high:.4}.")
+        }),
+        results.types.as_ref().map(|TypeResults { events, log_loss, accuracy, pair_counts_log_loss, .. }| {
+            format!(
+                "\nThe type of {} events, given the pair: log loss {log_loss:.4} (smoothed pair counts: {pair_counts_log_loss:.4}), accuracy {accuracy:.4}.",
+                count(*events)
+            )
         }),
         results.was_cut_short().then(|| "\nThe best epoch was the last: --set train.epochs=N allows more.".to_owned()),
         results.answers.map(|answers| {

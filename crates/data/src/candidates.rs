@@ -1,4 +1,4 @@
-//! The destinations that a user wants ranked.
+//! The nodes that a user wants ranked.
 
 use anyhow::{Context, Result};
 use cross_common::quote;
@@ -6,7 +6,7 @@ use cross_graph::{Graph, NodeId};
 
 use crate::ids::{self, End};
 
-/// A list of destinations, without the ids that the dataset lacks: a list of stock has items that nobody has bought.
+/// A list of nodes, without the ids that the dataset lacks: a list of stock has items that nobody has bought.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Candidates {
     /// The known ones, each once and in the order of their numbers.
@@ -16,17 +16,17 @@ pub struct Candidates {
 }
 
 impl Candidates {
-    /// Looks the ids up. It is an error if there are some and none is known.
-    pub fn find(graph: &Graph, ids: &[String]) -> Result<Candidates> {
+    /// Looks the ids up at one end of an event. It is an error if there are some and none is known.
+    pub fn find(graph: &Graph, ids: &[String], end: End) -> Result<Candidates> {
         let mut found = Candidates::default();
         for id in ids {
-            match ids::lookup(graph, id, End::Destination) {
+            match ids::lookup(graph, id, end) {
                 Some(node) => found.nodes.push(node),
                 None => found.unknown.push(id.clone()),
             }
         }
         if let Some(first) = found.unknown.first().filter(|_| found.nodes.is_empty()) {
-            ids::find_node(graph, first, End::Destination).context("none of the candidates is known")?;
+            ids::find_node(graph, first, end).context("none of the candidates is known")?;
         }
         found.nodes.sort_unstable();
         found.nodes.dedup();

@@ -36,6 +36,11 @@ impl End {
         }
     }
 
+    /// The opposite end.
+    pub fn other(self) -> End {
+        if self == End::Source { End::Destination } else { End::Source }
+    }
+
     /// What a node's name starts with in a graph with two kinds of node, whose ids may overlap.
     pub(crate) fn prefix(self) -> &'static str {
         match self {
@@ -72,7 +77,7 @@ pub fn find_node(graph: &Graph, id: &str, end: End) -> Result<NodeId> {
 }
 
 /// As [`find_node`], without the search for the nearest id.
-pub(crate) fn lookup(graph: &Graph, id: &str, end: End) -> Option<NodeId> {
+pub fn lookup(graph: &Graph, id: &str, end: End) -> Option<NodeId> {
     lookup_as_written(graph, id, end).or_else(|| lookup_as_written(graph, &clean(id.trim()).ok()?, end))
 }
 

@@ -101,9 +101,14 @@ impl Import {
         queries::pairs(&request, &dataset.graph)
     }
 
-    /// Reads destinations, each once: one id a line, or a table's column named `id`, `destination` or the like.
-    pub fn read_candidates(&self, dataset: &Dataset) -> Result<Candidates> {
-        queries::candidates(&self.query(dataset)?, &dataset.graph)
+    /// Reads the nodes to rank at one end, each once: one id a line, or a table's column named `id`, `destination` or the like.
+    pub fn read_candidates(&self, dataset: &Dataset, end: End) -> Result<Candidates> {
+        queries::candidates(&self.query(dataset)?, &dataset.graph, end)
+    }
+
+    /// Reads a list as [`Import::read_candidates`] does, which may be empty or have only unknown ids.
+    pub fn read_ids(&self, dataset: &Dataset, end: End) -> Result<Vec<String>> {
+        queries::listed(&self.query(dataset)?, &dataset.graph, end)
     }
 
     /// The request for a table that is asked about and not kept. Options that are about keeping are refused.

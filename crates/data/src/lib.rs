@@ -73,7 +73,7 @@ pub use export::{
 };
 pub use forgotten::Forgotten;
 pub use generated::HeavyTailed;
-pub use ids::{End, MAX_ID_BYTES, find_node, readable_id};
+pub use ids::{End, MAX_ID_BYTES, find_node, lookup as lookup_node, readable_id};
 pub use import::Import;
 pub use keys::Keys;
 pub use labels::{LabelOf, Labels, NodeLabels};

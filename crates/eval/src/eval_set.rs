@@ -134,6 +134,7 @@ impl<'a> EvalSet<'a> {
                     repeated: self.graph.before(time).has_met(source, destination),
                     inductive: ![source, destination].iter().all(|&node| scorer.was_trained_on(node)),
                     tail: has_tail(self.graph, time, [source, destination]),
+                    new: [source, destination].map(|node| self.graph.before(time).history(node).is_empty()),
                 }));
             }
             progress.advance(events.len() as u64);

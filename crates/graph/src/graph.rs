@@ -41,6 +41,8 @@ struct Stream {
     events: Vec<Event>,
     /// By event. It may be shorter than the events, so that a graph without types or columns pays nothing.
     rows: Vec<RowId>,
+    /// Each type with the index of its first event, in that order. It is made on first use.
+    first_of_types: OnceLock<Vec<(usize, EventType)>>,
     index: TimeIndex,
 }
 
@@ -54,7 +56,7 @@ struct EventRows {
 
 impl Stream {
     fn new(events: Vec<Event>, rows: Vec<RowId>, nodes: usize) -> Arc<Stream> {
-        Arc::new(Stream { index: TimeIndex::new(&events, nodes), events, rows })
+        Arc::new(Stream { index: TimeIndex::new(&events, nodes), events, rows, first_of_types: OnceLock::new() })
     }
 }
 
@@ -169,6 +171,20 @@ impl Graph {
             events.into_iter().enumerate().for_each(|(index, event)| rows.set(index, self.row(event)));
         }
         rows
+    }
+
+    pub(crate) fn first_of_types(&self) -> &[(usize, EventType)] {
+        self.stream.first_of_types.get_or_init(|| self.with_types_from(0, Vec::new()))
+    }
+
+    /// Renews a list of the types' first events from the event at index `first` on.
+    fn with_types_from(&self, first: usize, mut found: Vec<(usize, EventType)>) -> Vec<(usize, EventType)> {
+        found.retain(|&(index, _)| index < first);
+        let mut is_seen = vec![false; self.schema.type_count() + 1];
+        found.iter().map(|&(_, own)| own).chain([NO_TYPE]).for_each(|own| is_seen[usize::from(own)] = true);
+        let types = (first..self.stream.rows.len()).map(|index| (index, self.event_type(index)));
+        found.extend(types.filter(|&(_, own)| !std::mem::replace(&mut is_seen[usize::from(own)], true)));
+        found
     }
 
     /// The number of events of each type that has any, by its name.
@@ -336,6 +352,9 @@ impl Graph {
         for event in events {
             stream.index.push(stream.events.len(), event);
             stream.events.push(*event);
+        }
+        if let Some(found) = stream.first_of_types.take() {
+            self.stream.first_of_types.get_or_init(|| self.with_types_from(first, found));
         }
     }
 

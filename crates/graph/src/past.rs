@@ -1,7 +1,8 @@
 //! The view that makes the future unreachable.
 
 use crate::{
-    Clock, Event, EventId, EventType, Graph, Link, NO_TEXT, NodeId, Random, RowId, Schema, Summary, TextId, Time, Value,
+    Clock, Event, EventId, EventType, Graph, Link, NO_TEXT, NodeId, Random, RowId, Schema, Summary, TextId, Time,
+    Value, original,
 };
 
 /// A graph and its summaries up to a moment. No method reveals anything later, not even a count.
@@ -126,19 +127,19 @@ impl<'a> Past<'a> {
 
     /// The node's name.
     pub fn name(&self, node: NodeId) -> &'a str {
-        self.graph.nodes().name(node)
+        original(node).map_or("", |node| self.graph.nodes().name(node))
     }
 
     /// Whether the node has come to exist by now. Until then it is no candidate.
     #[inline]
     pub fn exists(&self, node: NodeId) -> bool {
-        self.graph.nodes().exists_at(node, self.now)
+        original(node).is_none_or(|node| self.graph.nodes().exists_at(node, self.now))
     }
 
     /// The id of the text that the node has now.
     #[inline]
     pub fn node_text_id(&self, node: NodeId) -> TextId {
-        self.graph.nodes().text_at(node, self.now)
+        original(node).map_or(NO_TEXT, |node| self.graph.nodes().text_at(node, self.now))
     }
 
     /// The id of the vector that a model reads for the node: that of its text, or else of what
@@ -146,7 +147,9 @@ impl<'a> Past<'a> {
     #[inline]
     pub fn node_input(&self, node: NodeId) -> TextId {
         match self.node_text_id(node) {
-            NO_TEXT => self.graph.stand_ins.get(node as usize).copied().unwrap_or(NO_TEXT),
+            NO_TEXT => {
+                original(node).and_then(|node| self.graph.stand_ins.get(node as usize)).copied().unwrap_or(NO_TEXT)
+            }
             text => text,
         }
     }
@@ -159,13 +162,19 @@ impl<'a> Past<'a> {
     /// The value that the node has now in a column.
     #[inline]
     pub fn node_value(&self, node: NodeId, column: usize) -> Value<'a> {
-        self.graph.nodes().value_at(node, column, self.now)
+        original(node).map_or(Value::Missing, |node| self.graph.nodes().value_at(node, column, self.now))
     }
 
     /// The names of the types and columns. Like those of the nodes, they are the whole graph's.
     #[inline]
     pub fn schema(&self) -> &'a Schema {
         self.graph.schema()
+    }
+
+    /// The types that the visible events have, in the order of their first events.
+    pub fn types(&self) -> impl Iterator<Item = EventType> + use<'a> {
+        let visible = self.events.len();
+        self.graph.first_of_types().iter().take_while(move |&&(first, _)| first < visible).map(|&(_, own)| own)
     }
 
     /// The type of an event.

@@ -6,7 +6,7 @@ use cross_graph::{Event, NO_TEXT, Past, TextId, lexical::Idf};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
 
-use crate::{TextKind, TextVectors};
+use crate::{RecordFacts, TextKind, TextVectors};
 
 /// The number of latest events on which the scales are measured.
 const SAMPLE: usize = 20_000;
@@ -29,6 +29,9 @@ pub struct Facts {
     /// The weights of words, for a model that compares texts by them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub idf: Option<Arc<Idf>>,
+    /// The types and the columns.
+    #[serde(default)]
+    pub records: RecordFacts,
 }
 
 /// A mean and a standard deviation.
@@ -40,7 +43,7 @@ pub(crate) struct Spread {
 }
 
 impl Spread {
-    fn of(values: impl Iterator<Item = f64> + Clone, min_deviation: f64) -> Spread {
+    pub fn of(values: impl Iterator<Item = f64> + Clone, min_deviation: f64) -> Spread {
         let count = values.clone().count().max(1) as f64;
         let mean = values.clone().sum::<f64>() / count;
         let variance = values.map(|value| (value - mean).powi(2)).sum::<f64>() / count;
@@ -88,7 +91,16 @@ impl Facts {
             });
             Spread::of(gaps.collect::<Vec<_>>().into_iter(), tick)
         });
-        Facts { events: training.events().len(), identities, span: span.max(tick), tick, gaps, centres, idf: None }
+        Facts {
+            events: training.events().len(),
+            identities,
+            span: span.max(tick),
+            tick,
+            gaps,
+            centres,
+            idf: None,
+            records: RecordFacts::learn(training, SAMPLE),
+        }
     }
 
     /// Adds the weights of words, from the distinct texts of the latest events, of their ends and of their summaries.

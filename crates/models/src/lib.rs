@@ -54,6 +54,7 @@ mod facts;
 mod model;
 mod network;
 mod node_cache;
+mod records;
 mod registry;
 mod shapley;
 pub mod statics;
@@ -72,5 +73,6 @@ pub use model::{
 };
 pub use network::{FeatureModel, FeatureModels};
 pub use node_cache::{Facets, NodeCache, NodeFacet};
+pub use records::{COMMON_TYPES, ColumnScale, RecordFacts};
 pub use registry::{Entry, Family, Make, build, build_static, find, register, registry};
 pub use shapley::shapley;

@@ -83,6 +83,14 @@ pub struct Inputs<'a> {
     pub llm: Option<&'a dyn LlmScorer>,
 }
 
+impl Inputs<'_> {
+    /// The node's row in a table of learned identities, if training saw it.
+    #[inline]
+    pub fn id(&self, node: NodeId) -> Option<u32> {
+        self.ids.get(node as usize).copied().filter(|&id| id != NO_ID)
+    }
+}
+
 /// Queries on one graph, scored in one pass.
 pub struct Batch<'a> {
     /// The forward pass that computes the scores.

@@ -20,6 +20,8 @@ pub struct Explained<'a> {
     pub source: NodeId,
     /// The pair's destination.
     pub destination: NodeId,
+    /// The destinations that the event has already.
+    pub chosen: &'a [NodeId],
 }
 
 /// What the past holds of one kind of evidence.
@@ -40,7 +42,12 @@ impl From<String> for Support {
 impl<'a> Explained<'a> {
     /// The pair of a source and a destination at `past.now()`.
     pub fn new(dataset: &'a Dataset, past: Past<'a>, [source, destination]: [NodeId; 2]) -> Explained<'a> {
-        Explained { dataset, past, source, destination }
+        Explained { dataset, past, source, destination, chosen: &[] }
+    }
+
+    /// The pair as part of a basket or a session that has these destinations already.
+    pub fn beside(self, chosen: &'a [NodeId]) -> Explained<'a> {
+        Explained { chosen, ..self }
     }
 
     /// Asks the group that a reason comes from for its facts.

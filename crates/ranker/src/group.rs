@@ -16,6 +16,9 @@ pub struct FeatureGroup {
     pub shared: usize,
     /// The candidates' own columns, in order.
     pub kinds: &'static [Kind],
+    /// The weights of its first columns in a plain rule. A head corrects that rule, so it ranks sensibly on little data.
+    /// The link model and the pre-ranker learn from nothing, and ignore it.
+    pub rule: &'static [f32],
     /// Does the work that a query's candidates share. If the query lacks what the group reads, it returns `None`, and the
     /// group's columns are 0.
     pub prepare: for<'a> fn(&Query<'a>, Context<'a>) -> Option<Box<dyn Features + 'a>>,
@@ -37,8 +40,14 @@ pub enum Role {
     Comparison,
     /// The pre-ranker, which reads thousands of candidates and may take a few dozen nanoseconds for each.
     ShortList,
-    /// The draft head, which alone sees a query's text and chosen destinations.
+    /// The draft head, which alone sees a query's text.
     Draft,
+    /// The head that continues a basket or a session from its chosen destinations.
+    Session,
+    /// The head that ranks sources. Its queries have a destination, and its candidates are sources.
+    Sources,
+    /// The head that tells an event's type. Its queries may have either end or both, and its candidates are types.
+    Types,
 }
 
 /// Consecutive columns that an explanation shows as one reason.
@@ -66,7 +75,7 @@ pub trait Features: Send {
     /// Writes a row for each candidate. No row may depend on which other candidates there are.
     fn describe(&mut self, candidates: &[NodeId], rows: Rows);
 
-    /// Returns about `count` likely destinations for each way that it has of finding them, as far as `keep` agrees.
+    /// Returns about `count` likely candidates for each way that it has of finding them, as far as `keep` agrees.
     fn suggest(&self, _count: usize, _keep: &dyn Fn(NodeId) -> bool) -> Vec<NodeId> {
         Vec::new()
     }

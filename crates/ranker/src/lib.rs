@@ -1,9 +1,9 @@
 //! From a question to a ranked list with probabilities and reasons. No I/O.
 //!
-//! A [`Query`] is what is known of an event whose destination is sought. A [`FeatureGroup`] turns it into a few numbers
+//! A [`Query`] is what is known of an event of which a part is sought. A [`FeatureGroup`] turns it into a few numbers
 //! for each candidate, may suggest candidates, and states the facts behind its numbers. One kind of small network weighs
 //! any list of groups: the evidence of the model that [`build`] makes, the [`PreRanker`] that cuts a short list, and the
-//! [`DraftHead`] that reads a query's own text. The [`Ranker`] takes a query through them.
+//! [`Heads`] that read a query's text or basket, rank sources and tell types. The [`Ranker`] takes a query through them.
 //!
 //! ```
 //! let group = cross_ranker::find_group("transitions").unwrap();
@@ -15,8 +15,9 @@
 mod calibrate;
 mod explain;
 mod features;
+mod fit;
 mod group;
-mod head;
+mod heads;
 mod index;
 mod message;
 mod model;
@@ -30,8 +31,9 @@ mod top;
 pub use calibrate::{Calibration, Example, ExampleSampler, probability_of};
 pub use explain::{Explained, Support, node_name, short};
 pub use features::{find_group, groups, register_group};
+pub use fit::{Fitting, List, Schedule};
 pub use group::{FeatureGroup, Features, Kind, Role, Row, Rows};
-pub use head::{DraftHead, HeadRows};
+pub use heads::{DraftHead, Heads, SourceHead, TypeHead};
 pub use index::{Catalogue, MessageIndex, Posting, TermIndex, rarity};
 pub use message::Message;
 pub use model::{build, check_groups, evidence, reads_words};
@@ -39,5 +41,6 @@ pub use normalise::{Normalised, link_scores, reference_set};
 pub use query::{Context, Query};
 pub use ranker::{Candidates, DIVERGED, Ranker, Rated};
 pub use retrieve::{ALL_RANKED, PreRanker, pool};
+pub(crate) use scorer::HeadRows;
 pub use scorer::{GroupScorer, PreparedQuery, Tensors};
 pub use top::top_k;

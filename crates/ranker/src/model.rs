@@ -1,6 +1,6 @@
 //! A link model with the networks that weigh its feature groups: the evidence, and the comparison of two chains.
 
-use cross_models::{Batch, Comparison, Facts, FeatureModel, FeatureModels, Model, ModelConfig, Reason, shapley};
+use cross_models::{Batch, Comparison, Facts, FeatureModel, FeatureModels, Model, ModelConfig, Reason};
 use cross_nn::{
     Error, Matrix, Result, Scope, Weights, buffers,
     layers::{FeatureScorer, Linear},
@@ -8,9 +8,9 @@ use cross_nn::{
 
 use crate::{
     Context, FeatureGroup, PreparedQuery, Query, Role,
-    features::{chain_words, dense, words},
+    features::{chain_words, columns, dense, types, words},
     find_group, groups,
-    scorer::width,
+    scorer::{reasons, width},
 };
 
 /// The width of the network that compares two chains.
@@ -54,11 +54,16 @@ pub fn reads_words(config: &ModelConfig) -> bool {
     config.compares_words() || config.may_read_words() && config.features.iter().any(|name| name == words::GROUP.name)
 }
 
-/// The groups that the config names. Words are left out where training met none.
+/// The groups that the config names. Words, types and columns are left out where training met none.
 fn evidence_groups(config: &ModelConfig, facts: &Facts) -> Result<Vec<&'static FeatureGroup>> {
     check_groups(config).map_err(Error::msg)?;
     let named = config.features.iter().filter_map(|name| find_group(name));
-    let groups = Vec::from_iter(named.filter(|group| group.name != words::GROUP.name || facts.idf.is_some()));
+    let met = [
+        (words::GROUP.name, facts.idf.is_some()),
+        (types::GROUP.name, !facts.records.types.is_empty()),
+        (columns::GROUP.name, facts.records.has_columns()),
+    ];
+    let groups = Vec::from_iter(named.filter(|group| !met.contains(&(group.name, false))));
     if groups.is_empty() {
         Err(Error::msg("model.features names no group that can read this data"))
     } else {
@@ -119,17 +124,7 @@ impl Model for GroupModel {
     }
 
     fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {
-        let kinds = self.groups.iter().flat_map(|group| (0..group.kinds.len()).map(move |kind| (group, kind)));
         let shared = self.groups.iter().map(|group| group.shared).sum();
-        let sizes =
-            Vec::from_iter([shared].into_iter().chain(kinds.clone().map(|(group, kind)| group.kinds[kind].columns)));
-        let effects =
-            shapley(&sizes, &self.features(batch), |rows| self.network.forward(&batch.pass, rows)?.0.to_vec())?;
-        let reason = |((group, kind), &effect): ((&&FeatureGroup, usize), &f32)| Reason {
-            name: group.kinds[kind].name,
-            effect,
-            origin: Some((group.name, kind)),
-        };
-        Ok(kinds.zip(&effects[1..]).map(reason).collect())
+        reasons(&self.groups, shared, &self.features(batch), |rows| self.network.forward(&batch.pass, rows)?.0.to_vec())
     }
 }

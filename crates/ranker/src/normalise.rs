@@ -83,7 +83,7 @@ pub fn link_scores(
 }
 
 /// The logarithm of the sum of e^logit, or 0 for no logits.
-fn log_sum_exp(logits: &[f32]) -> f32 {
+pub(crate) fn log_sum_exp(logits: &[f32]) -> f32 {
     let top = logits.iter().copied().reduce(f32::max);
     top.map_or(0.0, |top| top + logits.iter().map(|logit| (logit - top).exp()).sum::<f32>().ln())
 }

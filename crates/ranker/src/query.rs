@@ -1,16 +1,16 @@
 //! The question, and what is at hand to answer it.
 
-use cross_graph::{NodeId, Past};
+use cross_graph::{EventType, NodeId, Past};
 use cross_models::{Facts, Inputs, ModelConfig, NodeCache};
 
 use crate::{Catalogue, MessageIndex};
 
 /// The most chosen destinations that are compared with the candidates.
-const CHOSEN: usize = 12;
+pub(crate) const CHOSEN: usize = 12;
 
-/// What is known of an event at `past.now()` whose destination is sought.
+/// What is known of an event at `past.now()`, of which an end or the type is sought.
 ///
-/// Its text and its chosen destinations are the one exception to the rule of time. They belong to the event that is asked
+/// Its type, its text and its chosen destinations are the one exception to the rule of time. They belong to the event that is asked
 /// about, and are never part of its past.
 #[derive(Clone)]
 pub struct Query<'a> {
@@ -18,6 +18,10 @@ pub struct Query<'a> {
     pub past: Past<'a>,
     /// The node that the event comes from, if that is known.
     pub source: Option<NodeId>,
+    /// The node that the event goes to, if its source or its type is what is sought.
+    pub destination: Option<NodeId>,
+    /// The event's type, if that is known.
+    pub event_type: Option<EventType>,
     /// The event's text, if that is known.
     pub text: Option<&'a str>,
     /// The destinations that the event has already.
@@ -27,10 +31,15 @@ pub struct Query<'a> {
 impl<'a> Query<'a> {
     /// The query for a source's next destination.
     pub fn of(source: NodeId, past: Past<'a>) -> Query<'a> {
-        Query { past, source: Some(source), text: None, chosen: Vec::new() }
+        Query { past, source: Some(source), destination: None, event_type: None, text: None, chosen: Vec::new() }
     }
 
-    /// Whether it holds anything of the event but its source, which takes a [`DraftHead`](crate::DraftHead) to read.
+    /// The query for a destination's next sources.
+    pub fn to(destination: NodeId, past: Past<'a>) -> Query<'a> {
+        Query { source: None, destination: Some(destination), ..Query::of(destination, past) }
+    }
+
+    /// Whether it holds a text or chosen destinations, which takes a [`DraftHead`](crate::DraftHead) to read.
     pub fn is_draft(&self) -> bool {
         self.text.is_some() || !self.chosen.is_empty()
     }

@@ -1,13 +1,14 @@
 //! From queries with their candidates to scores and probabilities.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use cross_common::invalid_argument;
 use cross_eval::LinkScorer;
 use cross_graph::NodeId;
 use rayon::prelude::*;
 
 use crate::{
-    Calibration, Context, DraftHead, Normalised, PreRanker, PreparedQuery, Query, link_scores, probability_of,
+    Calibration, Context, DraftHead, Normalised, PreRanker, PreparedQuery, Query, SourceHead, TypeHead, link_scores,
+    probability_of,
 };
 
 /// The error for a score that is not finite.
@@ -20,10 +21,14 @@ pub struct Ranker<'a> {
     pub context: Context<'a>,
     /// What cuts a pool to a short list. Without one, the whole pool is scored.
     pub pre_ranker: Option<&'a PreRanker>,
-    /// What reads drafts. Without one, they are refused.
+    /// What reads drafts, or else baskets and sessions. Without one, they are refused.
     pub head: Option<&'a DraftHead>,
     /// What turns the model's scores into probabilities. Without one, only drafts have any.
     pub calibration: Option<&'a Calibration>,
+    /// What ranks sources.
+    pub sources: Option<&'a SourceHead>,
+    /// What tells types.
+    pub types: Option<&'a TypeHead>,
 }
 
 /// A query with the destinations to score for it.
@@ -69,15 +74,23 @@ impl Rated {
             Scale::Calibrated(calibration, level) => Some(calibration.probability(score, *level)),
         }
     }
+
+    /// Multiplies each candidate's odds by a factor, which is given as its logarithm.
+    fn weighted(mut self, logarithms: Vec<f32>) -> Rated {
+        if let Scale::Calibrated(calibration, level) = &self.scale {
+            self.scores.iter_mut().for_each(|score| *score = calibration.log_odds(*score, *level));
+            self.scale = Scale::LogOdds;
+        }
+        self.scores.iter_mut().zip(logarithms).for_each(|(score, logarithm)| *score += logarithm);
+        self
+    }
 }
 
 impl<'a> Ranker<'a> {
     /// The head, or else the error for a run that takes no drafts.
     pub fn head(&self) -> Result<&'a DraftHead> {
         self.head.ok_or_else(|| {
-            invalid_argument!(
-                "the run has not learned to read a query's text or its chosen destinations: train one with `query_text`"
-            )
+            invalid_argument!("the run has not learned to read a query's text: train one with `query_text`")
         })
     }
 
@@ -86,18 +99,65 @@ impl<'a> Ranker<'a> {
         Ok(self.head()?.scorer.prepare(query, self.context))
     }
 
-    /// Scores each query's candidates by the model, and a draft's by the head too.
+    /// Scores each query's candidates by the model, and a draft's by the head too. With a type, a score is the log-odds
+    /// of the destination given that type, by Bayes' rule.
     pub fn rate(&self, model: &mut dyn LinkScorer, lists: Vec<Candidates<'a>>) -> Result<Vec<Rated>> {
         let asked = Vec::from_iter(lists.iter().map(|list| (&list.query, &list.nodes[..])));
         let scores = link_scores(model, &asked, |query| query.is_draft() || self.calibration.is_some())?;
         let rate = |(Candidates { query, nodes, draft }, model): (Candidates<'a>, Normalised)| {
-            if !query.is_draft() {
+            let rated = if query.is_draft() {
+                let mut draft = draft.map_or_else(|| self.prepare_draft(query.clone()), Ok)?;
+                Rated { scores: self.head()?.logits(&mut draft, &nodes, &model)?, nodes, scale: Scale::LogOdds }
+            } else {
                 let scale = self.calibration.map_or(Scale::Unknown, |map| Scale::Calibrated(map.clone(), model.level));
-                return Ok(Rated { nodes, scores: model.scores, scale });
+                Rated { nodes, scores: model.scores, scale }
+            };
+            if query.event_type.is_none() {
+                return Ok(rated);
             }
-            let mut draft = draft.map_or_else(|| self.prepare_draft(query), Ok)?;
-            Ok(Rated { scores: self.head()?.logits(&mut draft, &nodes, &model)?, nodes, scale: Scale::LogOdds })
+            let usual = self.log_probability_of_type(query.clone())?;
+            let lift =
+                |&node| Ok(self.log_probability_of_type(Query { destination: Some(node), ..query.clone() })? - usual);
+            let lifts = rated.nodes.par_iter().map(lift).collect::<Result<_>>()?;
+            Ok(rated.weighted(lifts))
         };
         lists.into_par_iter().zip(scores).map(rate).collect()
+    }
+
+    /// Prepares the source head's groups for a query that has a destination.
+    pub fn prepare_sources(&self, query: Query<'a>) -> Result<PreparedQuery<'a>> {
+        Ok(self.source_head()?.scorer.prepare(query, self.context))
+    }
+
+    /// Scores some sources by the log-odds that each goes to the query's destination within the source head's horizon,
+    /// and does so with the query's type if it has one.
+    pub fn rate_sources(&self, prepared: &mut PreparedQuery<'a>, nodes: Vec<NodeId>) -> Result<Rated> {
+        let rated = Rated { scores: self.source_head()?.logits(prepared, &nodes)?, nodes, scale: Scale::LogOdds };
+        let query = &prepared.query;
+        if query.event_type.is_none() {
+            return Ok(rated);
+        }
+        // The two probabilities multiply.
+        let factor = |(&node, &score): (&NodeId, &f32)| {
+            let of_type = self.log_probability_of_type(Query { source: Some(node), ..query.clone() })?;
+            Ok(of_type - (score.min(30.0).exp() * -of_type.exp_m1()).ln_1p())
+        };
+        let factors = rated.nodes.par_iter().zip(&rated.scores).map(factor).collect::<Result<_>>()?;
+        Ok(rated.weighted(factors))
+    }
+
+    /// The head that ranks sources.
+    pub fn source_head(&self) -> Result<&'a SourceHead> {
+        self.sources.context("the ranker has no head that ranks sources")
+    }
+
+    /// The head that tells types.
+    pub fn type_head(&self) -> Result<&'a TypeHead> {
+        self.types.context("the ranker has no head that tells types")
+    }
+
+    /// The logarithm of the probability of the query's type, given its ends.
+    pub fn log_probability_of_type(&self, query: Query<'a>) -> Result<f32> {
+        self.type_head()?.log_probability(query, self.context)
     }
 }

@@ -1,6 +1,7 @@
 //! Short lists: the groups' suggestions, cut by a score over the cheap groups.
 
 use anyhow::{Context as _, Result};
+use cross_data::End;
 use cross_graph::NodeId;
 use cross_nn::{Device, Tensor, layers::Linear};
 
@@ -19,11 +20,16 @@ const TOP_UNCUT: usize = 60;
 pub(crate) const POOLED: usize = 300;
 /// The nodes that each of a draft's groups adds to a short list, beside two for each of `top`.
 const SUGGESTED: usize = 30;
+/// A query for one type gets the short list of this many times its `top`, since the pre-ranker knows no types.
+const FOR_A_TYPE: usize = 3;
+/// The sources that each way of finding them adds to a short list, beside three for each of `top`.
+const SOURCES: usize = 100;
 
 const DESIGN: Design = Design {
     scope: "scorer",
     role: Role::ShortList,
     unlisted: &["popularity", "nearby"],
+    borrowed: &[],
     further_columns: 0,
     hidden: [32, 16],
     output: Linear::new,
@@ -61,11 +67,11 @@ impl PreRanker {
 
     /// All that is stored of it.
     pub fn snapshot(&self) -> Result<Tensors> {
-        self.scorer.snapshot(MARGINS, Tensor::new(&self.margins, &Device::Cpu)?)
+        self.scorer.snapshot([(MARGINS, Tensor::new(&self.margins, &Device::Cpu)?)])
     }
 
     /// The candidates among which the model is likely to find its `top` best. The list is short where those stand out, and
-    /// long where many score alike.
+    /// long where many score alike. It imitates the model least well for nodes without an event, so their best stay too.
     fn cut(&self, mut prepared: PreparedQuery, nodes: Vec<NodeId>, top: usize, new_only: bool) -> Result<Vec<NodeId>> {
         let top = top.max(PreRanker::TOP);
         let [fewest, most] = LENGTHS.map(|each| each.saturating_mul(top));
@@ -80,7 +86,10 @@ impl PreRanker {
         let scored = || nodes.iter().copied().zip(scores.iter().copied());
         let best = top_k(scored(), fewest);
         let least = (best[top - 1].1 - self.margins[usize::from(new_only)]).min(best[fewest - 1].1);
-        Ok(top_k(scored().filter(|&(_, score)| score >= least), most).into_iter().map(|(node, _)| node).collect())
+        let mut kept = top_k(scored().filter(|&(_, score)| score >= least), most);
+        let is_new = |&(node, score): &(NodeId, f32)| score < least && prepared.query.past.history(node).is_empty();
+        kept.extend(top_k(scored().filter(is_new), top));
+        Ok(kept.into_iter().map(|(node, _)| node).collect())
     }
 }
 
@@ -99,11 +108,33 @@ impl<'a> Ranker<'a> {
         let all_ranked = if self.pre_ranker.is_some() && has_source { ALL_RANKED } else { ALL_RANKED_UNCUT };
         self.context
             .catalogue
-            .is_some_and(|catalogue| catalogue.destinations() > all_ranked.max(top.saturating_mul(20)))
+            .is_some_and(|catalogue| catalogue.count(End::Destination) > all_ranked.max(top.saturating_mul(20)))
+    }
+
+    /// Whether there are so many sources that the `top` best are sought on a short list.
+    pub fn needs_short_list_of_sources(&self, top: usize) -> bool {
+        self.context.catalogue.is_some_and(|own| own.count(End::Source) > ALL_RANKED.max(top.saturating_mul(10)))
+    }
+
+    /// A short list for the `top` best sources of a query that the source head has prepared, among the eligible ones that
+    /// `keep` agrees to. It has at least `top`, if there are that many.
+    pub fn retrieve_sources(&self, prepared: &PreparedQuery, top: usize, keep: impl Fn(NodeId) -> bool) -> Vec<NodeId> {
+        let Some(catalogue) = self.context.catalogue else { return Vec::new() };
+        let (keep, count) = (|node| catalogue.is_at(End::Source, node) && keep(node), SOURCES + 3 * top);
+        let mut nodes = prepared.suggestions(count, keep);
+        if nodes.len() < count {
+            let past = prepared.query.past;
+            let busiest =
+                catalogue.nodes().filter(|&node| keep(node)).map(|node| (node, past.history(node).len() as f32));
+            nodes.extend(top_k(busiest, count).into_iter().map(|(node, _)| node));
+            nodes.sort_unstable();
+            nodes.dedup();
+        }
+        nodes
     }
 
     /// A query's short list for its `top` best, among the eligible destinations that `keep` agrees to. `new_only` says
-    /// that it keeps none that the source has met.
+    /// that it keeps none that the source has met. It has at least `top`, if there are that many.
     pub fn retrieve(
         &self,
         query: Query<'a>,
@@ -111,11 +142,28 @@ impl<'a> Ranker<'a> {
         new_only: bool,
         keep: impl Fn(NodeId) -> bool,
     ) -> Result<Candidates<'a>> {
+        let top = if query.event_type.is_some() { top.saturating_mul(FOR_A_TYPE) } else { top };
         let pre_ranker = self.pre_ranker.filter(|_| query.source.is_some());
         let cheap = pre_ranker.map_or_else(|| groups(Role::ShortList), |pre_ranker| pre_ranker.scorer.groups.clone());
         let prepared = PreparedQuery::new(&cheap, query.clone(), self.context);
         let mut nodes = pool(&prepared, self.context, if pre_ranker.is_some() { top } else { top.max(TOP_UNCUT) });
+        let pooled = nodes.len();
         nodes.retain(|&node| keep(node));
+        if let Some(catalogue) = self.context.catalogue.filter(|_| 2 * nodes.len() < pooled || nodes.len() < top) {
+            // A filter has taken most of the pool, so the pool is made again from the nodes that pass.
+            let count = POOLED.max(top);
+            nodes.extend(prepared.suggestions(count, |node| catalogue.is_destination(node) && keep(node)));
+            let popular = catalogue.popular(query.past, self.context.facts, count, &keep);
+            if popular.len() < count {
+                nodes.extend(
+                    catalogue.nodes().filter(|&node| catalogue.is_destination(node) && keep(node)).take(2 * count),
+                );
+            }
+            nodes.extend(popular);
+            nodes.retain(|&node| keep(node));
+            nodes.sort_unstable();
+            nodes.dedup();
+        }
         if let Some(pre_ranker) = pre_ranker {
             nodes = pre_ranker.cut(prepared, nodes, top, new_only)?;
         }

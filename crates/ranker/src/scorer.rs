@@ -2,14 +2,15 @@
 
 use std::collections::HashMap;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use cross_graph::NodeId;
+use cross_models::{Reason, shapley};
 use cross_nn::{
     Device, Pass, Tensor, Weights, buffers,
     layers::{FeatureScorer, LinearConstructor},
 };
 
-use crate::{Context, FeatureGroup, Features, Query, Role, Row, Rows, find_group, groups};
+use crate::{Context, DIVERGED, FeatureGroup, Features, Kind, Query, Role, Row, Rows, find_group, groups};
 
 /// Named tensors, as a safetensors file holds them.
 pub type Tensors = HashMap<String, Tensor>;
@@ -88,12 +89,61 @@ impl<'a> PreparedQuery<'a> {
     }
 }
 
+/// What a head reads of some candidates.
+pub(crate) struct HeadRows {
+    /// The columns that they share.
+    pub shared: Vec<f32>,
+    /// A row for each, end to end.
+    pub rows: Vec<f32>,
+    /// The logit of each before the head corrects it.
+    pub offsets: Vec<f32>,
+}
+
+impl HeadRows {
+    /// The groups' columns after `lead` others, with the offsets that their plain rules give.
+    pub fn new(prepared: &mut PreparedQuery, candidates: &[NodeId], lead: usize) -> HeadRows {
+        let rows = prepared.rows(candidates, lead);
+        let offsets = by_rule(prepared.groups.iter().map(|&(group, _)| group), &rows, lead);
+        HeadRows { shared: prepared.shared(), rows, offsets }
+    }
+}
+
+/// What the groups' [plain rules](FeatureGroup::rule) make of each row, whose first `lead` columns are no group's.
+fn by_rule<'g>(groups: impl Iterator<Item = &'g FeatureGroup>, rows: &[f32], lead: usize) -> Vec<f32> {
+    let (mut weights, mut width) = (Vec::new(), lead);
+    for group in groups {
+        weights.extend((width..).zip(group.rule));
+        width += group.columns();
+    }
+    rows.chunks_exact(width).map(|row| weights.iter().map(|&(column, weight)| row[column] * weight).sum()).collect()
+}
+
+/// Divides the first row's lead over the others among the groups' kinds. The first `lead` columns get no reason.
+pub(crate) fn reasons(
+    groups: &[&'static FeatureGroup],
+    lead: usize,
+    rows: &[f32],
+    score: impl Fn(Vec<f32>) -> cross_nn::Result<Vec<f32>>,
+) -> cross_nn::Result<Vec<Reason>> {
+    let kinds = groups.iter().flat_map(|&group| group.kinds.iter().enumerate().map(move |kind| (group, kind)));
+    let sizes = Vec::from_iter([lead].into_iter().chain(kinds.clone().map(|(_, (_, kind))| kind.columns)));
+    let effects = shapley(&sizes, rows, score)?;
+    let reason = |((group, (index, kind)), &effect): ((&FeatureGroup, (usize, &Kind)), &f32)| Reason {
+        name: kind.name,
+        effect,
+        origin: Some((group.name, index)),
+    };
+    Ok(kinds.zip(&effects[1..]).map(reason).collect())
+}
+
 /// The shape of a scorer that is fitted after the model, and stored apart from it.
 pub(crate) struct Design {
     pub scope: &'static str,
     pub role: Role,
     /// The groups of a stored scorer that lists none.
     pub unlisted: &'static [&'static str],
+    /// The groups of other roles that it reads too.
+    pub borrowed: &'static [&'static str],
     /// The number of columns, shared or not, that come from no group.
     pub further_columns: usize,
     pub hidden: [usize; 2],
@@ -117,7 +167,8 @@ pub(crate) fn width(groups: &[&FeatureGroup]) -> usize {
 impl GroupScorer {
     /// An untrained scorer over all the groups of the design's role.
     pub(crate) fn new(design: &Design, seed: u64) -> Result<GroupScorer> {
-        GroupScorer::over(groups(design.role), design, seed)
+        let borrowed = design.borrowed.iter().filter_map(|name| find_group(name));
+        GroupScorer::over(borrowed.chain(groups(design.role)).collect(), design, seed)
     }
 
     fn over(groups: Vec<&'static FeatureGroup>, design: &Design, seed: u64) -> Result<GroupScorer> {
@@ -136,11 +187,12 @@ impl GroupScorer {
         Ok(scorer)
     }
 
-    /// Its weights and its list of groups, with one further tensor of the caller's.
-    pub(crate) fn snapshot(&self, name: &str, further: Tensor) -> Result<Tensors> {
+    /// Its weights and its list of groups, with any further tensors of the caller's.
+    pub(crate) fn snapshot<const N: usize>(&self, further: [(&str, Tensor); N]) -> Result<Tensors> {
         let names = Vec::from_iter(self.groups.iter().map(|group| group.name)).join(" ");
         let mut tensors = self.weights.snapshot()?;
-        tensors.extend([(GROUPS.to_owned(), Tensor::new(names.as_bytes(), &Device::Cpu)?), (name.to_owned(), further)]);
+        tensors.insert(GROUPS.to_owned(), Tensor::new(names.as_bytes(), &Device::Cpu)?);
+        tensors.extend(further.map(|(name, tensor)| (name.to_owned(), tensor)));
         Ok(tensors)
     }
 
@@ -155,5 +207,22 @@ impl GroupScorer {
             return Ok(rows);
         }
         Ok(self.network.forward_beside(&Pass::inference(&Device::Cpu), shared, rows)?.0.to_vec()?)
+    }
+
+    /// The rows' offsets with the network's corrections.
+    pub(crate) fn logits(&self, HeadRows { shared, rows, mut offsets }: HeadRows) -> Result<Vec<f32>> {
+        offsets.iter_mut().zip(self.scores(&shared, rows)?).for_each(|(logit, correction)| *logit += correction);
+        ensure!(offsets.iter().all(|logit| logit.is_finite()), DIVERGED);
+        Ok(offsets)
+    }
+
+    /// The [`reasons`] of the plain rules and the corrections together.
+    pub(crate) fn reasons(&self, own: &HeadRows, lead: usize) -> Result<Vec<Reason>> {
+        let score = |rows: Vec<f32>| {
+            let offsets = by_rule(self.groups.iter().copied(), &rows, lead);
+            let scores = self.network.forward_beside(&Pass::inference(&Device::Cpu), &own.shared, rows)?.0.to_vec()?;
+            Ok(scores.iter().zip(offsets).map(|(score, offset)| score + offset).collect())
+        };
+        Ok(reasons(&self.groups, lead, &own.rows, score)?)
     }
 }

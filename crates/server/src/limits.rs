@@ -22,6 +22,8 @@ pub(crate) const EVENTS: usize = 10_000;
 pub(crate) const TEXT_BYTES: usize = 64 << 10;
 /// The destinations that a draft has already.
 pub(crate) const CHOSEN: usize = 100;
+/// The most conditions of one filter.
+pub const CONDITIONS: usize = 32;
 /// The time that a client has to send a body.
 const BODY_TIME: Duration = Duration::from_secs(10);
 /// A body that is too long is still read and thrown away up to this length. Closing a socket with unread bytes resets

@@ -22,7 +22,7 @@ const ERRORS: [(&str, &str); 8] = [
 
 /// The columns of the answers that are tables, which have no type of their own.
 const PREDICTION: &str = "source:string? destination time score:number probability:number? rank:integer new:boolean \
-                          cold_start:boolean source_text destination_text query_text:boolean";
+                          cold_start:boolean source_text destination_text query_text:boolean type until";
 const HIT: &str = "id kind score:number why text";
 const SURPRISE: &str =
     "source destination time probability:number score:number why text source_text destination_text query_text:boolean";
@@ -42,6 +42,9 @@ fn options<T: JsonSchema>() -> Option<Value> {
     let limited = [
         ("top", "maximum", limits::TOP),
         ("source", "maxItems", limits::SOURCES),
+        ("destination", "maxItems", limits::SOURCES),
+        ("exclude", "maxItems", limits::CANDIDATES),
+        ("where", "maxItems", limits::CONDITIONS),
         ("with", "maxItems", limits::CHOSEN),
         ("candidates", "maxItems", limits::CANDIDATES),
         ("text", "maxLength", limits::TEXT_BYTES),
@@ -84,7 +87,12 @@ fn operation(name: &str, summary: &str, body: Option<Value>, answer: Value) -> V
 
 pub(crate) fn description() -> Value {
     let routes = [
-        ("predict", "A source's likeliest next destinations", options::<PredictOptions>(), table(PREDICTION)),
+        (
+            "predict",
+            "A source's next destinations, a destination's sources, or a pair's type",
+            options::<PredictOptions>(),
+            table(PREDICTION),
+        ),
         ("explain", "Why a link scores as it does", options::<ExplainOptions>(), answer::<Explanation>()),
         ("search", "The nodes that are about some words", options::<SearchOptions>(), table(HIT)),
         ("similar", "The nodes most like this one", options::<SimilarOptions>(), table(HIT)),

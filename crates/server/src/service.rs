@@ -84,7 +84,9 @@ fn rows(table: &RecordBatch) -> Answer {
 pub(crate) fn is_long(options: &PredictOptions) -> bool {
     options.exhaustive
         || options.at.is_some()
-        || options.source.len() > 1
+        || options.asked().len() > 1
+        || options.exclude.len() > QUICK_CANDIDATES
+        || !options.conditions.is_empty()
         || options.top.is_some_and(|top| top > QUICK_TOP)
         || options.candidates.as_ref().is_some_and(|candidates| candidates.len() > QUICK_CANDIDATES)
         || options.text.as_ref().is_some_and(|text| text.len() > QUICK_TEXT_BYTES)
@@ -148,6 +150,9 @@ impl Service {
             ensure_argument!(!options.all, "a request names its sources: for all of them, use `cross predict --all`");
             at_most("top", options.top.unwrap_or(0), limits::TOP)?;
             at_most("the number of sources", options.source.len(), limits::SOURCES)?;
+            at_most("the number of destinations", options.destination.len(), limits::SOURCES)?;
+            at_most("the number of ids in `exclude`", options.exclude.len(), limits::CANDIDATES)?;
+            at_most("the number of conditions in `where`", options.conditions.len(), limits::CONDITIONS)?;
             at_most("the number of candidates", options.candidates.as_ref().map_or(0, Vec::len), limits::CANDIDATES)?;
             at_most("the number of destinations in `with`", options.with.len(), limits::CHOSEN)?;
             at_most(
@@ -166,6 +171,7 @@ impl Service {
     }
 
     pub fn explain(&self, options: ExplainOptions) -> Answer {
+        at_most("the number of destinations in `with`", options.with.len(), limits::CHOSEN)?;
         json(&self.engine.ask_slowly(|engine| options.answer(engine))?)
     }
 

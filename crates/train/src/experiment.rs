@@ -166,7 +166,7 @@ impl<'a> Experiment<'a> {
         let Setup { prepared, split, metadata, weights, model, classes, .. } = setup;
         let network = Network::Temporal(model, classes.map(Box::new));
         let mut run = Run::new(lock.folder(), self.manifest()?, self.config.clone(), metadata, weights, network);
-        fit_heads(&mut run, self.dataset, &prepared, split.validation(&prepared.graph), progress)?;
+        fit_heads(&mut run, self.dataset, &prepared, progress)?;
         let mut results =
             test_temporal(&run, self.workspace, &self.evaluator(&prepared, split), &prepared, epochs, progress)?;
         if let TaskResults::Links(results) = &mut results {

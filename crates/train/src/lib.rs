@@ -25,9 +25,9 @@ mod refit;
 mod static_graph;
 mod study;
 
-pub use backtest::{Backtest, BacktestResults, MethodResults, PeriodResults};
+pub use backtest::{Backtest, BacktestResults, MethodResults, NewNodeResults, PeriodResults};
 pub use benchmark::{Benchmark, BenchmarkResults, QueryPeriod};
-pub use evaluate::{Results, TaskResults};
+pub use evaluate::{Results, TaskResults, TypeResults};
 pub use experiment::{Experiment, Setup, evaluate};
 pub use fit::{Epoch, EpochRunner};
 pub use quick::{RunOrData, quick_fit};

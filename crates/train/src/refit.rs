@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     experiment::{Experiment, Setup},
-    fit::{Epoch, fit_pre_ranker},
+    fit::{Epoch, fit_heads, fit_pre_ranker},
 };
 
 /// What a refit made. It stands in the run's `metrics.json` in place of test figures, as no event was held out.
@@ -95,6 +95,8 @@ pub fn refit(
     new.pre_ranker = fit_pre_ranker(&new, dataset, &prepared, progress)?.map(Arc::new);
     new.calibration = calibration;
     new.draft_head = run.draft_head.clone();
+    new.heads.sessions = run.heads.sessions.clone();
+    fit_heads(&mut new, dataset, &prepared, progress)?;
     new.save(&lock, workspace, &prepared)?;
     let refitted = Refitted {
         run: new.folder,

@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use anyhow::Result;
 use cross_common::invalid_argument;
 use cross_data::{Format, Import, parse_span};
-use cross_report::{Table, percent, printable};
-use cross_train::{Backtest, BacktestResults};
+use cross_engine::{Among, type_option};
+use cross_report::{Table, count, percent, printable};
+use cross_train::{Backtest, BacktestResults, NewNodeResults};
 
 use crate::{
     app::App,
@@ -22,7 +23,16 @@ pub struct Args {
     /// How often the lists are made, such as 12h, 7d or 4w; a bare number if the times are steps
     #[arg(long, value_name = "SPAN", default_value = "7d")]
     every: String,
-    /// How many destinations a list
+    /// Who gets a list: each source one of destinations, or each destination one of sources
+    #[arg(id = "for", long = "for", value_name = "END", default_value = "sources")]
+    lists_for: Among,
+    /// List and count only events of this type
+    #[arg(id = "type", long = "type", value_name = "TYPE", allow_negative_numbers = true)]
+    event_type: Option<String>,
+    /// Tell each list its source's first N destinations of the period, as --with does, and count the rest
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    with_first: u16,
+    /// The length of a list
     #[arg(long, value_name = "K", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
     top: u32,
     /// List and count only the destinations that the source has not gone to before
@@ -31,7 +41,7 @@ pub struct Args {
     /// Rank every destination, even where there are so many that a short list is the default
     #[arg(long)]
     exhaustive: bool,
-    /// Make lists for at most this many sources a period, drawn by lot
+    /// Make lists for at most this many nodes a period, drawn by lot
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_sources: Option<u32>,
     /// Also score the lists in this table of source,destination,time, laid out as --out is; may be repeated
@@ -49,12 +59,16 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     if !run.is_static() {
         parse_span(&args.every, dataset.graph.clock()).map_err(|error| invalid_argument!("`every`: {error}"))?;
     }
+    type_option(&dataset, args.event_type.as_deref())?;
     let read = |path: &PathBuf| {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         Ok((name, Import::file(path).read_pairs(&dataset)?))
     };
     let backtest = Backtest {
         top: args.top as usize,
+        given: args.lists_for.end(),
+        event_type: args.event_type,
+        with_first: args.with_first.into(),
         new_only: args.new_only,
         exhaustive: args.exhaustive,
         max_sources: args.max_sources.map(|count| count as usize),
@@ -78,20 +92,28 @@ pub fn run(args: Args, app: &App) -> Result<()> {
 fn page(results: &BacktestResults) -> String {
     let recall = format!("recall@{}", results.top);
     let ndcg = format!("NDCG@{}", results.top);
-    let mut table = Table::new(["", &recall, &ndcg, "coverage", "model's lead in recall"]);
+    let new = [("sources", &results.new_sources), ("destinations", &results.new_destinations)];
+    let new = Vec::from_iter(new.into_iter().filter_map(|(name, own)| Some((name, own.as_ref()?))));
+    let header = [String::new(), recall, ndcg, "coverage".to_owned(), "model's lead in recall".to_owned()];
+    let mut table = Table::new(header.into_iter().chain(new.iter().map(|(name, _)| format!("new {name}"))));
     let with_margin = |mean: f64, interval: Option<[f64; 2]>| match interval {
         Some([_, high]) => format!("{mean:.4} ± {:.4}", high - mean),
         None => format!("{mean:.4}"),
     };
     for (index, (name, own)) in results.rows().enumerate() {
-        table.row([
+        let cells = [
             name.to_owned(),
             with_margin(own.recall, own.recall_interval),
             with_margin(own.ndcg, own.ndcg_interval),
             percent(own.coverage),
             if index == 0 { String::new() } else { with_margin(own.model_lead, own.model_lead_interval) },
-        ]);
+        ];
+        table.row(cells.into_iter().chain(new.iter().map(|(_, own)| format!("{:.4}", own.recall[name]))));
     }
+    let of_new = |(name, own): &(&str, &NewNodeResults)| {
+        format!("\nNew {name}: the recall of the {} true pairs with one that had had no event.", count(own.pairs))
+    };
+    let new: String = new.iter().map(of_new).collect();
     let notes: String = results.notes.iter().map(|note| format!("\n{}", as_flags(note))).collect();
-    format!("\nBacktest of {}\n\n{table}\n\n± is a 95% interval.{notes}", results.describe())
+    format!("\nBacktest of {}\n\n{table}\n\n± is a 95% interval.{new}{notes}", results.describe())
 }

@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use cross_common::{ensure_argument, write_file};
-use cross_engine::{ExplainOptions, Explanation, Party};
+use cross_data::End;
+use cross_engine::{Among, ExplainOptions, Explanation, Party};
 use cross_report::{Table, count, explanation_page, one_line, percent};
 
 use crate::{
@@ -26,28 +27,31 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     ensure_argument!(is_page, "--out takes a name that ends in .html");
     args.out.check(&args.out.out)?;
     let opened = args.run.open_any(app)?;
-    let [source, destination] = args.options.ends(&opened.dataset)?;
+    args.options.ends(&opened.dataset)?;
     let engine = engine_at(&opened, args.options.at.as_deref(), app)?;
     announce_time(&engine, app);
-    let explanation = engine.explain(source, destination, None)?;
+    let explanation = args.options.answer(&engine)?;
     if let Some(path) = &args.out.out {
         write_file(path, explanation_page(&explanation)?.as_bytes())?;
         app.note(format!("Wrote {}", path.display()));
     }
-    if app.json { app.print_json(&explanation) } else { app.print(describe(&explanation)) }
+    if app.json {
+        app.print_json(&explanation)
+    } else {
+        app.print(describe(&explanation, args.options.lists_for.map_or(End::Source, Among::end)))
+    }
 }
 
-fn describe(explanation: &Explanation) -> String {
+fn describe(explanation: &Explanation, given: End) -> String {
     let Explanation { source, destination, score, rank, typical_score, reasons, timeline, .. } = explanation;
     let mut parties = Table::new(["", "id", "events", "to the other", "text"]);
     for (side, Party { id, text, events, events_to_other }) in [("source", source), ("destination", destination)] {
         parties.row([side, id, &count(*events), &count(*events_to_other), &one_line(text, 70)]);
     }
-    let rank = rank.map_or("not among the source's first 100".to_owned(), |rank| format!("rank {rank} for the source"));
-    let mut parts = vec![
-        parties.to_string(),
-        format!("Score {score:.2}, {rank}. A typical destination scores {typical_score:.2}."),
-    ];
+    let [own, other] = [given, given.other()].map(End::name);
+    let rank = rank.map_or(format!("not among the {own}'s first 100"), |rank| format!("rank {rank} for the {own}"));
+    let mut parts =
+        vec![parties.to_string(), format!("Score {score:.2}, {rank}. A typical {other} scores {typical_score:.2}.")];
 
     let mut moved = Table::new(["what moved the score", "by", ""]);
     for reason in reasons {

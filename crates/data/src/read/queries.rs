@@ -9,6 +9,7 @@ use crate::{
     candidates::Candidates,
     columns::{self, NODE_IDS},
     ids::{self, End, find_node},
+    mapping::Mapping,
     table::{Row, Table, located},
     time::{self, TimeColumn},
 };
@@ -112,18 +113,22 @@ pub(crate) fn pairs(request: &Request, graph: &Graph) -> Result<Vec<Pair>> {
     Ok(pairs)
 }
 
-/// The column of candidates: the only one, or else the one that is named like a destination or an id.
-fn candidate_column(table: &Table, request: &Request, graph: &Graph) -> Result<usize> {
+/// The column of candidates: the only one, or else the one that is named like that end or like an id.
+fn candidate_column(table: &Table, request: &Request, graph: &Graph, end: End) -> Result<usize> {
     let all = table.others(&[]);
-    let is_known = |cell: &str| ids::lookup(graph, cell, End::Destination).is_some();
+    let is_known = |cell: &str| ids::lookup(graph, cell, end).is_some();
     let holds_ids = |&column: &usize| table.examples(column).all(is_known);
     let has_ids = |&column: &usize| table.examples(column).any(is_known);
+    let name_in = |mapping: &Mapping| {
+        if end == End::Source { mapping.source.clone() } else { mapping.destination.first().cloned() }
+    };
     let remembered =
-        request.remembered().and_then(|old| table.column(old.destination.first()?).ok()).filter(|_| table.has_header);
-    let destinations = columns::families().flat_map(|family| table.among(family.destinations));
-    let named: Vec<usize> = remembered.into_iter().chain(destinations).chain(table.among(NODE_IDS)).collect();
-    let found = match request.mapping.destination.first() {
-        Some(name) => Some(table.column(name)?),
+        request.remembered().and_then(|old| table.column(&name_in(old)?).ok()).filter(|_| table.has_header);
+    let usual = columns::families()
+        .flat_map(|family| table.among(if end == End::Source { family.sources } else { family.destinations }));
+    let named: Vec<usize> = remembered.into_iter().chain(usual).chain(table.among(NODE_IDS)).collect();
+    let found = match name_in(&request.mapping) {
+        Some(name) => Some(table.column(&name)?),
         None => {
             let best = named.iter().copied().find(holds_ids).or(named.iter().copied().find(has_ids));
             guess::only(all.clone()).or(best).or(named.first().copied())
@@ -139,12 +144,12 @@ fn candidate_column(table: &Table, request: &Request, graph: &Graph) -> Result<u
 }
 
 /// The ids in a row's cell. One that might be a list is an unknown id like any other, unless it has a known item.
-fn listed_ids(row: &Row, columns: &EventColumns, request: &Request, graph: &Graph) -> Result<Vec<String>> {
+fn listed_ids(row: &Row, columns: &EventColumns, request: &Request, graph: &Graph, end: End) -> Result<Vec<String>> {
     let cell = row.get(columns.destinations[0]);
-    if ids::lookup_as_written(graph, cell, End::Destination).is_some() {
+    if ids::lookup_as_written(graph, cell, end).is_some() {
         return Ok(vec![cell.to_owned()]);
     }
-    let is_known = |item: &str| ids::lookup(graph, item.trim_matches(['[', ']', ' ']), End::Destination).is_some();
+    let is_known = |item: &str| ids::lookup(graph, item.trim_matches(['[', ']', ' ']), end).is_some();
     match destinations_of(row, columns, request) {
         Err(error) if Error::is_invalid_argument(&error) && !cell.split([',', ';', '|', '\n']).any(is_known) => {
             Ok(vec![cell.to_owned()])
@@ -153,16 +158,22 @@ fn listed_ids(row: &Row, columns: &EventColumns, request: &Request, graph: &Grap
     }
 }
 
-/// Reads a list of destinations.
-pub(crate) fn candidates(request: &Request, graph: &Graph) -> Result<Candidates> {
+/// Reads a list of the ids of nodes at one end.
+pub(crate) fn listed(request: &Request, graph: &Graph, end: End) -> Result<Vec<String>> {
     let mut listed = Vec::new();
     for source in request.events.iter().flatten() {
-        let is_id = |id: &str| ids::lookup_as_written(graph, id, End::Destination).is_some();
+        let is_id = |id: &str| ids::lookup_as_written(graph, id, end).is_some();
         // A first row that could be a header is no known id, and so is left out either way.
         let table = request.open(source, &is_id)?.with_doubtful_row_as_data();
-        let columns = EventColumns::of_recipients(candidate_column(&table, request, graph)?);
-        table.for_each(|row| listed_ids(row, &columns, request, graph).map(|ids| listed.extend(ids)))?;
+        let columns = EventColumns::of_recipients(candidate_column(&table, request, graph, end)?);
+        table.for_each(|row| listed_ids(row, &columns, request, graph, end).map(|ids| listed.extend(ids)))?;
     }
+    Ok(listed)
+}
+
+/// Reads a list of the nodes to rank at one end.
+pub(crate) fn candidates(request: &Request, graph: &Graph, end: End) -> Result<Candidates> {
+    let listed = listed(request, graph, end)?;
     ensure!(!listed.is_empty(), invalid_data!("{} lists no candidate", request.shown()));
-    Candidates::find(graph, &listed).map_err(|error| located(error, &request.shown()))
+    Candidates::find(graph, &listed, end).map_err(|error| located(error, &request.shown()))
 }

@@ -82,8 +82,12 @@ fn no_candidate_is_taken_for_a_header() {
     let read = |text: &str, header| {
         let mut import = Import::file(folder.write("candidates", text));
         import.options.header = header;
-        let mut ids: Vec<_> =
-            import.read_candidates(&dataset)?.nodes.into_iter().map(|node| dataset.id(node)).collect();
+        let mut ids: Vec<_> = import
+            .read_candidates(&dataset, cross_data::End::Destination)?
+            .nodes
+            .into_iter()
+            .map(|node| dataset.id(node))
+            .collect();
         ids.sort_unstable();
         anyhow::Ok(ids.join("|"))
     };

@@ -84,7 +84,7 @@ impl Config {
                 "negatives" => self.task == Task::Link,
                 _ => ["name", "validation_queries", "test_queries"].contains(&key),
             },
-            Some(("train", "loss" | "negatives" | "hard_negatives")) if is_static => false,
+            Some(("train", "loss" | "negatives" | "hard_negatives" | "hidden_histories")) if is_static => false,
             Some(("model", "distillation" | "taught_events")) if !links => false,
             Some(("model", key)) => model.reads(key),
             Some((
@@ -99,7 +99,7 @@ impl Config {
             Some(("summaries" | "llm", _)) => model.reads_summaries() || model.is_prompted(),
             Some(("encoder", "precision")) if self.encoder.base_url.is_some() => false,
             Some(("encoder", _)) => model.reads_text() || self.task == Task::EdgeText,
-            Some(("train", "loss" | "negatives" | "hard_negatives"))
+            Some(("train", "loss" | "negatives" | "hard_negatives" | "hidden_histories"))
             | Some(("protocol", "negatives" | "validation_queries")) => links,
             Some(("protocol", "sampler" | "given_negatives" | "all_destinations" | "batch")) => self.task == Task::Link,
             _ => true,

@@ -41,6 +41,9 @@ pub struct TrainSettings {
     pub negatives: usize,
     /// The share of them that are popular, or the source's own partners.
     pub hard_negatives: f64,
+    /// The share of the candidates that are new to the source whose histories are hidden.
+    #[serde(default)]
+    pub hidden_histories: f64,
 }
 
 impl TrainSettings {
@@ -70,6 +73,7 @@ impl TrainSettings {
             ("weight_decay", self.weight_decay),
             ("averaging", self.averaging),
             ("hard_negatives", self.hard_negatives),
+            ("hidden_histories", self.hidden_histories),
         ] {
             ensure_argument!((0.0..1.0).contains(&share), "train.{key} must be at least 0 and less than 1");
         }

@@ -57,6 +57,22 @@ impl Audit {
         self.checks.push(drafts);
     }
 
+    /// Adds the check for a graph whose events have types or columns.
+    pub(super) fn check_columns(&mut self, audited: &dyn Audited, graph: &Graph, requests: &[Request]) -> Result<()> {
+        let mut columns =
+            Check::new("columns", "scores stay the same once an event's own type and columns are blanked");
+        let whole = audited.summarise(graph)?;
+        for request in requests {
+            let (mut blanked, first) = (whole.clone(), whole.count_before(request.time));
+            blanked.replace_events_from(first, &whole.events()[first..], &[]);
+            let batches = [vec![request.clone()]];
+            columns.compare(audited.score(&whole, &batches)?, audited.score(&blanked, &batches)?);
+        }
+        self.passed &= columns.differing == 0;
+        self.checks.push(columns);
+        Ok(())
+    }
+
     /// Whether the run's drafts give the answer away.
     pub fn has_telling_drafts(&self) -> bool {
         self.checks.iter().any(|check| check.name == DRAFTS && check.differing > 0)

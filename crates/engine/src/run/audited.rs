@@ -5,10 +5,10 @@ use cross_common::{Progress, Silent, ensure_argument};
 use cross_data::{Dataset, End};
 use cross_eval::{EvalSet, Request, Task};
 use cross_graph::{Graph, NodeId, Time};
-use cross_ranker::{Catalogue, Message};
+use cross_ranker::{Catalogue, Message, Normalised, Query};
 
 use super::{Audit, Audited, Run, audit};
-use crate::workspace::Workspace;
+use crate::{scoring::PreparedGraph, workspace::Workspace};
 
 /// The wrong destinations that an audited event is scored beside.
 const AUDITED_NEGATIVES: usize = 20;
@@ -39,10 +39,13 @@ impl Run {
             request
         };
         let requests: Vec<_> = eval_set.events().iter().map(|&event| with_changing(eval_set.request(event))).collect();
-        let mut audit =
-            audit(&AuditedRun { run: self, workspace, dataset, eval_set: &eval_set }, graph, &requests, progress)?;
+        let audited = AuditedRun { run: self, workspace, dataset, eval_set: &eval_set };
+        let mut audit = audit(&audited, graph, &requests, progress)?;
         if self.config.protocol.query_text {
             audit.check_drafts(dataset);
+        }
+        if graph.schema().type_count() + graph.schema().event_columns().len() > 0 {
+            audit.check_columns(&audited, graph, &requests)?;
         }
         Ok(audit)
     }
@@ -87,7 +90,34 @@ impl Audited for AuditedRun<'_> {
 
     fn score(&self, graph: &Graph, batches: &[Vec<Request>]) -> Result<Vec<f32>> {
         let prepared = self.run.prepare_summarised(self.workspace, graph.clone(), &Silent)?;
-        let mut scorer = self.run.scorer(&prepared)?;
+        let pairs =
+            batches.iter().flatten().flat_map(|request| request.candidates.iter().map(move |&node| (request, node)));
+        let scores = self.link_scores(&prepared, batches)?.into_iter().zip(pairs);
+        scores.map(|(score, (request, node))| Ok(score + self.head_scores(&prepared, request, node)?)).collect()
+    }
+}
+
+impl AuditedRun<'_> {
+    /// The sum of what the run's heads say of one pair, which moves if any of them does.
+    fn head_scores(&self, prepared: &PreparedGraph, request: &Request, destination: NodeId) -> Result<f32> {
+        let (past, ranker) = (prepared.graph.before(request.time), self.run.ranker(prepared, None));
+        let (pair, mut sum) = (Query { destination: Some(destination), ..Query::of(request.source, past) }, 0.0);
+        if let Some(head) = ranker.types {
+            sum += head.distribution(pair, ranker.context)?.iter().map(|own| own.1).fold(-30.0, f32::max);
+        }
+        if let Some(head) = ranker.sources {
+            sum += head.logits(&mut ranker.prepare_sources(Query::to(destination, past))?, &[request.source])?[0];
+        }
+        if let Some(head) = &self.run.heads.sessions {
+            let query = Query { chosen: self.draft(request).1, ..Query::of(request.source, past) };
+            let even = Normalised { scores: vec![0.0], level: 0.0 };
+            sum += head.logits(&mut head.scorer.prepare(query, ranker.context), &[destination], &even)?[0];
+        }
+        Ok(sum)
+    }
+
+    fn link_scores(&self, prepared: &PreparedGraph, batches: &[Vec<Request>]) -> Result<Vec<f32>> {
+        let mut scorer = self.run.scorer(prepared)?;
         if self.run.takes_drafts() {
             // The head corrects the model's scores, so its own move if those do.
             let index = self.run.message_index(&prepared.graph);

@@ -14,8 +14,8 @@ use serde::Serialize;
 
 use super::{
     folder::{
-        BACKTEST, CALIBRATION, CHECKPOINT, CHECKSUMS, CONFIG, DRAFT_HEAD, FORGOTTEN, MANIFEST, METADATA, METRICS,
-        NODES, PRE_RANKER, REPLIES, STAGING, VECTORS, WEIGHTS, write_checksums,
+        BACKTEST, CALIBRATION, CHECKPOINT, CHECKSUMS, CONFIG, DRAFT_HEAD, FORGOTTEN, HEADS, MANIFEST, METADATA,
+        METRICS, NODES, PRE_RANKER, REPLIES, STAGING, VECTORS, WEIGHTS, write_checksums,
     },
     manifest::Manifest,
     record::{RunRecord, write_nodes},
@@ -35,6 +35,7 @@ const FILES: &[&str] = &[
     PRE_RANKER,
     CALIBRATION,
     DRAFT_HEAD,
+    HEADS,
     REPLIES,
     CHECKSUMS,
     BACKTEST,

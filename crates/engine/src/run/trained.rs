@@ -13,12 +13,14 @@ use cross_eval::Task;
 use cross_graph::Graph;
 use cross_models::{Model, statics::StaticNetwork};
 use cross_nn::Weights;
-use cross_ranker::{Calibration, DraftHead, MessageIndex, PreRanker, Ranker};
+use cross_ranker::{Calibration, DraftHead, Fitting, Heads, MessageIndex, PreRanker, Ranker};
 use cross_text::Writer;
 
 use super::{
     classifier_head::ClassifierHead,
-    folder::{CALIBRATION, CONFIG, DRAFT_HEAD, METADATA, PRE_RANKER, REPLIES, VECTORS, WEIGHTS, damaged, run_files},
+    folder::{
+        CALIBRATION, CONFIG, DRAFT_HEAD, HEADS, METADATA, PRE_RANKER, REPLIES, VECTORS, WEIGHTS, damaged, run_files,
+    },
     lock::RunLock,
     manifest::Manifest,
     metadata::RunMetadata,
@@ -55,6 +57,8 @@ pub struct Run {
     pub calibration: Option<Arc<Calibration>>,
     /// What reads a query's own text, if it was trained to.
     pub draft_head: Option<Arc<DraftHead>>,
+    /// What answers its further questions, as far as training has fitted that.
+    pub heads: Heads,
     /// The servers that it may call for new summaries and text vectors.
     pub permit: ServerPermit,
     network: Arc<Network>,
@@ -105,6 +109,7 @@ impl Run {
             pre_ranker: None,
             calibration: None,
             draft_head: None,
+            heads: Heads::default(),
             permit: ServerPermit::default(),
             network,
         }
@@ -129,6 +134,7 @@ impl Run {
                 pre_ranker,
                 calibration,
                 draft_head,
+                heads: Heads::restore(&tensors(HEADS)?.unwrap_or_default()).context(HEADS)?,
                 permit: workspace.permit.clone(),
                 ..Run::new(folder, manifest, config, metadata, weights, network)
             })
@@ -149,6 +155,8 @@ impl Run {
         self.calibration
             .iter()
             .try_for_each(|calibration| files::write_json(&files.join(CALIBRATION), &**calibration))?;
+        let heads = Some(self.heads.snapshot()?).filter(|tensors| !tensors.is_empty());
+        heads.iter().try_for_each(|tensors| files::write_tensors(&files.join(HEADS), tensors))?;
         self.draft_head.iter().try_for_each(|own| files::write_tensors(&files.join(DRAFT_HEAD), &own.snapshot()?))
     }
 
@@ -201,7 +209,7 @@ impl Run {
         }
     }
 
-    /// Whether its queries may carry a text and chosen destinations.
+    /// Whether its queries may carry a text.
     pub fn takes_drafts(&self) -> bool {
         self.draft_head.is_some()
     }
@@ -218,6 +226,8 @@ impl Run {
             pre_ranker: self.pre_ranker.as_deref(),
             head: self.draft_head.as_deref(),
             calibration: self.calibration.as_deref(),
+            sources: self.heads.sources.as_deref(),
+            types: self.heads.types.as_deref(),
         }
     }
 
@@ -235,6 +245,21 @@ impl Run {
     /// Whether it scores links in time, and cheaply enough to fit a [`Calibration`], which a language model does not.
     pub fn can_be_calibrated(&self) -> bool {
         !self.is_static() && self.config.task == Task::Link && !self.config.model.is_prompted()
+    }
+
+    /// What its heads are fitted on: the events of `prepared` up to the end of its validation period.
+    pub fn fitting<'a>(
+        &'a self,
+        dataset: &'a Dataset,
+        prepared: &'a PreparedGraph,
+        progress: &'a dyn Progress,
+    ) -> Fitting<'a> {
+        let (split, graph) = (self.manifest.split, &prepared.graph);
+        let held_out = split.validation(graph);
+        // Nodes that training may not see are all over its period.
+        let first = if self.config.protocol.hidden_nodes > 0.0 { held_out.start } else { 0 };
+        let (context, seed) = (self.context(prepared), self.config.train.seed);
+        Fitting { dataset, graph, context, held_out, first, trained_until: split.training_end, seed, progress }
     }
 
     /// Fits a calibration on a range of the events of `prepared`.

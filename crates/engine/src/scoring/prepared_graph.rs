@@ -10,6 +10,7 @@ use cross_data::readable_id;
 use cross_graph::{
     Event, Graph, NO_TEXT, NodeId, TextId, Texts,
     lexical::{Idf, Term},
+    original,
 };
 use cross_models::{Facts, Inputs, LlmScorer, ModelConfig, NO_ID, TextKind, TextVectors};
 use cross_text::{EncoderSettings, LazyEncoder, Vectors};
@@ -201,7 +202,7 @@ impl PreparedGraph {
 
     /// Whether training saw the node.
     pub fn was_trained_on(&self, node: NodeId) -> bool {
-        self.ids[node as usize] != NO_ID
+        self.inputs().id(node).is_some()
     }
 
     /// For each node, whether training saw it.
@@ -249,7 +250,7 @@ impl TextVectors for PreparedGraph {
     }
 
     fn name_terms(&self, node: NodeId) -> &[(Term, f32)] {
-        let Some(lexicon) = &self.lexicon else { return &[] };
+        let (Some(lexicon), Some(node)) = (&self.lexicon, original(node)) else { return &[] };
         lexicon.names[node as usize].get_or_init(|| lexicon.idf.vector(self.graph.nodes().name(node), TERMS).into())
     }
 }

@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow, ensure};
 use cross_common::{Progress, Silent, ensure_argument, invalid_argument, not_found};
 use cross_data::{Added, Dataset, End, Import, Pair, check_addition, find_node, format_time};
 use cross_eval::{Task, sample};
-use cross_graph::{NodeId, Random, Time, lexical};
-use cross_ranker::{Calibration, Message, MessageIndex, Ranker};
+use cross_graph::{EventType, NEWCOMER, NodeId, Random, Time, lexical};
+use cross_ranker::{Calibration, Message, MessageIndex, Query, Ranker};
 use cross_text::{LoadedModel, Summarizer};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -23,6 +23,7 @@ use super::{
     ranking::{RankOptions, Ranking, rank_at},
     replay::Replay,
     snapshot::Snapshot,
+    sources::rank_sources_at,
     staleness::staleness,
     statics::{StaticHistory, StaticView},
     surprises::{Period, SurpriseScorer, Surprises},
@@ -39,7 +40,7 @@ pub struct Engine {
     run: Run,
     dataset: Dataset,
     history: History,
-    indexes: Indexes,
+    pub(super) indexes: Indexes,
     /// The time that is asked about, if it is not just after the last event.
     pub(super) time: Option<Time>,
     pub(super) progress: Arc<dyn Progress + Send>,
@@ -236,29 +237,67 @@ impl Engine {
         })
     }
 
-    /// Each source's likeliest next destinations. A draft may have no source, and then gets one list.
+    /// Each source's likeliest next destinations. A source may be the [`NEWCOMER`]. A draft may have none, and then gets
+    /// one list.
     pub fn rank(&self, sources: &[NodeId], options: &RankOptions) -> Result<Ranking> {
-        self.check_nodes(sources.iter().chain(&options.with).chain(options.candidates.iter().flatten()))?;
+        self.rank_for(End::Source, sources, options)
+    }
+
+    /// A list for each of some nodes at the `given` end, of the likeliest nodes at the other. The scores of a
+    /// destination's sources compare with one another, which those of [`Engine::rank`] do not.
+    pub fn rank_for(&self, given: End, nodes: &[NodeId], options: &RankOptions) -> Result<Ranking> {
+        let named = nodes.iter().filter(|&&node| node != NEWCOMER);
+        self.check_nodes(named.chain(&options.with).chain(options.candidates.iter().flatten()))?;
         if let Some(earlier) = self.fitted_before(options.at)? {
-            return earlier.rank(sources, options);
-        }
-        if options.is_draft() {
-            self.run.ranker(self.prepared(), None).head()?;
-            ensure_argument!(
-                options.text.as_ref().is_none_or(String::is_empty) || !self.messages().is_empty(),
-                "no event of {} has a text to compare the draft's with",
-                self.dataset.name
-            );
+            return earlier.rank_for(given, nodes, options);
         }
         match &self.history {
-            History::Static(history) if options.at.is_none() => self.static_view(history).rank(sources, options),
-            _ => rank_at(&self.snapshot(options.at)?, sources, options, options.is_draft().then(|| self.messages())),
+            History::Static(history) if options.at.is_none() && given == End::Source => {
+                self.static_view(history).rank(nodes, options)
+            }
+            _ => self.rank_in(&self.snapshot(options.at)?, given, nodes, options),
         }
+    }
+
+    pub(super) fn rank_in(
+        &self,
+        at: &Snapshot,
+        given: End,
+        nodes: &[NodeId],
+        options: &RankOptions,
+    ) -> Result<Ranking> {
+        let ranker = self.ranker(at, given, options)?;
+        match given {
+            End::Source => rank_at(at, ranker, nodes, options),
+            End::Destination => rank_sources_at(at, ranker, nodes, options),
+        }
+    }
+
+    /// The probability of each type for the pair's next event, the likeliest first, at a time or else at the engine's.
+    /// Either node may be the [`NEWCOMER`].
+    pub fn types(&self, source: NodeId, destination: NodeId, at: Option<Time>) -> Result<Vec<(EventType, f32)>> {
+        self.check_nodes([source, destination].iter().filter(|&&node| node != NEWCOMER))?;
+        if let Some(earlier) = self.fitted_before(at)? {
+            return earlier.types(source, destination, at);
+        }
+        let snapshot = self.snapshot(at)?;
+        let past = snapshot.past();
+        ensure_argument!(
+            past.types().next().is_some(),
+            "a `source` with a `destination` asks for their next event's type, and no earlier event of {} has one: \
+             import it with `type`. For the pair's score, use `cross explain`",
+            self.dataset.name
+        );
+        let query = Query { destination: Some(destination), ..Query::of(source, past) };
+        let mut types = self.type_head()?.distribution(query, snapshot.ranker().context)?;
+        let name = |own: EventType| past.schema().type_name(own);
+        types.sort_by(|a, b| b.1.total_cmp(&a.1).then_with(|| name(a.0).cmp(name(b.0))));
+        Ok(types.into_iter().map(|(own, logarithm)| (own, logarithm.exp())).collect())
     }
 
     /// A view of an earlier time, for asking about that and later ones in order.
     pub fn replay(&self, time: Time) -> Result<Replay<'_>> {
-        self.snapshot(Some(time)).map(Replay::new)
+        Ok(Replay::new(self, self.snapshot(Some(time))?))
     }
 
     /// A warning in words, if the run's weights are far older than the history before the engine's time.
@@ -267,12 +306,11 @@ impl Engine {
         staleness(self.run.manifest.split.training_end, self.dataset.graph.before(time))
     }
 
-    /// The share of the exhaustive ranking's top that short lists find, over `count` of the sources.
-    pub fn recall(&self, sources: &[NodeId], options: &RankOptions, count: usize) -> Result<f64> {
-        let sources: Vec<_> =
-            sample(0..sources.len(), count, &mut Random::new(0)).iter().map(|&at| sources[at]).collect();
+    /// The share of the exhaustive ranking's top that short lists find, over `count` of the nodes at the `given` end.
+    pub fn recall(&self, given: End, nodes: &[NodeId], options: &RankOptions, count: usize) -> Result<f64> {
+        let nodes = Vec::from_iter(sample(0..nodes.len(), count, &mut Random::new(0)).iter().map(|&at| nodes[at]));
         let links = |exhaustive| -> Result<HashSet<_>> {
-            let ranking = self.rank(&sources, &RankOptions { exhaustive, ..options.clone() })?;
+            let ranking = self.rank_for(given, &nodes, &RankOptions { exhaustive, ..options.clone() })?;
             Ok(ranking.predictions.iter().map(|found| (found.source, found.destination)).collect())
         };
         let best = links(true)?;
@@ -356,7 +394,7 @@ impl Engine {
         judge.surprises(history.scorer(&self.run, since)?, messages, period.top, &*self.progress)
     }
 
-    fn messages(&self) -> &MessageIndex {
+    pub(super) fn messages(&self) -> &MessageIndex {
         self.indexes.messages.get_or_init(|| self.run.message_index(&self.dataset.graph))
     }
 
@@ -394,11 +432,17 @@ impl Engine {
 
     /// Why a link scores as it does, at a time or else at the engine's.
     pub fn explain(&self, source: NodeId, destination: NodeId, at: Option<Time>) -> Result<Explanation> {
-        self.check_nodes(&[source, destination])?;
-        if let Some(earlier) = self.fitted_before(at)? {
-            return earlier.explain(source, destination, at);
+        self.explain_for(End::Source, [source, destination], &RankOptions { at, ..RankOptions::top(1) })
+    }
+
+    /// Why a link, from its source to its destination, scores as it does in the list of its `given` end. Of the
+    /// options it reads the time, the type, the text and the chosen destinations.
+    pub fn explain_for(&self, given: End, link: [NodeId; 2], options: &RankOptions) -> Result<Explanation> {
+        self.check_nodes(link.iter().chain(&options.with))?;
+        if let Some(earlier) = self.fitted_before(options.at)? {
+            return earlier.explain_for(given, link, options);
         }
-        explain_at(&self.snapshot(at)?, source, destination)
+        explain_at(self, &self.snapshot(options.at)?, given, link, options)
     }
 
     /// The nodes that are about these words, by their exact spelling and, if the run's text encoder can be run here,
@@ -458,7 +502,7 @@ impl Engine {
         Ok(Corpus { dataset: &self.dataset, prepared, past, is_timed: time.is_some() })
     }
 
-    fn prepared(&self) -> &PreparedGraph {
+    pub(super) fn prepared(&self) -> &PreparedGraph {
         match &self.history {
             History::Temporal(history) => &history.prepared,
             History::Static(history) => &history.static_graph.prepared,

@@ -3,21 +3,24 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use cross_common::ensure_argument;
 use cross_data::{End, format_time};
-use cross_eval::{Request, sample};
+use cross_eval::sample;
 use cross_graph::{EventId, NodeId, Random, Time};
-use cross_models::{AttentionTrace, Batch, Query, Reason};
+use cross_models::{AttentionTrace, Batch, Reason};
 use cross_nn::Pass;
 use cross_ranker::{Explained, node_name};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::{
-    ranking::{RankOptions, rank_at},
+    engine::Engine,
+    ranking::RankOptions,
+    reasons::{Division, ENCODER, TYPE, WHOLE_MODEL, of_destination, of_source},
     snapshot::Snapshot,
 };
 
-/// The other destinations that the pair is compared with.
+/// The other nodes that the pair is compared with.
 const OTHERS: usize = 64;
 const RANKED: usize = 100;
 /// The most that are shown of the attended events, of the links between the two, and of each one's other events.
@@ -44,9 +47,9 @@ pub struct Explanation {
     pub time: String,
     /// The link's logit.
     pub score: f32,
-    /// Its rank among the source's destinations; `None` below the first 100.
+    /// Its rank in the list that was asked about; `None` below the first 100.
     pub rank: Option<usize>,
-    /// The mean score of some other destinations for this source.
+    /// The mean score of some other candidates of that list.
     pub typical_score: f32,
     /// What moved the score, the largest first. The effects add up to the difference between the two scores.
     pub reasons: Vec<Contribution>,
@@ -95,39 +98,46 @@ pub struct Entry {
     pub attention: Option<f32>,
 }
 
-pub(super) fn explain_at(snapshot: &Snapshot, source: NodeId, destination: NodeId) -> Result<Explanation> {
-    let (past, time, mut scorer) = (snapshot.past(), snapshot.time, snapshot.scorer()?);
-    let mut others = snapshot.eligible(End::Destination);
-    others.retain(|node| ![source, destination].contains(node));
-    cross_common::ensure_argument!(!others.is_empty(), "there is no other destination to compare with at that time");
+pub(super) fn explain_at(
+    engine: &Engine,
+    snapshot: &Snapshot,
+    given: End,
+    link @ [source, destination]: [NodeId; 2],
+    options: &RankOptions,
+) -> Result<Explanation> {
+    let (past, time, listed) = (snapshot.past(), snapshot.time, given.other());
+    let mut others = snapshot.eligible(listed);
+    others.retain(|node| !link.contains(node) && !options.with.contains(node));
+    ensure_argument!(!others.is_empty(), "there is no other {} to compare with at that time", listed.name());
+    ensure_argument!(!options.with.contains(&destination), "the destination is among those of `with` already");
     let others = sample(0..others.len(), OTHERS, &mut Random::new(0)).into_iter().map(|index| others[index]);
-    let candidates: Vec<NodeId> = [destination].into_iter().chain(others).collect();
-    let scores = scorer.score(&[Request { source, time, candidates: candidates.clone() }])?.concat();
-    let (score, typical_score) = (scores[0], scores[1..].iter().sum::<f32>() / (scores.len() - 1) as f32);
-
-    let pass = || Pass::inference(scorer.device);
-    let mut reasons = scorer.model.reasons(&scorer.batch(pass(), &[Query { past, source, candidates }]))?;
-    let effect = score - typical_score - reasons.iter().map(|reason| reason.effect).sum::<f32>();
-    let is_whole = reasons.is_empty();
-    reasons.push(Reason { name: if is_whole { "the model as a whole" } else { "the encoder" }, effect, origin: None });
+    let candidates = Vec::from_iter([link[listed as usize]].into_iter().chain(others));
+    let divide = if given == End::Source { of_source } else { of_destination };
+    let Division { score, typical_score, mut reasons, type_detail } =
+        divide(snapshot, engine.ranker(snapshot, given, options)?, link[given as usize], candidates, options)?;
     let notable = NOTABLE * reasons.iter().map(|reason| reason.effect.abs()).sum::<f32>();
-    let encoder_matters = is_whole || effect.abs() >= notable;
+    let encoder_matters =
+        reasons.iter().any(|own| own.name == WHOLE_MODEL || own.name == ENCODER && own.effect.abs() >= notable);
     reasons.retain(|reason| reason.effect.abs() > NEGLIGIBLE);
     reasons.sort_by(|a, b| b.effect.abs().total_cmp(&a.effect.abs()));
 
-    let (trace, pair) = (AttentionTrace::default(), [Query { past, source, candidates: vec![destination] }]);
+    let trace = AttentionTrace::default();
     if encoder_matters {
-        scorer.model.score(&Batch { trace: Some(&trace), ..scorer.batch(pass(), &pair) })?;
+        let (scorer, pair) =
+            (snapshot.scorer()?, [cross_models::Query { past, source, candidates: vec![destination] }]);
+        scorer.model.score(&Batch { trace: Some(&trace), ..scorer.batch(Pass::inference(scorer.device), &pair) })?;
     }
-    let pair = Explained::new(snapshot.dataset, past, [source, destination]);
+    let pair = Explained::new(snapshot.dataset, past, link).beside(&options.with);
     let mut supporting = Vec::new();
     let contribution = |reason: &Reason| {
         let support = pair.support(reason);
         supporting.extend(support.events.into_iter().filter(|_| reason.effect >= notable));
-        Contribution { name: reason.name, effect: reason.effect, detail: support.detail }
+        let detail = if reason.name == TYPE { type_detail.clone() } else { support.detail };
+        Contribution { name: reason.name, effect: reason.effect, detail }
     };
     let reasons = reasons.iter().map(contribution).collect();
-    let ranked = rank_at(snapshot, &[source], &RankOptions::top(RANKED), None)?.predictions;
+    let ranked = RankOptions { top: RANKED, ..options.clone() };
+    let ranked = engine.rank_in(snapshot, given, &[link[given as usize]], &ranked)?.predictions;
     Ok(Explanation {
         model: snapshot.run.config.model.label(),
         reads_future: snapshot.run.manifest.reads_future(),
@@ -135,7 +145,10 @@ pub(super) fn explain_at(snapshot: &Snapshot, source: NodeId, destination: NodeI
         destination: party(snapshot, destination, source),
         time: format_time(time, past.clock()),
         score,
-        rank: ranked.iter().find(|found| found.destination == destination).map(|found| found.rank),
+        rank: ranked
+            .iter()
+            .find(|found| (found.source, found.destination) == (Some(source), destination))
+            .map(|found| found.rank),
         typical_score,
         reasons,
         timeline: timeline(snapshot, [source, destination], trace.take(), supporting, encoder_matters),

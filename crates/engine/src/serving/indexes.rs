@@ -5,7 +5,10 @@ use std::sync::OnceLock;
 use cross_graph::Graph;
 use cross_ranker::{Calibration, MessageIndex};
 
-use super::lookup::{Profiles, TextIndex};
+use super::{
+    heads::FittedHeads,
+    lookup::{Profiles, TextIndex},
+};
 
 /// The indexes of an engine's history.
 #[derive(Default)]
@@ -14,6 +17,7 @@ pub(super) struct Indexes {
     pub messages: OnceLock<MessageIndex>,
     /// The calibration of a run that has none stored.
     pub calibration: OnceLock<Calibration>,
+    pub heads: FittedHeads,
     /// The nodes' profiles at the engine's own time.
     pub profiles: OnceLock<Profiles>,
 }
@@ -25,6 +29,7 @@ impl Indexes {
         self.messages.get_mut().into_iter().for_each(|index| index.catch_up(graph, first));
         if first < validated {
             self.calibration.take();
+            self.heads = FittedHeads::default();
         }
         self.texts.get_mut().into_iter().for_each(|index| index.catch_up(graph));
         self.profiles.take();

@@ -1,8 +1,10 @@
 //! The engine: a saved run with its history in memory, which observes new events and answers questions.
 
+mod conditions;
 mod engine;
 mod event_rows;
 mod explanation;
+mod heads;
 mod history;
 mod indexes;
 mod info;
@@ -11,11 +13,14 @@ mod observation;
 mod on_the_spot;
 mod options;
 mod pairs;
+mod predict;
 mod profile;
 mod ranking;
+mod reasons;
 mod replay;
 mod shared;
 mod snapshot;
+mod sources;
 mod spelling;
 mod staleness;
 mod statics;
@@ -23,14 +28,16 @@ mod surprises;
 mod tables;
 mod vectors;
 
+pub use conditions::Condition;
 pub use engine::{Engine, Observation, Observed};
 pub use event_rows::{EventRow, FeatureValue};
 pub use explanation::{Contribution, Entry, Explanation, Party};
 pub use info::{EngineInfo, NodeBrief};
 pub use lookup::{Among, Hit, Hits, Lookup, SearchOptions, SimilarOptions};
 pub use on_the_spot::Fit;
-pub use options::{DEFAULT_TOP, ExplainOptions, PredictOptions, SurprisesOptions, time_option};
+pub use options::{DEFAULT_TOP, ExplainOptions, SurprisesOptions, time_option, type_option};
 pub use pairs::PairPredictions;
+pub use predict::PredictOptions;
 pub use profile::{Activity, ChainEntry, NodeOptions, Profile, RecentEvent, node_option};
 pub use ranking::{Prediction, RankOptions, Ranking};
 pub use replay::Replay;

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::{
     engine::Engine,
     info::NodeBrief,
-    options::{PredictOptions, time_option},
+    options::time_option,
+    predict::PredictOptions,
     spelling::{Word, optional_word, word},
 };
 

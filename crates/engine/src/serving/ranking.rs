@@ -4,24 +4,24 @@ use anyhow::Result;
 use cross_common::ensure_argument;
 use cross_data::End;
 use cross_eval::CANDIDATES_AT_ONCE;
-use cross_graph::{NodeId, Time};
-use cross_ranker::{Candidates, MessageIndex, Query, top_k};
+use cross_graph::{EventType, NEWCOMER, NodeId, Past, Time};
+use cross_ranker::{Candidates, Query, Ranker, top_k};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::snapshot::Snapshot;
+use super::{conditions::Condition, snapshot::Snapshot};
 
 /// The sources whose short lists are held at a time.
 const SOURCES_AT_ONCE: usize = 128;
 
-/// The options of [`Engine::rank`](crate::Engine::rank).
+/// The options of [`Engine::rank`](crate::Engine::rank) and [`Engine::rank_for`](crate::Engine::rank_for).
 #[derive(Clone, Debug)]
 pub struct RankOptions {
-    /// The number of destinations for each source.
+    /// The length of each list.
     pub top: usize,
-    /// Leave out the destinations that the source has gone to before.
+    /// Leave out the pairs in which the source has gone to the destination before.
     pub new_only: bool,
-    /// Rank these, and not every eligible destination.
+    /// Rank these, and not every eligible node.
     pub candidates: Option<Vec<NodeId>>,
     /// Never use a short list.
     pub exhaustive: bool,
@@ -29,8 +29,14 @@ pub struct RankOptions {
     pub at: Option<Time>,
     /// The text of the message that the destinations are for, laid out as the dataset's are. It is never stored.
     pub text: Option<String>,
-    /// The message's destinations that are chosen already, which are not ranked again.
+    /// The destinations that the basket, session or message has already, which are not ranked again.
     pub with: Vec<NodeId>,
+    /// The type of the event that is asked about.
+    pub event_type: Option<EventType>,
+    /// What the columns of every listed node must pass.
+    pub conditions: Vec<Condition>,
+    /// The nodes that no list may hold.
+    pub excluded: Vec<NodeId>,
 }
 
 impl RankOptions {
@@ -44,27 +50,50 @@ impl RankOptions {
             at: None,
             text: None,
             with: Vec::new(),
+            event_type: None,
+            conditions: Vec::new(),
+            excluded: Vec::new(),
         }
     }
 
-    /// Whether they describe a message. Only a run that [takes drafts](crate::Run::takes_drafts) reads one.
+    /// Whether they give a text or chosen destinations. Only a run that [takes drafts](crate::Run::takes_drafts) reads a text.
     pub fn is_draft(&self) -> bool {
         self.text.is_some() || !self.with.is_empty()
     }
+
+    /// Whether a node passes the conditions, and is neither excluded nor chosen already.
+    pub(super) fn filter<'a>(&'a self, past: Past<'a>) -> impl Fn(NodeId) -> bool + Sync + 'a {
+        let left_out = FxHashSet::from_iter(self.excluded.iter().chain(&self.with).copied());
+        let tests = Vec::from_iter(self.conditions.iter().map(|condition| condition.test(past)));
+        move |node| !left_out.contains(&node) && tests.iter().all(|passes| passes(node))
+    }
+
+    pub(super) fn may_shortlist(&self) -> bool {
+        !self.exhaustive && self.candidates.is_none()
+    }
+
+    /// The nodes that are ranked at this end if there is no short list.
+    pub(super) fn listed(&self, snapshot: &Snapshot, end: End) -> Vec<NodeId> {
+        let (past, passes) = (snapshot.past(), self.filter(snapshot.past()));
+        let mut nodes = self.candidates.clone().unwrap_or_else(|| snapshot.eligible(end));
+        nodes.retain(|&node| past.exists(node) && passes(node));
+        nodes
+    }
 }
 
-/// One entry of a source's list.
+/// One entry of a list.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Prediction {
-    /// The source; `None` for a draft without one.
+    /// The source; `None` for a draft without one, and for the [`NEWCOMER`].
     pub source: Option<NodeId>,
-    /// The predicted destination.
+    /// The destination, which is the [`NEWCOMER`] in the list that was asked for it.
     pub destination: NodeId,
     /// Its rank in the list, from 1.
     pub rank: usize,
     /// Its logit.
     pub score: f32,
     /// The probability that the source's next message, or the draft, goes there; `None` for a run without a calibration.
+    /// In a list of sources, it is that of an event before [`Ranking::until`].
     pub probability: Option<f32>,
     /// Whether the source has never gone there.
     pub new: bool,
@@ -72,15 +101,17 @@ pub struct Prediction {
     pub cold_start: bool,
 }
 
-/// The lists of some sources.
+/// The lists of some sources, or of some destinations.
 #[derive(Clone, Debug)]
 pub struct Ranking {
-    /// The entries by source, in the order asked, and then by rank.
+    /// The entries by list, in the order asked, and then by rank.
     pub predictions: Vec<Prediction>,
-    /// The number of destinations that they were chosen from.
-    pub destinations: usize,
-    /// Whether each source's entries were found on a short list, which may miss some.
+    /// The number of nodes that they were chosen from.
+    pub candidates: usize,
+    /// Whether the entries were found on short lists, which may miss some.
     pub shortlisted: bool,
+    /// For lists of sources, the end of the time that the probabilities are for.
+    pub until: Option<Time>,
 }
 
 /// The `top` best of a source's scored candidates. `has_met` and `is_cold` describe them.
@@ -102,42 +133,42 @@ pub(super) fn best(
     })
 }
 
-/// Ranks each source's destinations, or a draft's if there is no source. A draft needs the `index` of messages.
-pub(super) fn rank_at(
-    snapshot: &Snapshot,
+/// The query for a source's list. A draft's head has learned to do without a source, so it is not given the newcomer.
+pub(super) fn query_of<'a>(source: NodeId, past: Past<'a>, options: &'a RankOptions) -> Query<'a> {
+    Query {
+        source: Some(source).filter(|&source| source != NEWCOMER || !options.is_draft()),
+        event_type: options.event_type,
+        text: options.text.as_deref(),
+        chosen: options.with.clone(),
+        ..Query::of(source, past)
+    }
+}
+
+/// Ranks each source's destinations, or a draft's if there is no source.
+pub(super) fn rank_at<'a>(
+    snapshot: &'a Snapshot,
+    ranker: Ranker<'a>,
     sources: &[NodeId],
-    options: &RankOptions,
-    index: Option<&MessageIndex>,
+    options: &'a RankOptions,
 ) -> Result<Ranking> {
     let RankOptions { top, new_only, .. } = *options;
     let is_empty = options.with.is_empty() && options.text.as_ref().is_some_and(|text| text.trim().is_empty());
     ensure_argument!(!is_empty, "the draft is empty: give it a text, or a destination that is chosen already");
-    let (past, ranker) = (snapshot.past(), snapshot.ranker(index));
-    let shortlisted =
-        ranker.needs_short_list(top, !sources.is_empty()) && !options.exhaustive && options.candidates.is_none();
-    let listed = match &options.candidates {
-        Some(candidates) => candidates.iter().copied().filter(|&node| past.exists(node)).collect(),
-        None if shortlisted => Vec::new(),
-        None => snapshot.eligible(End::Destination),
-    };
-    let chosen = FxHashSet::from_iter(options.with.iter().copied());
-    let query = |source| Query { past, source, text: options.text.as_deref(), chosen: options.with.clone() };
-    let ask = |&source: &Option<NodeId>| {
-        let query = query(source);
-        let goes_to_itself = options.candidates.is_some() || source.is_some_and(|source| query.has_met(source));
-        let is_wanted = |node| {
-            (Some(node) != source || goes_to_itself) && !(new_only && query.has_met(node)) && !chosen.contains(&node)
-        };
+    let (past, passes) = (snapshot.past(), options.filter(snapshot.past()));
+    let sources = if sources.is_empty() && options.is_draft() { &[NEWCOMER] } else { sources };
+    let has_source = !options.is_draft() || sources != [NEWCOMER];
+    let shortlisted = ranker.needs_short_list(top, has_source) && options.may_shortlist();
+    let listed = if shortlisted { Vec::new() } else { options.listed(snapshot, End::Destination) };
+    let ask = |&source: &NodeId| {
+        let query = query_of(source, past, options);
+        let goes_to_itself = options.candidates.is_some() || past.has_met(source, source);
+        let is_wanted = |node| (node != source || goes_to_itself) && !(new_only && past.has_met(source, node));
         match shortlisted {
-            true => ranker.retrieve(query.clone(), top, new_only, is_wanted),
-            false => {
-                Ok(Candidates::new(query.clone(), listed.iter().copied().filter(|&node| is_wanted(node)).collect()))
-            }
+            true => ranker.retrieve(query, top, new_only, |node| is_wanted(node) && passes(node)),
+            false => Ok(Candidates::new(query, listed.iter().copied().filter(|&node| is_wanted(node)).collect())),
         }
     };
 
-    let left_out = (sources.is_empty() && options.is_draft()).then_some(None);
-    let sources = Vec::from_iter(sources.iter().copied().map(Some).chain(left_out));
     let mut scorer = snapshot.scorer()?;
     let mut predictions = Vec::new();
     snapshot.progress.start("Ranking", sources.len() as u64);
@@ -146,12 +177,14 @@ pub(super) fn rank_at(
     {
         let lists = sources.par_iter().map(ask).collect::<Result<_>>()?;
         for (&source, rated) in sources.iter().zip(ranker.rate(&mut scorer, lists)?) {
-            let (query, scored) = (query(source), rated.nodes.iter().copied().zip(rated.scores.iter().copied()));
-            let found = best(source, scored, top, |node| query.has_met(node), |node| past.history(node).is_empty());
+            let scored = rated.nodes.iter().copied().zip(rated.scores.iter().copied());
+            let known = Some(source).filter(|&source| source != NEWCOMER);
+            let found =
+                best(known, scored, top, |node| past.has_met(source, node), |node| past.history(node).is_empty());
             predictions.extend(found.map(|found| Prediction { probability: rated.probability(found.score), ..found }));
         }
         snapshot.progress.advance(sources.len() as u64);
     }
-    let destinations = if shortlisted { snapshot.catalogue.destinations() } else { listed.len() };
-    Ok(Ranking { predictions, destinations, shortlisted })
+    let candidates = if shortlisted { snapshot.catalogue.count(End::Destination) } else { listed.len() };
+    Ok(Ranking { predictions, candidates, shortlisted, until: None })
 }

@@ -7,7 +7,7 @@ use cross_common::Progress;
 use cross_data::{Dataset, End};
 use cross_graph::{NodeId, Past, Time};
 use cross_models::{Facts, NodeCache};
-use cross_ranker::{Catalogue, Context, MessageIndex, Ranker};
+use cross_ranker::{Catalogue, Context, Ranker};
 
 use crate::{
     run::Run,
@@ -43,9 +43,9 @@ impl Snapshot<'_> {
         Ok(self.run.scorer(self.prepared)?.resuming(Cow::Borrowed(&self.state)).sharing(self.time, &self.nodes))
     }
 
-    /// The run's ranker at this time. Drafts need the index of `messages`.
-    pub fn ranker<'a>(&'a self, messages: Option<&'a MessageIndex>) -> Ranker<'a> {
-        let ranker = self.run.ranker(self.prepared, messages);
+    /// The run's ranker at this time.
+    pub fn ranker(&self) -> Ranker<'_> {
+        let ranker = self.run.ranker(self.prepared, None);
         Ranker {
             context: Context { cache: Some(&self.nodes), catalogue: Some(&self.catalogue), ..ranker.context },
             ..ranker

@@ -6,7 +6,7 @@ use anyhow::Result;
 use cross_common::{Progress, ensure_argument, invalid_argument};
 use cross_data::{Dataset, End};
 use cross_eval::{Role, Task};
-use cross_graph::{NodeId, StaticGraph, Time};
+use cross_graph::{NEWCOMER, NodeId, StaticGraph, Time};
 use cross_nn::Pass;
 use cross_ranker::Catalogue;
 use cross_text::LazyEncoder;
@@ -85,7 +85,13 @@ impl<'a> StaticView<'a> {
     pub fn rank(&self, sources: &[NodeId], options: &RankOptions) -> Result<Ranking> {
         ensure_argument!(self.run.config.task == Task::Link, "the run classifies nodes, and ranks no destinations");
         let links = &self.history.links;
-        let destinations = options.candidates.clone().unwrap_or_else(|| self.eligible(End::Destination));
+        ensure_argument!(
+            !options.is_draft() && options.event_type.is_none() && !sources.contains(&NEWCOMER),
+            "a static model reads only the graph, so `text`, `with`, `type` and unknown ids do not apply"
+        );
+        let passes = options.filter(self.dataset.graph.through(Time::MAX));
+        let mut destinations = options.candidates.clone().unwrap_or_else(|| self.eligible(End::Destination));
+        destinations.retain(|&node| passes(node));
         let embedded = self.run.static_network().map(|network| {
             let NodeVectors { nodes, values, width } = self.node_vectors()?;
             anyhow::Ok((
@@ -113,7 +119,7 @@ impl<'a> StaticView<'a> {
             ));
             self.progress.advance(1);
         }
-        Ok(Ranking { predictions, destinations: destinations.len(), shortlisted: false })
+        Ok(Ranking { predictions, candidates: destinations.len(), shortlisted: false, until: None })
     }
 
     pub fn node_vectors(&self) -> Result<&'a NodeVectors> {

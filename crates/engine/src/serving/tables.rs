@@ -7,12 +7,12 @@ use cross_data::{
     ArrayRef, Dataset, End, Pair, RecordBatch, arrow_array::StringArray, batch, count_array, flag_array, format_time,
     number_array, text_array, vector_array,
 };
-use cross_graph::{NodeId, Time};
+use cross_graph::{EventType, NEWCOMER, NodeId, Time};
 
 use super::{
     engine::Engine,
     pairs::{PairPredictions, is_draft},
-    ranking::Prediction,
+    ranking::{Prediction, RankOptions},
     surprises::{Surprise, Surprises},
     vectors::NodeVectors,
 };
@@ -29,24 +29,33 @@ pub fn leak_mark(engine: &Engine, rows: usize) -> Option<(&'static str, ArrayRef
 
 /// A ranking that was made for `at`, or else for the engine's own time. A static run's has no column of times.
 pub fn prediction_table(engine: &Engine, predictions: &[Prediction], at: Option<Time>) -> RecordBatch {
-    ranking_table(engine, predictions, at, None, false)
+    ranking_table(engine, predictions, &RankOptions { at, ..RankOptions::top(1) }, None, &[])
 }
 
-/// The table of a ranking that may be of a draft, whose source is then `unknown` where it is no node.
+/// The table of any ranking. One of sources has an `until`. The lists of newcomers get the `unknown` ids in turn.
 pub(super) fn ranking_table(
     engine: &Engine,
     predictions: &[Prediction],
-    at: Option<Time>,
-    unknown: Option<&str>,
-    is_draft: bool,
+    options: &RankOptions,
+    until: Option<Time>,
+    unknown: &[&str],
 ) -> RecordBatch {
-    let dataset = engine.dataset();
-    let source = |found: &Prediction| found.source.map(|source| dataset.id(source)).or(unknown);
-    let at = at.or(engine.time());
+    let (dataset, is_draft) = (engine.dataset(), options.is_draft());
+    let at = options.at.or(engine.time());
     let each = || predictions.iter();
+    let ids = |node: fn(&Prediction) -> NodeId| {
+        let (mut unknown, mut current) = (unknown.iter().copied(), None);
+        Arc::new(StringArray::from_iter(each().map(|found| match node(found) {
+            NEWCOMER => {
+                current = if found.rank == 1 { unknown.next() } else { current };
+                current
+            }
+            node => Some(dataset.id(node)),
+        }))) as ArrayRef
+    };
     let mut columns = vec![
-        ("source", Arc::new(StringArray::from_iter(each().map(source))) as ArrayRef),
-        ("destination", text_array(each().map(|found| dataset.id(found.destination)))),
+        ("source", ids(|found| found.source.unwrap_or(NEWCOMER))),
+        ("destination", ids(|found| found.destination)),
     ];
     let time = at.map(|time| format_time(time, dataset.graph.clock()));
     columns.extend(time.map(|time| ("time", text_array(each().map(|_| &time)))));
@@ -61,12 +70,25 @@ pub(super) fn ranking_table(
         ),
         ("destination_text", text_array(each().map(|found| node_text(engine, found.destination, at)))),
     ]);
-    if engine.run().calibration.is_some() {
+    if engine.run().calibration.is_some() || until.is_some() || is_draft {
         columns.push(("probability", number_array(each().map(|found| found.probability.unwrap_or(f32::NAN)))));
     }
+    let until = until.map(|time| format_time(time, dataset.graph.clock()));
+    columns.extend(until.map(|until| ("until", text_array(each().map(|_| &until)))));
+    let event_type = options.event_type.map(|own| dataset.graph.schema().type_name(own));
+    columns.extend(event_type.map(|name| ("type", text_array(each().map(|_| name)))));
     columns.extend(engine.run().takes_drafts().then(|| ("query_text", flag_array(each().map(|_| is_draft)))));
     columns.extend(leak_mark(engine, predictions.len()));
     batch(columns)
+}
+
+/// Each `type` with its `probability`.
+pub(super) fn type_table(engine: &Engine, types: &[(EventType, f32)]) -> RecordBatch {
+    let schema = engine.dataset().graph.schema();
+    batch([
+        ("type", text_array(types.iter().map(|&(own, _)| schema.type_name(own)))),
+        ("probability", number_array(types.iter().map(|&(_, probability)| probability))),
+    ])
 }
 
 /// Asks the engine about each pair, and returns the pairs in their order with a score, a label or a text.

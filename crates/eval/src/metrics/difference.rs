@@ -45,6 +45,7 @@ mod tests {
                 repeated: false,
                 inductive: false,
                 tail: false,
+                new: [false; 2],
             })
         };
         // The differences are ½, ½, 0 and 0: their variance is 1/12, and the standard error 1/√48.

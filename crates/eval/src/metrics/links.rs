@@ -18,6 +18,8 @@ pub struct Outcome {
     pub inductive: bool,
     /// Whether one of them has few events or neighbours.
     pub tail: bool,
+    /// Whether the source, and the destination, had had no event.
+    pub new: [bool; 2],
 }
 
 /// The metrics of link prediction, each a fraction of 1.
@@ -61,6 +63,10 @@ pub struct Breakdown {
     pub head: Option<Metrics>,
     /// The metrics of the events with a node that has few events or neighbours.
     pub tail: Option<Metrics>,
+    /// The metrics of the events that were their source's first.
+    pub new_sources: Option<Metrics>,
+    /// The metrics of the events that were their destination's first.
+    pub new_destinations: Option<Metrics>,
 }
 
 /// Any metrics, of all queries and of those about well and poorly connected nodes.
@@ -144,6 +150,8 @@ impl Breakdown {
             inductive: part(|outcome| outcome.inductive),
             head: part(|outcome| !outcome.tail),
             tail: part(|outcome| outcome.tail),
+            new_sources: part(|outcome| outcome.new[0]),
+            new_destinations: part(|outcome| outcome.new[1]),
         })
     }
 }

@@ -3,7 +3,7 @@
 use cross_graph::NodeId;
 use cross_nn::{Blend, Init, Matrix, Pass, Result, Scope, Weight};
 
-use crate::{Facts, Inputs, NO_ID};
+use crate::{Facts, Inputs};
 
 /// A table of learned node vectors, `[facts.identities, width]`.
 pub struct Identities(pub Weight);
@@ -19,7 +19,7 @@ impl Identities {
         let mut known = Vec::new();
         let mut spread = Blend::default();
         for &node in nodes {
-            let id = Some(inputs.ids[node as usize]).filter(|&id| id != NO_ID);
+            let id = inputs.id(node);
             spread.push(id.map(|_| (known.len() as u32, 1.0)));
             known.extend(id);
         }

@@ -85,27 +85,36 @@ class Model:
         self,
         source: Id | Iterable[Id] | None = None,
         *,
+        destination: Id | Iterable[Id] | None = None,
+        type: Id | None = None,
         top: int | None = None,
         at: Time | None = None,
         text: str | None = None,
         with_: Id | Iterable[Id] | None = None,
         new_only: bool = False,
         candidates: Iterable[Id] | None = None,
+        where: str | Iterable[str] | None = None,
+        exclude: Iterable[Id] | None = None,
+        allow_unknown: bool = False,
         exhaustive: bool = False,
         all: bool = False,
     ) -> Table:
         """The `top` likeliest next destinations (10 by default) of one source, of several, or of `all`.
 
-        `new_only` leaves out those that the source has gone to, and `candidates` ranks only these. `exhaustive` ranks
-        every destination even where a short list is the default. A static node classifier returns classes.
+        A `destination` alone gets its likeliest sources. With a source, it gets the probability of each type for the
+        pair's next event. `type` asks about events of one type, and `with_` continues a basket or a session.
 
-        A run that was trained with `query_text` also says whom a `text` is for, beside the destinations `with_` that it
-        has already. The source may then be left out.
+        `new_only` leaves out pairs that have met, and `exclude` these nodes. `candidates` ranks only these, and `where`
+        only those whose columns pass, such as "price<5". `allow_unknown` takes unknown ids for newcomers. `exhaustive`
+        ranks every node even where a short list is the default. A static node classifier returns classes.
+
+        A run that was trained with `query_text` also says whom a `text` is for. With that or `with_`, the source may be
+        left out.
         """
-        asked = {"source": source, "all": all, "text": None if is_missing(text) else text, "with": with_, "at": at}
-        options = as_json(
-            asked | {"top": top, "new_only": new_only, "candidates": candidates, "exhaustive": exhaustive}
-        )
+        asked = {"source": source, "destination": destination, "all": all, "type": type, "with": with_, "at": at}
+        asked |= {"text": None if is_missing(text) else text, "allow_unknown": allow_unknown}
+        listed = {"top": top, "new_only": new_only, "candidates": candidates, "where": where, "exclude": exclude}
+        options = as_json(asked | listed | {"exhaustive": exhaustive})
         return Table(self._engine.predict(options, self._place.reporter()))
 
     def predict_pairs(self, pairs: Data, *, probability: bool = False, **options: Any) -> Table:
@@ -118,9 +127,22 @@ class Model:
         table = rows(pairs, self._place, options)
         return Table(self._engine.predict_pairs(table, probability, self._place.reporter()))
 
-    def explain(self, source: Id, destination: Id, *, at: Time | None = None) -> Json:
-        """Why a link scores as it does: its `reasons`, and a `timeline` of events and summaries."""
-        options = as_json({"source": source, "destination": destination, "at": at})
+    def explain(
+        self,
+        source: Id,
+        destination: Id,
+        *,
+        at: Time | None = None,
+        type: Id | None = None,
+        with_: Id | Iterable[Id] | None = None,
+        for_: str | None = None,
+    ) -> Json:
+        """Why a link scores as it does: its `reasons`, and a `timeline` of events and summaries.
+
+        `type` and `with_` are as for `predict`. With `for_="destinations"`, the score is that in the destination's list.
+        """
+        link = {"source": source, "destination": destination}
+        options = as_json(link | {"at": at, "type": type, "with": with_, "for": for_})
         return _loads(self._engine.explain(options, self._place.reporter()))
 
     def search(self, words: str, *, top: int | None = None, at: Time | None = None, among: str | None = None) -> Table:
@@ -175,9 +197,10 @@ class Model:
     def backtest(self, every: str | int | None = None, *, top: int | None = None, **options: Any) -> Json:
         """The recall of top lists as they would have been made `every` period, such as "7d", beside simple methods'.
 
-        The other keywords are the options of `cross backtest`, such as `new_only`.
+        The other keywords are the options of `cross backtest`, such as `new_only`, `type` and `for_`.
         """
-        return self._command("backtest", {"every": every, "top": top, **options})
+        named = {name.removesuffix("_"): value for name, value in options.items()}
+        return self._command("backtest", {"every": every, "top": top, **named})
 
     def refit(self, out: Folder | None = None, *, overwrite: bool = False) -> Model:
         """A new model of the same recipe, fitted on all the data. It has no test figures of its own."""

@@ -79,7 +79,11 @@ impl Calibration {
 
     /// The probability of a logit, given its source's level.
     pub fn probability(&self, score: f32, level: f32) -> f32 {
-        probability_of(logit(&self.coefficients, &features(score, level)) as f32)
+        probability_of(self.log_odds(score, level))
+    }
+
+    pub(crate) fn log_odds(&self, score: f32, level: f32) -> f32 {
+        logit(&self.coefficients, &features(score, level)) as f32
     }
 }
 

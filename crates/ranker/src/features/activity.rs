@@ -36,7 +36,35 @@ pub static GROUP: FeatureGroup = FeatureGroup {
         Kind { name: "earlier links back from it", columns: DIRECTION + 1, support: |pair| links(pair, false) },
         Kind { name: "the source's taste in popularity and age", columns: LIKENESS, support: habits },
     ],
+    rule: &[],
     prepare: |query, context| Some(Box::new(Activity::of(query.past, query.source?, context.facts, context.cache))),
+};
+
+/// The same columns with the ends exchanged, for ranking sources.
+pub static OF_SOURCES: FeatureGroup = FeatureGroup {
+    name: "source-activity",
+    role: Role::Sources,
+    kinds: &[
+        Kind {
+            name: "the source's activity",
+            columns: NODE,
+            support: |pair| pair.count(pair.past.history(pair.source).iter(), "event"),
+        },
+        Kind {
+            name: "earlier links back from the destination",
+            columns: DIRECTION,
+            support: |pair| links(pair, false),
+        },
+        Kind {
+            name: "the times of earlier links",
+            columns: DIRECTION + 1 + LIKENESS,
+            support: |pair| links(pair, true),
+        },
+    ],
+    prepare: |query, context| {
+        Some(Box::new(Activity::of(query.past, query.destination?, context.facts, context.cache)))
+    },
+    ..GROUP
 };
 
 struct Activity<'a> {

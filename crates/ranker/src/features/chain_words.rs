@@ -40,6 +40,7 @@ pub static GROUP: FeatureGroup = FeatureGroup {
         Kind::new("words of the source's latest events", 2 * PER_VIEW),
         Kind::new("words of the source's latest partners", 4 * PER_VIEW),
     ],
+    rule: &[],
     prepare: |query, context| {
         let summaries = if context.config.chain > 1 { SUMMARIES } else { 0 };
         let reading =

@@ -19,6 +19,7 @@ pub static GROUP: FeatureGroup = FeatureGroup {
     role: Role::Draft,
     shared: 0,
     kinds: &[Kind::new("ties with the chosen destinations", 2 * TIES + 4)],
+    rule: &[],
     prepare: |query, context| {
         let mut group = CoRecipients { past: query.past, facts: context.facts, ties: None };
         group.choose(query);

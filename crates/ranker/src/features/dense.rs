@@ -48,6 +48,7 @@ pub static GROUP: FeatureGroup = FeatureGroup {
     role: Role::Evidence,
     shared: 0,
     kinds: &[Kind { name: "similar texts", columns: FEATURES - 4, support }, Kind::new("similar summaries", 4)],
+    rule: &[],
     prepare: |query, context| Similarity::prepare(query, context, true),
 };
 

@@ -15,6 +15,7 @@ pub static GROUP: FeatureGroup = FeatureGroup {
     role: Role::Draft,
     shared: 4,
     kinds: &[Kind::new("the latest messages of the destination and of the pair", 12)],
+    rule: &[],
     prepare: |query, context| {
         let words = context.messages.zip(query.text).map_or(0, |(index, text)| index.segmenter.term_counts(text).len());
         Some(Box::new(Draft { query: query.clone(), facts: context.facts, words }))

@@ -28,6 +28,7 @@ pub static GROUP: FeatureGroup = FeatureGroup {
     role: Role::Draft,
     shared: 0,
     kinds: &[Kind::new("greetings and rare words", KINDS.len() * ROLES), Kind::new("its name in the draft", 2)],
+    rule: &[],
     prepare: |query, context| {
         Some(Box::new(Mentions::new(context.messages?.within(query.past), query.text?, query.source)))
     },

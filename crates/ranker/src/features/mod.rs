@@ -4,15 +4,22 @@
 //! the graph.
 
 mod activity;
+mod affinity;
+mod cadence;
 pub(crate) mod chain_words;
 mod co_recipients;
+pub(crate) mod columns;
 pub(crate) mod dense;
 mod draft;
 mod mentions;
 mod nearby;
+mod neighbours;
 mod popularity;
+mod session;
 mod similar_messages;
 mod transitions;
+mod type_counts;
+pub(crate) mod types;
 mod walks;
 pub(crate) mod words;
 
@@ -28,6 +35,8 @@ static BUILT_IN: &[&FeatureGroup] = &[
     &transitions::GROUP,
     &dense::GROUP,
     &words::GROUP,
+    &types::GROUP,
+    &columns::GROUP,
     &chain_words::GROUP,
     &dense::OF_CHAINS,
     &popularity::GROUP,
@@ -36,6 +45,11 @@ static BUILT_IN: &[&FeatureGroup] = &[
     &similar_messages::GROUP,
     &mentions::GROUP,
     &co_recipients::GROUP,
+    &session::GROUP,
+    &cadence::GROUP,
+    &activity::OF_SOURCES,
+    &affinity::GROUP,
+    &type_counts::GROUP,
 ];
 
 static ADDED: RwLock<Vec<&'static FeatureGroup>> = RwLock::new(Vec::new());

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use cross_data::End;
 use cross_graph::{NodeId, Past, prefetch};
 use cross_models::{Facts, NodeCache, Tally, Transitions};
 use cross_nn::simd::{ln_1p, vectorised};
@@ -21,7 +22,7 @@ const STEPS: [(usize, usize); 2] = [(40, 64), (48, 48)];
 const PROFILED: usize = 16;
 /// Finding the destinations whose texts suit a source reads every vector. It is done among up to this many destinations,
 /// and among more for a source with at most this many events.
-const TEXTS_SCANNED: usize = 20_000;
+pub(super) const TEXTS_SCANNED: usize = 20_000;
 const FEW_EVENTS: usize = 2;
 /// The nodes most alike in text that lend a source their latest partners, and how many each lends.
 const LENDERS: usize = 16;
@@ -34,6 +35,7 @@ pub static GROUP: FeatureGroup = FeatureGroup {
     role: Role::ShortList,
     shared: 0,
     kinds: &[Kind::new("nearness in the graph", NEAR_FEATURES), Kind::new("nearness in text", 2)],
+    rule: &[],
     prepare: |query, context| Some(Box::new(Nearby::new(query.past, query.source?, context, context.catalogue?))),
 };
 
@@ -55,7 +57,7 @@ impl<'a> Nearby<'a> {
         let texts = NodeTexts::new(past, context);
         let links = past.recent(source, PROFILED);
         let profiles = [texts.profile(links.iter().map(|link| link.partner())), texts.profile([source])];
-        let is_scanned = links.len() <= FEW_EVENTS || catalogue.destinations() <= TEXTS_SCANNED;
+        let is_scanned = links.len() <= FEW_EVENTS || catalogue.count(End::Destination) <= TEXTS_SCANNED;
         let cosines = if is_scanned { catalogue.cosines(texts, &profiles) } else { Default::default() };
         let mut nearby = Nearby { texts, catalogue, near, near_features: Vec::new(), profiles, cosines };
         // A likeness of texts stands in for the first step of a walk.

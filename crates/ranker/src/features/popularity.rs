@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use cross_graph::{NodeId, Past};
-use cross_models::{Facets, NO_ID, NodeFacet};
+use cross_models::{Facets, NodeFacet};
 use cross_nn::simd::add_scaled;
 
 use crate::{
@@ -21,12 +21,13 @@ pub static GROUP: FeatureGroup = FeatureGroup {
     role: Role::ShortList,
     shared: 2 * ACTIVITY_FEATURES,
     kinds: &[Kind::new("the destination's popularity", ACTIVITY_FEATURES + 1)],
+    rule: &[],
     prepare: |query, context| {
         let (past, catalogue) = (query.past, context.catalogue?);
         let popularity = catalogue.popularity(past, context.facts);
         // They are the same for every source, so the cache holds them under the first node.
         let usual = Facets::of(context.cache, &[0]).next(0, || {
-            let nodes = catalogue.popular(past, context.facts, POOLED).into_iter();
+            let nodes = catalogue.popular(past, context.facts, POOLED, &|_| true).into_iter();
             UsualNodes(nodes.map(|node| (node, popularity.features(past, node, context.facts))).collect())
         });
         Some(Box::new(Popular { past, source: query.source, context, catalogue, popularity, usual }))
@@ -74,14 +75,14 @@ impl Features for Popular<'_> {
         for (&node, mut row) in candidates.iter().zip(rows) {
             while usual.next_if(|(other, _)| *other < node).is_some() {}
             row.write(usual.next_if(|(other, _)| *other == node).map_or_else(|| self.of(node), |&(_, own)| own));
-            row.write([f32::from(self.context.inputs.ids[node as usize] != NO_ID)]);
+            row.write([f32::from(self.context.inputs.id(node).is_some())]);
         }
     }
 
     fn suggest(&self, count: usize, _: &dyn Fn(NodeId) -> bool) -> Vec<NodeId> {
         match count == POOLED {
             true => self.usual.0.iter().map(|&(node, _)| node).collect(),
-            false => self.catalogue.popular(self.past, self.context.facts, count),
+            false => self.catalogue.popular(self.past, self.context.facts, count, &|_| true),
         }
     }
 }

@@ -31,6 +31,7 @@ pub static GROUP: FeatureGroup = FeatureGroup {
     role: Role::Draft,
     shared: 4,
     kinds: &[Kind::new("messages with the same words", FEATURES), Kind::new("messages with the same title", FEATURES)],
+    rule: &[],
     prepare: |query, context| {
         let messages = context.messages?.within(query.past);
         let text = query.text.filter(|text| messages.segmenter().words(text).next().is_some())?;

@@ -16,6 +16,7 @@ pub static GROUP: FeatureGroup = FeatureGroup {
     role: Role::Evidence,
     shared: 0,
     kinds: &[Kind { name: "where others went next", columns: 5, support }],
+    rule: &[],
     prepare: |query, context| {
         let source = query.source?;
         // The short list has often counted them already.

@@ -28,6 +28,7 @@ pub static GROUP: FeatureGroup = FeatureGroup {
     role: Role::Evidence,
     shared: 0,
     kinds: &[Kind { name: "paths through others", columns: 28, support }],
+    rule: &[],
     prepare: |query, context| Some(Box::new(Walks::from(query.past, query.source?, context.facts, context.cache))),
 };
 

@@ -26,6 +26,7 @@ pub static GROUP: FeatureGroup = FeatureGroup {
     role: Role::Evidence,
     shared: 0,
     kinds: &[Kind { name: "words of the destination's text", columns: VIEWS + 4, support }],
+    rule: &[],
     prepare: |query, context| {
         let (past, source, vectors) = (query.past, query.source?, context.inputs.vectors);
         let mut profile = Profile::default();

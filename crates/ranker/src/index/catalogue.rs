@@ -7,7 +7,7 @@ use cross_graph::{NO_TEXT, NodeId, Past, Roles};
 use cross_models::Facts;
 use cross_nn::simd::vectorised;
 
-use super::{NodeTexts, Popularity, Profile, node_texts::TextProducts};
+use super::{NodeTexts, NodeWords, Popularity, Profile, node_texts::TextProducts};
 use crate::Context;
 
 /// Up to this many destinations, every pool holds them all, which the pre-ranker reads in under a millisecond.
@@ -21,14 +21,15 @@ const SMALL: usize = 4000;
 #[derive(Clone)]
 pub struct Catalogue {
     roles: Roles,
-    /// Whether each node is an eligible destination.
-    is_destination: Vec<bool>,
-    destinations: usize,
+    /// Whether each node is eligible at each end, and how many are.
+    is_eligible: Vec<[bool; 2]>,
+    counts: [usize; 2],
     /// The nodes whose birth or next text is still to come.
     pending: Vec<NodeId>,
     /// Built on first use, since a small catalogue is ranked whole.
     popularity: OnceLock<Popularity>,
     products: OnceLock<TextProducts>,
+    words: OnceLock<NodeWords>,
 }
 
 impl Catalogue {
@@ -36,11 +37,12 @@ impl Catalogue {
     pub fn new(dataset: &Dataset, past: Past) -> Catalogue {
         let mut catalogue = Catalogue {
             roles: Roles::of(past.events()),
-            is_destination: Vec::new(),
-            destinations: 0,
+            is_eligible: Vec::new(),
+            counts: [0; 2],
             pending: Vec::new(),
             popularity: OnceLock::new(),
             products: OnceLock::new(),
+            words: OnceLock::new(),
         };
         catalogue.reconsider(dataset, past, 0..dataset.graph.nodes().len() as NodeId);
         catalogue
@@ -63,6 +65,9 @@ impl Catalogue {
         if let Some(products) = self.products.get_mut() {
             products.update(NodeTexts::new(past, context), dataset.graph.nodes().len(), &changed);
         }
+        let (nodes, vectors) = (dataset.graph.nodes().len(), context.inputs.vectors);
+        let words = self.words.take().and_then(|words| words.updated(past, vectors, nodes, &changed));
+        self.words = words.map_or_else(OnceLock::new, OnceLock::from);
         match was_bipartite == self.roles.is_bipartite() {
             true => self.reconsider(dataset, past, changed.into_iter()),
             false => self.reconsider(dataset, past, 0..dataset.graph.nodes().len() as NodeId),
@@ -70,11 +75,14 @@ impl Catalogue {
     }
 
     fn reconsider(&mut self, dataset: &Dataset, past: Past, nodes: impl Iterator<Item = NodeId>) {
-        self.is_destination.resize(dataset.graph.nodes().len(), false);
+        self.is_eligible.resize(dataset.graph.nodes().len(), [false; 2]);
         for node in nodes {
-            let is_eligible = self.is_eligible(dataset, past, node, End::Destination);
-            let was_eligible = std::mem::replace(&mut self.is_destination[node as usize], is_eligible);
-            self.destinations = self.destinations + usize::from(is_eligible) - usize::from(was_eligible);
+            for end in [End::Source, End::Destination] {
+                let is_eligible = self.is_eligible(dataset, past, node, end);
+                let was_eligible = std::mem::replace(&mut self.is_eligible[node as usize][end as usize], is_eligible);
+                self.counts[end as usize] += usize::from(is_eligible);
+                self.counts[end as usize] -= usize::from(was_eligible);
+            }
             if dataset.graph.nodes().timeline(node).is_some_and(|timeline| timeline.changes_after(past.now())) {
                 self.pending.push(node);
             }
@@ -100,27 +108,41 @@ impl Catalogue {
         self.nodes().filter(|&node| self.is_eligible(dataset, past, node, end)).collect()
     }
 
-    /// The number of eligible destinations.
-    pub fn destinations(&self) -> usize {
-        self.destinations
+    /// The number of nodes that are eligible at this end.
+    pub fn count(&self, end: End) -> usize {
+        self.counts[end as usize]
+    }
+
+    pub(crate) fn is_at(&self, end: End, node: NodeId) -> bool {
+        self.is_eligible[node as usize][end as usize]
     }
 
     pub(crate) fn is_destination(&self, node: NodeId) -> bool {
-        self.is_destination[node as usize]
+        self.is_at(End::Destination, node)
     }
 
-    fn nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
-        0..self.is_destination.len() as NodeId
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
+        0..self.is_eligible.len() as NodeId
+    }
+
+    pub(crate) fn words(&self, past: Past, context: Context) -> &NodeWords {
+        self.words.get_or_init(|| NodeWords::new(past, context.inputs.vectors, self.is_eligible.len()))
     }
 
     /// Whether there are so few destinations that all count as popular.
     pub(crate) fn is_small(&self) -> bool {
-        self.destinations <= SMALL
+        self.count(End::Destination) <= SMALL
     }
 
-    /// The `count` most popular destinations by each way of counting, in order of id.
-    pub(crate) fn popular(&self, past: Past, facts: &Facts, count: usize) -> Vec<NodeId> {
-        let eligible = |&node: &NodeId| self.is_destination(node);
+    /// The `count` most popular destinations by each way of counting, as far as `keep` agrees, in order of id.
+    pub(crate) fn popular(
+        &self,
+        past: Past,
+        facts: &Facts,
+        count: usize,
+        keep: &dyn Fn(NodeId) -> bool,
+    ) -> Vec<NodeId> {
+        let eligible = |&node: &NodeId| self.is_destination(node) && keep(node);
         if self.is_small() {
             return self.nodes().filter(eligible).collect();
         }
@@ -132,12 +154,12 @@ impl Catalogue {
     }
 
     pub(crate) fn popularity(&self, past: Past, facts: &Facts) -> &Popularity {
-        self.popularity.get_or_init(|| Popularity::new(past, self.is_destination.len() as NodeId, facts))
+        self.popularity.get_or_init(|| Popularity::new(past, self.is_eligible.len() as NodeId, facts))
     }
 
     /// For each profile that there is, the cosines of every destination's text, by node.
     pub(crate) fn cosines(&self, texts: NodeTexts, profiles: &[Option<Profile>; 2]) -> [Vec<f32>; 2] {
-        let nodes = self.is_destination.len();
+        let nodes = self.is_eligible.len();
         let products = self.products.get_or_init(|| TextProducts::new(texts.past, nodes));
         let mut all = profiles.each_ref().map(|profile| vec![0.0; profile.as_ref().map_or(0, |_| nodes)]);
         let mut each =

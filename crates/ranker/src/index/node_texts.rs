@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use cross_graph::{NO_TEXT, NodeId, Past, TextId};
+use cross_graph::{NO_TEXT, NodeId, Past, TextId, original};
 use cross_models::{Facts, Inputs, TextKind};
 use cross_nn::simd::{dot_i16, vectorised};
 
@@ -48,7 +48,8 @@ impl<'a> NodeTexts<'a> {
     /// The profile of some nodes, if any has a text.
     pub(crate) fn profile(&self, nodes: impl IntoIterator<Item = NodeId>) -> Option<Profile> {
         let mean = self.facts.mean_node_vector();
-        let nodes = Vec::from_iter(nodes.into_iter().filter(|&node| self.past.node_input(node) != NO_TEXT));
+        let mut nodes = Vec::from_iter(nodes.into_iter().filter_map(original));
+        nodes.retain(|&node| self.past.node_input(node) != NO_TEXT);
         if nodes.is_empty() || mean.is_empty() {
             return None;
         }

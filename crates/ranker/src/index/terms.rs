@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 /// For each term, the documents that have it. Documents are numbered in the order in which they are added.
 ///
 /// It stores nothing that depends on the whole collection, such as a term's IDF, so a reader can ignore later documents.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct TermIndex {
     postings: FxHashMap<Term, Vec<Posting>>,
     /// The length of each document's vector of weights.
@@ -40,11 +40,17 @@ impl TermIndex {
 
     /// Adds a document, given as its distinct terms with their counts.
     pub fn push(&mut self, counts: &[(Term, u32)]) {
-        let document = self.norms.len() as u32;
-        for &(term, count) in counts {
-            self.postings.entry(term).or_default().push(Posting { document, weight: term_weight(count) });
+        self.push_weighted(counts.iter().map(|&(term, count)| (term, term_weight(count))));
+    }
+
+    /// Adds a document whose terms have their weights already.
+    pub(crate) fn push_weighted(&mut self, weights: impl Iterator<Item = (Term, f32)>) {
+        let (document, mut squares) = (self.norms.len() as u32, 0.0);
+        for (term, weight) in weights {
+            self.postings.entry(term).or_default().push(Posting { document, weight });
+            squares += weight.powi(2);
         }
-        self.norms.push(counts.iter().map(|&(_, count)| term_weight(count).powi(2)).sum::<f32>().sqrt());
+        self.norms.push(squares.sqrt());
     }
 
     /// Removes the last document, given as it was added.

@@ -3,7 +3,8 @@
 use std::{collections::BTreeMap, path::Path};
 
 use anyhow::Result;
-use cross_data::{Dataset, RecordBatch, batch, format_time, number_array, text_array};
+use cross_common::quote;
+use cross_data::{Dataset, End, RecordBatch, batch, format_time, number_array, text_array};
 use cross_engine::{BACKTEST, Prediction, Run, files, run_files};
 use cross_graph::Time;
 use serde::{Deserialize, Serialize};
@@ -30,23 +31,39 @@ pub struct BacktestResults {
     pub top: usize,
     /// Whether only destinations that are new to the source were listed and counted.
     pub new_only: bool,
+    /// Whether each destination got a list of sources, and not each source one of destinations.
+    #[serde(default)]
+    pub for_destinations: bool,
+    /// The one type of event that the lists were for.
+    #[serde(default, rename = "type")]
+    pub event_type: Option<String>,
+    /// How many of a source's first destinations in a period its list was told.
+    #[serde(default)]
+    pub with_first: usize,
     /// Whether the model ranked short lists of the destinations, as its predictions then do too.
     pub shortlisted: bool,
     /// Whether the summaries' schedule read the future, so that the figures are too good.
     pub reads_future: bool,
     /// The number of periods with a list.
     pub periods: usize,
-    /// The number of each method's lists: one for each period and source that was active in it.
+    /// The number of each method's lists: one for each period and node that was active in it.
     pub lists: usize,
-    /// How often an active source got no list, as it was unknown at the period's start.
+    /// How often an active node was left out of `methods`, as it was unknown at the period's start.
     pub unknown_sources: usize,
     /// The share of the true destinations that their source had gone to before the period.
     pub repeat_share: f64,
     /// The share of the model's lists that start with their period's commonest first destination, if periods have
     /// enough lists to tell.
     pub same_first: Option<f64>,
-    /// The figures of `model`, `popularity`, `recent` and any lists that were compared.
+    /// The figures of `model`, the baselines and any lists that were compared.
     pub methods: BTreeMap<String, MethodResults>,
+    /// The half-life that each rule chose on the periods before the replay, in the data's unit of time.
+    #[serde(default)]
+    pub half_lives: BTreeMap<String, f64>,
+    /// The figures of the pairs whose source had had no event at their period's start, if there are any.
+    pub new_sources: Option<NewNodeResults>,
+    /// The figures of the pairs whose destination had had none.
+    pub new_destinations: Option<NewNodeResults>,
     /// Each period's figures, in order.
     pub by_period: Vec<PeriodResults>,
     /// What the user should know before trusting the lists, in sentences.
@@ -73,6 +90,15 @@ pub struct MethodResults {
     pub model_lead: f64,
     /// The interval of `model_lead`, which pairs the lists.
     pub model_lead_interval: Option<[f64; 2]>,
+}
+
+/// How the true pairs with a new node fared. A node that was not known at all got a newcomer's list.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NewNodeResults {
+    /// The number of such pairs.
+    pub pairs: usize,
+    /// For each method, the share of them that its lists held.
+    pub recall: BTreeMap<String, f64>,
 }
 
 /// One period's figures.
@@ -104,15 +130,22 @@ impl BacktestResults {
         model.into_iter().chain(others).map(|(name, results)| (name.as_str(), results))
     }
 
+    fn given(&self) -> End {
+        if self.for_destinations { End::Destination } else { End::Source }
+    }
+
     /// What was replayed, in one line.
     pub fn describe(&self) -> String {
         format!(
-            "{} on {} ({}): top {} of {} destinations, made every {}; {} lists in {} periods",
+            "{} on {} ({}): top {} of {} {}s{}{}, made every {}; {} lists in {} periods",
             self.model,
             self.dataset,
             self.data_fingerprint,
             self.top,
             if self.new_only { "the new" } else { "all" },
+            self.given().other().name(),
+            self.event_type.as_ref().map_or(String::new(), |name| format!(" for the type {}", quote(name))),
+            if self.with_first > 0 { format!(" after the first {}", self.with_first) } else { String::new() },
             self.every,
             self.lists,
             self.periods
@@ -139,8 +172,9 @@ impl BacktestResults {
         }
         if let Some(share) = self.same_first.filter(|&share| share >= IMPERSONAL) {
             notes.push(format!(
-                "The lists are hardly personal: within a period, {:.0}% of them start with the same destination.",
-                100.0 * share
+                "The lists are hardly personal: within a period, {:.0}% of them start with the same {}.",
+                100.0 * share,
+                self.given().other().name()
             ));
         }
         let is_close = |results: &MethodResults| results.model_lead_interval.is_none_or(|[low, _]| low <= 0.0);
@@ -153,8 +187,9 @@ impl BacktestResults {
         }
         if self.unknown_sources > 0 {
             notes.push(format!(
-                "Left out: {} active sources that were still unknown at their period's start.",
-                self.unknown_sources
+                "Left out: {} active {}s that were still unknown at their period's start. They count among the new ones.",
+                self.unknown_sources,
+                self.given().name()
             ));
         }
         if self.shortlisted {

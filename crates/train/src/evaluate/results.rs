@@ -8,6 +8,7 @@ use cross_engine::{Answers, PreparedGraph, Run};
 use cross_eval::{Breakdown, ByDegree, ClassMetrics, Outcome, Protocol, Task, TextMetrics};
 use serde::{Deserialize, Serialize};
 
+use super::types::TypeResults;
 use crate::fit::Epoch;
 
 /// A run's test figures, as `metrics.json` holds them and `--json` prints them. `T` is the task's metrics.
@@ -44,6 +45,9 @@ pub struct Results<T = Breakdown> {
     /// The metrics of simple models on the same queries.
     #[serde(default = "BTreeMap::new", skip_serializing_if = "BTreeMap::is_empty")]
     pub baselines: BTreeMap<String, T>,
+    /// How well the test events' types were told, if they have any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub types: Option<TypeResults>,
     /// The learning curve.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub epochs: Vec<Epoch>,
@@ -105,6 +109,7 @@ impl<T> Results<T> {
             seed: run.config.train.seed,
             test,
             baselines: BTreeMap::new(),
+            types: None,
             epochs: Vec::new(),
             outcomes: Vec::new(),
         }

@@ -13,6 +13,7 @@ use super::{
     links::test_links,
     results::{Results, TaskResults},
     texts::test_texts,
+    types::test_types,
 };
 use crate::fit::Epoch;
 
@@ -78,6 +79,7 @@ pub(crate) fn test_temporal(
         Results {
             negatives: Some(negatives),
             baselines,
+            types: test_types(run, evaluator, prepared)?,
             outcomes,
             epochs,
             ..Results::new(run, protocol, split, dataset, prepared, breakdown)

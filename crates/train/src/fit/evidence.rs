@@ -6,14 +6,10 @@ use cross_eval::{NegativeSampler, sample};
 use cross_graph::Random;
 use cross_models::FeatureModel;
 use cross_nn::{Adam, Pass};
+use cross_ranker::{List, Schedule};
 use rayon::prelude::*;
 
-use super::{
-    epoch::EpochRunner,
-    lists::{List, ListTraining},
-    objective::Draws,
-    trainer::Trainable,
-};
+use super::{epoch::EpochRunner, objective::Draws};
 
 /// An epoch's events are drawn from this last share of the training period, which is the most like what follows it.
 const LATE: f64 = 0.25;
@@ -48,16 +44,17 @@ pub(super) fn epoch(
         EventList { rows: model.features(&scorer.batch(Pass::inference(device), &[query])), draws }
     };
     let lists: Vec<_> = sample(late, count, &mut Random::new(seed)).into_par_iter().map(list).collect();
-    let passes = settings.passes_over(count);
-    let training = ListTraining {
-        network: model.network(),
-        device,
-        settings,
-        passes,
-        lists: lists.iter().collect(),
-        held_out: Vec::new(),
+    let schedule = Schedule {
+        seed: settings.seed,
+        passes: settings.passes_over(count),
+        batch: settings.batch,
+        learning_rate: settings.learning_rate as f32,
+        weight_decay: settings.weight_decay as f32,
+        averaging: settings.averaging as f32,
     };
-    let loss = (1..=passes).try_fold(0.0, |_, pass| training.epoch(adam, 0, pass, progress))?;
+    let lists = Vec::from_iter(&lists);
+    let loss =
+        (1..=schedule.passes).try_fold(0.0, |_, pass| schedule.pass(pass, model.network(), device, adam, &lists))?;
     ensure!(loss.is_finite(), "the loss is no longer a number: lower train.learning_rate");
     Ok(loss)
 }

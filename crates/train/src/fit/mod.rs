@@ -1,12 +1,10 @@
 //! The trainer, its objectives and its checkpoints.
 
 mod classifier;
-mod draft_head;
 mod epoch;
 mod evidence;
 mod heads;
 mod links;
-mod lists;
 mod loss;
 mod objective;
 mod pre_ranker;

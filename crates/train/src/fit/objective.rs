@@ -3,7 +3,7 @@
 use anyhow::Result;
 use cross_engine::{Loss, Scorer, TrainSettings};
 use cross_eval::{NegativeSampler, Request};
-use cross_graph::{Random, mix};
+use cross_graph::{NO_TEXT, NodeId, Random, mix, twin};
 use cross_models::Query;
 use cross_nn::Gradients;
 
@@ -27,7 +27,8 @@ pub(super) struct Draws {
 }
 
 impl Draws {
-    /// Draws the negatives of the event at this index, and returns its query.
+    /// Draws the negatives of the event at this index, and returns its query. Some of the candidates that the source has
+    /// not met are asked about without their histories, true or not, so that having none is no reason by itself.
     pub fn of<'a>(
         pool: &NegativeSampler,
         scorer: &Scorer<'a>,
@@ -37,7 +38,18 @@ impl Draws {
     ) -> (Query<'a>, Draws) {
         let graph = &scorer.prepared.graph;
         let (event, mut random) = (&graph.events()[index], Random::new(mix(seed, index as u64)));
-        let drawn = pool.for_training(graph, event, settings.negatives, settings.hard_negatives, &mut random);
+        let mut drawn = pool.for_training(graph, event, settings.negatives, settings.hard_negatives, &mut random);
+        if settings.hidden_histories > 0.0 {
+            let (past, salt) = (graph.before(event.time), random.bits());
+            // A node that is drawn twice is hidden both times or not at all.
+            let is_hidden = |node: NodeId| {
+                Random::new(mix(salt, node.into())).unit() < settings.hidden_histories
+                    && past.node_input(node) != NO_TEXT
+                    && node != event.source
+                    && past.between(event.source, node).is_empty()
+            };
+            drawn.iter_mut().filter(|drawn| is_hidden(drawn.node)).for_each(|drawn| drawn.node = twin(drawn.node));
+        }
         let request = Request { candidates: drawn.iter().map(|drawn| drawn.node).collect(), ..Request::of(event) };
         let query = scorer.query(&request, request.distinct());
         let draws = request.indices(&query.candidates).zip(drawn).map(|(row, drawn)| (row, drawn.bias)).collect();

@@ -3,15 +3,12 @@
 use anyhow::Result;
 use cross_common::Progress;
 use cross_data::{Dataset, End};
-use cross_engine::{PreparedGraph, Run, TrainSettings, query_time};
+use cross_engine::{PreparedGraph, Run, query_time};
 use cross_eval::{HistoryCutoff, Request, Task};
 use cross_graph::{NodeId, Random};
 use cross_models::NodeCache;
-use cross_nn::Device;
-use cross_ranker::{ALL_RANKED, Catalogue, Context, PreRanker, Query, pool, top_k};
+use cross_ranker::{ALL_RANKED, Catalogue, Context, List, PreRanker, Query, Schedule, pool, top_k};
 use rayon::prelude::*;
-
-use super::lists::{List, ListTraining};
 
 /// The times of the validation period at which lists are made, and the sources that are asked at each.
 const TIMES: usize = 3;
@@ -22,7 +19,7 @@ const HELD_OUT: usize = 4;
 const EXAMPLES: usize = 48;
 const EPOCHS: usize = 100;
 const LISTS_PER_STEP: usize = 4;
-const LEARNING_RATE: f64 = 0.01;
+const LEARNING_RATE: f32 = 0.01;
 /// A margin is as wide as it takes to hold this share of the model's top 10: among any candidates, and among new ones.
 /// New ones score more alike, so their margin holds less well after the validation period.
 const RECALLS: [f64; 2] = [0.992, 0.997];
@@ -85,15 +82,15 @@ pub(crate) fn fit_pre_ranker(
     if lists.is_empty() {
         return Ok(None);
     }
-    let settings = &TrainSettings {
+    let schedule = Schedule {
+        seed: run.config.train.seed,
+        passes: EPOCHS,
         batch: LISTS_PER_STEP,
         learning_rate: LEARNING_RATE,
         weight_decay: 0.0,
         averaging: 0.0,
-        ..run.config.train.clone()
     };
-    let (network, device) = (&pre_ranker.scorer.network, &Device::Cpu);
-    ListTraining { network, device, settings, passes: EPOCHS, lists, held_out: Vec::new() }.fit(&pre_ranker.scorer)?;
+    pre_ranker.scorer.fit(schedule, &lists, &[])?;
     pre_ranker.margins = margins(&pre_ranker, pools.iter().step_by(HELD_OUT))?;
     Ok(Some(pre_ranker))
 }

@@ -130,6 +130,7 @@ impl LinkEvalSet {
                 repeated: false,
                 inductive,
                 tail,
+                new: pairs[0].map(|node| self.links.edges(node).is_empty()),
             }
         };
         let outcomes: Vec<_> = self.queries.iter().map(outcome).collect();

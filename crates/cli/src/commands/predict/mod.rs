@@ -10,7 +10,7 @@ use std::{
 use anyhow::Result;
 use clap::{ArgGroup, ValueEnum};
 use cross_common::{ensure_argument, invalid_argument};
-use cross_data::{End, Format, RecordBatch};
+use cross_data::{Format, RecordBatch, lookup_node};
 use cross_engine::{Engine, PredictOptions, RankOptions, Run, pair_probability_table, pair_table};
 use cross_graph::NodeId;
 use cross_report::{count, printable};
@@ -24,9 +24,11 @@ use crate::{
 /// Unless --recall says otherwise, a short list is checked on one source in this many, up to a few.
 const CHECKED_EVERY: usize = 100;
 const MOST_CHECKED: usize = 5;
+/// The most unknown ids that get a note each.
+const MOST_NAMED: usize = 5;
 
 #[derive(clap::Args)]
-#[command(group(ArgGroup::new("question").required(true).multiple(true).args(["source", "all", "pairs", "text", "with"])))]
+#[command(group(ArgGroup::new("question").required(true).multiple(true).args(["source", "destination", "all", "pairs", "text", "with"])))]
 #[command(group(ArgGroup::new("sources").args(["source", "all", "pairs"])))]
 pub struct Args {
     #[command(flatten)]
@@ -34,18 +36,21 @@ pub struct Args {
     #[command(flatten)]
     options: PredictOptions,
     /// Score the rows of this table of source,destination,time instead, or give each its label or text
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["at", "top", "new_only", "candidates", "exhaustive", "recall", "text", "with"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["at", "top", "new_only", "candidates", "exhaustive", "recall", "text", "with", "destination", "type", "where", "exclude", "allow_unknown"])]
     pairs: Option<PathBuf>,
     /// Give each of the pairs a probability too, which takes up to 40 times as long
-    #[arg(long, conflicts_with_all = ["source", "all", "text", "with"])]
+    #[arg(long, conflicts_with_all = ["source", "destination", "all", "text", "with"])]
     probability: bool,
-    /// Rank only these destinations: one id a line, or a table with a column `id`
+    /// Rank only these nodes: one id a line, or a table with a column `id`
     #[arg(long, value_name = "FILE")]
     candidates: Option<PathBuf>,
-    /// Check the short list against the exhaustive ranking for this many sources [default: one in 100, at most 5]
+    /// Leave these nodes out of every list; the file is like that of --candidates
+    #[arg(long, value_name = "FILE")]
+    exclude: Option<PathBuf>,
+    /// Check the short list against the exhaustive ranking for this many lists [default: one in 100, at most 5]
     #[arg(long, value_name = "N", conflicts_with_all = ["candidates", "exhaustive"])]
     recall: Option<usize>,
-    /// [default: that of --out; else a table for --source, and CSV otherwise]
+    /// [default: that of --out; else CSV for --all and --pairs, and a table otherwise]
     #[arg(long, conflicts_with = "json")]
     format: Option<Shape>,
     #[command(flatten)]
@@ -64,10 +69,10 @@ enum Shape {
 
 pub fn run(args: Args, app: &App) -> Result<()> {
     let format = args.format(app)?;
-    let reads_table = args.pairs.is_some() || args.candidates.is_some();
+    let reads_table = args.pairs.is_some() || args.candidates.is_some() || args.exclude.is_some();
     ensure_argument!(
         reads_table || !args.table.is_given(),
-        "the options on how a table is written need --pairs or --candidates"
+        "the options on how a table is written need --pairs, --candidates or --exclude"
     );
     args.out.check(&args.out.out)?;
     let opened = args.run.open_any(app)?;
@@ -89,13 +94,30 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         "a static model ranks every destination, so --recall does not apply"
     );
     let options = &args.options;
-    if opened.run.as_ref().is_some_and(PredictOptions::asks_for_classes) {
-        ensure_argument!(args.candidates.is_none(), "the run classifies nodes, so --candidates does not apply");
+    if opened.run.as_ref().is_some_and(PredictOptions::asks_for_classes) || options.asks_for_types() {
+        ensure_argument!(
+            !reads_table && args.recall.is_none(),
+            "the answer is no list of nodes, so --candidates, --exclude and --recall do not apply"
+        );
         return args.show(&options.answer(&engine()?)?, format, app);
     }
-    let (named, mut options) = options.resolve(dataset)?;
-    let read_candidates = |path: &PathBuf| args.table.import(vec![path.clone()]).read_candidates(dataset);
-    if let Some(candidates) = args.candidates.as_ref().map(read_candidates).transpose()? {
+    let (listed, file) = (options.given().other(), |path: &PathBuf| args.table.import(vec![path.clone()]));
+    // A job that writes the ids to leave out may have none.
+    let exclude =
+        args.exclude.as_ref().filter(|path| !path.metadata().is_ok_and(|own| own.is_file() && own.len() == 0));
+    let exclude = exclude.map(|path| file(path).read_ids(dataset, listed)).transpose()?.unwrap_or_default();
+    let unknown = exclude.iter().filter(|id| lookup_node(&dataset.graph, id, listed).is_none()).count();
+    if unknown > 0 {
+        app.note(format!(
+            "{} of the {} ids of --exclude are not in the dataset.",
+            count(unknown),
+            count(exclude.len())
+        ));
+    }
+    let (named, mut options) = PredictOptions { exclude, ..options.clone() }.resolve(dataset)?;
+    if let Some(candidates) =
+        args.candidates.as_ref().map(|path| file(path).read_candidates(dataset, listed)).transpose()?
+    {
         candidates.note().into_iter().for_each(|note| app.note(note));
         options.candidates = Some(candidates.nodes);
     }
@@ -131,33 +153,38 @@ impl Args {
     ) -> Result<()> {
         let dataset = engine.dataset();
         announce_time(engine, app);
-        let eligible = engine.eligible(End::Source, None)?;
-        let has_events =
-            |source| engine.time().is_some_and(|time| !dataset.graph.before(time).history(source).is_empty());
-        for &source in named.iter().filter(|&&source| eligible.binary_search(&source).is_err() && has_events(source)) {
-            let id = dataset.id(source);
+        let (given, unknown) = (self.options.given(), self.options.unknown(dataset));
+        let (own, other) = (given.name(), given.other().name());
+        let eligible = engine.eligible(given, None)?;
+        let has_events = |node| engine.time().is_some_and(|time| !dataset.graph.before(time).history(node).is_empty());
+        for &node in named.iter().filter(|&&node| eligible.binary_search(&node).is_err() && has_events(node)) {
+            let id = dataset.id(node);
+            app.note(format!("{id} is a {other}, and no {other} here has been a {own}: its list means little."));
+        }
+        for why in unknown.iter().take(MOST_NAMED).filter_map(|id| engine.node(id, given).err()) {
+            app.note(format!("The {own} is taken for a newcomer, as {why}."));
+        }
+        if self.options.with.len() > options.with.len() {
             app.note(format!(
-                "{id} is a destination, and no destination here has been a source: its list means little."
+                "{} of the ids of --with are unknown, and say nothing.",
+                self.options.with.len() - options.with.len()
             ));
         }
-        for unknown in self.options.source.iter().filter_map(|id| engine.node(id, End::Source).err()) {
-            app.note(format!("The source is taken for a newcomer, as {unknown}."));
-        }
-        let sources = if self.options.all { eligible } else { named };
-        let ranking = engine.rank(&sources, options)?;
-        let destinations = count(ranking.destinations);
-        app.note(match self.recall.unwrap_or(MOST_CHECKED.min(sources.len() / CHECKED_EVERY)).min(sources.len()) {
-            _ if !ranking.shortlisted => format!("Ranked all {destinations} destinations."),
-            0 => format!("Ranked a short list of the {destinations} destinations; --recall N measures what it misses."),
+        let nodes = if self.options.all { eligible } else { named };
+        let ranking = engine.rank_for(given, &nodes, options)?;
+        let all = format!("{} {other}s", count(ranking.candidates));
+        app.note(match self.recall.unwrap_or(MOST_CHECKED.min(nodes.len() / CHECKED_EVERY)).min(nodes.len()) {
+            _ if !ranking.shortlisted => format!("Ranked all {all}."),
+            0 => format!("Ranked a short list of the {all}; --recall N measures what it misses."),
             checked => format!(
-                "Ranked a short list of the {destinations} destinations. Its recall of the top {} is {:.3} (sources checked: {checked}).",
+                "Ranked a short list of the {all}. Its recall of the top {} is {:.3} ({own}s checked: {checked}).",
                 options.top,
-                engine.recall(&sources, options, checked)?
+                engine.recall(given, &nodes, options, checked)?
             ),
         });
         match format {
-            Some(format) => self.write(&self.options.table(engine, &ranking.predictions, options), format, app),
-            None => app.print(shown::tables(&ranking.predictions, engine, options.is_draft())),
+            Some(format) => self.write(&self.options.table(engine, &ranking, options), format, app),
+            None => app.print(shown::tables(&ranking, engine, options, &unknown)),
         }
     }
 

@@ -28,6 +28,13 @@ pub enum Among {
     Destinations,
 }
 
+impl Among {
+    /// The end that these nodes have been at.
+    pub fn end(self) -> End {
+        if self == Among::Sources { End::Source } else { End::Destination }
+    }
+}
+
 /// The options of `cross search`.
 #[derive(Clone, Debug, Args, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -1,0 +1,47 @@
+//! An inverted index of the nodes' own texts.
+
+use cross_graph::{NodeId, Past, TextId, lexical::Term};
+use cross_models::{Tally, TextKind, TextVectors};
+
+use super::TermIndex;
+
+/// A term that more nodes than this have says too little to be worth its postings.
+const COMMON: usize = 5000;
+
+/// The TF-IDF vectors of the texts that the nodes have at one time. A node's id is its document's number.
+#[derive(Clone, Default)]
+pub(crate) struct NodeWords {
+    index: TermIndex,
+    texts: Vec<TextId>,
+}
+
+impl NodeWords {
+    pub fn new(past: Past, vectors: &dyn TextVectors, nodes: usize) -> NodeWords {
+        NodeWords::default().extended(past, vectors, nodes)
+    }
+
+    /// The index of a later time with this many nodes; `None` if one of the `changed` has another text than it had.
+    pub fn updated(self, past: Past, vectors: &dyn TextVectors, nodes: usize, changed: &[NodeId]) -> Option<NodeWords> {
+        let holds = |&node: &NodeId| self.texts.get(node as usize).is_none_or(|&text| text == past.node_text_id(node));
+        changed.iter().all(holds).then(|| self.extended(past, vectors, nodes))
+    }
+
+    fn extended(mut self, past: Past, vectors: &dyn TextVectors, nodes: usize) -> NodeWords {
+        for text in (self.texts.len()..nodes).map(|node| past.node_text_id(node as NodeId)) {
+            self.index.push_weighted(vectors.terms(TextKind::Node, text).iter().copied());
+            self.texts.push(text);
+        }
+        self
+    }
+
+    /// The cosine of a TF-IDF vector with the text of each node that shares a term with it.
+    pub fn cosines(&self, terms: &[(Term, f32)]) -> Tally<NodeId, f32> {
+        let mut cosines = Tally::<NodeId, f32>::default();
+        for &(term, weight) in terms {
+            let postings = Some(self.index.postings(term)).filter(|all| all.len() <= COMMON).unwrap_or_default();
+            let mut sums = cosines.reserve(postings.len());
+            postings.iter().for_each(|posting| *sums.at(posting.document) += weight * posting.weight);
+        }
+        cosines
+    }
+}
