@@ -1,1 +1,1 @@
-"""Measures drafts, probabilities, surprises and node vectors. See docs/questions.md."""
+"""Measures drafts, probabilities, surprises, node vectors and a shop's questions. See the docs for each."""

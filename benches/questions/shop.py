@@ -2,8 +2,8 @@
 
     python -m questions.shop FOLDER [--cut 2011-11-10] [--node-time]
 
-The shop has 700 customers, drawn by lot. A run is trained on the events before the cut, and the truth is who bought an item
-in the 30 days after it. Each rule's half-life is chosen in the same way on the 30 days before the cut.
+The shop has 700 customers, drawn by lot. A run is trained on the events before the cut, and the truth is who bought
+an item in the 30 days after it. Each rule's half-life is chosen on the 30 days before the cut.
 """
 
 import argparse
@@ -26,8 +26,6 @@ BUYERS = 5
 MONTH = pd.Timedelta(days=30)
 HALF_LIVES = [7, 15, 30, 60, 120, 365]
 TITLES = {"gasket": "DIESEL ENGINE GASKET", "teacup": "BLUE REGENCY TEACUP AND SAUCER"}
-
-Scores = NDArray[np.float64]
 
 
 def read_sales() -> pd.DataFrame:
@@ -69,7 +67,7 @@ class Cut:
         enough = sorted(item for item, own in buyers.items() if len(own) >= BUYERS)
         return {item: buyers[item] for item in np.random.default_rng(0).permutation(enough)[:ITEMS].tolist()}
 
-    def decayed(self, half_life: float) -> Scores:
+    def decayed(self, half_life: float) -> NDArray[np.float64]:
         """By item and customer, the decayed number of purchases."""
         weights = np.zeros((len(self.titles), len(self.customers)))
         places = self.titles.index.get_indexer(self.before.item), self.customers.get_indexer(self.before.customer)

@@ -2,10 +2,10 @@
 
 use anyhow::Result;
 use cross::{
-    Workspace,
-    data::Dataset,
+    Engine, Workspace,
+    data::{Dataset, End},
     engine::{Choice, Destination, ModelChoice, RankOptions, Run},
-    graph::{Graph, Time},
+    graph::{Graph, NEWCOMER, Time},
     models::{Batch, Make, Query, registry},
     nn::{Adam, Device, Pass},
     text::Silent,
@@ -65,6 +65,14 @@ fn obeys_the_rule_of_time_and_scores_the_same_once_reloaded() {
         );
         let audit = run.audit(workspace, dataset, 5, &Silent)?;
         assert!(audit.passed && audit.checks[1..].iter().all(|check| check.compared > 0), "{label}: {audit:?}");
+
+        // Every model answers for a newcomer, and gets the heads of the further questions.
+        let engine = Engine::new(workspace, run, dataset.clone(), None, &Silent)?;
+        let chosen = RankOptions { with: vec![dataset.graph.events()[0].destination], ..RankOptions::top(3) };
+        let top = RankOptions::top(3);
+        for (given, options) in [(End::Source, &top), (End::Source, &chosen), (End::Destination, &top)] {
+            assert_eq!(engine.rank_for(given, &[NEWCOMER], options)?.predictions.len(), 3, "{label}");
+        }
         Ok(())
     });
 }

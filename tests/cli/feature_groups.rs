@@ -13,19 +13,27 @@ use crate::{desks, sandbox::Sandbox};
 #[test]
 fn no_group_reads_the_future_or_another_candidate() -> Result<()> {
     let sandbox = Sandbox::new();
-    sandbox.write("mail.csv", desks::table(300));
+    let rows = desks::rows(0..300);
+    let rows =
+        rows.lines().enumerate().map(|(index, row)| format!("{row},{},{}\n", ["to", "cc"][index % 2], index % 7));
+    sandbox.write("mail.csv", format!("source,destination,time,text,kind,size\n{}", String::from_iter(rows)));
     sandbox.write(
         "desks.csv",
         "id,text,time\nhead0,the pipeline desk,0\nhead0,the lunch desk,70\nhead1,pizza and salad,0\n",
     );
-    sandbox.ok("data import mail.csv --name mail --kinds one --nodes desks.csv --node-time time");
+    sandbox.ok(
+        "data import mail.csv --name mail --kinds one --type kind --feature size --nodes desks.csv --node-time time",
+    );
     sandbox.ok("train --dataset mail --query-text --set train.epochs=1 --set protocol.test_queries=5 --out run");
     let workspace = cross::workspace(sandbox.path(".cross"));
     let run = Run::open(&workspace, &sandbox.path("run"))?;
     let dataset = run.dataset(&workspace, None, &Silent)?;
     let [source, chosen] = ["clerk1", "head0"].map(|name| dataset.graph.nodes().find(name).unwrap());
     let nodes = Vec::from_iter(0..dataset.graph.nodes().len() as NodeId);
-    let all: Vec<&FeatureGroup> = [Role::Evidence, Role::Comparison, Role::ShortList, Role::Draft].map(groups).concat();
+    let all: Vec<&FeatureGroup> =
+        [Role::Evidence, Role::Comparison, Role::ShortList, Role::Draft, Role::Session, Role::Sources, Role::Types]
+            .map(groups)
+            .concat();
 
     // For each group: its shared columns, its rows, the same rows made one by one, and its suggestions.
     let describe = |graph: &Graph, time: Time| -> Result<Vec<_>> {
@@ -33,11 +41,18 @@ fn no_group_reads_the_future_or_another_candidate() -> Result<()> {
         let (past, messages) = (prepared.graph.before(time), run.message_index(&prepared.graph));
         let catalogue = Catalogue::new(&dataset, past);
         let context = Context { catalogue: Some(&catalogue), messages: Some(&messages), ..run.context(&prepared) };
-        let query = Query { text: Some("head1, mind the valve"), chosen: vec![chosen], ..Query::of(source, past) };
-        let describe = |group| {
+        let query = Query {
+            text: Some("head1, mind the valve"),
+            chosen: vec![chosen],
+            destination: Some(chosen),
+            ..Query::of(source, past)
+        };
+        let describe = |group: &'static FeatureGroup| {
+            let types = Vec::from_iter(past.types().map(NodeId::from));
+            let nodes = if group.role == Role::Types { &types } else { &nodes };
             let mut prepared = PreparedQuery::new(&[group], query.clone(), context);
             let singly = Vec::from_iter(nodes.iter().flat_map(|&node| prepared.rows(&[node], 0)));
-            (prepared.shared(), prepared.rows(&nodes, 0), singly, prepared.suggestions(5, |_| true))
+            (prepared.shared(), prepared.rows(nodes, 0), singly, prepared.suggestions(5, |_| true))
         };
         Ok(all.iter().copied().map(describe).collect())
     };

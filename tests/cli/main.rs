@@ -42,6 +42,7 @@ mod scripts;
 mod serve;
 mod served;
 mod server;
+mod shop;
 mod small;
 mod statics;
 mod studies;

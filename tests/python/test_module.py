@@ -511,3 +511,26 @@ def test_the_servers_manual_runs(serving, tmp_path, monkeypatch):
         monkeypatch.setenv("TOKEN", next(lines).split("#token=")[1])
         printed = subprocess.check_output(["sh", "-ec", script], text=True)
     assert re.search(r'"rank": 1.*"events_added":1.*"run":"mail-run-2"', printed, re.DOTALL)
+
+
+def test_a_shops_questions_are_the_commands(cross):
+    cross_ttag.import_data(
+        pd.read_csv("examples/shop.csv"),
+        "generated-shop",
+        type="action",
+        destination_nodes="examples/shop-items.csv",
+        node_text="title",
+        node_feature=["category", "price"],
+    )
+    model = cross_ttag.train("generated-shop", config="quick", out="shop-run")
+    for keywords, flags in [
+        ({"source": "c7", "type": "purchase", "where": "price<5"}, "--source c7 --type purchase --where price<5"),
+        ({"destination": "i15"}, "--destination i15"),
+        ({"source": "c7", "destination": "i15"}, "--source c7 --destination i15"),
+        ({"source": "guest", "allow_unknown": True}, "--source guest --allow-unknown"),
+    ]:
+        rows, printed = model.predict(**keywords).to_pylist(), cross("predict", "shop-run", *flags.split())
+        assert [row["probability"] for row in rows] == pytest.approx([row["probability"] for row in printed])
+    assert "i25" not in model.predict(with_=["i15", "i20"], exclude=["i25"]).to_numpy("destination")
+    assert model.explain("c56", "i15", for_="destinations")["rank"] is not None
+    assert "words" in model.backtest("14d", for_="destinations", type="purchase")["methods"]

@@ -139,7 +139,7 @@ class Model:
     ) -> Json:
         """Why a link scores as it does: its `reasons`, and a `timeline` of events and summaries.
 
-        `type` and `with_` are as for `predict`. With `for_="destinations"`, the score is that in the destination's list.
+        `type` and `with_` are as for `predict`. With `for_="destinations"`, it is the destination's list's score.
         """
         link = {"source": source, "destination": destination}
         options = as_json(link | {"at": at, "type": type, "with": with_, "for": for_})
