@@ -107,5 +107,5 @@ fn pairs_and_candidates_take_the_options_of_an_import() {
         &sandbox.ok("predict run --source p0 --candidates list.txt --header --format csv").stdout,
         ",Lamp;'=1+1",
     );
-    assert_says(&sandbox.fails(2, "predict run --source p0 --header"), "--pairs or --candidates");
+    assert_says(&sandbox.fails(2, "predict run --source p0 --header"), "--pairs, --candidates");
 }

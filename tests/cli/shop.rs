@@ -122,10 +122,11 @@ fn as_many_sources_come_as_their_probabilities_say() {
 #[test]
 fn a_basket_and_a_new_item_are_placed_by_what_they_are() {
     let (sandbox, _) = with_run();
-    for source in ["", "--source c7"] {
-        let next = sandbox.json(&format!("predict run --with i15 --with i20 --top 3 {source}"));
+    for source in ["", "--source c56"] {
+        let next = sandbox.json(&format!("predict run --with i15 --with i20 --top 5 {source}"));
         let next = column(&next, "destination");
-        assert!(next.iter().all(|&item| category(item) == 1 && !["i15", "i20"].contains(&item)), "{next:?}");
+        assert!(next[0] == "i25" && next.iter().filter(|&&item| category(item) == 1).count() >= 3, "{next:?}");
+        assert!(!next.contains(&"i15") && !next.contains(&"i20"));
     }
     assert_eq!(sandbox.json("predict run --with i15 --with i20"), sandbox.json("predict run --with i20 --with i15"));
 
@@ -253,8 +254,7 @@ fn a_filtered_list_is_full_and_all_of_it_passes() -> Result<()> {
         for passing in [0, 3, 12, 40, 900, 2500] {
             let excluded = Vec::from_iter(random.some(&eligible, count / 2).copied());
             let is_wanted = |node: NodeId| size(node) >= count - passing && !excluded.contains(&node);
-            let conditions =
-                vec![Condition::parse(&format!("size >= {}", count - passing), engine.dataset().graph.schema())?];
+            let conditions = vec![Condition::parse(&format!("size >= {}", count - passing), &engine.dataset().graph)?];
             let options = RankOptions { conditions, excluded: excluded.clone(), ..RankOptions::top(10) };
             let ranking = engine.rank_for(given, &[owner], &options)?;
             let listed =
@@ -268,4 +268,75 @@ fn a_filtered_list_is_full_and_all_of_it_passes() -> Result<()> {
         }
     }
     Ok(())
+}
+
+/// Every item has the same title and one event, so nothing but a leak could tell which is next.
+#[test]
+fn ties_among_new_nodes_do_not_follow_their_first_events() {
+    let sandbox = Sandbox::new();
+    let mut items = Vec::from_iter(0..1500);
+    sandbox.write(
+        "items.csv",
+        format!("id,title\n{}", String::from_iter(items.iter().map(|item| format!("i{item},ticket\n")))),
+    );
+    Random::new(0).shuffle(&mut items[..]);
+    let [first, second] = [0, 50].map(|shift| {
+        let mut items = items[..900].to_vec();
+        items[800..].rotate_left(shift);
+        let rows = items.iter().enumerate().map(|(step, item)| format!("u{},i{item},{step}\n", step % 9));
+        sandbox.write("tickets.csv", format!("user,item,time\n{}", String::from_iter(rows)));
+        sandbox.ok("data import tickets.csv --name tickets --replace --destination-nodes items.csv");
+        sandbox.json("predict tickets --source u1 --at 800")
+    });
+    assert_eq!(column(&first, "destination"), column(&second, "destination"));
+}
+
+#[test]
+fn loops_and_untyped_events_do_not_inflate_a_sources_probability() {
+    let (sandbox, mut random) = (Sandbox::new(), Random::new(0));
+    let row =
+        |step| format!("n{},n{},{step},{}\n", random.below(20), random.below(20), ["k", ""][random.below(10).min(1)]);
+    sandbox.write("even.csv", format!("source,destination,time,kind\n{}", String::from_iter((0..1500).map(row))));
+    sandbox.ok("data import even.csv --name even --type kind");
+    // Each of the 400 pairs has 150 chances within the horizon, and a tenth of those for the type.
+    for (more, chances) in [("", 150), ("--type k", 15)] {
+        let expected = 1.0 - (1.0 - 1.0 / 400f64).powi(chances);
+        let found = numbers(&sandbox.json(&format!("predict even --destination n7 --top 20 {more}")), "probability");
+        assert!(found.iter().all(|chance| (0.5..1.6).contains(&(chance / expected))), "{found:?} for {expected}");
+    }
+}
+
+#[test]
+fn a_type_narrows_what_counts_as_new_and_a_value_makes_a_node_eligible() {
+    let sandbox = with_examples();
+    sandbox.write("examples/shop-items.csv", read("examples/shop-items.csv") + "n1,,tea,99\n");
+    sandbox.write("examples/shop.csv", read("examples/shop.csv") + "2024-06-28 07:00,c7,i0,view,\n");
+    sandbox.ok(IMPORT);
+    let lists_it = |more| {
+        column(&sandbox.json(&format!("predict shop --source c7 --new-only --top 200 {more}")), "destination")
+            .contains(&"i0")
+    };
+    assert_eq!(["", "--type view", "--type purchase"].map(lists_it), [false, false, true]);
+    assert_eq!(
+        column(&sandbox.json("predict shop --source c7 --where price>50 --where Category=TEA"), "destination"),
+        ["n1"]
+    );
+}
+
+#[test]
+fn a_served_quick_fit_is_made_again_once_the_data_has_grown() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "early.csv",
+        format!(
+            "user,item,time\n{}",
+            String::from_iter((0..50).map(|step| format!("u{},i{},{step}\n", step % 7, step % 5)))
+        ),
+    );
+    sandbox.ok("data import early.csv --name early");
+    let served = Served::start(&sandbox, "early");
+    let event = |step: usize| json!({"source": format!("u{}", step % 7), "destination": format!("i{}", step % 5), "time": step});
+    served.ask("events", (50..400).map(event).collect());
+    let live = served.ask("predict", json!({"source": "u1"}));
+    assert!(live[0]["probability"].is_number() && live == sandbox.json("predict early --source u1"), "{live}");
 }

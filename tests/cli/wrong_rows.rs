@@ -112,7 +112,7 @@ fn a_server_follows_corrections_undo_and_delete_and_answers_as_the_command_does(
     assert_eq!(listed(), ["wrong"]);
     assert_eq!(sandbox.json("data delete shop --key new")["events_removed"], 1);
     let resumed = |hour: usize| json!({"source": "u2", "destination": "i1", "time": START + 3600 * hour});
-    assert_eq!(served.ask("events", (9001..9006).map(resumed).collect())["events_added"], 5);
+    assert_eq!(served.ask("events", (9001..9003).map(resumed).collect())["events_added"], 2);
     assert_eq!(listed(), ["stray"]);
     assert_eq!(post("new", "wrong", 200)["events_added"], 1);
 
@@ -128,7 +128,7 @@ fn a_server_follows_corrections_undo_and_delete_and_answers_as_the_command_does(
     let event = json!([{"source": "u1", "destination": "i1", "time": START + 3600 * 9002}]);
     assert_says(&served.post("events", &event).1, "is damaged");
     fs::remove_file(&path).unwrap();
-    served.refuses(500, "predict", json!({"source": "u1"}), "cannot be read again");
+    served.refuses(404, "predict", json!({"source": "u1"}), "has been removed");
 }
 
 #[test]

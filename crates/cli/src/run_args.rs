@@ -59,7 +59,10 @@ impl RunArgs<true> {
 pub const RUN_OR_DATA: &str = "The folder that `cross train` printed, or a file or dataset to make a quick fit on";
 
 pub fn refuse_sets(app: &App) -> Result<()> {
-    ensure_argument!(app.sets.is_empty(), "`set` does not apply here: a saved run keeps its settings");
+    ensure_argument!(
+        app.sets.is_empty(),
+        "`set` does not apply here: a saved run keeps its settings, and a quick fit has its own"
+    );
     Ok(())
 }
 

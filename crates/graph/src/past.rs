@@ -110,7 +110,18 @@ impl<'a> Past<'a> {
 
     /// Whether an event has gone from `source` to `destination`.
     pub fn has_met(&self, source: NodeId, destination: NodeId) -> bool {
-        self.between(source, destination).iter().any(|link| link.outgoing())
+        self.has_met_as(source, destination, None)
+    }
+
+    /// Whether an event of this type, or without one any event, has gone from `source` to `destination`.
+    pub fn has_met_as(&self, source: NodeId, destination: NodeId, event_type: Option<EventType>) -> bool {
+        let counts = |link: &Link| link.outgoing() && event_type.is_none_or(|own| own == self.event_type(link.event()));
+        self.between(source, destination).iter().any(counts)
+    }
+
+    /// Whether the node has a value in any column now.
+    pub fn has_values(&self, node: NodeId) -> bool {
+        (0..self.schema().node_columns().len()).any(|column| self.node_value(node, column) != Value::Missing)
     }
 
     /// The summaries of `node` written strictly before now, oldest first.

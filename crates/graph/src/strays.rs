@@ -12,6 +12,8 @@ pub const FRINGE_ROWS: usize = 64;
 /// The most rows at one end that can be strays.
 const MAX_STRAY_ROWS: usize = 25;
 const YEAR: f64 = 366.0 * 86_400.0;
+/// The longest time over which the lines of one basket are entered.
+const BASKET_SECONDS: f64 = 600.0;
 
 /// The index of the first event of each of the first and the last [`FRINGE_ROWS`] rows, in order.
 fn fringe(events: &[Event]) -> Vec<usize> {
@@ -37,10 +39,9 @@ fn longest_gap(span: f64, clock: &Clock) -> f64 {
     if *clock == Clock::Unix { span.min((span / 4.0).max(2.0 * YEAR)) } else { span }
 }
 
-/// How many rows must follow one another after a pause to be data that resumes. A pause that a mistyped year could
-/// make takes more.
+/// How many rows must follow one another after a pause to be data that resumes. The longer one is less believable.
 fn resuming_rows(pause: f64, span: f64, clock: &Clock) -> usize {
-    let longest = if *clock == Clock::Unix { 0.75 * YEAR } else { 100.0 * span };
+    let longest = if *clock == Clock::Unix { 10.0 * YEAR } else { 100.0 * span };
     if pause <= longest { 3 } else { 6 }
 }
 
@@ -48,7 +49,11 @@ fn resuming_rows(pause: f64, span: f64, clock: &Clock) -> usize {
 fn regular(events: &[Event], clock: &Clock) -> Range<usize> {
     let starts = fringe(events);
     let times = Vec::from_iter(starts.iter().map(|&start| events[start].time));
-    let have_one_source = |rows: &[usize]| rows.iter().all(|&start| events[start].source == events[rows[0]].source);
+    let are_one_basket = |rows: &[usize]| {
+        let first = &events[rows[0]];
+        let is_beside = |row: &Event| row.source == first.source && row.time.since(first.time) <= BASKET_SECONDS;
+        *clock == Clock::Unix && rows.iter().all(|&start| is_beside(&events[start]))
+    };
     let outer = MAX_STRAY_ROWS.min(times.len() / 5);
     if outer == 0 || times[outer] == times[times.len() - 1 - outer] {
         return 0..events.len();
@@ -60,9 +65,9 @@ fn regular(events: &[Event], clock: &Clock) -> Range<usize> {
         let is_near = |two: &[Time]| two[1].since(two[0]) <= gap;
         let resumes = |&row: &usize| {
             let rows = row..row + resuming_rows(times[row].since(times[last]), span, clock);
-            // The lines of one basket share a mistake, so one source does not vouch for itself unless there is no other.
+            // The lines of one basket share a mistake, so they do not vouch for one another.
             times.get(rows.clone()).is_some_and(|rows| rows.windows(2).all(is_near))
-                && (!have_one_source(&starts[rows]) || have_one_source(&starts))
+                && !are_one_basket(&starts[rows.start..])
         };
         if first > 0 && is_near(&times[first - 1..]) {
             first -= 1;
@@ -80,8 +85,8 @@ impl Graph {
     /// The indices of the events that are no strays.
     ///
     /// A stray is one of a few rows at either end that a gap longer than the span of the rest cuts off. Among dates, a
-    /// gap of over two years and over a quarter of the span does too. Three late rows together, not all of one source,
-    /// are data that resumes. After nine months, or a hundred spans of steps, it takes six.
+    /// gap of over two years and over a quarter of the span does too. Three late rows together are data that resumes, unless
+    /// they are one source's within ten minutes. After ten years, or a hundred spans of steps, it takes six.
     pub fn regular(&self) -> Range<usize> {
         self.regular.get_or_init(|| regular(self.events(), self.clock())).clone()
     }
@@ -151,18 +156,18 @@ mod tests {
     #[test]
     fn rows_with_a_mistyped_year_do_not_vouch_for_each_other() {
         let count_strays = |sources: &[u32]| {
-            let event = |(hour, source): (i64, u32)| Event {
-                time: (hour * 3600).into(),
+            let event = |(second, source): (i64, u32)| Event {
+                time: second.into(),
                 source,
                 destination: 9,
                 text: 0,
                 label: NO_LABEL,
             };
-            let usual = (0..1000).map(|hour| (hour, hour as u32 % 7));
-            let events = Vec::from_iter(usual.chain((365 * 24..).zip(sources.iter().copied())).map(event));
+            let usual = (0..1000).map(|hour| (3600 * hour, hour as u32 % 7));
+            let events = Vec::from_iter(usual.chain((365 * 86_400..).zip(sources.iter().copied())).map(event));
             events.len() - regular(&events, &Clock::Unix).len()
         };
-        assert_eq!([&[1, 2][..], &[1, 2, 3, 4, 5], &[1; 20], &[1, 2, 1, 1, 1, 1]].map(count_strays), [2, 5, 20, 0]);
+        assert_eq!([&[1, 2][..], &[1; 20], &[1, 2, 1]].map(count_strays), [2, 20, 0]);
     }
 
     #[test]

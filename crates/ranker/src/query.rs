@@ -59,6 +59,17 @@ impl<'a> Query<'a> {
     }
 }
 
+/// Whether a list may hold this pair of a source and a destination. A node goes to itself only if it has done so before.
+pub fn is_listable(
+    past: Past,
+    [source, destination]: [NodeId; 2],
+    new_only: bool,
+    event_type: Option<EventType>,
+) -> bool {
+    (source != destination || past.has_met(source, source))
+        && !(new_only && past.has_met_as(source, destination, event_type))
+}
+
 /// What a feature group may read beside its query. Nothing here reveals an event after the query's past.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {

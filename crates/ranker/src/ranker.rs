@@ -7,8 +7,9 @@ use cross_graph::NodeId;
 use rayon::prelude::*;
 
 use crate::{
-    Calibration, Context, DraftHead, Normalised, PreRanker, PreparedQuery, Query, SourceHead, TypeHead, link_scores,
-    probability_of,
+    Calibration, Context, DraftHead, Normalised, PreRanker, PreparedQuery, Query, SourceHead, TypeHead,
+    heads::{log_size_ratio, log_typed_share},
+    link_scores, probability_of,
 };
 
 /// The error for a score that is not finite.
@@ -112,10 +113,9 @@ impl<'a> Ranker<'a> {
                 let scale = self.calibration.map_or(Scale::Unknown, |map| Scale::Calibrated(map.clone(), model.level));
                 Rated { nodes, scores: model.scores, scale }
             };
-            if query.event_type.is_none() {
-                return Ok(rated);
-            }
-            let usual = self.log_probability_of_type(query.clone())?;
+            let Some(event_type) = query.event_type else { return Ok(rated) };
+            // A message of returns is shorter than one of purchases, so each destination is less likely to be in it.
+            let usual = self.log_probability_of_type(query.clone())? - log_size_ratio(query.past, event_type);
             let lift =
                 |&node| Ok(self.log_probability_of_type(Query { destination: Some(node), ..query.clone() })? - usual);
             let lifts = rated.nodes.par_iter().map(lift).collect::<Result<_>>()?;
@@ -138,8 +138,9 @@ impl<'a> Ranker<'a> {
             return Ok(rated);
         }
         // The two probabilities multiply.
+        let typed = log_typed_share(query.past);
         let factor = |(&node, &score): (&NodeId, &f32)| {
-            let of_type = self.log_probability_of_type(Query { source: Some(node), ..query.clone() })?;
+            let of_type = typed + self.log_probability_of_type(Query { source: Some(node), ..query.clone() })?;
             Ok(of_type - (score.min(30.0).exp() * -of_type.exp_m1()).ln_1p())
         };
         let factors = rated.nodes.par_iter().zip(&rated.scores).map(factor).collect::<Result<_>>()?;

@@ -7,7 +7,7 @@ use cross_nn::{Device, Tensor, layers::Linear};
 
 use crate::{
     Candidates, Context, GroupScorer, PreparedQuery, Query, Ranker, Role, Tensors, groups, reference_set,
-    scorer::Design, top_k,
+    scorer::Design, top_by_name, top_k,
 };
 
 /// The most destinations that are all ranked, without a short list.
@@ -86,9 +86,10 @@ impl PreRanker {
         let scored = || nodes.iter().copied().zip(scores.iter().copied());
         let best = top_k(scored(), fewest);
         let least = (best[top - 1].1 - self.margins[usize::from(new_only)]).min(best[fewest - 1].1);
-        let mut kept = top_k(scored().filter(|&(_, score)| score >= least), most);
-        let is_new = |&(node, score): &(NodeId, f32)| score < least && prepared.query.past.history(node).is_empty();
-        kept.extend(top_k(scored().filter(is_new), top));
+        let past = prepared.query.past;
+        let mut kept = top_by_name(past, scored().filter(|&(_, score)| score >= least), most);
+        let is_new = |&(node, score): &(NodeId, f32)| score < least && past.history(node).is_empty();
+        kept.extend(top_by_name(past, scored().filter(is_new), top));
         Ok(kept.into_iter().map(|(node, _)| node).collect())
     }
 }
@@ -126,7 +127,7 @@ impl<'a> Ranker<'a> {
             let past = prepared.query.past;
             let busiest =
                 catalogue.nodes().filter(|&node| keep(node)).map(|node| (node, past.history(node).len() as f32));
-            nodes.extend(top_k(busiest, count).into_iter().map(|(node, _)| node));
+            nodes.extend(top_by_name(past, busiest, count).into_iter().map(|(node, _)| node));
             nodes.sort_unstable();
             nodes.dedup();
         }
@@ -151,16 +152,18 @@ impl<'a> Ranker<'a> {
         nodes.retain(|&node| keep(node));
         if let Some(catalogue) = self.context.catalogue.filter(|_| 2 * nodes.len() < pooled || nodes.len() < top) {
             // A filter has taken most of the pool, so the pool is made again from the nodes that pass.
-            let count = POOLED.max(top);
-            nodes.extend(prepared.suggestions(count, |node| catalogue.is_destination(node) && keep(node)));
-            let popular = catalogue.popular(query.past, self.context.facts, count, &keep);
-            if popular.len() < count {
-                nodes.extend(
-                    catalogue.nodes().filter(|&node| catalogue.is_destination(node) && keep(node)).take(2 * count),
-                );
+            let (passes, count) = (|node| catalogue.is_destination(node) && keep(node), POOLED.max(top));
+            let passing = Vec::from_iter(catalogue.nodes().filter(|&node| passes(node)));
+            if passing.len() > ALL_RANKED_UNCUT.max(count) {
+                nodes.extend(prepared.suggestions(count, passes));
+                nodes.extend(catalogue.popular(query.past, self.context.facts, count, &keep));
+                // Popularity knows only the nodes that have had an event.
+                let new = passing.iter().filter(|&&node| query.past.history(node).is_empty()).map(|&node| (node, 0.0));
+                nodes.extend(top_by_name(query.past, new, count).into_iter().map(|(node, _)| node));
+                nodes.retain(|&node| passes(node));
+            } else {
+                nodes = passing;
             }
-            nodes.extend(popular);
-            nodes.retain(|&node| keep(node));
             nodes.sort_unstable();
             nodes.dedup();
         }

@@ -90,6 +90,7 @@ impl<'a> PreparedQuery<'a> {
 }
 
 /// What a head reads of some candidates.
+#[derive(Clone)]
 pub(crate) struct HeadRows {
     /// The columns that they share.
     pub shared: Vec<f32>,

@@ -1,6 +1,6 @@
 //! The best few of many scored nodes.
 
-use cross_graph::NodeId;
+use cross_graph::{NodeId, Past};
 
 /// The `k` nodes with the highest weights, the highest first. Equal weights go by id.
 pub fn top_k(weights: impl IntoIterator<Item = (NodeId, f32)>, k: usize) -> Vec<(NodeId, f32)> {
@@ -22,6 +22,22 @@ pub fn top_k(weights: impl IntoIterator<Item = (NodeId, f32)>, k: usize) -> Vec<
     }
     best.sort_unstable();
     best.into_iter().take(k).map(|entry| (entry as NodeId, f32::from_bits(flip((entry >> 32) as u32)))).collect()
+}
+
+/// As [`top_k`], but equal weights go by name. Ids follow the nodes' first events, so among nodes that have had none they
+/// would give the future away.
+pub fn top_by_name(past: Past, weights: impl Iterator<Item = (NodeId, f32)> + Clone, k: usize) -> Vec<(NodeId, f32)> {
+    let mut best = top_k(weights.clone(), k.saturating_add(1));
+    let order =
+        |a: &(NodeId, f32), b: &(NodeId, f32)| b.1.total_cmp(&a.1).then_with(|| past.name(a.0).cmp(past.name(b.0)));
+    if k > 0 && best.len() > k && best[k].1 == best[k - 1].1 {
+        let least = best[k].1;
+        best = weights.filter(|&(_, weight)| weight >= least).collect();
+        best.select_nth_unstable_by(k, order);
+    }
+    best.truncate(k);
+    best.sort_by(order);
+    best
 }
 
 #[cfg(test)]

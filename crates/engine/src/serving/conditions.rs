@@ -4,7 +4,7 @@ use std::cmp::Ordering::{self, Equal, Greater, Less};
 
 use anyhow::Result;
 use cross_common::{ensure_argument, invalid_argument, quote};
-use cross_graph::{ColumnKind, NodeId, Past, Schema, Value};
+use cross_graph::{Column, ColumnKind, Graph, NodeId, Past, Time, Value};
 
 /// Each operator with the outcomes that it accepts. One that starts with another comes before it.
 const OPERATORS: [(&str, &[Ordering]); 7] = [
@@ -33,22 +33,22 @@ enum Compared {
 
 impl Condition {
     /// Reads a column's name, an operator and a value. A number takes `=`, `!=`, `<`, `<=`, `>` and `>=`, and a category
-    /// the first two.
-    pub fn parse(text: &str, schema: &Schema) -> Result<Condition> {
-        let columns = schema.node_columns();
+    /// the first two. A category that no node has in that letter case is taken as the nodes spell it.
+    pub fn parse(text: &str, graph: &Graph) -> Result<Condition> {
+        let columns = graph.schema().node_columns();
         ensure_argument!(
             !columns.is_empty(),
             "`where` filters on the nodes' columns, and the dataset has none: import it with `node_feature`"
         );
         let shown = quote(text);
         // A column's name may hold an operator's signs itself, so the name is matched first.
-        let read = |column: &cross_graph::Column| {
+        let read = |column: &Column| {
             let (name, rest) = text.trim().split_at_checked(column.name.len())?;
             let rest = Some(rest.trim_start()).filter(|_| name.eq_ignore_ascii_case(&column.name))?;
             OPERATORS.iter().find_map(|&(sign, accepted)| Some((accepted, rest.strip_prefix(sign)?.trim())))
         };
         let found = columns.iter().filter_map(|column| Some((column, read(column)?)));
-        let exactness = |column: &cross_graph::Column| (column.name.len(), text.trim().starts_with(&column.name));
+        let exactness = |column: &Column| (column.name.len(), text.trim().starts_with(&column.name));
         let (column, (accepted, value)) = found.max_by_key(|(column, _)| exactness(column)).ok_or_else(|| {
             let names = Vec::from_iter(columns.iter().map(|column| quote(&column.name))).join(", ");
             invalid_argument!("`where` takes a column, one of = != < <= > >= and a value, and not {shown}; the nodes' columns are {names}")
@@ -64,7 +64,17 @@ impl Condition {
             ColumnKind::Category => {
                 let is_symmetric = accepted.contains(&Less) == accepted.contains(&Greater);
                 ensure_argument!(is_symmetric, "`where`: {name} holds categories, which take only = and !=");
-                Compared::Category(value.to_owned())
+                let (latest, index) =
+                    (graph.before(Time::MAX), columns.iter().position(|own| own == column).unwrap_or(0));
+                let mut known =
+                    (0..graph.nodes().len() as NodeId).filter_map(|node| match latest.node_value(node, index) {
+                        Value::Category(own) => Some(own),
+                        _ => None,
+                    });
+                let lower = value.to_lowercase();
+                let spelled =
+                    known.clone().find(|&own| own == value).or_else(|| known.find(|own| own.to_lowercase() == lower));
+                Compared::Category(spelled.unwrap_or(value).to_owned())
             }
         };
         Ok(Condition { column: column.name.clone(), accepted, value })

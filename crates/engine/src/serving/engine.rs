@@ -65,7 +65,7 @@ pub struct Observation {
 
 enum Change {
     InPlace(NewRows, Derived),
-    Rebuilt(Dataset, Box<History>, Added),
+    Rebuilt(Box<Run>, Dataset, Box<History>, Added),
 }
 
 /// What an engine took in.
@@ -182,8 +182,11 @@ impl Engine {
         let events_forgotten = forgotten.leave_out(&mut read);
         let new = NewRows { rows: read, keep_repeats: rows.keep_repeats, events_forgotten };
         check_addition(dataset, &new.rows)?;
+        let refit = self.refit_due(new.rows.graph.events().len());
         let change = match &self.history {
-            History::Temporal(history) if !needs_rebuild(run, dataset, &new, history.encoder.is_some()) => {
+            History::Temporal(history)
+                if refit.is_none() && !needs_rebuild(run, dataset, &new, history.encoder.is_some()) =>
+            {
                 let summarizer = Summarizer { loaded: self.writer.clone(), ..workspace.summarizer()? };
                 let derived = Derived::new(workspace, &summarizer, run, dataset, &new, history.encoder.as_ref())?;
                 Change::InPlace(new, derived)
@@ -191,8 +194,9 @@ impl Engine {
             _ => {
                 let mut dataset = dataset.clone();
                 let added = new.add_to(&mut dataset)?;
-                let history = History::new(workspace, run, &mut dataset, &*self.progress)?;
-                Change::Rebuilt(dataset, Box::new(history), added)
+                let run = refit.map_or(Ok(run.clone()), |fit| fit(workspace, &dataset, Some(Time::MAX), &Silent))?;
+                let history = History::new(workspace, &run, &mut dataset, &*self.progress)?;
+                Change::Rebuilt(Box::new(run), dataset, Box::new(history), added)
             }
         };
         Ok(Observation { version: self.version, change })
@@ -220,7 +224,8 @@ impl Engine {
             (Change::InPlace(..), History::Static(_)) => {
                 Err(invalid_argument!("these rows were prepared for another engine"))
             }
-            (Change::Rebuilt(dataset, history, added), _) => {
+            (Change::Rebuilt(run, dataset, history, added), _) => {
+                self.run = *run;
                 self.dataset = dataset;
                 self.history = *history;
                 self.indexes = Indexes::default();

@@ -10,6 +10,9 @@ use cross_graph::Time;
 use super::Engine;
 use crate::{run::Run, workspace::Workspace};
 
+/// A run is fitted again once its history has grown by one part in this many.
+const GROWTH: usize = 10;
+
 /// Fits a run on a dataset's events before a time, or else on all of them.
 pub type Fit = fn(&Workspace, &Dataset, Option<Time>, &dyn Progress) -> Result<Run>;
 
@@ -70,6 +73,14 @@ impl Engine {
             }
         };
         Ok(engine?.reporting_to(progress.clone()))
+    }
+
+    /// What fits its run again, if with these further events the history has grown well past what the run was fitted on.
+    pub(super) fn refit_due(&self, further: usize) -> Option<Fit> {
+        let graph = &self.dataset().graph;
+        let fitted = self.run().manifest.split.validation(graph).end;
+        let is_due = self.time.is_none() && graph.regular().end + further > fitted + fitted / GROWTH;
+        self.on_the_spot.as_ref().filter(|_| is_due).map(|own| own.fit)
     }
 
     /// The engine that answers about `time` in place of this one, if this one's own fit has seen that time.

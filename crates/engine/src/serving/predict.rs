@@ -129,11 +129,7 @@ impl PredictOptions {
             text: self.text.clone(),
             with,
             event_type: type_option(dataset, self.event_type.as_deref())?,
-            conditions: self
-                .conditions
-                .iter()
-                .map(|text| Condition::parse(text, graph.schema()))
-                .collect::<Result<_>>()?,
+            conditions: self.conditions.iter().map(|text| Condition::parse(text, graph)).collect::<Result<_>>()?,
             excluded: self.exclude.iter().filter_map(|id| lookup_node(graph, id, listed)).collect(),
             ..RankOptions::top(top_option(self.top)?)
         };

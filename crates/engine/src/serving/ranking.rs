@@ -5,7 +5,7 @@ use cross_common::ensure_argument;
 use cross_data::End;
 use cross_eval::CANDIDATES_AT_ONCE;
 use cross_graph::{EventType, NEWCOMER, NodeId, Past, Time};
-use cross_ranker::{Candidates, Query, Ranker, top_k};
+use cross_ranker::{Candidates, Query, Ranker, is_listable, top_by_name};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
@@ -19,7 +19,7 @@ const SOURCES_AT_ONCE: usize = 128;
 pub struct RankOptions {
     /// The length of each list.
     pub top: usize,
-    /// Leave out the pairs in which the source has gone to the destination before.
+    /// Leave out the pairs in which the source has gone to the destination before, in an event of the type if there is one.
     pub new_only: bool,
     /// Rank these, and not every eligible node.
     pub candidates: Option<Vec<NodeId>>,
@@ -68,6 +68,12 @@ impl RankOptions {
         move |node| !left_out.contains(&node) && tests.iter().all(|passes| passes(node))
     }
 
+    /// Whether a list may hold this pair of a source and a destination. A named candidate may be the list's own node.
+    pub(super) fn admits(&self, past: Past, pair: [NodeId; 2]) -> bool {
+        let is_named_loop = pair[0] == pair[1] && self.candidates.is_some() && !past.has_met(pair[0], pair[0]);
+        is_named_loop || is_listable(past, pair, self.new_only, self.event_type)
+    }
+
     pub(super) fn may_shortlist(&self) -> bool {
         !self.exhaustive && self.candidates.is_none()
     }
@@ -114,15 +120,14 @@ pub struct Ranking {
     pub until: Option<Time>,
 }
 
-/// The `top` best of a source's scored candidates. `has_met` and `is_cold` describe them.
-pub(super) fn best(
+/// The entries of a source's best candidates, which are in order. `has_met` and `is_cold` describe them.
+pub(super) fn entries(
     source: Option<NodeId>,
-    scored: impl Iterator<Item = (NodeId, f32)>,
-    top: usize,
+    best: Vec<(NodeId, f32)>,
     has_met: impl Fn(NodeId) -> bool,
     is_cold: impl Fn(NodeId) -> bool,
 ) -> impl Iterator<Item = Prediction> {
-    top_k(scored, top).into_iter().zip(1..).map(move |((destination, score), rank)| Prediction {
+    best.into_iter().zip(1..).map(move |((destination, score), rank)| Prediction {
         source,
         destination,
         rank,
@@ -161,8 +166,7 @@ pub(super) fn rank_at<'a>(
     let listed = if shortlisted { Vec::new() } else { options.listed(snapshot, End::Destination) };
     let ask = |&source: &NodeId| {
         let query = query_of(source, past, options);
-        let goes_to_itself = options.candidates.is_some() || past.has_met(source, source);
-        let is_wanted = |node| (node != source || goes_to_itself) && !(new_only && past.has_met(source, node));
+        let is_wanted = |node| options.admits(past, [source, node]);
         match shortlisted {
             true => ranker.retrieve(query, top, new_only, |node| is_wanted(node) && passes(node)),
             false => Ok(Candidates::new(query, listed.iter().copied().filter(|&node| is_wanted(node)).collect())),
@@ -179,8 +183,12 @@ pub(super) fn rank_at<'a>(
         for (&source, rated) in sources.iter().zip(ranker.rate(&mut scorer, lists)?) {
             let scored = rated.nodes.iter().copied().zip(rated.scores.iter().copied());
             let known = Some(source).filter(|&source| source != NEWCOMER);
-            let found =
-                best(known, scored, top, |node| past.has_met(source, node), |node| past.history(node).is_empty());
+            let found = entries(
+                known,
+                top_by_name(past, scored, top),
+                |node| past.has_met_as(source, node, options.event_type),
+                |node| past.history(node).is_empty(),
+            );
             predictions.extend(found.map(|found| Prediction { probability: rated.probability(found.score), ..found }));
         }
         snapshot.progress.advance(sources.len() as u64);

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use cross_data::End;
 use cross_graph::NodeId;
-use cross_ranker::{Query, Ranker, top_k};
+use cross_ranker::{Query, Ranker, top_by_name};
 use rayon::prelude::*;
 
 use super::{
@@ -24,15 +24,13 @@ pub(super) fn rank_sources_at<'a>(
     let rank = |&destination: &NodeId| {
         let query = Query { event_type: options.event_type, ..Query::to(destination, past) };
         let mut prepared = ranker.prepare_sources(query)?;
-        let goes_to_itself = options.candidates.is_some() || past.has_met(destination, destination);
-        let is_wanted =
-            |node| (node != destination || goes_to_itself) && !(options.new_only && past.has_met(node, destination));
+        let is_wanted = |node| options.admits(past, [node, destination]);
         let nodes = match shortlisted {
             true => ranker.retrieve_sources(&prepared, options.top, |node| is_wanted(node) && passes(node)),
             false => listed.iter().copied().filter(|&node| is_wanted(node)).collect(),
         };
         let rated = ranker.rate_sources(&mut prepared, nodes)?;
-        let best = top_k(rated.nodes.iter().copied().zip(rated.scores.iter().copied()), options.top);
+        let best = top_by_name(past, rated.nodes.iter().copied().zip(rated.scores.iter().copied()), options.top);
         snapshot.progress.advance(1);
         Ok(Vec::from_iter(best.into_iter().zip(1..).map(|((source, score), rank)| Prediction {
             source: Some(source),
@@ -40,7 +38,7 @@ pub(super) fn rank_sources_at<'a>(
             rank,
             score,
             probability: rated.probability(score),
-            new: !past.has_met(source, destination),
+            new: !past.has_met_as(source, destination, options.event_type),
             cold_start: [source, destination].iter().any(|&node| past.history(node).is_empty()),
         })))
     };

@@ -8,11 +8,11 @@ use cross_data::{Dataset, End};
 use cross_eval::{Role, Task};
 use cross_graph::{NEWCOMER, NodeId, StaticGraph, Time};
 use cross_nn::Pass;
-use cross_ranker::Catalogue;
+use cross_ranker::{Catalogue, top_k};
 use cross_text::LazyEncoder;
 
 use super::{
-    ranking::{RankOptions, Ranking, best},
+    ranking::{RankOptions, Ranking, entries},
     vectors::NodeVectors,
 };
 use crate::{
@@ -110,10 +110,9 @@ impl<'a> StaticView<'a> {
                 None => self.logits(&pairs)?,
             };
             let scored = pairs.iter().map(|pair| pair[1]).zip(scores);
-            predictions.extend(best(
+            predictions.extend(entries(
                 Some(source),
-                scored,
-                options.top,
+                top_k(scored, options.top),
                 |node| links.joins(source, node),
                 |node| links.edges(node).is_empty(),
             ));

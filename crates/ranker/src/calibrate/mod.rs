@@ -5,7 +5,7 @@
 //! destinations.
 
 mod examples;
-mod logistic;
+pub(crate) mod logistic;
 
 use anyhow::Result;
 use cross_common::Progress;

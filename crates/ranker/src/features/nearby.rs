@@ -10,7 +10,7 @@ use cross_nn::simd::{ln_1p, vectorised};
 use crate::{
     Catalogue, Context, FeatureGroup, Features, Kind, Role, Rows,
     index::{NodeTexts, Profile, freshness},
-    top_k,
+    top_by_name, top_k,
 };
 
 /// The latest events of the source that are followed.
@@ -74,7 +74,8 @@ impl<'a> Nearby<'a> {
     /// The `count` destinations whose texts are nearest to one of the profiles.
     fn suited(&self, profile: usize, count: usize) -> Vec<NodeId> {
         let cosines = (0..).zip(self.cosines[profile].iter().copied());
-        let best = top_k(cosines.filter(|&(node, _)| self.catalogue.is_destination(node)), count);
+        let best =
+            top_by_name(self.texts.past, cosines.filter(|&(node, _)| self.catalogue.is_destination(node)), count);
         best.into_iter().map(|(node, _)| node).collect()
     }
 }

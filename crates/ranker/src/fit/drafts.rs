@@ -58,10 +58,9 @@ impl DraftHead {
             let is_held_out = message.time > fitting.trained_until && (index / HELD_OUT).is_multiple_of(HELD_OUT);
             if is_held_out { held_out.extend(lists) } else { fitted.extend(lists) }
         }
-        let short = Schedule::short(seed);
-        let passes = EPOCHS.max(LEAST_STEPS.div_ceil(fitted.len().div_ceil(short.batch).max(1))).min(4 * EPOCHS);
+        let schedule = Schedule { passes: EPOCHS, learning_rate: 0.004, averaging: 0.99, ..Schedule::short(seed) };
         fitting.progress.start("Fitting the query text", 0);
-        head.scorer.fit(Schedule { passes, learning_rate: 0.004, averaging: 0.99, ..short }, &fitted, &held_out)?;
+        head.scorer.fit(schedule.at_least(LEAST_STEPS, fitted.len()), &fitted, &held_out)?;
         Ok(head)
     }
 
@@ -83,7 +82,8 @@ impl DraftHead {
         }
         messages.retain(is_basket);
         let lists = head.lists(model, fitting, &messages, ways_to_continue)?;
-        head.scorer.fit(Schedule::short(seed), &Vec::from_iter(lists.iter().flatten()), &[])?;
+        let lists = Vec::from_iter(lists.iter().flatten());
+        head.scorer.fit(Schedule::short(seed).at_least(LEAST_STEPS, lists.len()), &lists, &[])?;
         Ok(head)
     }
 

@@ -37,6 +37,12 @@ impl Schedule {
         Schedule { seed, passes: 5, batch: 16, learning_rate: 0.008, weight_decay: 3e-4, averaging: 0.0 }
     }
 
+    /// The schedule with more passes, up to four times as many, if so few lists would come to fewer than `steps`.
+    pub(super) fn at_least(self, steps: usize, lists: usize) -> Schedule {
+        let passes = steps.div_ceil(lists.div_ceil(self.batch).max(1)).clamp(self.passes, 4 * self.passes);
+        Schedule { passes, ..self }
+    }
+
     /// Makes the pass of this number, from 1, and returns its mean loss.
     pub fn pass<L: List>(
         &self,

@@ -4,11 +4,14 @@ use anyhow::Result;
 use cross_data::End;
 use cross_graph::{Clock, NO_TEXT, NodeId, Past, Random, Time, mix, twin};
 use cross_models::NodeCache;
-use cross_nn::simd::sigmoid;
 use rayon::prelude::*;
 
 use super::{Fitting, Schedule, odds::OddsList};
-use crate::{Catalogue, Context, HeadRows, Query, SourceHead};
+use crate::{
+    Catalogue, Context, HeadRows, Query, SourceHead,
+    calibrate::logistic::{Sample, fit},
+    is_listable,
+};
 
 /// The horizon is about this share of the data's span, and each window before the last event overlaps the next by half.
 const HORIZON: f64 = 0.1;
@@ -24,6 +27,9 @@ const LIKELY: usize = 28;
 const DRAWN: usize = 16;
 /// The sources that each way of finding them suggests.
 const SUGGESTED: usize = 60;
+/// The most lists that the map to log-odds is fitted on, and its least slope, which keeps the order.
+const CALIBRATED: usize = 700;
+const LEAST_SLOPE: f64 = 0.05;
 
 /// What is known at the start of a window, and at its end.
 struct Window<'a> {
@@ -65,11 +71,14 @@ impl SourceHead {
             let asked = Vec::from_iter(asked.into_iter().map(|node| (node, random.bits())));
             lists.par_extend(asked.into_par_iter().filter_map(|(node, seed)| window.list(&head, node, seed)));
         }
-        head.intercept = intercept(&lists);
-        lists.iter_mut().flat_map(|list| &mut list.rows.offsets).for_each(|offset| *offset += head.intercept);
+        // The plain rules are shifted to about log-odds first. The result is scaled too, since the decay shrinks it.
+        let shift = mean_shift(&lists);
+        lists.iter_mut().flat_map(|list| &mut list.rows.offsets).for_each(|offset| *offset += shift);
         // The windows share most of their sources, so a longer or freer fit learns those by heart.
         let schedule = Schedule { passes: 3, learning_rate: 0.005, weight_decay: 0.02, ..Schedule::short(seed) };
         head.scorer.fit(schedule, &Vec::from_iter(&lists), &[])?;
+        let [slope, intercept] = platt(&lists, &head)?;
+        head.platt = [slope, intercept + slope * shift];
         Ok(head)
     }
 }
@@ -80,12 +89,14 @@ impl Window<'_> {
         let (past, mut random) = (self.past, Random::new(seed));
         let is_hidden = random.below(HIDDEN) == 0 && past.node_input(destination) != NO_TEXT;
         let is_asked = |source: NodeId| {
-            source != destination
+            is_listable(past, [source, destination], false, None)
                 && self.sources.binary_search(&source).is_ok()
                 && (!is_hidden || past.between(source, destination).is_empty())
         };
         let came = self.end.history(destination)[past.history(destination).len()..].iter();
-        let mut came = Vec::from_iter(came.filter(|link| !link.outgoing()).map(|link| link.partner()));
+        let mut came = Vec::from_iter(
+            came.filter(|link| !link.outgoing() || link.partner() == destination).map(|link| link.partner()),
+        );
         came.sort_unstable();
         came.dedup();
         came.retain(|&source| is_asked(source));
@@ -108,18 +119,26 @@ impl Window<'_> {
     }
 }
 
-/// The shift of all offsets at which as many sources are expected as came, found by bisection.
-fn intercept(lists: &[OddsList]) -> f32 {
+/// The shift of all offsets at which about as many sources are expected as came.
+fn mean_shift(lists: &[OddsList]) -> f32 {
     let came: f32 = lists.iter().flat_map(|list| &list.weights[..list.positives]).sum();
-    let expected = |shift: f32| {
-        let each = lists.iter().flat_map(|list| list.rows.offsets.iter().zip(&list.weights));
-        each.map(|(offset, weight)| weight * sigmoid(offset + shift)).sum::<f32>()
-    };
-    let halve = |[low, high]: [f32; 2], _| {
-        let middle = 0.5 * (low + high);
-        if expected(middle) < came + 0.5 { [middle, high] } else { [low, middle] }
-    };
-    if lists.is_empty() { -4.0 } else { (0..10).fold([-25.0, 5.0], halve)[0] }
+    let odds = lists.iter().flat_map(|list| list.rows.offsets.iter().zip(&list.weights));
+    ((came + 0.02) / (odds.map(|(offset, weight)| weight * offset.min(10.0).exp()).sum::<f32>() + 1.0)).ln()
+}
+
+/// The slope and the intercept that make the head's logits log-odds.
+fn platt(lists: &[OddsList], head: &SourceHead) -> Result<[f32; 2]> {
+    let mut samples = Vec::new();
+    for list in lists.iter().step_by(lists.len().div_ceil(CALIBRATED).max(1)) {
+        samples.extend(head.scorer.logits(list.rows.clone())?.into_iter().zip(&list.weights).enumerate().map(
+            |(index, (logit, &weight))| Sample {
+                features: [logit.into(), 1.0],
+                is_positive: index < list.positives,
+                weight: weight.into(),
+            },
+        ));
+    }
+    Ok(fit(&samples, [1.0, 0.0], [LEAST_SLOPE, f64::MIN]).map(|coefficient| coefficient as f32))
 }
 
 /// A length of time as a person would choose it: whole days, hours, minutes or steps where it is that long.

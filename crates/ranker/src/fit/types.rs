@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use super::{Fitting, List, Schedule};
 use crate::{HeadRows, Query, TypeHead, top_k};
 
-/// The events that are learned from, which are drawn from this last share of all.
+/// The events that are learned from, which are drawn from this last share of all if that has enough.
 const EVENTS: usize = 10_000;
 const LATE: f64 = 0.4;
 /// A list has the true type, this many that the plain rule puts first, and this many that stand for the rest.
@@ -17,6 +17,8 @@ const LIKELY: usize = 24;
 const DRAWN: usize = 12;
 /// One event in this many is asked without its source, and one without its destination.
 const HIDDEN: usize = 12;
+/// Little data gets more passes, up to this many steps in all.
+const LEAST_STEPS: usize = 800;
 
 /// One event's types, the true one first. An offset includes the logarithm of how many types its row stands for.
 struct TypeList(HeadRows);
@@ -35,7 +37,8 @@ impl TypeHead {
     pub fn fit(&Fitting { graph, context, ref held_out, first, seed, progress, .. }: &Fitting) -> Result<TypeHead> {
         progress.start("Fitting the types", 0);
         let head = TypeHead::new(seed)?;
-        let late = first.max(((1.0 - LATE) * held_out.end as f64) as usize)..held_out.end;
+        let late =
+            first.max(held_out.end.saturating_sub(EVENTS.max((LATE * held_out.end as f64) as usize)))..held_out.end;
         let list = |index: usize| {
             let (event, own) = (graph.events()[index], graph.event_type(index));
             let (past, mut random) = (graph.before(event.time), Random::new(mix(seed, index as u64)));
@@ -55,7 +58,11 @@ impl TypeHead {
             Some(TypeList(rows))
         };
         let lists: Vec<_> = sample(late, EVENTS, &mut Random::new(seed)).into_par_iter().filter_map(list).collect();
-        head.scorer.fit(Schedule { batch: 32, ..Schedule::short(seed) }, &Vec::from_iter(&lists), &[])?;
+        head.scorer.fit(
+            Schedule { batch: 32, ..Schedule::short(seed) }.at_least(LEAST_STEPS, lists.len()),
+            &Vec::from_iter(&lists),
+            &[],
+        )?;
         Ok(head)
     }
 }

@@ -10,6 +10,7 @@ use anyhow::Result;
 pub use draft::DraftHead;
 pub use sources::SourceHead;
 pub use types::TypeHead;
+pub(crate) use types::{log_size_ratio, log_typed_share};
 
 use crate::Tensors;
 

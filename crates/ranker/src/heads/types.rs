@@ -1,7 +1,7 @@
 //! The head that tells what type an event will have.
 
 use anyhow::Result;
-use cross_graph::{EventType, NodeId, Past};
+use cross_graph::{EventId, EventType, NO_TYPE, NodeId, Past};
 use cross_nn::layers::Linear;
 
 use crate::{Context, GroupScorer, HeadRows, Query, Role, Tensors, normalise::log_sum_exp, scorer::Design};
@@ -15,6 +15,30 @@ const DESIGN: Design = Design {
     hidden: [32, 16],
     output: Linear::from_zero,
 };
+
+/// The latest events on which the share of typed events and the sizes of messages are measured.
+const MEASURED: usize = 8192;
+
+/// The logarithm of the share of the latest events that have a type at all. The head speaks of those alone.
+pub(crate) fn log_typed_share(past: Past) -> f32 {
+    let latest = past.events().len().saturating_sub(MEASURED)..past.events().len();
+    let typed = latest.clone().filter(|&index| past.event_type(index as EventId) != NO_TYPE).count();
+    ((typed + 1) as f32 / (latest.len() + 1) as f32).ln()
+}
+
+/// The logarithm of how many times as many events of this type a message has, if it has any, as messages have events.
+pub(crate) fn log_size_ratio(past: Past, event_type: EventType) -> f32 {
+    let first = past.events().len().saturating_sub(MEASURED);
+    let (mut all, mut own, mut index) = ([1.0; 2], [0.0; 2], first as EventId);
+    for message in past.events()[first..].chunk_by(|a, b| (a.source, a.time, a.text) == (b.source, b.time, b.text)) {
+        let events = index..index + message.len() as EventId;
+        index = events.end;
+        let count = events.filter(|&event| past.event_type(event) == event_type).count() as f32;
+        (all, own) = ([all[0] + message.len() as f32, all[1] + 1.0], [own[0] + count, own[1] + count.min(1.0)]);
+    }
+    let usual = all[0] / all[1];
+    ((own[0] + usual) / (own[1] + 1.0) / usual).ln()
+}
 
 /// Gives a distribution over the types that the past has seen. It has no weight for any one type, so a new one needs no fit.
 pub struct TypeHead {

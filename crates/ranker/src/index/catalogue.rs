@@ -17,7 +17,7 @@ const SMALL: usize = 4000;
 /// beyond a few thousand nodes.
 ///
 /// If no node has been at both ends of an event, each keeps to its end. Otherwise any node can be at either. A node with
-/// a text and no event yet counts too, unless nothing tells which end it belongs to. None counts before its birth.
+/// a text or a value and no event yet counts too, unless nothing tells which end it belongs to. None counts before its birth.
 #[derive(Clone)]
 pub struct Catalogue {
     roles: Roles,
@@ -93,7 +93,10 @@ impl Catalogue {
         let one_kind = !self.roles.is_bipartite();
         past.exists(node)
             && match self.roles.ends(node) {
-                [false, false] => past.node_text_id(node) != NO_TEXT && (one_kind || dataset.kind(node) == Some(end)),
+                [false, false] => {
+                    (past.node_text_id(node) != NO_TEXT || past.has_values(node))
+                        && (one_kind || dataset.kind(node) == Some(end))
+                }
                 seen => one_kind || seen[end as usize],
             }
     }
@@ -121,7 +124,7 @@ impl Catalogue {
         self.is_at(End::Destination, node)
     }
 
-    pub(crate) fn nodes(&self) -> impl Iterator<Item = NodeId> + use<> {
+    pub(crate) fn nodes(&self) -> impl Iterator<Item = NodeId> + Clone + use<> {
         0..self.is_eligible.len() as NodeId
     }
 

@@ -178,7 +178,7 @@ impl Question {
             })?;
             let [owner, partner] = self.ordered([pair.source, pair.destination]);
             let list = lists.entry((pair.time, owner)).or_default();
-            let is_repeat = || self.new_only && graph.before(pair.time).has_met(pair.source, pair.destination);
+            let is_repeat = || self.new_only && self.have_met(graph.before(pair.time), [owner, partner]);
             if list.len() < self.top && !list.contains(&partner) && !is_repeat() {
                 list.push(partner);
             }

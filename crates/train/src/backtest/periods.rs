@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use cross_common::ensure_argument;
 use cross_data::End;
 use cross_graph::{Event, EventType, Graph, Link, NodeId, Past, Time};
+use cross_ranker::is_listable;
 
 /// Each period costs a pass over the nodes.
 const MAX_PERIODS: usize = 10_000;
@@ -67,13 +68,13 @@ impl Question {
 
     pub fn have_met(&self, past: Past, pair: [NodeId; 2]) -> bool {
         let [source, destination] = self.ordered(pair);
-        past.has_met(source, destination)
+        past.has_met_as(source, destination, self.event_type)
     }
 
     /// The first distinct candidates that the engine would rank too.
     pub fn first_wanted(&self, past: Past, visit: &Visit, candidates: impl Iterator<Item = NodeId>) -> Vec<NodeId> {
         let owner = visit.owner;
-        let is_wanted = |node| if self.have_met(past, [owner, node]) { !self.new_only } else { node != owner };
+        let is_wanted = |node| is_listable(past, self.ordered([owner, node]), self.new_only, self.event_type);
         let mut seen = BTreeSet::from_iter(visit.told.iter().copied());
         candidates.filter(|&node| seen.insert(node) && is_wanted(node)).take(self.top).collect()
     }

@@ -44,7 +44,7 @@ impl Draws {
             // A node that is drawn twice is hidden both times or not at all.
             let is_hidden = |node: NodeId| {
                 Random::new(mix(salt, node.into())).unit() < settings.hidden_histories
-                    && past.node_input(node) != NO_TEXT
+                    && (past.node_input(node) != NO_TEXT || past.has_values(node))
                     && node != event.source
                     && past.between(event.source, node).is_empty()
             };

@@ -99,7 +99,9 @@ pub fn run(args: Args, app: &App) -> Result<()> {
             !reads_table && args.recall.is_none(),
             "the answer is no list of nodes, so --candidates, --exclude and --recall do not apply"
         );
-        return args.show(&options.answer(&engine()?)?, format, app);
+        let engine = engine()?;
+        announce_time(&engine, app);
+        return args.show(&options.answer(&engine)?, format, app);
     }
     let (listed, file) = (options.given().other(), |path: &PathBuf| args.table.import(vec![path.clone()]));
     // A job that writes the ids to leave out may have none.
