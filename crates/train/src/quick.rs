@@ -22,7 +22,7 @@ const FEWEST_EVENTS: usize = 100;
 const HELD_OUT: f64 = 0.1;
 const MOST_HELD_OUT: usize = 1000;
 /// The held-out messages that are scored for it.
-const CALIBRATED_MESSAGES: usize = 150;
+const CALIBRATED_MESSAGES: usize = 120;
 
 /// What stands where a run does: a saved run with its history, or a dataset, which gets a quick fit.
 pub struct RunOrData {

@@ -76,6 +76,10 @@ impl Zone {
 
     /// Reads `PST`, `+0530`, `-07:00`, `GMT +1`, `Europe/Paris` or `Pacific Time`, in any letter case.
     pub fn parse(text: &str) -> Option<Zone> {
+        // Most rows of a mail log have a plain offset, which needs no search among the names.
+        if let Some(minutes) = offset_minutes(text) {
+            return fixed(minutes).map(Zone::Clear);
+        }
         let text =
             String::from_iter(text.trim().trim_end_matches('.').nfkc()).to_ascii_lowercase().replace('\u{2212}', "-");
         if let Some((_, meanings)) = ABBREVIATIONS.iter().find(|(names, _)| names.split(' ').any(|name| name == text)) {

@@ -58,13 +58,18 @@ impl Idf {
     /// Counts the documents that each term is in.
     pub fn learn<'a>(documents: impl IntoIterator<Item = &'a str>) -> Idf {
         let segmenter = Segmenter::Unicode;
-        let mut counts = FxHashMap::<Term, u32>::default();
+        // Each term has its count, and the last document that it was counted for.
+        let mut counts = FxHashMap::<Term, (u32, u32)>::default();
         let mut total = 0;
         for document in documents {
-            segmenter.term_counts(document).into_iter().for_each(|(term, _)| *counts.entry(term).or_default() += 1);
             total += 1;
+            for word in segmenter.words(document) {
+                let (count, last) = counts.entry(segmenter.term(word)).or_default();
+                *count += u32::from(std::mem::replace(last, total) != total);
+            }
         }
-        let mut frequencies: Vec<_> = counts.into_iter().filter(|&(_, count)| count > 1).collect();
+        let counts = counts.into_iter().map(|(term, (count, _))| (term, count));
+        let mut frequencies: Vec<_> = counts.filter(|&(_, count)| count > 1).collect();
         frequencies.sort_unstable_by_key(|&(term, count)| (std::cmp::Reverse(count), term));
         frequencies.truncate(MAX_VOCABULARY);
         frequencies.sort_unstable();

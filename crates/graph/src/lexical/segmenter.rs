@@ -38,7 +38,7 @@ impl Segmenter {
         let is_in_word = move |letter: char| letter.is_alphanumeric() || self == Segmenter::Unicode && is_mark(letter);
         let words = text.split(move |letter| !is_in_word(letter)).flat_map(move |run| {
             let (whole, parts) = match self {
-                _ if run.chars().all(|letter| letter < FIRST_UNSPACED) => (Some(run), Vec::new()),
+                _ if run.is_ascii() || run.chars().all(|letter| letter < FIRST_UNSPACED) => (Some(run), Vec::new()),
                 Segmenter::Letters => {
                     let characters = run.split_inclusive(|letter| ('\u{3040}'..='\u{9fff}').contains(&letter));
                     (None, characters.take(MAX_WORDS).collect())
@@ -52,7 +52,10 @@ impl Segmenter {
 
     /// The term of a word: FNV-1a over its characters in lower case.
     pub fn term(self, word: &str) -> Term {
-        if self == Segmenter::Letters || word.is_ascii() {
+        if word.is_ascii() {
+            return hash(word.bytes().map(|letter| letter.to_ascii_lowercase().into()));
+        }
+        if self == Segmenter::Letters {
             return hash(word.chars().flat_map(char::to_lowercase));
         }
         let letters = DecomposingNormalizerBorrowed::new_nfkd().normalize_iter(word.chars());
