@@ -31,7 +31,7 @@ fn scores(engine: &Engine, sources: &[&str], search: &RankOptions) -> Result<BTr
 }
 
 #[track_caller]
-fn assert_alike(observed: &Engine, fresh: &Engine, sources: &[&str], search: &RankOptions, about: &str) {
+pub fn assert_alike(observed: &Engine, fresh: &Engine, sources: &[&str], search: &RankOptions, about: &str) {
     let [ours, theirs] = [observed, fresh].map(|engine| scores(engine, sources, search).unwrap());
     assert!(!ours.is_empty() && ours.keys().eq(theirs.keys()), "{about}: {ours:?} and {theirs:?}");
     for ((pair, ours), theirs) in ours.iter().zip(theirs.values()) {

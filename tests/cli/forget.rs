@@ -76,7 +76,7 @@ fn files(folder: &Path) -> Vec<(PathBuf, Vec<u8>)> {
 }
 
 /// The workspace's files that hold these bytes.
-fn holding(sandbox: &Sandbox, bytes: impl AsRef<[u8]>) -> Vec<PathBuf> {
+pub fn holding(sandbox: &Sandbox, bytes: impl AsRef<[u8]>) -> Vec<PathBuf> {
     let bytes = bytes.as_ref();
     let found =
         files(&sandbox.path(".cross")).into_iter().filter(|file| file.1.windows(bytes.len()).any(|part| part == bytes));

@@ -8,6 +8,7 @@ mod cluster;
 mod conformance;
 mod data;
 mod defining;
+mod descriptions;
 mod desks;
 mod drafts;
 mod embedding_server;

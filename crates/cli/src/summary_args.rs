@@ -1,5 +1,6 @@
 //! The options that choose summaries, and the lines that describe them, for every command that has them.
 
+use cross_graph::{Graph, NodeId, Time};
 use cross_report::{count, duration, percent};
 use cross_text::{Recipe, Report, Style, Usage};
 
@@ -48,14 +49,16 @@ impl SummaryArgs {
     }
 }
 
-/// Such as `smollm2-360m, prompt mail, schedule growing, first = 64`.
+/// Such as `smollm2-360m, prompt mail, schedule growing, first = 64`, with the recipe's caveat on a line of its own.
 pub fn describe(recipe: &Recipe) -> String {
     if recipe.writer.is_given() {
         return format!("{}, made on the paper's schedule (reads the future)", recipe.label());
     }
     let prompt = recipe.writer.prompt().map(|prompt| format!(", prompt {}", prompt.name)).unwrap_or_default();
     let style = if recipe.style == Style::Latest { ", style latest" } else { "" };
-    format!("{}{prompt}{style}, schedule {}", recipe.label(), recipe.schedule)
+    let extracts = if recipe.describes() { ", with extracts on the" } else { "," };
+    let caveat = recipe.caveat().map(|caveat| format!("\n{caveat}")).unwrap_or_default();
+    format!("{}{prompt}{style}{extracts} schedule {}{caveat}", recipe.label(), recipe.schedule)
 }
 
 /// What share of the graph the summaries reach, and how to get more.
@@ -67,6 +70,16 @@ pub fn coverage(recipe: &Recipe, report: &Report) -> String {
         percent(report.coverage.node_share),
         percent(report.coverage.event_share),
     );
+    if let Some(described) = report.described {
+        let which = match recipe.reach {
+            None => "each with a short text of its own.".to_owned(),
+            Some(reach) => format!(
+                "new or rare ones (events so far: at most {}) with a short text of their own. For more, raise --budget.",
+                count(reach.max_events())
+            ),
+        };
+        return format!("{} describes {} nodes: {which}\nAs extracts, {line}", recipe.writer.name(), count(described));
+    }
     let first = recipe.schedule.first;
     let limit = match recipe.schedule.fill {
         _ if first == 1 => return line,
@@ -79,6 +92,12 @@ pub fn coverage(recipe: &Recipe, report: &Report) -> String {
     };
     line += &format!("\n{limit} For more, raise --budget: calls, a time such as 1h, or all.");
     line
+}
+
+/// A time at which the node has its latest text and values.
+pub fn latest_time(graph: &Graph, node: NodeId) -> Time {
+    let changes = graph.nodes().timeline(node).into_iter().flat_map(|timeline| timeline.times());
+    changes.chain(graph.last_regular_time()).max().unwrap_or_default()
 }
 
 /// Such as `30,000 tokens in and 4,800 out, 2 min, costing 0.0074`.

@@ -1,6 +1,10 @@
-//! Each node's summaries in time order.
+//! Each node's summaries and descriptions in time order.
 
-use crate::{NodeId, TextId, TextInterner, Texts, Time};
+use crate::{NO_TEXT, NodeId, TextId, TextInterner, Texts, Time};
+
+/// What is added to an index into [`Chains::texts`] where a description stands in for a node's text. No graph has so many
+/// texts.
+pub const DESCRIBED: TextId = 1 << 30;
 
 /// What was written about a node at a reasoning time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -12,31 +16,56 @@ pub struct Summary {
 }
 
 /// The summaries of all nodes. One node's, oldest first, are its *chain*.
+///
+/// A node may also have a *description*: its own text, followed by what a language model says of that text. It reads no
+/// event, and so counts from its own time on, as a dated text does.
 #[derive(Clone, Debug, Default)]
 pub struct Chains {
     /// By node, up to the last that has any.
     chains: Vec<Vec<Summary>>,
+    /// Likewise. An empty text ends the description before it.
+    descriptions: Vec<Vec<Summary>>,
     texts: TextInterner,
 }
 
 impl Chains {
     /// Collects (node, reasoning time, text) in any order.
-    pub fn new(mut entries: Vec<(NodeId, Time, impl AsRef<str>)>) -> Chains {
-        entries.sort_by_key(|&(node, time, _)| (node, time));
-        let mut chains = Chains::default();
-        for own in entries.chunk_by(|a, b| a.0 == b.0) {
-            chains.replace(own[0].0, own.iter().map(|(_, time, text)| (*time, text.as_ref())));
-        }
-        chains
+    pub fn new(entries: Vec<(NodeId, Time, impl AsRef<str>)>) -> Chains {
+        let mut texts = TextInterner::default();
+        Chains { chains: by_node(entries, &mut texts), descriptions: Vec::new(), texts }
     }
 
-    /// Gives a node another chain, oldest first. Texts keep their ids, and new ones come last.
-    pub fn replace<'a>(&mut self, node: NodeId, chain: impl Iterator<Item = (Time, &'a str)>) {
-        if self.chains.len() <= node as usize {
-            self.chains.resize(node as usize + 1, Vec::new());
+    /// These chains with descriptions, given as (node, the time from which it counts, text) in any order.
+    pub fn with_descriptions(mut self, entries: Vec<(NodeId, Time, impl AsRef<str>)>) -> Chains {
+        self.descriptions = by_node(entries, &mut self.texts);
+        self
+    }
+
+    /// Gives `node` the chain and the descriptions that `original` has among `others`, and says whether that changed its
+    /// descriptions. Texts keep their ids, and new ones come last.
+    pub fn replace(&mut self, node: NodeId, others: &Chains, original: NodeId) -> bool {
+        let mut copy = |own: &Summary| Summary { text: self.texts.intern(others.texts().get(own.text)), ..*own };
+        let chain = Vec::from_iter(others.of(original).iter().map(&mut copy));
+        let descriptions = Vec::from_iter(others.descriptions_of(original).iter().map(&mut copy));
+        *place(&mut self.chains, node) = chain;
+        let has_changed = descriptions != self.descriptions_of(node);
+        if has_changed {
+            *place(&mut self.descriptions, node) = descriptions;
         }
-        self.chains[node as usize] =
-            chain.map(|(time, text)| Summary { time, text: self.texts.intern(text) }).collect();
+        has_changed
+    }
+
+    /// All the descriptions of a node, oldest first. One with an empty text ends the one before it.
+    #[inline]
+    pub fn descriptions_of(&self, node: NodeId) -> &[Summary] {
+        self.descriptions.get(node as usize).map_or(&[], Vec::as_slice)
+    }
+
+    /// The description that the node has at `time`. Whatever is bound by the rule of time asks a [`Past`](crate::Past).
+    #[inline]
+    pub fn description_at(&self, node: NodeId, time: Time) -> Option<TextId> {
+        let all = self.descriptions_of(node);
+        all[..all.partition_point(|own| own.time <= time)].last().map(|own| own.text).filter(|&text| text != NO_TEXT)
     }
 
     /// The whole chain of a node, oldest first.
@@ -52,7 +81,7 @@ impl Chains {
         })
     }
 
-    /// The distinct texts of the summaries.
+    /// The distinct texts of the summaries and descriptions.
     pub fn texts(&self) -> &Texts {
         self.texts.texts()
     }
@@ -71,4 +100,20 @@ impl Chains {
     pub fn is_empty(&self) -> bool {
         self.chains.iter().all(Vec::is_empty)
     }
+}
+
+fn by_node(mut entries: Vec<(NodeId, Time, impl AsRef<str>)>, texts: &mut TextInterner) -> Vec<Vec<Summary>> {
+    entries.sort_by_key(|&(node, time, _)| (node, time));
+    let mut lists = Vec::new();
+    for own in entries.chunk_by(|a, b| a.0 == b.0) {
+        let summaries = own.iter().map(|(_, time, text)| Summary { time: *time, text: texts.intern(text.as_ref()) });
+        *place(&mut lists, own[0].0) = summaries.collect();
+    }
+    lists
+}
+
+/// The node's list, for which room is made.
+fn place(lists: &mut Vec<Vec<Summary>>, node: NodeId) -> &mut Vec<Summary> {
+    lists.resize(lists.len().max(node as usize + 1), Vec::new());
+    &mut lists[node as usize]
 }

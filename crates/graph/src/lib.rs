@@ -44,7 +44,7 @@ mod time;
 mod values;
 
 pub use builder::GraphBuilder;
-pub use chains::{Chains, Summary};
+pub use chains::{Chains, DESCRIBED, Summary};
 pub use event::{Event, EventId, MAX_EVENTS, NO_LABEL};
 pub use event_strings::EventStrings;
 pub use features::Features;

@@ -1,8 +1,8 @@
 //! The view that makes the future unreachable.
 
 use crate::{
-    Clock, Event, EventId, EventType, Graph, Link, NO_TEXT, NodeId, Random, RowId, Schema, Summary, TextId, Time,
-    Value, original,
+    Clock, DESCRIBED, Event, EventId, EventType, Graph, Link, NO_TEXT, NodeId, Random, RowId, Schema, Summary, TextId,
+    Time, Value, original,
 };
 
 /// A graph and its summaries up to a moment. No method reveals anything later, not even a count.
@@ -153,11 +153,28 @@ impl<'a> Past<'a> {
         original(node).map_or(NO_TEXT, |node| self.graph.nodes().text_at(node, self.now))
     }
 
-    /// The id of the vector that a model reads for the node: that of its text, or else of what
+    /// The [description](crate::Chains) that the node has now. It reads no event, so a [twin](crate::twin) has it too.
+    pub fn description(&self, node: NodeId) -> Option<&'a str> {
+        self.description_id(node).map(|text| self.graph.chains().texts().get(text))
+    }
+
+    #[inline]
+    fn description_id(&self, node: NodeId) -> Option<TextId> {
+        self.graph.chains().description_at(original(node)?, self.now)
+    }
+
+    /// The id of the words that a model reads for the node: [`DESCRIBED`] plus that of its description, or else that of
+    /// its text.
+    #[inline]
+    pub fn node_content(&self, node: NodeId) -> TextId {
+        self.description_id(node).map_or_else(|| self.node_text_id(node), |text| DESCRIBED + text)
+    }
+
+    /// The id of the vector that a model reads for the node: that of its [content](Past::node_content), or else of what
     /// [stands in](Graph::with_stand_ins) for one.
     #[inline]
     pub fn node_input(&self, node: NodeId) -> TextId {
-        match self.node_text_id(node) {
+        match self.node_content(node) {
             NO_TEXT => {
                 original(node).and_then(|node| self.graph.stand_ins.get(node as usize)).copied().unwrap_or(NO_TEXT)
             }

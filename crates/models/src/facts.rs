@@ -109,7 +109,7 @@ impl Facts {
         let nodes: FxHashSet<_> = sample.iter().flat_map(|event| [event.source, event.destination]).collect();
         let summaries = nodes.iter().filter_map(|&node| training.chain(node).last());
         let texts: FxHashSet<&str> = (sample.iter().map(|event| training.text(event)))
-            .chain(nodes.iter().map(|&node| match training.node_text(node) {
+            .chain(nodes.iter().map(|&node| match training.description(node).unwrap_or(training.node_text(node)) {
                 "" => training.name(node),
                 text => text,
             }))

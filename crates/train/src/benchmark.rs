@@ -95,6 +95,9 @@ impl Benchmark {
         if reads_future {
             progress.note("The summaries are on a schedule that reads the future, so they are not leak-free.");
         }
+        if experiment.recipe.as_ref().is_some_and(|recipe| recipe.describes()) {
+            progress.note("A benchmark holds the nodes' own texts and their chains, and not their descriptions.");
+        }
         Ok(Benchmark { config: experiment.config, dataset, setup, reads_future })
     }
 

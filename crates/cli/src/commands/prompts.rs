@@ -142,11 +142,13 @@ impl Chosen {
 fn render(args: RenderArgs, app: &App) -> Result<()> {
     let (dataset, recipe) = args.chosen.open(app)?;
     let (graph, all) = (&dataset.graph, dataset.graph.through(Time::MAX));
-    let busiest = || (0..graph.nodes().len() as u32).max_by_key(|&node| all.history(node).len()).context("no nodes");
+    let rank = |&node: &NodeId| (recipe.describes() && !all.node_text(node).is_empty(), all.history(node).len());
+    let busiest = || (0..graph.nodes().len() as u32).max_by_key(rank).context("no nodes");
     let node = args.node.map_or_else(busiest, |id| cross_engine::node_option(&dataset, &id, None))?;
     let last = recipe.schedule.times(&all, node).pop().or_else(|| Some(all.event(*all.history(node).last()?).time));
     let time = match args.at {
         Some(time) => parse_time(&time, graph.clock()).map_err(|error| invalid_argument!("--at: {error:#}"))?,
+        None if recipe.describes() => summary_args::latest_time(graph, node),
         None => last.ok_or_else(|| invalid_argument!("the node has no event: give a time with --at"))?,
     };
     let (prompt, id, time) = (recipe.prompt_at(graph, time, node)?, dataset.id(node), format_time(time, graph.clock()));
@@ -167,7 +169,7 @@ fn try_out(nodes: u16, chosen: &Chosen, app: &App) -> Result<()> {
         !chosen.summaries.flags().iter().any(is_scheduled),
         "each of --nodes is tried once, halfway through its events: leave out --schedule and --budget"
     );
-    let eval = PromptEval::new(&app.workspace, &dataset, nodes.into())?;
+    let eval = PromptEval::new(&app.workspace, &dataset, nodes.into(), recipe.describes())?;
     let (summaries, usage) = eval.write(&recipe, &app.progress)?;
     app.note(format!("{} took {}.", recipe.label(), summary_args::usage(&recipe, &usage)));
     let graph = &dataset.graph;
@@ -233,7 +235,6 @@ fn compare(args: CompareArgs, app: &App) -> Result<()> {
         let server = each(each(vec![Vec::new()], "summaries.llm", &servers), "llm.base_url", args.base_url.as_slice());
         writers.extend(each(server, "llm.model", &args.llm_model));
     }
-    let eval = PromptEval::new(&app.workspace, &dataset, args.nodes.into())?;
     let recipe = |flags: Vec<String>| {
         Summaries::of(&app.workspace, &dataset).recipe(default_training(&dataset), &app.config(&[], &flags)?)
     };
@@ -244,6 +245,7 @@ fn compare(args: CompareArgs, app: &App) -> Result<()> {
         .ok_or_else(|| invalid_argument!("`extractive` is always compared: name a language model"))?
         .with_writer(Writer::Extractive);
     recipes.insert(0, extractive);
+    let eval = PromptEval::new(&app.workspace, &dataset, args.nodes.into(), recipes.iter().any(Recipe::describes))?;
     // A fault in the last template should not come after the others have been paid for.
     recipes
         .iter()

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use cross_engine::Summaries;
+use cross_eval::Difference;
 use cross_report::{Table, count, printable};
-use cross_train::{Ablation, Experiment, ablate, check_ablation};
+use cross_train::{Ablation, Experiment, Variant, ablate, check_ablation};
 
 use crate::{
     app::App,
@@ -51,21 +52,28 @@ pub fn run(args: Args, app: &App) -> Result<()> {
 }
 
 fn describe(ablation: &Ablation, experiment: &Experiment, llm: &str) -> String {
-    let mut table = Table::new(["reads", "MRR", &format!("gain of {llm}"), "95% interval"]);
-    for variant in &ablation.variants {
-        let gain = variant.gain;
-        let compared = [format!("{:+.4}", gain.mean), format!("{:+.4} to {:+.4}", gain.low, gain.high)];
-        table.row(
-            [variant.name.clone(), format!("{:.4}", variant.mrr)]
-                .into_iter()
-                .chain(compared.into_iter().filter(|_| variant.name != llm)),
-        );
-    }
+    let table = |title: &str, figures: fn(&Variant) -> Option<(f64, Difference)>| {
+        let mut table = Table::new([title, "MRR", &format!("gain of {llm}"), "95% interval"]);
+        for variant in &ablation.variants {
+            let (mrr, gain) = figures(variant)?;
+            let compared = [format!("{:+.4}", gain.mean), format!("{:+.4} to {:+.4}", gain.low, gain.high)];
+            let compared = compared.into_iter().filter(|_| variant.name != llm);
+            table.row([variant.name.clone(), format!("{mrr:.4}")].into_iter().chain(compared));
+        }
+        Some(format!("\n{table}\n"))
+    };
+    let new = ablation.variants.iter().find_map(|variant| variant.new_nodes).map_or(0, |new| new.queries);
+    let tables = [
+        table("reads", |variant| Some((variant.mrr, variant.gain))),
+        table(&format!("new nodes, {} events", count(new)), |variant| variant.new_nodes.map(|new| (new.mrr, new.gain))),
+    ];
+    let tables = String::from_iter(tables.into_iter().flatten());
     let cost = match &experiment.recipe {
         Some(recipe) if ablation.calls > 0 => {
             format!("{} calls, {}", count(ablation.calls), summary_args::usage(recipe, &ablation.cost))
         }
         _ => "no call to a language model".to_owned(),
     };
-    format!("\n{table}\n\nThe summaries took {cost}.\n{}", ablation.verdict)
+    let caveat = ablation.caveat.as_ref().map(|caveat| format!("\n{caveat}")).unwrap_or_default();
+    format!("{tables}\nThe summaries took {cost}.\n{}{caveat}", ablation.verdict)
 }

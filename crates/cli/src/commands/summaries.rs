@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use cross_common::ensure_argument;
 use cross_data::{Dataset, Format, batch, format_time, text_array};
 use cross_engine::{Summaries, export_summaries, import_summaries};
-use cross_graph::{Chains, NodeId, Time};
+use cross_graph::{Chains, Graph, NodeId, Time};
 use cross_report::{count, one_line};
 use cross_text::{Recipe, SetStatus, Turn, Writer, turns};
 use serde_json::{Value, json};
@@ -104,17 +104,21 @@ fn export(args: ExportArgs, app: &App) -> Result<()> {
     let (recipe, chains) = latest(&dataset, app)?;
     match args.out.extension().as_deref() {
         Some(extension @ ("csv" | "parquet")) => {
-            let times: Vec<_> = chains.iter().map(|(_, time, _)| format_time(time, dataset.graph.clock())).collect();
-            let label = recipe.label();
-            let writer = |(node, time, text)| match recipe.is_extract(&dataset.graph, time, node, text) {
-                true => "extractive",
-                false => &label,
-            };
+            let (graph, label) = (&dataset.graph, recipe.label());
+            let mut rows = Vec::new();
+            for node in 0..graph.nodes().len() as NodeId {
+                let own = descriptions(graph, &chains, node);
+                rows.extend(own.map(|(time, text)| (node, time.unwrap_or_default(), text, label.as_str())));
+            }
+            rows.extend(chains.iter().map(|(node, time, text)| {
+                let writer = if recipe.is_extract(graph, time, node, text) { "extractive" } else { &label };
+                (node, format_time(time, graph.clock()), text, writer)
+            }));
             let columns = vec![
-                ("id", text_array(chains.iter().map(|(node, ..)| dataset.id(node)))),
-                ("time", text_array(times)),
-                ("summary", text_array(chains.iter().map(|(.., text)| text))),
-                ("writer", text_array(chains.iter().map(writer))),
+                ("id", text_array(rows.iter().map(|row| dataset.id(row.0)))),
+                ("time", text_array(rows.iter().map(|row| row.1.as_str()))),
+                ("summary", text_array(rows.iter().map(|row| row.2))),
+                ("writer", text_array(rows.iter().map(|row| row.3))),
             ];
             let format = if extension == "csv" { Format::Csv } else { Format::Parquet };
             format.save(&batch(columns), &path)?;
@@ -154,11 +158,21 @@ fn show(args: ShowArgs, app: &App) -> Result<()> {
         let extract = recipe.is_extract(graph, summary.time, node, text);
         Entry { time: format_time(summary.time, graph.clock()), events: events(summary.time), text, extract, turn }
     });
+    let descriptions = descriptions(graph, &chains, node);
     if app.json {
         let chain = Vec::from_iter(chain.map(|entry| entry.json()));
-        return app.print_json(&json!({"node": id, "text": own_text, "llm": recipe.label(), "summaries": chain}));
+        let mut shown = json!({"node": id, "text": own_text, "llm": recipe.label(), "summaries": chain});
+        if recipe.describes() {
+            shown["descriptions"] = descriptions.map(|(time, text)| json!({"time": time, "text": text})).collect();
+        }
+        return app.print_json(&shown);
     }
     app.print(one_line(&format!("Node {id}{}{own_text}", if own_text.is_empty() { "" } else { ": " }), 200))?;
+    for (time, text) in descriptions {
+        let text = if text.is_empty() { "None." } else { text };
+        let from = time.as_deref().unwrap_or("the beginning");
+        app.print(format!("\nDescription from {from}\n  {}", one_line(text, usize::MAX)))?;
+    }
     if chain.len() == 0 {
         let (events, first) = (events(Time::MAX), recipe.schedule.fill.map_or(recipe.schedule.first, |_| 1));
         return app.print(format!("No summaries. It has {events} events, and a chain starts at {first}."));
@@ -169,6 +183,18 @@ fn show(args: ShowArgs, app: &App) -> Result<()> {
         format!("\n{time}, event {}{mark}{turn}\n  {}", count(events), one_line(text, usize::MAX))
     });
     app.print(Vec::from_iter(shown).join("\n"))
+}
+
+/// The time from which each of the node's descriptions counts, unless that is the beginning, and its text.
+fn descriptions<'a>(
+    graph: &'a Graph,
+    chains: &'a Chains,
+    node: NodeId,
+) -> impl Iterator<Item = (Option<String>, &'a str)> {
+    chains
+        .descriptions_of(node)
+        .iter()
+        .map(|own| ((own.time > Time::MIN).then(|| format_time(own.time, graph.clock())), chains.texts().get(own.text)))
 }
 
 /// One summary of a chain, as `show` prints it.

@@ -78,6 +78,7 @@ fn one_node(id: &str, args: &Args, dataset: &Dataset, recipe: &Recipe, app: &App
     let all = graph.through(graph.last_regular_time().unwrap_or(Time::MAX));
     let time = match &args.at {
         Some(time) => parse_time(time, graph.clock()).map_err(|error| invalid_argument!("`at`: {error:#}"))?,
+        None if recipe.describes() => summary_args::latest_time(graph, node),
         None => all.history(node).last().map_or(Time::MAX, |&link| all.event(link).time),
     };
     let summaries = Summaries::of(&app.workspace, dataset);
@@ -85,7 +86,8 @@ fn one_node(id: &str, args: &Args, dataset: &Dataset, recipe: &Recipe, app: &App
         true => (None, summaries.dry_run_one(recipe, node, time)?),
         false => summaries.write_one(recipe, node, time, &app.progress)?,
     };
-    let is_extract = text.as_ref().is_some_and(|text| recipe.is_extract(graph, time, node, text));
+    let is_extract =
+        text.as_ref().is_some_and(|text| !recipe.describes() && recipe.is_extract(graph, time, node, text));
     if is_extract && recipe.writer != Writer::Extractive {
         app.note("The model's reply was unusable, so this is an extract.");
     }
@@ -108,6 +110,7 @@ fn json(dataset: &Dataset, recipe: &Recipe, report: &Report) -> Result<Value> {
     let mut json = serde_json::to_value(report)?;
     json["dataset"] = dataset.name.as_str().into();
     json["schedule"] = serde_json::to_value(recipe.schedule)?;
+    json["caveat"] = recipe.caveat().into();
     json["reads_future"] = recipe.schedule.reads_future().into();
     Ok(json)
 }

@@ -98,7 +98,8 @@ impl Check {
 
 fn visible_chain(graph: &Graph, node: NodeId, time: Time) -> impl Iterator<Item = (Time, &str)> {
     let chain = graph.chains().of(node).iter().take_while(move |summary| summary.time < time);
-    chain.map(|summary| (summary.time, graph.chains().texts().get(summary.text)))
+    let description = graph.before(time).description(node).map(|text| (time, text));
+    chain.map(|summary| (summary.time, graph.chains().texts().get(summary.text))).chain(description)
 }
 
 /// Checks that scores do not depend on the future, by cutting it off at the time of each request in turn. Each request

@@ -8,7 +8,7 @@ use std::{
 use anyhow::{Context, Result};
 use cross_data::readable_id;
 use cross_graph::{
-    Event, Graph, NO_TEXT, NodeId, TextId, Texts,
+    DESCRIBED, Event, Graph, NO_TEXT, NodeId, TextId, Texts,
     lexical::{Idf, Term},
     original,
 };
@@ -236,12 +236,14 @@ impl TextVectors for PreparedGraph {
             Some((_, summaries)) if kind == TextKind::Summary => summaries.row(text),
             Some(_) if self.graph.features().width() > 0 => self.graph.features().row(text),
             Some(_) if text >= FIRST_ID => self.stand_ins.as_ref().map_or(&[], |own| own.vectors.row(text - FIRST_ID)),
+            Some((_, summaries)) if text >= DESCRIBED => summaries.row(text - DESCRIBED),
             Some((texts, _)) => texts.row(text),
         }
     }
 
     fn terms(&self, kind: TextKind, text: TextId) -> &[(Term, f32)] {
         let Some(lexicon) = &self.lexicon else { return &[] };
+        let (kind, text) = text.checked_sub(DESCRIBED).map_or((kind, text), |text| (TextKind::Summary, text));
         let (vectors, texts) = match kind {
             TextKind::Summary => (&lexicon.summaries, self.graph.chains().texts()),
             TextKind::Node | TextKind::Event => (&lexicon.texts, self.graph.texts()),

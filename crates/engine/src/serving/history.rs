@@ -136,16 +136,15 @@ impl TemporalHistory {
     ) -> Result<Added> {
         let known = std::mem::take(&mut self.nodes);
         let nodes = new.rows.graph.nodes();
-        let node_texts_stay = !nodes.are_described() && self.catalogue.get().is_some_and(Catalogue::is_lasting);
+        let mut node_texts_stay = !nodes.are_described() && self.catalogue.get().is_some_and(Catalogue::is_lasting);
         let late_strays = |graph: &Graph| graph.events()[graph.regular().end..].to_vec();
         let strays = late_strays(&dataset.graph);
         // A graph that shares its parts would copy them all in order to change.
         self.prepared.graph = Graph::default();
         let added = new.add_to(dataset);
-        for (name, chain) in derived.chains.iter().filter(|_| added.is_ok()) {
-            let chain = chain.iter().map(|(time, text)| (*time, text.as_str()));
+        for (name, original) in derived.nodes.iter().filter(|_| added.is_ok()) {
             if let Some(node) = dataset.graph.nodes().find(name) {
-                dataset.graph.chains_mut().replace(node, chain);
+                node_texts_stay &= !dataset.graph.chains_mut().replace(node, &derived.chains, *original);
             }
         }
         let vector = |text: &str| derived.vectors.get(text).cloned().unwrap_or_default();

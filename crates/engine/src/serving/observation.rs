@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use cross_data::{Added, Dataset, extend, next_text_time, readable_id, supersedes};
-use cross_graph::{Graph, NodeId, Time, Timeline};
+use cross_graph::{Chains, Graph, NodeId, Time, Timeline};
 use cross_text::{Control, LazyEncoder, Recipe, Report, Summarizer};
 use rustc_hash::FxHashMap;
 
@@ -26,8 +26,10 @@ impl NewRows {
 /// What new rows need beside themselves. Nodes go by name, as new ones have no id yet.
 #[derive(Default)]
 pub(super) struct Derived {
-    /// The whole chain of each node that has a new event.
-    pub chains: Vec<(String, Vec<(Time, String)>)>,
+    /// The whole chain and the descriptions of each node for which they may have changed.
+    pub chains: Chains,
+    /// The names of those nodes, with their ids in `chains`.
+    pub nodes: Vec<(String, NodeId)>,
     /// The summaries that are due and that only a server could write.
     pub summaries_missing: usize,
     /// Why they are missing, if any are.
@@ -69,7 +71,7 @@ impl Derived {
         }
         let Some(encoder) = encoder else { return Ok(derived) };
         let (graph, new) = (&dataset.graph, &new.rows);
-        let summaries = derived.chains.iter().flat_map(|(_, chain)| chain).map(|(_, text)| text.as_str());
+        let summaries = derived.chains.texts().iter();
         let names = new.graph.nodes().parts().0.iter().filter(|name| graph.nodes().find(name).is_none());
         let texts: Vec<&str> = (new.graph.texts().iter().filter(|text| graph.find_text(text).is_none()))
             .chain(summaries.filter(|text| !graph.chains().has_text(text)))
@@ -81,7 +83,7 @@ impl Derived {
         Ok(derived)
     }
 
-    /// A summary reads only its own node's events, so a copy of those is enough to write it on.
+    /// A summary or a description reads only its own node and that node's events, so a copy of those is enough to write it on.
     fn summarise(
         &mut self,
         summarizer: &Summarizer,
@@ -93,7 +95,7 @@ impl Derived {
         let mut local = surroundings(dataset, &new.rows);
         new.add_to(&mut local)?;
         let (graph, new) = (&local.graph, &new.rows);
-        let is_active = |&node: &NodeId| !new.graph.through(Time::MAX).history(node).is_empty();
+        let is_active = |&node: &NodeId| recipe.describes() || !new.graph.through(Time::MAX).history(node).is_empty();
         let active = (0..new.graph.nodes().len() as NodeId).filter(is_active);
         let nodes: Vec<NodeId> = active.filter_map(|node| graph.nodes().find(new.graph.nodes().name(node))).collect();
         // A server that is down must not cost the events, so its summaries then count as missing.
@@ -113,10 +115,8 @@ impl Derived {
             let unnamed = || format!("their server is called only if the run is opened with `base_url={server}`");
             format!("Some summaries are missing: {}", report.failure.unwrap_or_else(unnamed))
         });
-        let chain = |node| {
-            chains.of(node).iter().map(|summary| (summary.time, chains.texts().get(summary.text).to_owned())).collect()
-        };
-        self.chains = nodes.into_iter().map(|node| (graph.nodes().name(node).to_owned(), chain(node))).collect();
+        self.chains = chains;
+        self.nodes = nodes.into_iter().map(|node| (graph.nodes().name(node).to_owned(), node)).collect();
         Ok(())
     }
 }

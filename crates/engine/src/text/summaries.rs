@@ -46,7 +46,7 @@ impl<'a> Summaries<'a> {
         let workspace = self.workspace.for_dataset(self.dataset)?;
         self.record(recipe, SetStatus::Begun)?;
         let (chains, report) = workspace.summarizer()?.write(&self.dataset.graph, recipe, progress)?;
-        if report.failed == 0 || report.summaries > report.filled {
+        if report.failed == 0 || report.summaries > report.filled || report.described > Some(0) {
             self.record(recipe, SetStatus::Finished)?;
         }
         Ok((chains, report))
@@ -61,7 +61,7 @@ impl<'a> Summaries<'a> {
         time: Time,
         progress: &dyn Progress,
     ) -> Result<(Option<String>, Report)> {
-        let slots = [self.slot(node, time)?];
+        let slots = [self.slot(recipe, node, time)?];
         let (chains, report) = self.write_at(recipe, &slots, progress)?;
         Ok((chains.iter().next().map(|(.., text)| text.to_owned()), report))
     }
@@ -78,12 +78,17 @@ impl<'a> Summaries<'a> {
 
     /// What [`Summaries::write_one`] would take.
     pub fn dry_run_one(&self, recipe: &Recipe, node: NodeId, time: Time) -> Result<Report> {
-        self.workspace.summarizer()?.dry_run_at(&self.dataset.graph, recipe, &[self.slot(node, time)?])
+        self.workspace.summarizer()?.dry_run_at(&self.dataset.graph, recipe, &[self.slot(recipe, node, time)?])
     }
 
-    fn slot(&self, node: NodeId, time: Time) -> Result<(Time, NodeId)> {
+    fn slot(&self, recipe: &Recipe, node: NodeId, time: Time) -> Result<(Time, NodeId)> {
         let graph = &self.dataset.graph;
         ensure_argument!(graph.has_text(), "{} has no text to summarise", self.dataset.name);
+        if recipe.describes() {
+            let has_text = !graph.through(time).node_text(node).trim().is_empty();
+            ensure_argument!(has_text, "the node {} has no text by then to describe", self.dataset.id(node));
+            return Ok((time, node));
+        }
         let has_events = !graph.through(time).history(node).is_empty();
         ensure_argument!(has_events, "the node {} has no event by then to summarise", self.dataset.id(node));
         Ok((time, node))
@@ -240,7 +245,9 @@ impl<'a> Summaries<'a> {
             self.workspace.summarizer()?.recipe(writer, settings.budget.unwrap_or(default_budget), settings)?;
         if settings.first.is_none() {
             match self.kept_recipe(&recipe, settings.budget)? {
-                Some(kept) => (recipe.schedule, recipe.fitted_to) = (kept.schedule, kept.fitted_to),
+                Some(kept) => {
+                    (recipe.schedule, recipe.reach, recipe.fitted_to) = (kept.schedule, kept.reach, kept.fitted_to)
+                }
                 None => {
                     let summarizer = self.workspace.summarizer()?;
                     summarizer.fit(&mut recipe, &self.dataset.graph, training)?;
@@ -254,7 +261,10 @@ impl<'a> Summaries<'a> {
     /// The style in which this language model last summarised the dataset. Another would have its replies paid for again.
     fn kept_style(&self, writer: &Writer) -> Result<Style> {
         let sets = self.workspace.cache()?.sets(&self.dataset.name, &self.dataset.graph)?;
-        let is_own = |set: &&SummarySet| writer.prompt().is_some() && set.recipe.writer.name() == writer.name();
+        let summarises = |writer: &Writer| writer.prompt().is_some() && !writer.describes();
+        let is_own = |set: &&SummarySet| {
+            summarises(writer) && !set.recipe.describes() && set.recipe.writer.name() == writer.name()
+        };
         Ok(sets.iter().find(is_own).map_or(Style::Span, |set| set.recipe.style))
     }
 
@@ -265,6 +275,8 @@ impl<'a> Summaries<'a> {
             *status != SetStatus::Trained
                 && recipe.writer.identity() == wanted.writer.identity()
                 && recipe.style == wanted.style
+                && recipe.describes() == wanted.describes()
+                && (!wanted.describes() || recipe.window == wanted.window)
                 && Schedule { first: wanted.schedule.first, fill: wanted.schedule.fill, ..recipe.schedule }
                     == wanted.schedule
                 && (recipe.fitted_to == Some(wanted.budget) || budget.is_none() && *status == SetStatus::Finished)
@@ -305,6 +317,12 @@ impl<'a> Summaries<'a> {
         ensure_argument!(
             is_span || settings.extract_tokens == defaults.extract_tokens,
             "summaries.extract_tokens applies only with summaries.style = \"span\""
+        );
+        let history = |own: &SummarySettings| (own.first, own.history_events, own.history_tokens);
+        ensure_argument!(
+            !writer.describes() || growing && is_span && history(settings) == history(&defaults),
+            "this prompt describes a node without its events, and leaves the chains to the usual extracts: leave out \
+             `schedule`, summaries.style, first, history_events and history_tokens"
         );
         let lengths = |own: &SummarySettings| [own.history_events, own.history_tokens, own.text_tokens, own.max_tokens];
         ensure_argument!(

@@ -152,7 +152,7 @@ impl Phrase {
 
     #[inline(always)]
     fn of_node(past: Past, node: NodeId) -> Phrase {
-        match past.node_text_id(node) {
+        match past.node_content(node) {
             NO_TEXT => Phrase(Phrase::NAME | u64::from(node)),
             text => Phrase::of_text(text),
         }

@@ -24,7 +24,7 @@ fn nearest(own: NodeId, likeness: impl Iterator<Item = (NodeId, f32)>, count: us
 
 /// The destinations whose texts share the most words with the node's. It takes a catalogue to find any.
 pub(super) fn by_words(past: Past, context: Context, node: NodeId, count: usize) -> Neighbours {
-    let terms = context.inputs.vectors.terms(TextKind::Node, past.node_text_id(node));
+    let terms = context.inputs.vectors.terms(TextKind::Node, past.node_content(node));
     let Some(catalogue) = context.catalogue.filter(|_| !terms.is_empty()) else { return Vec::new() };
     let cosines = catalogue.words(past, context).cosines(terms);
     nearest(node, cosines.entries().iter().copied().filter(|&(other, _)| catalogue.is_destination(other)), count)

@@ -28,7 +28,7 @@ pub static GROUP: FeatureGroup = FeatureGroup {
         let texts = NodeTexts::new(past, context);
         let mut terms = Tally::<Term, [f32; CHOSEN]>::default();
         for (place, &node) in chosen.iter().enumerate() {
-            let own = context.inputs.vectors.terms(TextKind::Node, past.node_text_id(node));
+            let own = context.inputs.vectors.terms(TextKind::Node, past.node_content(node));
             let mut weights = terms.reserve(own.len());
             own.iter().for_each(|&(term, weight)| weights.at(term)[place] = weight);
         }
@@ -71,7 +71,7 @@ impl Features for Session<'_> {
             row.write([2.0 * tied]);
 
             let mut words = [0f32; CHOSEN];
-            for &(term, weight) in self.context.inputs.vectors.terms(TextKind::Node, past.node_text_id(candidate)) {
+            for &(term, weight) in self.context.inputs.vectors.terms(TextKind::Node, past.node_content(candidate)) {
                 words.iter_mut().zip(self.terms.get(term)).for_each(|(sum, own)| *sum += weight * own);
             }
             row.write([3.0 * words.into_iter().fold(0.0, f32::max), amount(30.0 * part * words.iter().sum::<f32>())]);

@@ -22,12 +22,12 @@ impl NodeWords {
 
     /// The index of a later time with this many nodes; `None` if one of the `changed` has another text than it had.
     pub fn updated(self, past: Past, vectors: &dyn TextVectors, nodes: usize, changed: &[NodeId]) -> Option<NodeWords> {
-        let holds = |&node: &NodeId| self.texts.get(node as usize).is_none_or(|&text| text == past.node_text_id(node));
+        let holds = |&node: &NodeId| self.texts.get(node as usize).is_none_or(|&text| text == past.node_content(node));
         changed.iter().all(holds).then(|| self.extended(past, vectors, nodes))
     }
 
     fn extended(mut self, past: Past, vectors: &dyn TextVectors, nodes: usize) -> NodeWords {
-        for text in (self.texts.len()..nodes).map(|node| past.node_text_id(node as NodeId)) {
+        for text in (self.texts.len()..nodes).map(|node| past.node_content(node as NodeId)) {
             self.index.push_weighted(vectors.terms(TextKind::Node, text).iter().copied());
             self.texts.push(text);
         }

@@ -3,10 +3,12 @@
 //! A [`Recipe`] says who writes ([`Writer`]), when ([`Schedule`]) and from what ([`Prompt`], [`Window`]). A
 //! [`Summarizer`] applies it to a graph through the cache, and returns the chains with a [`Report`]. Under the
 //! `growing` schedule, a summary at time t depends on the recipe and its node's events through t, and on nothing else.
+//! With a prompt that [describes](Prompt::describes), the writer is asked about the nodes themselves, within a [`Reach`].
 
 mod budget;
 mod calls;
 mod control;
+mod descriptions;
 mod extract;
 mod given;
 mod history;
@@ -30,6 +32,7 @@ mod turns;
 
 pub use budget::Budget;
 pub use control::Control;
+pub use descriptions::Reach;
 pub use given::GivenSummary;
 pub use history::Window;
 pub use prompt::Prompt;

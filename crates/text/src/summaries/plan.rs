@@ -1,11 +1,11 @@
 //! The calls that a recipe comes to on a graph, and the replies known so far.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::Range};
 
 use anyhow::Result;
 use cross_graph::{Chains, Graph, NodeId, Time};
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{
     control::{self, BLANK, Control},
@@ -23,7 +23,12 @@ pub(super) struct Plan<'a> {
     pub calls: Vec<Call>,
     graph: &'a Graph,
     render: Renderer<'a>,
+    /// Those of the summaries, and then those of the descriptions.
     slots: Vec<(Time, NodeId)>,
+    /// The number of slots that are descriptions.
+    descriptions: usize,
+    /// Where a node's description ends without a successor.
+    lapses: Vec<(Time, NodeId)>,
     /// For each slot, its index in `calls`, unless an extract fills it.
     call_of_slot: Vec<Option<usize>>,
     slot_of_call: Vec<usize>,
@@ -35,17 +40,28 @@ pub(super) struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     pub fn new(graph: &'a Graph, recipe: &'a Recipe) -> Result<Plan<'a>> {
-        Plan::at(graph, recipe, recipe.slots(graph)?, true)
+        Plan::at(graph, recipe, recipe.slots(graph)?, Some(&Vec::from_iter(0..graph.nodes().len() as NodeId)))
     }
 
-    /// For these (time, node)s. Unless they are `scheduled`, the writer gets them all, and none is filled in.
-    pub fn at(graph: &'a Graph, recipe: &'a Recipe, slots: Vec<(Time, NodeId)>, scheduled: bool) -> Result<Plan<'a>> {
+    /// For these (time, node)s. If they are the schedule of some nodes, `scheduled` names those, and their descriptions
+    /// are added. Otherwise the writer gets them all, and none is filled in.
+    pub fn at(
+        graph: &'a Graph,
+        recipe: &'a Recipe,
+        mut slots: Vec<(Time, NodeId)>,
+        scheduled: Option<&[NodeId]>,
+    ) -> Result<Plan<'a>> {
+        let [described, lapses] = recipe.descriptions(graph, scheduled.unwrap_or_default());
+        let summaries = slots.len();
+        slots.extend(&described);
         let mut plan = Plan {
             recipe,
             calls: Vec::new(),
             graph,
             render: recipe.renderer(graph)?,
             slots,
+            descriptions: described.len(),
+            lapses,
             call_of_slot: Vec::new(),
             slot_of_call: Vec::new(),
             given: Vec::new(),
@@ -59,14 +75,14 @@ impl<'a> Plan<'a> {
         }
 
         let make = Call::maker(recipe);
-        let call = |&slot: &(Time, NodeId)| {
-            if scheduled && recipe.is_filled(graph, slot) {
+        let call = |(index, &slot): (usize, &(Time, NodeId))| {
+            if scheduled.is_some() && index < summaries && recipe.is_filled(graph, slot) {
                 return Ok(None);
             }
             let prompt = (plan.render)(slot, Form::Keyed)?;
             Ok(Some((make(&prompt), (recipe.writer == Writer::Extractive).then_some(prompt))))
         };
-        let calls: Vec<_> = plan.slots.par_iter().map(call).collect::<Result<_>>()?;
+        let calls: Vec<_> = plan.slots.par_iter().enumerate().map(call).collect::<Result<_>>()?;
         let mut indices = FxHashMap::default();
         for (slot, call) in calls.into_iter().enumerate() {
             let index = call.map(|(call, extract)| {
@@ -118,20 +134,37 @@ impl<'a> Plan<'a> {
 
     /// A slot whose call has no reply, or was refused, is left out.
     pub fn chains(&self) -> Chains {
-        let entry = |(slot, &(time, node)): (usize, &(Time, NodeId))| match self.recipe.control {
-            Some(Control::Blank) => Some((node, time, BLANK.into())),
-            _ if slot < self.given.len() => Some((node, time, self.given[slot].as_str().into())),
-            _ => Some((node, time, self.summary(slot)?)),
+        let text = |slot: usize| match self.recipe.control {
+            Some(Control::Blank) => Some(BLANK.into()),
+            _ if slot < self.given.len() => Some(self.given[slot].as_str().into()),
+            _ => self.summary(slot),
         };
-        let texts: Vec<(NodeId, Time, Cow<str>)> = self.slots.par_iter().enumerate().filter_map(entry).collect();
-        let mut entries = Vec::from_iter(texts.iter().map(|(node, time, text)| (*node, *time, text.as_ref())));
-        if self.recipe.control == Some(Control::Shuffled) {
-            control::shuffle(&mut entries, self.graph.nodes());
-        }
-        Chains::new(entries)
+        let texts: Vec<Option<Cow<str>>> = (0..self.slots.len()).into_par_iter().map(text).collect();
+        let entries = |slots: Range<usize>| {
+            let entry = |slot: usize| Some((self.slots[slot].1, self.slots[slot].0, texts[slot].as_deref()?));
+            let mut entries = Vec::from_iter(slots.filter_map(entry));
+            if self.recipe.control == Some(Control::Shuffled) {
+                control::shuffle(&mut entries, self.graph.nodes());
+            }
+            entries
+        };
+        let described = self.summaries()..self.slots.len();
+        let joined = |(node, time, text): (NodeId, Time, &str)| {
+            (node, time, format!("{}: {text}", self.graph.before(time).node_text(node).trim()))
+        };
+        // A description that was not written ends the one before it all the same, which is of another text.
+        let gaps = described.clone().filter(|&slot| texts[slot].is_none()).map(|slot| &self.slots[slot]);
+        let ends = gaps.chain(&self.lapses).map(|&(time, node)| (node, time, String::new()));
+        let descriptions = entries(described).into_iter().map(joined).chain(ends).collect();
+        Chains::new(entries(0..self.summaries())).with_descriptions(descriptions)
     }
 
-    /// A slot's reply as far as it is sound, or else its extract. Only a local model is held to the names in its prompt:
+    /// The number of slots that are summaries.
+    fn summaries(&self) -> usize {
+        self.slots.len() - self.descriptions
+    }
+
+    /// A slot's reply as far as it is sound, or else a summary's extract. Only a local model is held to the names in its prompt:
     /// those are the small ones that invent them, while a large one rightly says `Middle East` of Iran and Iraq.
     fn summary(&self, slot: usize) -> Option<Cow<'_, str>> {
         let extract = || self.recipe.extract(self.graph, self.slots[slot]);
@@ -145,7 +178,7 @@ impl<'a> Plan<'a> {
         let writer = &self.recipe.writer;
         let may_add_names = writer.is_remote() || writer.prompt().is_some_and(|prompt| prompt.asks_for_knowledge());
         let prompt = if may_add_names { None } else { self.prompt(index).ok() };
-        Some(tidy(text, was_cut, prompt.as_deref()).unwrap_or_else(extract).into())
+        tidy(text, was_cut, prompt.as_deref()).or_else(|| (!writer.describes()).then(extract)).map(Cow::from)
     }
 
     /// The report if every known reply came from the cache. Its coverage includes the missing calls if `is_projected`.
@@ -156,11 +189,13 @@ impl<'a> Plan<'a> {
             let call = self.call_of_slot.get(slot).and_then(|&call| Some(&self.calls[call?]));
             call.is_none_or(|call| call.text().is_some() || is_projected && call.reply.is_none())
         };
-        let slots: Vec<_> = (0..self.slots.len()).filter(has_text).map(|slot| self.slots[slot]).collect();
+        let slots: Vec<_> = (0..self.summaries()).filter(has_text).map(|slot| self.slots[slot]).collect();
+        let described = (self.summaries()..self.slots.len()).filter(has_text).map(|slot| self.slots[slot].1);
         Report {
             llm: if self.graph.has_text() { self.recipe.label() } else { "none".to_owned() },
             summaries: slots.len(),
             filled: self.call_of_slot.iter().filter(|call| call.is_none()).count(),
+            described: self.recipe.describes().then(|| FxHashSet::from_iter(described).len()),
             planned: self.calls.len(),
             cached,
             missing,

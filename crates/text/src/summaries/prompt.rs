@@ -12,6 +12,9 @@ use crate::{excerpt, llm::defuse};
 const TEMPLATE: &str = "prompt";
 /// The comment by which a template says that it asks for the model's own knowledge.
 const OWN_KNOWLEDGE: &str = "{# own knowledge #}";
+/// The comment by which a template says that it describes a node, and reads none of its events.
+const NO_EVENTS: &str = "{# no events #}";
+const DESCRIPTION_VARIABLES: &str = "only node, name, features and details, if it says {# no events #}";
 const SUMMARY_VARIABLES: &str = "node, name, features, details, now, previous, events, earlier and recent";
 
 /// A template, kept with its source so that a run does not depend on a file that may change.
@@ -50,12 +53,17 @@ pub(super) enum Form {
 
 impl Prompt {
     /// Whether the template asks for what the model itself knows, so that a reply may name what the prompt does not.
-    pub(super) fn asks_for_knowledge(&self) -> bool {
+    pub fn asks_for_knowledge(&self) -> bool {
         self.source.contains(OWN_KNOWLEDGE)
     }
 
+    /// Whether the template asks for a description of a node's own text and columns, in place of a summary of its events.
+    pub fn describes(&self) -> bool {
+        self.source.contains(NO_EVENTS)
+    }
+
     pub(super) fn compile(&self) -> Result<CompiledPrompt<'_>> {
-        self.compile_with(SUMMARY_VARIABLES)
+        self.compile_with(if self.describes() { DESCRIPTION_VARIABLES } else { SUMMARY_VARIABLES })
     }
 
     /// An error lists the `variables`.
@@ -74,9 +82,10 @@ impl Prompt {
     }
 
     fn fault(&self, error: &minijinja::Error, variables: &str) -> anyhow::Error {
+        let of_events = "; an event has age, outgoing, partner, text, type, features and details";
+        let of_events = if self.describes() { "" } else { of_events };
         invalid_argument!(
-            "the prompt {}, line {}: {}. A template may use {variables}; \
-             an event has age, outgoing, partner, text, type, features and details",
+            "the prompt {}, line {}: {}. A template may use {variables}{of_events}",
             self.name,
             error.line().unwrap_or(1),
             error.detail().map_or_else(|| error.kind().to_string(), str::to_owned),
@@ -85,20 +94,25 @@ impl Prompt {
 }
 
 impl CompiledPrompt<'_> {
-    pub fn render(&self, past: &Past, node: NodeId, window: Window, history: History, form: Form) -> Result<String> {
-        let History { previous, events } = history;
-        let (earlier, recent) = events.split_at(events.len() / 2);
+    /// Without a `history`, the template has nothing but the node itself.
+    pub fn render(
+        &self,
+        past: &Past,
+        node: NodeId,
+        window: Window,
+        history: Option<History>,
+        form: Form,
+    ) -> Result<String> {
         let (features, details) =
             window.features("", past.schema().node_columns(), |column| past.node_value(node, column));
-        self.fill(
-            context! {
-                node => window.describe(past, node),
-                name => excerpt(past.name(node), window.text_tokens),
-                now => moment(past.clock(), past.now()),
-                features, details, previous, events, earlier, recent,
-            },
-            form,
-        )
+        let own = context! {
+            node => window.describe(past, node),
+            name => excerpt(past.name(node), window.text_tokens),
+            features, details,
+        };
+        let Some(History { previous, events }) = history else { return self.fill(own, form) };
+        let (earlier, recent) = events.split_at(events.len() / 2);
+        self.fill(context! { now => moment(past.clock(), past.now()), previous, events, earlier, recent, ..own }, form)
     }
 
     pub fn fill(&self, values: Value, form: Form) -> Result<String> {

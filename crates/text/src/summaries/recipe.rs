@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::{
     budget::Budget,
     control::{BLANK, Control},
+    descriptions::{self, Reach},
     history::Window,
     latest,
     prompt::{Form, History, Prompt},
@@ -19,7 +20,7 @@ use super::{
 use crate::llm::{LocalSettings, RemoteSettings, RequestFields};
 
 /// Rises when the same recipe would give other prompts, or an older release could not read it.
-const FORMAT: u32 = 2;
+const FORMAT: u32 = 3;
 /// The length of the previous summary in a prompt.
 const PREVIOUS_TOKENS: usize = 48;
 /// What precedes the origin in an identity.
@@ -47,6 +48,9 @@ pub struct Recipe {
     pub fitted_to: Option<Budget>,
     /// When each node is summarised.
     pub schedule: Schedule,
+    /// Which nodes are described, if the recipe [describes](Recipe::describes) them and its budget does not afford all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reach: Option<Reach>,
     /// How much history a summary is made from.
     pub window: Window,
     /// Who writes.
@@ -135,7 +139,11 @@ impl Recipe {
         let schedule = Schedule { spacing, first: settings.first.unwrap_or(1), growth, parts, max_gap, fill };
         let window = Window { events: settings.history_events, tokens: settings.history_tokens, text_tokens };
         Recipe {
-            format: if style == Style::Span { FORMAT } else { 1 },
+            format: match style {
+                _ if writer.describes() => FORMAT,
+                Style::Span => 2,
+                Style::Latest => 1,
+            },
             style,
             extract_tokens: (style == Style::Span).then_some(settings.extract_tokens),
             max_tokens,
@@ -143,6 +151,7 @@ impl Recipe {
             budget,
             fitted_to: None,
             schedule,
+            reach: None,
             window,
             writer,
             skips_thinking: false,
@@ -157,6 +166,23 @@ impl Recipe {
             Some(Control::Blank) => "blank".to_owned(),
             Some(Control::Shuffled) => format!("shuffled {}", self.writer.name()),
         }
+    }
+
+    /// Whether the writer describes the nodes, and leaves their chains to extracts.
+    pub fn describes(&self) -> bool {
+        self.writer.describes()
+    }
+
+    /// What the user should know of any figure that comes from these texts.
+    pub fn caveat(&self) -> Option<String> {
+        let is_read = self.control != Some(Control::Blank);
+        (is_read && self.writer.prompt()?.asks_for_knowledge()).then(|| {
+            format!(
+                "{} answers from its own knowledge, and may know these nodes from later than the events. A gain \
+                 then holds for what is new to the data, and not for what is new to the world.",
+                self.writer.name()
+            )
+        })
     }
 
     /// A recipe with these reasoning times, under a control.
@@ -174,7 +200,8 @@ impl Recipe {
         let render = self.renderer(graph)?;
         let mut seen = FxHashSet::default();
         let slots = self.slots(graph)?.into_iter().filter(|&slot| !self.is_filled(graph, slot));
-        let mut prompts = slots.map(|slot| render(slot, Form::Sent)).collect::<Result<Vec<_>>>()?;
+        let [described, _] = self.descriptions(graph, &Vec::from_iter(0..graph.nodes().len() as NodeId));
+        let mut prompts = slots.chain(described).map(|slot| render(slot, Form::Sent)).collect::<Result<Vec<_>>>()?;
         prompts.retain(|prompt| seen.insert(blake3::hash(prompt.as_bytes())));
         Ok(prompts)
     }
@@ -191,7 +218,13 @@ impl Recipe {
 
     /// Whether the schedule has an extract here in place of a call to a language model.
     pub(super) fn is_filled(&self, graph: &Graph, (time, node): (Time, NodeId)) -> bool {
-        self.writer.prompt().is_some() && self.schedule.fills(graph.through(time).history(node).len())
+        self.describes()
+            || self.writer.prompt().is_some() && self.schedule.fills(graph.through(time).history(node).len())
+    }
+
+    /// The (time, node)s at which these nodes get a description, and those at which they lose it.
+    pub(super) fn descriptions(&self, graph: &Graph, nodes: &[NodeId]) -> [Vec<(Time, NodeId)>; 2] {
+        descriptions::slots(graph, if self.describes() { nodes } else { &[] }, self.reach, self.window)
     }
 
     /// The summary that needs no language model.
@@ -241,8 +274,12 @@ impl Recipe {
     /// What renders the prompt of a slot. The extractive writer's prompt is its own answer.
     pub(super) fn renderer<'a>(&'a self, graph: &'a Graph) -> Result<Renderer<'a>> {
         let template = self.writer.prompt().map(Prompt::compile).transpose()?;
+        let reads_events = !self.describes();
         Ok(Box::new(move |slot @ (time, node), form| match &template {
-            Some(template) => template.render(&graph.through(time), node, self.window, self.history(graph, slot), form),
+            Some(template) => {
+                let history = reads_events.then(|| self.history(graph, slot));
+                template.render(&graph.through(time), node, self.window, history, form)
+            }
             None => Ok(self.extract(graph, slot)),
         }))
     }
@@ -306,6 +343,11 @@ impl Writer {
             Writer::Extractive | Writer::Given { .. } => None,
             Writer::Local { prompt, .. } | Writer::Remote { prompt, .. } => Some(prompt),
         }
+    }
+
+    /// Whether its prompt [describes](Prompt::describes) nodes.
+    pub fn describes(&self) -> bool {
+        self.prompt().is_some_and(Prompt::describes)
     }
 
     /// Its prompt, to be replaced.

@@ -16,6 +16,9 @@ pub struct Report {
     /// The number of summaries that are extracts because the node is not yet busy enough for the language model.
     #[serde(default)]
     pub filled: usize,
+    /// The nodes that have a description, or in a dry run would, if the prompt asks for descriptions.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub described: Option<usize>,
     /// The calls that the recipe comes to.
     pub planned: usize,
     /// The calls that this job made.

@@ -9,13 +9,14 @@ use rustc_hash::FxHashMap;
 use super::{
     budget::Budget,
     calls::{Failures, collect},
+    descriptions::Reach,
     given::{self, GivenSummary},
     plan::Plan,
     recipe::{ORIGIN, Recipe, Writer},
     replies::{Call, Replies, StoredReply, Tally},
     report::Report,
     saved::SavedReply,
-    schedule::Training,
+    schedule::{Schedule, Training},
     settings::SummarySettings,
     trace::reply_keys,
 };
@@ -121,12 +122,12 @@ impl Summarizer<'_> {
         slots: &[(Time, NodeId)],
         progress: &dyn Progress,
     ) -> Result<(Chains, Report)> {
-        self.fill(Plan::at(graph, recipe, slots.to_vec(), false)?.answered(self.cache)?, progress)
+        self.fill(Plan::at(graph, recipe, slots.to_vec(), None)?.answered(self.cache)?, progress)
     }
 
     /// [`Summarizer::dry_run`] for [`Summarizer::write_at`].
     pub fn dry_run_at(&self, graph: &Graph, recipe: &Recipe, slots: &[(Time, NodeId)]) -> Result<Report> {
-        let plan = Plan::at(graph, recipe, slots.to_vec(), false)?.answered(self.cache)?;
+        let plan = Plan::at(graph, recipe, slots.to_vec(), None)?.answered(self.cache)?;
         Ok(Report { estimate: self.estimate(&plan)?, ..plan.report(true) })
     }
 
@@ -142,7 +143,7 @@ impl Summarizer<'_> {
     }
 
     fn plan_of<'p>(&self, graph: &'p Graph, recipe: &'p Recipe, nodes: &[NodeId]) -> Result<Plan<'p>> {
-        Plan::at(graph, recipe, recipe.schedule.slots_of(graph, nodes), true)?.answered(self.cache)
+        Plan::at(graph, recipe, recipe.schedule.slots_of(graph, nodes), Some(nodes))?.answered(self.cache)
     }
 
     fn fill(&self, mut plan: Plan, progress: &dyn Progress) -> Result<(Chains, Report)> {
@@ -277,21 +278,28 @@ impl Summarizer<'_> {
         Ok(recipe)
     }
 
-    /// Picks the `first` that the recipe's budget affords, reading the training period alone.
+    /// Picks the `first`, or for descriptions the [`Reach`], that the recipe's budget affords, reading the training period alone.
     pub fn fit(&self, recipe: &mut Recipe, graph: &Graph, training: Training) -> Result<()> {
         let calls = recipe.budget.calls(self.seconds_per_call(recipe)?).unwrap_or(usize::MAX);
         // A server's budget is a hard limit, so room is left for the projection's error, which goes as its root.
         let room = if recipe.writer.is_remote() { calls.isqrt() * 3 / 2 } else { 0 };
-        recipe.schedule = recipe.schedule.fitted((calls - room).max(1), graph, training);
+        let calls = (calls - room).max(1);
+        match recipe.describes() {
+            true => recipe.reach = Reach::fitted(calls, graph, training, recipe.window),
+            false => recipe.schedule = recipe.schedule.fitted(calls, graph, training),
+        }
         recipe.fitted_to = Some(recipe.budget);
         Ok(())
     }
 
     /// Has the extracts before a language model's `first` come as often as `budget` affords, if the recipe has any.
+    /// Beside descriptions, they are the whole chain.
     pub fn fit_fill(&self, recipe: &mut Recipe, budget: Budget, graph: &Graph, training: Training) {
         if recipe.writer.prompt().is_some() && recipe.schedule.fill.is_some() {
             let extracts = budget.calls(SECONDS_PER_EXTRACT).unwrap_or(usize::MAX);
-            recipe.schedule.fill = recipe.schedule.fitted(extracts, graph, training).fill;
+            let fitted = recipe.schedule.fitted(extracts, graph, training);
+            recipe.schedule =
+                if recipe.describes() { fitted } else { Schedule { fill: fitted.fill, ..recipe.schedule } };
         }
     }
 
@@ -315,7 +323,8 @@ impl Summarizer<'_> {
         let guess = match &recipe.writer {
             Writer::Extractive | Writer::Given { .. } => return Ok(SECONDS_PER_EXTRACT),
             Writer::Local { settings, .. } => {
-                settings.seconds(recipe.window.tokens as u64, recipe.max_tokens as u64).unwrap_or(SECONDS_PER_CALL)
+                let read = if recipe.describes() { 2 * recipe.window.text_tokens } else { recipe.window.tokens };
+                settings.seconds(read as u64, recipe.max_tokens as u64).unwrap_or(SECONDS_PER_CALL)
             }
             Writer::Remote { settings, .. } => SECONDS_PER_CALL / settings.concurrency as f64,
         };
@@ -328,6 +337,10 @@ impl Summarizer<'_> {
         let (name, first) = (recipe.writer.name(), recipe.schedule.first);
         let fill = recipe.schedule.fill.map(|fill| format!(" `set` summaries.fill={fill}")).unwrap_or_default();
         match recipe.budget.calls(self.seconds_per_call(recipe)?) {
+            Some(max_calls) if calls > max_calls && recipe.describes() => Err(invalid_argument!(
+                "the descriptions need {calls} new calls to {name}, and the budget allows {max_calls}, so none was \
+                 made. To describe every node, add `budget=all`; for fewer, give a smaller `budget`"
+            )),
             Some(max_calls) if calls > max_calls => Err(invalid_argument!(
                 "the schedule needs {calls} new calls to {name}, and the budget allows {max_calls}, so none was made. \
                  To make them all, add `budget={calls}` `set` summaries.first={first}{fill}; for fewer, give a \

@@ -42,11 +42,13 @@ pub struct Traced {
 
 impl Recipe {
     /// The marks of the nodes whose names or words a summary may show. Its prompt draws on its own span, on the previous
-    /// summary's, and on the latest events. Earlier ones only tell which of those words are new.
+    /// summary's, and on the latest events. Earlier ones only tell which of those words are new. A description
+    /// shows its own node alone.
     pub(super) fn marks(&self, graph: &Graph, (time, node): (Time, NodeId)) -> Vec<Mark> {
         let past = graph.through(time);
         let start_of = |time| self.previous(graph, time, node);
         let start = match (self.style, &self.writer) {
+            _ if self.describes() => past.history(node).len(),
             (Style::Latest, _) => self.window.start(&past, node),
             (Style::Span, Writer::Extractive) => start_of(time).map_or(0, |(_, events)| events),
             (Style::Span, _) => start_of(time)

@@ -1,5 +1,6 @@
 //! Tests of the public API, one module a feature.
 
+mod descriptions;
 mod encoder;
 mod hub;
 mod schedule;

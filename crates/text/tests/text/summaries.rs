@@ -107,7 +107,7 @@ fn sets_outlive_an_append_but_not_other_data() {
 fn newer_formats_are_refused() {
     let recipe = toml::to_string(&extractive()).unwrap();
     assert_eq!(toml::from_str::<Recipe>(&recipe).unwrap(), extractive());
-    let error = toml::from_str::<Recipe>(&recipe.replace("format = 2", "format = 3")).unwrap_err();
+    let error = toml::from_str::<Recipe>(&recipe.replace("format = 2", "format = 4")).unwrap_err();
     assert!(error.to_string().contains("a newer release"), "{error}");
 
     let (cache, folder) = new_cache();

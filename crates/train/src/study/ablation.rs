@@ -21,8 +21,10 @@ pub struct Ablation {
     pub calls: usize,
     /// The tokens, time and money that those took.
     pub cost: Usage,
-    /// Whether the summaries were worth it, in one sentence.
+    /// Whether the summaries were worth it, in a sentence, and another for new nodes if there were any.
     pub verdict: String,
+    /// That the language model may know the nodes from later, if it was asked for its own knowledge.
+    pub caveat: Option<String>,
 }
 
 /// One variant of an ablation.
@@ -34,6 +36,29 @@ pub struct Variant {
     pub mrr: f64,
     /// The MRR with the run's own summaries, less this one.
     pub gain: Difference,
+    /// The same on the events that were their source's or their destination's first, if there are two or more.
+    pub new_nodes: Option<NewNodes>,
+}
+
+/// How a variant fared on the first events of nodes.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct NewNodes {
+    /// The number of those events.
+    pub queries: usize,
+    /// The variant's MRR on them.
+    pub mrr: f64,
+    /// The MRR with the run's own summaries, less this one.
+    pub gain: Difference,
+}
+
+impl NewNodes {
+    fn between(ours: &[Outcome], theirs: &[Outcome]) -> Option<NewNodes> {
+        let [ours, theirs] =
+            [ours, theirs].map(|all| Vec::from_iter(all.iter().copied().filter(|one| one.new.contains(&true))));
+        let queries = theirs.len();
+        let mrr = theirs.iter().map(|one| one.rank.recip()).sum::<f64>() / queries as f64;
+        (queries > 1).then(|| NewNodes { queries, mrr, gain: Difference::between(&ours, &theirs) })
+    }
 }
 
 /// Refuses an experiment that has no summaries to take away.
@@ -63,7 +88,9 @@ pub fn ablate(experiment: &Experiment, results: &Results, progress: &dyn Progres
     }
     let mut variants = Vec::new();
     let mut add = |name: &str, mrr, outcomes: &[Outcome]| {
-        variants.push(Variant { name: name.to_owned(), mrr, gain: Difference::between(&results.outcomes, outcomes) });
+        let (gain, new_nodes) =
+            (Difference::between(&results.outcomes, outcomes), NewNodes::between(&results.outcomes, outcomes));
+        variants.push(Variant { name: name.to_owned(), mrr, gain, new_nodes });
     };
     for (name, text, recipe) in plans {
         progress.note(&format!("Variant: {name}"));
@@ -76,23 +103,31 @@ pub fn ablate(experiment: &Experiment, results: &Results, progress: &dyn Progres
     let workspace = experiment.workspace.for_dataset(experiment.dataset)?;
     let report = workspace.summarizer()?.read(&experiment.dataset.graph, recipe)?.1;
     let calls = if recipe.writer == Writer::Extractive { 0 } else { report.planned };
-    Ok(Ablation { verdict: verdict(&variants), variants, calls, cost: report.total })
+    Ok(Ablation { verdict: verdict(&variants), caveat: recipe.caveat(), variants, calls, cost: report.total })
 }
 
 fn verdict(variants: &[Variant]) -> String {
     let Some((own, others)) = variants.split_last() else { return String::new() };
-    let free = others.iter().filter(|variant| FREE.contains(&&*variant.name));
-    let Some(rival) = free.min_by(|a, b| a.gain.low.total_cmp(&b.gain.low)) else { return String::new() };
-    let (subject, points) = (format!("The {} summaries", own.name), 100.0 * rival.gain.mean.abs());
-    match rival.gain {
+    let all = judge(&format!("The {} summaries", own.name), others, |variant| Some(variant.gain));
+    let new = judge("For new nodes, they", others, |variant| Some(variant.new_nodes?.gain));
+    Vec::from_iter(all.into_iter().chain(new)).join(" ")
+}
+
+/// A sentence on the gain over the free variant that is hardest to beat.
+fn judge(subject: &str, variants: &[Variant], gain: impl Fn(&Variant) -> Option<Difference>) -> Option<String> {
+    let free = variants.iter().filter(|variant| FREE.contains(&&*variant.name));
+    let gains = free.filter_map(|variant| Some((&variant.name, gain(variant)?)));
+    let (rival, gain) = gains.min_by(|a, b| a.1.low.total_cmp(&b.1.low))?;
+    let points = 100.0 * gain.mean.abs();
+    Some(match gain {
         Difference { low, .. } if low > 0.0 => {
-            format!("{subject} were worth it: they add {points:.1} MRR points over {}.", rival.name)
+            format!("{subject} were worth it: they add {points:.1} MRR points over {rival}.")
         }
         Difference { high, .. } if high < 0.0 => {
-            format!("{subject} were not worth it: {} is {points:.1} MRR points better.", rival.name)
+            format!("{subject} were not worth it: {rival} is {points:.1} MRR points better.")
         }
-        _ => format!("{subject} were not worth it: their difference from {} is within the noise.", rival.name),
-    }
+        _ => format!("{subject} were not worth it: their difference from {rival} is within the noise."),
+    })
 }
 
 #[cfg(test)]
@@ -105,6 +140,7 @@ mod tests {
             name: name.into(),
             mrr: 0.5,
             gain: Difference { mean: low + 0.01, low, high: low + 0.02 },
+            new_nodes: None,
         };
         let judged = |over_extractive| {
             verdict(&[variant("raw text", 0.05), variant("extractive", over_extractive), variant("llama", 0.0)])
@@ -112,6 +148,37 @@ mod tests {
         assert_eq!(judged(0.01), "The llama summaries were worth it: they add 2.0 MRR points over extractive.");
         assert!(
             judged(-0.01).contains("within the noise") && judged(-0.05).contains("extractive is 4.0 MRR points better")
+        );
+    }
+
+    #[test]
+    fn new_nodes_are_judged_on_their_own_events() {
+        let new = [[true, false], [false, false], [false, true], [true, true]];
+        let ranked = |ranks: [f64; 4]| {
+            let usual = Outcome {
+                rank: 0.0,
+                positive: 0.0,
+                negative: 0.0,
+                repeated: false,
+                inductive: false,
+                tail: false,
+                new: new[1],
+            };
+            [0, 1, 2, 3].map(|event| Outcome { rank: ranks[event], new: new[event], ..usual })
+        };
+        let (ours, theirs) = (ranked([1.0, 9.0, 1.0, 1.0]), ranked([2.0, 1.0, 4.0, 4.0]));
+        // The differences are ½, ¾ and ¾: their mean is ⅔, and its standard error 1/12.
+        let found = NewNodes::between(&ours, &theirs).unwrap();
+        assert_eq!((found.queries, found.mrr), (3, 1.0 / 3.0));
+        assert!((found.gain.low - (2.0 / 3.0 - 1.96 / 12.0)).abs() < 1e-12);
+        assert!(NewNodes::between(&ours[..2], &theirs[..2]).is_none());
+
+        let gain = Difference::between(&ours, &theirs);
+        let variants =
+            ["raw text", "llama"].map(|name| Variant { name: name.into(), mrr: 0.5, gain, new_nodes: Some(found) });
+        assert!(
+            verdict(&variants)
+                .ends_with("noise. For new nodes, they were worth it: they add 66.7 MRR points over raw text.")
         );
     }
 }

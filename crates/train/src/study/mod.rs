@@ -12,7 +12,7 @@ mod overview;
 mod prompt_eval;
 mod runner;
 
-pub use ablation::{Ablation, Variant, ablate, check_ablation};
+pub use ablation::{Ablation, NewNodes, Variant, ablate, check_ablation};
 pub use figures::{Figure, Outcomes};
 pub use grid::{Cell, Grid};
 pub use overview::Overview;

@@ -60,8 +60,13 @@ fn mean(vectors: &Vectors, texts: &[TextId]) -> Vec<f32> {
 }
 
 impl<'a> PromptEval<'a> {
-    /// Picks at most this many nodes of the dataset.
-    pub fn new(workspace: &'a Workspace, dataset: &'a Dataset, nodes: usize) -> Result<PromptEval<'a>> {
+    /// Picks at most this many nodes of the dataset. If they are `to_describe`, only those with a text will do.
+    pub fn new(
+        workspace: &'a Workspace,
+        dataset: &'a Dataset,
+        nodes: usize,
+        to_describe: bool,
+    ) -> Result<PromptEval<'a>> {
         let (graph, training) = (&dataset.graph, dataset.graph.through(default_training(dataset).end));
         ensure_argument!(graph.has_text(), "{} has no text to summarise", dataset.name);
         let mut busiest = Vec::from_iter(0..graph.nodes().len() as NodeId);
@@ -70,10 +75,16 @@ impl<'a> PromptEval<'a> {
             let history = training.history(node);
             let time = training.event(history[history.len().checked_sub(1)? / 2]).time;
             let later = &history[graph.through(time).history(node).len()..];
-            (!later.is_empty()).then(|| ((time, node), &later[..later.len().min(LATER)]))
+            let suits = !to_describe || !graph.through(time).node_text(node).trim().is_empty();
+            (suits && !later.is_empty()).then(|| ((time, node), &later[..later.len().min(LATER)]))
         };
         let (moments, later): (Vec<_>, _) = busiest.into_iter().filter_map(halve).take(nodes).unzip();
-        ensure!(!moments.is_empty(), "no node of {} has events at two times of the training period", dataset.name);
+        let text = if to_describe { "a text, and " } else { "" };
+        ensure!(
+            !moments.is_empty(),
+            "no node of {} has {text}events at two times of the training period",
+            dataset.name
+        );
         Ok(PromptEval { workspace, dataset, moments, later })
     }
 
