@@ -69,7 +69,11 @@ def main() -> None:
     arguments = parser.parse_args()
     folder, describing = arguments.folder, ["--llm", arguments.llm, "--prompt", "things", "--budget", "all"]
     folder.mkdir(parents=True, exist_ok=True)
-    rivals = {"extractive": ["--llm", "extractive"], "shuffled": [*describing, "--set", "summaries.control=shuffled"]}
+    rivals = {
+        "raw text": ["--set", "model.text=raw"],
+        "extractive": ["--llm", "extractive"],
+        "shuffled": [*describing, "--set", "summaries.control=shuffled"],
+    }
     folds = []
     for fold in arguments.folds:
         options, hidden = prepare(folder, fold)
