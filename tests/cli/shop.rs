@@ -164,6 +164,21 @@ fn an_explanation_adds_up_to_the_score_of_its_list() {
 }
 
 #[test]
+fn a_newcomers_list_is_explained_too() {
+    let (sandbox, _) = with_run();
+    for (list, link) in [
+        ("--with i20", "--source guest --destination i15 --with i20"),
+        ("--source guest", "--source guest --destination i15"),
+        ("--destination novel", "--source c7 --destination novel --for destinations"),
+    ] {
+        let why = sandbox.json(&format!("explain run {link} --allow-unknown"));
+        let rows = sandbox.json(&format!("predict run {list} --allow-unknown --top 100"));
+        assert_eq!(rows[why["rank"].as_u64().unwrap() as usize - 1]["score"], why["score"], "{link}");
+        assert_says(link, &format!("--source {} ", why["source"]["id"].as_str().unwrap()));
+    }
+}
+
+#[test]
 fn a_server_that_has_observed_answers_as_a_fresh_command_does() {
     let (sandbox, _) = with_run();
     let served = Served::start(&sandbox, "run");

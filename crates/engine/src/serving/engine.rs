@@ -441,9 +441,9 @@ impl Engine {
     }
 
     /// Why a link, from its source to its destination, scores as it does in the list of its `given` end. Of the
-    /// options it reads the time, the type, the text and the chosen destinations.
+    /// options it reads the time, the type, the text and the chosen destinations. Either node may be the [`NEWCOMER`].
     pub fn explain_for(&self, given: End, link: [NodeId; 2], options: &RankOptions) -> Result<Explanation> {
-        self.check_nodes(link.iter().chain(&options.with))?;
+        self.check_nodes(link.iter().filter(|&&node| node != NEWCOMER).chain(&options.with))?;
         if let Some(earlier) = self.fitted_before(options.at)? {
             return earlier.explain_for(given, link, options);
         }

@@ -6,7 +6,7 @@ use anyhow::Result;
 use cross_common::ensure_argument;
 use cross_data::{End, format_time};
 use cross_eval::sample;
-use cross_graph::{EventId, NodeId, Random, Time};
+use cross_graph::{EventId, NEWCOMER, NodeId, Random, Time};
 use cross_models::{AttentionTrace, Batch, Reason};
 use cross_nn::Pass;
 use cross_ranker::{Explained, node_name};
@@ -147,7 +147,7 @@ pub(super) fn explain_at(
         score,
         rank: ranked
             .iter()
-            .find(|found| (found.source, found.destination) == (Some(source), destination))
+            .find(|found| [found.source.unwrap_or(NEWCOMER), found.destination] == link)
             .map(|found| found.rank),
         typical_score,
         reasons,
@@ -157,7 +157,7 @@ pub(super) fn explain_at(
 
 fn party(snapshot: &Snapshot, node: NodeId, other: NodeId) -> Party {
     Party {
-        id: snapshot.dataset.id(node).to_owned(),
+        id: if node == NEWCOMER { String::new() } else { snapshot.dataset.id(node).to_owned() },
         text: snapshot.past().node_text(node).to_owned(),
         events: snapshot.past().history(node).len(),
         events_to_other: snapshot.past().between(node, other).iter().filter(|link| link.outgoing()).count(),

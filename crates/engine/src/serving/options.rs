@@ -4,8 +4,8 @@
 use anyhow::Result;
 use clap::{Args, builder::RangedU64ValueParser};
 use cross_common::{ensure_argument, invalid_argument, nearest, quote};
-use cross_data::{Dataset, End, RecordBatch, find_node, parse_time};
-use cross_graph::{EventType, NodeId, Time};
+use cross_data::{Dataset, End, RecordBatch, find_node, lookup_node, parse_time};
+use cross_graph::{EventType, NEWCOMER, NodeId, Time};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -37,6 +37,15 @@ pub(super) fn at_least_one() -> RangedU64ValueParser<usize> {
 pub(super) fn top_option(top: Option<usize>) -> Result<usize> {
     ensure_argument!(top != Some(0), "top must be at least 1");
     Ok(top.unwrap_or(DEFAULT_TOP))
+}
+
+/// The node of this id. If there is none, it is the [`NEWCOMER`] where that `is_allowed`, and else an error.
+pub(super) fn node_or_newcomer(dataset: &Dataset, id: &str, end: End, is_allowed: bool) -> Result<NodeId> {
+    if is_allowed {
+        Ok(lookup_node(&dataset.graph, id, end).unwrap_or(NEWCOMER))
+    } else {
+        find_node(&dataset.graph, id, end)
+    }
 }
 
 /// Reads the value of the option `type`. Letter case matters only where it tells two types apart.
@@ -93,13 +102,17 @@ pub struct ExplainOptions {
     #[serde(default, rename = "for")]
     #[arg(id = "for", long = "for", value_name = "END")]
     pub lists_for: Option<Among>,
+    /// Take an id that the dataset lacks for a newcomer. That also explains a basket's list without a source.
+    #[serde(default)]
+    #[arg(long)]
+    pub allow_unknown: bool,
 }
 
 impl ExplainOptions {
     /// The link's two nodes. It needs no engine, so a fault costs no embedding.
     pub fn ends(&self, dataset: &Dataset) -> Result<[NodeId; 2]> {
-        let graph = &dataset.graph;
-        Ok([find_node(graph, &self.source, End::Source)?, find_node(graph, &self.destination, End::Destination)?])
+        let find = |id, end| node_or_newcomer(dataset, id, end, self.allow_unknown);
+        Ok([find(&self.source, End::Source)?, find(&self.destination, End::Destination)?])
     }
 
     /// Why the link scores as it does.
@@ -112,7 +125,14 @@ impl ExplainOptions {
             with: self.with.iter().map(|id| find_node(&dataset.graph, id, End::Destination)).collect::<Result<_>>()?,
             ..RankOptions::top(1)
         };
-        engine.explain_for(self.lists_for.map_or(End::Source, Among::end), [source, destination], &options)
+        let given = self.lists_for.map_or(End::Source, Among::end);
+        let mut found = engine.explain_for(given, [source, destination], &options)?;
+        for (party, id) in [(&mut found.source, &self.source), (&mut found.destination, &self.destination)] {
+            if party.id.is_empty() {
+                party.id.clone_from(id);
+            }
+        }
+        Ok(found)
     }
 }
 

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Args;
 use cross_common::ensure_argument;
-use cross_data::{Candidates, Dataset, End, RecordBatch, find_node, lookup_node};
+use cross_data::{Candidates, Dataset, End, RecordBatch, lookup_node};
 use cross_eval::Task;
 use cross_graph::{NEWCOMER, NodeId};
 use schemars::JsonSchema;
@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::{
     conditions::Condition,
     engine::Engine,
-    options::{at_least_one, time_option, top_option, type_option},
+    options::{at_least_one, node_or_newcomer, time_option, top_option, type_option},
     ranking::{RankOptions, Ranking},
     spelling::{Word, Words, optional_word, optional_words, words},
     tables::{class_table, ranking_table, type_table},
@@ -106,11 +106,7 @@ impl PredictOptions {
     }
 
     fn nodes(&self, dataset: &Dataset, ids: &[String], end: End, may_be_unknown: bool) -> Result<Vec<NodeId>> {
-        let find = |id: &String| match may_be_unknown || self.allow_unknown {
-            true => Ok(lookup_node(&dataset.graph, id, end).unwrap_or(NEWCOMER)),
-            false => find_node(&dataset.graph, id, end),
-        };
-        ids.iter().map(find).collect()
+        ids.iter().map(|id| node_or_newcomer(dataset, id, end, may_be_unknown || self.allow_unknown)).collect()
     }
 
     /// The nodes that each get a list, and what to look for. It needs no engine, so a fault costs no embedding.

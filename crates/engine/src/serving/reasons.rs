@@ -47,10 +47,13 @@ pub(super) fn of_source<'a>(
     let (past, mut scorer) = (snapshot.past(), snapshot.scorer()?);
     let query = query_of(source, past, options);
     let model = link_scores(&mut scorer, &[(&query, &candidates)], |_| query.is_draft())?.remove(0);
-    let asked = [cross_models::Query { past, source, candidates: candidates.clone() }];
-    let mut reasons = scorer.model.reasons(&scorer.batch(Pass::inference(scorer.device), &asked))?;
-    let rest = if reasons.is_empty() { WHOLE_MODEL } else { ENCODER };
-    add_rest(&mut reasons, rest, &model.scores);
+    let mut reasons = Vec::new();
+    if query.source.is_some() {
+        let asked = [cross_models::Query { past, source, candidates: candidates.clone() }];
+        reasons = scorer.model.reasons(&scorer.batch(Pass::inference(scorer.device), &asked))?;
+        let rest = if reasons.is_empty() { WHOLE_MODEL } else { ENCODER };
+        add_rest(&mut reasons, rest, &model.scores);
+    }
     if !query.is_draft() && query.event_type.is_none() {
         let (score, typical_score) = (model.scores[0], typical(&model.scores));
         return Ok(Division { score, typical_score, reasons, type_detail: String::new() });

@@ -136,13 +136,14 @@ class Model:
         type: Id | None = None,
         with_: Id | Iterable[Id] | None = None,
         for_: str | None = None,
+        allow_unknown: bool = False,
     ) -> Json:
         """Why a link scores as it does: its `reasons`, and a `timeline` of events and summaries.
 
-        `type` and `with_` are as for `predict`. With `for_="destinations"`, it is the destination's list's score.
+        The options are as for `predict`. With `for_="destinations"`, the score is that in the list of sources.
         """
         link = {"source": source, "destination": destination}
-        options = as_json(link | {"at": at, "type": type, "with": with_, "for": for_})
+        options = as_json(link | {"at": at, "type": type, "with": with_, "for": for_, "allow_unknown": allow_unknown})
         return _loads(self._engine.explain(options, self._place.reporter()))
 
     def search(self, words: str, *, top: int | None = None, at: Time | None = None, among: str | None = None) -> Table:
