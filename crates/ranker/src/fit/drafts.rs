@@ -183,9 +183,6 @@ fn ways_to_continue<'a>(message: &Message, graph: &'a Graph, sampler: &ExampleSa
 fn list(mut draft: PreparedQuery, example: &Example, model: &Normalised, was_trained_on: bool) -> OddsList {
     let (chosen, all) = (draft.query.chosen.len(), example.candidates.len());
     let model = &model.part(chosen..all);
-    OddsList {
-        rows: HeadRows::of_draft(&mut draft, &example.candidates[chosen..], model, was_trained_on),
-        positives: example.positives - chosen,
-        weights: example.weights[chosen..].to_vec(),
-    }
+    let rows = HeadRows::of_draft(&mut draft, &example.candidates[chosen..], model, was_trained_on);
+    OddsList::new(&rows, example.positives - chosen, example.weights[chosen..].to_vec())
 }

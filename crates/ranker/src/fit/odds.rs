@@ -25,6 +25,11 @@ impl List for OddsList {
 }
 
 impl OddsList {
+    /// Copies the rows, since a pooled buffer may be twice as large as they are, and many lists are kept.
+    pub fn new(rows: &HeadRows, positives: usize, weights: Vec<f32>) -> OddsList {
+        OddsList { rows: rows.clone(), positives, weights }
+    }
+
     /// The loss, given the head's corrections, which are replaced by its gradient. Each true candidate competes with
     /// all the wrong ones in a softmax, and each candidate is also classified on its own.
     fn loss(&self, corrections: &mut [f32]) -> f32 {

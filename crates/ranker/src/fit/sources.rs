@@ -115,7 +115,7 @@ impl Window<'_> {
         candidates.extend(others.filter(|&source| is_wrong(source) && likely.binary_search(&source).is_err()));
         weights.resize(candidates.len(), (self.sources.len() as f32 / DRAWN as f32).max(1.0));
         let positives = positives.filter(|_| !candidates.is_empty())?;
-        Some(OddsList { rows: HeadRows::new(&mut prepared, &candidates, 0), positives, weights })
+        Some(OddsList::new(&HeadRows::new(&mut prepared, &candidates, 0), positives, weights))
     }
 }
 

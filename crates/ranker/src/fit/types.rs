@@ -55,7 +55,8 @@ impl TypeHead {
             let mut rows = HeadRows::new(&mut prepared, &types, 0);
             let stands_for = (rest.len() as f32 / DRAWN as f32).max(1.0).ln();
             rows.offsets[1 + likely.len()..].iter_mut().for_each(|offset| *offset += stands_for);
-            Some(TypeList(rows))
+            // A copy has no spare room, which a pooled buffer has.
+            Some(TypeList(rows.clone()))
         };
         let lists: Vec<_> = sample(late, EVENTS, &mut Random::new(seed)).into_par_iter().filter_map(list).collect();
         head.scorer.fit(

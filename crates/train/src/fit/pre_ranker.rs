@@ -121,8 +121,9 @@ fn pools(pre_ranker: &PreRanker, run: &Run, dataset: &Dataset, prepared: &Prepar
             let mut prepared = pre_ranker.scorer.prepare(Query::of(source, past), context);
             let mut nodes = pool(&prepared, context, TOP);
             nodes.retain(|&node| node != source);
+            // A copy has no spare room, which a pooled buffer has.
             let (features, is_new) =
-                (prepared.rows(&nodes, 0), nodes.iter().map(|&node| !past.has_met(source, node)).collect());
+                (prepared.rows(&nodes, 0).clone(), nodes.iter().map(|&node| !past.has_met(source, node)).collect());
             let pool = Pool { source: prepared.shared(), features, scores: Vec::new(), is_new, leaders: Vec::new() };
             (Request { source, time: past.now(), candidates: nodes }, pool)
         };
