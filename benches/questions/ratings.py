@@ -32,7 +32,8 @@ def main() -> None:
         cross("train", "--dataset", name, "--out", folder / name, "--overwrite", *training, *home)
 
     # The periods start at the first test event of any type, so the two runs' lists are for the same times.
-    replay, lists = ["--every=1d", "--new-only", *home], folder / "untyped.csv"
+    replay: list[str | Path] = ["--every=1d", "--new-only", *home]
+    lists = folder / "untyped.csv"
     cross("backtest", folder / "untyped", *replay, "--out", lists, "--overwrite")
     results = cross("backtest", folder / "typed", *replay, "--type=liked", "--compare", lists)
     print(json.dumps({"lists": results["lists"], "methods": results["methods"]}, indent=2))
