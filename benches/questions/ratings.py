@@ -26,7 +26,7 @@ def main() -> None:
     ratings["verdict"] = np.where(ratings.pop("rating") >= 4, "liked", "other")
     ratings.to_csv(folder / "ratings.csv", index=False)
     home = ["--home", folder / "home"]
-    films = ["--destination-nodes", raw / "movies.csv", "--node-text=title", "--node-text=genres"]
+    films: list[str | Path] = ["--destination-nodes", raw / "movies.csv", "--node-text=title", "--node-text=genres"]
     for name, options in {"typed": ["--type=verdict"], "untyped": []}.items():
         cross("data", "import", folder / "ratings.csv", "--name", name, "--replace", *films, *options, *home)
         cross("train", "--dataset", name, "--out", folder / name, "--overwrite", *training, *home)
