@@ -39,6 +39,7 @@ def prepare(folder: Path, fold: int) -> tuple[list[str], pd.DataFrame]:
     # A quantile that fell on the first hidden rating would take them all, as they share one time.
     known = (len(ratings) - is_hidden.sum() - 1) / len(ratings)
     split = ["--set", f"protocol.training_end={TRAINING * known}", "--set", f"protocol.validation_end={known}"]
+    split += ["--set", "train.hidden_histories=0.1"]
     return ["--dataset", name, "--seed", str(fold), *split], ratings[is_hidden]
 
 

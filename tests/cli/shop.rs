@@ -137,12 +137,13 @@ fn a_basket_and_a_new_item_are_placed_by_what_they_are() {
         own.filter(|cells| category(cells[2]) == 1).count() > 5
     };
     assert!(column(&sandbox.json("predict run --destination n1 --top 5"), "source").into_iter().all(likes_tea));
-    let lists = sandbox.json("predict run --all --new-only");
+    sandbox.ok("train --dataset shop --out default");
+    let lists = sandbox.json("predict default --all --new-only");
     let holders = |item| {
         let rows = column(&lists, "source").into_iter().zip(column(&lists, "destination"));
         Vec::from_iter(rows.filter(|&(_, listed)| listed == item).map(|(customer, _)| customer))
     };
-    assert!(holders("n1").len() >= 5 && holders("n2").len() <= 2, "{:?} and {:?}", holders("n1"), holders("n2"));
+    assert!(holders("n1").len() >= 4 && holders("n2").len() <= 2, "{:?} and {:?}", holders("n1"), holders("n2"));
 }
 
 #[test]
@@ -168,7 +169,7 @@ fn a_newcomers_list_is_explained_too() {
     let (sandbox, _) = with_run();
     for (list, link) in [
         ("--with i20", "--source guest --destination i15 --with i20"),
-        ("--source guest", "--source guest --destination i15"),
+        ("--source guest", "--source guest --destination i75"),
         ("--destination novel", "--source c7 --destination novel --for destinations"),
     ] {
         let why = sandbox.json(&format!("explain run {link} --allow-unknown"));

@@ -15,6 +15,7 @@ mod mentions;
 mod nearby;
 mod neighbours;
 mod popularity;
+mod rare_words;
 mod session;
 mod similar_messages;
 mod transitions;
@@ -41,6 +42,7 @@ static BUILT_IN: &[&FeatureGroup] = &[
     &dense::OF_CHAINS,
     &popularity::GROUP,
     &nearby::GROUP,
+    &rare_words::GROUP,
     &draft::GROUP,
     &similar_messages::GROUP,
     &mentions::GROUP,

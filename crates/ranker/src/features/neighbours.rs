@@ -15,7 +15,7 @@ const AROUND: usize = 12;
 pub(super) type Neighbours = Vec<(NodeId, f32)>;
 
 /// At most `count` of the nodes but `own`. A tie at the cut is dropped whole, since ids differ between engines.
-fn nearest(own: NodeId, likeness: impl Iterator<Item = (NodeId, f32)>, count: usize) -> Neighbours {
+pub(super) fn nearest(own: NodeId, likeness: impl Iterator<Item = (NodeId, f32)>, count: usize) -> Neighbours {
     let mut best = top_k(likeness.filter(|&(node, likeness)| node != own && likeness > 0.0), count + 1);
     let cut = best.get(count).map_or(0.0, |&(_, likeness)| likeness);
     best.retain(|&(_, likeness)| likeness > cut);

@@ -3,7 +3,7 @@
 use cross_graph::{NodeId, Past, TextId, lexical::Term};
 use cross_models::{Tally, TextKind, TextVectors};
 
-use super::TermIndex;
+use super::{Posting, TermIndex};
 
 /// A term that more nodes than this have says too little to be worth its postings.
 const COMMON: usize = 5000;
@@ -34,11 +34,16 @@ impl NodeWords {
         self
     }
 
+    /// The nodes that have a term, or none if there are more than `most`.
+    pub fn postings(&self, term: Term, most: usize) -> &[Posting] {
+        Some(self.index.postings(term)).filter(|all| all.len() <= most).unwrap_or_default()
+    }
+
     /// The cosine of a TF-IDF vector with the text of each node that shares a term with it.
     pub fn cosines(&self, terms: &[(Term, f32)]) -> Tally<NodeId, f32> {
         let mut cosines = Tally::<NodeId, f32>::default();
         for &(term, weight) in terms {
-            let postings = Some(self.index.postings(term)).filter(|all| all.len() <= COMMON).unwrap_or_default();
+            let postings = self.postings(term, COMMON);
             let mut sums = cosines.reserve(postings.len());
             postings.iter().for_each(|posting| *sums.at(posting.document) += weight * posting.weight);
         }
