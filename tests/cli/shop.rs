@@ -167,13 +167,14 @@ fn an_explanation_adds_up_to_the_score_of_its_list() {
 #[test]
 fn a_newcomers_list_is_explained_too() {
     let (sandbox, _) = with_run();
-    for (list, link) in [
-        ("--with i20", "--source guest --destination i15 --with i20"),
-        ("--source guest", "--source guest --destination i75"),
-        ("--destination novel", "--source c7 --destination novel --for destinations"),
+    for (list, link, listed) in [
+        ("--with i20", "--source guest --with i20", "destination"),
+        ("--source guest", "--source guest", "destination"),
+        ("--destination novel", "--destination novel --for destinations", "source"),
     ] {
-        let why = sandbox.json(&format!("explain run {link} --allow-unknown"));
         let rows = sandbox.json(&format!("predict run {list} --allow-unknown --top 100"));
+        let link = &format!("{link} --{listed} {} ", rows[6][listed].as_str().unwrap());
+        let why = sandbox.json(&format!("explain run {link}--allow-unknown"));
         assert_eq!(rows[why["rank"].as_u64().unwrap() as usize - 1]["score"], why["score"], "{link}");
         assert_says(link, &format!("--source {} ", why["source"]["id"].as_str().unwrap()));
     }
