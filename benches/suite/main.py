@@ -12,6 +12,7 @@ from suite import (
     embed,
     engine,
     first_answer,
+    forecast,
     growth,
     link,
     report,
@@ -35,6 +36,8 @@ BENCHMARKS: dict[str, Callable[[Bench], list[Result]]] = {
     "threads": link.threads,
     "default-vs-epoch": link.default_against_epoch,
     "first-answer": first_answer.run,
+    "forecast": forecast.run,
+    "forecast-million": forecast.at_scale,
     "top-k": engine.top_k,
     "predict-all": engine.predict_all,
     "top-k-recall": engine.recall,
@@ -48,12 +51,12 @@ BENCHMARKS: dict[str, Callable[[Bench], list[Result]]] = {
     "scale": scale.run,
 }
 #: Run only when named.
-SLOW = ["trees", "scale"]
+SLOW = ["trees", "scale", "forecast-million"]
 
 ENVIRONMENT = """\
 environment:
   CROSS_DATA_DIR    the folder that holds icews14, enron, uci, movielens_small, amazon_instruments,
-                    online_retail and published
+                    wikipedia, online_retail and published
   CROSS_BENCH_ENV   a Python environment that already has benches/requirements.txt
   CROSS_BENCH_HOME  the workspace to use, in place of one under target/
 """

@@ -9,6 +9,7 @@ mod app;
 mod call;
 mod commands;
 mod examples;
+mod forecasts;
 mod progress;
 mod protocol_args;
 mod results;

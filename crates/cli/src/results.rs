@@ -5,7 +5,7 @@ use cross_eval::{ByDegree, ClassMetrics, Difference, History, Metrics, Scored, S
 use cross_report::{Table, count, printable};
 use cross_train::{Results, TaskResults, TypeResults};
 
-use crate::app::App;
+use crate::{app::App, forecasts};
 
 const HEADS: &str = "- heads (degree above 5)";
 const TAILS: &str = "- tails";
@@ -18,6 +18,7 @@ pub fn print(measured: &TaskResults, app: &App) -> Result<()> {
         TaskResults::Links(results) => page(results, links(results)),
         TaskResults::Classes(results) => page(results, classes(results)),
         TaskResults::Texts(results) => page(results, texts(results)),
+        TaskResults::Forecasts(results) => forecasts::page(results),
     }))
 }
 

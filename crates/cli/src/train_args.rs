@@ -11,6 +11,7 @@ use cross_train::Experiment;
 
 use crate::{
     app::App,
+    forecasts::ForecastArgs,
     protocol_args::ProtocolArgs,
     summary_args::{self, SummaryArgs},
 };
@@ -29,9 +30,11 @@ pub struct TrainArgs {
     /// A config preset, such as `paper`, or a file; may be repeated
     #[arg(long)]
     config: Vec<String>,
-    /// What to predict: links, the label of an event's node, its own label, or its text [default: link]
-    #[arg(long, value_parser = ["link", "node", "edge", "edge-text"])]
+    /// What to predict: links, the label of an event's node, its own label, its text, or what each node will do [default: link]
+    #[arg(long, value_parser = ["link", "node", "edge", "edge-text", "forecast"])]
     task: Option<String>,
+    #[command(flatten)]
+    forecast: ForecastArgs,
     #[command(flatten)]
     protocol: ProtocolArgs,
     /// Let a query carry the event's own text and its chosen destinations, for `predict --text` and `--with`
@@ -65,6 +68,7 @@ impl TrainArgs {
                 .into_iter()
                 .chain(seed)
                 .chain(task)
+                .chain(self.forecast.flags())
                 .chain(self.query_text.then(|| "protocol.query_text=true".to_owned()))
                 .chain(self.protocol.flags())
                 .chain(app.sets.iter().cloned())
@@ -97,6 +101,12 @@ pub fn name_next_step(experiment: &Experiment, run: &Path, app: &App) {
     let (config, graph) = (&experiment.config, &experiment.dataset.graph);
     let run = run.to_string_lossy();
     let run = shlex::try_quote(&run).unwrap_or_default();
+    if config.task == Task::Forecast {
+        return app.note(format!(
+            "Next: `cross predict {run} --all` forecasts for every node, from a second fit on all the data, and \
+             `cross explain {run} --source ID` says why."
+        ));
+    }
     if config.model.family().is_some() {
         let answers =
             if config.task == Task::Link { "lists each node's likeliest links" } else { "classifies each node" };
@@ -126,5 +136,5 @@ pub fn announce(experiment: &Experiment, app: &App) {
         app.note("The latest summaries read the future, so they are passed over. To use them, name their `schedule`.");
     }
     let asked = experiment.questions.as_ref().map(|recipe| format!(", asking {}", recipe.label())).unwrap_or_default();
-    app.note(format!("Model: {}{asked}", experiment.config.model.label()));
+    app.note(format!("Model: {}{asked}", experiment.config.label()));
 }

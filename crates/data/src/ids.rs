@@ -16,7 +16,7 @@ pub const MAX_ID_BYTES: usize = 4096;
 pub(crate) const EXACT_FLOATS: i64 = 1 << 53;
 
 /// One end of an event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum End {
     /// Who acts.

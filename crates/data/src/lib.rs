@@ -85,4 +85,4 @@ pub use negatives::GivenNegatives;
 pub use read::queries::Pair;
 pub use store::Totals;
 pub use table::{Decimal, FileOptions, MAX_CELL_BYTES, MAX_COLUMNS, MAX_ROW_BYTES};
-pub use time::{DateOrder, TimeUnit, format_time, parse_span, parse_time};
+pub use time::{DateOrder, TimeUnit, format_span, format_time, parse_span, parse_time};

@@ -14,11 +14,13 @@ pub enum Task {
     Edge,
     /// The text of an event, from its two ends.
     EdgeText,
+    /// What each node will do within a horizon.
+    Forecast,
 }
 
 impl Task {
     /// Its name in a config.
     pub fn name(self) -> &'static str {
-        ["link", "node", "edge", "edge-text"][self as usize]
+        ["link", "node", "edge", "edge-text", "forecast"][self as usize]
     }
 }

@@ -4,7 +4,7 @@ use cross_data::{Dataset, format_time};
 use cross_graph::{EventId, Link, NodeId, Past};
 use cross_models::Reason;
 
-use crate::find_group;
+use crate::{Outlook, find_group};
 
 /// The characters of a node's text that follow its id.
 const NAME_CHARS: usize = 60;
@@ -22,6 +22,8 @@ pub struct Explained<'a> {
     pub destination: NodeId,
     /// The destinations that the event has already.
     pub chosen: &'a [NodeId],
+    /// What is counted, if a forecast is explained. Its node is then both ends of the pair.
+    pub outlook: Option<Outlook>,
 }
 
 /// What the past holds of one kind of evidence.
@@ -42,7 +44,12 @@ impl From<String> for Support {
 impl<'a> Explained<'a> {
     /// The pair of a source and a destination at `past.now()`.
     pub fn new(dataset: &'a Dataset, past: Past<'a>, [source, destination]: [NodeId; 2]) -> Explained<'a> {
-        Explained { dataset, past, source, destination, chosen: &[] }
+        Explained { dataset, past, source, destination, chosen: &[], outlook: None }
+    }
+
+    /// A node whose forecast is being explained.
+    pub fn ahead(dataset: &'a Dataset, past: Past<'a>, node: NodeId, outlook: Outlook) -> Explained<'a> {
+        Explained { outlook: Some(outlook), ..Explained::new(dataset, past, [node; 2]) }
     }
 
     /// The pair as part of a basket or a session that has these destinations already.

@@ -2,7 +2,7 @@
 
 use std::{ops::Range, slice::ChunksExactMut};
 
-use cross_graph::NodeId;
+use cross_graph::{NodeId, Random};
 
 use crate::{Context, Explained, Query, Support};
 
@@ -48,6 +48,8 @@ pub enum Role {
     Sources,
     /// The head that tells an event's type. Its queries may have either end or both, and its candidates are types.
     Types,
+    /// The forecaster. Its queries have an outlook and no end, and its candidates are the nodes to forecast.
+    Forecast,
 }
 
 /// Consecutive columns that an explanation shows as one reason.
@@ -87,6 +89,18 @@ pub trait Features: Send {
     fn objection(&self, _: NodeId) -> Option<&'static str> {
         None
     }
+
+    /// Notes a candidate's words and categories, of which there are too many for columns. Only a forecaster reads them,
+    /// and it credits them to the group's last kind.
+    fn traits(&self, _: NodeId, _: Note) {}
+}
+
+/// What takes a trait: a number that stands for it, its strength of about 1 at most, and what says it in words.
+pub type Note<'a> = &'a mut dyn FnMut(u32, f32, &dyn Fn() -> String);
+
+/// The number that stands for a name as a trait. The `salt` tells the columns of a group apart.
+pub(crate) fn key(salt: u64, name: &str) -> u32 {
+    Random::named(salt, name).bits() as u32
 }
 
 /// A group's columns of one row, which are written from left to right. They start as 0.

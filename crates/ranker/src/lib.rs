@@ -4,6 +4,7 @@
 //! for each candidate, may suggest candidates, and states the facts behind its numbers. One kind of small network weighs
 //! any list of groups: the evidence of the model that [`build`] makes, the [`PreRanker`] that cuts a short list, and the
 //! [`Heads`] that read a query's text or basket, rank sources and tell types. The [`Ranker`] takes a query through them.
+//! A [`Forecaster`] reads groups too, for what each node will do within a horizon.
 //!
 //! ```
 //! let group = cross_ranker::find_group("transitions").unwrap();
@@ -16,6 +17,7 @@ mod calibrate;
 mod explain;
 mod features;
 mod fit;
+mod forecast;
 mod group;
 mod heads;
 mod index;
@@ -32,7 +34,10 @@ pub use calibrate::{Calibration, Example, ExampleSampler, probability_of};
 pub use explain::{Explained, Support, node_name, short};
 pub use features::{find_group, groups, register_group};
 pub use fit::{Fitting, List, Schedule};
-pub use group::{FeatureGroup, Features, Kind, Role, Row, Rows};
+pub use forecast::{
+    Amount, Forecast, Forecaster, Forecasting, Outcome, Outlook, Periods, Plain, Population, Question, Rule, Validation,
+};
+pub use group::{FeatureGroup, Features, Kind, Note, Role, Row, Rows};
 pub use heads::{DraftHead, Heads, SourceHead, TypeHead};
 pub use index::{Catalogue, MessageIndex, Posting, TermIndex, rarity};
 pub use message::Message;

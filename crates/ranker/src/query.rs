@@ -3,7 +3,7 @@
 use cross_graph::{EventType, NodeId, Past};
 use cross_models::{Facts, Inputs, ModelConfig, NodeCache};
 
-use crate::{Catalogue, MessageIndex};
+use crate::{Catalogue, MessageIndex, Outlook};
 
 /// The most chosen destinations that are compared with the candidates.
 pub(crate) const CHOSEN: usize = 12;
@@ -26,17 +26,28 @@ pub struct Query<'a> {
     pub text: Option<&'a str>,
     /// The destinations that the event has already.
     pub chosen: Vec<NodeId>,
+    /// What is counted, if the query is for a forecast.
+    pub outlook: Option<Outlook>,
 }
 
 impl<'a> Query<'a> {
     /// The query for a source's next destination.
     pub fn of(source: NodeId, past: Past<'a>) -> Query<'a> {
-        Query { past, source: Some(source), destination: None, event_type: None, text: None, chosen: Vec::new() }
+        Query { source: Some(source), ..Query::at(past) }
+    }
+
+    fn at(past: Past<'a>) -> Query<'a> {
+        Query { past, source: None, destination: None, event_type: None, text: None, chosen: Vec::new(), outlook: None }
+    }
+
+    /// The query for what nodes will do within a horizon.
+    pub fn ahead(outlook: Outlook, past: Past<'a>) -> Query<'a> {
+        Query { outlook: Some(outlook), ..Query::at(past) }
     }
 
     /// The query for a destination's next sources.
     pub fn to(destination: NodeId, past: Past<'a>) -> Query<'a> {
-        Query { source: None, destination: Some(destination), ..Query::of(destination, past) }
+        Query { destination: Some(destination), ..Query::at(past) }
     }
 
     /// Whether it holds a text or chosen destinations, which takes a [`DraftHead`](crate::DraftHead) to read.

@@ -15,6 +15,11 @@ use crate::{Context, DIVERGED, FeatureGroup, Features, Kind, Query, Role, Row, R
 /// Named tensors, as a safetensors file holds them.
 pub type Tensors = HashMap<String, Tensor>;
 
+/// The tensors whose names start with `prefix`, under the rest of their names.
+pub(crate) fn under(prefix: &str, tensors: &Tensors) -> Tensors {
+    tensors.iter().filter_map(|(name, own)| Some((name.strip_prefix(prefix)?.to_owned(), own.clone()))).collect()
+}
+
 /// The name of the stored list of groups.
 const GROUPS: &str = "groups";
 
@@ -33,6 +38,11 @@ impl<'a> PreparedQuery<'a> {
 
     fn features(&self) -> impl DoubleEndedIterator<Item = &(dyn Features + 'a)> {
         self.groups.iter().filter_map(|(_, features)| features.as_deref())
+    }
+
+    /// Each group as it was prepared; `None` for one that has nothing to read.
+    pub(crate) fn each(&self) -> impl Iterator<Item = Option<&(dyn Features + 'a)>> {
+        self.groups.iter().map(|(_, features)| features.as_deref())
     }
 
     /// The columns that all candidates share.
@@ -63,7 +73,7 @@ impl<'a> PreparedQuery<'a> {
         let mut columns = 0..lead;
         for (group, features) in &mut self.groups {
             columns = columns.end..columns.end + group.columns();
-            if let Some(features) = features {
+            if let Some(features) = features.as_mut().filter(|_| !columns.is_empty()) {
                 features.describe(candidates, Rows { rows: rows.chunks_exact_mut(width), columns: columns.clone() });
             }
         }

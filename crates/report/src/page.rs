@@ -14,7 +14,7 @@ fn environment() -> Environment<'static> {
     environment.add_filter("line", |text: &str, max_chars: usize| one_line(text, max_chars));
     environment.add_filter("heading", |key: &str| {
         let word = |word: &str| {
-            if ["mrr", "ap", "auc", "f1", "l"].contains(&word) { word.to_uppercase() } else { word.to_owned() }
+            if ["mrr", "ap", "auc", "ece", "f1", "l"].contains(&word) { word.to_uppercase() } else { word.to_owned() }
         };
         Vec::from_iter(key.replace("hits_at_", "Hits@").split(['_', '.']).map(word)).join(" ")
     });

@@ -16,6 +16,8 @@ use crate::error::Refusal;
 pub(crate) const BODY_BYTES: usize = 1 << 20;
 pub(crate) const TOP: usize = 1000;
 pub(crate) const SOURCES: usize = 100;
+/// The nodes of a dataset whose forecasts one request may ask for at once.
+pub(crate) const FORECASTS: usize = 200_000;
 pub(crate) const CANDIDATES: usize = 10_000;
 pub(crate) const EVENTS: usize = 10_000;
 /// The longest draft, and the longest words of a search.

@@ -1,7 +1,7 @@
 //! The OpenAPI description of the routes, which is derived from the types that they read and write.
 
 use cross_engine::{
-    EngineInfo, EventRow, ExplainOptions, Explanation, NodeOptions, Observed, PredictOptions, Profile, SearchOptions,
+    EngineInfo, EventRow, ExplainOptions, Explained, NodeOptions, Observed, PredictOptions, Profile, SearchOptions,
     SimilarOptions, SurprisesOptions,
 };
 use schemars::{JsonSchema, generate::SchemaSettings};
@@ -22,7 +22,8 @@ const ERRORS: [(&str, &str); 8] = [
 
 /// The columns of the answers that are tables, which have no type of their own.
 const PREDICTION: &str = "source:string? destination time score:number probability:number? rank:integer new:boolean \
-                          cold_start:boolean source_text destination_text query_text:boolean type until";
+                          cold_start:boolean source_text destination_text query_text:boolean type until \
+                          id count:number count_low:number count_high:number sum:number sum_low:number sum_high:number text";
 const HIT: &str = "id kind score:number why text";
 const SURPRISE: &str =
     "source destination time probability:number score:number why text source_text destination_text query_text:boolean";
@@ -51,7 +52,6 @@ fn options<T: JsonSchema>() -> Option<Value> {
         ("words", "maxLength", limits::TEXT_BYTES),
     ];
     if let Some(keys) = options.get_mut("properties").and_then(Value::as_object_mut) {
-        keys.shift_remove("all");
         for (key, bound, limit) in limited {
             keys.entry(key).and_modify(|option| option[bound] = limit.into());
         }
@@ -89,11 +89,16 @@ pub(crate) fn description() -> Value {
     let routes = [
         (
             "predict",
-            "A source's next destinations, a destination's sources, or a pair's type",
+            "A source's next destinations, a destination's sources, a pair's type, or a node's forecast",
             options::<PredictOptions>(),
             table(PREDICTION),
         ),
-        ("explain", "Why a link scores as it does", options::<ExplainOptions>(), answer::<Explanation>()),
+        (
+            "explain",
+            "Why a link scores as it does, or a node has its forecast",
+            options::<ExplainOptions>(),
+            answer::<Explained>(),
+        ),
         ("search", "The nodes that are about some words", options::<SearchOptions>(), table(HIT)),
         ("similar", "The nodes most like this one", options::<SimilarOptions>(), table(HIT)),
         ("surprises", "The events that were expected least", options::<SurprisesOptions>(), table(SURPRISE)),

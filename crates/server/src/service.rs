@@ -83,6 +83,7 @@ fn rows(table: &RecordBatch) -> Answer {
 /// Whether a prediction may take many times as long as one source's top 10 at the engine's own time.
 pub(crate) fn is_long(options: &PredictOptions) -> bool {
     options.exhaustive
+        || options.all
         || options.at.is_some()
         || options.asked().len() > 1
         || options.exclude.len() > QUICK_CANDIDATES
@@ -147,7 +148,6 @@ impl Service {
     /// The answer, and the number of candidates that are left out because the dataset lacks them.
     pub fn predict(&self, options: PredictOptions) -> Result<(Vec<u8>, usize), Refusal> {
         let ask = || {
-            ensure_argument!(!options.all, "a request names its sources: for all of them, use `cross predict --all`");
             at_most("top", options.top.unwrap_or(0), limits::TOP)?;
             at_most("the number of sources", options.source.len(), limits::SOURCES)?;
             at_most("the number of destinations", options.destination.len(), limits::SOURCES)?;
@@ -161,6 +161,14 @@ impl Service {
                 limits::TEXT_BYTES,
             )?;
             let question = |engine: &Engine| {
+                if options.all {
+                    ensure_argument!(
+                        engine.run().forecaster().is_some(),
+                        "a request names its sources: for all of them, use `cross predict --all`"
+                    );
+                    let most = options.top.unwrap_or(engine.dataset().graph.nodes().len());
+                    at_most("without `top`, the number of nodes", most, limits::FORECASTS)?;
+                }
                 let unknown = options.known_candidates(engine.dataset())?.map_or(0, |found| found.unknown.len());
                 Ok((options.answer(engine)?, unknown))
             };

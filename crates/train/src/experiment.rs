@@ -14,6 +14,7 @@ use cross_eval::{Breakdown, Evaluator, LabelSet, LinkEvaluation, NegativeSampler
 use cross_graph::{Event, NO_LABEL, Texts};
 use cross_models::{Facts, Model};
 use cross_nn::Weights;
+use cross_ranker::Periods;
 use cross_text::{Recipe, SetStatus, Training};
 
 use crate::{
@@ -22,6 +23,7 @@ use crate::{
         ClassifierTraining, Epoch, EpochRunner, LinkObjective, LinkTraining, Teacher, Trainer, VALIDATED, fit_heads,
         fit_pre_ranker,
     },
+    forecast,
     static_graph::{evaluate_static, fit_static, prepare_static},
 };
 
@@ -92,7 +94,12 @@ impl Setup {
 
 impl<'a> Experiment<'a> {
     /// An experiment with the summaries that `config` asks for, or else the dataset's latest, or else extractive ones.
+    /// A forecast reads no extracts unless it is asked to, since it reads the texts that they come from.
     pub fn new(workspace: &'a Workspace, dataset: &'a Dataset, config: Config) -> Result<Experiment<'a>> {
+        if config.task == Task::Forecast && !forecast::has_summaries(workspace, dataset, &config)? {
+            split_of(&config, dataset)?;
+            return Ok(Experiment { workspace, dataset, config, recipe: None, questions: None });
+        }
         Experiment::with_recipe(workspace, dataset, config, Summaries::training_recipe)
     }
 
@@ -113,7 +120,7 @@ impl<'a> Experiment<'a> {
              train without it. Importing the files again without `text` makes those texts the destinations' own",
             dataset.name
         );
-        let split = config.protocol.split(dataset)?;
+        let split = split_of(&config, dataset)?;
         let is_long = config.protocol.name == "default" && split.test(&dataset.graph).len() > WHOLE_TEST;
         if is_long && config.task == Task::Link {
             config.protocol.test_queries.get_or_insert(SAMPLED_TEST);
@@ -144,7 +151,7 @@ impl<'a> Experiment<'a> {
     }
 
     pub(crate) fn manifest(&self) -> Result<Manifest> {
-        let split = self.config.protocol.split(self.dataset)?;
+        let split = split_of(&self.config, self.dataset)?;
         Ok(Manifest::new(self.dataset, split, self.recipe.clone(), self.questions.clone()))
     }
 
@@ -153,6 +160,7 @@ impl<'a> Experiment<'a> {
         let Experiment { workspace, dataset, config, .. } = self;
         let results = match config.model.family() {
             Some(_) => fit_static(workspace, dataset, config, self.manifest()?, &lock, progress)?,
+            None if config.task == Task::Forecast => forecast::train(self, &lock, progress)?,
             None => self.fit_temporal(&lock, progress)?,
         };
         lock.finish(&results)?;
@@ -191,12 +199,14 @@ impl<'a> Experiment<'a> {
     pub(crate) fn fill_cache(&self, progress: &dyn Progress) -> Result<()> {
         match self.config.model.family() {
             Some(_) => prepare_static(self.workspace, self.dataset, &self.config, &[], progress).map(drop),
+            None if self.config.task == Task::Forecast => forecast::Prepared::new(self, true, progress).map(drop),
             None => self.setup(progress).map(drop),
         }
     }
 
     /// Makes the summaries and vectors, and builds the untrained model.
     pub fn setup(&self, progress: &dyn Progress) -> Result<Setup> {
+        ensure_argument!(self.config.task != Task::Forecast, "a forecast has no model of links to set up");
         self.setup_on(self.config.protocol.split(self.dataset)?, progress)
     }
 
@@ -333,6 +343,14 @@ impl<'a> Experiment<'a> {
     }
 }
 
+/// Where the periods end: by the protocol, or for a forecast by its horizon.
+fn split_of(config: &Config, dataset: &Dataset) -> Result<Split> {
+    match config.task {
+        Task::Forecast => Ok(Periods::new(&dataset.graph, config.forecast.question(dataset)?.horizon, true)?.split()),
+        _ => config.protocol.split(dataset),
+    }
+}
+
 fn has_label(event: &Event) -> bool {
     event.label != NO_LABEL
 }
@@ -367,6 +385,9 @@ pub fn evaluate(
 ) -> Result<TaskResults> {
     if run.is_static() {
         return evaluate_static(run, workspace, dataset, protocol, progress);
+    }
+    if run.forecaster().is_some() {
+        return forecast::evaluate(run, workspace, dataset, progress);
     }
     let (protocol, split) = protocol_for_saved(run, dataset, protocol, progress)?;
     let workspace = &workspace.for_dataset(dataset)?;

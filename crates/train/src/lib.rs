@@ -20,6 +20,7 @@ mod benchmark;
 mod evaluate;
 mod experiment;
 mod fit;
+mod forecast;
 mod quick;
 mod refit;
 mod static_graph;
@@ -30,6 +31,9 @@ pub use benchmark::{Benchmark, BenchmarkResults, QueryPeriod};
 pub use evaluate::{Results, TaskResults, TypeResults};
 pub use experiment::{Experiment, Setup, evaluate};
 pub use fit::{Epoch, EpochRunner};
+pub use forecast::{
+    AmountMetrics, ForecastBacktest, ForecastMetrics, GroupWorth, MethodMetrics, SnapshotMetrics, ablate_forecast,
+};
 pub use quick::{RunOrData, quick_fit};
 pub use refit::{Refitted, refit};
 pub use study::*;

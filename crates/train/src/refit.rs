@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     experiment::{Experiment, Setup},
     fit::{Epoch, fit_heads, fit_pre_ranker},
+    forecast,
 };
 
 /// What a refit made. It stands in the run's `metrics.json` in place of test figures, as no event was held out.
@@ -46,6 +47,9 @@ pub fn refit(
     destination: &Destination,
     progress: &dyn Progress,
 ) -> Result<Refitted> {
+    if run.forecaster().is_some() {
+        return forecast::refit(run, workspace, dataset, destination, progress);
+    }
     let name = &run.config.model.name;
     ensure_argument!(!run.is_static(), "{name} is a static model, and only temporal ones can be refitted");
     ensure_argument!(!run.config.model.is_prompted(), "{name} asks a language model, and has no weights to fit");
@@ -98,17 +102,26 @@ pub fn refit(
     new.heads.sessions = run.heads.sessions.clone();
     fit_heads(&mut new, dataset, &prepared, progress)?;
     new.save(&lock, workspace, &prepared)?;
-    let refitted = Refitted {
-        run: new.folder,
-        model: new.config.model.label(),
-        dataset: dataset.name.clone(),
-        data_fingerprint: dataset.fingerprint(),
-        events: events.len(),
-        trained_until: format_time(last, graph.clock()),
-        stage_epochs,
-    };
-    lock.finish(&refitted)?;
-    Ok(refitted)
+    Refitted::finish(&new, dataset, lock)
+}
+
+impl Refitted {
+    /// Describes a refit that has been saved, and finishes it.
+    pub(crate) fn finish(run: &Run, dataset: &Dataset, lock: RunLock) -> Result<Refitted> {
+        let graph = &dataset.graph;
+        let last = graph.last_regular_time().context("the dataset has no event")?;
+        let refitted = Refitted {
+            run: run.folder.clone(),
+            model: run.config.label(),
+            dataset: dataset.name.clone(),
+            data_fingerprint: dataset.fingerprint(),
+            events: graph.count_through(last),
+            trained_until: format_time(last, graph.clock()),
+            stage_epochs: run.manifest.refit.clone().map(|own| own.stage_epochs).unwrap_or_default(),
+        };
+        lock.finish(&refitted)?;
+        Ok(refitted)
+    }
 }
 
 fn learning_curve(folder: &Path) -> Result<Vec<Epoch>> {

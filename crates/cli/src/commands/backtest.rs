@@ -3,38 +3,39 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cross_common::invalid_argument;
-use cross_data::{Format, Import, parse_span};
-use cross_engine::{Among, type_option};
+use cross_common::{ensure_argument, invalid_argument};
+use cross_data::{End, Format, Import, RecordBatch, parse_span};
+use cross_engine::{Among, DEFAULT_TOP, Engine, type_option};
 use cross_report::{Table, count, percent, printable};
-use cross_train::{Backtest, BacktestResults, NewNodeResults};
+use cross_train::{Backtest, BacktestResults, ForecastBacktest, NewNodeResults};
 
 use crate::{
     app::App,
+    forecasts,
     run_args::{OutArgs, RunArgs},
     spelling::as_flags,
 };
 
 #[derive(clap::Args)]
-#[command(mut_arg("out", |out| out.help("Write the model's lists to this .csv, .json or .parquet file")))]
+#[command(mut_arg("out", |out| out.help("Write the model's lists or forecasts to this .csv, .json or .parquet file")))]
 pub struct Args {
     #[command(flatten)]
     run: RunArgs,
-    /// How often the lists are made, such as 12h, 7d or 4w; a bare number if the times are steps
+    /// How often the lists or forecasts are made, such as 12h, 7d or 4w; a bare number if the times are steps
     #[arg(long, value_name = "SPAN", default_value = "7d")]
     every: String,
-    /// Who gets a list: each source one of destinations, or each destination one of sources
-    #[arg(id = "for", long = "for", value_name = "END", default_value = "sources")]
-    lists_for: Among,
+    /// Who gets a list: each source one of destinations, or each destination one of sources [default: sources]
+    #[arg(id = "for", long = "for", value_name = "END")]
+    lists_for: Option<Among>,
     /// List and count only events of this type
     #[arg(id = "type", long = "type", value_name = "TYPE", allow_negative_numbers = true)]
     event_type: Option<String>,
     /// Tell each list its source's first N destinations of the period, as --with does, and count the rest
     #[arg(long, value_name = "N", default_value_t = 0)]
     with_first: u16,
-    /// The length of a list
-    #[arg(long, value_name = "K", default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
-    top: u32,
+    /// The length of a list [default: 10]
+    #[arg(long, value_name = "K", value_parser = clap::value_parser!(u32).range(1..))]
+    top: Option<u32>,
     /// List and count only the destinations that the source has not gone to before
     #[arg(long)]
     new_only: bool,
@@ -60,13 +61,33 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         parse_span(&args.every, dataset.graph.clock()).map_err(|error| invalid_argument!("`every`: {error}"))?;
     }
     type_option(&dataset, args.event_type.as_deref())?;
+    let engine = || Engine::new(&app.workspace, run.clone(), dataset.clone(), None, &app.progress);
+    let write = |table: &dyn Fn() -> RecordBatch, saved: Result<()>| {
+        if let Err(error) = saved {
+            app.note(format!("The figures could not be kept for `cross report`: {error:#}"));
+        }
+        let Some((path, format)) = &format else { return Ok(()) };
+        format.save(&table(), path).map(|()| app.note(format!("Wrote {}", path.display())))
+    };
+    if run.forecaster().is_some() {
+        let is_of_lists =
+            args.lists_for.is_some() || args.event_type.is_some() || args.with_first > 0 || args.top.is_some();
+        ensure_argument!(
+            !(is_of_lists || args.new_only || args.exhaustive || !args.compare.is_empty()),
+            "the run forecasts nodes as it was trained to, so only `every`, `max_sources` and `out` apply"
+        );
+        let (engine, most) = (engine()?, args.max_sources.map(|count| count as usize));
+        let results = ForecastBacktest::run(&engine, &args.every, most, &app.progress)?;
+        write(&|| results.table(&engine), results.save(&run))?;
+        return if app.json { app.print_json(&results) } else { app.print(printable(&forecasts::backtest(&results))) };
+    }
     let read = |path: &PathBuf| {
         let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         Ok((name, Import::file(path).read_pairs(&dataset)?))
     };
     let backtest = Backtest {
-        top: args.top as usize,
-        given: args.lists_for.end(),
+        top: args.top.map_or(DEFAULT_TOP, |top| top as usize),
+        given: args.lists_for.map_or(End::Source, Among::end),
         event_type: args.event_type,
         with_first: args.with_first.into(),
         new_only: args.new_only,
@@ -75,17 +96,8 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         compared: args.compare.iter().map(read).collect::<Result<_>>()?,
         ..Backtest::every(&args.every)
     };
-    let results = backtest.run(
-        &cross_engine::Engine::new(&app.workspace, run.clone(), dataset.clone(), None, &app.progress)?,
-        &app.progress,
-    )?;
-    if let Some((path, format)) = format {
-        format.save(&results.lists_table(&dataset), path)?;
-        app.note(format!("Wrote {}", path.display()));
-    }
-    if let Err(error) = results.save(&run) {
-        app.note(format!("The figures could not be kept for `cross report`: {error:#}"));
-    }
+    let results = backtest.run(&engine()?, &app.progress)?;
+    write(&|| results.lists_table(&dataset), results.save(&run))?;
     if app.json { app.print_json(&results) } else { app.print(printable(&page(&results))) }
 }
 

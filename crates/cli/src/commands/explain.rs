@@ -3,11 +3,12 @@
 use anyhow::Result;
 use cross_common::{ensure_argument, write_file};
 use cross_data::End;
-use cross_engine::{Among, ExplainOptions, Explanation, Party};
+use cross_engine::{Among, ExplainOptions, Explained, Explanation, Party, Run};
 use cross_report::{Table, count, explanation_page, one_line, percent};
 
 use crate::{
     app::App,
+    forecasts,
     run_args::{OutArgs, RunArgs, announce_time, engine_at},
 };
 
@@ -27,10 +28,20 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     ensure_argument!(is_page, "--out takes a name that ends in .html");
     args.out.check(&args.out.out)?;
     let opened = args.run.open_any(app)?;
-    args.options.ends(&opened.dataset)?;
+    match opened.run.as_ref().and_then(Run::forecaster) {
+        Some(_) => {
+            ensure_argument!(args.out.out.is_none(), "a forecast's reasons have no page, so --out does not apply")
+        }
+        None => args.options.ends(&opened.dataset).map(drop)?,
+    }
     let engine = engine_at(&opened, args.options.at.as_deref(), app)?;
     announce_time(&engine, app);
-    let explanation = args.options.answer(&engine)?;
+    let explanation = match args.options.answer(&engine)? {
+        Explained::Link(explanation) => explanation,
+        Explained::Forecast(own) => {
+            return if app.json { app.print_json(&own) } else { app.print(forecasts::reasons(&own)) };
+        }
+    };
     if let Some(path) = &args.out.out {
         write_file(path, explanation_page(&explanation)?.as_bytes())?;
         app.note(format!("Wrote {}", path.display()));

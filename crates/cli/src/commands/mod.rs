@@ -22,7 +22,6 @@ mod serve;
 mod summaries;
 mod summarize;
 mod surprises;
-mod train;
 mod wl;
 
 use anyhow::Result;
@@ -35,16 +34,16 @@ pub enum Command {
     /// Summarise, train and test, in one go
     Run(run::Args),
     /// Train a model, test it and save the run
-    Train(crate::train_args::TrainArgs),
+    Train(run::Args),
     /// Test a saved run again
     Evaluate(evaluate::Args),
     /// Replay the test period with top-k lists that are made once a period, beside simple ones
     Backtest(backtest::Args),
     /// Train a run's model anew on all the data, for use
     Refit(refit::Args),
-    /// List a node's likeliest next destinations, or score given links
+    /// List a node's likeliest next destinations, score given links, or forecast nodes
     Predict(predict::Args),
-    /// Show why a link scores as it does
+    /// Show why a link scores as it does, or why a node has its forecast
     Explain(explain::Args),
     /// Find the nodes that are about something, by meaning and by exact words
     Search(lookup::SearchArgs),
@@ -87,7 +86,7 @@ impl Command {
     /// Refuses what `train` and `summarize` would refuse whatever their dataset holds.
     pub fn check(&self, app: &App) -> Result<()> {
         match self {
-            Command::Train(args) => args.config(app).and_then(|_| args.destination().check()),
+            Command::Train(args) => args.train.config(app).and_then(|_| args.train.destination().check()),
             Command::Summarize(args) => args.config(app).map(drop),
             _ => Ok(()),
         }
@@ -106,7 +105,7 @@ impl Command {
     fn dispatch(self, app: &App) -> Result<()> {
         match self {
             Command::Run(args) => run::run(args, app),
-            Command::Train(args) => train::run(args, app),
+            Command::Train(args) => run::train(args, app),
             Command::Evaluate(args) => evaluate::run(args, app),
             Command::Backtest(args) => backtest::run(args, app),
             Command::Refit(args) => refit::run(args, app),

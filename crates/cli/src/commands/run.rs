@@ -1,36 +1,44 @@
-//! `cross run`
+//! `cross run` and `cross train`
 
 use anyhow::Result;
 use cross_engine::Summaries;
-use cross_eval::Difference;
+use cross_eval::{Difference, Task};
 use cross_report::{Table, count, printable};
-use cross_train::{Ablation, Experiment, Variant, ablate, check_ablation};
+use cross_train::{Ablation, Experiment, Variant, ablate, ablate_forecast, check_ablation};
 
 use crate::{
     app::App,
-    results, summary_args,
+    forecasts, results, summary_args,
     train_args::{TrainArgs, announce, name_next_step},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Also train with no text, raw text and control summaries, and say whether the summaries were worth it
+    /// Also train on less, and say what the summaries were worth, or for a forecast each group of features
     #[arg(long)]
     ablate: bool,
     #[command(flatten)]
-    train: TrainArgs,
+    pub train: TrainArgs,
 }
 
 pub fn run(args: Args, app: &App) -> Result<()> {
+    train_and_test(args, true, app)
+}
+
+pub fn train(args: Args, app: &App) -> Result<()> {
+    train_and_test(args, false, app)
+}
+
+fn train_and_test(args: Args, summarises: bool, app: &App) -> Result<()> {
     let config = args.train.config(app)?;
-    let dataset = app.dataset(args.train.dataset.as_deref())?;
-    let experiment = Experiment::with_llm(&app.workspace, &dataset, config)?;
-    if args.ablate {
+    let (is_forecast, dataset) = (config.task == Task::Forecast, app.dataset(args.train.dataset.as_deref())?);
+    let experiment = if summarises { Experiment::with_llm } else { Experiment::new }(&app.workspace, &dataset, config)?;
+    if args.ablate && !is_forecast {
         check_ablation(&experiment)?;
     }
     announce(&experiment, app);
     let lock = experiment.lock(&args.train.destination())?;
-    if let Some(recipe) = &experiment.recipe {
+    if let Some(recipe) = experiment.recipe.as_ref().filter(|_| summarises) {
         let report = Summaries::of(&app.workspace, &dataset).write(recipe, &app.progress)?.1;
         report.ensure_complete()?;
         app.note(summary_args::coverage(recipe, &report));
@@ -40,15 +48,21 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     if !args.ablate {
         return results::print(&measured, app).map(|()| name_next_step(&experiment, &folder, app));
     }
-    let results = measured.clone().links()?;
-    let ablation = ablate(&experiment, &results, &app.progress)?;
+    let (ablation, described) = if is_forecast {
+        let groups = ablate_forecast(&experiment, &app.progress)?;
+        (serde_json::json!({ "groups": groups }), forecasts::ablation(&groups))
+    } else {
+        let results = measured.clone().links()?;
+        let ablation = ablate(&experiment, &results, &app.progress)?;
+        (serde_json::to_value(&ablation)?, describe(&ablation, &experiment, &results.llm))
+    };
     if app.json {
-        let mut json = serde_json::to_value(&results)?;
-        json["ablation"] = serde_json::to_value(&ablation)?;
+        let mut json = serde_json::to_value(&measured)?;
+        json["ablation"] = ablation;
         return app.print_json(&json);
     }
     results::print(&measured, app)?;
-    app.print(printable(&describe(&ablation, &experiment, &results.llm)))
+    app.print(printable(&described))
 }
 
 fn describe(ablation: &Ablation, experiment: &Experiment, llm: &str) -> String {

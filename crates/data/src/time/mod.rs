@@ -16,7 +16,7 @@ pub(crate) use column::{Reading, TimeColumn, TimeRules, Times};
 pub use date::DateOrder;
 pub(crate) use date::{is_at_midnight, parse_in_mail};
 pub(crate) use numbers::Promise;
-pub use span::parse_span;
+pub use span::{format_span, parse_span};
 pub use unit::TimeUnit;
 pub(crate) use unit::calendar;
 pub(crate) use zone::home_zone;

@@ -35,6 +35,23 @@ pub fn parse_span(text: &str, clock: &Clock) -> Result<i128> {
         .ok_or_else(|| invalid_argument!("{} is no length of time here: {remedy}", quote(text)))
 }
 
+/// A length of time on the clock for a person, such as `71 days`, `5.5 hours` or `12 steps`.
+pub fn format_span(length: f64, clock: &Clock) -> String {
+    let (number, unit) = match clock {
+        Clock::Steps => (length, "step"),
+        Clock::Days | Clock::Unix => {
+            let seconds = if *clock == Clock::Days { length * DAY as f64 } else { length };
+            let fits = |&&(_, unit): &&(_, i128)| unit <= DAY && seconds > 0.999 * unit as f64;
+            let (names, unit) = UNITS.iter().rfind(fits).unwrap_or(&UNITS[0]);
+            (seconds / *unit as f64, names[1])
+        }
+    };
+    // Two digits are enough, but a whole number keeps all of its own.
+    let scale = 10f64.powi((1.0 - number.log10().floor()).clamp(0.0, 9.0) as i32);
+    let rounded = (number * scale).round() / scale;
+    format!("{rounded} {unit}{}", if rounded == 1.0 { "" } else { "s" })
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -49,5 +66,12 @@ mod tests {
         assert_eq!(["7d", "12h", "3"].map(|text| units(text, Clock::Days)), [7.0, 0.5, 3.0].map(Some));
         assert_eq!(["5", "5d"].map(|text| units(text, Clock::Steps)), [Some(5.0), None]);
         assert_eq!(["7", "0d", "-1d", "1m", "d", "", "1e99d"].map(|text| units(text, Clock::Unix)), [None; 7]);
+    }
+
+    #[test]
+    fn a_span_is_shown_in_its_largest_unit() {
+        let shown = [71.2 * 86_400.0, 86_399.99, 19_900.0, 0.25].map(|seconds| format_span(seconds, &Clock::Unix));
+        assert_eq!(shown, ["71 days", "1 day", "5.5 hours", "0.25 seconds"]);
+        assert_eq!([format_span(0.5, &Clock::Days), format_span(1234.0, &Clock::Steps)], ["12 hours", "1234 steps"]);
     }
 }

@@ -86,14 +86,15 @@ impl Presets<'_> {
     /// The config of a choice. A `KEY=VALUE` that would make no difference to its model is refused.
     pub fn choose(&self, choice: &Choice) -> Result<Config> {
         let config = self.resolve(choice)?;
+        ensure_argument!(
+            config.task != Task::Forecast || matches!(choice.model, ModelChoice::Configured),
+            "a forecast has a model of its own, so `model` and `backbone` do not apply"
+        );
         config.check()?;
         if let Some(key) = assigned_keys(&choice.sets).find(|key| !config.reads(key)) {
             let task =
                 if config.task == Task::Link { String::new() } else { format!(" under `task={}`", config.task.name()) };
-            return Err(invalid_argument!(
-                "{key} makes no difference to {}{task}, so leave it out",
-                config.model.label()
-            ));
+            return Err(invalid_argument!("{key} makes no difference to {}{task}, so leave it out", config.label()));
         }
         Ok(config)
     }

@@ -10,7 +10,7 @@ use cross_text::{EmbeddingServer, EncoderSettings, RemoteSettings, SummarySettin
 use serde::{Deserialize, Serialize};
 use toml::{Table, Value};
 
-use super::{resources::Resource, training::TrainSettings};
+use super::{forecast::ForecastSettings, resources::Resource, training::TrainSettings};
 
 /// Every setting of a run. `configs/default.toml` gives each key its default and says what it does.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -30,9 +30,17 @@ pub struct Config {
     pub llm: RemoteSettings,
     /// How texts become vectors.
     pub encoder: EncoderSettings,
+    /// What is forecast, under that task.
+    #[serde(default, skip_serializing_if = "ForecastSettings::is_unset")]
+    pub forecast: ForecastSettings,
 }
 
 impl Config {
+    /// The name of what is trained, in a table.
+    pub fn label(&self) -> String {
+        if self.task == Task::Forecast { "forecaster".to_owned() } else { self.model.label() }
+    }
+
     /// Refuses values that are out of range.
     pub fn check(&self) -> Result<()> {
         self.model.check().map_err(|problem| invalid_argument!("{problem}"))?;
@@ -46,6 +54,7 @@ impl Config {
         );
         match self.task {
             Task::Link => {}
+            Task::Forecast => self.check_forecast()?,
             _ if is_static => {
                 ensure_argument!(self.task == Task::Node, "{name} is a static model, whose `task` is link or node")
             }
@@ -61,6 +70,10 @@ impl Config {
             !self.protocol.query_text || self.reads("protocol.query_text"),
             "protocol.query_text is for a temporal model that ranks links, and not for a language model"
         );
+        ensure_argument!(
+            self.task == Task::Forecast || self.forecast.is_unset(),
+            "`horizon`, `sum`, `among` and the other settings of a forecast need `task=forecast`"
+        );
         self.train.check()?;
         self.protocol.check()?;
         self.summaries.check()?;
@@ -74,6 +87,10 @@ impl Config {
         let (model, links) = (&self.model, matches!(self.task, Task::Link | Task::Node));
         let (is_static, by_lot) = (model.family().is_some(), self.protocol.split == SplitBy::Random);
         match key.split_once('.') {
+            Some(("forecast", _)) => self.task == Task::Forecast,
+            Some(("model" | "train" | "protocol" | "encoder", _)) if self.task == Task::Forecast => {
+                ["model.text", "train.seed"].contains(&key)
+            }
             Some(("train", "passes")) => is_static || model.is_evidence_alone(),
             Some(("train", "dropout")) if model.is_evidence_alone() => false,
             Some(("protocol", "split")) => is_static,

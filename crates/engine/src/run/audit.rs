@@ -80,18 +80,18 @@ impl Audit {
 }
 
 impl Check {
-    fn new(name: &'static str, about: &'static str) -> Check {
+    pub(super) fn new(name: &'static str, about: &'static str) -> Check {
         Check { name, about, compared: 0, differing: 0 }
     }
 
-    fn count(&mut self, agreements: impl Iterator<Item = bool>) {
+    pub(super) fn count(&mut self, agreements: impl Iterator<Item = bool>) {
         for agrees in agreements {
             self.compared += 1;
             self.differing += usize::from(!agrees);
         }
     }
 
-    fn compare(&mut self, expected: impl IntoIterator<Item = f32>, found: Vec<f32>) {
+    pub(super) fn compare(&mut self, expected: impl IntoIterator<Item = f32>, found: Vec<f32>) {
         self.count(expected.into_iter().zip(found).map(|(a, b)| (a - b).abs() <= TOLERANCE * a.abs().max(1.0)));
     }
 }

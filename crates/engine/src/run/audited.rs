@@ -7,7 +7,7 @@ use cross_eval::{EvalSet, Request, Task};
 use cross_graph::{Graph, NodeId, Time};
 use cross_ranker::{Catalogue, Message, Normalised, Query};
 
-use super::{Audit, Audited, Run, audit};
+use super::{Audit, Audited, Run, audit, audited_forecast::AuditedForecast};
 use crate::{scoring::PreparedGraph, workspace::Workspace};
 
 /// The wrong destinations that an audited event is scored beside.
@@ -24,8 +24,11 @@ impl Run {
     ) -> Result<Audit> {
         let graph = &dataset.graph;
         ensure_argument!(self.config.task != Task::EdgeText, "an audit compares scores, and this run writes texts");
-        self.temporal_model()?;
         let workspace = &workspace.for_dataset(dataset)?;
+        if let Some(forecaster) = self.forecaster() {
+            return AuditedForecast { run: self, forecaster, workspace, dataset }.audit(times, progress);
+        }
+        self.temporal_model()?;
         self.prepare(workspace, graph, progress)?;
         let events = self.late_events(graph);
         anyhow::ensure!(!events.is_empty(), "{} has no event after the run's training period", dataset.name);
@@ -49,6 +52,22 @@ impl Run {
         }
         Ok(audit)
     }
+
+    /// A part of the dataset's graph, with the summaries that the cache has for it. One that the cache lacks was not in
+    /// the whole graph's chains, so the gap it leaves is found like any other.
+    pub(super) fn with_cached_summaries(
+        &self,
+        workspace: &Workspace,
+        dataset: &Dataset,
+        graph: &Graph,
+    ) -> Result<Graph> {
+        let Some(recipe) = &self.manifest.recipe else { return Ok(graph.clone()) };
+        // Summaries written elsewhere cannot be made again without the future.
+        if recipe.writer.is_given() && graph.events().len() < dataset.graph.events().len() {
+            return Ok(graph.clone());
+        }
+        Ok(graph.with_chains(workspace.summarizer()?.read(graph, recipe)?.0))
+    }
 }
 
 struct AuditedRun<'a> {
@@ -70,14 +89,8 @@ impl AuditedRun<'_> {
 }
 
 impl Audited for AuditedRun<'_> {
-    /// A summary that the cache lacks was not in the whole graph's chains, so the gap it leaves is found like any other.
     fn summarise(&self, graph: &Graph) -> Result<Graph> {
-        let Some(recipe) = &self.run.manifest.recipe else { return Ok(graph.clone()) };
-        // Summaries written elsewhere cannot be made again without the future.
-        if recipe.writer.is_given() && graph.events().len() < self.dataset.graph.events().len() {
-            return Ok(graph.clone());
-        }
-        Ok(graph.with_chains(self.workspace.summarizer()?.read(graph, recipe)?.0))
+        self.run.with_cached_summaries(self.workspace, self.dataset, graph)
     }
 
     fn candidates(&self, time: Time) -> Vec<NodeId> {

@@ -22,6 +22,7 @@ pub(super) const PRE_RANKER: &str = "pre-ranker.safetensors";
 pub(super) const CALIBRATION: &str = "calibration.json";
 pub(super) const DRAFT_HEAD: &str = "draft-head.safetensors";
 pub(super) const HEADS: &str = "heads.safetensors";
+pub(super) const FORECASTER: &str = "forecaster.safetensors";
 pub(super) const REPLIES: &str = "summaries.json";
 pub(super) const VECTORS: &str = "vectors";
 pub(super) const NODES: &str = "nodes.bin";
@@ -37,7 +38,7 @@ pub(super) const CHECKPOINT: &str = "checkpoint.safetensors";
 pub(crate) const STAGING: &str = ".next";
 
 /// The files that have checksums, from format 2 on. The tables of vectors carry their own.
-const CHECKSUMMED: [&str; 7] = [METADATA, WEIGHTS, PRE_RANKER, CALIBRATION, DRAFT_HEAD, HEADS, REPLIES];
+const CHECKSUMMED: [&str; 8] = [METADATA, WEIGHTS, PRE_RANKER, CALIBRATION, DRAFT_HEAD, HEADS, FORECASTER, REPLIES];
 /// The further files that have checksums, except in the runs of 0.2.0.
 const CHECKSUMMED_LATER: [&str; 4] = [MANIFEST, CONFIG, NODES, METRICS];
 

@@ -14,8 +14,8 @@ use serde::Serialize;
 
 use super::{
     folder::{
-        BACKTEST, CALIBRATION, CHECKPOINT, CHECKSUMS, CONFIG, DRAFT_HEAD, FORGOTTEN, HEADS, MANIFEST, METADATA,
-        METRICS, NODES, PRE_RANKER, REPLIES, STAGING, VECTORS, WEIGHTS, write_checksums,
+        BACKTEST, CALIBRATION, CHECKPOINT, CHECKSUMS, CONFIG, DRAFT_HEAD, FORECASTER, FORGOTTEN, HEADS, MANIFEST,
+        METADATA, METRICS, NODES, PRE_RANKER, REPLIES, STAGING, VECTORS, WEIGHTS, write_checksums,
     },
     manifest::Manifest,
     record::{RunRecord, write_nodes},
@@ -36,6 +36,7 @@ const FILES: &[&str] = &[
     CALIBRATION,
     DRAFT_HEAD,
     HEADS,
+    FORECASTER,
     REPLIES,
     CHECKSUMS,
     BACKTEST,
@@ -107,7 +108,7 @@ impl RunLock {
                 .with_context(|| format!("cannot keep a run in {}", folder.display()))
         };
         let (Destination::Folder(folder) | Destination::Overwrite(folder)) = destination else {
-            let name = format!("{} {}", manifest.dataset, config.model.label());
+            let name = format!("{} {}", manifest.dataset, config.label());
             let words: Vec<_> =
                 name.split(|character: char| !character.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
             for number in 1.. {

@@ -2,6 +2,7 @@
 
 mod audit;
 mod audited;
+mod audited_forecast;
 mod classifier_head;
 mod folder;
 mod lock;

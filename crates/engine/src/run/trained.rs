@@ -13,13 +13,14 @@ use cross_eval::Task;
 use cross_graph::Graph;
 use cross_models::{Model, statics::StaticNetwork};
 use cross_nn::Weights;
-use cross_ranker::{Calibration, DraftHead, Fitting, Heads, MessageIndex, PreRanker, Ranker};
+use cross_ranker::{Calibration, DraftHead, Fitting, Forecaster, Heads, MessageIndex, PreRanker, Ranker};
 use cross_text::Writer;
 
 use super::{
     classifier_head::ClassifierHead,
     folder::{
-        CALIBRATION, CONFIG, DRAFT_HEAD, HEADS, METADATA, PRE_RANKER, REPLIES, VECTORS, WEIGHTS, damaged, run_files,
+        CALIBRATION, CONFIG, DRAFT_HEAD, FORECASTER, HEADS, METADATA, PRE_RANKER, REPLIES, VECTORS, WEIGHTS, damaged,
+        run_files,
     },
     lock::RunLock,
     manifest::Manifest,
@@ -70,6 +71,8 @@ pub enum Network {
     Temporal(Box<dyn Model>, Option<Box<ClassifierHead>>),
     /// A static model, which is `None` for a language model.
     Static(Option<StaticNetwork>),
+    /// What forecasts nodes. It holds its own weights.
+    Forecast(Box<Forecaster>),
 }
 
 impl Network {
@@ -123,7 +126,13 @@ impl Run {
             let config: Config = toml::from_str(&files::read_text(&files.join(CONFIG))?).context(CONFIG)?;
             let metadata = RunMetadata::read(folder)?;
             let weights = Weights::new(config.train.seed, &workspace.device);
-            let network = Network::new(&config, &metadata, &weights)?;
+            let network = match config.task {
+                Task::Forecast => {
+                    let forecaster = Forecaster::restore(&files::read_tensors(&files.join(FORECASTER))?);
+                    Network::Forecast(Box::new(forecaster.context(FORECASTER)?))
+                }
+                _ => Network::new(&config, &metadata, &weights)?,
+            };
             weights.restore(&files::read_tensors(&files.join(WEIGHTS))?).context(WEIGHTS)?;
             let tensors = |name| files.join(name).exists().then(|| files::read_tensors(&files.join(name))).transpose();
             let pre_ranker = tensors(PRE_RANKER)?.map(|own| PreRanker::restore(&own).map(Arc::new)).transpose()?;
@@ -155,6 +164,7 @@ impl Run {
         self.calibration
             .iter()
             .try_for_each(|calibration| files::write_json(&files.join(CALIBRATION), &**calibration))?;
+        self.forecaster().iter().try_for_each(|own| files::write_tensors(&files.join(FORECASTER), &own.snapshot()?))?;
         let heads = Some(self.heads.snapshot()?).filter(|tensors| !tensors.is_empty());
         heads.iter().try_for_each(|tensors| files::write_tensors(&files.join(HEADS), tensors))?;
         self.draft_head.iter().try_for_each(|own| files::write_tensors(&files.join(DRAFT_HEAD), &own.snapshot()?))
@@ -197,6 +207,11 @@ impl Run {
     /// The network of a static model; `None` for any other, and for a language model.
     pub fn static_network(&self) -> Option<&StaticNetwork> {
         if let Network::Static(network) = &*self.network { network.as_ref() } else { None }
+    }
+
+    /// What forecasts nodes, if that is its task.
+    pub fn forecaster(&self) -> Option<&Forecaster> {
+        if let Network::Forecast(forecaster) = &*self.network { Some(forecaster) } else { None }
     }
 
     /// The indices of the events at which the model's scores are studied: those after its training period. A refit has
@@ -276,13 +291,16 @@ impl Run {
     }
 
     pub(crate) fn temporal_model(&self) -> Result<&dyn Model> {
-        let Network::Temporal(model, _) = &*self.network else {
-            return Err(invalid_argument!(
+        match &*self.network {
+            Network::Temporal(model, _) => Ok(&**model),
+            Network::Static(_) => Err(invalid_argument!(
                 "{} is a static model, and this is about times and past events",
                 self.config.model.name
-            ));
-        };
-        Ok(&**model)
+            )),
+            Network::Forecast(_) => Err(invalid_argument!(
+                "the run forecasts what nodes will do, and this is about links: train one without `task` for it"
+            )),
+        }
     }
 
     /// The classifier of a temporal run whose task has classes.

@@ -307,8 +307,12 @@ impl Engine {
 
     /// A warning in words, if the run's weights are far older than the history before the engine's time.
     pub fn staleness(&self) -> Option<String> {
-        let time = self.time().filter(|_| self.run.weights.count() > 0 && self.on_the_spot.is_none())?;
-        staleness(self.run.manifest.split.training_end, self.dataset.graph.before(time))
+        let time = self.time().filter(|_| self.on_the_spot.is_none())?;
+        let trained_until = match self.run.forecaster() {
+            Some(forecaster) => forecaster.fitted_until(time),
+            None => Some(self.run.manifest.split.training_end).filter(|_| self.run.weights.count() > 0)?,
+        };
+        staleness(trained_until, self.dataset.graph.before(time))
     }
 
     /// The share of the exhaustive ranking's top that short lists find, over `count` of the nodes at the `given` end.
@@ -507,14 +511,15 @@ impl Engine {
         Ok(Corpus { dataset: &self.dataset, prepared, past, is_timed: time.is_some() })
     }
 
-    pub(super) fn prepared(&self) -> &PreparedGraph {
+    /// The history as the run reads it.
+    pub fn prepared(&self) -> &PreparedGraph {
         match &self.history {
             History::Temporal(history) => &history.prepared,
             History::Static(history) => &history.static_graph.prepared,
         }
     }
 
-    fn check_nodes<'a>(&self, nodes: impl IntoIterator<Item = &'a NodeId>) -> Result<()> {
+    pub(super) fn check_nodes<'a>(&self, nodes: impl IntoIterator<Item = &'a NodeId>) -> Result<()> {
         let unknown = nodes.into_iter().find(|&&node| node as usize >= self.dataset.graph.nodes().len());
         unknown.map_or(Ok(()), |node| Err(not_found!("{} has no node of index {node}", self.dataset.name)))
     }
@@ -530,6 +535,7 @@ impl Engine {
                 self.run.config.model.name
             ));
         };
+        self.run.temporal_model()?;
         let task = self.run.config.task;
         ensure_argument!(
             matches!(task, Task::Link | Task::Node),

@@ -22,6 +22,8 @@ pub struct EngineInfo {
     /// What it predicts.
     #[schemars(with = "String")]
     pub task: Task,
+    /// For a run of forecasts, what it counts, in words.
+    pub forecast: Option<String>,
     /// Whether it can say whom a text is for.
     pub takes_drafts: bool,
     /// Who wrote its summaries, if it reads any.
@@ -78,8 +80,9 @@ impl EngineInfo {
         let degrees = (0..graph.nodes().len() as NodeId).map(|node| (node, past.history(node).len() as f32));
         EngineInfo {
             run: run.folder.display().to_string(),
-            model: run.config.model.label(),
+            model: run.config.label(),
             task: run.config.task,
+            forecast: run.forecaster().map(|own| own.question.to_string()),
             takes_drafts: run.takes_drafts(),
             llm: run.manifest.recipe.as_ref().map(|recipe| recipe.label()),
             reads_future: run.manifest.reads_future(),

@@ -7,14 +7,15 @@ use cross_common::{ensure_argument, invalid_argument, nearest, quote};
 use cross_data::{Dataset, End, RecordBatch, find_node, lookup_node, parse_time};
 use cross_graph::{EventType, NEWCOMER, NodeId, Time};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{
     engine::Engine,
     explanation::Explanation,
+    forecasts::ForecastExplanation,
     lookup::Among,
     ranking::RankOptions,
-    spelling::{Word, Words, optional_word, word, words},
+    spelling::{Word, Words, optional_word, words},
     surprises::Period,
 };
 
@@ -73,16 +74,16 @@ pub fn type_option(dataset: &Dataset, name: Option<&str>) -> Result<Option<Event
 #[derive(Clone, Debug, Args, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct ExplainOptions {
-    /// The link's source.
-    #[serde(deserialize_with = "word")]
-    #[schemars(with = "Word")]
+    /// The link's source, or the node whose forecast to explain.
+    #[serde(default, deserialize_with = "optional_word")]
+    #[schemars(with = "Option<Word>")]
     #[arg(long, value_name = "ID", allow_negative_numbers = true)]
-    pub source: String,
+    pub source: Option<String>,
     /// The link's destination.
-    #[serde(deserialize_with = "word")]
-    #[schemars(with = "Word")]
+    #[serde(default, deserialize_with = "optional_word")]
+    #[schemars(with = "Option<Word>")]
     #[arg(long, value_name = "ID", allow_negative_numbers = true)]
-    pub destination: String,
+    pub destination: Option<String>,
     /// The time to ask about, by default just after the last event. Only earlier events are read.
     #[serde(default, deserialize_with = "optional_word")]
     #[schemars(with = "Option<Word>")]
@@ -108,15 +109,34 @@ pub struct ExplainOptions {
     pub allow_unknown: bool,
 }
 
+/// The reasons for an answer.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[serde(untagged)]
+pub enum Explained {
+    /// Those for a link's score.
+    Link(Box<Explanation>),
+    /// Those for a node's forecast.
+    Forecast(Box<ForecastExplanation>),
+}
+
 impl ExplainOptions {
-    /// The link's two nodes. It needs no engine, so a fault costs no embedding.
-    pub fn ends(&self, dataset: &Dataset) -> Result<[NodeId; 2]> {
-        let find = |id, end| node_or_newcomer(dataset, id, end, self.allow_unknown);
-        Ok([find(&self.source, End::Source)?, find(&self.destination, End::Destination)?])
+    fn ids(&self) -> Result<[&String; 2]> {
+        let both = self.source.as_ref().zip(self.destination.as_ref());
+        both.map(Into::into).ok_or_else(|| invalid_argument!("name the link's `source` and its `destination`"))
     }
 
-    /// Why the link scores as it does.
-    pub fn answer(&self, engine: &Engine) -> Result<Explanation> {
+    /// The link's two nodes. It needs no engine, so a fault costs no embedding.
+    pub fn ends(&self, dataset: &Dataset) -> Result<[NodeId; 2]> {
+        let ([source, destination], find) =
+            (self.ids()?, |id, end| node_or_newcomer(dataset, id, end, self.allow_unknown));
+        Ok([find(source, End::Source)?, find(destination, End::Destination)?])
+    }
+
+    /// Why the link scores as it does, or with a run of forecasts why the node's is as it is.
+    pub fn answer(&self, engine: &Engine) -> Result<Explained> {
+        if engine.run().forecaster().is_some() {
+            return self.of_forecast(engine).map(|own| Explained::Forecast(Box::new(own)));
+        }
         let [source, destination] = self.ends(engine.dataset())?;
         let dataset = engine.dataset();
         let options = RankOptions {
@@ -127,12 +147,12 @@ impl ExplainOptions {
         };
         let given = self.lists_for.map_or(End::Source, Among::end);
         let mut found = engine.explain_for(given, [source, destination], &options)?;
-        for (party, id) in [(&mut found.source, &self.source), (&mut found.destination, &self.destination)] {
+        for (party, id) in [&mut found.source, &mut found.destination].into_iter().zip(self.ids()?) {
             if party.id.is_empty() {
                 party.id.clone_from(id);
             }
         }
-        Ok(found)
+        Ok(Explained::Link(Box::new(found)))
     }
 }
 

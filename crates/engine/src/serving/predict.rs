@@ -23,7 +23,7 @@ use crate::run::Run;
 #[derive(Clone, Debug, Default, Args, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PredictOptions {
-    /// Whose next destinations to list, or with a static node classifier whose class. There may be several.
+    /// Whose next destinations to list, or with a run of another task whose forecast or class. There may be several.
     #[serde(deserialize_with = "words")]
     #[schemars(with = "Words")]
     #[arg(long, value_name = "ID", allow_negative_numbers = true)]
@@ -140,7 +140,7 @@ impl PredictOptions {
         self.candidates.as_deref().map(|ids| Candidates::find(&dataset.graph, ids, self.given().other())).transpose()
     }
 
-    fn has_draft(&self) -> bool {
+    pub(super) fn has_draft(&self) -> bool {
         self.text.is_some() || !self.with.is_empty()
     }
 
@@ -163,6 +163,9 @@ impl PredictOptions {
     /// The table that the command prints.
     pub fn answer(&self, engine: &Engine) -> Result<RecordBatch> {
         let dataset = engine.dataset();
+        if engine.run().forecaster().is_some() {
+            return self.forecasts(engine);
+        }
         if PredictOptions::asks_for_classes(engine.run()) {
             ensure_argument!(self.all == self.source.is_empty(), "ask about all sources or name some, but not both");
             let ranks = self.narrows_a_list() || self.top.is_some() || !self.destination.is_empty();

@@ -1,11 +1,13 @@
 //! From scores to metrics.
 
+mod chances;
 mod classes;
 mod difference;
 mod links;
 mod lists;
 mod texts;
 
+pub use chances::{CalibrationBin, auc_terms, calibration_bins, calibration_error, gains};
 pub use classes::{ClassMetrics, likeliest, log_odds};
 pub use difference::Difference;
 pub use links::{Breakdown, ByDegree, Metrics, Outcome, has_tail, rank};

@@ -1,6 +1,6 @@
 //! How often and how lately the source, the candidate and the pair were active.
 
-use cross_graph::{EventId, Link, NodeId, Past};
+use cross_graph::{EventId, Link, NEWCOMER, NodeId, Past};
 use cross_models::{Facets, Facts, NodeCache, NodeFacet, amount, share};
 use cross_nn::simd::{exp, ln_1p, vectorised};
 
@@ -66,6 +66,28 @@ pub static OF_SOURCES: FeatureGroup = FeatureGroup {
     },
     ..GROUP
 };
+
+/// The columns of a candidate alone, for forecasts.
+pub static OF_NODES: FeatureGroup = FeatureGroup {
+    name: "node-activity",
+    role: Role::Forecast,
+    shared: 0,
+    kinds: &[Kind {
+        name: "all of its events",
+        columns: NODE,
+        support: |node| node.count(node.past.history(node.source).iter(), "event"),
+    }],
+    rule: &[],
+    prepare: |query, context| Some(Box::new(OfNodes(Activity::of(query.past, NEWCOMER, context.facts, None)))),
+};
+
+struct OfNodes<'a>(Activity<'a>);
+
+impl Features for OfNodes<'_> {
+    fn describe(&mut self, candidates: &[NodeId], rows: Rows) {
+        candidates.iter().zip(rows).for_each(|(&node, mut row)| row.write(self.0.node(self.0.past.history(node))));
+    }
+}
 
 struct Activity<'a> {
     past: Past<'a>,

@@ -1,7 +1,7 @@
 //! The feature groups, one file each, and their registry.
 //!
-//! Every group reads a bounded number of the latest events of a node or a pair, so the cost of a query does not grow with
-//! the graph.
+//! Every group of a list reads a bounded number of the latest events of a node or a pair, so the cost of a query does not
+//! grow with the graph.
 
 mod activity;
 mod affinity;
@@ -14,8 +14,13 @@ mod draft;
 mod mentions;
 mod nearby;
 mod neighbours;
+mod other_events;
+mod own_columns;
+mod own_words;
+mod partners;
 mod popularity;
 mod rare_words;
+pub(crate) mod rhythm;
 mod session;
 mod similar_messages;
 mod transitions;
@@ -52,6 +57,14 @@ static BUILT_IN: &[&FeatureGroup] = &[
     &activity::OF_SOURCES,
     &affinity::GROUP,
     &type_counts::GROUP,
+    &rhythm::GROUP,
+    &activity::OF_NODES,
+    &other_events::OTHER_DIRECTION,
+    &partners::GROUP,
+    &other_events::TYPES,
+    &own_columns::GROUP,
+    &own_words::OF_TEXTS,
+    &own_words::OF_SUMMARIES,
 ];
 
 static ADDED: RwLock<Vec<&'static FeatureGroup>> = RwLock::new(Vec::new());

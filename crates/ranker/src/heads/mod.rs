@@ -12,7 +12,7 @@ pub use sources::SourceHead;
 pub use types::TypeHead;
 pub(crate) use types::{log_size_ratio, log_typed_share};
 
-use crate::Tensors;
+use crate::{Tensors, scorer::under};
 
 /// The heads that every run can have. They are derived from its data and its model, so one that is missing can be fitted.
 #[derive(Clone, Default)]
@@ -47,11 +47,8 @@ impl Heads {
 
     /// The heads that [`Heads::snapshot`] stored.
     pub fn restore(tensors: &Tensors) -> Result<Heads> {
-        let [sessions, sources, types] = PREFIXES.map(|prefix| {
-            let own =
-                tensors.iter().filter_map(|(name, own)| Some((name.strip_prefix(prefix)?.to_owned(), own.clone())));
-            Some(Tensors::from_iter(own)).filter(|own| !own.is_empty())
-        });
+        let [sessions, sources, types] =
+            PREFIXES.map(|prefix| Some(under(prefix, tensors)).filter(|own| !own.is_empty()));
         Ok(Heads {
             sessions: sessions.map(|own| DraftHead::restore_for_sessions(&own).map(Arc::new)).transpose()?,
             sources: sources.map(|own| SourceHead::restore(&own).map(Arc::new)).transpose()?,

@@ -9,7 +9,7 @@ use cross_eval::{Breakdown, ByDegree, ClassMetrics, Outcome, Protocol, Task, Tex
 use serde::{Deserialize, Serialize};
 
 use super::types::TypeResults;
-use crate::fit::Epoch;
+use crate::{fit::Epoch, forecast::ForecastMetrics};
 
 /// A run's test figures, as `metrics.json` holds them and `--json` prints them. `T` is the task's metrics.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -66,6 +66,8 @@ pub enum TaskResults {
     Classes(Box<Results<ByDegree<ClassMetrics>>>),
     /// The results of writing events' texts.
     Texts(Box<Results<ByDegree<TextMetrics>>>),
+    /// The results of forecasting nodes.
+    Forecasts(Box<Results<ForecastMetrics>>),
 }
 
 impl TaskResults {
@@ -97,7 +99,7 @@ impl<T> Results<T> {
         Results {
             run: run.folder.clone(),
             task: run.config.task,
-            model: run.config.model.label() + if protocol.query_text { "+query-text" } else { "" },
+            model: run.config.label() + if protocol.query_text { "+query-text" } else { "" },
             dataset: dataset.name.clone(),
             data_fingerprint: dataset.fingerprint(),
             protocol_fingerprint: protocol.fingerprint(split, dataset),

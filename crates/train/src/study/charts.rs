@@ -10,6 +10,7 @@ use super::finished::{Finished, figure, grouped};
 use crate::{
     backtest::{BacktestResults, PeriodResults},
     fit::Epoch,
+    forecast::{ForecastBacktest, ForecastMetrics},
 };
 
 const STRETCHES: usize = 40;
@@ -79,6 +80,52 @@ pub(super) fn recall_over_time(backtest: &BacktestResults) -> Chart {
         title: "Recall by period".into(),
         x: format!("period, from {first}"),
         y: format!("recall@{}, %", backtest.top),
+        series: backtest.rows().map(|(method, _)| line(method)).collect(),
+    }
+}
+
+/// How true a forecast's probabilities were, and how soon its order finds the active nodes.
+pub(super) fn forecast_charts(name: &str, test: &ForecastMetrics) -> [Chart; 2] {
+    let diagonal = |name: &str| (name.to_owned(), vec![(0.0, 0.0), (100.0, 100.0)]);
+    let bins = test.calibration.iter().map(|bin| (100.0 * bin.expected, 100.0 * bin.observed));
+    let gains = test.gains.iter().map(|(method, shares)| {
+        let point = |(step, share): (usize, &f64)| (100.0 * step as f64 / (shares.len() - 1) as f64, 100.0 * share);
+        (
+            if method == "model" { name.to_owned() } else { method.replace('_', " ") },
+            shares.iter().enumerate().map(point).collect(),
+        )
+    });
+    let mut gains = Vec::from_iter(gains);
+    gains.sort_by_key(|(method, _)| method != name);
+    [
+        Chart {
+            title: "Calibration".into(),
+            x: "forecast chance of an event, %".into(),
+            y: "nodes that had one, %".into(),
+            series: vec![(name.to_owned(), bins.collect()), diagonal("perfect")],
+        },
+        Chart {
+            title: "Gains".into(),
+            x: "nodes, from the likeliest down, %".into(),
+            y: "active nodes found, %".into(),
+            series: gains.into_iter().chain([diagonal("at random")]).collect(),
+        },
+    ]
+}
+
+/// Each method's AUC at each snapshot of a backtest of forecasts.
+pub(super) fn auc_over_time(backtest: &ForecastBacktest) -> Chart {
+    let line = |method: &str| {
+        let points = (1..)
+            .zip(&backtest.by_period)
+            .filter_map(|(index, own)| Some((f64::from(index), 100.0 * own.auc.get(method)?)));
+        (method.replace('_', " "), points.collect())
+    };
+    let first = backtest.by_period.first().and_then(|period| period.time.split('T').next()).unwrap_or_default();
+    Chart {
+        title: "AUC by period".into(),
+        x: format!("period, from {first}"),
+        y: "AUC, %".into(),
         series: backtest.rows().map(|(method, _)| line(method)).collect(),
     }
 }

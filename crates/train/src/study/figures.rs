@@ -73,6 +73,7 @@ pub(super) fn headlines(task: Task) -> &'static [&'static str] {
         Task::Link => &["mrr", "hits_at_10", "ap", "auc"],
         Task::Node | Task::Edge => &["accuracy", "f1", "macro_f1", "auc"],
         Task::EdgeText => &["rouge_l.f1", "bert_score.f1"],
+        Task::Forecast => &["auc", "ece"],
     }
 }
 

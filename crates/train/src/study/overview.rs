@@ -6,16 +6,23 @@ use anyhow::{Result, ensure};
 use cross_common::{Progress, ensure_argument};
 use cross_data::format_time;
 use cross_engine::{Lineage, Manifest, RunMetadata, Workspace, files, restore_replies};
+use cross_eval::Task;
 use cross_graph::NodeId;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::{
-    charts::{Chart, learning_curves, recall_over_time, repeat_pattern, robustness_curves},
+    charts::{
+        Chart, auc_over_time, forecast_charts, learning_curves, recall_over_time, repeat_pattern, robustness_curves,
+    },
     figures::{LISTING, Listed, headlines},
     finished::{Finished, figure, grouped},
 };
-use crate::{backtest::BacktestResults, evaluate::Results};
+use crate::{
+    backtest::BacktestResults,
+    evaluate::Results,
+    forecast::{ForecastBacktest, ForecastMetrics},
+};
 
 const PARTS: [&str; 6] = ["repeated_pairs", "new_pairs", "transductive", "inductive", "head", "tail"];
 const SAMPLED_NODES: usize = 3;
@@ -34,29 +41,59 @@ pub struct Overview {
 struct BacktestSection {
     dataset: String,
     about: String,
-    top: usize,
-    /// Each method's name, and its recall, NDCG and coverage, each with half the width of its interval.
-    rows: Vec<(String, [Estimate; 3])>,
+    /// The length of a list; `None` for forecasts.
+    top: Option<usize>,
+    metrics: Vec<String>,
+    /// Each method's name, and its figures, each with half the width of its interval.
+    rows: Vec<(String, Vec<Option<Estimate>>)>,
     chart: Chart,
     notes: Vec<String>,
 }
 
 type Estimate = (f64, Option<f64>);
 
+fn estimate(mean: f64, interval: Option<[f64; 2]>) -> Estimate {
+    (mean, interval.map(|[_, high]| high - mean))
+}
+
 impl BacktestSection {
-    fn new(backtest: BacktestResults) -> BacktestSection {
-        let estimate = |mean: f64, interval: Option<[f64; 2]>| (mean, interval.map(|[_, high]| high - mean));
+    /// The section of the backtest that was last saved in a run's folder, if any.
+    fn read(folder: &Path) -> Result<Option<BacktestSection>> {
+        Ok(match ForecastBacktest::read(folder)? {
+            Some(forecasts) => Some(BacktestSection::of_forecasts(forecasts)),
+            None => BacktestResults::read(folder)?.map(BacktestSection::of_lists),
+        })
+    }
+
+    fn of_lists(backtest: BacktestResults) -> BacktestSection {
         let rows = backtest.rows().map(|(name, own)| {
             let recall = estimate(own.recall, own.recall_interval);
-            (name.to_owned(), [recall, estimate(own.ndcg, own.ndcg_interval), (own.coverage, None)])
+            (name.to_owned(), [recall, estimate(own.ndcg, own.ndcg_interval), (own.coverage, None)].map(Some).into())
         });
         BacktestSection {
             about: backtest.describe(),
-            top: backtest.top,
+            top: Some(backtest.top),
+            metrics: vec![format!("recall@{}", backtest.top), format!("NDCG@{}", backtest.top), "coverage".to_owned()],
             rows: rows.collect(),
             chart: recall_over_time(&backtest),
             dataset: backtest.dataset,
             notes: backtest.notes,
+        }
+    }
+
+    fn of_forecasts(backtest: ForecastBacktest) -> BacktestSection {
+        let rows = backtest.rows().map(|(name, own)| {
+            let figures = [own.auc.map(|auc| estimate(auc, own.auc_interval)), own.ece.map(|ece| (ece, None))];
+            (name.replace('_', " "), figures.into())
+        });
+        BacktestSection {
+            about: backtest.describe(),
+            top: None,
+            metrics: ["AUC", "calibration error"].map(String::from).into(),
+            rows: rows.collect(),
+            chart: auc_over_time(&backtest),
+            dataset: backtest.dataset,
+            notes: Vec::new(),
         }
     }
 }
@@ -115,17 +152,34 @@ impl Section {
         let own = groups.iter().map(|(name, same)| {
             row(name, same.iter().map(|run| &run.results.test).collect(), same[0].results.reads_future, false)
         });
-        let baselines = baselines.iter().filter(|(name, _)| runs.iter().all(|run| run.results.model != **name));
-        let rows = own.chain(baselines.map(|(name, test)| row(name, vec![test], false, true))).collect();
+        let forecast = ForecastMetrics::deserialize(test).ok();
+        let rules =
+            test["baselines"].as_object().into_iter().flatten().map(|(name, own)| (name.replace('_', " "), own));
+        let baselines = baselines
+            .iter()
+            .map(|(name, own)| (name.clone(), own))
+            .chain(rules)
+            .filter(|(name, _)| runs.iter().all(|run| run.results.model != *name));
+        let rows = own.chain(baselines.map(|(name, test)| row(&name, vec![test], false, true))).collect();
         let negatives = negatives.as_ref().map(|negatives| format!(", negatives: {negatives}")).unwrap_or_default();
         Section {
             dataset: dataset.clone(),
-            about: format!(
-                "Task {}, protocol {} ({protocol_fingerprint}){negatives}, data {data_fingerprint}",
-                task.name(),
-                protocol.name
-            ),
-            charts: learning_curves(&groups).into_iter().chain(robustness_curves(runs, metrics[0])).collect(),
+            about: match &forecast {
+                Some(own) => format!(
+                    "Forecasts of {}, at {} snapshots, data {data_fingerprint}",
+                    own.question,
+                    own.snapshots.len()
+                ),
+                None => format!(
+                    "Task {}, protocol {} ({protocol_fingerprint}){negatives}, data {data_fingerprint}",
+                    task.name(),
+                    protocol.name
+                ),
+            },
+            charts: (forecast.iter().flat_map(|own| forecast_charts(&groups[0].0, own)))
+                .chain(learning_curves(&groups))
+                .chain(robustness_curves(runs, metrics[0]))
+                .collect(),
             metrics,
             rows,
             parts,
@@ -138,7 +192,8 @@ impl Section {
         let (dataset, lineage) =
             RunMetadata::read(&runs[0].folder)?.dataset(&runs[0].manifest, &runs[0].folder, workspace)?;
         ensure!(lineage == Lineage::Same, "it has changed since the runs");
-        self.charts.extend((!dataset.is_static()).then(|| repeat_pattern(&dataset)));
+        self.charts
+            .extend((!dataset.is_static() && runs[0].results.task != Task::Forecast).then(|| repeat_pattern(&dataset)));
         let recipes = runs.iter().filter_map(|run| Some((run, run.manifest.recipe.as_ref()?)));
         let telling = recipes.min_by_key(|(_, recipe)| (recipe.control.is_some(), recipe.writer.prompt().is_none()));
         let Some((run, recipe)) = telling else { return Ok(()) };
@@ -179,13 +234,13 @@ impl Overview {
             };
             for (folder, row) in listed {
                 let is_refit = Manifest::read_finished(&folder)?.refit.is_some();
-                let backtest = BacktestResults::read(&folder)?;
+                let backtest = BacktestSection::read(&folder)?;
                 ensure_argument!(
                     !is_refit || backtest.is_some(),
                     "{} is a refit, and has no test figures: report on the run that it was made from",
                     folder.display()
                 );
-                backtests.extend(backtest.map(BacktestSection::new));
+                backtests.extend(backtest);
                 if !is_refit {
                     runs.push(Finished::read(folder, row)?);
                 }

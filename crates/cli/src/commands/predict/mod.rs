@@ -103,7 +103,9 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         announce_time(&engine, app);
         return args.show(&options.answer(&engine)?, format, app);
     }
-    let (listed, file) = (options.given().other(), |path: &PathBuf| args.table.import(vec![path.clone()]));
+    let forecast_end = opened.run.as_ref().and_then(Run::forecaster).map(|own| own.question.end);
+    let (listed, file) =
+        (forecast_end.unwrap_or(options.given().other()), |path: &PathBuf| args.table.import(vec![path.clone()]));
     // A job that writes the ids to leave out may have none.
     let exclude =
         args.exclude.as_ref().filter(|path| !path.metadata().is_ok_and(|own| own.is_file() && own.len() == 0));
@@ -116,13 +118,17 @@ pub fn run(args: Args, app: &App) -> Result<()> {
             count(exclude.len())
         ));
     }
-    let (named, mut options) = PredictOptions { exclude, ..options.clone() }.resolve(dataset)?;
-    if let Some(candidates) =
-        args.candidates.as_ref().map(|path| file(path).read_candidates(dataset, listed)).transpose()?
-    {
-        candidates.note().into_iter().for_each(|note| app.note(note));
-        options.candidates = Some(candidates.nodes);
+    let candidates = args.candidates.as_ref().map(|path| file(path).read_candidates(dataset, listed)).transpose()?;
+    candidates.iter().flat_map(|own| own.note()).for_each(|note| app.note(note));
+    if forecast_end.is_some() {
+        ensure_argument!(args.recall.is_none(), "a forecast has no short list, so --recall does not apply");
+        let candidates = candidates.map(|own| own.nodes.iter().map(|&node| dataset.id(node).to_owned()).collect());
+        let engine = engine()?;
+        announce_time(&engine, app);
+        return args.show(&PredictOptions { exclude, candidates, ..options.clone() }.answer(&engine)?, format, app);
     }
+    let (named, mut options) = PredictOptions { exclude, ..options.clone() }.resolve(dataset)?;
+    options.candidates = candidates.map(|own| own.nodes);
     args.rank(&engine()?, named, &options, format, app)
 }
 

@@ -8,7 +8,7 @@ use clap::{
 use cross_data::{Dataset, End, RecordBatch};
 use cross_graph::NodeId;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Hits, Lookup};
 use crate::serving::{
@@ -19,7 +19,7 @@ use crate::serving::{
 };
 
 /// The nodes that have been at one end of an event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, ValueEnum)]
 #[serde(rename_all = "lowercase")]
 pub enum Among {
     /// The nodes that have acted.
