@@ -112,7 +112,10 @@ def main(path: str, horizon: float) -> None:
     end = events.time.max() + 1
     features, labels = examples(events, [end - back * horizon for back in range(1, 7)], horizon)
     now = snapshot(events, end, horizon)
-    fit = {name: lgb.train(COMMON | {"objective": OBJECTIVES[name]}, lgb.Dataset(features, labels[name])) for name in wanted}
+    fit = {
+        name: lgb.train(COMMON | {"objective": OBJECTIVES[name]}, lgb.Dataset(features, labels[name]))
+        for name in wanted
+    }
     pd.DataFrame({name: model.predict(now) for name, model in fit.items()}, now.index).to_csv(sys.stdout)
 
 

@@ -82,7 +82,9 @@ def measure(cuts: list[pd.DataFrame]) -> dict[str, Any]:
         "auc": {name: float(np.mean([roc_auc_score(own.active, own[name]) for own in cuts])) for name in ranked},
         "ece": {name: calibration_error(pooled[name], pooled.active) for name in ranked[:2]},
         "rmse": {name: float(np.sqrt(((pooled[name] - pooled["sum"]) ** 2).mean())) for name in sums},
-        "held": {name: open_[name].between(open_[f"our {name}_low"], open_[f"our {name}_high"]).mean() for name in amounts},
+        "held": {
+            name: open_[name].between(open_[f"our {name}_low"], open_[f"our {name}_high"]).mean() for name in amounts
+        },
     }
 
 

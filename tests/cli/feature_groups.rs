@@ -3,9 +3,10 @@
 use anyhow::Result;
 use cross::{
     common::Silent,
+    data::End,
     engine::Run,
     graph::{Graph, NodeId, Time},
-    ranker::{Catalogue, Context, FeatureGroup, PreparedQuery, Query, Role, groups},
+    ranker::{Catalogue, Context, FeatureGroup, PreparedQuery, Query, Question, Role, groups},
 };
 
 use crate::{desks, sandbox::Sandbox};
@@ -30,10 +31,11 @@ fn no_group_reads_the_future_or_another_candidate() -> Result<()> {
     let dataset = run.dataset(&workspace, None, &Silent)?;
     let [source, chosen] = ["clerk1", "head0"].map(|name| dataset.graph.nodes().find(name).unwrap());
     let nodes = Vec::from_iter(0..dataset.graph.nodes().len() as NodeId);
-    let all: Vec<&FeatureGroup> =
-        [Role::Evidence, Role::Comparison, Role::ShortList, Role::Draft, Role::Session, Role::Sources, Role::Types]
-            .map(groups)
-            .concat();
+    let of_links =
+        [Role::Evidence, Role::Comparison, Role::ShortList, Role::Draft, Role::Session, Role::Sources, Role::Types];
+    let mut all: Vec<&FeatureGroup> = of_links.map(groups).concat();
+    all.extend(groups(Role::Forecast).into_iter().filter(|group| group.columns() > 0));
+    let question = Question::new(End::Source, Time::from(5), dataset.graph.clock(), None, Some("size".to_owned()));
 
     // For each group: its shared columns, its rows, the same rows made one by one, and its suggestions.
     let describe = |graph: &Graph, time: Time| -> Result<Vec<_>> {
@@ -45,6 +47,7 @@ fn no_group_reads_the_future_or_another_candidate() -> Result<()> {
             text: Some("head1, mind the valve"),
             chosen: vec![chosen],
             destination: Some(chosen),
+            outlook: Some(question.outlook(past)?),
             ..Query::of(source, past)
         };
         let describe = |group: &'static FeatureGroup| {

@@ -19,6 +19,7 @@ mod expressiveness;
 mod faults;
 mod feature_groups;
 mod fetch;
+mod forecast;
 mod forget;
 mod general;
 mod lookup;

@@ -534,3 +534,18 @@ def test_a_shops_questions_are_the_commands(cross):
     assert "i25" not in model.predict(with_=["i15", "i20"], exclude=["i25"]).to_numpy("destination")
     assert model.explain("c56", "i15", for_="destinations")["rank"] is not None
     assert "words" in model.backtest("14d", for_="destinations", type="purchase")["methods"]
+
+
+def test_forecasts_are_the_commands(cross):
+    asked = {"task": "forecast", "horizon": "14d", "sum": "quantity"}
+    sales = pd.read_csv("examples/shop.csv")
+    model = cross_ttag.train(sales, name="sales", type="action", feature="quantity", event_type="purchase", **asked)
+    rows = model.predict(all=True).to_pylist()
+    printed = cross("predict", model.run, "--all")
+    for key in ["id", "probability", "count_high", "sum"]:
+        assert [row[key] for row in rows] == pytest.approx([row[key] for row in printed])
+    assert cross_ttag.train("sales", type="purchase", **asked).predict(all=True).to_pylist() == rows
+    assert model.explain(rows[0]["id"])["probability"] == pytest.approx(rows[0]["probability"])
+    assert "recency" in model.backtest("7d")["methods"]
+    assert "recency" in model._repr_html_()
+    assert len(model.refit().predict(all=True)) == len(rows)

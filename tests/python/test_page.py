@@ -176,3 +176,14 @@ def test_the_token_is_asked_for(page, model, serving):
         expect(page.get_by_role("heading", level=1)).to_have_text("people")
     page.get_by_role("link", name="Surprises").click()
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
+
+
+def test_a_run_of_forecasts_shows_a_nodes_chance_and_why(page, serving):
+    model = cross_ttag.train("people", task="forecast", horizon="7d", progress=False)
+    with serving(model.run) as lines:
+        url = next(lines)
+        page.goto(next(lines))
+        expect(page.get_by_text("It forecasts each source's events within 7 days.")).to_be_visible()
+        page.goto(f"{url}/#/node?id={ANN}")
+        expect(part(page, "Forecast")).to_contain_text("Expected events")
+        expect(part(page, "Forecast")).to_contain_text(model.explain(ANN)["reasons"][0]["name"])

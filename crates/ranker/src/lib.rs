@@ -35,7 +35,8 @@ pub use explain::{Explained, Support, node_name, short};
 pub use features::{find_group, groups, register_group};
 pub use fit::{Fitting, List, Schedule};
 pub use forecast::{
-    Amount, Forecast, Forecaster, Forecasting, Outcome, Outlook, Periods, Plain, Population, Question, Rule, Validation,
+    Amount, Forecast, Forecaster, Forecasting, Outcome, Outlook, Periods, Plain, Population, Question, Rule,
+    Validation, says_anything,
 };
 pub use group::{FeatureGroup, Features, Kind, Note, Role, Row, Rows};
 pub use heads::{DraftHead, Heads, SourceHead, TypeHead};

@@ -1,9 +1,9 @@
-// One node: its summaries along its activity, and its likely next links at a time that the reader moves.
+// One node: its summaries along its activity, and its likely next links or its forecast at a time that the reader moves.
 
 import { ask } from "./api.js";
 import {
-  address, count, cut, element, faint, fill, hits, kindTag, list, nameOf, nodeLink, predictions, section, shortTime,
-  timeOrder, when,
+  address, count, cut, effects, element, faint, fill, hits, kindTag, list, nameOf, nodeLink, percent, predictions, section,
+  shortTime, timeOrder, when,
 } from "./parts.js";
 
 /** The slider must rest this long before the server is asked, in milliseconds. */
@@ -22,7 +22,9 @@ export async function nodeView(run, options) {
     fill(chain, async () => summaries(await then, whole, run));
     fill(recent, async () => events((await then).recent, at));
     fill(similar, async () => hits(await ask("similar", { id, kind, at, top: 5 }), "No node is like it yet.", at));
-    if (whole.is_source) {
+    if (run.forecast) {
+      fill(next, () => ask("explain", { source: id, at }).then(forecast, (error) => faint(`${error.message}.`)));
+    } else if (whole.is_source) {
       const rows = () => ask("predict", { source: id, at, new_only: newOnly, top: 8 });
       fill(next, async () => [
         predictions(await rows(), at, Boolean(run.time)),
@@ -50,7 +52,9 @@ export async function nodeView(run, options) {
     // On a narrow screen the first column is the one under the slider, where the links can be seen to follow it.
     element("div.columns.swapped", {},
       element("div", {},
-        whole.is_source && section("Likely next", element("label.faint", {}, newOnly, " only new links"), next),
+        run.forecast
+          ? section("Forecast", next)
+          : whole.is_source && section("Likely next", element("label.faint", {}, newOnly, " only new links"), next),
         section("Similar", similar)),
       element("div", {}, run.time && section("Summaries", chain), section("Last events", recent))),
   ];
@@ -63,6 +67,20 @@ function heading(node) {
     element("h1", {}, element("bdi", {}, nameOf(node))),
     node.text && !nameOf(node).includes(node.text) && element("p.text", {}, cut(node.text, 400)),
     element("p.faint", {}, kindTag(node), ` ${count(node.events, "event")}, ${written}`),
+  ];
+}
+
+/** What the node will do within the run's horizon, and why. */
+function forecast(why) {
+  const shown = (amount) => Number(amount.toPrecision(3)).toLocaleString("en");
+  const line = (name, figure) => element("div.row", {}, element("span", {}, name), element("span.figure", {}, figure));
+  const amount = (name, key) =>
+    key in why && line(name, `${shown(why[key])} (80%: ${shown(why[`${key}_low`])} to ${shown(why[`${key}_high`])})`);
+  return [
+    line(`Any event before ${shortTime(why.until)}`, percent(why.probability)),
+    amount("Expected events", "count"),
+    amount("Expected sum", "sum"),
+    element("div.why", {}, faint(`A typical node has ${percent(why.typical_probability)}.`), effects(why.reasons)),
   ];
 }
 

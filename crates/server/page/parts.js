@@ -123,9 +123,9 @@ export function predictions(rows, at, canExplain) {
   });
 }
 
-async function explanation({ source, destination }, at) {
-  const why = await ask("explain", { source, destination, at });
-  const largest = Math.max(...why.reasons.map((reason) => Math.abs(reason.effect)));
+/** The largest reasons of /v1/explain, each with a bar. */
+export function effects(reasons) {
+  const largest = Math.max(...reasons.map((reason) => Math.abs(reason.effect)));
   const reason = ({ name, effect, detail }) => {
     const bar = element(effect < 0 ? "i.against" : "i");
     bar.style.width = `${(100 * Math.abs(effect)) / largest}%`;
@@ -133,10 +133,15 @@ async function explanation({ source, destination }, at) {
     const label = element("span", {}, name, detail && element("span.faint", {}, ": ", element("bdi", {}, cut(detail, 120))));
     return element("div.row", {}, label, element("span.effect", {}, bar), figure);
   };
+  return reasons.filter(({ effect }) => Math.abs(effect) >= 0.01).slice(0, 5).map(reason);
+}
+
+async function explanation({ source, destination }, at) {
+  const why = await ask("explain", { source, destination, at });
   const shared = why.timeline.filter((entry) => entry.link && entry.side === "both").slice(-3).reverse();
   return [
     faint(`It scores ${why.score.toFixed(2)}, and a typical destination ${why.typical_score.toFixed(2)}.`),
-    ...why.reasons.filter(({ effect }) => Math.abs(effect) >= 0.01).slice(0, 5).map(reason),
+    ...effects(why.reasons),
     shared.length > 0 && element("h3", {}, "Last between the two"),
     ...shared.map((entry) => element("p", {}, when(entry.time), " ", element("bdi", {}, cut(entry.text, 120)))),
   ];

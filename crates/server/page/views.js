@@ -15,6 +15,7 @@ export function overviewView(run) {
     element("h1", {}, run.dataset),
     faint(run.time ? `${history}, up to ${shortTime(run.time)}.` : `${history}.`),
     faint(`Model: ${run.model}. Summaries: ${run.llm ?? "none"}.`),
+    run.forecast && faint(`It forecasts ${run.forecast}.`),
     run.staleness && element("p", {}, run.staleness),
     section("The busiest nodes", list(run.busiest, "There is no node.", busiest)),
   ];

@@ -33,8 +33,13 @@ def train(
 
     `out` is the run's folder, and `set` changes config keys, as in `{"train.epochs": 5}`. The other keywords are the
     options of `cross data import`, such as `source` and `text`, and of `cross train`, such as `model` and `llm`.
+
+    `task="forecast"` takes `horizon`, `sum`, `among` and `event_type`, the one type that counts. With a dataset's name
+    that may be called `type`, which with a table or a file is the column of the types.
     """
     place = Place.take_from(options)
+    if isinstance(data, str) and not os.path.exists(data) and "type" in options:
+        options["event_type"] = options.pop("type")
     options |= {"out": out, "seed": seed, "set": set}
     with dataset_of(data, place, "train", options) as (dataset, staged):
         results = place.run("train", on=staged, dataset=dataset, **options)
@@ -110,6 +115,8 @@ class Model:
 
         A run that was trained with `query_text` also says whom a `text` is for. With that or `with_`, the source may be
         left out.
+
+        A run of forecasts returns each node's `probability` of an event, and its `count` and `sum` with 80% intervals.
         """
         asked = {"source": source, "destination": destination, "all": all, "type": type, "with": with_, "at": at}
         asked |= {"text": None if is_missing(text) else text, "allow_unknown": allow_unknown}
@@ -129,8 +136,8 @@ class Model:
 
     def explain(
         self,
-        source: Id,
-        destination: Id,
+        source: Id | None = None,
+        destination: Id | None = None,
         *,
         at: Time | None = None,
         type: Id | None = None,
@@ -141,6 +148,8 @@ class Model:
         """Why a link scores as it does: its `reasons`, and a `timeline` of events and summaries.
 
         The options are as for `predict`. With `for_="destinations"`, the score is that in the list of sources.
+
+        A run of forecasts takes one node, and gives its forecast with the `reasons` for its chance.
         """
         link = {"source": source, "destination": destination}
         options = as_json(link | {"at": at, "type": type, "with": with_, "for": for_, "allow_unknown": allow_unknown})
@@ -198,7 +207,8 @@ class Model:
     def backtest(self, every: str | int | None = None, *, top: int | None = None, **options: Any) -> Json:
         """The recall of top lists as they would have been made `every` period, such as "7d", beside simple methods'.
 
-        The other keywords are the options of `cross backtest`, such as `new_only`, `type` and `for_`.
+        The other keywords are the options of `cross backtest`, such as `new_only`, `type` and `for_`. A run of
+        forecasts reports their AUC and errors, beside those of plain rules.
         """
         named = {name.removesuffix("_"): value for name, value in options.items()}
         return self._command("backtest", {"every": every, "top": top, **named})
@@ -244,7 +254,8 @@ class Model:
         if not (self.run / "run.json").exists():
             return None
         results = self.results
-        measured = {results["model"]: results.get("test", {}), **results.get("baselines", {})}
+        test = results.get("test", {})
+        measured = {results["model"]: test, **results.get("baselines", {}), **test.get("baselines", {})}
         names = [name for name, value in measured[results["model"]].items() if isinstance(value, float)]
         figures = {name: [metrics.get(name) for metrics in measured.values()] for name in names}
         return Table({f"on {results['dataset']}": list(measured), **figures})._repr_html_()

@@ -21,9 +21,12 @@ const CYCLES: [f64; 3] = [1.0, 7.0, 365.25];
 /// The latest gaps that tell how regular a node is.
 const GAPS: usize = 12;
 
+/// Each of a node's first few events and occasions has a column, since a second or third visit says more than a tenth.
+const FIRST: [f32; 5] = [1.0, 2.0, 3.0, 4.0, 6.0];
+
 const SILENCE: usize = 9;
-const FREQUENCY: usize = MEMORIES.len() + 10 + CYCLES.len();
-const AMOUNTS: usize = 5 + 2 * MEMORIES.len() + 3;
+const FREQUENCY: usize = MEMORIES.len() + 10 + CYCLES.len() + FIRST.len();
+const AMOUNTS: usize = 5 + 2 * MEMORIES.len() + 3 + FIRST.len();
 
 pub static GROUP: FeatureGroup = FeatureGroup {
     name: "rhythm",
@@ -84,7 +87,8 @@ pub(crate) fn plain(row: &[f32], outlook: Outlook) -> Plain {
     Plain {
         scores: [-row[0] / 0.3, row[SILENCE] / 0.3, row[SILENCE + FREQUENCY] / 0.3],
         last_period: [amount(0).round(), unit * amount(1)],
-        usual: (row[1] == 0.0).then(|| [amount(2), unit * amount(3), unit * amount(4)]),
+        usual: [amount(2), unit * amount(3), unit * amount(4)],
+        occasions: unfine(row[SILENCE + MEMORIES.len()]).round(),
     }
 }
 
@@ -177,11 +181,13 @@ impl Rhythm<'_> {
         row.write([2.0 * active[0] / (possible(MEMORIES[0]) + 0.5), 2.0 * active[1] / (possible(MEMORIES[3]) + 0.5)]);
         row.write(lately.map(rough));
         row.write(seasons.map(rough));
+        row.write(FIRST.map(|first| f32::from(count > first)));
 
         row.write([fine(last_period[0]), fine(last_period[1].abs()).copysign(last_period[1])]);
         row.write(usual.map(|sum| fine(sum / active_weight)));
         row.write(decayed.map(|sums| [rough(sums[1]), rough(sums[2])]).as_flattened());
         row.write([rough(events), rough(latest.outcome.count as f32), rough(latest.outcome.parts[0] as f32)]);
+        row.write(FIRST.map(|first| f32::from(events > first)));
         row.write([rough(age), 2.0 * fade(age, 1.0)]);
     }
 }
@@ -262,13 +268,15 @@ fn amounts(node: &Explained) -> Support {
         let Rhythm { past, outlook } = told.rhythm;
         let [last, earlier] = [0, 1].map(|back| told.of_period(back).map(|own| own.outcome.count).sum::<u32>());
         let sums = outlook.sum.map(|column| {
-            let sum = |back| told.of_period(back).fold(0.0, |sum, own| sum + own.outcome.sum() * outlook.unit);
+            let add = |sum: f64, own: &Occasion| sum + own.outcome.sum() * outlook.unit;
+            let [last, earlier] = [0, 1].map(|back| told.of_period(back).fold(0.0, add));
             let name = crate::short(&past.schema().event_columns()[column].name, 40);
-            format!("; their {name} came to {:.2} and {:.2}", sum(0), sum(1))
+            format!("; their {name} came to {last:.2}, {earlier:.2} and {:.2}", told.occasions.iter().fold(0.0, add))
         });
         let plural = if last == 1 { "" } else { "s" };
+        let all = told.occasions.iter().map(|own| own.outcome.count).sum::<u32>();
         format!(
-            "{last} {}{plural} in the last {}, and {earlier} in the period before{}",
+            "{last} {}{plural} in the last {}, {earlier} in the period before, and {all} in all{}",
             told.noun,
             told.span(1.0),
             sums.unwrap_or_default()

@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 use super::{
     Amount, Plain, Rule, Validation,
     intervals::{Errors, IfActive},
-    knob,
     network::{Network, OUTPUTS},
     snapshots::{Described, Snapshot},
     traits::{TraitWeights, level},
@@ -18,6 +17,9 @@ use crate::calibrate::logistic::{self, Sample};
 
 /// The prior variances of a trait's weight that validation chooses from, beside none at all.
 const VARIANCES: [f32; 3] = [0.003, 0.05, 1.0];
+/// A snapshot's weight falls to 1/e over this many horizons: in the calibration, which follows the season, and in the intervals.
+const LEVEL_MEMORY: f32 = 0.7;
+const ERROR_MEMORY: f32 = 2.0;
 
 /// A network with what corrects it.
 pub(super) struct Fit {
@@ -82,12 +84,11 @@ impl Fit {
 
         let latest = snapshots[snapshots.len() - 1];
         let (mut samples, mut amounts) = (Vec::new(), [Vec::new(), Vec::new()]);
-        let [memory, error_memory] = [knob("LEVEL", 1.0), knob("ERRORS", 2.0)];
         for ((snapshot, read), scores) in snapshots.iter().zip(&read).zip(&scores) {
             for example in snapshot.listed() {
                 let (outcome, is_positive) = (snapshot.outcomes[example], snapshot.is_active(example));
-                let weight = snapshot.weight(latest, memory) / snapshot.shares[usize::from(is_positive)];
-                if snapshot.weight(latest, memory) > 0.03 {
+                let weight = snapshot.weight(latest, LEVEL_MEMORY) / snapshot.shares[usize::from(is_positive)];
+                if snapshot.weight(latest, LEVEL_MEMORY) > 0.03 {
                     samples.push(Sample {
                         features: [1.0, scores[example].into()],
                         is_positive,
@@ -97,15 +98,11 @@ impl Fit {
                 let truths =
                     read.if_active(&network, example).into_iter().zip([outcome.count as f32, outcome.sum() as f32]);
                 for (all, (expected, truth)) in amounts.iter_mut().zip(truths).filter(|_| is_positive) {
-                    all.push((expected, truth, snapshot.weight(latest, error_memory)));
+                    all.push((expected, truth, snapshot.weight(latest, ERROR_MEMORY)));
                 }
             }
         }
-        let mut line = logistic::fit(&samples, [0.0, 1.0], [f64::MIN, 0.01]);
-        if chosen.rule.is_none() {
-            let trust = f64::from(knob("TRUST", 1.0));
-            line = [trust * line[0], 1.0 + trust * (line[1] - 1.0)];
-        }
+        let line = logistic::fit(&samples, [0.0, 1.0], [f64::MIN, 0.01]);
         let finish = Finish {
             until,
             rule: chosen.rule,
@@ -211,9 +208,7 @@ impl Validation {
                     .zip(&mut with)
                     .for_each(|(own, logits)| weights.correct(&own.described.traits[group], logits));
                 let figures = likelihoods(&with);
-                if !leads(&figures, &without, knob("TRAITSE", 1.0).into())
-                    || best.as_ref().is_some_and(|(best, ..)| mean(&figures) <= *best)
-                {
+                if !leads(&figures, &without, 1.0) || best.as_ref().is_some_and(|(best, ..)| mean(&figures) <= *best) {
                     continue;
                 }
                 (*variance, best) = (Some(tried), Some((mean(&figures), with, weights)));
@@ -236,7 +231,7 @@ impl Validation {
         let rules = Rule::ALL
             .map(|rule| (rule, auc(&|index, example| held_out[index].described.plain[example].scores[rule as usize])));
         let best = rules.iter().max_by(|a, b| mean(&a.1).total_cmp(&mean(&b.1)));
-        chosen.rule = best.filter(|best| leads(&best.1, &own, knob("RULESE", 1.0).into())).map(|best| best.0);
+        chosen.rule = best.filter(|best| leads(&best.1, &own, 1.0)).map(|best| best.0);
         chosen.auc = (!own.is_empty()).then(|| mean(&own));
         chosen.rules = rules.iter().filter(|own| !own.1.is_empty()).map(|own| (own.0, mean(&own.1))).collect();
 

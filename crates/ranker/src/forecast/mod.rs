@@ -21,7 +21,4 @@ pub use periods::Periods;
 pub use population::Population;
 pub use question::{Outcome, Outlook, Question};
 pub use rules::{Plain, Rule};
-
-pub(crate) fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
+pub use snapshots::says_anything;

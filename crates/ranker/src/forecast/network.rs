@@ -1,16 +1,29 @@
 //! The network of a forecast: the logit of any event, and the factors on what the node usually does when it is active.
 
 use anyhow::{Result, ensure};
-use cross_graph::{Random, mix};
+use cross_graph::Random;
 use cross_nn::{Activation, Adam, Device, Init, Matrix, Pass, Weight, Weights, layers::Linear, simd::sigmoid};
 use serde::{Deserialize, Serialize};
 
-use super::{Outcome, Plain, knob, snapshots::Snapshot};
+use super::{Outcome, Plain, snapshots::Snapshot};
 use crate::DIVERGED;
 
 /// The logit, and the logarithms of the factors on the count and on the two parts of the sum.
 pub(super) const OUTPUTS: usize = 4;
+const HIDDEN: usize = 32;
 const BATCH: usize = 128;
+const LEARNING_RATE: f32 = 0.01;
+/// The passes over the examples, as far as they come to a number of steps within this range.
+const PASSES: f32 = 6.0;
+const STEPS: [usize; 2] = [300, 800];
+/// The weight decay is this over the number of examples, as a Gaussian prior's would be.
+const DECAY: f32 = 10.0;
+/// A snapshot's weight falls to 1/e over this many horizons.
+const MEMORY: f32 = 2.5;
+/// The weight of an amount's loss beside the log loss.
+const AMOUNTS: f32 = 0.3;
+/// A column that is seldom set must not be huge when it is, so its deviation counts as at least this.
+const LEAST_DEVIATION: f32 = 0.2;
 /// A column counts as no further than this many deviations from its mean.
 const FURTHEST: f32 = 6.0;
 /// No amount is expected to be more than e to this power times its usual one, or less by as much.
@@ -55,9 +68,8 @@ impl Scales {
         let deviations = moments.iter().copied().map(deviation).enumerate();
         Scales {
             means: moments.iter().map(|[sum, _]| (sum / f64::max(total, 1.0)) as f32).collect(),
-            // A column that is seldom set must not be huge when it is.
             read: (deviations.filter(|&(column, own)| column == 0 || own > 1e-4))
-                .map(|(column, own)| (column, own.max(knob("FLOOR", 0.2)).recip()))
+                .map(|(column, own)| (column, own.max(LEAST_DEVIATION).recip()))
                 .collect(),
             amounts: sums.map(|sum| (sum / f64::max(active, 1.0)) as f32),
             logit: (nodes[1] / nodes[0]).ln() as f32,
@@ -70,9 +82,12 @@ impl Scales {
             .map(|&(column, factor)| ((row[column] - self.means[column]) * factor).clamp(-FURTHEST, FURTHEST))
     }
 
-    /// The amounts that the network's factors apply to. A little of everyone's is added, since no factor can move a 0.
+    /// The amounts that the network's factors apply to: the node's usual ones, drawn towards everyone's as far as they
+    /// rest on few occasions. One huge order thus promises less than ten large ones. No factor can move a 0, so none is.
     fn bases(&self, plain: &Plain) -> [f32; 3] {
-        plain.usual.map_or(self.amounts, |usual| [0, 1, 2].map(|part| usual[part] + 0.01 * self.amounts[part]))
+        let trust = plain.occasions / (plain.occasions + 1.0);
+        let shrunk = |own: f32, all: f32| if all > 0.0 { all * (own / all + 0.01).powf(trust) } else { 0.0 };
+        [0, 1, 2].map(|part| shrunk(plain.usual[part], self.amounts[part]))
     }
 
     /// The count and the two parts of the sum that a node is expected to have if it is active.
@@ -95,11 +110,10 @@ impl Network {
     pub fn new(scales: Scales, seed: u64) -> Result<Network> {
         let (weights, inputs) = (Weights::new(seed, &Device::Cpu), scales.read.len());
         let zeros = |name, rows| weights.scope("direct").weight(name, (rows, OUTPUTS), Init::Constant(0.0));
-        let hidden = knob("HIDDEN", 64.0) as usize;
         Ok(Network {
             direct: [zeros("weight", inputs)?, zeros("bias", 1)?],
-            hidden: Linear::new(&weights.scope("hidden"), inputs, hidden)?,
-            output: Linear::from_zero(&weights.scope("output"), hidden, OUTPUTS)?,
+            hidden: Linear::new(&weights.scope("hidden"), inputs, HIDDEN)?,
+            output: Linear::from_zero(&weights.scope("output"), HIDDEN, OUTPUTS)?,
             scales,
             weights,
         })
@@ -130,16 +144,12 @@ impl Network {
         let network = Network::new(Scales::new(snapshots), seed)?;
         let (scales, latest) = (&network.scales, snapshots[snapshots.len() - 1]);
         let mut examples = 0.0;
-        let memory = knob("MEMORY", 6.0);
         let reach = Vec::from_iter(snapshots.iter().map(|snapshot| {
-            examples += snapshot.weight(latest, memory) * snapshot.nodes.len() as f32;
+            examples += snapshot.weight(latest, MEMORY) * snapshot.nodes.len() as f32;
             examples
         }));
-        let steps = ((knob("EPOCHS", 4.0) * examples) as usize / BATCH)
-            .clamp(knob("MINSTEPS", 100.0) as usize, knob("STEPS", 600.0) as usize);
-        let decay = knob("DECAY", 1e-3) + knob("PRIOR", 20.0) / examples.max(1.0);
-        let mut adam = Adam::new(&network.weights, 0.99)?.with_decay(decay);
-        let (rate, dropout, share) = (knob("RATE", 0.01), knob("DROPOUT", 0.2), knob("AMOUNTS", 0.3));
+        let steps = ((PASSES * examples) as usize / BATCH).clamp(STEPS[0], STEPS[1]);
+        let mut adam = Adam::new(&network.weights, 0.99)?.with_decay(DECAY / examples.max(1.0));
         let mut random = Random::new(seed);
         for step in (0..steps).filter(|_| examples > 0.0) {
             let mut inputs = Vec::with_capacity(BATCH * scales.read.len());
@@ -150,12 +160,12 @@ impl Network {
                 inputs.extend(scales.standardised(&snapshot.described.rows[example * width..][..width]));
                 (snapshot, example)
             });
-            let outputs = network.forward(&Pass::training(&Device::Cpu, dropout, mix(seed, step as u64)), inputs)?;
+            let outputs = network.forward(&Pass::training(&Device::Cpu, 0.0, 0), inputs)?;
             let mut gradients = outputs.to_vec()?;
             for (own, (snapshot, example)) in gradients.as_chunks_mut().0.iter_mut().zip(batch) {
-                *own = gradient(scales, snapshot, example, own, share).map(|gradient| gradient / BATCH as f32);
+                *own = gradient(scales, snapshot, example, own).map(|gradient| gradient / BATCH as f32);
             }
-            adam.step(&outputs.backward(&gradients)?, rate * (1.0 - step as f32 / steps as f32))?;
+            adam.step(&outputs.backward(&gradients)?, LEARNING_RATE * (1.0 - step as f32 / steps as f32))?;
         }
         adam.swap_average()?;
         Ok(network)
@@ -163,20 +173,14 @@ impl Network {
 }
 
 /// The gradient of the log loss, and for an active node that of a Gamma deviance, in which large nodes weigh more.
-fn gradient(
-    scales: &Scales,
-    snapshot: &Snapshot,
-    example: usize,
-    outputs: &[f32; OUTPUTS],
-    share: f32,
-) -> [f32; OUTPUTS] {
+fn gradient(scales: &Scales, snapshot: &Snapshot, example: usize, outputs: &[f32; OUTPUTS]) -> [f32; OUTPUTS] {
     let (plain, is_active) = (&snapshot.described.plain[example], snapshot.is_active(example));
     let mut gradient = [sigmoid(outputs[0] + scales.logit + snapshot.bias()) - f32::from(is_active), 0.0, 0.0, 0.0];
     let (bases, expected) = (scales.bases(plain), scales.if_active(plain, outputs));
     for (part, truth) in amounts(&snapshot.outcomes[example]).into_iter().enumerate() {
         if is_active && scales.amounts[part] > 0.0 {
             let weight = (bases[part] / scales.amounts[part]).sqrt().min(8.0);
-            gradient[1 + part] = share * weight * (1.0 - (truth / expected[part]).min(MOST_RATIO));
+            gradient[1 + part] = AMOUNTS * weight * (1.0 - (truth / expected[part]).min(MOST_RATIO));
         }
     }
     gradient

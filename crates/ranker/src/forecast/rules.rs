@@ -31,6 +31,8 @@ pub struct Plain {
     pub scores: [f32; 3],
     /// The number of its events in the last horizon, and their sum.
     pub last_period: [f32; 2],
-    /// Its count and the two parts of its sum in a horizon in which it is active; `None` if it has never been.
-    pub(crate) usual: Option<[f32; 3]>,
+    /// Its count and the two parts of its sum in a horizon in which it is active.
+    pub(crate) usual: [f32; 3],
+    /// The number of separate occasions that those rest on.
+    pub(crate) occasions: f32,
 }

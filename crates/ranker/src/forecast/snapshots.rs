@@ -2,9 +2,11 @@
 
 use cross_graph::{NodeId, Past, Random, Time, mix};
 
-use super::{Outcome, Outlook, Plain, Population, Question, knob, traits::TraitRows};
+use super::{Outcome, Outlook, Plain, Population, Question, traits::TraitRows};
 use crate::{Context, FeatureGroup, PreparedQuery, Query, features::rhythm};
 
+/// About the most examples of one cut.
+const EXAMPLES: f64 = 5000.0;
 /// A node that has only been at the other end is this much less likely to be an example. It is seldom asked about.
 const UNLISTED: f64 = 0.1;
 
@@ -33,6 +35,19 @@ impl Described {
         let plain = rows.chunks_exact(width).map(|row| rhythm::plain(row, outlook)).collect();
         Described { rows, width, traits, plain }
     }
+}
+
+/// Whether a group has a column that is not 0, or a trait, for any of the nodes.
+pub fn says_anything(
+    group: &'static FeatureGroup,
+    context: Context,
+    past: Past,
+    outlook: Outlook,
+    nodes: &[NodeId],
+) -> bool {
+    let mut prepared = PreparedQuery::new(&[group], Query::ahead(outlook, past), context);
+    prepared.rows(nodes, 0).iter().any(|&value| value != 0.0)
+        || prepared.each().any(|features| !TraitRows::new(features, nodes).is_empty())
 }
 
 /// The examples of one cut.
@@ -69,9 +84,8 @@ impl Sampler<'_> {
         let members = self.population.at(cut).map(|(node, is_listed)| (node, is_listed, outcomes.get(&node)));
         let mut sizes = [0.0f64; 2];
         members.clone().filter(|member| member.1).for_each(|member| sizes[usize::from(member.2.is_some())] += 1.0);
-        let places = f64::from(knob("PLACES", 3000.0));
-        let shares = [0, 1].map(|own| ((places - sizes[1 - own].min(places / 2.0)) / sizes[own]).min(1.0));
-        let unlisted = (UNLISTED * places / members.clone().count() as f64).min(f64::from(knob("UNLISTED", 0.1)));
+        let shares = [0, 1].map(|own| ((EXAMPLES - sizes[1 - own].min(EXAMPLES / 2.0)) / sizes[own]).min(1.0));
+        let unlisted = UNLISTED * (EXAMPLES / members.clone().count() as f64).min(1.0);
 
         let mut random = Random::new(mix(self.seed, cut.seed()));
         let drawn = Vec::from_iter(members.filter(|&(_, is_listed, outcome)| {

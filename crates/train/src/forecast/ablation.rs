@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use cross_common::{Progress, Silent};
-use cross_ranker::{FeatureGroup, Query};
+use cross_ranker::{FeatureGroup, says_anything};
 use serde::Serialize;
 
 use super::{Prepared, metrics::Terms, trials::Trials};
@@ -42,8 +42,10 @@ pub fn ablate_forecast(experiment: &Experiment, progress: &dyn Progress) -> Resu
         anyhow::Ok((Terms::new(&trials, |own| own.probability), trials, forecaster.groups))
     };
     let (whole, trials, groups) = tried(&experiment.config.forecast.groups())?;
-    let query = Query::ahead(question.outlook(forecasting.past)?, forecasting.past);
-    let read = groups[1..].iter().filter(|group| (group.prepare)(&query, forecasting.context).is_some());
+    let past = graph.graph.before(periods.validation);
+    let nodes = Vec::from_iter(trials.each[0].forecasts.iter().map(|own| own.node));
+    let outlook = question.outlook(past)?;
+    let read = groups[1..].iter().filter(|group| says_anything(group, forecasting.context, past, outlook, &nodes));
     let without = |left: &&'static FeatureGroup| {
         (left.name, left.kinds[0].name, Vec::from_iter(groups.iter().copied().filter(|own| own.name != left.name)))
     };
