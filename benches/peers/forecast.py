@@ -6,14 +6,14 @@ As a program it goes from a file to every node's forecast, without tuning, and p
 import json
 import sys
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import lightgbm as lgb
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-Vector = NDArray[np.float64]
+Vector: TypeAlias = NDArray[np.float64]
 
 #: A horizon has this many "days", so that the features suit any unit of time.
 DAYS = 30

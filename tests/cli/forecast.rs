@@ -201,11 +201,11 @@ fn a_run_is_served_appended_to_refitted_reported_and_erased() {
     let id = rows(&before).last().unwrap()["id"].as_str().unwrap();
     let served = Served::start(&sandbox, "run");
     assert_eq!(served.ask("predict", json!({"all": true})), before);
-    let event = json!({"customer": id, "item": "i1", "time": 200, "action": "purchase", "amount": 9, "channel": "web"});
+    let event = json!({"source": id, "destination": "i1", "time": 200, "type": "purchase", "features": {"amount": 9}});
     served.ask("events", json!([event]));
     let after = served.ask("explain", json!({"source": id}));
     assert!(number(&after, "probability") > 2.0 * number(rows(&before).last().unwrap(), "probability"), "{after}");
-    served.refuses(400, "predict", json!({"source": id, "new_only": true}), "the run forecasts nodes");
+    served.refuses(422, "predict", json!({"source": id, "new_only": true}), "the run forecasts nodes");
     drop(served);
     assert_eq!(sandbox.json(&format!("explain run --source {id}")), after);
 
@@ -225,8 +225,8 @@ fn a_run_is_served_appended_to_refitted_reported_and_erased() {
 fn a_question_that_cannot_be_answered_says_what_would_work() {
     let sandbox = shop();
     for (options, phrase) in [
-        ("--horizon 51", "at most 50 would work"),
-        ("--horizon 30d", "bare number"),
+        ("--horizon 50", "at most 49 would work"),
+        ("--horizon 30d", "write a number of steps"),
         ("--horizon 0.5", "1 step or more would work"),
         ("--horizon 10 --sum channel", "their columns of numbers are \"amount\""),
         ("--horizon 10 --sum price", "their columns of numbers are \"amount\""),
@@ -238,7 +238,7 @@ fn a_question_that_cannot_be_answered_says_what_would_work() {
         assert_says(&sandbox.fails(2, &format!("train --dataset shop --task forecast {options}")), phrase);
     }
     assert_says(&sandbox.fails(2, "train --dataset shop --horizon 10"), "--task forecast");
-    sandbox.ok("train --dataset shop --task forecast --horizon 50 --out run");
+    sandbox.ok("train --dataset shop --task forecast --horizon 49 --out run");
     sandbox.write("pairs.csv", "source,destination,time\nc1,i1,200\n");
     for line in [
         "predict run --source c1 --destination i1",

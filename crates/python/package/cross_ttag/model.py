@@ -38,7 +38,7 @@ def train(
     that may be called `type`, which with a table or a file is the column of the types.
     """
     place = Place.take_from(options)
-    if isinstance(data, str) and not os.path.exists(data) and "type" in options:
+    if isinstance(data, str) and not Path(data).exists() and "type" in options:
         options["event_type"] = options.pop("type")
     options |= {"out": out, "seed": seed, "set": set}
     with dataset_of(data, place, "train", options) as (dataset, staged):

@@ -9,8 +9,8 @@ use crate::{Explained, FeatureGroup, Features, Kind, Outlook, Role, Rows, Suppor
 /// The partners that are read are the latest few among this many events.
 const PARTNERS: usize = 8;
 const WINDOW: usize = 64;
-/// The latest events of a partner in which its own last act is sought.
-const ACTS: usize = 32;
+/// The latest events of a partner in which its own last act is sought, and the first that tell whether it acts at all.
+const ACTS: usize = 128;
 /// A partner's last horizon is compared with this many before it.
 const EARLIER: f32 = 3.0;
 const EACH: usize = 6;
@@ -29,6 +29,13 @@ struct Partners<'a> {
     outlook: Outlook,
     /// The first event of the last horizon, and that of the earlier ones.
     starts: [EventId; 2],
+}
+
+/// A node's latest act, or if that lies too far back, an event since which it has not acted.
+fn last_act(history: &[Link]) -> Option<&Link> {
+    let (earlier, latest) = history.split_at(history.len().saturating_sub(ACTS));
+    let has_acted = || earlier.iter().take(ACTS).any(|link| link.outgoing());
+    latest.iter().rfind(|link| link.outgoing()).or_else(|| earlier.last().filter(|_| has_acted()))
 }
 
 impl<'a> Partners<'a> {
@@ -53,8 +60,7 @@ impl<'a> Partners<'a> {
 
     /// The horizons since a partner last acted. One that only receives, as an item does, goes by what it receives.
     fn silence(&self, history: &[Link]) -> f32 {
-        let latest = history.iter().rev().take(ACTS).find(|link| link.outgoing()).or(history.last());
-        latest.map_or(0.0, |&link| self.outlook.age(self.past, link))
+        last_act(history).or(history.last()).map_or(0.0, |&link| self.outlook.age(self.past, link))
     }
 
     fn of_partner(&self, partner: NodeId) -> [f32; EACH] {
@@ -62,7 +68,7 @@ impl<'a> Partners<'a> {
         let [lately, longer] =
             self.starts.map(|start| (history.len() - history.partition_point(|link| link.event() < start)) as f32);
         let (silence, trend) = (self.silence(history), amount(lately) - amount((longer - lately) / EARLIER));
-        let acts = f32::from(history.iter().rev().take(ACTS).any(|link| link.outgoing()));
+        let acts = f32::from(last_act(history).is_some());
         [
             amount(history.len() as f32),
             amount(lately),
