@@ -217,7 +217,7 @@ fn a_run_is_served_appended_to_refitted_reported_and_erased() {
     assert_eq!(rows(&sandbox.json("predict again --all")).len(), rows(&before).len());
     assert_says(&sandbox.fails(2, "backtest again --every 5"), "append later ones");
 
-    sandbox.ok(&format!("data forget shop {id} --yes"));
+    sandbox.ok(&format!("data forget shop {id}"));
     assert!(rows(&sandbox.json("predict again --all")).iter().all(|row| row["id"] != id));
 }
 
@@ -249,4 +249,82 @@ fn a_question_that_cannot_be_answered_says_what_would_work() {
     ] {
         assert_says(&sandbox.fails(2, line), "forecast");
     }
+}
+
+/// Generated subscribers, who pay on each date from when they come until they leave, as 4% do each time.
+fn subscriptions(dates: &[String]) -> String {
+    let (mut random, mut rows) = (Random::new(0), "customer,item,date\n".to_owned());
+    for customer in 0..500 {
+        let start = random.below(2 * dates.len()).saturating_sub(dates.len());
+        let paid = dates[start..].iter().take_while(|_| random.unit() > 0.04);
+        rows.extend(paid.map(|date| format!("c{customer},plan,{date}\n")));
+    }
+    rows
+}
+
+#[test]
+fn a_window_holds_whole_months_and_years() {
+    let months =
+        |count: usize| Vec::from_iter((0..count).map(|own| format!("{}-{:02}-01", 2021 + own / 12, 1 + own % 12)));
+    let years = Vec::from_iter((2000..2020).map(|year| format!("{year}-01-01")));
+    for (dates, horizon, payments) in
+        [(months(25), 30, 1.0), (months(26), 30, 1.0), (months(34), 90, 3.0), (years, 365, 1.0)]
+    {
+        let sandbox = Sandbox::new();
+        sandbox.write("paid.csv", subscriptions(&dates));
+        let test =
+            &sandbox.json(&format!("train --dataset paid.csv --task forecast --horizon {horizon}d --out run"))["test"];
+        assert!(number(test, "ece") < 0.05 && number(test, "auc") > 0.9, "{test}");
+        let first = &sandbox.json("predict run --all")[0];
+        assert!(number(first, "probability") > 0.85 && number(first, "count_high") == payments, "{first}");
+    }
+}
+
+#[test]
+fn odd_rows_spoil_no_forecast() {
+    let expected = |sales: &str, key: &str| {
+        let sandbox = Sandbox::new();
+        sandbox.write("sales.csv", sales);
+        sandbox.ok(IMPORT);
+        sandbox.ok(&format!("{TRAIN} --sum amount --out run"));
+        let printed = sandbox.ok("predict run --all --json");
+        (rows(&printed.json()).iter().map(|row| number(row, key)).sum::<f64>(), printed.stderr)
+    };
+    let (sales, clean) = (sales(), table(&sales()));
+    let unfilled = |row: &str| match Vec::from_iter(row.split(','))[..] {
+        [customer, item, time, action, _, channel] if time.parse().is_ok_and(|time: u32| time < 100) => {
+            format!("{customer},{item},{time},{action},,{channel}\n")
+        }
+        _ => format!("{row}\n"),
+    };
+    for (odd, key, note) in [
+        (format!("{clean}c1,i1,135,purchase,4006381333931,web\n"), "sum", ""),
+        (format!("{clean}c1,i1,135,purchase,1e39,web\n"), "sum", ""),
+        (clean.lines().map(unfilled).collect(), "sum", ""),
+        (format!("{clean}c1,i1,50.01,purchase,5,web\n"), "probability", "Time: 200\n"),
+        (format!("{clean}c1,i1,225,purchase,5,web\n"), "probability", "counts as ending at 200"),
+    ] {
+        let ((usual, _), (found, notes)) = (expected(&clean, key), expected(&odd, key));
+        assert!((found / usual - 1.0).abs() < 0.15, "{found} against {usual}");
+        assert_says(&notes, note);
+    }
+
+    let sandbox = shop();
+    let test = &sandbox.json(&format!("{TRAIN} --out run"))["test"];
+    assert_says(&sandbox.ok("predict run --all --at 230").stderr, "The data ends at 200");
+    sandbox.write("more.csv", table(sales.first()).replace(&format!(",{},", sales[0].time), ",199.25,"));
+    sandbox.ok("data append shop more.csv");
+    assert_eq!(sandbox.json("evaluate run")["test"]["examples"], test["examples"]);
+    assert_eq!(sandbox.json("audit run")["passed"], true);
+}
+
+#[test]
+fn a_single_case_gives_no_interval_and_a_new_column_no_sum() {
+    let sandbox = Sandbox::new();
+    let rare = String::from_iter([20, 60, 100, 130, 150, 180].map(|time| format!("c1,i1,{time},claim,,web\n")));
+    sandbox.write("sales.csv", table(&sales()) + "c1,i1,5,purchase,1,web\n" + &rare);
+    sandbox.ok(IMPORT);
+    let test = &sandbox.json(&format!("{TRAIN} --type claim"))["test"];
+    assert!(test["auc"].is_number() && test["auc_interval"].is_null(), "{test}");
+    assert_says(&sandbox.fails(2, &format!("{TRAIN} --type claim --sum amount")), "has no value");
 }

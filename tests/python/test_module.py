@@ -326,7 +326,7 @@ def test_exceptions_are_by_kind(model, mail):
         model.predict(ANN, top=0)
     with pytest.raises(cross_ttag.InvalidArgumentError, match="source=COLUMN"):
         cross_ttag.train({"a": [1], "b": [2], "c": [3]})
-    with pytest.raises(cross_ttag.InvalidArgumentError, match="similar argument exists: 'model'"):
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="did you mean `model`"):
         cross_ttag.train(mail, modle="tgn")
     with pytest.raises(cross_ttag.InvalidDataError, match="row 2"):
         model.observe(mail.head(2).assign(date=["2025-01-01", "never"]))
@@ -336,7 +336,7 @@ def test_exceptions_are_by_kind(model, mail):
         cross_ttag.train(pl.LazyFrame({"a": [1]}))
     with pytest.raises(TypeError, match="is a dict"):
         cross_ttag.train(mail.to_dict())
-    with pytest.raises(cross_ttag.InvalidArgumentError, match="^skip_bad_rows does not apply"):
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="^`skip_bad_rows` does not apply"):
         model.predict_pairs(mail.tail(2), skip_bad_rows=True)
 
 
@@ -389,7 +389,7 @@ def test_a_runs_embedding_server_is_called_once_it_is_named_again(mail):
 
 
 def test_a_frame_or_a_name_stands_for_a_run(mail):
-    source = mail.iloc[0, 0]
+    source = ANN
     model = cross_ttag.open(mail)
     listed = model.predict(source).to_pandas()
     assert listed["probability"].is_monotonic_decreasing and listed["probability"][0] > 0.1
@@ -482,6 +482,8 @@ def test_the_openapi_description_is_valid_and_names_what_is_answered(http):
         (operation,) = methods.values()
         body = operation.get("requestBody", {"content": {"application/json": {"schema": {"properties": {}}}}})
         keys = body["content"]["application/json"]["schema"]["properties"]
+        # With both ends, `predict` would tell their type, and this mail has none.
+        keys = keys.keys() - ({"destination"} if path == "/v1/predict" else set())
         answer = http(path[1:], **{key: examples[key] for key in keys if key in examples})
         schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
         assert set(answer[0] if "items" in schema else answer) <= set(schema.get("items", schema)["properties"]), path

@@ -129,7 +129,7 @@ def test_surprises_are_listed_with_their_reasons(page, url, model):
     expect(page.locator("main li time").first).to_have_attribute("title", oddest["time"])
     page.get_by_label("Since").fill("soon")
     page.keyboard.press("Enter")
-    expect(page.get_by_role("alert")).to_contain_text("since: ")
+    expect(page.get_by_role("alert")).to_contain_text("`since`: ")
 
 
 def test_text_stays_text_and_fits_a_narrow_screen(page, url):

@@ -57,10 +57,12 @@ fn methods<'a>(rows: impl Iterator<Item = (&'a str, &'a MethodMetrics)>) -> Stri
         .map(|(name, own)| Some(format!("{} of the {name}", percent(own?.coverage?))));
     let held = Vec::from_iter(held.into_iter().flatten()).join(" and ");
     let notes = [
-        model
-            .auc
-            .map_or("In each snapshot all nodes fared alike, so there is no AUC.", |_| "± is a 95% interval.")
-            .to_owned(),
+        match (model.auc, model.auc_interval) {
+            (None, _) => "In each snapshot all nodes fared alike, so there is no AUC.",
+            (_, None) => "Fewer than 10 nodes had one of the two outcomes, so the AUCs say little.",
+            _ => "± is a 95% interval.",
+        }
+        .to_owned(),
         model.ece.map(|ece| format!(" The expected calibration error is {ece:.4}.")).unwrap_or_default(),
         if held.is_empty() {
             held
@@ -93,10 +95,11 @@ pub fn page(results: &Results<ForecastMetrics>) -> String {
                 .then(|| "\nThe summaries' schedule reads the future, so these figures are not leak-free.".to_owned()),
         );
     format!(
-        "\nTest of {dataset} ({data_fingerprint}), summaries: {llm}\nForecast: {}\n{} forecasts at {}; {} had an event\n\n{}{}\n\nRun: {}",
+        "\nTest of {dataset} ({data_fingerprint}), summaries: {llm}\nForecast: {}\n{} forecasts at {}; {} ({}) had an event\n\n{}{}\n\nRun: {}",
         test.question,
         count(test.examples),
         Vec::from_iter(test.snapshots.iter().map(|own| &*own.time)).join(", "),
+        count(test.snapshots.iter().map(|own| own.active).sum::<usize>()),
         percent(test.active),
         methods(rows),
         String::from_iter(notes),
@@ -122,7 +125,7 @@ pub fn ablation(groups: &[GroupWorth]) -> String {
 }
 
 pub fn reasons(explanation: &ForecastExplanation) -> String {
-    let ForecastExplanation { forecast, question, typical_probability, reasons, rule } = explanation;
+    let ForecastExplanation { forecast, question, typical_probability, reasons, rule, repeats } = explanation;
     let NodeForecast { id, text, probability, until, .. } = forecast;
     let amounts = [
         Some(("events", [forecast.count, forecast.count_low, forecast.count_high])),
@@ -138,13 +141,16 @@ pub fn reasons(explanation: &ForecastExplanation) -> String {
         moved.row([reason.name, &format!("{:+.2}", reason.effect), &one_line(&reason.detail, 160)]);
     }
     format!(
-        "{}\nForecast: {}\n\nChance of any event before {until}: {} (a typical node's: {}){}\n\n{moved}\n\nEffects are in logits.{}",
+        "{}\nForecast: {}\n\nChance of any event before {until}: {} (a typical node's: {}){}\n\n{moved}\n\nEffects are in logits.{}{}",
         one_line(&format!("{id} {text}"), 115),
         one_line(question, 200),
         chance((*probability).into()),
         chance((*typical_probability).into()),
         String::from_iter(amounts),
         rule.map(|rule| format!(" The chance comes from the rule \"{rule}\", which won on validation."))
-            .unwrap_or_default()
+            .unwrap_or_default(),
+        String::from_iter(
+            repeats.iter().map(|name| format!(" The {name} is the last period's, which won on validation."))
+        )
     )
 }

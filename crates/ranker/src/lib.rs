@@ -36,7 +36,7 @@ pub use features::{find_group, groups, register_group};
 pub use fit::{Fitting, List, Schedule};
 pub use forecast::{
     Amount, Forecast, Forecaster, Forecasting, Outcome, Outlook, Periods, Plain, Population, Question, Rule,
-    Validation, says_anything,
+    Validation, says_anything, whole_horizon,
 };
 pub use group::{FeatureGroup, Features, Kind, Note, Role, Row, Rows};
 pub use heads::{DraftHead, Heads, SourceHead, TypeHead};

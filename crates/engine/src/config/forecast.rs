@@ -4,7 +4,7 @@ use anyhow::Result;
 use cross_common::{ensure_argument, invalid_argument, quote};
 use cross_data::{Dataset, End, parse_span};
 use cross_graph::{Column, ColumnKind, Time};
-use cross_ranker::{FeatureGroup, Question, Role, groups};
+use cross_ranker::{FeatureGroup, Question, Role, groups, whole_horizon};
 use serde::{Deserialize, Serialize};
 
 use super::settings::Config;
@@ -48,7 +48,7 @@ impl ForecastSettings {
         let sum = self.sum.as_deref().map(|name| summed(schema.event_columns(), name.trim())).transpose()?;
         Ok(Question::new(
             self.among.map_or(End::Source, Among::end),
-            horizon.unwrap_or(Time::MAX),
+            whole_horizon(&dataset.graph, horizon.unwrap_or(Time::MAX)),
             clock,
             event_type,
             sum,

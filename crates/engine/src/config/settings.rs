@@ -68,7 +68,7 @@ impl Config {
         }
         ensure_argument!(
             !self.protocol.query_text || self.reads("protocol.query_text"),
-            "protocol.query_text is for a temporal model that ranks links, and not for a language model"
+            "protocol.query_text is for a temporal model that ranks links, and not for another task or a language model"
         );
         ensure_argument!(
             self.task == Task::Forecast || self.forecast.is_unset(),

@@ -5,7 +5,7 @@ use cross_common::{Progress, Silent};
 use cross_data::Dataset;
 use cross_eval::{Request, sample};
 use cross_graph::{Graph, NodeId, Random, Time};
-use cross_ranker::{Forecast, Forecaster, Forecasting, Periods, Population};
+use cross_ranker::{Forecast, Forecaster, Forecasting, Population};
 
 use super::{Audit, Audited, Check, Run, audit};
 use crate::{scoring::PreparedGraph, workspace::Workspace};
@@ -50,7 +50,7 @@ impl AuditedForecast<'_> {
     fn windows(&self) -> Check {
         let mut check = Check::new("windows", "every label's window ends within its own period, and within the data");
         let Forecaster { periods, question, .. } = self.forecaster;
-        let data_end = Periods::end_of(&self.dataset.graph).unwrap_or(Time::MIN);
+        let data_end = periods.end_of(&self.dataset.graph);
         let held_out = [[periods.training, periods.validation], [periods.validation, periods.end]];
         for [start, end] in held_out {
             check.count(

@@ -305,11 +305,15 @@ impl Engine {
         Ok(Replay::new(self, self.snapshot(Some(time))?))
     }
 
-    /// A warning in words, if the run's weights are far older than the history before the engine's time.
+    /// A warning in words, if the run's weights are far older than the history before the engine's time, or if a
+    /// forecast does not start where the data ends.
     pub fn staleness(&self) -> Option<String> {
         let time = self.time().filter(|_| self.on_the_spot.is_none())?;
         let trained_until = match self.run.forecaster() {
-            Some(forecaster) => forecaster.fitted_until(time),
+            Some(forecaster) => match forecaster.periods.warning(&self.dataset.graph, time) {
+                Some(warning) => return Some(warning),
+                None => forecaster.fitted_until(time),
+            },
             None => Some(self.run.manifest.split.training_end).filter(|_| self.run.weights.count() > 0)?,
         };
         staleness(trained_until, self.dataset.graph.before(time))
@@ -410,6 +414,7 @@ impl Engine {
     /// The history, with the run's calibration. A run of 0.1.0 has none stored, and gets the one that training would
     /// have given it.
     fn calibrated(&self) -> Result<(&TemporalHistory, &Calibration)> {
+        self.run.temporal_model()?;
         let (History::Temporal(history), true) = (&self.history, self.run.can_be_calibrated()) else {
             return Err(invalid_argument!(
                 "probabilities need a temporal run of `task` link, whose model is no language model"

@@ -63,6 +63,8 @@ pub struct ForecastExplanation {
     pub reasons: Vec<Contribution>,
     /// The plain rule that gives the chance, if one won on validation.
     pub rule: Option<&'static str>,
+    /// Those of `count` and `sum` that are the last period's, since that won on validation.
+    pub repeats: Vec<&'static str>,
 }
 
 impl Engine {
@@ -114,6 +116,11 @@ impl Engine {
                 .map(|(own, detail)| Contribution { name: own.name, effect: own.effect, detail })
                 .collect(),
             rule: forecaster.validation.rule.map(|rule| rule.name()),
+            repeats: ["count", "sum"]
+                .into_iter()
+                .zip(forecaster.validation.repeats)
+                .filter_map(|(name, own)| own.then_some(name))
+                .collect(),
         })
     }
 
@@ -141,7 +148,7 @@ impl Engine {
                 dataset.graph.nodes().timeline(node).is_some_and(|own| own.birth.is_some()) && past.exists(node);
             ensure_argument!(
                 is_born || !past.history(node).is_empty(),
-                "{id} has had no event before {}, and a forecast needs one, or a row with a `node_time`",
+                "{id} has had no event before {}, and a forecast needs one, or a row whose `node_time` is earlier",
                 format_time(past.now(), past.clock())
             );
             Ok(node)

@@ -85,7 +85,9 @@ impl TemporalHistory {
 
     /// The time just after the last event that is no stray.
     pub fn latest_time(&self, run: &Run) -> Time {
-        query_time(self.prepared.graph.last_regular_time().unwrap_or(Time::MIN), &run.metadata.facts)
+        let graph = &self.prepared.graph;
+        let of_links = || query_time(graph.last_regular_time().unwrap_or(Time::MIN), &run.metadata.facts);
+        run.forecaster().map_or_else(of_links, |forecaster| forecaster.periods.end_of(graph))
     }
 
     /// A scorer for queries from `first` on. It starts from the kept state, unless that has seen too much.

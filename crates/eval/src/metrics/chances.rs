@@ -80,6 +80,13 @@ pub fn gains(cases: &[(f32, bool)], steps: usize) -> Vec<f64> {
     (0..=steps).map(|step| found[step * cases.len() / steps]).collect()
 }
 
+/// Whether each outcome occurs often enough for an AUC to have an interval. A single case has no spread to measure.
+pub fn has_both_outcomes(outcomes: impl IntoIterator<Item = bool>) -> bool {
+    let mut counts = [0; 2];
+    outcomes.into_iter().for_each(|outcome| counts[usize::from(outcome)] += 1);
+    counts.iter().all(|&count| count >= 10)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

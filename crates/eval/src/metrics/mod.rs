@@ -7,7 +7,7 @@ mod links;
 mod lists;
 mod texts;
 
-pub use chances::{CalibrationBin, auc_terms, calibration_bins, calibration_error, gains};
+pub use chances::{CalibrationBin, auc_terms, calibration_bins, calibration_error, gains, has_both_outcomes};
 pub use classes::{ClassMetrics, likeliest, log_odds};
 pub use difference::Difference;
 pub use links::{Breakdown, ByDegree, Metrics, Outcome, has_tail, rank};

@@ -83,7 +83,7 @@ fn rough(amount: f32) -> f32 {
 pub(crate) fn plain(row: &[f32], outlook: Outlook) -> Plain {
     let amount =
         |column: usize| unfine(row[SILENCE + FREQUENCY + column].abs()).copysign(row[SILENCE + FREQUENCY + column]);
-    let unit = outlook.unit as f32;
+    let unit = outlook.values.unit as f32;
     Plain {
         scores: [-row[0] / 0.3, row[SILENCE] / 0.3, row[SILENCE + FREQUENCY] / 0.3],
         last_period: [amount(0).round(), unit * amount(1)],
@@ -105,7 +105,7 @@ impl Rhythm<'_> {
                 occasions.push(Occasion { age: age as f32, part, outcome: Outcome::default() });
             }
             let last = occasions.len() - 1;
-            occasions[last].outcome.add(outlook.value(past, link.event()) / outlook.unit);
+            occasions[last].outcome.add(outlook.value(past, link.event()) / outlook.values.unit);
         }
     }
 
@@ -150,7 +150,8 @@ impl Rhythm<'_> {
         let (mut decayed, mut lately, mut seasons) = ([[0.0; 3]; MEMORIES.len()], [0.0; 3], [0.0; CYCLES.len()]);
         let (mut usual, mut active_weight, mut active, mut last_period, mut events) =
             ([0.0; 3], 0.0, [0.0; 2], [0.0; 2], 0.0);
-        let cycles = self.cycles();
+        let (cycles, unfilled) =
+            (self.cycles(), self.past.now().since(self.outlook.values.since) / self.outlook.horizon);
         for period in occasions.chunk_by(|a, b| a.period() == b.period()) {
             let back = period[0].period();
             let weight = fade((back - latest.period()) as f32, USUAL_MEMORY);
@@ -158,7 +159,10 @@ impl Rhythm<'_> {
             active = [active[0] + fade(back as f32, MEMORIES[0]), active[1] + fade(back as f32, MEMORIES[3])];
             lately.get_mut(back as usize).into_iter().for_each(|own| *own = period.len() as f32);
             for &Occasion { age, outcome, .. } in period {
-                let own = [outcome.count as f32, outcome.parts[0] as f32, outcome.parts[1] as f32];
+                // An event from before the column was filled in counts with the usual value.
+                let [gains, losses] =
+                    if f64::from(age) > unfilled { [outcome.count.into(), 0.0] } else { outcome.parts };
+                let own = [outcome.count as f32, gains as f32, losses as f32];
                 (0..3).for_each(|part| usual[part] += weight * own[part]);
                 for (sums, weight) in decayed.iter_mut().zip(MEMORIES.map(|memory| fade(age, memory))) {
                     *sums = [sums[0] + weight, sums[1] + weight * own[0], sums[2] + weight * own[1]];
@@ -216,7 +220,7 @@ struct Told<'a> {
 
 impl Told<'_> {
     fn tell(node: &Explained, tell: fn(&Told) -> String) -> Support {
-        let Some(outlook) = node.outlook else { return Support::default() };
+        let Some(outlook) = node.outlook.map(Outlook::uncapped) else { return Support::default() };
         let (rhythm, mut occasions) = (Rhythm { past: node.past, outlook }, Vec::new());
         rhythm.occasions(node.source, &mut occasions);
         let typed = |own| format!("{} event", crate::short(node.past.schema().type_name(own), 40));
@@ -241,6 +245,9 @@ fn silence(node: &Explained) -> Support {
         gaps.sort_by(f32::total_cmp);
         let (silence, noun) = (told.span(told.occasions[0].age), &told.noun);
         match gaps.get(gaps.len() / 2) {
+            Some(&gap) if gaps.len() == 1 => {
+                format!("last active {silence} ago, and once {} before that", told.span(gap))
+            }
             Some(&gap) if told.occasions[0].age > gap => {
                 format!("silent for {silence}, where its {noun}s usually come every {}", told.span(gap))
             }
@@ -268,7 +275,7 @@ fn amounts(node: &Explained) -> Support {
         let Rhythm { past, outlook } = told.rhythm;
         let [last, earlier] = [0, 1].map(|back| told.of_period(back).map(|own| own.outcome.count).sum::<u32>());
         let sums = outlook.sum.map(|column| {
-            let add = |sum: f64, own: &Occasion| sum + own.outcome.sum() * outlook.unit;
+            let add = |sum: f64, own: &Occasion| sum + own.outcome.sum() * outlook.values.unit;
             let [last, earlier] = [0, 1].map(|back| told.of_period(back).fold(0.0, add));
             let name = crate::short(&past.schema().event_columns()[column].name, 40);
             format!("; their {name} came to {last:.2}, {earlier:.2} and {:.2}", told.occasions.iter().fold(0.0, add))

@@ -1,7 +1,7 @@
 //! All that is learned from the snapshots up to one time.
 
 use anyhow::Result;
-use cross_eval::{auc_terms, clustered_mean};
+use cross_eval::{auc_terms, clustered_mean, has_both_outcomes};
 use cross_graph::{NodeId, Time};
 use cross_nn::simd::sigmoid;
 use serde::{Deserialize, Serialize};
@@ -97,7 +97,9 @@ impl Fit {
                 }
                 let truths =
                     read.if_active(&network, example).into_iter().zip([outcome.count as f32, outcome.sum() as f32]);
-                for (all, (expected, truth)) in amounts.iter_mut().zip(truths).filter(|_| is_positive) {
+                for (all, (expected, truth)) in
+                    amounts.iter_mut().zip(truths).filter(|_| is_positive && snapshot.has_values)
+                {
                     all.push((expected, truth, snapshot.weight(latest, ERROR_MEMORY)));
                 }
             }
@@ -137,10 +139,10 @@ impl Fit {
                 (sigmoid(self.logit(score).clamp(-16.0, 12.0)), read.if_active(&self.network, node));
             let [mut count, sum] = [0, 1].map(|which| finish.errors[which].amount(probability, active[which]));
             (count.low, count.high) = (count.low.round(), count.high.round());
-            let amounts = [(0, count), (1, sum)].map(|(which, own)| {
-                own.around(if finish.repeats[which] { described.plain[node].last_period[which] } else { own.expected })
-            });
-            (probability, amounts)
+            let ([last_count, last_sum], repeats) = (described.plain[node].last_period, finish.repeats);
+            count = count.around(if repeats[0] { last_count.max(probability) } else { count.expected });
+            (count.low, count.high) = (count.low.floor(), count.high.ceil());
+            (probability, [count, sum.around(if repeats[1] { last_sum } else { sum.expected })])
         };
         Ok(scores.into_iter().enumerate().map(forecast).collect())
     }
@@ -231,6 +233,8 @@ impl Validation {
         let rules = Rule::ALL
             .map(|rule| (rule, auc(&|index, example| held_out[index].described.plain[example].scores[rule as usize])));
         let best = rules.iter().max_by(|a, b| mean(&a.1).total_cmp(&mean(&b.1)));
+        let outcomes = held_out.iter().flat_map(|own| own.listed().map(|example| own.is_active(example)));
+        let best = best.filter(|_| has_both_outcomes(outcomes));
         chosen.rule = best.filter(|best| leads(&best.1, &own, 1.0)).map(|best| best.0);
         chosen.auc = (!own.is_empty()).then(|| mean(&own));
         chosen.rules = rules.iter().filter(|own| !own.1.is_empty()).map(|own| (own.0, mean(&own.1))).collect();

@@ -107,7 +107,10 @@ impl Forecasting<'_> {
         let groups = Vec::from_iter([&rhythm::GROUP].into_iter().chain(others));
         let (outlook, population) = (question.outlook(past)?, Population::new(dataset, past, question.end));
         let sampler = Sampler { groups: &groups, context, past, question: &question, outlook, population, seed };
-        let cuts = Vec::from_iter(periods.cuts.iter().copied().filter(|&cut| question.after(cut) <= past.now()));
+        // A window without any event, such as a holiday or a gap in the export, says nothing about who stays.
+        let is_whole =
+            |end: Time, cut| end <= past.now() && past.rewind(end).events().last().is_some_and(|last| last.time >= cut);
+        let cuts = Vec::from_iter(periods.cuts.iter().copied().filter(|&cut| is_whole(question.after(cut), cut)));
         progress.start("Taking snapshots", cuts.len() as u64);
         let mut snapshots = Vec::new();
         for some in cuts.chunks(2 * rayon::current_num_threads()) {
@@ -118,12 +121,16 @@ impl Forecasting<'_> {
         let until = |end: Time| Vec::from_iter(snapshots.iter().filter(|own| own.end <= end));
         let has_events = |own: &Snapshot| own.listed().any(|example| own.is_active(example));
         ensure_argument!(
-            until(periods.validation).into_iter().any(has_events),
+            !until(periods.training).is_empty() && until(periods.validation).into_iter().any(has_events),
             "before {}, no {} that was known at a cut had an event{} within the next horizon, so there is nothing to \
-             learn from: try a longer `horizon`",
+             learn from: {}",
             format_time(periods.validation, past.clock()),
             question.end.name(),
-            if question.event_type.is_some() { " of that type" } else { "" }
+            if question.event_type.is_some() { " of that type" } else { "" },
+            match outlook.outcomes(past.rewind(periods.validation), Time::MIN).is_empty() {
+                true => "the type is newer than that, so try a shorter `horizon`, or wait for more data",
+                false => "try a longer `horizon`",
+            }
         );
         let mut ends = vec![periods.training, periods.validation, periods.end];
         ends.dedup();

@@ -6,6 +6,7 @@
 
 mod fit;
 mod forecaster;
+mod grid;
 mod intervals;
 mod network;
 mod periods;
@@ -16,6 +17,7 @@ mod snapshots;
 mod traits;
 
 pub use forecaster::{Forecast, Forecaster, Forecasting, Validation};
+pub use grid::whole_horizon;
 pub use intervals::Amount;
 pub use periods::Periods;
 pub use population::Population;

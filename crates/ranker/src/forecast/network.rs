@@ -58,10 +58,11 @@ impl Scales {
                 for (moments, &value) in moments.iter_mut().zip(row) {
                     *moments = [moments[0] + f64::from(value), moments[1] + f64::from(value).powi(2)];
                 }
-                sums.iter_mut().zip(amounts(outcome)).for_each(|(sum, amount)| *sum += f64::from(amount));
+                let known = f64::from(snapshot.has_values);
+                sums.iter_mut().zip(amounts(outcome)).for_each(|(sum, amount)| *sum += known * f64::from(amount));
                 let class = usize::from(outcome.count > 0);
                 nodes[class] += f64::from(snapshot.shares[class].recip());
-                (total, active) = (total + 1.0, active + class as f64);
+                (total, active) = (total + 1.0, active + known * class as f64);
             }
         }
         let deviation = |[sum, squares]: [f64; 2]| (squares / total - (sum / total).powi(2)).max(0.0).sqrt() as f32;
@@ -178,7 +179,7 @@ fn gradient(scales: &Scales, snapshot: &Snapshot, example: usize, outputs: &[f32
     let mut gradient = [sigmoid(outputs[0] + scales.logit + snapshot.bias()) - f32::from(is_active), 0.0, 0.0, 0.0];
     let (bases, expected) = (scales.bases(plain), scales.if_active(plain, outputs));
     for (part, truth) in amounts(&snapshot.outcomes[example]).into_iter().enumerate() {
-        if is_active && scales.amounts[part] > 0.0 {
+        if is_active && scales.amounts[part] > 0.0 && (part == 0 || snapshot.has_values) {
             let weight = (bases[part] / scales.amounts[part]).sqrt().min(8.0);
             gradient[1 + part] = AMOUNTS * weight * (1.0 - (truth / expected[part]).min(MOST_RATIO));
         }

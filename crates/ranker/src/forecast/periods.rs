@@ -2,9 +2,11 @@
 
 use anyhow::{Context, Result};
 use cross_common::ensure_argument;
-use cross_data::{Split, format_span};
-use cross_graph::{Graph, Time};
+use cross_data::{Split, format_span, format_time};
+use cross_graph::{Event, Graph, Time};
 use serde::{Deserialize, Serialize};
+
+use super::grid::Grid;
 
 /// The data must span this many horizons: one to look back on, and one each to learn, validate and test on.
 const FEWEST_HORIZONS: i128 = 4;
@@ -14,6 +16,9 @@ const MOST_HELD_OUT: i128 = 4;
 /// Beyond the held-out periods the cuts to learn from grow apart by this factor, and there are at most so many.
 const THINNING: f64 = 1.25;
 const MOST_THINNED: usize = 14;
+/// So few last events, after a whole horizon without any, are taken for mistakes in data that usually has far more.
+const STRAGGLERS: usize = 2;
+const USUAL_EVENTS: f64 = 20.0;
 
 /// The three periods of a forecast. Each ends just before its time here, and so does the window of every label in it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,17 +27,22 @@ pub struct Periods {
     pub training: Time,
     /// The end of the validation period.
     pub validation: Time,
-    /// The end of the data. Its last timestamp counts as lasting for the shortest gap between two, such as a day.
+    /// The end of the data. Its last timestamp counts as lasting for a short gap between two, such as a day.
     pub end: Time,
     /// The cuts to learn from, oldest first.
     pub cuts: Vec<Time>,
     horizon: Time,
+    /// How long the last timestamp lasts.
+    tick: Time,
 }
 
 impl Periods {
     /// The periods of a graph. Without a test, validation takes the last horizons.
     pub fn new(graph: &Graph, horizon: Time, has_test: bool) -> Result<Periods> {
-        let (first, end, resolution) = extent(graph).context("the dataset has no event")?;
+        let events = counted(graph, horizon);
+        let (first, last) = events.first().zip(events.last()).context("the dataset has no event")?;
+        let Grid { resolution, tick, .. } = Grid::of(events, graph.clock());
+        let (first, end) = (first.time.billionths() + tick - resolution, last.time.billionths() + tick);
         let (length, span) = (horizon.billionths(), end - first);
         let shown = |length: i128| format_span(length as f64 / 1e9, graph.clock());
         ensure_argument!(
@@ -48,7 +58,7 @@ impl Periods {
         );
         ensure_argument!(
             length >= resolution,
-            "the events are at least {0} apart, so a `horizon` of {0} or more would work",
+            "the events' times are about {0} apart, so a `horizon` of {0} or more would work",
             shown(resolution)
         );
         let held_out = ((HELD_OUT * span as f64 / length as f64).round() as i128).clamp(1, MOST_HELD_OUT);
@@ -71,12 +81,28 @@ impl Periods {
         cuts.dedup();
         let time = |billionths| Time::from_billionths(billionths).context("the events' times are too large");
         let cuts = cuts.into_iter().rev().map(time).collect::<Result<_>>()?;
-        Ok(Periods { training: time(training)?, validation: time(validation)?, end: time(end)?, cuts, horizon })
+        let (training, validation, end, tick) = (time(training)?, time(validation)?, time(end)?, time(tick)?);
+        Ok(Periods { training, validation, end, cuts, horizon, tick })
     }
 
-    /// The time at which a graph's data ends, as in [`Periods::end`].
-    pub fn end_of(graph: &Graph) -> Option<Time> {
-        Time::from_billionths(extent(graph)?.1)
+    /// The time at which a graph's data ends now, as in [`Periods::end`].
+    pub fn end_of(&self, graph: &Graph) -> Time {
+        let end = |last: &Event| Time::from_billionths(last.time.billionths() + self.tick.billionths());
+        counted(graph, self.horizon).last().and_then(end).unwrap_or(Time::MIN)
+    }
+
+    /// What a user should know about a forecast from `time` on, if the data ends much earlier, or has stragglers.
+    pub fn warning(&self, graph: &Graph, time: Time) -> Option<String> {
+        let (end, shown) = (self.end_of(graph), |time| format_time(time, graph.clock()));
+        if time.since(end) > 0.1 * self.horizon.since(Time::default()) {
+            return Some(format!("The data ends at {}, so every node counts as silent since then.", shown(end)));
+        }
+        let last = graph.last_regular_time().filter(|&last| time == end && last >= end)?;
+        Some(format!(
+            "The data counts as ending at {}, since after a long gap only a row or two follow, up to {}.",
+            shown(end),
+            shown(last)
+        ))
     }
 
     /// The last times of training and validation.
@@ -93,12 +119,14 @@ impl Periods {
     }
 }
 
-/// The first time of the events that are no strays, the end of the last, and the shortest gap, all in billionths.
-fn extent(graph: &Graph) -> Option<(i128, i128, i128)> {
-    let events = &graph.events()[graph.regular()];
-    let gaps = events.windows(2).map(|two| two[1].time.billionths() - two[0].time.billionths());
-    let resolution = gaps.filter(|&gap| gap > 0).min().unwrap_or(1);
-    Some((events.first()?.time.billionths(), events.last()?.time.billionths() + resolution, resolution))
+/// The events that are no strays, less any stragglers.
+fn counted(graph: &Graph, horizon: Time) -> &[Event] {
+    let (events, horizon) = (&graph.events()[graph.regular()], horizon.since(Time::default()));
+    let is_gap = |&end: &usize| {
+        let (last, span) = (events[end - 1].time, events[end - 1].time.since(events[0].time));
+        events[end].time.since(last) > horizon && end as f64 * horizon > USUAL_EVENTS * span.max(horizon)
+    };
+    &events[..(events.len().saturating_sub(STRAGGLERS).max(1)..events.len()).find(is_gap).unwrap_or(events.len())]
 }
 
 /// A length as `horizon` takes it, rounded down to its largest whole unit.

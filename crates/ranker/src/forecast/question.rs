@@ -4,13 +4,15 @@ use std::fmt;
 
 use anyhow::Result;
 use cross_common::{ensure_argument, invalid_argument, quote};
-use cross_data::{End, format_span};
+use cross_data::{End, format_span, format_time};
 use cross_graph::{Clock, ColumnKind, EventId, EventType, Link, NodeId, Past, Time, Value};
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 
 /// The usual size of a summed column is measured on this many of the latest events.
 const SAMPLE: usize = 20_000;
+/// A value is learned from as at most this many times the largest but for a few, since it may be a barcode or a slip.
+const CAP: f64 = 10.0;
 
 /// What is forecast. Types and columns go by name, since their numbers differ between datasets.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,8 +27,18 @@ pub struct Question {
     pub event_type: Option<String>,
     /// The column of the events that is summed.
     pub sum: Option<String>,
-    /// The mean size of that column's numbers, so that nothing depends on their unit.
-    unit: f64,
+    values: Values,
+}
+
+/// What the training period shows of the summed column.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Values {
+    /// The mean size of its numbers, so that nothing depends on their unit.
+    pub unit: f64,
+    /// The largest size that a number counts as.
+    cap: f64,
+    /// The time from which it has been filled in. Earlier sums are unknown, and not 0.
+    pub since: Time,
 }
 
 /// A [`Question`] in the numbers of one graph.
@@ -40,8 +52,8 @@ pub struct Outlook {
     pub event_type: Option<EventType>,
     /// The column that is summed.
     pub sum: Option<usize>,
-    /// The usual size of its numbers.
-    pub unit: f64,
+    /// What is known of its numbers.
+    pub values: Values,
 }
 
 /// What a node did in one window.
@@ -69,16 +81,43 @@ impl Outcome {
 impl Question {
     /// The question about the events at one end, perhaps only those of a type, and perhaps with the sum of a column.
     pub fn new(end: End, horizon: Time, clock: &Clock, event_type: Option<String>, sum: Option<String>) -> Question {
-        Question { end, horizon, clock: clock.clone(), event_type, sum, unit: 1.0 }
+        Question {
+            end,
+            horizon,
+            clock: clock.clone(),
+            event_type,
+            sum,
+            values: Values { unit: 1.0, cap: f64::MAX, since: Time::MIN },
+        }
     }
 
-    /// The question with the unit of its sum, as `training` shows it.
+    /// The question with what `training` shows of its sum.
     pub(super) fn measured(&self, training: Past) -> Result<Question> {
         let outlook = self.outlook(training)?;
-        let latest = (0..training.events().len() as EventId).rev().take(SAMPLE);
-        let sizes = Vec::from_iter(latest.map(|event| outlook.value(training, event).abs()).filter(|&size| size > 0.0));
-        let unit = if sizes.is_empty() { 1.0 } else { sizes.iter().map(|size| size / sizes.len() as f64).sum() };
-        Ok(Question { unit, ..self.clone() })
+        let Some((column, name)) = outlook.sum.zip(self.sum.as_deref()) else { return Ok(self.clone()) };
+        let all = (0..training.events().len() as EventId).filter(|&event| outlook.has_type(training, event));
+        let mut filled = all.clone().filter(|&event| training.event_value(event, column) != Value::Missing);
+        let latest = filled.clone().rev().take(SAMPLE).map(|event| outlook.value(training, event).abs());
+        let mut sizes = Vec::from_iter(latest.filter(|&size| size > 0.0));
+        sizes.sort_by(|a, b| b.total_cmp(a));
+        let cap = sizes.get(3 + sizes.len() / 1000).or(sizes.last()).map_or(f64::MAX, |size| CAP * size);
+        let unit =
+            if sizes.is_empty() { 1.0 } else { sizes.iter().map(|size| size.min(cap) / sizes.len() as f64).sum() };
+
+        let time = |event: EventId| training.events()[event as usize].time;
+        let since = match (all.clone().next(), filled.next()) {
+            (Some(first), Some(own)) if time(own) > self.after(time(first)) => time(own),
+            (Some(_), None) => Time::MAX,
+            _ => Time::MIN,
+        };
+        ensure_argument!(
+            self.after(self.after(since)) <= training.now(),
+            "`sum`: {} has no value in the two horizons or more before {} that a forecast learns from: choose a \
+             shorter `horizon`, or leave `sum` out",
+            quote(name),
+            format_time(training.now(), &self.clock)
+        );
+        Ok(Question { values: Values { unit, cap, since }, ..self.clone() })
     }
 
     /// The time at which the window from `cut` has ended.
@@ -103,7 +142,7 @@ impl Question {
             horizon: self.horizon.since(Time::default()),
             event_type: event_type.transpose()?,
             sum: sum.transpose()?,
-            unit: self.unit,
+            values: self.values,
         })
     }
 }
@@ -118,6 +157,11 @@ impl fmt::Display for Question {
 }
 
 impl Outlook {
+    /// The outlook under which every value counts in full, as in a test and in an explanation.
+    pub fn uncapped(self) -> Outlook {
+        Outlook { values: Values { cap: f64::MAX, ..self.values }, ..self }
+    }
+
     /// Whether the node is at the asked end of one of its links. A loop has it at both.
     #[inline]
     pub fn is_at_end(&self, node: NodeId, link: Link) -> bool {
@@ -139,7 +183,7 @@ impl Outlook {
     #[inline]
     pub fn value(&self, past: Past, event: EventId) -> f64 {
         match self.sum.map(|column| past.event_value(event, column)) {
-            Some(Value::Number(number)) => number,
+            Some(Value::Number(number)) => number.clamp(-self.values.cap, self.values.cap),
             _ => 0.0,
         }
     }

@@ -61,6 +61,8 @@ pub(super) struct Snapshot {
     pub outcomes: Vec<Outcome>,
     /// The shares of the quiet nodes and of the active ones that were drawn.
     pub shares: [f32; 2],
+    /// Whether its sums are known.
+    pub has_values: bool,
 }
 
 /// What draws the examples of any cut.
@@ -100,6 +102,7 @@ impl Sampler<'_> {
             is_listed: drawn.iter().map(|member| member.1).collect(),
             outcomes: drawn.iter().map(|member| member.2.copied().unwrap_or_default()).collect(),
             shares: shares.map(|share| share as f32),
+            has_values: cut >= self.outlook.values.since,
         }
     }
 }

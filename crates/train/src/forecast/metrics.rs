@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 
 use cross_data::format_time;
-use cross_eval::{CalibrationBin, auc_terms, calibration_bins, calibration_error, clustered_mean, gains};
+use cross_eval::{
+    CalibrationBin, auc_terms, calibration_bins, calibration_error, clustered_mean, gains, has_both_outcomes,
+};
 use cross_graph::NodeId;
 use cross_ranker::{Amount, Forecast, Forecaster, Outcome, Rule, Validation};
 use serde::{Deserialize, Serialize};
@@ -125,7 +127,10 @@ impl Terms {
                 .map(move |(case, term)| -> (NodeId, f64) { (trial.forecasts[case].node, term - less(case)) })
         });
         let (mean, interval) = clustered_mean(terms);
-        (Some(mean).filter(|mean| mean.is_finite()), interval)
+        (
+            Some(mean).filter(|mean| mean.is_finite()),
+            interval.filter(|_| has_both_outcomes(trials.pooled().map(|own| own.1.count > 0))),
+        )
     }
 }
 

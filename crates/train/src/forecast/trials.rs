@@ -5,7 +5,7 @@ use cross_common::{Progress, ensure_argument};
 use cross_data::{Dataset, format_time};
 use cross_eval::sample;
 use cross_graph::{Graph, Random, Time};
-use cross_ranker::{Context, Forecast, Forecaster, Outcome, Periods, Population};
+use cross_ranker::{Context, Forecast, Forecaster, Outcome, Population};
 
 /// Unless a limit is given, the cuts share this many forecasts, though none gets fewer than the second number.
 const FORECASTS: [usize; 2] = [200_000, 2000];
@@ -36,7 +36,7 @@ impl Trials {
         most: Option<usize>,
         progress: &dyn Progress,
     ) -> Result<Trials> {
-        let (Forecaster { periods, question, .. }, end) = (forecaster, Periods::end_of(graph).unwrap_or(Time::MIN));
+        let (Forecaster { periods, question, .. }, end) = (forecaster, forecaster.periods.end_of(graph));
         let cuts = Vec::from_iter(periods.cuts_between(periods.validation, end, every).take(MOST_CUTS + 1));
         ensure_argument!(
             !cuts.is_empty(),
@@ -45,8 +45,10 @@ impl Trials {
             format_time(periods.validation, graph.clock())
         );
         ensure_argument!(cuts.len() <= MOST_CUTS, "that is more than {MOST_CUTS} cuts: choose a longer `every`");
-        let (outlook, population) =
-            (question.outlook(graph.before(end))?, Population::new(dataset, graph.before(end), question.end));
+        let (outlook, population) = (
+            question.outlook(graph.before(end))?.uncapped(),
+            Population::new(dataset, graph.before(end), question.end),
+        );
         let most = most.unwrap_or((FORECASTS[0] / cuts.len()).max(FORECASTS[1]));
         progress.start("Testing", cuts.len() as u64);
         let trial = |cut: Time| {
