@@ -62,7 +62,7 @@ fn each_planted_leak_fails_the_checks_that_look_for_it() {
     let graph = builder.build();
     let request = |event: usize| {
         let event = graph.events()[event];
-        Request { source: event.source, time: event.time, candidates: vec![event.destination, 1, 2] }
+        Request::new(event.source, event.time, vec![event.destination, 1, 2])
     };
     let cases: [(Leak, &[&str]); 7] = [
         (Leak::None, &[]),

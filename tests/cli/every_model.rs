@@ -158,6 +158,7 @@ fn step(setup: &Setup, pass: Pass, stage: usize) -> Result<(Vec<f32>, Vec<Vec<f3
         )?;
     }
     let query = |source: u32| Query {
+        relation: Default::default(),
         past: graph.before(Time::from(41 + i64::from(source))),
         source,
         candidates: (3..12).collect(),

@@ -47,6 +47,7 @@ fn no_group_reads_the_future_or_another_candidate() -> Result<()> {
             text: Some("head1, mind the valve"),
             chosen: vec![chosen],
             destination: Some(chosen),
+            event_type: past.schema().find_type("cc"),
             outlook: Some(question.outlook(past)?),
             ..Query::of(source, past)
         };

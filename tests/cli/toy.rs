@@ -55,7 +55,7 @@ impl Toy {
     pub fn score_at(&self, events: Events, pair: [&str; 2], time: i64) -> f32 {
         let prepared = prepared(events, &self.known);
         let [source, candidate] = pair.map(|name| prepared.graph.nodes().find(name).unwrap());
-        let request = Request { source, time: time.into(), candidates: vec![candidate] };
+        let request = Request::new(source, time.into(), vec![candidate]);
         Scorer::new(&*self.model, &prepared, &Device::Cpu).score(&[request]).unwrap()[0][0]
     }
 
@@ -74,7 +74,7 @@ impl Toy {
             stateful.commit(&mut state, &pass, prepared.inputs(), past, 0).unwrap();
             state
         });
-        let queries = [Query { past, source, candidates: vec![candidate] }];
+        let queries = [Query::new(past, source, vec![candidate])];
         let batch = Batch { state: state.as_ref(), ..Batch::new(pass, &queries, prepared.inputs()) };
         self.model.represent(&batch, part).unwrap().to_vec().unwrap()
     }

@@ -2,14 +2,14 @@
 
 #[derive(clap::Args)]
 pub struct ProtocolArgs {
-    /// How to split and rank: default, cross, dyglib, dtgb, dtgb-retrieval, tgb, tgb-seq, teg-db, tail or a file
+    /// How to split and rank: default, cross, dyglib, dtgb, dtgb-retrieval, tgb, tgb-seq, tkg, leave-one-out, time-to-split, teg-db, tail or a file
     #[arg(long)]
     pub protocol: Option<String>,
     /// Which negatives to draw, in place of the protocol's
     #[arg(long, value_parser = ["random", "historical", "inductive"])]
     sampler: Option<String>,
     /// Whether test events join the history [default: streamed]
-    #[arg(long, value_parser = ["streamed", "frozen"])]
+    #[arg(long, value_parser = ["streamed", "frozen", "own"])]
     history: Option<String>,
 }
 

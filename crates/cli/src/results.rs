@@ -7,6 +7,7 @@ use cross_train::{Results, TaskResults, TypeResults};
 
 use crate::{app::App, forecasts};
 
+const AGAINST_ALL: &str = "- against all destinations";
 const HEADS: &str = "- heads (degree above 5)";
 const TAILS: &str = "- tails";
 
@@ -37,10 +38,11 @@ fn all<T>(results: &Results<ByDegree<T>>) -> impl Iterator<Item = (&str, &T)> {
 }
 
 fn links(results: &Results) -> Table {
-    let mut table = Table::new(["", "events", "MRR", "Hits@1", "Hits@3", "Hits@10", "AP", "AUC", "F1"]);
+    let mut table = Table::new(["", "events", "MRR", "Hits@1", "Hits@3", "Hits@10", "NDCG@10", "AP", "AUC", "F1"]);
     let (test, settings) = (&results.test, results.protocol.batch > 0 && results.protocol.events == Scored::All);
     let parts = [
         (results.model.as_str(), Some(test.all)),
+        (AGAINST_ALL, test.all_destinations),
         ("- pairs that have met", test.repeated_pairs),
         ("- new pairs", test.new_pairs),
         ("- nodes seen in training", test.transductive.filter(|_| !settings)),
@@ -50,10 +52,13 @@ fn links(results: &Results) -> Table {
         ("- new sources", test.new_sources),
         ("- new destinations", test.new_destinations),
     ];
-    let baselines = results.baselines.iter().map(|(name, baseline)| (name.as_str(), baseline.all));
-    for (name, metrics) in parts.into_iter().filter_map(|(name, metrics)| Some((name, metrics?))).chain(baselines) {
-        let Metrics { queries, mrr, hits_at_1, hits_at_3, hits_at_10, ap, auc, f1, .. } = metrics;
-        row(&mut table, name, queries, [mrr, hits_at_1, hits_at_3, hits_at_10, ap, auc, f1]);
+    let baselines = results
+        .baselines
+        .iter()
+        .flat_map(|(name, own)| [(name.as_str(), Some(own.all)), (AGAINST_ALL, own.all_destinations)]);
+    for (name, metrics) in parts.into_iter().chain(baselines).filter_map(|(name, metrics)| Some((name, metrics?))) {
+        let Metrics { queries, mrr, hits_at_1, hits_at_3, hits_at_10, ndcg_at_10, ap, auc, f1, .. } = metrics;
+        row(&mut table, name, queries, [mrr, hits_at_1, hits_at_3, hits_at_10, ndcg_at_10, ap, auc, f1]);
     }
     table
 }
@@ -94,7 +99,10 @@ fn page<T>(results: &Results<T>, table: Table) -> String {
     ];
     let notes = [
         protocol.query_text.then(|| "\nQueries carry the event's own text, so these figures cannot be compared with those of runs without --query-text.".to_owned()),
-        results.reads_future.then(|| "\nThe summaries' schedule reads the future, so these figures are not leak-free.".to_owned()),
+        results.reads_future.then(|| {
+            let what = if protocol.reads_future() { "protocol" } else { "summaries' schedule" };
+            format!("\nThe {what} reads the future, so these figures are not leak-free.")
+        }),
         protocol.test_queries.filter(|&most| results.outcomes.len() == most).map(|_| {
             let Difference { low, high, .. } = Difference::of(results.outcomes.iter().map(|one| one.rank.recip()));
             format!("\nThe events are a sample (protocol.test_queries): the 95% interval of MRR is {low:.4} to {high:.4}.")

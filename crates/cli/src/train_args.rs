@@ -107,6 +107,9 @@ pub fn name_next_step(experiment: &Experiment, run: &Path, app: &App) {
              `cross explain {run} --source ID` says why."
         ));
     }
+    if config.protocol.reads_future() {
+        return;
+    }
     if config.model.family().is_some() {
         let answers =
             if config.task == Task::Link { "lists each node's likeliest links" } else { "classifies each node" };

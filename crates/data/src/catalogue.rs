@@ -2,11 +2,15 @@
 
 use cross_graph::{Clock, Graph};
 
+use crate::layouts::{amazon, tkg};
+
 const DTGB_ADDRESS: &str = "https://drive.google.com/drive/folders/1QFxHIjusLOFma30gF59_hcB19Ix3QZtk";
 const DYGLIB_ADDRESS: &str = "https://zenodo.org/records/7213796/files";
 const TGB_ADDRESS: &str = "https://object-arbutus.alliancecan.ca/swift/v1/14c95234f6cd4a21a47deafe20cce2a7/tgb";
 const TGB_SEQ_ADDRESS: &str = "https://huggingface.co/datasets/TGB-Seq";
 const TEG_DB_ADDRESS: &str = "https://huggingface.co/datasets/ZhuofengLi/TEG-Datasets/resolve/main";
+const TKG_ADDRESS: &str = "https://raw.githubusercontent.com/nec-research/recurrency_baseline_tkg/master/data";
+const AMAZON_ADDRESS: &str = "https://snap.stanford.edu/data/amazon/productGraph/categoryFiles";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Collection {
@@ -15,6 +19,8 @@ pub(crate) enum Collection {
     Tgb,
     TgbSeq,
     TegDb,
+    Tkg,
+    Amazon,
 }
 
 pub(crate) struct Published {
@@ -84,6 +90,12 @@ pub(crate) const PUBLISHED: &[Published] = {
         counted(TegDb, "reddit", 512_776, 256_388),
         counted(TegDb, "twitter", 60_785, 74_666),
         counted(TegDb, "arxiv", 169_343, 1_166_243),
+        counted(Tkg, "ICEWS14", 7_128, 90_730),
+        counted(Tkg, "ICEWS18", 23_033, 468_558),
+        counted(Tkg, "YAGO", 10_623, 201_089),
+        counted(Amazon, "Beauty", 34_464, 198_502),
+        counted(Amazon, "Sports", 53_955, 296_337),
+        counted(Amazon, "Toys", 31_336, 167_597),
     ]
 };
 
@@ -110,7 +122,7 @@ pub(crate) fn domain(name: &str) -> Option<String> {
 
 impl Collection {
     pub fn name(self) -> &'static str {
-        ["DTGB", "DyGLib", "TGB", "TGB-Seq", "TEG-DB"][self as usize]
+        ["DTGB", "DyGLib", "TGB", "TGB-Seq", "TEG-DB", "TKG", "Amazon"][self as usize]
     }
 }
 
@@ -125,9 +137,13 @@ impl Published {
         }
     }
 
-    /// Only the unit of DTGB's Enron is documented.
-    pub fn clock(&self) -> Clock {
-        if self.name == "Enron" { Clock::Days } else { Clock::Steps }
+    /// What its times count, where its files do not say. Only the unit of DTGB's Enron is documented.
+    pub fn clock(&self) -> Option<Clock> {
+        match (self.collection, self.name) {
+            (Collection::Tkg | Collection::Amazon, _) => None,
+            (_, "Enron") => Some(Clock::Days),
+            _ => Some(Clock::Steps),
+        }
     }
 
     /// The address of its folder, and its files there. `None` if it has no direct link.
@@ -138,6 +154,18 @@ impl Published {
             Collection::Dtgb => None,
             Collection::TegDb => {
                 Some((format!("{TEG_DB_ADDRESS}/{name}/processed"), vec![format!("{}.pkl", name.rsplit('_').next()?)]))
+            }
+            Collection::Tkg => {
+                let files = tkg::PERIODS.into_iter().chain(tkg::NAMES).map(String::from);
+                Some((format!("{TKG_ADDRESS}/{name}"), files.collect()))
+            }
+            Collection::Amazon => {
+                let category = match name {
+                    "Sports" => "Sports_and_Outdoors",
+                    "Toys" => "Toys_and_Games",
+                    name => name,
+                };
+                Some((AMAZON_ADDRESS.to_owned(), amazon::files(category).to_vec()))
             }
             Collection::DyGLib => Some((DYGLIB_ADDRESS.to_owned(), vec![format!("{name}.zip")])),
             Collection::Tgb => Some((TGB_ADDRESS.to_owned(), vec![format!("{name}{version}.zip")])),

@@ -6,7 +6,11 @@ use anyhow::{Context, Result, bail, ensure};
 use cross_common::invalid_argument;
 use cross_http::Download;
 
-use crate::{Dataset, Library, Origin, catalogue, layouts::Layout};
+use crate::{
+    Dataset, Library, Origin,
+    catalogue::{self, Collection},
+    layouts::Layout,
+};
 
 /// Told a file's name, the bytes of it that have arrived, and its size (0 if unknown).
 pub type OnProgress<'a> = dyn FnMut(&str, u64, u64) + 'a;
@@ -28,7 +32,9 @@ impl Library {
 
         let turn = self.lock(&entry.name)?;
         let folder = self.imported_folder().join(format!(".download-{}", entry.name));
-        let by_hand = format!("cross data import {} --name {}", files[0], entry.name);
+        let named =
+            if matches!(published.collection, Collection::Tkg | Collection::Amazon) { "FOLDER" } else { &files[0] };
+        let by_hand = format!("cross data import {named} --name {}", entry.name);
         fs::create_dir_all(&folder).with_context(|| format!("cannot write in {}", folder.display()))?;
         for (address, file) in addresses.iter().zip(&files) {
             if let Err(error) = download(address, &folder.join(file), &mut |done, size| progress(file, done, size)) {
@@ -43,7 +49,9 @@ impl Library {
             }
         }
         let install = || {
-            let dataset = Layout::find(&folder.join(&files[0]))?.context("what arrived holds no dataset")?.read()?;
+            let layout =
+                Layout::find(&folder.join(&files[0]))?.map_or_else(|| Layout::find(&folder), |own| Ok(Some(own)));
+            let dataset = layout?.context("what arrived holds no dataset")?.read()?;
             crate::library::save(&self.new_path(&entry.name), dataset, &turn)
         };
         let dataset = install().map_err(|error| {

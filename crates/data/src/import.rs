@@ -120,6 +120,7 @@ impl Import {
             (self.keep_repeats, "`keep_repeats`"),
             (self.merge_repeats, "`merge_repeats`"),
             (self.mapping.key.is_some(), "`key`"),
+            (self.mapping.period.is_some(), "`period`"),
             (self.domain.is_some(), "`domain`"),
             (!self.mapping.destination_text.is_empty(), "`destination_text`"),
             (label.is_some(), "`label`"),

@@ -23,6 +23,8 @@ use crate::{
 };
 
 const MAX_NAME_BYTES: usize = 100;
+/// A subfolder of the data folder, whose datasets have names too.
+const PUBLISHED: &str = "published";
 
 /// The extensions of the files that count as datasets in the data folder.
 const EXTENSIONS: [&str; 10] =
@@ -76,6 +78,11 @@ impl Library {
         let path = Path::new(name_or_path);
         if path.is_file() || path.is_dir() && Layout::find(path)?.is_some() {
             return self.open_path(path);
+        }
+        // A copy that matches a published table may be hidden by another of its name.
+        let within = self.data_dir.as_ref().filter(|_| path.starts_with(PUBLISHED)).map(|folder| folder.join(path));
+        if let Some(within) = within.filter(|own| own.is_dir() && path.components().count() == 2) {
+            return self.open_path(&within);
         }
         // A dataset is often named after the folder that it was imported from, and then the name means the dataset.
         let entry = match self.find(name_or_path) {
@@ -229,8 +236,9 @@ impl Library {
         }
         let names: Vec<String> = self.entries(None)?.into_iter().map(|entry| entry.name).collect();
         let path = Path::new(wanted);
-        let in_collection =
-            ["dtgb/", "dyglib/", "tgb/", "tgb-seq/", "teg-db/"].iter().find_map(|start| folded.strip_prefix(start));
+        let in_collection = ["dtgb/", "dyglib/", "tgb/", "tgb-seq/", "teg-db/", "tkg/", "amazon/"]
+            .iter()
+            .find_map(|start| folded.strip_prefix(start));
         Err(if path.is_dir() {
             invalid_argument!(
                 "the folder {wanted} has no {}, nor any other benchmark's table; for a table, name the file",
@@ -258,6 +266,7 @@ impl Library {
             entries.extend(datasets_in(folder, Origin::DataDir).with_context(context)?);
             // Where DTGB's own instructions unpack its downloads.
             entries.extend(datasets_in(&folder.join("DyLink_Datasets"), Origin::DataDir).unwrap_or_default());
+            entries.extend(datasets_in(&folder.join(PUBLISHED), Origin::DataDir).unwrap_or_default());
         }
         let imported = self.imported_folder();
         if imported.exists() {
@@ -329,11 +338,16 @@ fn named(mut dataset: Dataset, absolute: &Path) -> Dataset {
     dataset.reference = absolute.display().to_string();
     dataset.domain = dataset.domain.or_else(|| catalogue::domain(&dataset.name));
     // The other collections' names are common words, which a user's own table may well have.
-    let is_meant = |set: &&catalogue::Published| set.collection == Collection::Dtgb || dataset.mapping.is_none();
+    let is_meant = |set: &&catalogue::Published| match set.collection {
+        Collection::Dtgb => true,
+        Collection::Tkg if dataset.split.is_some() => true,
+        Collection::Amazon if absolute.is_dir() && dataset.two_kinds => true,
+        _ => dataset.mapping.is_none(),
+    };
     if let Some(published) = catalogue::find(&dataset.name).filter(is_meant) {
         dataset.notes.extend(published.difference(&dataset.graph));
-        if dataset.mapping.is_none() {
-            dataset.graph = dataset.graph.with_clock(published.clock());
+        if let Some(clock) = published.clock().filter(|_| dataset.mapping.is_none()) {
+            dataset.graph = dataset.graph.with_clock(clock);
         }
     }
     dataset.notes.extend(dataset.stray_notes());

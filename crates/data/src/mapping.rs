@@ -37,6 +37,9 @@ pub struct Mapping {
     /// The column of a row's identity: a later row with the same key replaces its events. It is never found unaided, and
     /// an empty name asks for none.
     pub key: Option<String>,
+    /// The column that gives each row's period: `train`, `valid` or `test`. It is never found unaided.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub period: Option<String>,
     /// The column of an event's type, such as a view or a purchase. It is never found unaided, and an empty name asks for
     /// none.
     #[serde(rename = "type")]
@@ -118,6 +121,7 @@ impl Mapping {
             .chain(&self.time)
             .chain(self.text.iter().flatten())
             .chain(label)
+            .chain(&self.period)
             .chain(self.key.iter().chain(&self.event_type).filter(|name| !name.is_empty()))
             .chain(self.features.iter().flatten())
             .cloned()
@@ -164,7 +168,8 @@ impl fmt::Display for Mapping {
         if let Some(column) = &self.key {
             write!(out, "key = {column}, ")?;
         }
-        let named = [("type", self.event_type.as_slice()), ("features", self.features.as_deref().unwrap_or_default())];
+        let features = self.features.as_deref().unwrap_or_default();
+        let named = [("type", self.event_type.as_slice()), ("features", features), ("period", self.period.as_slice())];
         for (role, columns) in named.into_iter().filter(|(_, columns)| !columns.is_empty()) {
             write!(out, "{role} = {}, ", columns.join(" + "))?;
         }

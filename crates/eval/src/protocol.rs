@@ -1,10 +1,14 @@
 //! How a result is measured: the split, the hidden nodes and the negatives.
 
+use std::borrow::Cow;
+
 use anyhow::{Result, ensure};
 use cross_common::ensure_argument;
 use cross_data::{Dataset, Split};
 use cross_graph::{Graph, NodeId, Random, Time};
 use serde::{Deserialize, Serialize};
+
+use crate::{Asking, Cuts, HistoryCutoff};
 
 /// How a result is measured: the split, the hidden nodes and the negatives. It is the `[protocol]` section of a config.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +49,18 @@ pub struct Protocol {
     /// Whether a query carries its event's own text. It is left out when off, so that other fingerprints stay as they are.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub query_text: bool,
+    /// Whether a query tells its event's type.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub query_type: bool,
+    /// Whether each event is also asked about from its destination, against all nodes.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub both_ends: bool,
+    /// Whether only the destinations that the source has not gone to compete. An event that repeats one is a miss.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub new_only: bool,
+    /// Whether validation ranks against all destinations too, and both from a short list where there are thousands.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub short_list: bool,
 }
 
 /// How data is split into training, validation and test.
@@ -53,6 +69,8 @@ pub struct Protocol {
 pub enum SplitBy {
     /// Into three periods.
     Time,
+    /// By the position in each source's sequence: its last event is tested, and the one before it validates.
+    Position,
     /// By lot, over the edges of a static graph or its labelled nodes.
     Random,
     /// By degree: a static graph's heads train, and its tails are held out.
@@ -98,6 +116,8 @@ pub enum Scored {
     Known,
     /// The others.
     New,
+    /// Each source's last of the period.
+    Last,
 }
 
 /// Whether the events of the test period join the history.
@@ -108,6 +128,15 @@ pub enum History {
     Streamed,
     /// None joins.
     Frozen,
+    /// Each joins its own source's history alone, and the model is not told when the next comes.
+    Own,
+}
+
+impl SplitBy {
+    /// Whether it is for graphs without times.
+    pub fn is_static(self) -> bool {
+        matches!(self, SplitBy::Random | SplitBy::Tail)
+    }
 }
 
 impl Protocol {
@@ -130,7 +159,44 @@ impl Protocol {
             self.sampler == Sampler::Random || self.draws_pairs() || self.negatives > 1,
             "historical negatives need protocol.negatives of at least 2, or `protocol=dyglib` or dtgb"
         );
+        ensure_argument!(
+            self.split != SplitBy::Position || self.history == History::Own,
+            "a split by position keeps each source's last events from the others, so its `history` is own"
+        );
+        ensure_argument!(
+            !self.both_ends || self.sampler == Sampler::Random && self.history != History::Own && !self.new_only,
+            "protocol.both_ends takes random negatives or all, no protocol.new_only, and no `history=own`"
+        );
+        ensure_argument!(
+            !self.query_text || !(self.query_type || self.both_ends || self.history == History::Own),
+            "`query_text` does not go with the protocol {}, whose queries are not a source's drafts",
+            self.name
+        );
         Ok(())
+    }
+
+    /// Whether a model sees events that came after those it is asked about.
+    pub fn reads_future(&self) -> bool {
+        self.split == SplitBy::Position
+    }
+
+    /// The dataset as a model is trained and tested on it: itself, or else by position. Doing that twice changes nothing.
+    pub fn restated<'a>(&self, dataset: &'a Dataset) -> Cow<'a, Dataset> {
+        if self.split != SplitBy::Position {
+            return Cow::Borrowed(dataset);
+        }
+        let (graph, keys) = (dataset.graph.by_position(), Default::default());
+        Cow::Owned(Dataset { graph, keys, split: None, negatives: None, unscored: Vec::new(), ..dataset.clone() })
+    }
+
+    /// How the events of a dataset with this split become queries.
+    pub fn asking(&self, dataset: &Dataset, split: Split) -> Asking {
+        let cuts = if self.split == SplitBy::Position { Cuts::StepBefore } else { Cuts::Periods(split) };
+        let cutoff = match self.history {
+            History::Own => HistoryCutoff::Own { cuts, two_kinds: dataset.two_kinds },
+            History::Streamed | History::Frozen => HistoryCutoff::Open,
+        };
+        Asking { query_type: self.query_type, both_ends: self.both_ends, new_only: self.new_only, cutoff }
     }
 
     /// Whether a negative is a whole pair, with a source of its own.
@@ -140,7 +206,7 @@ impl Protocol {
 
     /// The periods of a dataset: its own, or else the protocol's quantiles. A static protocol gives an empty split.
     pub fn split(&self, dataset: &Dataset) -> Result<Split> {
-        if self.split != SplitBy::Time {
+        if self.split.is_static() {
             return Ok(Split::default());
         }
         let graph = &dataset.graph;
@@ -149,6 +215,22 @@ impl Protocol {
             "{} needs more distinct times for a temporal model: choose a static one, such as `model=graphsage`",
             dataset.name
         );
+        ensure_argument!(
+            !self.query_type || graph.schema().type_count() > 0,
+            "the protocol {} tells each query its event's type, and {} has none: import it with `type`",
+            self.name,
+            dataset.name
+        );
+        if self.split == SplitBy::Position {
+            let whole = graph.through(Time::MAX);
+            let has_three = |node| whole.history(node).iter().filter(|link| link.outgoing()).nth(2).is_some();
+            ensure_argument!(
+                (0..graph.nodes().len() as NodeId).any(has_three),
+                "no source of {} has three events, to learn from, validate and test: choose another `protocol`",
+                dataset.name
+            );
+            return Ok(Split { training_end: Time::from(-2), validation_end: Time::from(-1) });
+        }
         let quantile = |share| graph.time_quantile(share).unwrap_or_default();
         let split = match dataset.split {
             Some(own) => own,

@@ -1,7 +1,7 @@
 //! The one question that a model is asked.
 
 use anyhow::Result;
-use cross_graph::{Event, NodeId, Time};
+use cross_graph::{Event, NodeId, Relation, Time};
 
 /// A source, a time, and the destinations to score for them.
 #[derive(Clone, Debug, PartialEq)]
@@ -10,14 +10,21 @@ pub struct Request {
     pub source: NodeId,
     /// The time of the question. Only earlier events may be read.
     pub time: Time,
+    /// The event's type if that is told, and whether `source` is really its destination.
+    pub relation: Relation,
     /// The destinations to score, in any order and with any repeats.
     pub candidates: Vec<NodeId>,
 }
 
 impl Request {
+    /// The request for a source's next event, of any type.
+    pub fn new(source: NodeId, time: Time, candidates: Vec<NodeId>) -> Request {
+        Request { source, time, relation: Relation::default(), candidates }
+    }
+
     /// The request for an event's own pair.
     pub fn of(event: &Event) -> Request {
-        Request { source: event.source, time: event.time, candidates: vec![event.destination] }
+        Request::new(event.source, event.time, vec![event.destination])
     }
 
     /// The distinct candidates in order of id, so that a model cannot tell which was listed first.
@@ -51,6 +58,16 @@ pub trait LinkScorer {
     /// The logit of [`LinkScorer::score_events`] at which a true destination is as likely as one random negative.
     fn threshold(&self) -> f32 {
         0.0
+    }
+
+    /// For each request, the candidates that the model would rank in place of all; `None` where it ranks all.
+    fn short_lists(&mut self, requests: &[Request]) -> Vec<Option<Vec<NodeId>>> {
+        vec![None; requests.len()]
+    }
+
+    /// Whether the model has learned to read the type of a request.
+    fn reads_type(&self) -> bool {
+        false
     }
 
     /// Whether training saw the node.

@@ -13,6 +13,9 @@ pub struct Past<'a> {
     now: Time,
     /// The time from which summaries are hidden. It is `now`, unless the view lags.
     horizon: Time,
+    /// A node that sees its own links among more events than others do, and those events. Mostly they are the same.
+    owner: NodeId,
+    owners_events: &'a [Event],
 }
 
 // The only ways to make a `Past`.
@@ -36,7 +39,20 @@ impl Graph {
 
 impl<'a> Past<'a> {
     fn new(graph: &'a Graph, now: Time, horizon: Time, visible: usize) -> Past<'a> {
-        Past { graph, events: &graph.events()[..visible], now, horizon }
+        let events = &graph.events()[..visible];
+        Past { graph, events, now, horizon, owner: 0, owners_events: events }
+    }
+
+    /// A view that [lags](Graph::lagging), in which one node's history is whole up to now. Its later events are in no
+    /// other node's history, and not among [`Past::events`].
+    pub fn with_own_events(self, owner: NodeId) -> Past<'a> {
+        Past { owner, owners_events: &self.graph.events()[..self.graph.count_before(self.now)], ..self }
+    }
+
+    /// The number of the first events among which a node's links are visible.
+    #[inline]
+    fn end(&self, is_owner: bool) -> EventId {
+        (if is_owner { self.owners_events } else { self.events }).len() as EventId
     }
 
     /// The moment at which the view ends.
@@ -52,8 +68,9 @@ impl<'a> Past<'a> {
     /// The view strictly before `time`, or before [`Past::now`] if that is earlier.
     pub fn rewind(&self, time: Time) -> Past<'a> {
         let now = time.min(self.now);
-        let visible = self.events.partition_point(|event| event.time < now);
-        Past { graph: self.graph, events: &self.events[..visible], now, horizon: self.horizon.min(now) }
+        let owners_events = &self.owners_events[..self.owners_events.partition_point(|event| event.time < now)];
+        let events = &self.events[..self.events.len().min(owners_events.len())];
+        Past { events, owners_events, now, horizon: self.horizon.min(now), ..*self }
     }
 
     /// The visible events, oldest first. An [`EventId`] indexes this slice.
@@ -65,7 +82,13 @@ impl<'a> Past<'a> {
     /// The event of a link that this view gave.
     #[inline]
     pub fn event(&self, link: Link) -> &'a Event {
-        &self.events[link.event() as usize]
+        &self.owners_events[link.event() as usize]
+    }
+
+    /// How far back in the stream the link's event is: 1 for the last of [`Past::events`], and 0 for any later one.
+    #[inline]
+    pub fn events_since(&self, link: Link) -> f32 {
+        self.end(false).saturating_sub(link.event()) as f32
     }
 
     /// The link's partner as a backbone reads it. Under noise, some links lead instead to an end of a random event that
@@ -79,7 +102,7 @@ impl<'a> Past<'a> {
         if random.unit() >= self.graph.noise {
             return link.partner();
         }
-        let event = random.pick(&self.events[..=link.event() as usize]);
+        let event = self.events.get(..=link.event() as usize).map_or(self.event(link), |earlier| random.pick(earlier));
         *random.pick(&[event.source, event.destination])
     }
 
@@ -92,7 +115,7 @@ impl<'a> Past<'a> {
     /// The visible events of `node` in either direction, oldest first.
     #[inline]
     pub fn history(&self, node: NodeId) -> &'a [Link] {
-        self.graph.index().history(node, self.events.len() as EventId)
+        self.graph.index().history(node, self.end(node == self.owner))
     }
 
     /// The last `max_links` links of [`Past::history`].
@@ -105,7 +128,7 @@ impl<'a> Past<'a> {
     /// The part of `node`'s history that it shares with `partner`.
     #[inline]
     pub fn between(&self, node: NodeId, partner: NodeId) -> &'a [Link] {
-        self.graph.index().between(node, partner, self.events.len() as EventId)
+        self.graph.index().between(node, partner, self.end(node == self.owner || partner == self.owner))
     }
 
     /// Whether an event has gone from `source` to `destination`.
@@ -231,7 +254,7 @@ impl<'a> Past<'a> {
 
     #[inline]
     fn visible(&self, event: EventId) -> usize {
-        assert!((event as usize) < self.events.len(), "event {event} is not in the past");
+        assert!(event < self.end(true), "event {event} is not in the past");
         event as usize
     }
 

@@ -34,7 +34,7 @@
 //! let config = ModelConfig { name: "edgebank".into(), ..config };
 //! let model = build(&config, &Facts::learn(past, &NoText, 3), &Weights::new(0, &Device::Cpu), Default::default())?;
 //!
-//! let queries = [Query { past, source: ann, candidates: vec![bob, cy] }];
+//! let queries = [Query::new(past, ann, vec![bob, cy])];
 //! let inputs = Inputs { vectors: &NoText, ids: &[0, 1, 2], llm: None };
 //! let scores = model.score(&Batch::new(Pass::inference(&Device::Cpu), &queries, inputs))?;
 //! assert_eq!(scores.to_vec()?, [1.0, 0.0]);

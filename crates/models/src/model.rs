@@ -2,7 +2,7 @@
 
 use std::{any::Any, cell::RefCell};
 
-use cross_graph::{EventId, NodeId, Past, TextId, lexical::Term};
+use cross_graph::{EventId, NodeId, Past, Relation, TextId, lexical::Term};
 use cross_nn::{Error, Matrix, Pass, Result, Weight};
 
 use crate::{EmbeddingCache, FeatureModel, NodeCache, Part};
@@ -13,14 +13,21 @@ pub struct Query<'a> {
     pub past: Past<'a>,
     /// The node that the event would come from.
     pub source: NodeId,
+    /// The event's type if that is told, and whether the two ends are the other way round.
+    pub relation: Relation,
     /// The destinations to score. The model is not told which, if any, is true.
     pub candidates: Vec<NodeId>,
 }
 
 impl<'a> Query<'a> {
+    /// The query for a source's next event, of any type.
+    pub fn new(past: Past<'a>, source: NodeId, candidates: Vec<NodeId>) -> Query<'a> {
+        Query { past, source, relation: Relation::default(), candidates }
+    }
+
     /// A query with a node as its own candidate, which is how its vector is asked for.
     pub fn about(node: NodeId, past: Past<'a>) -> Query<'a> {
-        Query { past, source: node, candidates: vec![node] }
+        Query::new(past, node, vec![node])
     }
 }
 
@@ -194,6 +201,11 @@ pub trait Model: Send + Sync {
     /// The one weight of a model that is not trained, and the values that validation chooses it from.
     fn choices(&self) -> Option<(&Weight, &[f32])> {
         None
+    }
+
+    /// Whether the model learns to read the type of a query's [relation](Query::relation).
+    fn reads_type(&self) -> bool {
+        false
     }
 
     /// Whether the model counts events up to the very last, where its published form lags by a batch.

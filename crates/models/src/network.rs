@@ -14,6 +14,9 @@ pub trait FeatureModel: Model {
 
     /// The network that weighs them.
     fn network(&self) -> &FeatureScorer;
+
+    /// Returns the logit of each of [`Batch::pairs`], and the network's last hidden layer.
+    fn weigh(&self, batch: &Batch) -> Result<(Matrix, Matrix)>;
 }
 
 /// The terms that are added to a backbone's score.
@@ -74,10 +77,7 @@ impl Network {
 
     /// The evidence's logits and its last hidden layer, if the model has any.
     fn weigh(&self, batch: &Batch) -> Result<Option<(Matrix, Matrix)>> {
-        self.evidence
-            .as_ref()
-            .map(|evidence| evidence.network().forward(&batch.pass, evidence.features(batch)))
-            .transpose()
+        self.evidence.as_ref().map(|evidence| evidence.weigh(batch)).transpose()
     }
 
     fn head(&self, pairs: &Joined) -> Result<Matrix> {
@@ -131,6 +131,10 @@ impl Model for Network {
     fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {
         let terms = self.evidence.iter().chain(&self.comparison);
         Ok(terms.map(|term| term.reasons(batch)).collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    fn reads_type(&self) -> bool {
+        self.evidence.as_ref().is_some_and(|evidence| evidence.reads_type())
     }
 
     fn stateful(&self) -> Option<&dyn Stateful> {

@@ -15,6 +15,9 @@ pub const COMMON_TYPES: usize = 3;
 pub struct RecordFacts {
     /// The commonest types, the commonest first.
     pub types: Vec<String>,
+    /// Every type of the training period, in order of name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub all_types: Vec<String>,
     /// The columns of events that had a value.
     pub event_columns: Vec<ColumnScale>,
     /// The columns of nodes that had a value.
@@ -64,7 +67,10 @@ impl RecordFacts {
             |(index, column)| ColumnScale::of(column, sample.clone().map(|event| training.event_value(event, index)));
         let of_nodes =
             |(index, column)| ColumnScale::of(column, nodes.clone().map(|node| training.node_value(node, index)));
+        let mut all_types = Vec::from_iter(training.types().map(|own| schema.type_name(own).to_owned()));
+        all_types.sort_unstable();
         RecordFacts {
+            all_types,
             types: types.iter().take(COMMON_TYPES).map(|&(own, _)| schema.type_name(own).to_owned()).collect(),
             event_columns: schema.event_columns().iter().enumerate().filter_map(of_events).collect(),
             node_columns: schema.node_columns().iter().enumerate().filter_map(of_nodes).collect(),

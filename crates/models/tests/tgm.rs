@@ -75,6 +75,7 @@ fn gives_tgms_logits(name: &str) -> Result<()> {
     let inputs = Inputs { vectors: &fixture, ids: &ids, llm: None };
     let by_query = case.logits.chunk_by(|a, b| (a.0, a.2) == (b.0, b.2));
     let queries = Vec::from_iter(by_query.map(|pairs| Query {
+        relation: Default::default(),
         past: graph.before(pairs[0].2.into()),
         source: pairs[0].0,
         candidates: pairs.iter().map(|pair| pair.1).collect(),

@@ -1,7 +1,7 @@
 //! The facts of the past behind a reason, in a reader's words.
 
 use cross_data::{Dataset, format_time};
-use cross_graph::{EventId, Link, NodeId, Past};
+use cross_graph::{EventId, EventType, Link, NodeId, Past};
 use cross_models::Reason;
 
 use crate::{Outlook, find_group};
@@ -22,6 +22,8 @@ pub struct Explained<'a> {
     pub destination: NodeId,
     /// The destinations that the event has already.
     pub chosen: &'a [NodeId],
+    /// The type that is asked about.
+    pub event_type: Option<EventType>,
     /// What is counted, if a forecast is explained. Its node is then both ends of the pair.
     pub outlook: Option<Outlook>,
 }
@@ -44,7 +46,7 @@ impl From<String> for Support {
 impl<'a> Explained<'a> {
     /// The pair of a source and a destination at `past.now()`.
     pub fn new(dataset: &'a Dataset, past: Past<'a>, [source, destination]: [NodeId; 2]) -> Explained<'a> {
-        Explained { dataset, past, source, destination, chosen: &[], outlook: None }
+        Explained { dataset, past, source, destination, chosen: &[], event_type: None, outlook: None }
     }
 
     /// A node whose forecast is being explained.
@@ -52,9 +54,9 @@ impl<'a> Explained<'a> {
         Explained { outlook: Some(outlook), ..Explained::new(dataset, past, [node; 2]) }
     }
 
-    /// The pair as part of a basket or a session that has these destinations already.
-    pub fn beside(self, chosen: &'a [NodeId]) -> Explained<'a> {
-        Explained { chosen, ..self }
+    /// The pair as part of a basket or a session that has these destinations already, and perhaps with a type.
+    pub fn beside(self, chosen: &'a [NodeId], event_type: Option<EventType>) -> Explained<'a> {
+        Explained { chosen, event_type, ..self }
     }
 
     /// Asks the group that a reason comes from for its facts.

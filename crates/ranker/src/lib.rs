@@ -29,6 +29,7 @@ mod ranker;
 mod retrieve;
 mod scorer;
 mod top;
+mod typed_history;
 
 pub use calibrate::{Calibration, Example, ExampleSampler, probability_of};
 pub use explain::{Explained, Support, node_name, short};
@@ -46,7 +47,7 @@ pub use model::{build, check_groups, evidence, reads_words};
 pub use normalise::{Normalised, link_scores, reference_set};
 pub use query::{Context, Query, is_listable};
 pub use ranker::{Candidates, DIVERGED, Ranker, Rated};
-pub use retrieve::{ALL_RANKED, PreRanker, pool};
+pub use retrieve::{ALL_RANKED, PreRanker, pool, test_pool};
 pub(crate) use scorer::HeadRows;
 pub use scorer::{GroupScorer, PreparedQuery, Tensors};
 pub use top::{top_by_name, top_k};

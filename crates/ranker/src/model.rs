@@ -2,15 +2,16 @@
 
 use cross_models::{Batch, Comparison, Facts, FeatureModel, FeatureModels, Model, ModelConfig, Reason};
 use cross_nn::{
-    Error, Matrix, Result, Scope, Weights, buffers,
+    Error, Joined, Matrix, Result, Scope, Weights, buffers,
     layers::{FeatureScorer, Linear},
 };
 
 use crate::{
     Context, FeatureGroup, PreparedQuery, Query, Role,
-    features::{chain_words, columns, dense, types, words},
+    features::{asked_type, chain_words, columns, dense, types, words},
     find_group, groups,
     scorer::{reasons, width},
+    typed_history::{EXPLAINED, TypedHistory},
 };
 
 /// The width of the network that compares two chains.
@@ -19,8 +20,12 @@ const COMPARISON_WIDTH: usize = 32;
 /// Makes the temporal model that a config describes, and adds its parameters to `weights`.
 pub fn build(config: &ModelConfig, facts: &Facts, weights: &Weights) -> Result<Box<dyn Model>> {
     let weigh = |scope: Scope, groups: Vec<_>, [first, second]: [usize; 2]| -> Result<GroupModel> {
-        let network = FeatureScorer::new(&scope, [width(&groups), first, second], Linear::new)?;
-        Ok(GroupModel { groups, network, config: config.clone(), facts: facts.clone() })
+        // The evidence alone is fitted on features that are worked out once, so none of them can be learned.
+        let is_typed = reads_type(&groups) && !config.is_evidence_alone();
+        let typed = is_typed.then(|| TypedHistory::new(&scope.at("types"), facts)).transpose()?;
+        let columns = width(&groups) + if is_typed { TypedHistory::COLUMNS } else { 0 };
+        let network = FeatureScorer::new(&scope, [columns, first, second], Linear::new)?;
+        Ok(GroupModel { groups, network, typed, config: config.clone(), facts: facts.clone() })
     };
     let hidden = [2 * config.evidence_width, config.evidence_width];
     let evidence = config.evidence.then(|| weigh(weights.scope("evidence"), evidence_groups(config, facts)?, hidden));
@@ -61,6 +66,7 @@ fn evidence_groups(config: &ModelConfig, facts: &Facts) -> Result<Vec<&'static F
     let met = [
         (words::GROUP.name, facts.idf.is_some()),
         (types::GROUP.name, !facts.records.types.is_empty()),
+        (asked_type::GROUP.name, !facts.records.types.is_empty()),
         (columns::GROUP.name, facts.records.has_columns()),
     ];
     let groups = Vec::from_iter(named.filter(|group| !met.contains(&(group.name, false))));
@@ -84,7 +90,7 @@ fn features(groups: &[&'static FeatureGroup], batch: &Batch, config: &ModelConfi
     let mut rest = &mut features[..];
     for asked in batch.queries {
         let rows = rest.split_off_mut(..asked.candidates.len() * width).unwrap_or_default();
-        let mut prepared = PreparedQuery::new(groups, Query::of(asked.source, asked.past), context);
+        let mut prepared = PreparedQuery::new(groups, Query::asking(asked), context);
         let shared = prepared.shared();
         rows.chunks_exact_mut(width).for_each(|row| row[..shared.len()].copy_from_slice(&shared));
         prepared.describe(&asked.candidates, shared.len(), rows);
@@ -96,8 +102,26 @@ fn features(groups: &[&'static FeatureGroup], batch: &Batch, config: &ModelConfi
 struct GroupModel {
     groups: Vec<&'static FeatureGroup>,
     network: FeatureScorer,
+    /// What gives the columns that follow the groups'.
+    typed: Option<TypedHistory>,
     config: ModelConfig,
     facts: Facts,
+}
+
+fn reads_type(groups: &[&FeatureGroup]) -> bool {
+    groups.iter().any(|group| group.name == asked_type::GROUP.name)
+}
+
+impl GroupModel {
+    /// The groups' columns, and any learned ones.
+    fn columns(&self, batch: &Batch) -> Result<Joined> {
+        let fixed =
+            Joined::from(batch.pass.constant(self.features(batch), batch.pairs().count(), width(&self.groups))?);
+        match &self.typed {
+            Some(typed) => typed.join(batch, fixed),
+            None => Ok(fixed),
+        }
+    }
 }
 
 impl FeatureModel for GroupModel {
@@ -108,11 +132,22 @@ impl FeatureModel for GroupModel {
     fn network(&self) -> &FeatureScorer {
         &self.network
     }
+
+    fn weigh(&self, batch: &Batch) -> Result<(Matrix, Matrix)> {
+        match self.typed {
+            Some(_) => self.network.forward_joined(&self.columns(batch)?),
+            None => self.network.forward(&batch.pass, self.features(batch)),
+        }
+    }
 }
 
 impl Model for GroupModel {
     fn score(&self, batch: &Batch) -> Result<Matrix> {
-        Ok(self.network.forward(&batch.pass, self.features(batch))?.0)
+        Ok(self.weigh(batch)?.0)
+    }
+
+    fn reads_type(&self) -> bool {
+        reads_type(&self.groups)
     }
 
     fn feature_model(&self) -> Option<&dyn FeatureModel> {
@@ -125,6 +160,9 @@ impl Model for GroupModel {
 
     fn reasons(&self, batch: &Batch) -> Result<Vec<Reason>> {
         let shared = self.groups.iter().map(|group| group.shared).sum();
-        reasons(&self.groups, shared, &self.features(batch), |rows| self.network.forward(&batch.pass, rows)?.0.to_vec())
+        let groups = Vec::from_iter(self.groups.iter().copied().chain(self.typed.as_ref().map(|_| &EXPLAINED)));
+        reasons(&groups, shared, &self.columns(batch)?.to_matrix()?.to_vec()?, |rows| {
+            self.network.forward(&batch.pass, rows)?.0.to_vec()
+        })
     }
 }

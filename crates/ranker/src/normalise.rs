@@ -69,11 +69,17 @@ pub fn link_scores(
     needs_level: impl Fn(&Query) -> bool + Sync,
 ) -> Result<Vec<Normalised>> {
     let source = |&(query, candidates): &(&Query, &[NodeId])| query.source.filter(|_| !candidates.is_empty());
-    let request = |one @ &(query, candidates): &(&Query, &[NodeId])| {
+    let relations = Vec::from_iter(asked.iter().map(|(query, _)| query.relation(model)));
+    let request = |(one @ &(query, candidates), relation): (&(&Query, &[NodeId]), _)| {
         let references = if needs_level(query) { reference_set(query) } else { Vec::new() };
-        Some(Request { source: source(one)?, time: query.past.now(), candidates: [candidates, &references].concat() })
+        Some(Request {
+            source: source(one)?,
+            time: query.past.now(),
+            relation,
+            candidates: [candidates, &references].concat(),
+        })
     };
-    let requests: Vec<Request> = asked.par_iter().filter_map(request).collect();
+    let requests: Vec<Request> = asked.par_iter().zip(relations).filter_map(request).collect();
     let mut scores = model.score(&requests)?.into_iter();
     let normalised = |one @ &(_, candidates): &(&Query, &[NodeId])| match source(one).and_then(|_| scores.next()) {
         Some(mut scores) => Normalised { level: log_sum_exp(&scores.split_off(candidates.len())), scores },

@@ -1,6 +1,7 @@
 //! The question, and what is at hand to answer it.
 
-use cross_graph::{EventType, NodeId, Past};
+use cross_eval::LinkScorer;
+use cross_graph::{EventType, NodeId, Past, Relation};
 use cross_models::{Facts, Inputs, ModelConfig, NodeCache};
 
 use crate::{Catalogue, MessageIndex, Outlook};
@@ -22,6 +23,8 @@ pub struct Query<'a> {
     pub destination: Option<NodeId>,
     /// The event's type, if that is known.
     pub event_type: Option<EventType>,
+    /// Whether the `source` is really the event's destination, as when a link model is asked from both ends.
+    pub backward: bool,
     /// The event's text, if that is known.
     pub text: Option<&'a str>,
     /// The destinations that the event has already.
@@ -36,8 +39,29 @@ impl<'a> Query<'a> {
         Query { source: Some(source), ..Query::at(past) }
     }
 
+    /// What a link model is asked, as its feature groups take it.
+    pub fn asking(asked: &cross_models::Query<'a>) -> Query<'a> {
+        let Relation { event_type, backward } = asked.relation;
+        Query { event_type, backward, ..Query::of(asked.source, asked.past) }
+    }
+
+    /// The relation that a link model is told: the type, if it reads types and no head has to.
+    pub fn relation(&self, model: &dyn LinkScorer) -> Relation {
+        let is_told = model.reads_type() && !self.is_draft();
+        Relation { event_type: self.event_type.filter(|_| is_told), backward: self.backward }
+    }
+
     fn at(past: Past<'a>) -> Query<'a> {
-        Query { past, source: None, destination: None, event_type: None, text: None, chosen: Vec::new(), outlook: None }
+        Query {
+            past,
+            source: None,
+            destination: None,
+            event_type: None,
+            backward: false,
+            text: None,
+            chosen: Vec::new(),
+            outlook: None,
+        }
     }
 
     /// The query for what nodes will do within a horizon.

@@ -101,11 +101,12 @@ impl<'a> Ranker<'a> {
     }
 
     /// Scores each query's candidates by the model, and a draft's by the head too. With a type, a score is the log-odds
-    /// of the destination given that type, by Bayes' rule.
+    /// of the destination given that type: as the model has learned it, or else by Bayes' rule.
     pub fn rate(&self, model: &mut dyn LinkScorer, lists: Vec<Candidates<'a>>) -> Result<Vec<Rated>> {
         let asked = Vec::from_iter(lists.iter().map(|list| (&list.query, &list.nodes[..])));
         let scores = link_scores(model, &asked, |query| query.is_draft() || self.calibration.is_some())?;
-        let rate = |(Candidates { query, nodes, draft }, model): (Candidates<'a>, Normalised)| {
+        let is_told = Vec::from_iter(asked.iter().map(|(query, _)| query.relation(model).event_type.is_some()));
+        let rate = |((Candidates { query, nodes, draft }, model), is_told): ((Candidates<'a>, Normalised), bool)| {
             let rated = if query.is_draft() {
                 let mut draft = draft.map_or_else(|| self.prepare_draft(query.clone()), Ok)?;
                 Rated { scores: self.head()?.logits(&mut draft, &nodes, &model)?, nodes, scale: Scale::LogOdds }
@@ -115,13 +116,18 @@ impl<'a> Ranker<'a> {
             };
             let Some(event_type) = query.event_type else { return Ok(rated) };
             // A message of returns is shorter than one of purchases, so each destination is less likely to be in it.
-            let usual = self.log_probability_of_type(query.clone())? - log_size_ratio(query.past, event_type);
+            let size = log_size_ratio(query.past, event_type);
+            if is_told {
+                let lifts = vec![size; rated.nodes.len()];
+                return Ok(rated.weighted(lifts));
+            }
+            let usual = self.log_probability_of_type(query.clone())? - size;
             let lift =
                 |&node| Ok(self.log_probability_of_type(Query { destination: Some(node), ..query.clone() })? - usual);
             let lifts = rated.nodes.par_iter().map(lift).collect::<Result<_>>()?;
             Ok(rated.weighted(lifts))
         };
-        lists.into_par_iter().zip(scores).map(rate).collect()
+        lists.into_par_iter().zip(scores).zip(is_told).map(rate).collect()
     }
 
     /// Prepares the source head's groups for a query that has a destination.

@@ -6,8 +6,8 @@ use cross_graph::NodeId;
 use cross_nn::{Device, Tensor, layers::Linear};
 
 use crate::{
-    Candidates, Context, GroupScorer, PreparedQuery, Query, Ranker, Role, Tensors, groups, reference_set,
-    scorer::Design, top_by_name, top_k,
+    Candidates, Context, GroupScorer, PreparedQuery, Query, Ranker, Role, Tensors, features::asked_type, groups,
+    reference_set, scorer::Design, top_by_name, top_k,
 };
 
 /// The most destinations that are all ranked, without a short list.
@@ -18,6 +18,8 @@ const ALL_RANKED_UNCUT: usize = 20_000;
 const TOP_UNCUT: usize = 60;
 /// The nodes that each way of finding them adds to a pool, for each 30 of `top`.
 pub(crate) const POOLED: usize = 300;
+/// The same for the pool of a large test.
+const TESTED: usize = 150;
 /// The nodes that each of a draft's groups adds to a short list, beside two for each of `top`.
 const SUGGESTED: usize = 30;
 /// A query for one type gets the short list of this many times its `top`, since the pre-ranker knows no types.
@@ -97,6 +99,15 @@ impl PreRanker {
 /// The eligible destinations that some cheap groups suggest, which are enough to find a query's `top` best in.
 pub fn pool(prepared: &PreparedQuery, context: Context, top: usize) -> Vec<NodeId> {
     prepared.suggestions(POOLED * top.div_ceil(POOLED / 10), |node| is_destination(context, node))
+}
+
+/// The pool that a large test ranks in place of all candidates; `None` if the catalogue cannot make one for the query.
+pub fn test_pool(query: Query, context: Context) -> Option<Vec<NodeId>> {
+    let source = query.source?;
+    // Among two kinds of node, the catalogue's destinations are no answers to a query from one of them.
+    context.catalogue.filter(|own| !own.is_small() && (!query.backward || own.is_at(End::Source, source)))?;
+    let cheap = [groups(Role::ShortList), vec![&asked_type::GROUP]].concat();
+    Some(PreparedQuery::new(&cheap, query, context).suggestions(TESTED, |node| is_destination(context, node)))
 }
 
 fn is_destination(context: Context, node: NodeId) -> bool {

@@ -43,7 +43,7 @@ pub struct BenchmarkResults {
     pub data_fingerprint: String,
     /// The protocol's fingerprint.
     pub protocol_fingerprint: String,
-    /// Whether the summaries are on a schedule that reads the future.
+    /// Whether the protocol or the summaries' schedule reads the future.
     pub reads_future: bool,
     /// The metrics, of all queries and of each kind.
     #[serde(flatten)]
@@ -89,6 +89,12 @@ impl Benchmark {
             config.task == Task::Link && config.model.family().is_none(),
             "a benchmark is of links in a temporal graph"
         );
+        ensure_argument!(
+            !config.protocol.query_type && !config.protocol.both_ends,
+            "a benchmark's queries have no type and no direction, so the protocol {} is not for it",
+            config.protocol.name
+        );
+        let dataset = config.protocol.restated(&dataset).into_owned();
         let experiment = Experiment::new(workspace, &dataset, config)?;
         let setup = experiment.setup(progress)?;
         let reads_future = experiment.recipe.as_ref().is_some_and(|recipe| recipe.schedule.reads_future());
@@ -98,6 +104,7 @@ impl Benchmark {
         if experiment.recipe.as_ref().is_some_and(|recipe| recipe.describes()) {
             progress.note("A benchmark holds the nodes' own texts and their chains, and not their descriptions.");
         }
+        let reads_future = reads_future || experiment.config.protocol.reads_future();
         Ok(Benchmark { config: experiment.config, dataset, setup, reads_future })
     }
 

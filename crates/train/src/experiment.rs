@@ -10,7 +10,7 @@ use cross_engine::{
     Provenance, Run, RunLock, RunMetadata, Scorer, Summaries, Workspace, identities, question_recipe, solved_example,
     with_summaries,
 };
-use cross_eval::{Breakdown, Evaluator, LabelSet, LinkEvaluation, NegativeSampler, Protocol, Task};
+use cross_eval::{Asking, Breakdown, Evaluator, LabelSet, LinkEvaluation, Protocol, Task};
 use cross_graph::{Event, NO_LABEL, Texts};
 use cross_models::{Facts, Model};
 use cross_nn::Weights;
@@ -18,17 +18,18 @@ use cross_ranker::Periods;
 use cross_text::{Recipe, SetStatus, Training};
 
 use crate::{
-    evaluate::{TaskResults, protocol_for_saved, test_links, test_temporal},
+    evaluate::{Pooling, TaskResults, protocol_for_saved, test_links, test_temporal},
     fit::{
         ClassifierTraining, Epoch, EpochRunner, LinkObjective, LinkTraining, Teacher, Trainer, VALIDATED, fit_heads,
-        fit_pre_ranker,
+        fit_pre_ranker, training_pool,
     },
     forecast,
     static_graph::{evaluate_static, fit_static, prepare_static},
 };
 
-/// Every run is shown beside these.
+/// Every run is shown beside these, or where queries tell their types, beside a model that reads them.
 const BASELINES: [&str; 2] = ["counts", "edgebank"];
+const TYPED_BASELINES: [&str; 1] = ["recurrency"];
 /// The default protocol ranks a test period of up to this many events whole, and of a longer one a sample of this many,
 /// which gives MRR to about half a point.
 const WHOLE_TEST: usize = 50_000;
@@ -65,6 +66,7 @@ pub struct Setup {
     pub model: Box<dyn Model>,
     pub(crate) classes: Option<ClassifierHead>,
     teacher: Option<Teacher>,
+    asking: Asking,
 }
 
 impl Setup {
@@ -73,7 +75,8 @@ impl Setup {
         let prepared = self.reduced.as_ref().unwrap_or(&self.prepared);
         let events = self.split.training(&prepared.graph).end;
         let objective = Box::new(LinkObjective {
-            pool: NegativeSampler::of(&prepared.graph, events),
+            pool: training_pool(&prepared.graph, events, self.asking),
+            asking: self.asking,
             teacher: self.teacher.as_ref(),
         });
         EpochRunner {
@@ -82,6 +85,7 @@ impl Setup {
             prepared,
             device: self.weights.device(),
             events,
+            asking: self.asking,
             objective,
         }
     }
@@ -161,23 +165,31 @@ impl<'a> Experiment<'a> {
         let results = match config.model.family() {
             Some(_) => fit_static(workspace, dataset, config, self.manifest()?, &lock, progress)?,
             None if config.task == Task::Forecast => forecast::train(self, &lock, progress)?,
-            None => self.fit_temporal(&lock, progress)?,
+            None => self.restated(|own| own.fit_temporal(self, &lock, progress))?,
         };
         lock.finish(&results)?;
         Ok(results)
     }
 
-    /// Trains, tests and saves.
-    fn fit_temporal(&self, lock: &RunLock, progress: &dyn Progress) -> Result<TaskResults> {
+    /// Trains, tests and saves. The run names the dataset of the `original` experiment.
+    fn fit_temporal(&self, original: &Experiment, lock: &RunLock, progress: &dyn Progress) -> Result<TaskResults> {
         let setup = self.setup(progress)?;
         let epochs = self.fit(&setup, Some(&lock.checkpoint()), progress)?;
-        let Setup { prepared, split, metadata, weights, model, classes, .. } = setup;
+        let Setup { prepared, split, mut metadata, weights, model, classes, .. } = setup;
         let network = Network::Temporal(model, classes.map(Box::new));
-        let mut run = Run::new(lock.folder(), self.manifest()?, self.config.clone(), metadata, weights, network);
-        fit_heads(&mut run, self.dataset, &prepared, progress)?;
+        let is_for_use = !self.config.protocol.reads_future();
+        if !is_for_use {
+            metadata.provenance = Some(Provenance::of(&original.dataset.graph));
+        }
+        let mut run = Run::new(lock.folder(), original.manifest()?, self.config.clone(), metadata, weights, network);
+        if is_for_use {
+            fit_heads(&mut run, self.dataset, &prepared, progress)?;
+            run.pre_ranker = fit_pre_ranker(&run, self.dataset, &prepared, progress)?.map(Arc::new);
+        }
         let mut results =
             test_temporal(&run, self.workspace, &self.evaluator(&prepared, split), &prepared, epochs, progress)?;
         if let TaskResults::Links(results) = &mut results {
+            results.data_fingerprint = original.dataset.fingerprint();
             results.baselines.extend(baselines(
                 &run,
                 self.workspace,
@@ -187,7 +199,6 @@ impl<'a> Experiment<'a> {
                 progress,
             )?);
         }
-        run.pre_ranker = fit_pre_ranker(&run, self.dataset, &prepared, progress)?.map(Arc::new);
         run.save(lock, self.workspace, &prepared)?;
         if let Some(recipe) = self.recipe.as_ref().filter(|recipe| recipe.control.is_none()) {
             Summaries::of(self.workspace, self.dataset).record(recipe, SetStatus::Trained)?;
@@ -200,7 +211,7 @@ impl<'a> Experiment<'a> {
         match self.config.model.family() {
             Some(_) => prepare_static(self.workspace, self.dataset, &self.config, &[], progress).map(drop),
             None if self.config.task == Task::Forecast => forecast::Prepared::new(self, true, progress).map(drop),
-            None => self.setup(progress).map(drop),
+            None => self.restated(|own| own.setup(progress).map(drop)),
         }
     }
 
@@ -288,11 +299,21 @@ impl<'a> Experiment<'a> {
         let provenance = Some(Provenance::of(&self.dataset.graph));
         let metadata =
             RunMetadata { encoder: prepared.encoder(), facts, identities, classes: known, example, provenance };
-        Ok(Setup { metadata, prepared, reduced, split, weights, model, classes, teacher })
+        let asking = config.protocol.asking(self.dataset, split);
+        Ok(Setup { metadata, prepared, reduced, split, weights, model, classes, teacher, asking })
     }
 
     fn evaluator<'b>(&'b self, prepared: &'b PreparedGraph, split: Split) -> Evaluator<'b> {
         Evaluator { protocol: &self.config.protocol, split, dataset: self.dataset, seen: prepared.seen_in_training() }
+    }
+
+    fn pooling<'b>(&'b self, setup: &'b Setup) -> Pooling<'b> {
+        Pooling { dataset: self.dataset, config: &self.config.model, facts: &setup.metadata.facts }
+    }
+
+    /// Hands `work` the experiment on the dataset as its protocol [restates](Protocol::restated) it.
+    fn restated<T>(&self, work: impl FnOnce(&Experiment) -> T) -> T {
+        work(&Experiment { dataset: &self.config.protocol.restated(self.dataset), ..self.clone() })
     }
 
     /// Trains the setup's model with early stopping, and returns its learning curve.
@@ -319,6 +340,7 @@ impl<'a> Experiment<'a> {
             runner: setup.runner(&self.config),
             validation: evaluator.validation(),
             prepared: &setup.prepared,
+            pooling: self.pooling(setup),
         };
         let Some(classes) = &setup.classes else {
             return work(Trainer { trainable: &links, settings, weights, checkpoint });
@@ -336,10 +358,12 @@ impl<'a> Experiment<'a> {
         training: &dyn Progress,
         testing: &dyn Progress,
     ) -> Result<LinkEvaluation> {
-        let setup = self.setup_on(split, training)?;
-        self.fit(&setup, None, training)?;
-        let stage = format!("Testing {}", self.config.model.label());
-        test_links(&self.evaluator(&setup.prepared, split), setup.scorer(), &stage, testing)
+        self.restated(|own| {
+            let setup = own.setup_on(split, training)?;
+            own.fit(&setup, None, training)?;
+            let stage = format!("Testing {}", own.config.model.label());
+            test_links(&own.evaluator(&setup.prepared, split), setup.scorer(), own.pooling(&setup), &stage, testing)
+        })
     }
 }
 
@@ -372,7 +396,8 @@ fn baselines(
         let experiment = Experiment { workspace, dataset, config, recipe: None, questions: None };
         Ok((name.to_owned(), experiment.try_out(split, &Silent, progress)?.breakdown))
     };
-    BASELINES.into_iter().filter(|&name| name != run.config.model.name).map(measure).collect()
+    let names = if protocol.query_type { &TYPED_BASELINES[..] } else { &BASELINES };
+    names.iter().copied().filter(|&name| name != run.config.model.name).map(measure).collect()
 }
 
 /// Tests a saved run on the protocol's test period, less any part of it that the run was trained or validated on.
@@ -389,6 +414,7 @@ pub fn evaluate(
     if run.forecaster().is_some() {
         return forecast::evaluate(run, workspace, dataset, progress);
     }
+    let (fingerprint, dataset) = (dataset.fingerprint(), &*run.config.protocol.restated(dataset));
     let (protocol, split) = protocol_for_saved(run, dataset, protocol, progress)?;
     let workspace = &workspace.for_dataset(dataset)?;
     let prepared = run.prepare(workspace, &dataset.graph, progress)?;
@@ -399,6 +425,7 @@ pub fn evaluate(
         && !split.training(&dataset.graph).is_empty()
         && !split.validation(&dataset.graph).is_empty()
     {
+        results.data_fingerprint = fingerprint;
         results.baselines.extend(baselines(run, workspace, dataset, &protocol, split, progress)?);
     }
     Ok(results)

@@ -50,6 +50,7 @@ pub fn refit(
     if run.forecaster().is_some() {
         return forecast::refit(run, workspace, dataset, destination, progress);
     }
+    run.ensure_keeps_time()?;
     let name = &run.config.model.name;
     ensure_argument!(!run.is_static(), "{name} is a static model, and only temporal ones can be refitted");
     ensure_argument!(!run.config.model.is_prompted(), "{name} asks a language model, and has no weights to fit");

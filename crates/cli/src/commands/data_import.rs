@@ -94,6 +94,9 @@ pub struct Reading {
     /// Give these rows no keys, although the dataset's have some
     #[arg(long, conflicts_with = "key")]
     no_key: bool,
+    /// The dataset's own split: a column that says train, valid or test
+    #[arg(long, value_name = "COLUMN")]
+    period: Option<String>,
     /// Whether an id means the same node at both ends (one), or two things such as a user and an item (two)
     #[arg(long, value_parser = choice::<Kinds>("one two"))]
     kinds: Option<Kinds>,
@@ -155,6 +158,7 @@ impl Reading {
             text: (self.no_text || !self.text.is_empty()).then_some(self.text),
             destination_text: self.destination_text,
             label: self.label.zip(self.label_of),
+            period: self.period,
             key: self.key.or(self.no_key.then(String::new)),
             event_type: self.event_type.or(self.no_type.then(String::new)),
             features: (self.no_features || !self.feature.is_empty()).then_some(self.feature),

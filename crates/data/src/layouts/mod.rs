@@ -1,5 +1,6 @@
 //! The layouts in which benchmarks are published, each in a folder or a zip.
 
+pub(crate) mod amazon;
 mod bundle;
 mod by_id;
 pub(crate) mod dtgb;
@@ -12,6 +13,7 @@ mod tail_gnn;
 mod teg_db;
 mod tgb;
 mod tgb_seq;
+pub(crate) mod tkg;
 
 use std::path::{self, Path, PathBuf};
 
@@ -25,8 +27,9 @@ use self::{
 };
 use crate::{
     dataset::Dataset,
+    mapping::{Kinds, Mapping},
     read::{self, Request},
-    table::{Source, Table},
+    table::{Hints, Source, Table},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -40,6 +43,10 @@ enum Kind {
     Tables,
     TailGnn,
     TegDb,
+    Tkg,
+    Amazon,
+    /// Two compressed tables, of which the columns `type` and `period` are used too.
+    Published,
 }
 
 pub(crate) struct Layout {
@@ -52,6 +59,7 @@ pub(crate) struct Layout {
 }
 
 const NODES: &str = "nodes.csv";
+const PUBLISHED: [&str; 2] = ["events.csv.gz", "nodes.csv.gz"];
 
 impl Kind {
     /// Where a table's name tells its layout.
@@ -116,6 +124,14 @@ impl Layout {
             if tail_gnn::EDGES.contains(&&*name) && tail_gnn::OTHERS.iter().any(|other| bundle.find(other).is_some()) {
                 return Some((Kind::TailGnn, name));
             }
+            let has = |names: &[&str]| name == names[0] && names.iter().all(|own| bundle.find(own).is_some());
+            let category = name.strip_prefix("reviews_").and_then(|rest| rest.strip_suffix("_5.json.gz"));
+            if let Some(category) = category.filter(|own| has(&amazon::files(own).each_ref().map(String::as_str))) {
+                return Some((Kind::Amazon, category.to_owned()));
+            }
+            if has(&tkg::PERIODS) || has(&PUBLISHED) && bundle.path.is_dir() {
+                return Some((if has(&PUBLISHED) { Kind::Published } else { Kind::Tkg }, name));
+            }
             let stem = name.strip_suffix(".csv")?;
             let by_header = || (stem == own_name).then(|| bundle.table(&name, Kind::by_header).ok()??)?;
             Some((Kind::by_name(stem, &bundle).or_else(by_header)?, stem.to_owned()))
@@ -143,7 +159,8 @@ impl Layout {
     }
 
     pub fn name(&self) -> &'static str {
-        ["DTGB", "DyGLib", "TGB", "TGB-Seq", "JODIE", "two-table", "Tail-GNN", "TEG-DB"][self.kind as usize]
+        ["DTGB", "DyGLib", "TGB", "TGB-Seq", "JODIE", "two-table", "Tail-GNN", "TEG-DB", "TKG", "Amazon", "two-table"]
+            [self.kind as usize]
     }
 
     /// The files on disk whose bytes decide the dataset.
@@ -157,8 +174,28 @@ impl Layout {
             Kind::Tables => vec![NODES.to_owned()],
             Kind::TailGnn => tail_gnn::OTHERS.into_iter().chain([&*self.stem]).map(String::from).collect(),
             Kind::TegDb => vec![self.stem.clone()],
+            Kind::Tkg => tkg::PERIODS.into_iter().chain(tkg::NAMES).map(String::from).collect(),
+            Kind::Amazon => amazon::files(&self.stem).to_vec(),
+            Kind::Published => PUBLISHED.map(String::from).to_vec(),
         };
         self.bundle.on_disk(&[vec![format!("{}.csv", self.stem)], companions].concat())
+    }
+
+    fn parts(&self, name: &str) -> Vec<Source<'static>> {
+        self.bundle.on_disk(&[name.to_owned()]).into_iter().map(Source::File).collect()
+    }
+
+    fn read_tables(&self, [events, nodes]: [&str; 2], mapping: Mapping) -> Result<Dataset> {
+        let (events, nodes) = (vec![self.parts(events)], vec![(self.parts(nodes), None)]);
+        read::read(&Request { events, nodes, mapping, ..Request::default() })
+    }
+
+    /// A table with both a `type` and a `period` is a knowledge graph's, whose entities are of one kind.
+    fn published_mapping(&self) -> Result<Mapping> {
+        let columns = Table::open(&self.parts(PUBLISHED[0])[0], &Hints::NONE)?.columns;
+        let [event_type, period] = ["type", "period"].map(|name| columns.iter().find(|own| *own == name).cloned());
+        let is_of_entities = event_type.is_some() && period.is_some() && columns.iter().any(|own| own == "source");
+        Ok(Mapping { event_type, period, kinds: is_of_entities.then_some(Kinds::One), ..Mapping::default() })
     }
 
     pub fn read(&self) -> Result<Dataset> {
@@ -168,15 +205,10 @@ impl Layout {
             Kind::Tgb => tgb::read(&self.bundle, &self.stem),
             Kind::TgbSeq => tgb_seq::read(&self.bundle, &self.stem),
             Kind::Jodie => jodie::read(&self.bundle, &self.stem).map(jodie::Read::finish),
-            Kind::Tables => {
-                let parts =
-                    |name: &str| Vec::from_iter(self.bundle.on_disk(&[name.to_owned()]).into_iter().map(Source::File));
-                read::read(&Request {
-                    events: vec![parts("edges.csv")],
-                    nodes: vec![(parts(NODES), None)],
-                    ..Request::default()
-                })
-            }
+            Kind::Tables => self.read_tables(["edges.csv", NODES], Mapping::default()),
+            Kind::Published => self.read_tables(PUBLISHED, self.published_mapping()?),
+            Kind::Tkg => tkg::read(&self.bundle),
+            Kind::Amazon => amazon::read(&self.bundle, &self.stem),
             Kind::TailGnn => tail_gnn::read(&self.bundle, &self.stem),
             Kind::TegDb => teg_db::read(&self.bundle, &self.stem),
         }?;

@@ -35,6 +35,7 @@ pub(crate) struct EventColumns {
     pub destination_texts: Vec<usize>,
     pub label: Option<(usize, LabelOf)>,
     pub key: Option<usize>,
+    pub period: Option<usize>,
     pub event_type: Option<usize>,
     pub features: Vec<usize>,
 }
@@ -184,7 +185,12 @@ impl EventColumns {
             Some(name) => Some(table.column(name)?),
             None => memory.mapping.key.as_deref().and_then(|name| memory.column(name)),
         };
-        taken.extend(label.map(|(column, _)| column).into_iter().chain(key));
+        ensure_argument!(
+            given.period.is_none() || request.onto.is_none(),
+            "a dataset keeps the periods of its import, so `period` does not apply: later events join its test"
+        );
+        let period = given.period.as_deref().map(|name| table.column(name)).transpose()?;
+        taken.extend(label.map(|(column, _)| column).into_iter().chain(key).chain(period));
         let mut texts = match &given.text {
             Some(names) => table.columns_named(names)?,
             None => texts(table, &memory, &taken),
@@ -210,6 +216,7 @@ impl EventColumns {
             destination_texts,
             label,
             key,
+            period,
             event_type,
             features,
         })
@@ -228,6 +235,7 @@ impl EventColumns {
             destination_texts: Vec::new(),
             label: None,
             key: None,
+            period: None,
             event_type: None,
             features: Vec::new(),
         }
@@ -314,7 +322,8 @@ impl EventColumns {
 
     /// The columns that play no part.
     pub fn unused(&self, table: &Table) -> Vec<usize> {
-        let single = [self.label.map(|(column, _)| column), self.key, self.event_type].into_iter().flatten();
+        let single =
+            [self.label.map(|(column, _)| column), self.key, self.period, self.event_type].into_iter().flatten();
         let single = Vec::from_iter(single.chain(self.features.iter().copied()));
         let names = Vec::from_iter(self.names.iter().flatten().copied());
         table.others(&[&[self.source], &self.destinations[..], &names, &self.time.all(), &self.texts, &single].concat())

@@ -17,12 +17,14 @@ use super::{
     event_texts::EventTexts,
     exported, guess,
     interner::{BATCH, Interner},
+    periods,
     repeats::{self, Origins},
     request::Request,
     sightings::Sightings,
     unused,
 };
 use crate::{
+    dataset::Split,
     ids::{self, End},
     keys,
     known::{BOTH_ENDS, ends_by_node},
@@ -42,6 +44,7 @@ pub(super) struct Events {
     /// How they were read.
     pub mapping: Mapping,
     pub domain: Option<&'static str>,
+    pub split: Option<Split>,
     /// Whether simultaneous events keep the order of their rows.
     pub keeps_order: bool,
     /// The texts that the events give their nodes.
@@ -62,6 +65,8 @@ struct Reader<'a> {
     event_texts: EventTexts,
     display_names: DisplayNames,
     labels: LabelNumbers,
+    /// By event, if the tables name them.
+    periods: Vec<u8>,
     rows: EventRows,
     /// What the tables' names say about the kinds of node.
     kinds: Vec<Kinds>,
@@ -90,6 +95,7 @@ pub(super) fn read(request: &Request, bad_rows: &mut BadRows) -> Result<Events> 
         event_texts: EventTexts::default(),
         display_names: DisplayNames::default(),
         labels: LabelNumbers::default(),
+        periods: Vec::new(),
         rows: EventRows::new(request),
         kinds: Vec::new(),
         mapping: Mapping {
@@ -227,6 +233,7 @@ impl Reader<'_> {
         let key =
             columns.key.map(|column| row.get(column)).filter(|key| !key.is_empty() && !self.request.is_missing(key));
         let key = key.map(keys::clean).transpose()?.unwrap_or_default();
+        let period = columns.period.map(|column| periods::period(row.get(column))).transpose()?;
         let time = columns.time.read(row, &mut self.times)?;
         let packed = self.rows.read(row, self.request)?;
         let text = self.event_texts.read(row, &mut self.texts);
@@ -238,6 +245,7 @@ impl Reader<'_> {
             self.ids.push(destination.as_ref());
             self.events.push(Event { time: Time::default(), source: 0, destination: 0, text, label });
             self.origins.push(row, &key);
+            self.periods.extend(period);
             time.into_iter().for_each(|time| self.times.keep(time));
         }
         if self.ids.waiting() >= BATCH {
@@ -267,6 +275,7 @@ impl Reader<'_> {
             event_texts,
             mut display_names,
             labels,
+            periods,
             rows,
             kinds,
             mut mapping,
@@ -285,6 +294,11 @@ impl Reader<'_> {
         let (mut rows, columns) = rows.finish(&mut notes);
         mapping.set_features(&columns);
         notes.extend(origins.drop_repeats(request, &events, &rows, &mut is_kept)?);
+        let kept = events.iter().zip(periods).enumerate().filter(|&(index, _)| is_kept[index]);
+        let kept = kept.map(|(index, (event, period))| (index, event, period));
+        let split =
+            mapping.period.as_ref().map(|_| periods::split(kept, &times.clock, |index| origins.location(index)));
+        let split = split.transpose()?;
         let mut keys = origins.keys;
         let has_unused = repeats::retain(&mut events, [&mut keys, &mut rows], &is_kept);
         ensure_steps_stay_steps(request, &events)?;
@@ -300,7 +314,7 @@ impl Reader<'_> {
         let mut records = Records { nodes, texts, events, labels, keys, rows, columns, ..Records::default() };
         let mut sightings = Sightings::default();
         notes.extend(event_texts.settle(request, domain, &mut records, &mut mapping, &mut sightings)?);
-        Ok(Events { records, clock, mapping, domain, keeps_order: false, sightings, display_names, notes })
+        Ok(Events { records, clock, mapping, domain, split, keeps_order: false, sightings, display_names, notes })
     }
 }
 

@@ -149,6 +149,7 @@ impl Export {
             (given.split != old.split && given.split.as_deref() != Some(""), "`split`"),
             (given.time_zone != old.time_zone, "`time_zone`"),
             (given.fill_down, "`fill_down`"),
+            (given.period.is_some(), "`period`"),
         ];
         contrary.into_iter().find(|&(is_contrary, _)| is_contrary).map(|(_, option)| option)
     }

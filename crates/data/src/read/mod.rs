@@ -13,6 +13,7 @@ mod guess;
 mod interner;
 mod nodes;
 mod numerals;
+pub(crate) mod periods;
 pub(crate) mod queries;
 mod repeats;
 mod request;
@@ -43,7 +44,7 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
         "`node_id`, `node_text`, `node_label`, `node_feature` and `node_time` need `nodes=FILE`"
     );
     let mut bad_rows = BadRows::new(request.skip_bad_rows);
-    let Events { mut records, clock, mapping, domain, keeps_order, sightings, display_names, mut notes } =
+    let Events { mut records, clock, mapping, domain, split, keeps_order, sightings, display_names, mut notes } =
         events::read(request, &mut bad_rows)?;
     if request.onto.is_none() {
         notes.extend(never_repeating(&records));
@@ -82,6 +83,7 @@ pub(crate) fn read(request: &Request) -> Result<Dataset> {
     Ok(Dataset {
         domain: domain.map(str::to_owned),
         notes,
+        split,
         two_kinds: mapping.kinds == Some(Kinds::Two),
         mapping: (!keeps_order).then_some(mapping),
         ..records.into_dataset(clock)

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 use cross_common::{ensure_argument, invalid_argument};
-use cross_eval::{Protocol, SplitBy, Task};
+use cross_eval::{History, Protocol, SplitBy, Task};
 use cross_models::ModelConfig;
 use cross_text::{EmbeddingServer, EncoderSettings, RemoteSettings, SummarySettings};
 use serde::{Deserialize, Serialize};
@@ -48,7 +48,7 @@ impl Config {
         let (task, name) = (self.task.name(), &self.model.name);
         let is_static = self.model.family().is_some();
         ensure_argument!(
-            is_static != (self.protocol.split == SplitBy::Time),
+            is_static == self.protocol.split.is_static(),
             "the protocol {} is not for {name}: static models take teg-db or tail, and temporal ones the others",
             self.protocol.name
         );
@@ -73,6 +73,13 @@ impl Config {
         ensure_argument!(
             self.task == Task::Forecast || self.forecast.is_unset(),
             "`horizon`, `sum`, `among` and the other settings of a forecast need `task=forecast`"
+        );
+        let Protocol { query_type, both_ends, new_only, history, .. } = self.protocol;
+        ensure_argument!(
+            !(query_type || both_ends || new_only || history == History::Own)
+                || self.task == Task::Link && !self.model.is_prompted(),
+            "the protocol {} ranks links, and is neither for another `task` nor for a language model",
+            self.protocol.name
         );
         self.train.check()?;
         self.protocol.check()?;
@@ -119,6 +126,7 @@ impl Config {
             Some(("train", "loss" | "negatives" | "hard_negatives" | "hidden_histories"))
             | Some(("protocol", "negatives" | "validation_queries")) => links,
             Some(("protocol", "sampler" | "given_negatives" | "all_destinations" | "batch")) => self.task == Task::Link,
+            Some(("protocol", "short_list")) => self.protocol.all_destinations,
             _ => true,
         }
     }

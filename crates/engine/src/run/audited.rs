@@ -4,7 +4,7 @@ use anyhow::Result;
 use cross_common::{Progress, Silent, ensure_argument};
 use cross_data::{Dataset, End};
 use cross_eval::{EvalSet, Request, Task};
-use cross_graph::{Graph, NodeId, Time};
+use cross_graph::{Graph, NO_TYPE, NodeId, Relation, Time};
 use cross_ranker::{Catalogue, Message, Normalised, Query};
 
 use super::{Audit, Audited, Run, audit, audited_forecast::AuditedForecast};
@@ -29,6 +29,7 @@ impl Run {
             return AuditedForecast { run: self, forecaster, workspace, dataset }.audit(times, progress);
         }
         self.temporal_model()?;
+        self.ensure_keeps_time()?;
         self.prepare(workspace, graph, progress)?;
         let events = self.late_events(graph);
         anyhow::ensure!(!events.is_empty(), "{} has no event after the run's training period", dataset.name);
@@ -41,7 +42,13 @@ impl Run {
             request.candidates.extend(changing.take(AUDITED_NEGATIVES));
             request
         };
-        let requests: Vec<_> = eval_set.events().iter().map(|&event| with_changing(eval_set.request(event))).collect();
+        // Every other query tells a type, and asks from the other end if the run has learned to.
+        let with_relation = |(place, &event): (usize, &usize)| {
+            let event_type = Some(graph.event_type(event)).filter(|&own| own != NO_TYPE && place % 2 == 1);
+            let relation = Relation { event_type, backward: self.config.protocol.both_ends && place % 4 == 1 };
+            with_changing(Request { relation, ..eval_set.request(event) })
+        };
+        let requests: Vec<_> = eval_set.events().iter().enumerate().map(with_relation).collect();
         let audited = AuditedRun { run: self, workspace, dataset, eval_set: &eval_set };
         let mut audit = audit(&audited, graph, &requests, progress)?;
         if self.config.protocol.query_text {

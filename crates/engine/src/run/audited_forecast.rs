@@ -39,7 +39,7 @@ impl AuditedForecast<'_> {
             let drawn = sample(0..listed.len(), AUDITED_NODES, &mut random).into_iter().map(|index| listed[index]);
             // The event's own ends are where a glance at the future would show.
             let candidates = [event.source, event.destination].into_iter().chain(drawn).collect();
-            requests.push(Request { source: event.source, time: event.time, candidates });
+            requests.push(Request::new(event.source, event.time, candidates));
         }
         let mut audit = audit(self, graph, &requests, progress)?;
         audit.checks.extend([self.windows(), self.labels(&prepared)?]);

@@ -199,6 +199,17 @@ impl Run {
         Ok(dataset)
     }
 
+    /// Fails for a run that has learned on positions in place of times, and so is good for its figures alone.
+    pub fn ensure_keeps_time(&self) -> Result<()> {
+        cross_common::ensure_argument!(
+            !self.config.protocol.reads_future(),
+            "the run's protocol {} reads the future, so it only gives figures to compare with papers': train one \
+             with `protocol=time-to-split`, or without a protocol",
+            self.config.protocol.name
+        );
+        Ok(())
+    }
+
     /// Whether its model is for graphs without times.
     pub fn is_static(&self) -> bool {
         self.config.model.family().is_some()

@@ -99,6 +99,11 @@ impl<'a> Scorer<'a> {
         Scorer { cutoff, cache: EmbeddingCache::default(), known: None, ..self }
     }
 
+    /// How much of the past its queries see.
+    pub fn cutoff(&self) -> HistoryCutoff {
+        self.cutoff
+    }
+
     /// The logits of each request's candidates. Memory does not grow with their number, beyond the result itself.
     pub fn score(&mut self, requests: &[Request]) -> Result<Vec<Vec<f32>>> {
         self.by_commit(requests, Scorer::score_group)
@@ -133,7 +138,7 @@ impl<'a> Scorer<'a> {
         for indices in order.chunks(CANDIDATES_AT_ONCE) {
             let request = |same: &[usize]| {
                 let (time, source) = key(&same[0]);
-                Request { source, time, candidates: same.iter().map(|&index| pairs[index].destination).collect() }
+                Request::new(source, time, same.iter().map(|&index| pairs[index].destination).collect())
             };
             let requests: Vec<_> = indices.chunk_by(|a, b| key(a) == key(b)).map(request).collect();
             indices.iter().zip(self.score(&requests)?.concat()).for_each(|(&index, score)| scores[index] = score);
@@ -211,12 +216,8 @@ impl<'a> Scorer<'a> {
 
     /// A request as the model gets it, with a view of its past and these candidates.
     pub fn query(&self, request: &Request, candidates: Vec<NodeId>) -> Query<'a> {
-        let graph = &self.prepared.graph;
-        Query {
-            past: graph.lagging(request.time, self.cutoff.at(graph, request.time)),
-            source: request.source,
-            candidates,
-        }
+        let Request { source, time, relation, .. } = *request;
+        Query { past: self.cutoff.past(&self.prepared.graph, source, time), source, relation, candidates }
     }
 
     /// The queries with the model's state and inputs. The queries must share the commit that [`Scorer::advance`] last
@@ -230,7 +231,8 @@ impl<'a> Scorer<'a> {
     }
 
     fn remembering_batch<'b>(&'b self, queries: &'b [Query<'b>]) -> Batch<'b> {
-        Batch { cache: Some(&self.cache), ..self.batch(Pass::inference(self.device), queries) }
+        let cache = Some(&self.cache).filter(|_| !self.cutoff.is_private());
+        Batch { cache, ..self.batch(Pass::inference(self.device), queries) }
     }
 
     /// Scores requests that share a commit, and are in time order.
@@ -239,7 +241,8 @@ impl<'a> Scorer<'a> {
         // A stretch is either one time whose requests share a cache, or any times between two such.
         let mut stretches: Vec<(Range<usize>, bool)> = Vec::new();
         for same in requests.chunk_by(|a, b| a.time == b.time) {
-            let is_shared = same.len() >= WORTH_SHARING || known(same[0].time).is_some();
+            let is_shared =
+                same.len() >= WORTH_SHARING && !self.cutoff.has_private_candidates() || known(same[0].time).is_some();
             let start = stretches.last().map_or(0, |(last, _)| last.end);
             match stretches.last_mut() {
                 Some((last, false)) if !is_shared => last.end += same.len(),
@@ -293,6 +296,10 @@ impl<'a> Scorer<'a> {
 impl LinkScorer for Scorer<'_> {
     fn score(&mut self, requests: &[Request]) -> Result<Vec<Vec<f32>>> {
         Scorer::score(self, requests)
+    }
+
+    fn reads_type(&self) -> bool {
+        self.model.reads_type()
     }
 
     fn was_trained_on(&self, node: NodeId) -> bool {

@@ -111,6 +111,7 @@ impl Engine {
             time.is_none() || !run.is_static(),
             "a static model has no time to ask about, so `at` does not apply"
         );
+        run.ensure_keeps_time()?;
         dataset.stray_notes().iter().for_each(|note| progress.note(note));
         let workspace = workspace.refreshed().for_dataset(&dataset)?;
         let history = History::new(&workspace, &run, &mut dataset, progress)?;

@@ -123,11 +123,10 @@ pub(super) fn explain_at(
 
     let trace = AttentionTrace::default();
     if encoder_matters {
-        let (scorer, pair) =
-            (snapshot.scorer()?, [cross_models::Query { past, source, candidates: vec![destination] }]);
+        let (scorer, pair) = (snapshot.scorer()?, [cross_models::Query::new(past, source, vec![destination])]);
         scorer.model.score(&Batch { trace: Some(&trace), ..scorer.batch(Pass::inference(scorer.device), &pair) })?;
     }
-    let pair = Explained::new(snapshot.dataset, past, link).beside(&options.with);
+    let pair = Explained::new(snapshot.dataset, past, link).beside(&options.with, options.event_type);
     let mut supporting = Vec::new();
     let contribution = |reason: &Reason| {
         let support = pair.support(reason);

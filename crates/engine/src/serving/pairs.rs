@@ -29,7 +29,7 @@ pub(super) fn predict_temporal_pairs(
     pairs: &[Pair],
     progress: &dyn Progress,
 ) -> Result<PairPredictions> {
-    let request = |pair: &Pair| Request { source: pair.source, time: pair.time, candidates: vec![pair.destination] };
+    let request = |pair: &Pair| Request::new(pair.source, pair.time, vec![pair.destination]);
     let requests = || pairs.iter().map(request).collect::<Vec<_>>();
     Ok(match run.classifier() {
         Some(head) => {

@@ -47,9 +47,9 @@ pub(super) fn of_source<'a>(
     let (past, mut scorer) = (snapshot.past(), snapshot.scorer()?);
     let query = query_of(source, past, options);
     let model = link_scores(&mut scorer, &[(&query, &candidates)], |_| query.is_draft())?.remove(0);
-    let mut reasons = Vec::new();
+    let (mut reasons, relation) = (Vec::new(), query.relation(&scorer));
     if query.source.is_some() {
-        let asked = [cross_models::Query { past, source, candidates: candidates.clone() }];
+        let asked = [cross_models::Query { past, source, relation, candidates: candidates.clone() }];
         reasons = scorer.model.reasons(&scorer.batch(Pass::inference(scorer.device), &asked))?;
         let rest = if reasons.is_empty() { WHOLE_MODEL } else { ENCODER };
         add_rest(&mut reasons, rest, &model.scores);
@@ -62,7 +62,7 @@ pub(super) fn of_source<'a>(
         reasons.extend(ranker.head()?.reasons(&mut ranker.prepare_draft(query.clone())?, &candidates, &model)?);
     }
     let pairs = candidates.iter().map(|&node| Query { destination: Some(node), ..query.clone() });
-    let type_detail = add_type(&mut reasons, ranker, pairs)?;
+    let type_detail = add_type(&mut reasons, ranker, pairs.filter(|_| relation.event_type.is_none()))?;
     let scores = ranker.rate(&mut scorer, vec![Candidates::new(query, candidates)])?.remove(0).scores;
     add_rest(&mut reasons, RESCALING, &scores);
     Ok(Division { score: scores[0], typical_score: typical(&scores), reasons, type_detail })

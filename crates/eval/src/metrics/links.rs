@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 /// How one event fared against its negatives.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Outcome {
-    /// The true destination's [`rank`] among the negatives.
+    /// The true destination's [`rank`] among the negatives. It is infinite for one that was not ranked at all.
     pub rank: f64,
     /// The true destination's score, less the scorer's [threshold](crate::LinkScorer::threshold).
     pub positive: f32,
@@ -43,6 +43,9 @@ pub struct Metrics {
     pub f1: f64,
     /// The normalised discounted cumulative gain.
     pub ndcg: f64,
+    /// The same, with no gain beyond the first 10. Results of 0.2.0 and earlier have 0.
+    #[serde(default)]
+    pub ndcg_at_10: f64,
 }
 
 /// Metrics of all events, and of those of each kind; `None` for a kind without events.
@@ -67,6 +70,9 @@ pub struct Breakdown {
     pub new_sources: Option<Metrics>,
     /// The metrics of the events that were their destination's first.
     pub new_destinations: Option<Metrics>,
+    /// Beside sampled negatives, the metrics against all destinations, of as many of the events as time allows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub all_destinations: Option<Metrics>,
 }
 
 /// Any metrics, of all queries and of those about well and poorly connected nodes.
@@ -133,6 +139,7 @@ impl Metrics {
             auc,
             f1: 2.0 * found / (found + mistaken + queries as f64),
             ndcg: mean(&|rank| (1.0 + rank).log2().recip()),
+            ndcg_at_10: mean(&|rank| f64::from(rank <= 10.0) / (1.0 + rank).log2()),
         })
     }
 }
@@ -152,6 +159,7 @@ impl Breakdown {
             tail: part(|outcome| outcome.tail),
             new_sources: part(|outcome| outcome.new[0]),
             new_destinations: part(|outcome| outcome.new[1]),
+            all_destinations: None,
         })
     }
 }

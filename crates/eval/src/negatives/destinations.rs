@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use cross_graph::{Event, Graph, Link, NodeId, Past, Random, Time};
 
+use crate::Target;
+
 /// Draws wrong destinations for an event, from the distinct destinations of some events.
 pub struct NegativeSampler {
     nodes: Vec<NodeId>,
@@ -22,14 +24,6 @@ pub struct Drawn {
 const POPULAR: usize = 1000;
 const PARTNERS: usize = 64;
 
-/// Whether `node` cannot be a negative: it does not exist yet, or the event's source goes to it at the event's own time.
-/// `through` includes that time.
-fn is_ruled_out(through: Past, event: &Event, node: NodeId) -> bool {
-    let at_that_time =
-        through.between(event.source, node).iter().rev().take_while(|&&link| through.event(link).time == event.time);
-    !through.exists(node) || at_that_time.into_iter().any(|link| link.outgoing())
-}
-
 impl NegativeSampler {
     /// A sampler over the destinations of the graph's first `events`.
     pub fn of(graph: &Graph, events: usize) -> NegativeSampler {
@@ -44,15 +38,35 @@ impl NegativeSampler {
         NegativeSampler { nodes, holds }
     }
 
+    /// A sampler over all of the graph's nodes, or those at either end of its first `events`.
+    pub fn of_both_ends(graph: &Graph, events: Option<usize>) -> NegativeSampler {
+        let mut holds = vec![events.is_none(); graph.nodes().len()];
+        let ends = graph.events()[..events.unwrap_or(0)].iter().flat_map(|event| [event.source, event.destination]);
+        ends.for_each(|node| holds[node as usize] = true);
+        NegativeSampler {
+            nodes: (0..).zip(&holds).filter_map(|(node, &is_held)| is_held.then_some(node)).collect(),
+            holds,
+        }
+    }
+
+    /// Those of some nodes that may be negatives.
+    pub(crate) fn keep(&self, graph: &Graph, target: Target, mut nodes: Vec<NodeId>) -> Vec<NodeId> {
+        let through = graph.through(target.event.time);
+        nodes.retain(|&node| {
+            self.holds[node as usize] && node != target.event.destination && !target.rules_out(through, node)
+        });
+        nodes
+    }
+
     /// The number of destinations that it draws from.
     pub fn destinations(&self) -> usize {
         self.nodes.len()
     }
 
     /// Uniform draws with replacement, never a true destination. Empty if every destination is a true one.
-    pub fn uniform(&self, graph: &Graph, event: &Event, count: usize, random: &mut Random) -> Vec<NodeId> {
-        let through = graph.through(event.time);
-        self.draw(through, event, count, || *random.pick(&self.nodes))
+    pub fn uniform(&self, graph: &Graph, target: impl Into<Target>, count: usize, random: &mut Random) -> Vec<NodeId> {
+        let target = target.into();
+        self.draw(graph.through(target.event.time), target, count, || *random.pick(&self.nodes))
     }
 
     /// TGB's historical negatives: up to half are the source's own destinations through `training_end`, and the rest
@@ -60,26 +74,27 @@ impl NegativeSampler {
     pub fn historical(
         &self,
         graph: &Graph,
-        event: &Event,
+        target: impl Into<Target>,
         count: usize,
         training_end: Time,
         random: &mut Random,
     ) -> Vec<NodeId> {
+        let target @ Target { event, relation, .. } = target.into();
         let (through, mut taken) = (graph.through(event.time), HashSet::new());
-        let own = graph.through(training_end).history(event.source).iter().filter(|link| link.outgoing());
+        let own = graph.through(training_end).history(event.source).iter().filter(|&&link| relation.is_along(link));
         let mut nodes: Vec<_> = own
             .map(|link| link.partner())
-            .filter(|&node| taken.insert(node) && !is_ruled_out(through, event, node))
+            .filter(|&node| taken.insert(node) && !target.rules_out(through, node))
             .collect();
         random.shuffle(&mut nodes);
         nodes.truncate(count / 2);
         let (missing, is_scarce) = (count - nodes.len(), self.nodes.len() < 4 * (count + taken.len()));
-        let mut is_new = |&node: &NodeId| !is_ruled_out(through, event, node) && taken.insert(node);
+        let mut is_new = |&node: &NodeId| !target.rules_out(through, node) && taken.insert(node);
         if !is_scarce {
             nodes.extend((0..20 * count).map(|_| *random.pick(&self.nodes)).filter(&mut is_new).take(missing));
         }
         if nodes.len() < count {
-            nodes.extend(self.all(graph, event, random).into_iter().filter(is_new).take(count - nodes.len()));
+            nodes.extend(self.all(graph, target, random).into_iter().filter(is_new).take(count - nodes.len()));
         }
         random.shuffle(&mut nodes);
         nodes
@@ -90,10 +105,8 @@ impl NegativeSampler {
     }
 
     /// Every destination but the true ones, in random order, since AP and AUC take the first.
-    pub fn all(&self, graph: &Graph, event: &Event, random: &mut Random) -> Vec<NodeId> {
-        let through = graph.through(event.time);
-        let mut nodes: Vec<_> =
-            self.nodes.iter().copied().filter(|&node| !is_ruled_out(through, event, node)).collect();
+    pub fn all(&self, graph: &Graph, target: impl Into<Target>, random: &mut Random) -> Vec<NodeId> {
+        let mut nodes = self.keep(graph, target.into(), self.nodes.clone());
         random.shuffle(&mut nodes);
         nodes
     }
@@ -105,26 +118,28 @@ impl NegativeSampler {
     pub fn for_training(
         &self,
         graph: &Graph,
-        event: &Event,
+        target: impl Into<Target>,
         count: usize,
         hard: f64,
         random: &mut Random,
     ) -> Vec<Drawn> {
+        let target @ Target { event, relation, asking } = target.into();
+        let answer = |event: &Event| if relation.backward { event.source } else { event.destination };
         let past = graph.before(event.time);
         let first_popular = past.events().len().saturating_sub(POPULAR);
         let popular = &past.events()[first_popular..];
         let partners = past.recent(event.source, PARTNERS).iter().map(|link| link.partner());
-        let partners: Vec<NodeId> = partners.filter(|&node| self.holds[node as usize]).collect();
+        let partners: Vec<NodeId> = partners.filter(|&node| self.holds[node as usize] && !asking.new_only).collect();
         let [of_popular, of_partners] =
             [popular.len(), partners.len()].map(|size| if size > 0 { hard / 2.0 } else { 0.0 });
-        let negatives = self.draw(graph.through(event.time), event, count, || match random.unit() {
-            draw if draw < of_popular => random.pick(popular).destination,
+        let negatives = self.draw(graph.through(event.time), target, count, || match random.unit() {
+            draw if draw < of_popular => answer(random.pick(popular)),
             draw if draw < of_popular + of_partners => *random.pick(&partners),
             _ => *random.pick(&self.nodes),
         });
         let chance = |node: NodeId| {
             let recent = past.history(node).iter().rev().take_while(|link| link.event() as usize >= first_popular);
-            let arrives = |link: &&Link| !link.outgoing() || link.partner() == node;
+            let arrives = |link: &&Link| !relation.is_along(**link) || link.partner() == node;
             of_popular * recent.filter(arrives).count() as f64 / popular.len().max(1) as f64
                 + of_partners * partners.iter().filter(|&&partner| partner == node).count() as f64
                     / partners.len().max(1) as f64
@@ -139,11 +154,11 @@ impl NegativeSampler {
         [event.destination].into_iter().chain(negatives).map(|node| Drawn { node, bias: bias(node) as f32 }).collect()
     }
 
-    fn draw(&self, through: Past, event: &Event, count: usize, next: impl FnMut() -> NodeId) -> Vec<NodeId> {
-        if self.nodes.iter().all(|&node| is_ruled_out(through, event, node)) {
+    fn draw(&self, through: Past, target: Target, count: usize, next: impl FnMut() -> NodeId) -> Vec<NodeId> {
+        if self.nodes.iter().all(|&node| target.rules_out(through, node)) {
             return Vec::new();
         }
-        std::iter::repeat_with(next).filter(|&node| !is_ruled_out(through, event, node)).take(count).collect()
+        std::iter::repeat_with(next).filter(|&node| !target.rules_out(through, node)).take(count).collect()
     }
 }
 

@@ -47,7 +47,7 @@ impl Counts {
     /// The decayed number of `links` in one direction, and the age of the latest.
     fn count(&self, past: Past, links: &[Link], outgoing: bool) -> (f32, f64) {
         let links = links.iter().rev().take(WINDOW).filter(|link| link.outgoing() == outgoing);
-        let weight = |link: &Link| exp(-((past.events().len() as u32 - link.event()) as f32) / self.memory);
+        let weight = |link: &Link| exp(-past.events_since(*link) / self.memory);
         (links.clone().map(weight).sum(), links.clone().next().map_or(f64::INFINITY, |&link| past.age(link)))
     }
 
@@ -60,13 +60,13 @@ impl Counts {
     fn features(&self, batch: &Batch) -> Vec<f32> {
         let mut features = Vec::new();
         for query in batch.queries {
-            let past = query.past;
+            let (past, along) = (query.past, !query.relation.backward);
             let transitions = Transitions::of(past, query.source, self.memory);
             let all_events = self.memory * (1.0 - exp(-(past.events().len() as f32) / self.memory));
-            let (sent, _) = self.count(past, past.history(query.source), true);
+            let (sent, _) = self.count(past, past.history(query.source), along);
             for &candidate in &query.candidates {
-                let (received, node_age) = self.count(past, past.history(candidate), false);
-                let (met, pair_age) = self.count(past, past.between(query.source, candidate), true);
+                let (received, node_age) = self.count(past, past.history(candidate), !along);
+                let (met, pair_age) = self.count(past, past.between(query.source, candidate), along);
                 let base = (received + 1.0) / (all_events + self.nodes);
                 // Measured against a uniform guess, so that the features lie around 0.
                 let log_odds = |count: f32, total: f32| (self.nodes * (count + base) / (total + 1.0)).ln();

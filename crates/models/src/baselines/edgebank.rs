@@ -4,7 +4,7 @@ use cross_graph::{NodeId, Past, Time};
 use cross_nn::{Matrix, Pass, Result};
 use rustc_hash::FxHashMap;
 
-use crate::{Bank, Batch, Inputs, Model, State, Stateful};
+use crate::{Bank, Batch, Inputs, Model, Query, State, Stateful};
 
 /// The share of the past events that lie before the window.
 const BEFORE_WINDOW: f64 = 0.85;
@@ -21,11 +21,14 @@ struct Tally {
 }
 
 impl EdgeBank {
-    fn holds(&self, batch: &Batch, past: Past, source: NodeId, candidate: NodeId) -> Result<bool> {
-        let Some(&link) = past.between(source, candidate).iter().rfind(|link| link.outgoing()) else {
+    fn holds(&self, batch: &Batch, &Query { past, source, relation, .. }: &Query, candidate: NodeId) -> Result<bool> {
+        let Some(&link) = past.between(source, candidate).iter().rfind(|&&link| relation.is_along(link)) else {
             return Ok(false);
         };
         let events = past.events();
+        if events.is_empty() {
+            return Ok(true);
+        }
         let latest = past.event(link).time;
         let tally = || batch.state::<Tally>();
         Ok(match self.0 {
@@ -36,7 +39,9 @@ impl EdgeBank {
             }
             Bank::Threshold => {
                 let pairs = &tally()?.pairs;
-                pairs.get(&(source, candidate)).is_some_and(|pair| pair.0 as usize * pairs.len() >= events.len())
+                pairs
+                    .get(&if relation.backward { (candidate, source) } else { (source, candidate) })
+                    .is_some_and(|pair| pair.0 as usize * pairs.len() >= events.len())
             }
         })
     }
@@ -44,9 +49,7 @@ impl EdgeBank {
 
 impl Model for EdgeBank {
     fn score(&self, batch: &Batch) -> Result<Matrix> {
-        let held = batch
-            .pairs()
-            .map(|(query, candidate)| self.holds(batch, query.past, query.source, candidate).map(f32::from));
+        let held = batch.pairs().map(|(query, candidate)| self.holds(batch, query, candidate).map(f32::from));
         batch.pass.constant(held.collect::<Result<_>>()?, batch.pairs().count(), 1)
     }
 

@@ -59,7 +59,7 @@ impl Transitions {
             // is counted, so that the processor waits for several histories at once.
             followed.extend(visits.filter(|(_, (_, later))| later.len() > 1).take(VISITS));
             for (visit, (earlier, later)) in followed.drain(..) {
-                let weight = exp(-((past.events().len() as u32 - visit.event()) as f32) / memory);
+                let weight = exp(-past.events_since(*visit) / memory);
                 let mut counts = counts.reserve(2 * CONTEXTS);
                 for (step, node) in destinations(later[1..].iter(), SHORT_SCAN).enumerate() {
                     for visits in [counts.at(node), &mut totals] {

@@ -2,7 +2,7 @@
 
 use super::{Entry, Make};
 use crate::{
-    baselines::{Counts, EdgeBank, PopTrack, SgnnHn},
+    baselines::{Counts, EdgeBank, PopTrack, Recurrency, SgnnHn},
     temporal::{
         Cawn, Craft, DyGFormer, DyRep, FreeDyG, GraphMixer, Jodie, Lkd4DyTag, MessagePassing, Pint, Tcl, Tgat, Tgn,
         TpNet,
@@ -22,6 +22,12 @@ pub static ENTRIES: &[Entry] = &[
         about: "whatever has been popular lately (Daniluk and Dąbrowski, 2023)",
         keys: &["decay", "commit_every"],
         make: Make::Baseline(|scope, config, _| Ok(Box::new(PopTrack::new(scope, config)?))),
+    },
+    Entry {
+        name: "recurrency",
+        about: "a fact recurs the more, the later it has occurred (Gastinger et al., 2024)",
+        keys: &[],
+        make: Make::Baseline(|scope, _, facts| Ok(Box::new(Recurrency::new(scope, facts)?))),
     },
     Entry {
         name: "counts",

@@ -26,6 +26,10 @@ pub enum Activation {
     Elu,
     /// x above 0, and 0.2·x below.
     LeakyRelu,
+    /// ln(1 + eˣ).
+    Softplus,
+    /// ln(1 + x) above 0, and 0 below.
+    Logarithm,
 }
 
 impl Activation {
@@ -56,6 +60,11 @@ impl Activation {
                     (0.2 * x, 0.2)
                 }
             }
+            Activation::Softplus => (if x < 0.0 { 0.0 } else { x } + exp(-x.abs()).ln_1p(), sigmoid(x)),
+            Activation::Logarithm => {
+                let above = if x < 0.0 { 0.0 } else { x };
+                (above.ln_1p(), f32::from(x > 0.0) / (1.0 + above))
+            }
         }
     }
 
@@ -70,6 +79,8 @@ impl Activation {
             Activation::Tanh => x.tanh(),
             Activation::Elu => (x * above()?)? + ((x * (1.0 - above()?)?)?.exp()? - 1.0)?,
             Activation::LeakyRelu => x * above()?.affine(0.8, 0.2)?,
+            Activation::Softplus => (x * above()?)? + ((x * above()?.affine(-2.0, 1.0)?)?.exp()? + 1.0)?.log()?,
+            Activation::Logarithm => ((x * above()?)? + 1.0)?.log(),
         }
     }
 }
@@ -77,7 +88,7 @@ impl Activation {
 /// Repeats `$body` with `$name` as each constant, so that no loop has to branch on the function.
 macro_rules! specialised {
     ($function:expr, $name:ident => $body:expr) => {
-        specialised!($function, $name => $body; Identity Relu Gelu Sigmoid Tanh Elu LeakyRelu)
+        specialised!($function, $name => $body; Identity Relu Gelu Sigmoid Tanh Elu LeakyRelu Softplus Logarithm)
     };
     ($function:expr, $name:ident => $body:expr; $($variant:ident)*) => {
         match $function {

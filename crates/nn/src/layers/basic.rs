@@ -137,7 +137,7 @@ impl FeatureScorer {
 
     /// Scores rows that all start with the `shared` features, which are left out of `features` and mapped once.
     pub fn forward_beside(&self, pass: &Pass, shared: &[f32], features: Vec<f32>) -> Result<(Matrix, Matrix)> {
-        let [first, second] = &self.layers;
+        let first = &self.layers[0];
         let (weight, mut bias) = (pass.weight(&first.weight), first.bias.as_ref().map(|bias| pass.weight(bias)));
         if !shared.is_empty() {
             bias = Some(pass.constant(shared.to_vec(), 1, shared.len())?.affine_from(0, &weight, bias.as_ref())?);
@@ -145,7 +145,16 @@ impl FeatureScorer {
         let columns = weight.rows() - shared.len();
         let rows = features.len() / columns;
         let hidden = pass.constant(features, rows, columns)?.rectified_affine(shared.len(), &weight, bias.as_ref())?;
-        let last = second.rectified(&hidden)?;
+        self.finish(hidden)
+    }
+
+    /// As [`FeatureScorer::forward`], for features of which some are learned.
+    pub fn forward_joined(&self, features: &Joined) -> Result<(Matrix, Matrix)> {
+        self.finish(self.layers[0].forward_joined(features)?.activate(Activation::Relu)?)
+    }
+
+    fn finish(&self, hidden: Matrix) -> Result<(Matrix, Matrix)> {
+        let last = self.layers[1].rectified(&hidden)?;
         let hidden = if self.has_skip { hidden.add(&last)? } else { last };
         Ok((self.output.forward(&hidden)?, hidden))
     }

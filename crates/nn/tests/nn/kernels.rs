@@ -53,7 +53,7 @@ proptest! {
     #[test]
     fn element_wise(rows in 1..9usize, cols in 2..70usize) {
         use Activation::*;
-        for function in [Identity, Relu, Gelu, Sigmoid, Tanh, Elu, LeakyRelu] {
+        for function in [Identity, Relu, Gelu, Sigmoid, Tanh, Elu, LeakyRelu, Softplus, Logarithm] {
             check(&[(rows, cols)], |x| x[0].activate_and_drop(function));
         }
         check(&[(rows, cols); 2], |x| x[0].add_dropped(&x[1])?.multiply(&x[0])?.subtract(&x[1].multiply(&x[1])?));

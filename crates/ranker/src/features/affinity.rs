@@ -49,7 +49,7 @@ pub static GROUP: FeatureGroup = FeatureGroup {
         for (links, likenesses) in visits {
             let mut sums = sources.reserve(links.len());
             for link in links.iter().filter(|link| !link.outgoing()) {
-                let age = (past.events().len() as u32 - link.event()) as f32;
+                let age = past.events_since(*link);
                 let [fresh, lasting] = rates.map(|rate| (1.0 + 0.41 * age * rate).powi(-2));
                 for (sums, own) in sums.at(link.partner()).iter_mut().zip(likenesses) {
                     let cubed = 4.0 * own * own * own;

@@ -5,6 +5,7 @@
 
 mod activity;
 mod affinity;
+pub(crate) mod asked_type;
 mod cadence;
 pub(crate) mod chain_words;
 mod co_recipients;
@@ -42,6 +43,7 @@ static BUILT_IN: &[&FeatureGroup] = &[
     &dense::GROUP,
     &words::GROUP,
     &types::GROUP,
+    &asked_type::GROUP,
     &columns::GROUP,
     &chain_words::GROUP,
     &dense::OF_CHAINS,

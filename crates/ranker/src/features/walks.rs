@@ -83,7 +83,7 @@ impl Partners<'_> {
         let links = self.past.recent(node, window);
         let mut found = self.found.restart(links.len());
         for link in links.iter().rev() {
-            let age = 1.0 + (self.past.events().len() as u32 - link.event()) as f32 * self.per_memory;
+            let age = 1.0 + self.past.events_since(*link) * self.per_memory;
             let sent = f32::from(link.outgoing());
             add_products(found.at(link.partner()), [1.0, 1.0 / (age * age), sent, 1.0 - sent], [1.0; 4]);
         }

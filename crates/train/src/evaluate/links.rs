@@ -6,10 +6,13 @@ use cross_engine::Scorer;
 use cross_eval::{Evaluator, History, HistoryCutoff, LinkEvaluation, Scored};
 use cross_graph::Event;
 
+use super::{Pooling, ShortListed};
+
 /// Ranks the test events, showing the model as much of the past as the protocol allows.
 pub(crate) fn test_links(
     evaluator: &Evaluator,
     scorer: Scorer,
+    pooling: Pooling,
     stage: &str,
     progress: &dyn Progress,
 ) -> Result<LinkEvaluation> {
@@ -23,5 +26,8 @@ pub(crate) fn test_links(
         _ => evaluator.cutoff(),
     };
     let scorer = Scorer::new(scorer.model, reduced.as_ref().unwrap_or(scorer.prepared), scorer.device);
-    evaluator.test(&mut scorer.within(cutoff), stage, progress)
+    let scorer = &mut ShortListed::new(scorer.within(cutoff), pooling);
+    let mut tested = evaluator.test(scorer, stage, progress)?;
+    tested.breakdown.all_destinations = evaluator.against_all(scorer, progress)?;
+    Ok(tested)
 }

@@ -36,7 +36,7 @@ pub struct Results<T = Breakdown> {
     /// What a language model was asked, if it was the predictor.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answers: Option<Answers>,
-    /// Whether the summaries' schedule read the future, so that the figures are too good.
+    /// Whether the protocol or the summaries' schedule read the future, so that the figures are too good.
     pub reads_future: bool,
     /// The seed of training.
     pub seed: u64,
@@ -107,7 +107,7 @@ impl<T> Results<T> {
             negatives: None,
             llm: recipe.or(run.manifest.questions.as_ref()).map_or("none".to_owned(), |recipe| recipe.label()),
             answers: prepared.llm.as_ref().map(|questions| questions.answers()),
-            reads_future: run.manifest.reads_future(),
+            reads_future: run.manifest.reads_future() || protocol.reads_future(),
             seed: run.config.train.seed,
             test,
             baselines: BTreeMap::new(),

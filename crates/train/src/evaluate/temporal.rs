@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::{Result, ensure};
-use cross_common::Progress;
+use cross_common::{Progress, ensure_argument};
 use cross_data::{Dataset, Split};
 use cross_engine::{PreparedGraph, Run, Workspace};
 use cross_eval::{Evaluator, LinkEvaluation, Protocol, Task};
 
 use super::{
+    Pooling,
     classes::test_classes,
     links::test_links,
     results::{Results, TaskResults},
@@ -25,6 +26,20 @@ pub(crate) fn protocol_for_saved(
     progress: &dyn Progress,
 ) -> Result<(Protocol, Split)> {
     let (trained, own) = (run.manifest.split, &run.config.protocol);
+    ensure_argument!(
+        protocol.split == own.split,
+        "the protocols {} and {} hold out other events, so one's run has learned from the other's test: train under {1}",
+        own.name,
+        protocol.name
+    );
+    ensure_argument!(
+        own.both_ends || !protocol.both_ends || run.weights.count() < 2,
+        "the run has not learned to rank from both ends: train one with `protocol={}`",
+        protocol.name
+    );
+    if protocol.query_type {
+        protocol.split(dataset)?;
+    }
     run.manifest.unseen_events(dataset)?;
     let same_split = (protocol.training_end, protocol.validation_end) == (own.training_end, own.validation_end);
     let mut split = if same_split { trained } else { protocol.split(dataset)? };
@@ -66,12 +81,14 @@ pub(crate) fn test_temporal(
             Results { baselines, ..Results::new(run, protocol, split, dataset, prepared, test) }.into(),
         ));
     }
-    let mut tested = test_links(evaluator, scorer, "Testing", progress)?;
+    let pooling = Pooling { dataset, config: &run.config.model, facts: &run.metadata.facts };
+    let mut tested = test_links(evaluator, scorer, pooling, "Testing", progress)?;
     let mut baselines = BTreeMap::new();
     if protocol.query_text {
         let index = run.message_index(&prepared.graph);
         let mut scorer = run.draft_scorer(run.scorer(prepared)?.within(evaluator.cutoff()), &index)?;
-        let with_text = evaluator.test(&mut scorer, "Testing with the text", progress)?;
+        let mut with_text = evaluator.test(&mut scorer, "Testing with the text", progress)?;
+        with_text.breakdown.all_destinations = evaluator.against_all(&mut scorer, progress)?;
         baselines.insert("without the text".to_owned(), std::mem::replace(&mut tested, with_text).breakdown);
     }
     let LinkEvaluation { breakdown, outcomes, negatives } = tested;

@@ -3,7 +3,7 @@
 use anyhow::{Result, ensure};
 use cross_common::Progress;
 use cross_engine::{PreparedGraph, Scorer, TrainSettings};
-use cross_eval::sample;
+use cross_eval::{Asking, sample};
 use cross_graph::{Random, mix};
 use cross_models::Model;
 use cross_nn::{Adam, Device, Gradients};
@@ -21,6 +21,7 @@ pub struct EpochRunner<'a> {
     pub(crate) device: &'a Device,
     /// The number of the graph's first events that it learns from.
     pub(crate) events: usize,
+    pub(crate) asking: Asking,
     pub(crate) objective: Box<dyn Objective + 'a>,
 }
 
@@ -50,7 +51,7 @@ impl<'a> EpochRunner<'a> {
 
     /// A scorer of the model at this stage, on the graph that training sees.
     pub fn scorer(&self, stage: usize) -> Scorer<'a> {
-        Scorer::new(self.model, self.prepared, self.device).at_stage(stage)
+        Scorer::new(self.model, self.prepared, self.device).at_stage(stage).within(self.asking.cutoff)
     }
 
     /// Takes one step for each batch of `events`, and returns the mean loss.

@@ -2,14 +2,17 @@
 
 use anyhow::{Result, ensure};
 use cross_common::Progress;
-use cross_eval::{NegativeSampler, sample};
+use cross_eval::sample;
 use cross_graph::Random;
 use cross_models::FeatureModel;
 use cross_nn::{Adam, Pass};
 use cross_ranker::{List, Schedule};
 use rayon::prelude::*;
 
-use super::{epoch::EpochRunner, objective::Draws};
+use super::{
+    epoch::EpochRunner,
+    objective::{Draws, training_pool},
+};
 
 /// An epoch's events are drawn from this last share of the training period, which is the most like what follows it.
 const LATE: f64 = 0.25;
@@ -37,9 +40,9 @@ pub(super) fn epoch(
     let EpochRunner { settings, prepared, device, events, .. } = *runner;
     let (count, scorer) = (runner.events_per_epoch(), runner.scorer(0));
     let late = events - count.max((LATE * events as f64) as usize)..events;
-    let pool = NegativeSampler::of(&prepared.graph, events);
+    let pool = training_pool(&prepared.graph, events, runner.asking);
     let list = |index: usize| {
-        let (query, draws) = Draws::of(&pool, &scorer, settings, seed, index);
+        let (query, draws) = Draws::of(&pool, runner.asking, &scorer, settings, seed, index);
         progress.advance(1);
         EventList { rows: model.features(&scorer.batch(Pass::inference(device), &[query])), draws }
     };

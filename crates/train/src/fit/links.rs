@@ -10,6 +10,7 @@ use super::{
     epoch::EpochRunner,
     trainer::{Stage, Trainable, Validation},
 };
+use crate::evaluate::{Pooling, ShortListed};
 
 /// A model's training on links, validated on fixed queries.
 pub(crate) struct LinkTraining<'a> {
@@ -17,6 +18,7 @@ pub(crate) struct LinkTraining<'a> {
     pub validation: EvalSet<'a>,
     /// The graph that validation sees, which has the events that training had hidden.
     pub prepared: &'a PreparedGraph,
+    pub pooling: Pooling<'a>,
 }
 
 impl Trainable for LinkTraining<'_> {
@@ -37,7 +39,8 @@ impl Trainable for LinkTraining<'_> {
 
     /// Against one negative there is hardly a rank, and protocols report AP.
     fn validate(&self, stage: usize) -> Result<Validation> {
-        let mut scorer = Scorer::new(self.runner.model, self.prepared, self.runner.device).at_stage(stage);
+        let scorer = Scorer::new(self.runner.model, self.prepared, self.runner.device).at_stage(stage);
+        let mut scorer = ShortListed::new(scorer.within(self.runner.asking.cutoff), self.pooling);
         let metrics = self.validation.evaluate(&mut scorer, "", &Silent)?.0.all;
         Ok(if self.validation.negatives_each() == 1 { ("AP", metrics.ap) } else { ("MRR", metrics.mrr) })
     }

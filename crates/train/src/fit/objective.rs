@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 use cross_engine::{Loss, Scorer, TrainSettings};
-use cross_eval::{NegativeSampler, Request};
-use cross_graph::{NO_TEXT, NodeId, Random, mix, twin};
+use cross_eval::{Asking, NegativeSampler};
+use cross_graph::{Graph, NO_TEXT, NodeId, Random, mix, twin};
 use cross_models::Query;
 use cross_nn::Gradients;
 
@@ -13,10 +13,24 @@ use super::{
     teacher::Teacher,
 };
 
+/// The share of its training queries that tell a model their types: so that it can be asked either way, and under a
+/// protocol that always tells them.
+const TYPES_TOLD: [f64; 2] = [0.35, 0.95];
+
 /// The true destination against drawn ones.
 pub(crate) struct LinkObjective<'a> {
     pub pool: NegativeSampler,
+    pub asking: Asking,
     pub teacher: Option<&'a Teacher>,
+}
+
+/// What training draws its negatives from, among the graph's first `events`.
+pub(crate) fn training_pool(graph: &Graph, events: usize, asking: Asking) -> NegativeSampler {
+    if asking.both_ends {
+        NegativeSampler::of_both_ends(graph, Some(events))
+    } else {
+        NegativeSampler::of(graph, events)
+    }
 }
 
 /// An event's true destination and its negatives, as they were drawn.
@@ -31,14 +45,21 @@ impl Draws {
     /// not met are asked about without their histories, true or not, so that having none is no reason by itself.
     pub fn of<'a>(
         pool: &NegativeSampler,
+        asking: Asking,
         scorer: &Scorer<'a>,
         settings: &TrainSettings,
         seed: u64,
         index: usize,
     ) -> (Query<'a>, Draws) {
         let graph = &scorer.prepared.graph;
-        let (event, mut random) = (&graph.events()[index], Random::new(mix(seed, index as u64)));
-        let mut drawn = pool.for_training(graph, event, settings.negatives, settings.hard_negatives, &mut random);
+        let mut random = Random::new(mix(seed, index as u64));
+        let query_type = match scorer.model.reads_type() {
+            true => random.unit() < TYPES_TOLD[usize::from(asking.query_type)],
+            false => asking.query_type,
+        };
+        let target = Asking { query_type, ..asking }.target(graph, index, asking.both_ends && random.below(2) == 1);
+        let event = &target.event;
+        let mut drawn = pool.for_training(graph, target, settings.negatives, settings.hard_negatives, &mut random);
         if settings.hidden_histories > 0.0 {
             let (past, salt) = (graph.before(event.time), random.bits());
             // A node that is drawn twice is hidden both times or not at all.
@@ -50,7 +71,7 @@ impl Draws {
             };
             drawn.iter_mut().filter(|drawn| is_hidden(drawn.node)).for_each(|drawn| drawn.node = twin(drawn.node));
         }
-        let request = Request { candidates: drawn.iter().map(|drawn| drawn.node).collect(), ..Request::of(event) };
+        let request = target.request(graph, drawn.iter().map(|drawn| drawn.node).collect());
         let query = scorer.query(&request, request.distinct());
         let draws = request.indices(&query.candidates).zip(drawn).map(|(row, drawn)| (row, drawn.bias)).collect();
         (query, Draws { draws, loss: settings.loss })
@@ -74,7 +95,7 @@ impl Objective for LinkObjective<'_> {
     fn learn(&self, step: &Step) -> Result<(f64, Gradients)> {
         let Step { scorer, settings, seed, .. } = *step;
         let (queries, draws): (Vec<_>, Vec<_>) =
-            step.events.iter().map(|&index| Draws::of(&self.pool, scorer, settings, seed, index)).unzip();
+            step.events.iter().map(|&index| Draws::of(&self.pool, self.asking, scorer, settings, seed, index)).unzip();
         let output = scorer.model.score(&scorer.batch(step.pass(), &queries))?;
         let mut grads = output.to_vec()?;
         let (mut total, mut rest) = (0.0, &mut grads[..]);

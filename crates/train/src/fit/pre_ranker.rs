@@ -125,7 +125,7 @@ fn pools(pre_ranker: &PreRanker, run: &Run, dataset: &Dataset, prepared: &Prepar
             let (features, is_new) =
                 (prepared.rows(&nodes, 0).clone(), nodes.iter().map(|&node| !past.has_met(source, node)).collect());
             let pool = Pool { source: prepared.shared(), features, scores: Vec::new(), is_new, leaders: Vec::new() };
-            (Request { source, time: past.now(), candidates: nodes }, pool)
+            (Request::new(source, past.now(), nodes), pool)
         };
         let (requests, unscored): (Vec<_>, Vec<_>) = sources.par_iter().map(ask).unzip();
         scorer = scorer.within(HistoryCutoff::Frozen(last));
