@@ -2,7 +2,7 @@
 
 #[derive(clap::Args)]
 pub struct ProtocolArgs {
-    /// How to split and rank: default, cross, dyglib, dtgb, dtgb-retrieval, tgb, tgb-seq, tkg, leave-one-out, time-to-split, teg-db, tail or a file
+    /// How to split and rank: default, cross, dyglib, dtgb, dtgb-retrieval, tgb, tgb-all, tgb-seq, tkg, leave-one-out, time-to-split, teg-db, tail or a file
     #[arg(long)]
     pub protocol: Option<String>,
     /// Which negatives to draw, in place of the protocol's

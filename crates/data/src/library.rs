@@ -79,9 +79,7 @@ impl Library {
         if path.is_file() || path.is_dir() && Layout::find(path)?.is_some() {
             return self.open_path(path);
         }
-        // A copy that matches a published table may be hidden by another of its name.
-        let within = self.data_dir.as_ref().filter(|_| path.starts_with(PUBLISHED)).map(|folder| folder.join(path));
-        if let Some(within) = within.filter(|own| own.is_dir() && path.components().count() == 2) {
+        if let Some(within) = self.published_copy(path) {
             return self.open_path(&within);
         }
         // A dataset is often named after the folder that it was imported from, and then the name means the dataset.
@@ -100,6 +98,19 @@ impl Library {
                 Err(anyhow::anyhow!(catalogue::find(&entry.name).context("not in the catalogue")?.how_to_install()))
             }
         }
+    }
+
+    /// The folder that `published/NAME` means, which another dataset of that name may hide.
+    fn published_copy(&self, path: &Path) -> Option<PathBuf> {
+        let is_meant = path.starts_with(PUBLISHED) && path.components().count() == 2;
+        Some(self.data_dir.as_ref()?.join(path)).filter(|own| is_meant && own.is_dir())
+    }
+
+    /// Whether a name or a path means a dataset that is here. Nothing is read.
+    pub fn is_installed(&self, name_or_path: &str) -> bool {
+        let path = Path::new(name_or_path);
+        let is_named = self.find(name_or_path).is_ok_and(|entry| entry.origin != Origin::Catalogue);
+        is_named || path.exists() || self.published_copy(path).is_some()
     }
 
     /// Every dataset that a name reaches. One that is hidden by an earlier one of the same name is left out.

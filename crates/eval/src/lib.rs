@@ -52,7 +52,7 @@ pub use metrics::*;
 pub use negatives::{Drawn, NegativeSampler};
 pub use protocol::{HiddenAmong, History, Protocol, Sampler, Scored, SplitBy};
 pub use request::{CANDIDATES_AT_ONCE, LinkScorer, Request};
-pub use sample::sample;
+pub use sample::{late_sample, sample};
 pub use static_split::{EdgeRoles, LabelledNode, Role};
 pub use target::{Asking, Target};
 pub use task::Task;

@@ -20,8 +20,8 @@ use cross_text::{Recipe, SetStatus, Training};
 use crate::{
     evaluate::{Pooling, TaskResults, protocol_for_saved, test_links, test_temporal},
     fit::{
-        ClassifierTraining, Epoch, EpochRunner, LinkObjective, LinkTraining, Teacher, Trainer, VALIDATED, fit_heads,
-        fit_pre_ranker, training_pool,
+        ClassifierTraining, Epoch, EpochRunner, LinkObjective, LinkTraining, NegativePool, Teacher, Trainer, VALIDATED,
+        fit_heads, fit_pre_ranker,
     },
     forecast,
     static_graph::{evaluate_static, fit_static, prepare_static},
@@ -67,6 +67,7 @@ pub struct Setup {
     pub(crate) classes: Option<ClassifierHead>,
     teacher: Option<Teacher>,
     asking: Asking,
+    pool: NegativePool,
 }
 
 impl Setup {
@@ -74,11 +75,8 @@ impl Setup {
     pub fn runner<'a>(&'a self, config: &'a Config) -> EpochRunner<'a> {
         let prepared = self.reduced.as_ref().unwrap_or(&self.prepared);
         let events = self.split.training(&prepared.graph).end;
-        let objective = Box::new(LinkObjective {
-            pool: training_pool(&prepared.graph, events, self.asking),
-            asking: self.asking,
-            teacher: self.teacher.as_ref(),
-        });
+        let objective =
+            Box::new(LinkObjective { pool: &self.pool, asking: self.asking, teacher: self.teacher.as_ref() });
         EpochRunner {
             model: &*self.model,
             settings: &config.train,
@@ -86,6 +84,7 @@ impl Setup {
             device: self.weights.device(),
             events,
             asking: self.asking,
+            pool: &self.pool,
             objective,
         }
     }
@@ -289,6 +288,8 @@ impl<'a> Experiment<'a> {
         let workspace = &self.workspace.for_dataset(self.dataset)?;
         let is_taught = config.model.has_teacher() && graph.has_text() && config.task != Task::Edge;
         let teacher = is_taught.then(|| Teacher::new(workspace, config, graph, events, progress)).transpose()?;
+        let asking = config.protocol.asking(self.dataset, split);
+        let pool = NegativePool::new(training, events, asking, config, &facts);
         let shown = self.questions.as_ref().filter(|_| config.model.is_shown_an_example());
         let example = shown.and_then(|recipe| solved_example(recipe, graph, events));
         prepared.llm = self
@@ -299,8 +300,7 @@ impl<'a> Experiment<'a> {
         let provenance = Some(Provenance::of(&self.dataset.graph));
         let metadata =
             RunMetadata { encoder: prepared.encoder(), facts, identities, classes: known, example, provenance };
-        let asking = config.protocol.asking(self.dataset, split);
-        Ok(Setup { metadata, prepared, reduced, split, weights, model, classes, teacher, asking })
+        Ok(Setup { metadata, prepared, reduced, split, weights, model, classes, teacher, asking, pool })
     }
 
     fn evaluator<'b>(&'b self, prepared: &'b PreparedGraph, split: Split) -> Evaluator<'b> {

@@ -99,6 +99,8 @@ impl Config {
                 ["model.text", "train.seed"].contains(&key)
             }
             Some(("train", "passes")) => is_static || model.is_evidence_alone(),
+            Some(("train", "near_negatives")) => self.train.hard_negatives > 0.0 && self.reads("train.hard_negatives"),
+            Some(("train", "lateness")) => !is_static && !model.is_evidence_alone() && !model.reads("commit_every"),
             Some(("train", "dropout")) if model.is_evidence_alone() => false,
             Some(("protocol", "split")) => is_static,
             Some(("protocol", "query_text")) => !is_static && self.task == Task::Link && !model.is_prompted(),

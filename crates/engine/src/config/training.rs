@@ -23,6 +23,9 @@ pub struct TrainSettings {
     pub patience: usize,
     /// The most events of one epoch.
     pub events_per_epoch: usize,
+    /// How far a sample of the events leans to the late ones: see [`cross_eval::late_sample`].
+    #[serde(default = "even")]
+    pub lateness: f64,
     /// For static models and the evidence alone, the passes over the data in one epoch; `None` to go by the size of the data.
     pub passes: Option<usize>,
     /// The events of one step.
@@ -41,9 +44,16 @@ pub struct TrainSettings {
     pub negatives: usize,
     /// The share of them that are popular, or the source's own partners.
     pub hard_negatives: f64,
+    /// Whether half of those are drawn from the nodes near the source instead.
+    #[serde(default)]
+    pub near_negatives: bool,
     /// The share of the candidates that are new to the source whose histories are hidden.
     #[serde(default)]
     pub hidden_histories: f64,
+}
+
+fn even() -> f64 {
+    1.0
 }
 
 impl TrainSettings {
@@ -81,6 +91,7 @@ impl TrainSettings {
             (1..=self.epoch_range[1]).contains(&self.epoch_range[0]),
             "train.epoch_range must rise from at least 1"
         );
+        ensure_argument!((1.0..=10.0).contains(&self.lateness), "train.lateness must lie between 1 and 10");
         ensure_argument!((1..=10_000).contains(&self.negatives), "train.negatives must lie between 1 and 10,000");
         ensure_argument!(
             self.learning_rate > 0.0 && self.learning_rate.is_finite(),

@@ -111,7 +111,13 @@ impl NegativeSampler {
         nodes
     }
 
-    /// The true destination, then negatives of which the share `hard` are popular or the source's own partners.
+    /// Whether it may draw each node, by id.
+    pub fn holds(&self) -> &[bool] {
+        &self.holds
+    }
+
+    /// The true destination, then negatives of which the share `hard` are popular, the source's own partners, or
+    /// `rivals`. Those are nodes that it holds, each with a weight, and make half of the hard ones.
     ///
     /// Subtracting the biases from the logits makes the loss an estimate of that over all destinations (Bengio and
     /// Senécal, 2008), so hard negatives sharpen a model without teaching it to avoid what is popular.
@@ -121,6 +127,7 @@ impl NegativeSampler {
         target: impl Into<Target>,
         count: usize,
         hard: f64,
+        rivals: &[(NodeId, f32)],
         random: &mut Random,
     ) -> Vec<Drawn> {
         let target @ Target { event, relation, asking } = target.into();
@@ -130,11 +137,28 @@ impl NegativeSampler {
         let popular = &past.events()[first_popular..];
         let partners = past.recent(event.source, PARTNERS).iter().map(|link| link.partner());
         let partners: Vec<NodeId> = partners.filter(|&node| self.holds[node as usize] && !asking.new_only).collect();
-        let [of_popular, of_partners] =
-            [popular.len(), partners.len()].map(|size| if size > 0 { hard / 2.0 } else { 0.0 });
+        let mut total = 0.0;
+        let sums = Vec::from_iter(rivals.iter().map(|&(_, weight)| {
+            total += f64::from(weight);
+            total
+        }));
+        let parts = [(popular.len(), 1.0), (partners.len(), 1.0), (rivals.len(), 2.0)];
+        let whole = if rivals.is_empty() {
+            2.0
+        } else if partners.is_empty() {
+            3.0
+        } else {
+            4.0
+        };
+        let [of_popular, of_partners, of_rivals] =
+            parts.map(|(size, part)| if size > 0 { hard * part / whole } else { 0.0 });
         let negatives = self.draw(graph.through(event.time), target, count, || match random.unit() {
             draw if draw < of_popular => answer(random.pick(popular)),
             draw if draw < of_popular + of_partners => *random.pick(&partners),
+            draw if draw < of_popular + of_partners + of_rivals => {
+                let point = total * random.unit();
+                rivals[sums.partition_point(|&sum| sum < point)].0
+            }
             _ => *random.pick(&self.nodes),
         });
         let chance = |node: NodeId| {
@@ -143,10 +167,11 @@ impl NegativeSampler {
             of_popular * recent.filter(arrives).count() as f64 / popular.len().max(1) as f64
                 + of_partners * partners.iter().filter(|&&partner| partner == node).count() as f64
                     / partners.len().max(1) as f64
+                + rivals.iter().filter(|own| own.0 == node).map(|own| of_rivals * f64::from(own.1) / total).sum::<f64>()
         };
         let bias = |node| {
             if hard > 0.0 {
-                (1.0 - of_popular - of_partners + self.nodes.len() as f64 * chance(node)).ln()
+                (1.0 - of_popular - of_partners - of_rivals + self.nodes.len() as f64 * chance(node)).ln()
             } else {
                 0.0
             }
@@ -205,14 +230,17 @@ mod tests {
     #[test]
     fn the_bias_of_a_hard_negative_is_its_share_of_the_draws() {
         let graph = graph(&[("a", "b", 1), ("x", "c", 2), ("x", "c", 3), ("x", "d", 4), ("a", "z", 5), ("x", "e", 6)]);
-        let drawn =
-            NegativeSampler::of(&graph, 6).for_training(&graph, &graph.events()[4], 40_000, 0.6, &mut Random::new(0));
-        let unbiased = |name| {
-            let node = graph.nodes().find(name).unwrap();
-            drawn.iter().filter(|drawn| drawn.node == node).map(|drawn| f64::from(-drawn.bias).exp()).sum::<f64>()
-        };
-        for name in ["b", "c", "d"] {
-            assert!((unbiased(name) / unbiased("e") - 1.0).abs() < 0.05, "{name}");
+        let node = |name| graph.nodes().find(name).unwrap();
+        for rivals in [&[][..], &[(node("d"), 0.3), (node("b"), 0.1), (node("d"), 0.2)]] {
+            let (pool, event) = (NegativeSampler::of(&graph, 6), &graph.events()[4]);
+            let drawn = pool.for_training(&graph, event, 40_000, 0.6, rivals, &mut Random::new(0));
+            let unbiased = |name| {
+                let own = drawn.iter().filter(|drawn| drawn.node == node(name));
+                own.map(|drawn| f64::from(-drawn.bias).exp()).sum::<f64>()
+            };
+            for name in ["b", "c", "d"] {
+                assert!((unbiased(name) / unbiased("e") - 1.0).abs() < 0.05, "{name}");
+            }
         }
     }
 }

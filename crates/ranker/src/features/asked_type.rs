@@ -1,6 +1,6 @@
 //! The earlier events of the very type that a query tells: those of the pair, and those of each end.
 
-use cross_graph::{EventId, Link, NodeId, Past, Relation};
+use cross_graph::{EventId, EventType, Link, NodeId, Past, Relation};
 use cross_models::{Facts, Tally, amount, share};
 use cross_nn::simd::exp;
 
@@ -153,19 +153,30 @@ impl Features for AskedType<'_> {
 
     /// The nodes that have lately been the type's answer most often, and those that others gave.
     fn suggest(&self, count: usize, keep: &dyn Fn(NodeId) -> bool) -> Vec<NodeId> {
-        let (events, mut answers) = (self.past.events(), Tally::<NodeId, f32>::default());
-        let latest = (events.len().saturating_sub(LATEST)..events.len()).rev();
-        let is_typed = |&index: &usize| self.relation.event_type == Some(self.past.event_type(index as EventId));
-        let mut sums = answers.reserve(8 * count);
-        for (index, back) in latest.filter(is_typed).take(8 * count).zip(100u32..) {
-            let event = &events[index];
-            *sums.at(if self.relation.backward { event.source } else { event.destination }) += 1.0 / back as f32;
-        }
+        let answers = usual_answers(self.past, self.relation.event_type, self.relation.backward, count);
         let best = |all: &Tally<NodeId, f32>| {
             top_by_name(self.past, all.entries().iter().copied().filter(|own| keep(own.0)), count)
         };
         [best(&answers), best(&self.followed)].concat().into_iter().map(|(node, _)| node).collect()
     }
+}
+
+/// The answers of a type's latest events, enough to choose `count` from. A later one weighs more.
+pub(crate) fn usual_answers(
+    past: Past,
+    event_type: Option<EventType>,
+    backward: bool,
+    count: usize,
+) -> Tally<NodeId, f32> {
+    let (events, mut answers) = (past.events(), Tally::<NodeId, f32>::default());
+    let latest = (events.len().saturating_sub(LATEST)..events.len()).rev();
+    let is_typed = |&index: &usize| event_type == Some(past.event_type(index as EventId));
+    let mut sums = answers.reserve(8 * count);
+    for (index, back) in latest.filter(is_typed).take(8 * count).zip(100u32..) {
+        let event = &events[index];
+        *sums.at(if backward { event.source } else { event.destination }) += 1.0 / back as f32;
+    }
+    answers
 }
 
 /// Counts those of some links that run in one direction and have the asked type.

@@ -30,6 +30,10 @@ const LENT: usize = 32;
 /// The columns that come from the graph, and not from texts.
 const NEAR_FEATURES: usize = 8;
 
+/// The ways of being near a source without having met it.
+pub(crate) const WAYS: [fn(&Proximity) -> f32; 3] =
+    [|own| own.walks[1], |own| own.walks[2], |own| own.moves.iter().sum()];
+
 pub static GROUP: FeatureGroup = FeatureGroup {
     name: "nearby",
     role: Role::ShortList,
@@ -106,8 +110,7 @@ impl Features for Nearby<'_> {
         }
         let eligible: Vec<_> = self.near.entries().iter().filter(|(node, _)| keep(*node)).collect();
         let mut nodes = Vec::from_iter(eligible.iter().filter(|(_, own)| own.walks[0] > 0.0).map(|(node, _)| *node));
-        let ways: [fn(&Proximity) -> f32; 3] = [|own| own.walks[1], |own| own.walks[2], |own| own.moves.iter().sum()];
-        for weight in ways {
+        for weight in WAYS {
             let weights = eligible.iter().map(|(node, own)| (*node, weight(own))).filter(|(_, weight)| *weight > 0.0);
             nodes.extend(top_k(weights, count).into_iter().map(|(node, _)| node));
         }
@@ -144,7 +147,7 @@ fn near_features(
 
 /// How strongly the graph's structure leads from a source to one node.
 #[derive(Clone, Copy, Debug, Default)]
-struct Proximity {
+pub(crate) struct Proximity {
     /// The weight of the walks of one, two and three steps. A later event weighs more.
     walks: [f32; 3],
     /// The part of the one-step weight that the source sent.
@@ -158,7 +161,12 @@ struct Proximity {
 /// not grow with the graph.
 ///
 /// A model's evidence counts the same moves of others. With its `cache` for this past, they are stored there for it.
-fn proximities(past: Past, source: NodeId, facts: &Facts, cache: Option<&NodeCache>) -> Tally<NodeId, Proximity> {
+pub(crate) fn proximities(
+    past: Past,
+    source: NodeId,
+    facts: &Facts,
+    cache: Option<&NodeCache>,
+) -> Tally<NodeId, Proximity> {
     let mut found = Tally::<NodeId, Proximity>::with_capacity(2048);
     let links = past.recent(source, SOURCE_WINDOW);
     let mut partners = found.reserve(links.len());

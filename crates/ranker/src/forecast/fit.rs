@@ -235,7 +235,13 @@ impl Validation {
         let best = rules.iter().max_by(|a, b| mean(&a.1).total_cmp(&mean(&b.1)));
         let outcomes = held_out.iter().flat_map(|own| own.listed().map(|example| own.is_active(example)));
         let best = best.filter(|_| has_both_outcomes(outcomes));
-        chosen.rule = best.filter(|best| leads(&best.1, &own, 1.0)).map(|best| best.0);
+        // Cuts differ by more than their nodes' noise, so a rule must win at each.
+        let wins_each = |theirs: &[(NodeId, f64)]| {
+            let mut leads = theirs.iter().zip(&own).map(|(theirs, own)| theirs.1 - own.1);
+            let mut counted = held_out.iter().filter(|own| own.has_both_outcomes());
+            counted.all(|snapshot| leads.by_ref().take(snapshot.listed().count()).sum::<f64>() > 0.0)
+        };
+        chosen.rule = best.filter(|best| leads(&best.1, &own, 1.0) && wins_each(&best.1)).map(|best| best.0);
         chosen.auc = (!own.is_empty()).then(|| mean(&own));
         chosen.rules = rules.iter().filter(|own| !own.1.is_empty()).map(|own| (own.0, mean(&own.1))).collect();
 

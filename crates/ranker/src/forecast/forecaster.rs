@@ -50,7 +50,7 @@ pub struct Validation {
     pub auc: Option<f64>,
     /// The AUC of each plain rule.
     pub rules: BTreeMap<Rule, f64>,
-    /// The rule that won by more than a standard error, and so gives the probabilities.
+    /// The rule that won at every cut and by more than a standard error, and so gives the probabilities.
     pub rule: Option<Rule>,
     /// Whether the last period's count, and whether its sum, clearly beat the network's, and so is what is expected.
     pub repeats: [bool; 2],

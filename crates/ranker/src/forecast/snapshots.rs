@@ -117,6 +117,11 @@ impl Snapshot {
         self.outcomes[example].count > 0
     }
 
+    /// Whether some listed examples were active and some were not, without which there is no AUC.
+    pub fn has_both_outcomes(&self) -> bool {
+        [false, true].iter().all(|&outcome| self.listed().any(|example| self.is_active(example) == outcome))
+    }
+
     /// The indices of the examples that a test would be about.
     pub fn listed(&self) -> impl Iterator<Item = usize> + Clone {
         (0..self.nodes.len()).filter(|&example| self.is_listed[example])

@@ -1,6 +1,6 @@
 //! An inverted index of the nodes' own texts.
 
-use cross_graph::{NodeId, Past, TextId, lexical::Term};
+use cross_graph::{NO_TEXT, NodeId, Past, TextId, lexical::Term};
 use cross_models::{Tally, TextKind, TextVectors};
 
 use super::{Posting, TermIndex};
@@ -20,14 +20,26 @@ impl NodeWords {
         NodeWords::default().extended(past, vectors, nodes)
     }
 
+    /// The index of the nodes that are marked, by id.
+    pub fn among(past: Past, vectors: &dyn TextVectors, marked: &[bool]) -> NodeWords {
+        let texts =
+            (0..).zip(marked).map(|(node, &is_marked)| if is_marked { past.node_content(node) } else { NO_TEXT });
+        NodeWords::default().with(vectors, texts)
+    }
+
     /// The index of a later time with this many nodes; `None` if one of the `changed` has another text than it had.
     pub fn updated(self, past: Past, vectors: &dyn TextVectors, nodes: usize, changed: &[NodeId]) -> Option<NodeWords> {
         let holds = |&node: &NodeId| self.texts.get(node as usize).is_none_or(|&text| text == past.node_content(node));
         changed.iter().all(holds).then(|| self.extended(past, vectors, nodes))
     }
 
-    fn extended(mut self, past: Past, vectors: &dyn TextVectors, nodes: usize) -> NodeWords {
-        for text in (self.texts.len()..nodes).map(|node| past.node_content(node as NodeId)) {
+    fn extended(self, past: Past, vectors: &dyn TextVectors, nodes: usize) -> NodeWords {
+        let texts = (self.texts.len()..nodes).map(|node| past.node_content(node as NodeId));
+        self.with(vectors, texts)
+    }
+
+    fn with(mut self, vectors: &dyn TextVectors, texts: impl Iterator<Item = TextId>) -> NodeWords {
+        for text in texts {
             self.index.push_weighted(vectors.terms(TextKind::Node, text).iter().copied());
             self.texts.push(text);
         }

@@ -3,13 +3,14 @@
 use anyhow::{Result, ensure};
 use cross_common::Progress;
 use cross_engine::{PreparedGraph, Scorer, TrainSettings};
-use cross_eval::{Asking, sample};
+use cross_eval::{Asking, late_sample};
 use cross_graph::{Random, mix};
 use cross_models::Model;
 use cross_nn::{Adam, Device, Gradients};
 
 use super::{
     evidence,
+    objective::NegativePool,
     step::{Objective, Step},
 };
 
@@ -22,6 +23,7 @@ pub struct EpochRunner<'a> {
     /// The number of the graph's first events that it learns from.
     pub(crate) events: usize,
     pub(crate) asking: Asking,
+    pub(crate) pool: &'a NegativePool,
     pub(crate) objective: Box<dyn Objective + 'a>,
 }
 
@@ -86,7 +88,7 @@ impl<'a> EpochRunner<'a> {
         if self.model.stateful().is_some() {
             return (self.events - self.events_per_epoch()..self.events).collect();
         }
-        let mut events = sample(0..self.events, self.events_per_epoch(), random);
+        let mut events = late_sample(self.events, self.events_per_epoch(), self.settings.lateness, random);
         random.shuffle(&mut events);
         events
     }

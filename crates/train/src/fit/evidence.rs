@@ -9,10 +9,7 @@ use cross_nn::{Adam, Pass};
 use cross_ranker::{List, Schedule};
 use rayon::prelude::*;
 
-use super::{
-    epoch::EpochRunner,
-    objective::{Draws, training_pool},
-};
+use super::{epoch::EpochRunner, objective::Draws};
 
 /// An epoch's events are drawn from this last share of the training period, which is the most like what follows it.
 const LATE: f64 = 0.25;
@@ -37,12 +34,11 @@ pub(super) fn epoch(
     seed: u64,
     progress: &dyn Progress,
 ) -> Result<f64> {
-    let EpochRunner { settings, prepared, device, events, .. } = *runner;
+    let EpochRunner { settings, device, events, .. } = *runner;
     let (count, scorer) = (runner.events_per_epoch(), runner.scorer(0));
     let late = events - count.max((LATE * events as f64) as usize)..events;
-    let pool = training_pool(&prepared.graph, events, runner.asking);
     let list = |index: usize| {
-        let (query, draws) = Draws::of(&pool, runner.asking, &scorer, settings, seed, index);
+        let (query, draws) = Draws::of(runner.pool, runner.asking, &scorer, settings, seed, index);
         progress.advance(1);
         EventList { rows: model.features(&scorer.batch(Pass::inference(device), &[query])), draws }
     };

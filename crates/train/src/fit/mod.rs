@@ -16,7 +16,7 @@ pub(crate) use classifier::{ClassifierTraining, VALIDATED};
 pub use epoch::EpochRunner;
 pub(crate) use heads::fit_heads;
 pub(crate) use links::LinkTraining;
-pub(crate) use objective::{LinkObjective, training_pool};
+pub(crate) use objective::{LinkObjective, NegativePool};
 pub(crate) use pre_ranker::fit_pre_ranker;
 pub(crate) use teacher::Teacher;
 pub use trainer::Epoch;

@@ -1,11 +1,12 @@
 //! The objective of link prediction.
 
 use anyhow::Result;
-use cross_engine::{Loss, Scorer, TrainSettings};
-use cross_eval::{Asking, NegativeSampler};
-use cross_graph::{Graph, NO_TEXT, NodeId, Random, mix, twin};
-use cross_models::Query;
+use cross_engine::{Config, Loss, PreparedGraph, Scorer, TrainSettings};
+use cross_eval::{Asking, NegativeSampler, Target};
+use cross_graph::{NO_TEXT, NodeId, Random, mix, twin};
+use cross_models::{Facts, ModelConfig, Query};
 use cross_nn::Gradients;
+use cross_ranker::{Context, Rivals};
 
 use super::{
     loss::link_loss,
@@ -19,17 +20,44 @@ const TYPES_TOLD: [f64; 2] = [0.35, 0.95];
 
 /// The true destination against drawn ones.
 pub(crate) struct LinkObjective<'a> {
-    pub pool: NegativeSampler,
+    pub pool: &'a NegativePool,
     pub asking: Asking,
     pub teacher: Option<&'a Teacher>,
 }
 
-/// What training draws its negatives from, among the graph's first `events`.
-pub(crate) fn training_pool(graph: &Graph, events: usize, asking: Asking) -> NegativeSampler {
-    if asking.both_ends {
-        NegativeSampler::of_both_ends(graph, Some(events))
-    } else {
-        NegativeSampler::of(graph, events)
+/// What training draws its negatives from.
+pub(crate) struct NegativePool {
+    sampler: NegativeSampler,
+    /// What finds the nodes near a source, and what it reads, if negatives are drawn from those.
+    near: Option<(Rivals, ModelConfig, Facts)>,
+}
+
+impl NegativePool {
+    /// The pool of the graph's first `events`.
+    pub fn new(
+        prepared: &PreparedGraph,
+        events: usize,
+        asking: Asking,
+        config: &Config,
+        facts: &Facts,
+    ) -> NegativePool {
+        let graph = &prepared.graph;
+        let sampler = match asking.both_ends {
+            true => NegativeSampler::of_both_ends(graph, Some(events)),
+            false => NegativeSampler::of(graph, events),
+        };
+        let near = (config.train.near_negatives && config.train.hard_negatives > 0.0).then(|| {
+            let training = graph.through(graph.events()[events - 1].time);
+            (Rivals::new(training, prepared, sampler.holds().to_vec()), config.model.clone(), facts.clone())
+        });
+        NegativePool { sampler, near }
+    }
+
+    fn rivals(&self, scorer: &Scorer, target: Target) -> Vec<(NodeId, f32)> {
+        let Some((rivals, config, facts)) = &self.near else { return Vec::new() };
+        let asked = scorer.query(&target.request(&scorer.prepared.graph, Vec::new()), Vec::new());
+        let context = Context::new(config, facts, scorer.prepared.inputs());
+        rivals.of(&cross_ranker::Query::asking(&asked), context)
     }
 }
 
@@ -44,7 +72,7 @@ impl Draws {
     /// Draws the negatives of the event at this index, and returns its query. Some of the candidates that the source has
     /// not met are asked about without their histories, true or not, so that having none is no reason by itself.
     pub fn of<'a>(
-        pool: &NegativeSampler,
+        pool: &NegativePool,
         asking: Asking,
         scorer: &Scorer<'a>,
         settings: &TrainSettings,
@@ -59,7 +87,8 @@ impl Draws {
         };
         let target = Asking { query_type, ..asking }.target(graph, index, asking.both_ends && random.below(2) == 1);
         let event = &target.event;
-        let mut drawn = pool.for_training(graph, target, settings.negatives, settings.hard_negatives, &mut random);
+        let (count, hard, rivals) = (settings.negatives, settings.hard_negatives, pool.rivals(scorer, target));
+        let mut drawn = pool.sampler.for_training(graph, target, count, hard, &rivals, &mut random);
         if settings.hidden_histories > 0.0 {
             let (past, salt) = (graph.before(event.time), random.bits());
             // A node that is drawn twice is hidden both times or not at all.
@@ -95,7 +124,7 @@ impl Objective for LinkObjective<'_> {
     fn learn(&self, step: &Step) -> Result<(f64, Gradients)> {
         let Step { scorer, settings, seed, .. } = *step;
         let (queries, draws): (Vec<_>, Vec<_>) =
-            step.events.iter().map(|&index| Draws::of(&self.pool, self.asking, scorer, settings, seed, index)).unzip();
+            step.events.iter().map(|&index| Draws::of(self.pool, self.asking, scorer, settings, seed, index)).unzip();
         let output = scorer.model.score(&scorer.batch(step.pass(), &queries))?;
         let mut grads = output.to_vec()?;
         let (mut total, mut rest) = (0.0, &mut grads[..]);

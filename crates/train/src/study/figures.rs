@@ -19,6 +19,9 @@ pub(super) const LISTING: &str = "cells.json";
 pub struct Figure {
     /// The name of the row.
     pub row: String,
+    /// The name of its table, in a grid that has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub table: Option<String>,
     /// The dataset, as the grid names it.
     pub dataset: String,
     /// The dataset's fingerprint.
@@ -27,7 +30,7 @@ pub struct Figure {
     pub protocol_fingerprint: String,
     /// The metric's dotted path.
     pub metric: String,
-    /// Whether the summaries' schedule read the future.
+    /// Whether the protocol or the summaries' schedule read the future.
     pub reads_future: bool,
     /// Whether the best epoch of some seed was its last.
     pub cut_short: bool,
@@ -37,6 +40,8 @@ pub struct Figure {
     pub mean: f64,
     /// Their sample standard deviation; `None` for one seed.
     pub deviation: Option<f64>,
+    /// For each seed that was run at one go, the seconds of its fit and its test, times the threads that it had.
+    pub thread_seconds: Vec<f64>,
 }
 
 /// A finished run of a study.
@@ -96,17 +101,22 @@ impl Outcomes {
         cell: &Cell,
         run: PathBuf,
         results: &Results<Value>,
-        metrics: &[String],
+        thread_seconds: Option<f64>,
     ) -> Result<()> {
         self.runs.push(Listed { row: cell.row.clone(), run });
+        let metrics = &cell.metrics;
         let usual = metrics.is_empty().then_some(headlines(results.task)[0]);
         for metric in metrics.iter().map(String::as_str).chain(usual) {
             let Some(value) = look_up(&results.test, metric)? else { continue };
-            let is_own =
-                |figure: &Figure| (&figure.row, &figure.dataset, &*figure.metric) == (&cell.row, &cell.dataset, metric);
+            let is_own = |figure: &Figure| {
+                (&figure.row, &figure.dataset, &*figure.metric) == (&cell.row, &cell.dataset, metric)
+                    && figure.table == cell.table
+            };
             let index = self.figures.iter().rposition(is_own).unwrap_or_else(|| {
                 self.figures.push(Figure {
                     row: cell.row.clone(),
+                    table: cell.table.clone(),
+                    thread_seconds: Vec::new(),
                     dataset: cell.dataset.clone(),
                     data_fingerprint: results.data_fingerprint.clone(),
                     protocol_fingerprint: results.protocol_fingerprint.clone(),
@@ -121,6 +131,7 @@ impl Outcomes {
             });
             let figure = &mut self.figures[index];
             figure.values.push(value);
+            figure.thread_seconds.extend(thread_seconds);
             figure.cut_short |= results.was_cut_short();
             (figure.mean, figure.deviation) = mean_and_deviation(&figure.values);
         }

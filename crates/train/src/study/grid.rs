@@ -13,9 +13,13 @@ const MAX_CELLS: usize = 100_000;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Grid {
+    /// For one of a grid's `tables`: its name, which several may share.
+    pub name: Option<String>,
     /// The datasets' names or paths.
+    #[serde(default)]
     pub datasets: Vec<String>,
     /// The models, each as a name, `cross(BACKBONE)` or `default`.
+    #[serde(default)]
     pub models: Vec<String>,
     /// The seeds of each row.
     #[serde(default = "first_seed")]
@@ -36,6 +40,24 @@ pub struct Grid {
     /// For each of some keys, its values.
     #[serde(default)]
     sweep: toml::Table,
+    /// For one of a grid's `tables`: the figures that others have published.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub published: Vec<Published>,
+    /// Grids of one dataset each, in place of its own datasets and models, so that each can have its own protocol.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tables: Vec<Grid>,
+}
+
+/// A figure from a paper or a leaderboard.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Published {
+    /// The model's name.
+    pub model: String,
+    /// Its figure, in percent.
+    pub figure: f64,
+    /// Where that stands.
+    pub source: String,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -55,6 +77,10 @@ fn first_seed() -> Vec<u32> {
 pub struct Cell {
     /// The name of its row.
     pub row: String,
+    /// The name of its table, in a grid that has several.
+    pub table: Option<String>,
+    /// The metrics to show; none for the task's usual one.
+    pub metrics: Vec<String>,
     /// Its dataset's name or path.
     pub dataset: String,
     /// Its settings, with its seed.
@@ -89,6 +115,44 @@ impl Grid {
         toml::from_str(&file.text).map_err(|error| invalid_argument!("{}: {error}", file.name))
     }
 
+    /// Puts these datasets and seeds, unless there are none, in place of its own, and adds settings to every cell. Of
+    /// `tables` it keeps those that have one of the datasets, or else one that is installed, and returns the others' names.
+    pub fn narrow(
+        &mut self,
+        workspace: &Workspace,
+        datasets: &[String],
+        seeds: &[u32],
+        sets: &[String],
+    ) -> Result<Vec<String>> {
+        if self.tables.is_empty() {
+            self.set.extend_from_slice(sets);
+            self.datasets = if datasets.is_empty() { std::mem::take(&mut self.datasets) } else { datasets.to_vec() };
+            self.seeds = if seeds.is_empty() { std::mem::take(&mut self.seeds) } else { seeds.to_vec() };
+            return Ok(Vec::new());
+        }
+        let has = |table: &Grid, name: &String| table.datasets.iter().any(|own| own.eq_ignore_ascii_case(name));
+        let known = BTreeSet::from_iter(self.tables.iter().flat_map(|table| table.datasets.iter().cloned()));
+        if let Some(name) = datasets.iter().find(|name| !self.tables.iter().any(|table| has(table, name))) {
+            return Err(invalid_argument!(
+                "the grid has no table of {name}, but of {}",
+                Vec::from_iter(known).join(", ")
+            ));
+        }
+        self.tables.retain(|table| datasets.is_empty() || datasets.iter().any(|name| has(table, name)));
+        for table in &mut self.tables {
+            let installed = table.datasets.iter().find(|name| workspace.library().is_installed(name)).cloned();
+            table.datasets = Vec::from_iter(installed);
+            table.narrow(workspace, &[], seeds, sets)?;
+        }
+        let absent = self.tables.extract_if(.., |table| table.datasets.is_empty()).filter_map(|table| table.name);
+        let absent = Vec::from_iter(BTreeSet::from_iter(absent));
+        ensure_argument!(
+            !self.tables.is_empty(),
+            "none of the grid's datasets is installed: `cross data fetch NAME` gets one, and `data_dir` names a folder of them"
+        );
+        Ok(absent)
+    }
+
     /// Each variant under each combination of the swept values.
     fn settings(&self) -> Result<Vec<Variant>> {
         let mut settings = if self.variants.is_empty() { vec![Variant::default()] } else { self.variants.clone() };
@@ -110,6 +174,19 @@ impl Grid {
     /// The grid's cells by dataset, row and seed. A setting is left out for the models that do not read it, and a row
     /// that is then like an earlier one is dropped. A setting that no model reads is refused.
     pub fn cells(&self, workspace: &Workspace) -> Result<Vec<Cell>> {
+        if !self.tables.is_empty() {
+            let Grid { datasets, models, protocol, config, set, metrics, variants, sweep, .. } = self;
+            let is_bare = [datasets, models, config, set, metrics].iter().all(|own| own.is_empty()) && sweep.is_empty();
+            ensure_argument!(
+                is_bare && protocol.is_none() && variants.is_empty() && self.seeds == first_seed(),
+                "a grid with `tables` has its other keys in each of them"
+            );
+            ensure_argument!(
+                self.tables.iter().all(|own| own.name.is_some()),
+                "each of a grid's `tables` needs a `name`"
+            );
+            return Ok(self.tables.iter().map(|own| own.cells(workspace)).collect::<Result<Vec<_>>>()?.concat());
+        }
         let (settings, mut rows, mut seen) = (self.settings()?, Vec::new(), BTreeSet::new());
         let all_sets =
             || settings.iter().flat_map(|variant| assigned_keys(&variant.set)).chain(assigned_keys(&self.set));
@@ -145,7 +222,13 @@ impl Grid {
             self.datasets.iter().flat_map(|dataset| rows.iter().map(move |row| (dataset, row)))
         {
             for &seed in &self.seeds {
-                let mut cell = Cell { row: row.clone(), dataset: dataset.clone(), config: config.clone() };
+                let mut cell = Cell {
+                    row: row.clone(),
+                    table: self.name.clone(),
+                    metrics: self.metrics.clone(),
+                    dataset: dataset.clone(),
+                    config: config.clone(),
+                };
                 cell.config.train.seed = seed.into();
                 cells.push(cell);
             }

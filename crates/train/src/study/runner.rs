@@ -4,6 +4,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     str::FromStr,
+    time::Instant,
 };
 
 use anyhow::{Result, anyhow};
@@ -27,7 +28,6 @@ pub struct Study<'a> {
     workspace: &'a Workspace,
     /// The cells, by dataset, row and seed.
     pub cells: Vec<Cell>,
-    metrics: Vec<String>,
     /// The folder that holds their runs.
     pub folder: PathBuf,
 }
@@ -65,7 +65,7 @@ impl<'a> Study<'a> {
             );
             files::write_text(&folder.join(MARKER), "")?;
         }
-        Ok(Study { workspace, cells, metrics: grid.metrics.clone(), folder })
+        Ok(Study { workspace, cells, folder })
     }
 
     /// Other data, settings or summaries give another folder, so a finished cell is never stale.
@@ -101,7 +101,10 @@ impl<'a> Study<'a> {
                     metrics.exists().then(|| Ok((run, files::read_json(&metrics)?))).transpose()
                 };
                 match dataset.as_ref().map_err(|error| anyhow!("{error:#}")).and_then(finish) {
-                    Ok(Some((run, results))) => outcomes.add(cell, run, &results, &self.metrics)?,
+                    Ok(Some((run, results))) => {
+                        let seconds = files::read_json(&time_of(&self.folder.join(&run))).ok();
+                        outcomes.add(cell, run, &results, seconds)?
+                    }
                     Ok(None) => outcomes.pending += 1,
                     Err(error) => {
                         outcomes.failures.push(format!("{}: {error:#}", describe(cell)));
@@ -117,7 +120,10 @@ impl<'a> Study<'a> {
     pub fn run(&self, shard: Shard, progress: &dyn Progress) -> Result<Outcomes> {
         self.visit(shard, progress, |cell, experiment, folder| {
             progress.note(&format!("Cell: {}", describe(cell)));
-            experiment.run(&Destination::Folder(folder), progress).map(drop)
+            let (started, is_resumed) = (Instant::now(), folder.exists());
+            experiment.run(&Destination::Folder(folder.clone()), progress)?;
+            let seconds = started.elapsed().as_secs_f64() * rayon::current_num_threads() as f64;
+            if is_resumed { Ok(()) } else { files::write_json(&time_of(&folder), &seconds) }
         })
     }
 
@@ -135,6 +141,11 @@ impl<'a> Study<'a> {
     pub fn list(&self, outcomes: &Outcomes) -> Result<()> {
         files::write_json(&self.folder.join(LISTING), &outcomes.runs)
     }
+}
+
+/// The file that says how long the run in a study's `cells` took.
+fn time_of(run: &Path) -> PathBuf {
+    run.with_file_name("..").join("times").join(run.file_name().unwrap_or_default()).with_added_extension("json")
 }
 
 /// Whether the folder has our mark, or a finished cell.

@@ -13,7 +13,7 @@ use crate::{app::App, summary_args};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A TOML file, or a built-in grid such as cross-main, cross-ablation, cross-noise, tgb-seq, teg-db-links or tail-gnn
+    /// A TOML file, or a built-in grid such as published, cross-main, cross-ablation, cross-noise, tgb-seq, teg-db-links or tail-gnn
     grid: String,
     /// In place of the grid's datasets; may be repeated
     #[arg(long)]
@@ -40,9 +40,10 @@ pub struct Args {
 
 pub fn run(args: Args, app: &App) -> Result<()> {
     let mut grid = Grid::open(&app.workspace, &args.grid)?;
-    grid.set.extend(app.sets.iter().cloned());
-    grid.datasets = if args.dataset.is_empty() { grid.datasets } else { args.dataset };
-    grid.seeds = if args.seed.is_empty() { grid.seeds } else { args.seed };
+    let absent = grid.narrow(&app.workspace, &args.dataset, &args.seed, &app.sets)?;
+    if !absent.is_empty() {
+        app.note(format!("Left out, as the data is not installed (see `cross data list`): {}.", absent.join("; ")));
+    }
     let name = Path::new(&args.grid).file_stem().unwrap_or_default();
     let folder = args.out.unwrap_or_else(|| app.workspace.home.join("grids").join(name));
     let snapshot = folder.join("cache.sqlite");
@@ -68,7 +69,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let has_tables = args.shard.is_none() && !prepares;
     if has_tables {
         study.list(&outcomes)?;
-        tables::save(&study, &outcomes)?;
+        tables::save(&grid, &study, &outcomes)?;
         app.note(format!("Wrote table.md, table.csv and table.tex in {}", study.folder.display()));
     }
     if let Some(shards) = args.slurm.filter(|_| failures.is_empty()) {
@@ -77,7 +78,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     if app.json {
         app.print_json(&outcomes)?;
     } else if has_tables {
-        app.print(tables::rendered(&study, &outcomes, ToString::to_string))?;
+        app.print(tables::rendered(&grid, &study, &outcomes, ToString::to_string))?;
     }
     ensure!(
         failures.is_empty(),
