@@ -29,6 +29,7 @@ mod prompted;
 mod prompts;
 mod protocols;
 mod providers;
+mod published;
 mod publishers;
 mod quick;
 mod real_servers;

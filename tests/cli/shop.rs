@@ -53,11 +53,22 @@ fn category(item: &str) -> usize {
     item[1..].parse::<usize>().unwrap() / 15
 }
 
+/// What the commands of a page print.
+fn follow(page: &str) -> String {
+    let (sandbox, guide) = (with_examples(), read(page).replace("\\\n", ""));
+    let run = |line: &str| expect(0, sandbox.command("").args(shlex::split(line).unwrap())).stdout;
+    guide.lines().filter_map(|line| line.strip_prefix("cross ")).map(run).collect()
+}
+
+#[test]
+fn every_command_of_the_page_on_forecasts_works() {
+    let printed = follow("docs/forecasts.md");
+    ["Expected sum", "what it was worth", "Backtest of"].into_iter().for_each(|phrase| assert_says(&printed, phrase));
+}
+
 #[test]
 fn every_command_of_the_guide_works() {
-    let (sandbox, guide) = (with_examples(), read("docs/shop.md").replace("\\\n", ""));
-    let run = |line: &str| expect(0, sandbox.command("").args(shlex::split(line).unwrap())).stdout;
-    let printed: String = guide.lines().filter_map(|line| line.strip_prefix("cross ")).map(run).collect();
+    let printed = follow("docs/shop.md");
     let phrases =
         ["of the type purchase", "an unknown source guest", "To n1 red enamel teapot", "columns    passed", "words  "];
     phrases.into_iter().for_each(|phrase| assert_says(&printed, phrase));

@@ -122,7 +122,11 @@ fn page<T>(results: &Results<T>, table: Table) -> String {
     ];
     format!(
         "\nTest {} of {dataset} ({data_fingerprint}), {}\n\n{table}\n{}\nRun: {}",
-        if protocol.split == SplitBy::Time { "period" } else { "split" },
+        match protocol.split {
+            SplitBy::Time => "period",
+            SplitBy::Position => "events",
+            SplitBy::Random | SplitBy::Tail => "split",
+        },
         about.into_iter().flatten().collect::<Vec<_>>().join(", "),
         String::from_iter(notes.into_iter().flatten()),
         results.run.display()

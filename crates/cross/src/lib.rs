@@ -35,7 +35,7 @@ use include_dir::include_dir;
 pub static RESOURCES: Resources = Resources {
     configs: include_dir!("$CARGO_MANIFEST_DIR/configs"),
     prompts: include_dir!("$CARGO_MANIFEST_DIR/prompts"),
-    migrations: sqlx::migrate!("./migrations"),
+    migrations: include_dir!("$CARGO_MANIFEST_DIR/migrations"),
 };
 
 /// The workspace in the folder `home`, which is created when something is first stored there.

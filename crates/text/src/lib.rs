@@ -17,7 +17,7 @@
 //! let graph = builder.build();
 //!
 //! # let folder = tempfile::tempdir()?;
-//! # let migrations = sqlx::migrate!("../../migrations");
+//! # let migrations = include_dir::include_dir!("$CARGO_MANIFEST_DIR/../../migrations");
 //! # let defaults: toml::Table = include_str!("../../../configs/default.toml").parse()?;
 //! let cache = Cache::open(&folder.path().join("cache.sqlite"), &migrations)?;
 //! let summarizer = Summarizer {
@@ -58,6 +58,5 @@ pub use hub::Hub;
 pub use llm::{
     LoadedModel, LocalModel, LocalSettings, RemoteSettings, Reply, RequestFields, ServerPreset, is_same_server,
 };
-pub use sqlx::migrate::Migrator;
 pub use summaries::*;
 pub use usage::Usage;

@@ -132,3 +132,41 @@ fn a_damaged_pickle_or_array_is_an_error_and_no_panic() {
         }
     }
 }
+
+#[test]
+fn a_knowledge_graph_has_its_names_its_relations_and_its_periods() {
+    let folder = Folder::new();
+    let files = [
+        ("entity2id.txt", "<New_York>\t0\nChad\t1\nNobody\t2\n"),
+        ("relation2id.txt", "Visit\t0\nAccuse\t1\n"),
+        ("train.txt", "0\t1\t1\t0\t-1\n"),
+        ("valid.txt", "1\t0\t0\t24\t-1\r\n"),
+        ("test.txt", "0\t0\t1\t48\t-1\n\n"),
+    ];
+    files.iter().for_each(|(name, text)| _ = folder.write(&format!("facts/{name}"), text));
+    for dataset in read_and_stored(&folder, "facts") {
+        let graph = &dataset.graph;
+        assert_eq!(events(&dataset), ["0>1@0:", "1>0@24:", "0>1@48:"]);
+        assert_eq!([0, 1].map(|event| graph.schema().type_name(graph.event_type(event))), ["Accuse", "Visit"]);
+        assert_eq!((crate::node_text(&dataset, "0"), graph.nodes().len()), ("New York", 3));
+        assert_eq!(dataset.split, Some(Split { training_end: 0.into(), validation_end: 24.into() }));
+    }
+    folder.write("facts/test.txt", "0\t0\t1\t48\n0\tVisit\t1\t48\n");
+    assert_fails(folder.open("facts"), &["test.txt", "line 2", "four whole numbers"]);
+}
+
+#[test]
+fn amazons_reviews_of_one_day_keep_their_order() {
+    let folder = Folder::new();
+    let write = |name: &str, text: &str| {
+        let mut packed = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+        std::io::Write::write_all(&mut packed, text.as_bytes()).unwrap();
+        folder.write(&format!("Toys/{name}"), packed.finish().unwrap());
+    };
+    let review = |item| format!("{{\"reviewerID\": \"A\", \"asin\": \"{item}\", \"unixReviewTime\": 86400}}\n");
+    write("reviews_Toys_5.json.gz", &["9", "1"].map(review).concat());
+    write("meta_Toys.json.gz", "{'asin': '1', 'title': \"Ann's \\\"kite\\\"\"}\n{'asin': '5', 'title': 'Unsold'}\n");
+    let dataset = folder.open("Toys").unwrap();
+    assert_eq!(events(&dataset), ["user:A>item:9@1970-01-02T00:00:00Z:", "user:A>item:1@1970-01-02T00:00:01Z:"]);
+    assert_eq!((crate::node_text(&dataset, "item:1"), dataset.graph.nodes().len()), ("Ann's \"kite\"", 3));
+}

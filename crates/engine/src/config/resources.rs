@@ -7,7 +7,6 @@ use std::{
 
 use anyhow::{Context, Result};
 use cross_common::not_found;
-use cross_text::Migrator;
 use include_dir::Dir;
 
 /// The folders that the root package embeds.
@@ -16,8 +15,8 @@ pub struct Resources {
     pub configs: Dir<'static>,
     /// The folder `prompts/`.
     pub prompts: Dir<'static>,
-    /// The cache's schema.
-    pub migrations: Migrator,
+    /// The folder `migrations/`, which is the cache's schema.
+    pub migrations: Dir<'static>,
 }
 
 /// The file of a config or a prompt.

@@ -5,7 +5,7 @@ use cross_common::ensure_argument;
 use serde::{Deserialize, Serialize};
 
 /// Without `train.epochs`, the last stage sees about this many events, and an earlier, cheaper one twice as many.
-const EVENTS_PER_STAGE: usize = 60_000;
+const EVENTS_PER_STAGE: usize = 200_000;
 /// Without `train.passes`, an epoch has at least this many steps. With fewer, patience ends before anything is learned.
 const STEPS_PER_EPOCH: usize = 10;
 
@@ -21,6 +21,9 @@ pub struct TrainSettings {
     pub epoch_range: [usize; 2],
     /// The epochs without a better validation after which a stage stops.
     pub patience: usize,
+    /// How much better a validation must be for patience to start again.
+    #[serde(default)]
+    pub min_gain: f64,
     /// The most events of one epoch.
     pub events_per_epoch: usize,
     /// How far a sample of the events leans to the late ones: see [`cross_eval::late_sample`].
@@ -79,6 +82,7 @@ impl TrainSettings {
             ensure_argument!(count > 0, "train.{key} must be at least 1");
         }
         for (key, share) in [
+            ("min_gain", self.min_gain),
             ("dropout", self.dropout),
             ("weight_decay", self.weight_decay),
             ("averaging", self.averaging),

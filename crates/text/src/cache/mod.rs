@@ -15,9 +15,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use include_dir::Dir;
 use sqlx::{
-    SqlitePool,
-    migrate::{MigrateError, Migrator},
+    SqlSafeStr, SqlitePool,
+    migrate::{MigrateError, Migration, MigrationType, Migrator},
     sqlite::{SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous},
 };
 use tokio::runtime::Runtime;
@@ -71,10 +72,23 @@ struct CacheFile {
     claim: Result<HostClaim, Obstacle>,
 }
 
+/// The migrations of a folder whose files are called `VERSION_WHAT.sql`.
+fn migrator(folder: &Dir<'static>) -> Result<Migrator> {
+    let migration = |file: &'static include_dir::File<'static>| {
+        let (version, what) = file.path().file_stem()?.to_str()?.split_once('_')?;
+        let (what, sql) = (what.replace('_', " ").into(), file.contents_utf8()?.into_sql_str());
+        Some(Migration::new(version.parse().ok()?, what, MigrationType::Simple, sql, false))
+    };
+    Ok(Migrator::with_migrations(
+        folder.files().map(migration).collect::<Option<_>>().context("a migration is misnamed")?,
+    ))
+}
+
 impl Cache {
     /// Opens the cache at `path`, creating it if need be, and brings its schema up to date. One that cannot be written
     /// to is opened [for reading](Cache::ensure_writable).
-    pub fn open(path: &Path, migrations: &Migrator) -> Result<Cache> {
+    pub fn open(path: &Path, migrations: &Dir<'static>) -> Result<Cache> {
+        let migrations = &migrator(migrations)?;
         let opened = Cache::open_to_write(path, migrations).or_else(|error| match Obstacle::of(&error) {
             Some(obstacle) => Cache::open_to_read(path, migrations, obstacle),
             None => Err(error),

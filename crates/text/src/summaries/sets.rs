@@ -19,8 +19,7 @@ pub struct SummarySet {
 }
 
 /// How a [`SummarySet`] came about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, sqlx::Type)]
-#[repr(i32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SetStatus {
     /// Summarising has not come to its end. The set only keeps its schedule for the next try.
     Begun = 0,
@@ -43,7 +42,7 @@ impl Cache {
             }
         });
         let query = query.bind(dataset).bind(reference).bind(serde_json::to_string(&landmark_of(graph))?);
-        self.block_on(query.bind(serde_json::to_string(&set.recipe)?).bind(set.status).execute(self.pool()))
+        self.block_on(query.bind(serde_json::to_string(&set.recipe)?).bind(set.status as i32).execute(self.pool()))
             .context("cannot write to the cache")?;
         Ok(())
     }
@@ -51,7 +50,7 @@ impl Cache {
     /// The dataset's sets, latest first. They outlive appends, but not the replacement of the data by other data.
     pub fn sets(&self, dataset: &str, graph: &Graph) -> Result<Vec<SummarySet>> {
         let query = "SELECT landmark, recipe, finished FROM summary_sets WHERE dataset = ? ORDER BY id DESC";
-        let rows: Vec<(String, String, SetStatus)> =
+        let rows: Vec<(String, String, i32)> =
             self.block_on(sqlx::query_as(query).bind(dataset).fetch_all(self.pool()))?;
         let mut sets = Vec::new();
         for (landmark, recipe, status) in rows {
@@ -59,6 +58,8 @@ impl Cache {
                 .is_some_and(|landmark| holds_landmark(graph, &landmark))
             {
                 let recipe = serde_json::from_str(&recipe).with_context(|| format!("the summaries of {dataset}"))?;
+                let all = [SetStatus::Begun, SetStatus::Finished, SetStatus::Trained];
+                let status = all.into_iter().find(|&own| own as i32 == status).context("the cache is damaged")?;
                 sets.push(SummarySet { recipe, status });
             }
         }
@@ -69,7 +70,7 @@ impl Cache {
     pub fn last_summarised(&self, status: SetStatus) -> Result<Option<(String, String)>> {
         let query =
             sqlx::query_as("SELECT dataset, reference FROM summary_sets WHERE finished = ? ORDER BY id DESC LIMIT 1");
-        Ok(self.block_on(query.bind(status).fetch_optional(self.pool()))?)
+        Ok(self.block_on(query.bind(status as i32).fetch_optional(self.pool()))?)
     }
 }
 

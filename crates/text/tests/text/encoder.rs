@@ -44,7 +44,11 @@ impl Bench {
         fs::write(model.join("config_sentence_transformers.json"), "{}").unwrap();
         fs::create_dir(repository.join("refs")).unwrap();
         fs::write(repository.join("refs/main"), "abc").unwrap();
-        let cache = Cache::open(&home.path().join("cache.sqlite"), &sqlx::migrate!("../../migrations")).unwrap();
+        let cache = Cache::open(
+            &home.path().join("cache.sqlite"),
+            &include_dir::include_dir!("$CARGO_MANIFEST_DIR/../../migrations"),
+        )
+        .unwrap();
         Bench { cache, model, home }
     }
 

@@ -3,14 +3,12 @@
 use candle_core::Device;
 use cross_common::Silent;
 use cross_graph::{Graph, GraphBuilder, Time};
-use cross_text::{
-    Budget, Cache, Control, Hub, Migrator, Recipe, SetStatus, Spacing, Style, Summarizer, SummarySet, Writer,
-};
+use cross_text::{Budget, Cache, Control, Hub, Recipe, SetStatus, Spacing, Style, Summarizer, SummarySet, Writer};
 use tempfile::TempDir;
 
 use crate::schedule::random_graph;
 
-static MIGRATIONS: Migrator = sqlx::migrate!("../../migrations");
+static MIGRATIONS: include_dir::Dir = include_dir::include_dir!("$CARGO_MANIFEST_DIR/../../migrations");
 
 pub fn extractive() -> Recipe {
     let defaults: toml::Table = include_str!("../../../../configs/default.toml").parse().unwrap();
@@ -112,6 +110,6 @@ fn newer_formats_are_refused() {
 
     let (cache, folder) = new_cache();
     drop(cache);
-    let error = Cache::open(&folder.path().join("cache.sqlite"), &Migrator::DEFAULT).err().unwrap();
+    let error = Cache::open(&folder.path().join("cache.sqlite"), &include_dir::Dir::new("", &[])).err().unwrap();
     assert!(format!("{error:#}").contains("a newer release"), "{error:#}");
 }

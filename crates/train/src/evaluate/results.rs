@@ -11,6 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::types::TypeResults;
 use crate::{fit::Epoch, forecast::ForecastMetrics};
 
+/// A smaller gain in the validated metric is noise. It is the default of `train.min_gain`.
+const CLEAR_GAIN: f64 = 0.002;
+
 /// A run's test figures, as `metrics.json` holds them and `--json` prints them. `T` is the task's metrics.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Results<T = Breakdown> {
@@ -79,10 +82,11 @@ impl TaskResults {
 }
 
 impl<T> Results<T> {
-    /// Whether the best epoch of the last stage was its last, so that more epochs might have given better figures.
+    /// Whether the last epoch was still a clear gain, so that more epochs might have given better figures.
     pub fn was_cut_short(&self) -> bool {
         self.epochs.split_last().is_some_and(|(last, earlier)| {
-            earlier.iter().filter(|epoch| epoch.stage == last.stage).all(|epoch| epoch.validation < last.validation)
+            let mut earlier = earlier.iter().filter(|epoch| epoch.stage == last.stage);
+            earlier.all(|epoch| epoch.validation + CLEAR_GAIN < last.validation)
         })
     }
 

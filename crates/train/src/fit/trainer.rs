@@ -36,6 +36,8 @@ struct TrainerState {
     epoch: usize,
     epochs_without_gain: usize,
     best: Option<f64>,
+    /// The validation at which patience last started.
+    to_beat: Option<f64>,
     curve: Vec<Epoch>,
 }
 
@@ -119,7 +121,7 @@ impl Trainer<'_> {
             if state.epoch == stages[state.stage].max_epochs || state.epochs_without_gain == settings.patience {
                 self.weights.restore(&best)?;
                 adam = new_adam()?;
-                state = TrainerState { stage: state.stage + 1, epoch: 0, epochs_without_gain: 0, best: None, ..state };
+                state = TrainerState { stage: state.stage + 1, curve: state.curve, ..TrainerState::default() };
                 continue;
             }
             state.epoch += 1;
@@ -133,7 +135,10 @@ impl Trainer<'_> {
             let (metric, validation) = if validates { self.trainable.validate(state.stage)? } else { ("", 0.0) };
             state.epochs_without_gain += 1;
             if !validates || state.best.is_none_or(|best| validation > best) {
-                (best, state.best, state.epochs_without_gain) = (self.weights.snapshot()?, Some(validation), 0);
+                (best, state.best) = (self.weights.snapshot()?, Some(validation));
+            }
+            if !validates || state.to_beat.is_none_or(|earlier| validation > earlier + settings.min_gain) {
+                (state.to_beat, state.epochs_without_gain) = (Some(validation), 0);
             }
             adam.swap_average()?;
 
