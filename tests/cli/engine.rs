@@ -162,7 +162,9 @@ fn a_node_without_a_text_scores_as_if_its_id_were_its_text() -> Result<()> {
     for model in [ModelChoice::default(), ModelChoice::Backbone("craft".into())] {
         let engine = |import, reads_ids: bool| {
             library.import("mail", import, true)?;
-            let sets = vec!["train.epochs=1".into(), "model.text=raw".into(), format!("model.ids_as_text={reads_ids}")];
+            // Near negatives are found by the words of texts alone, and so would differ.
+            let sets = format!("train.epochs=1 model.text=raw train.near_negatives=false model.ids_as_text={reads_ids}");
+            let sets = sets.split(' ').map(String::from).collect();
             let run = trained(&workspace, &Choice { model: model.clone(), sets, ..Choice::default() })?;
             Engine::open(&workspace, &run.folder, None, &Silent)
         };

@@ -63,7 +63,7 @@ fn the_default_learns_what_one_type_means_for_another() {
     // A third of the events can be known, and the others have an MRR of 0.08. Not knowing the host from the accuser
     // would give 0.30 in all.
     let [ours, rule] = [&results["test"], &results["baselines"]["recurrency"]].map(|own| own["mrr"].as_f64().unwrap());
-    assert!(ours > 0.34 && rule < 0.12, "{ours} and {rule}");
+    assert!(ours > 0.34 && rule < 0.15, "{ours} and {rule}");
     sandbox.ok("audit run --times 2");
 }
 

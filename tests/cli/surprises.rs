@@ -73,7 +73,8 @@ fn a_released_run_is_searched_and_calibrated_on_the_spot() {
         let found = probabilities(&sandbox.json(&format!("surprises .cross/runs/{run} --offline")));
         assert!(!found.is_empty() && found.is_sorted() && found.iter().all(|&one| 0.0 < one && one < 1.0), "{run}");
     }
-    for run in ["graphsage", "default-edge", "llm-zero-shot"] {
+    assert_says(&sandbox.fails(2, "surprises .cross/runs/graphsage --offline"), "is a static model");
+    for run in ["default-edge", "llm-zero-shot"] {
         assert_says(&sandbox.fails(2, &format!("surprises .cross/runs/{run} --offline")), "probabilities need");
     }
     for run in ["default", "graphsage", "default-edge"] {

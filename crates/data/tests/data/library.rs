@@ -15,7 +15,7 @@ fn a_name_is_looked_up_in_the_data_folder_then_the_workspace_then_the_catalogue(
 
     let listed: Vec<_> = library.list().unwrap().into_iter().map(|entry| (entry.name, entry.origin)).collect();
     assert_eq!(listed[..2], [("deMO".to_owned(), Origin::DataDir), ("toy-seq".to_owned(), Origin::Generated)]);
-    assert_eq!(listed.len(), 50);
+    assert_eq!(listed.len(), 56);
 }
 
 #[test]
