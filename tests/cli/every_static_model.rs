@@ -160,7 +160,7 @@ fn learns_every_weight() {
 }
 
 #[test]
-fn methods_without_labels_bring_a_community_together_and_role2vec_equal_roles() {
+fn methods_without_labels_bring_a_community_together() {
     for_every_network(&[], |workspace, dataset, config| {
         let model = Untrained::new(workspace, dataset.graph.clone(), config)?;
         if !model.weights.named().iter().any(|(name, _)| name.starts_with(&format!("{}.untrained", config.model.name)))
@@ -171,7 +171,7 @@ fn methods_without_labels_bring_a_community_together_and_role2vec_equal_roles() 
         let (name, rows) = (&config.model.name, model.step(Pass::inference(&Device::Cpu))?.remove(0));
         let row = |node: NodeId| &rows[node as usize * 24..][..24];
         let pairs = || (0..NODES - 1).flat_map(|a| (0..a).map(move |b| (a, b)));
-        if ["role2vec", "sdne", "additive"].contains(&&**name) {
+        if ["sdne", "additive"].contains(&&**name) {
             let mut twins = pairs().filter(|&(a, b)| model.links.partners(a).eq(model.links.partners(b))).peekable();
             assert!(twins.peek().is_some() && twins.all(|(a, b)| row(a) == row(b)), "{name}");
         }

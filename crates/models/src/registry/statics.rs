@@ -143,7 +143,7 @@ pub static ENTRIES: &[Entry] = &[
     },
     Entry {
         name: "role2vec",
-        about: "skip-gram over types of degree and triangle count (Ahmed et al., 2018)",
+        about: "skip-gram from a node to the structural roles around it (Ahmed et al., 2018)",
         keys: &["width", "walks"],
         make: Make::Static(Family::Tail, |blueprint| Embedding::boxed(blueprint, embeddings::role2vec)),
     },

@@ -23,5 +23,6 @@ pub(super) fn walks(Study { view, config, random, .. }: &mut Study) -> Vec<Vec<N
 
 /// Learns a vector for each node by skip-gram over the walks.
 pub fn deepwalk(study: &mut Study) -> Result<Table> {
-    Ok(skip_gram(&walks(study), study.view.nodes.len(), study.config.width, WINDOW, &mut study.random))
+    let identities = [Vec::from_iter(0..study.view.nodes.len() as u32)];
+    Ok(skip_gram(&walks(study), &identities, study.config.width, WINDOW, &mut study.random))
 }
