@@ -18,6 +18,7 @@ from suite import (
     report,
     scale,
     server,
+    spark,
     statics,
     summarize,
     tables,
@@ -49,9 +50,10 @@ BENCHMARKS: dict[str, Callable[[Bench], list[Result]]] = {
     "growth": growth.run,
     "trees": trees.run,
     "scale": scale.run,
+    "spark": spark.run,
 }
 #: Run only when named.
-SLOW = ["trees", "scale", "forecast-million"]
+SLOW = ["trees", "scale", "forecast-million", "spark"]
 
 ENVIRONMENT = """\
 environment:

@@ -163,7 +163,8 @@ fn a_node_without_a_text_scores_as_if_its_id_were_its_text() -> Result<()> {
         let engine = |import, reads_ids: bool| {
             library.import("mail", import, true)?;
             // Near negatives are found by the words of texts alone, and so would differ.
-            let sets = format!("train.epochs=1 model.text=raw train.near_negatives=false model.ids_as_text={reads_ids}");
+            let sets =
+                format!("train.epochs=1 model.text=raw train.near_negatives=false model.ids_as_text={reads_ids}");
             let sets = sets.split(' ').map(String::from).collect();
             let run = trained(&workspace, &Choice { model: model.clone(), sets, ..Choice::default() })?;
             Engine::open(&workspace, &run.folder, None, &Silent)

@@ -75,7 +75,7 @@ fn labels_and_figures_are_those_of_a_plain_count() {
         let node = |sale: &Sale| if of_items { sale.item.clone() } else { sale.customer.clone() };
         let (found, mut aucs) = (backtested(&sandbox), Vec::new());
         for cut in [170, 180, 190] {
-            let found = Vec::from_iter(rows(&found).iter().filter(|row| row["time"] == cut.to_string()));
+            let found = Vec::from_iter(rows(&found).iter().filter(|row| row["time"] == json!(cut.to_string())));
             let known = BTreeSet::from_iter(sales.iter().filter(|sale| sale.time < cut).map(node));
             assert_eq!(BTreeSet::from_iter(found.iter().map(|row| row["id"].as_str().unwrap().to_owned())), known);
             for row in &found {

@@ -3,10 +3,12 @@
 mod appends;
 mod audit;
 mod backtest;
+mod briefs;
 mod chains;
 mod cluster;
 mod conformance;
 mod data;
+mod databases;
 mod defining;
 mod descriptions;
 mod desks;
@@ -56,4 +58,5 @@ mod tasks;
 mod toy;
 mod train;
 mod tutorial;
+mod update;
 mod wrong_rows;

@@ -18,6 +18,13 @@ COMMAND = Path(sys.executable).parent / "cross"
 MARKUP = "<img src=x onerror=alert(1)>"
 
 
+def request(url, route, options, token=""):
+    headers = {"Content-Type": "application/json", "Authorization": f"Bearer {token}"}
+    made = urllib.request.Request(f"{url}/{route}", json.dumps(options).encode() if options else None, headers)
+    with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(made) as response:
+        return json.load(response)
+
+
 @pytest.fixture(scope="session", autouse=True)
 def folder(tmp_path_factory):
     """The working directory, with the examples and a workspace of its own."""
@@ -87,10 +94,4 @@ def url(link):
 def http(url, link):
     """Asks the server, and returns its JSON."""
 
-    def ask(route, **options):
-        headers = {"Content-Type": "application/json", "Authorization": f"Bearer {link.split('#token=')[1]}"}
-        request = urllib.request.Request(f"{url}/{route}", json.dumps(options).encode() if options else None, headers)
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request) as response:
-            return json.load(response)
-
-    return ask
+    return lambda route, **options: request(url, route, options, link.split("#token=")[1])

@@ -4,8 +4,10 @@ import copy
 import datetime
 import json
 import multiprocessing
+import pickle
 import re
 import signal
+import sqlite3
 import subprocess
 import sys
 import threading
@@ -19,7 +21,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from conftest import COMMAND, MARKUP, ROOT
+from conftest import COMMAND, MARKUP, ROOT, request
 from openapi_spec_validator import validate
 
 ANN, BOB = "gas1@example.org", "gas2@example.org"
@@ -36,6 +38,7 @@ def assert_same(*answers):
 
 
 def test_python_the_command_and_http_give_the_same_answers(model, cross, http):
+    Path("excluded.txt").write_text(ANN)
     assert_same(
         model.predict(ANN, top=5),
         cross("predict", "run", "--source", ANN, "--top", "5"),
@@ -61,8 +64,61 @@ def test_python_the_command_and_http_give_the_same_answers(model, cross, http):
     assert_same(model.surprises(top=3), cross("surprises", "run", "--top", "3"), http("v1/surprises", top=3))
     explained = cross("explain", "run", "--source", ANN, "--destination", BOB)
     assert model.explain(ANN, BOB) == explained == http("v1/explain", source=ANN, destination=BOB)
+    assert_same(
+        model.predict(destination=BOB, exclude=ANN),
+        cross("predict", "run", "--destination", BOB, "--exclude", "excluded.txt"),
+        http("v1/predict", destination=BOB, exclude=[ANN]),
+    )
+    brief = cross("brief", "run", ANN, "--since", "2024-03-01")
+    assert model.brief(ANN, since="2024-03-01") == brief == http("v1/brief", id=ANN, since="2024-03-01")
+    assert model.node(ANN) == cross("node", "run", ANN) == http("v1/node", id=ANN)
     cross("embed", "run", "--out", "vectors.npy")
     assert np.array_equal(model.vectors().to_numpy(), np.load("vectors.npy"))
+
+
+def test_python_the_command_and_http_give_the_same_forecasts_and_typed_lists(mail, cross, serving):
+    typed = mail.assign(kind=np.where(mail.index % 3, "new", "reply"))
+    lists = cross_ttag.train(typed, name="replies", type="kind", config="quick", progress=False)
+    forecasts = cross_ttag.train("replies", task="forecast", horizon="7d", progress=False)
+    questions = [
+        (lists, {"source": ANN, "type": "reply"}, ["--source", ANN, "--type", "reply"]),
+        (lists, {"source": ANN, "destination": BOB}, ["--source", ANN, "--destination", BOB]),
+        (forecasts, {"source": ANN}, ["--source", ANN]),
+        (forecasts, {"all": True, "at_risk": True, "top": 5}, ["--all", "--at-risk", "--top", "5"]),
+    ]
+    for model, options, words in questions:
+        with serving(model.run, "--no-token") as lines:
+            served = request(next(lines), "v1/predict", options)
+        assert_same(model.predict(**options), cross("predict", model.run, *words), served)
+
+
+def test_a_pickle_names_the_run_and_opens_once_and_read_only(model):
+    pickled = pickle.dumps(model)
+    shared = pickle.loads(pickled)
+    assert len(pickled) < 1000
+    assert shared is pickle.loads(pickled)
+    assert_same(shared.predict(ANN), model.predict(ANN))
+    event = [{"from": ANN, "to": BOB, "date": "2024-04-01"}]
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="read-only"):
+        shared.observe(event)
+    changed = cross_ttag.open(model.run, progress=False)
+    changed.observe(event)
+    with pytest.raises(cross_ttag.InvalidArgumentError, match="store=True"):
+        pickle.dumps(changed)
+
+
+def test_an_update_syncs_with_the_database_and_answers_from_its_new_rows(mail):
+    rows = mail.sort_values("date").rename(columns={"from": "sender"})
+    with sqlite3.connect("mail.db") as database:
+        rows.head(len(rows) - 100).to_sql("mail", database, index=False)
+    cross_ttag.import_data("sqlite:mail.db", "synced", query="SELECT * FROM mail", progress=False)
+    model = cross_ttag.train("synced", model="counts", progress=False)
+    before = model.info["events"]
+    assert cross_ttag.sync("synced", progress=False)["events"] == before
+    with sqlite3.connect("mail.db") as database:
+        rows.tail(100).to_sql("mail", database, index=False, if_exists="append")
+    assert not model.update()["dropped"]
+    assert before < model.info["events"] == cross_ttag.import_data(mail, "whole", progress=False)["events"]
 
 
 def test_a_backtest_and_a_refit_are_the_commands(cross):
@@ -453,7 +509,8 @@ def test_a_benchmark_gives_a_model_the_figures_of_its_run(protocol):
     scores = model.predict_pairs(pairs | {"time": start + pd.to_timedelta(queries["time"], "s")}).to_numpy("score")
 
     figures = benchmark.evaluate(scores)
-    assert {key: figures[key] for key in model.results["test"]} == model.results["test"]
+    sampled = {key: figure for key, figure in model.results["test"].items() if key != "all_destinations"}
+    assert {key: figures[key] for key in sampled} == sampled
     # These differ from one another by less than a 32-bit float can hold.
     assert benchmark.evaluate(1e9 + scores.astype(np.float64))["mrr"] == pytest.approx(figures["mrr"], abs=1e-3)
     assert figures["protocol_fingerprint"] == model.results["protocol_fingerprint"]
@@ -475,9 +532,17 @@ def test_a_benchmarks_history_keeps_the_future_out():
 def test_the_openapi_description_is_valid_and_names_what_is_answered(http):
     description = http("openapi.json")
     validate(description)
-    examples = {"source": ANN, "destination": BOB, "id": ANN, "words": "gas", "top": 1}
+    examples = {
+        "since": "2024-03-01",
+        "source": ANN,
+        "destination": BOB,
+        "id": ANN,
+        "words": "gas",
+        "text": "gas",
+        "top": 1,
+    }
     for path, methods in description["paths"].items():
-        if path in ["/metrics", "/v1/events", "/v1/reload"]:
+        if path in ["/metrics", "/v1/quality", "/v1/events", "/v1/reload"]:
             continue
         (operation,) = methods.values()
         body = operation.get("requestBody", {"content": {"application/json": {"schema": {"properties": {}}}}})
@@ -486,6 +551,7 @@ def test_the_openapi_description_is_valid_and_names_what_is_answered(http):
         keys = keys.keys() - ({"destination"} if path == "/v1/predict" else set())
         answer = http(path[1:], **{key: examples[key] for key in keys if key in examples})
         schema = operation["responses"]["200"]["content"]["application/json"]["schema"]
+        schema = schema.get("anyOf", [schema])[0]
         assert set(answer[0] if "items" in schema else answer) <= set(schema.get("items", schema)["properties"]), path
 
 

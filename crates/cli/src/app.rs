@@ -77,6 +77,11 @@ impl App {
         Ok(App { json: true, output: Some(Mutex::default()), ..App::reporting_to(resources, progress, args, false)? })
     }
 
+    /// Whether it runs inside another program, which has no exit code.
+    pub fn is_embedded(&self) -> bool {
+        self.output.is_some()
+    }
+
     /// What an embedded command has printed.
     pub fn into_output(self) -> String {
         self.output.and_then(|output| output.into_inner().ok()).unwrap_or_default()

@@ -13,6 +13,7 @@ evaluate mail-run --all-destinations --max-queries 2000
 backtest mail-run --every 7d
 backtest films-run --every 4w --new-only --compare als.csv
 refit mail-run --out mail-live
+update mail-live
 predict mail-run --source ann@example.org --top 5
 predict mail-run --all --new-only --out next.csv
 predict mail-run --source ann@example.org --text invoice --with bo@example.org
@@ -20,6 +21,9 @@ explain mail-run --source ann@example.org --destination bo@example.org --out why
 search mail-run gas pipeline --top 5
 similar mail-run ann@example.org
 surprises mail-run --since 2024-03-01
+brief mail-run ann@example.org --since 2024-03-01
+node mail-run ann@example.org
+mcp mail-run
 embed mail-run --out people
 serve mail-run
 serve mail-run --port 0
@@ -35,6 +39,8 @@ data stats demo
 data fetch uci
 data import emails.csv --name mail
 data import ratings.csv --nodes movies.csv --name films
+data import postgres://ann@localhost/shop --query 'SELECT * FROM orders' --cursor id --name shop
+data sync shop
 data append mail this-week.csv
 data export mail --out mail.csv
 data undo mail

@@ -63,6 +63,7 @@ pub fn main(resources: &'static Resources, words: impl IntoIterator<Item = OsStr
 
 fn exit_code(error: &anyhow::Error) -> u8 {
     match Error::of(error) {
+        _ if error.is::<commands::update::Dropped>() => 3,
         Some(Error::InvalidArgument(_) | Error::NotFound(_)) => 2,
         Some(Error::InvalidData(_)) | None => 1,
     }

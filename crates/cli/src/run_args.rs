@@ -31,10 +31,25 @@ impl RunArgs {
     }
 
     pub fn open_with_sets(&self, app: &App) -> Result<(Run, Dataset)> {
+        let run = self.permitted(app)?;
+        let dataset = run.dataset(&app.workspace, self.dataset(), &app.progress)?;
+        Ok((run, dataset))
+    }
+
+    /// As [`RunArgs::open`], for a command that opens the dataset itself.
+    pub fn open_alone(&self, app: &App) -> Result<Run> {
+        refuse_sets(app)?;
+        self.permitted(app).inspect(|run| warn_of_leak(run, app))
+    }
+
+    pub fn dataset(&self) -> Option<&str> {
+        self.dataset.as_deref()
+    }
+
+    fn permitted(&self, app: &App) -> Result<Run> {
         let mut run = Run::open(&app.workspace, &self.run)?;
         run.permit = ServerPermit::for_run(&run, &self.base_url)?;
-        let dataset = run.dataset(&app.workspace, self.dataset.as_deref(), &app.progress)?;
-        Ok((run, dataset))
+        Ok(run)
     }
 }
 
@@ -66,7 +81,7 @@ pub fn refuse_sets(app: &App) -> Result<()> {
     Ok(())
 }
 
-fn warn_of_leak(run: &Run, app: &App) {
+pub fn warn_of_leak(run: &Run, app: &App) {
     if run.manifest.reads_future() {
         app.note("The run's summaries are on a schedule that reads the future, so its scores are not leak-free.");
     }

@@ -30,6 +30,11 @@ pub struct SummaryArgs {
     retry_refused: bool,
 }
 
+/// A config key with an option's value, if that was given, as `KEY=VALUE`.
+pub fn flag((key, value): (&str, &Option<String>)) -> Option<String> {
+    Some(format!("{key}={}", toml::Value::from(value.as_deref()?)))
+}
+
 impl SummaryArgs {
     /// The options given, as `KEY=VALUE` for `App::config`.
     pub fn flags(&self) -> Vec<String> {
@@ -42,8 +47,6 @@ impl SummaryArgs {
             ("summaries.schedule", &self.schedule),
             ("summaries.budget", &self.budget),
         ];
-        let flag =
-            |(key, value): (&str, &Option<String>)| Some(format!("{key}={}", toml::Value::from(value.as_deref()?)));
         let retry = self.retry_refused.then(|| "summaries.retry_refused=true".to_owned());
         keys.into_iter().filter_map(flag).chain(retry).collect()
     }

@@ -11,6 +11,7 @@ use cross_graph::Clock;
 use serde::Serialize;
 
 use crate::{
+    database::Upstream,
     dataset::Dataset,
     departed,
     ids::{End, find_node},
@@ -20,7 +21,7 @@ use crate::{
     library::{Library, name_of},
     mapping::Mapping,
     merge::{self, Added},
-    store::{self, Log, Start, Stored, Totals},
+    store::{self, Log, Start, Stored, Totals, Turn},
     strays,
     time::parse_time,
 };
@@ -131,26 +132,39 @@ impl Library {
     pub fn append(&self, name: &str, import: &Import) -> Result<Appended> {
         let (path, name) = self.changeable(name)?;
         let turn = self.lock(&name)?;
-        let mut log = Stored::open_log(&path)?;
-        if !turn.vouches_for(&path) {
+        self.append_in_turn(&path, name, &turn, import, |_| {})
+    }
+
+    /// [`Library::append`], by a caller that has the turn, and that may `sift` the rows once they are read.
+    pub(crate) fn append_in_turn(
+        &self,
+        path: &Path,
+        name: String,
+        turn: &Turn,
+        import: &Import,
+        sift: impl FnOnce(&mut Dataset),
+    ) -> Result<Appended> {
+        let mut log = Stored::open_log(path)?;
+        if !turn.vouches_for(path) {
             log.verify()?;
         }
         log.name.clone_from(&name);
         let mut new = import.read_onto(Some(&log))?;
         let events_forgotten = self.forgotten(&name)?.leave_out(&mut new);
+        sift(&mut new);
         let addition = merge::addition(&log, &new, import.keep_repeats)?;
         let (added, revision) = (Added { events_forgotten, ..addition.added }, log.revision());
         let mut notes = new.notes.clone();
         if log.is_changed_by(&addition, import.domain.as_deref()) {
             // Compacting first keeps this append apart from the rest, so that it can be undone.
             if log.needs_compaction() {
-                let compacted = log.compact(&path).err();
+                let compacted = log.compact(path).err();
                 notes.extend(compacted.map(|error| format!("the file could not be compacted: {error:#}")));
-                log = Stored::open_log(&path)?;
+                log = Stored::open_log(path)?;
             }
-            log.append(&path, addition, import.domain.clone())?;
+            log.append(path, addition, import.domain.clone())?;
         }
-        turn.vouch_for(&path);
+        turn.vouch_for(path);
         let outline = log.outline();
         notes.extend(log.fringe().iter().flat_map(|fringe| strays::notes(fringe, outline.two_kinds, Some(&name))));
         let mapping = new.mapping.filter(|mapping| mapping.source.is_some()).or(outline.mapping.cloned());
@@ -180,6 +194,7 @@ impl Library {
             if let Ok(latest) = Stored::open(&path)?.read() {
                 departed::note(&path, &latest.graph, &earlier.read()?.graph)?;
             }
+            Upstream::rewind(&path)?;
             earlier.restore(&path)?;
             turn.vouch_for(&path);
         }
@@ -197,6 +212,7 @@ impl Library {
         if let Some(turn) = turn.filter(|_| !selected.is_empty()) {
             let rest = dataset.subset(|event| selected.binary_search(&event).is_err(), |_| None);
             departed::note(&path, &dataset.graph, &rest.graph)?;
+            Upstream::note_deletion(&path, &dataset, &selected, &rest)?;
             store::write(&path, &rest, Start::Deletion)?;
             turn.vouch_for(&path);
         }
@@ -204,7 +220,7 @@ impl Library {
     }
 
     /// The file and the name of an imported dataset.
-    fn changeable(&self, name: &str) -> Result<(PathBuf, String)> {
+    pub(crate) fn changeable(&self, name: &str) -> Result<(PathBuf, String)> {
         let path = self.appendable(name)?;
         let name = name_of(&path);
         Ok((path, name))

@@ -6,6 +6,7 @@ use cross_graph::{EventId, Graph, NodeId, Time};
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    database::Upstream,
     ids::End,
     keys::Keys,
     labels::{Labels, NodeLabels},
@@ -44,6 +45,8 @@ pub struct Dataset {
     pub keys: Arc<Keys>,
     /// A number that its stored file keeps as long as it only gains events; 0 if it has no such file.
     pub revision: u64,
+    /// The database that it has just been read from, which an import remembers for later syncs.
+    pub upstream: Option<Arc<Upstream>>,
 }
 
 /// The last times of the training and validation periods, both inclusive. The test period is all that follows.
@@ -91,6 +94,7 @@ impl Dataset {
             mapping: None,
             keys: Arc::default(),
             revision: 0,
+            upstream: None,
         }
     }
 

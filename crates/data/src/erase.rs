@@ -42,6 +42,7 @@ impl ImportedFile {
     /// Deletes it.
     pub fn remove(self) -> Result<()> {
         fs::remove_file(departed::path_beside(&self.path)).ok();
+        fs::remove_file(crate::database::path_beside(&self.path)).ok();
         fs::remove_file(&self.path).with_context(|| format!("cannot delete {}", self.path.display()))
     }
 }

@@ -8,6 +8,7 @@ use cross_common::{Error, ensure_argument, invalid_argument, invalid_data};
 
 use crate::{
     candidates::Candidates,
+    database::{Address, SqlQuery, Upstream, is_url},
     dataset::Dataset,
     ids::End,
     known::Known,
@@ -39,6 +40,8 @@ use crate::{
 pub struct Import {
     /// Files and folders that hold tables of events, or one folder or zip in a benchmark's layout.
     pub files: Vec<PathBuf>,
+    /// With this, the one file is a database: `sqlite:FILE`, or `postgres://…`.
+    pub query: Option<SqlQuery>,
     /// One more table of events, in memory.
     pub batches: Vec<RecordBatch>,
     /// Tables of nodes. With two kinds of node, a table's end is needed unless its id column's name tells it.
@@ -73,7 +76,12 @@ impl Import {
 
     /// Reads the tables without storing anything.
     pub fn read(&self) -> Result<Dataset> {
-        let dataset = self.read_onto(None)?;
+        let database = self.database()?;
+        let upstream = database.as_ref().map(|(address, query)| Upstream::new(address, query, self)).transpose()?;
+        let mut dataset = Dataset { upstream: upstream.map(Into::into), ..self.read_onto(None)? };
+        if database.is_some_and(|(address, _)| address.has_password) {
+            dataset.notes.push("the password is not stored: a sync takes it from PGPASSWORD or ~/.pgpass".to_owned());
+        }
         if dataset.graph.events().is_empty() {
             let reasons = dataset.notes.iter().map(|note| format!("\n{note}")).collect::<String>();
             return Err(invalid_data!("there are no events in {}{reasons}", self.request(None)?.shown()));
@@ -111,6 +119,24 @@ impl Import {
         queries::listed(&self.query(dataset)?, &dataset.graph, end)
     }
 
+    /// The database and its query, if it reads one.
+    fn database(&self) -> Result<Option<(Address, &SqlQuery)>> {
+        let Some(query) = &self.query else {
+            let mut names = self.files.iter().chain(self.nodes.iter().map(|(path, _)| path));
+            ensure_argument!(
+                !names.any(|name| is_url(&name.to_string_lossy())),
+                "an address is read only as the database of `cross data import`, with a `query` that selects the events"
+            );
+            return Ok(None);
+        };
+        let [address] = &self.files[..] else { return Err(invalid_argument!("a `query` takes one database")) };
+        ensure_argument!(
+            FileOptions { decimal: None, ..self.options.clone() } == FileOptions::default() || !self.nodes.is_empty(),
+            "the options on how a file is written do not apply to a database"
+        );
+        Ok(Some((Address::parse(&address.to_string_lossy(), query.offline)?, query)))
+    }
+
     /// The request for a table that is asked about and not kept. Options that are about keeping are refused.
     fn query<'a>(&'a self, dataset: &'a Dataset) -> Result<Request<'a>> {
         let Mapping { label, kinds, event_type, features, as_category, .. } = &self.mapping;
@@ -142,7 +168,14 @@ impl Import {
             ensure_argument!(!self.mapping.timeless, "`time_zone` does not apply to events without times");
             time::home_zone(zone)?;
         }
-        let mut events = source::exports(&self.files)?;
+        let mut events = match self.database()? {
+            Some((address, query)) => vec![vec![Source::Database(address, query.all_rows())]],
+            None => source::exports(&self.files)?,
+        };
+        ensure_argument!(
+            onto.is_none() || self.query.as_ref().is_none_or(|query| query.cursor.is_none()),
+            "`cursor` is for `cross data import` and `cross data sync`"
+        );
         events.extend((!self.batches.is_empty()).then(|| vec![Source::Batches(&self.batches)]));
         let mut nodes = Vec::new();
         for (path, end) in &self.nodes {
@@ -169,7 +202,8 @@ impl Import {
             && self.mapping == Mapping::default()
             && self.options == FileOptions::default()
             && !self.skip_bad_rows;
-        for path in &self.files {
+        let is_of_files = self.database()?.is_none();
+        for path in self.files.iter().filter(|_| is_of_files) {
             let Some(layout) = Layout::find(path)? else { continue };
             if is_plain && (onto.is_none() || !layout.is_table()) {
                 return layout.read();

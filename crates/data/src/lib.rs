@@ -30,6 +30,7 @@ mod candidates;
 mod catalogue;
 mod changes;
 mod columns;
+mod database;
 mod dataset;
 mod departed;
 mod erase;
@@ -66,6 +67,7 @@ mod time;
 pub use arrow_array::{self, ArrayRef, RecordBatch};
 pub use candidates::Candidates;
 pub use changes::{Appended, Removed, Selection};
+pub use database::{SqlQuery, SyncOptions, Upstream, ensure_no_address};
 pub use dataset::{Dataset, Split};
 pub use erase::{ImportedFile, possible_names};
 pub use export::{

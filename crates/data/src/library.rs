@@ -12,6 +12,7 @@ use serde::Serialize;
 
 use crate::{
     catalogue::{self, Collection},
+    database,
     dataset::Dataset,
     departed,
     generated::BUILT_IN,
@@ -238,6 +239,7 @@ impl Library {
 
     /// The dataset of a name, without its counts.
     pub(crate) fn find(&self, wanted: &str) -> Result<Entry> {
+        database::ensure_no_address(Path::new(wanted))?;
         let folded = catalogue::find(wanted).map_or(wanted.to_owned(), |set| set.local_name()).to_lowercase();
         let built_in = folded.strip_prefix("generated/");
         let name = built_in.unwrap_or(&folded);
@@ -320,7 +322,10 @@ impl Library {
 /// Stores a dataset. Its notes are about this reading of its files, and are not kept.
 pub(crate) fn save(path: &Path, mut dataset: Dataset, turn: &Turn) -> Result<Dataset> {
     let notes = std::mem::take(&mut dataset.notes);
+    // Other data must never be synced with the database of the data before it.
+    fs::remove_file(database::path_beside(path)).ok();
     store::write(path, &dataset, Start::Import)?;
+    dataset.upstream.take().map_or(Ok(()), |upstream| upstream.write(path))?;
     turn.vouch_for(path);
     Ok(named(Dataset { notes, revision: Stored::open(path)?.revision(), ..dataset }, &fs::canonicalize(path)?))
 }

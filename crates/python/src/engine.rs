@@ -14,9 +14,9 @@ use cross::{
     common::{Progress, ensure_argument, invalid_argument},
     data::{RecordBatch, extend},
     engine::{
-        EngineInfo, EventRow, ExplainOptions, METRICS, NodeOptions, PredictOptions, Run, SearchOptions, ServerPermit,
-        SharedEngine, SimilarOptions, SurprisesOptions, files, pair_probability_table, pair_table, run_files,
-        time_option, vector_table,
+        BriefOptions, EngineInfo, EventRow, ExplainOptions, METRICS, NodeOptions, PredictOptions, Run, SearchOptions,
+        ServerPermit, SharedEngine, SimilarOptions, SurprisesOptions, files, pair_probability_table, pair_table,
+        run_files, time_option, vector_table,
     },
     train::RunOrData,
 };
@@ -144,6 +144,10 @@ impl Engine {
 
     fn surprises(&self, options: &str, reporter: Reporter) -> PyResult<PyRecordBatch> {
         self.table(&reporter, |engine| parse::<SurprisesOptions>(options)?.answer(engine))
+    }
+
+    fn brief(&self, options: &str, reporter: Reporter) -> PyResult<String> {
+        self.json(&reporter, |engine| parse::<BriefOptions>(options)?.answer(engine))
     }
 
     fn node(&self, options: &str, reporter: Reporter) -> PyResult<String> {

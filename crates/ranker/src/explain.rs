@@ -35,11 +35,13 @@ pub struct Support {
     pub detail: String,
     /// The events that show them.
     pub events: Vec<EventId>,
+    /// What to call the kind, where its own name would claim what the past lacks.
+    pub name: Option<&'static str>,
 }
 
 impl From<String> for Support {
     fn from(detail: String) -> Support {
-        Support { detail, events: Vec::new() }
+        Support { detail, ..Support::default() }
     }
 }
 

@@ -1,156 +1,147 @@
-// One node: its summaries along its activity, and its likely next links or its forecast at a time that the reader moves.
+// One node, at a time that the reader moves: what it did, what changed, and what is likely next.
 
 import { ask } from "./api.js";
-import {
-  address, count, cut, effects, element, faint, fill, hits, kindTag, list, nameOf, nodeLink, percent, predictions, section,
-  shortTime, timeOrder, when,
-} from "./parts.js";
+import { activity, neighbourhood } from "./charts.js";
+import { element, faint, field, fill, form, row, section, tag } from "./dom.js";
+import { count, prose, quoted, shortTime, when } from "./format.js";
+import { disclosure, event, forecast, hits, list, listedEnd, predictions, saveButton } from "./lists.js";
+import { endOf, nameOf, picker } from "./nodes.js";
 
-/** The slider must rest this long before the server is asked, in milliseconds. */
-const REST = 120;
+/** The likely next links that are listed, and those of them that are drawn. */
+const [LISTED, DRAWN] = [8, 4];
 
-export async function nodeView(run, options) {
-  const { id, kind } = options;
+export async function nodeView(run, view) {
+  const [id, kind] = [view.get("id"), view.get("kind")];
   const whole = await ask("node", { id, kind });
-  const state = { at: options.at, newOnly: Boolean(options.new_only) };
-  const [about, chain, next, similar, recent] = Array.from({ length: 5 }, () => element("div"));
+  const ends = ["source", "destination"].filter((end) => whole[`is_${end}`]);
+  const hasForecast = run.forecast && (!whole.kind || whole.kind === run.forecast_kind);
+  const hasLists = !run.forecast && ends.length > 0;
+  const [about, chain, next, around, brief, similar, recent] = Array.from({ length: 7 }, () => element("div"));
+  let then;
 
-  const refresh = () => {
-    const { at, newOnly } = state;
-    const then = at ? ask("node", { id, kind, at }) : Promise.resolve(whole);
+  /** Fills a place with what needs an earlier event of the node. */
+  const fillIfActive = (place, load) =>
+    fill(place, async () => ((await then).events || !run.time ? load() : faint("It has had no event yet.")));
+  const showNext = () => {
+    const [at, end] = [view.get("at"), ends.find((own) => own === view.get("as")) ?? ends[0]];
+    const asked = {
+      [end]: id, at, type: view.get("type"), new_only: Boolean(view.get("new_only")),
+      where: view.all("where"), exclude: view.all("exclude"), top: LISTED,
+    };
+    const rows = then.then((node) => (hasLists && (node.events || !at) ? ask("predict", asked) : []));
+    const caveat = async () => (await then).fitted_on && faint("The model was fitted on later events, so this is no forecast.");
+    if (hasForecast) fillIfActive(next, async () => [forecast(await ask("explain", { source: id, at })), await caveat()]);
+    if (hasLists) fillIfActive(next, async () => [await caveat(), predictions(run, view, await rows, asked)]);
+    const likely = rows.then((found) => found.slice(0, DRAWN).map((own) => endOf(run, own, listedEnd(asked))), () => []);
+    fill(around, async () => neighbourhood(await then, await likely, at));
+  };
+  const showBrief = () => run.time && fillIfActive(brief, async () => {
+    const periods = (await then).activity;
+    const since = view.get("since") ?? periods[Math.floor(0.75 * periods.length)].start;
+    return claims(run, view, await ask("brief", { id, kind, since, until: view.get("at") }));
+  });
+  const showAll = () => {
+    const at = view.get("at");
+    then = at ? ask("node", { id, kind, at }) : Promise.resolve(whole);
     fill(about, async () => heading(await then));
     fill(chain, async () => summaries(await then, whole, run));
-    fill(recent, async () => events((await then).recent, at));
-    fill(similar, async () => hits(await ask("similar", { id, kind, at, top: 5 }), "No node is like it yet.", at));
-    if (run.forecast) {
-      fill(next, () => ask("explain", { source: id, at }).then(forecast, (error) => faint(`${error.message}.`)));
-    } else if (whole.is_source) {
-      const rows = () => ask("predict", { source: id, at, new_only: newOnly, top: 8 });
-      fill(next, async () => [
-        predictions(await rows(), at, Boolean(run.time)),
-        (await then).fitted_on && faint("The model was fitted on later events, so this is no forecast."),
-      ]);
-    }
-    return then;
+    const events = { empty: "It has had no event yet.", item: (own) => event(run, own, at) };
+    fill(recent, async () => list("events", (await then).recent, events));
+    fillIfActive(similar, async () => hits("similar", await ask("similar", { id, kind, at, top: 5 }), "No node is like it yet.", at));
+    showNext();
+    showBrief();
   };
-  let shown = location.hash;
-  const change = (changes) => {
-    // The view stays on the screen while the next one loads, and the address is then that one's.
-    if (location.hash !== shown) return;
-    Object.assign(state, changes);
-    history.replaceState(null, "", address("node", { id, kind, at: state.at, new_only: state.newOnly && "1" }));
-    shown = location.hash;
-    refresh();
-  };
-  const start = (await refresh()).time;
+  showAll();
 
-  const onchange = ({ target }) => change({ newOnly: target.checked });
-  const newOnly = element("input", { type: "checkbox", checked: state.newOnly, onchange });
+  const since = element("input", { value: view.get("since") ?? "", placeholder: "the last quarter of its time" });
+  const sinceForm = form("Compare", () => view.set({ since: since.value.trim() }) && showBrief(), field("Since", since));
+  sinceForm.classList.add("inline");
   return [
     about,
-    whole.activity.length > 0 && section("Activity", activity(whole, start, (at) => change({ at }))),
+    whole.activity.length > 0 && section("Activity", activity(whole, (await then).time, (at) => view.set({ at }) && showAll())),
     // On a narrow screen the first column is the one under the slider, where the links can be seen to follow it.
     element("div.columns.swapped", {},
       element("div", {},
-        run.forecast
-          ? section("Forecast", next)
-          : whole.is_source && section("Likely next", element("label.faint", {}, newOnly, " only new links"), next),
+        hasForecast && section("Forecast", next),
+        hasLists && section("Likely next", controls(run, view, ends, (changes) => view.set(changes) && showNext()), next),
+        section("Neighbourhood", around),
         section("Similar", similar)),
-      element("div", {}, run.time && section("Summaries", chain), section("Last events", recent))),
+      element("div", {},
+        run.time && section("What changed", sinceForm, brief),
+        run.llm && run.time && section("Summaries", chain),
+        section("Last events", recent))),
   ];
 }
 
 /** Who the node was at the time that is asked about. */
 function heading(node) {
-  const written = `${node.summaries.length} ${node.summaries.length === 1 ? "summary" : "summaries"}`;
+  const written = node.summaries.length > 0 && `, ${node.summaries.length} ${node.summaries.length === 1 ? "summary" : "summaries"}`;
   return [
     element("h1", {}, element("bdi", {}, nameOf(node))),
-    node.text && !nameOf(node).includes(node.text) && element("p.text", {}, cut(node.text, 400)),
-    element("p.faint", {}, kindTag(node), ` ${count(node.events, "event")}, ${written}`),
+    !nameOf(node).includes(node.text) && quoted(node.text, 400),
+    faint(tag(node.kind), ` ${count(node.events, "event")}`, written),
   ];
 }
 
-/** What the node will do within the run's horizon, and why. */
-function forecast(why) {
-  const shown = (amount) => Number(amount.toPrecision(3)).toLocaleString("en");
-  const line = (name, figure) => element("div.row", {}, element("span", {}, name), element("span.figure", {}, figure));
-  const amount = (name, key) =>
-    key in why && line(name, `${shown(why[key])} (80%: ${shown(why[`${key}_low`])} to ${shown(why[`${key}_high`])})`);
-  return [
-    line(`Any event before ${shortTime(why.until)}`, percent(why.probability)),
-    amount("Expected events", "count"),
-    amount("Expected sum", "sum"),
-    element("div.why", {}, faint(`A typical node has ${percent(why.typical_probability)}.`), effects(why.reasons)),
-  ];
-}
-
-/** A bar for each period, a mark where a summary was written, and the slider under them. */
-function activity({ activity: periods, summaries: chain }, start, onMove) {
-  const highest = Math.max(1, ...periods.map((period) => period.events));
-  const bars = periods.map((period) => {
-    const bar = element("i");
-    bar.style.height = period.events ? `${Math.max(2, (100 * period.events) / highest)}%` : "0";
-    return element("div.period", { title: `${shortTime(period.start)}: ${count(period.events, "event")}` }, bar);
+/** The direction, the type and the filters of a node's list. */
+function controls(run, view, ends, change) {
+  const choice = (label, key, options) => {
+    const chosen = ([value, text]) => element("option", { value, selected: value === view.get(key) }, text);
+    return element("select", { ariaLabel: label, onchange: ({ target }) => change({ [key]: target.value }) }, options.map(chosen));
+  };
+  const directions = { source: "Destinations", destination: "Sources" };
+  const onchange = ({ target }) => change({ new_only: target.checked && "1" });
+  const conditions = element("textarea", {
+    rows: 2,
+    value: view.all("where").join("\n"),
+    placeholder: `${run.node_features[0]}=…`,
+    onchange: () => change({ where: conditions.value.split("\n").map((line) => line.trim()) }),
   });
-  for (const summary of chain) {
-    bars[summary.period]?.classList.add("written", ...(summary.turn ? ["turned"] : []));
-  }
-
-  // The slider's value is the number of periods that lie in the past.
-  const value = periods.filter((period) => timeOrder(period.end) <= timeOrder(start)).length;
-  const slider = element("input", { type: "range", min: 0, max: periods.length, value, ariaLabel: "The time to ask about" });
-  const label = element("strong");
-  const show = (time) => {
-    bars.forEach((bar, index) => bar.classList.toggle("later", index >= slider.valueAsNumber));
-    slider.ariaValueText = label.textContent = `Seen from ${shortTime(time)}`;
-  };
-  let timer;
-  slider.oninput = () => {
-    const at = periods[slider.valueAsNumber]?.start;
-    show(at ?? periods.at(-1).end);
-    clearTimeout(timer);
-    timer = setTimeout(() => slider.isConnected && onMove(at), REST);
-  };
-  show(start);
-  const lengthOf = (period) => timeOrder(period.end) - timeOrder(period.start);
-  const isIdle = !periods.at(-1).events && lengthOf(periods.at(-1)) > 2 * lengthOf(periods[0]);
-  const description = `Events in ${periods.length} periods, at most ${highest} in one`;
+  const listed = run.two_kinds ? { source: "destination", destination: "source" }[ends[0]] : undefined;
   return [
-    element("div.chart", { role: "img", ariaLabel: description }, bars),
-    slider,
-    element("div.axis", {}, when(periods[0].start), label, when(periods.at(-1).end)),
-    isIdle && faint(`It has had no event since ${shortTime(periods.at(-1).start)}, and that time is not drawn to scale.`),
-    chain.length > 0 && faint("● a summary was written; ◆ the topics turned"),
+    element("div.controls", {},
+      ends.length > 1 ? choice("Direction", "as", ends.map((end) => [end, directions[end]])) : element("span", {}, directions[ends[0]]),
+      run.types.length > 0 && choice("Type", "type", [["", "Any type"], ...run.types.toSorted().map((type) => [type, type])]),
+      element("label", {}, element("input", { type: "checkbox", checked: Boolean(view.get("new_only")), onchange }), " only new links")),
+    element("details", { open: Boolean(view.get("where") ?? view.get("exclude")) },
+      element("summary", {}, "Filters"),
+      element("div.fields", {},
+        run.node_features.length > 0 && field(`Where, a condition on each line, of ${run.node_features.join(", ")}`, conditions),
+        picker("Leave out", { kind: listed, ids: view.all("exclude"), several: true, onchange: (exclude) => change({ exclude }) }))),
+  ];
+}
+
+/** A brief's sentences, each of which opens to its events. */
+function claims(run, view, brief) {
+  if (!brief.claims.length) return faint(`It has had no event since ${shortTime(brief.compared_since)}.`);
+  const claim = ({ about, text, events }, index) => {
+    const load = async () => events.map((own) => event(run, own, view.get("at")));
+    const [button, panel] = disclosure(view, `${about} ${index}`, { label: count(events.length, "event"), load });
+    return element("li", {}, row(prose(text), button), panel);
+  };
+  return [
+    faint("From ", when(brief.since), " to ", when(brief.until), ", beside the period from ", when(brief.compared_since)),
+    element("ol.list", {}, brief.claims.map(claim)),
+    saveButton("brief", brief.claims.flatMap(({ about, text, events }) => events.map((own) => ({ about, claim: text, ...own })))),
   ];
 }
 
 function summaries(then, whole, run) {
+  if (!whole.summaries.length) return faint("This node has had too few events for a summary.");
   const later = whole.summaries.length - then.summaries.length;
+  const extracts = whole.summaries.filter((summary) => summary.extract).length;
+  const isMixed = extracts > 0 && extracts < whole.summaries.length;
   const entry = ({ time, text, turn, extract }) => element(turn ? "li.turned" : "li", {},
     when(time), " ",
     turn && element("span.tag.turn", {}, `${turn.from.join(", ")} → ${turn.to.join(", ")}`), " ",
-    extract && isMixed && element("span.tag", {}, "extract"),
+    tag(extract && isMixed && "extract"),
     element("p.text", {}, text));
-  if (!run.llm) return faint("This run's model reads no summaries.");
-  if (!whole.summaries.length) return faint("This node has had too few events for a summary.");
-  const extracts = whole.summaries.filter((summary) => summary.extract).length;
-  const isMixed = extracts > 0 && extracts < whole.summaries.length;
   const writer = extracts === whole.summaries.length
     ? "Extracts of its events, by no language model"
     : `Written by ${run.llm}${isMixed ? ", but for the extracts" : ""}`;
   return [
     faint(`${writer}. Newest first${later ? `; ${later} more came later` : ""}.`),
     element("ol.chain", {}, then.summaries.map(entry).reverse()),
+    then.summaries.length > 0 && saveButton("summaries", then.summaries),
   ];
-}
-
-function events(rows, at) {
-  return list(rows, "It has had no event yet.", (row) => [
-    element("div.row", {},
-      element("span", {},
-        nodeLink({ id: row.source, text: row.source_text, kind: "source" }, at), " → ",
-        nodeLink({ id: row.destination, text: row.destination_text, kind: "destination" }, at)),
-      element("span.figure", {}, when(row.time))),
-    row.text && element("p.text", {}, cut(row.text, 240)),
-  ]);
 }

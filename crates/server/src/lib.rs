@@ -1,4 +1,4 @@
-//! HTTP routes and a web page over an engine.
+//! HTTP routes, a web page and tools for agents over an engine.
 //!
 //! A [`Server`] opens a run and answers with the JSON that the commands print. Its [`Options`] say where it listens and
 //! whom it trusts. The routes only convert types: every answer comes from `cross_engine`.
@@ -19,6 +19,7 @@ mod access;
 mod error;
 mod lane;
 mod limits;
+mod mcp;
 mod metrics;
 mod openapi;
 mod options;
@@ -26,6 +27,8 @@ mod page;
 mod routes;
 mod server;
 mod service;
+mod watch;
 
+pub use mcp::serve_tools;
 pub use options::Options;
 pub use server::Server;

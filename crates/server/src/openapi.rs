@@ -1,8 +1,8 @@
 //! The OpenAPI description of the routes, which is derived from the types that they read and write.
 
 use cross_engine::{
-    EngineInfo, EventRow, ExplainOptions, Explained, NodeOptions, Observed, PredictOptions, Profile, SearchOptions,
-    SimilarOptions, SurprisesOptions,
+    Brief, BriefOptions, EngineInfo, EventRow, ExplainOptions, Explained, NamesOptions, NodeBrief, NodeOptions,
+    Observed, PredictOptions, Profile, SearchOptions, SimilarOptions, SurprisesOptions,
 };
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
@@ -24,9 +24,9 @@ const ERRORS: [(&str, &str); 8] = [
 const PREDICTION: &str = "source:string? destination time score:number probability:number? rank:integer new:boolean \
                           cold_start:boolean source_text destination_text query_text:boolean type until \
                           id count:number count_low:number count_high:number sum:number sum_low:number sum_high:number text";
+const CHECK: &str = "first last events:integer figures:object expected:object verdict changes:array refitted:boolean";
 const HIT: &str = "id kind score:number why text";
-const SURPRISE: &str =
-    "source destination time probability:number score:number why text source_text destination_text query_text:boolean";
+const SURPRISE: &str = "source destination time probability:number score:number why text source_text destination_text others since query_text:boolean";
 
 fn schema<T: JsonSchema>(settings: SchemaSettings) -> Value {
     let settings = settings.with(|own| (own.inline_subschemas, own.meta_schema) = (true, None));
@@ -85,8 +85,12 @@ fn operation(name: &str, summary: &str, body: Option<Value>, answer: Value) -> V
     json!({ "post": operation })
 }
 
-pub(crate) fn description() -> Value {
-    let routes = [
+/// A route's name, what it answers, and the schemas of its body and its answer.
+pub(crate) type Route = (&'static str, &'static str, Option<Value>, Value);
+
+/// The read-only questions, which are commands and tools too.
+pub(crate) fn questions() -> [Route; 7] {
+    [
         (
             "predict",
             "A source's next destinations, a destination's sources, a pair's type, or a node's forecast",
@@ -102,13 +106,31 @@ pub(crate) fn description() -> Value {
         ("search", "The nodes that are about some words", options::<SearchOptions>(), table(HIT)),
         ("similar", "The nodes most like this one", options::<SimilarOptions>(), table(HIT)),
         ("surprises", "The events that were expected least", options::<SurprisesOptions>(), table(SURPRISE)),
-        ("node", "A node's activity, summaries and last events", options::<NodeOptions>(), answer::<Profile>()),
+        (
+            "brief",
+            "What changed for a node in a period, each claim with its events",
+            options::<BriefOptions>(),
+            answer::<Brief>(),
+        ),
+        (
+            "node",
+            "A node's partners, activity, summaries and last events",
+            options::<NodeOptions>(),
+            answer::<Profile>(),
+        ),
+    ]
+}
+
+pub(crate) fn description() -> Value {
+    let others = [
+        ("names", "The nodes that some typed letters may mean", options::<NamesOptions>(), answer::<Vec<NodeBrief>>()),
         ("events", "Store new events, and answer from them", options::<Vec<EventRow>>(), answer::<Observed>()),
         ("reload", "Go over to a refitted run", options::<ReloadOptions>(), answer::<EngineInfo>()),
         ("run", "The run and its history, in brief", None, answer::<EngineInfo>()),
+        ("quality", "What each `cross update` has measured", None, table(CHECK)),
     ];
     let path = |(name, summary, body, answer)| (format!("/v1/{name}"), operation(name, summary, body, answer));
-    let mut paths = Value::from_iter(routes.map(path));
+    let mut paths = Value::from_iter(questions().into_iter().chain(others).map(path));
     paths["/v1/predict"]["post"]["responses"]["200"]["headers"]["Cross-Unknown-Candidates"] =
         json!({"description": "The candidates that were left out as unknown.", "schema": {"type": "integer"}});
     let events = &mut paths["/v1/events"]["post"];

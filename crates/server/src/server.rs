@@ -58,6 +58,12 @@ impl Server {
         let listener = TcpListener::bind(address)
             .with_context(|| format!("cannot listen on {address}; `port=0` picks a free port"))?;
         let service = Arc::new(Service::open(workspace, run, options.dataset, progress)?);
+        if !service.takes_events() {
+            service
+                .progress
+                .note("The dataset was not imported into this workspace, so the server takes no new events.");
+        }
+        crate::watch::start(&service)?;
         // One thread is enough for the sockets, as every answer is computed by a lane's own.
         let runtime = runtime::Builder::new_current_thread().enable_all().build()?;
         let stop = listen_for_stop(&runtime).context("cannot listen for Ctrl-C")?;

@@ -4,7 +4,7 @@ use std::{
     fmt::Write,
     fs, iter,
     path::{Path, PathBuf},
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
     thread,
 };
 
@@ -13,10 +13,10 @@ use axum::http::StatusCode;
 use cross_common::{Progress, ensure_argument, invalid_argument};
 use cross_data::{Format, RecordBatch};
 use cross_engine::{
-    Engine, EngineInfo, EventRow, ExplainOptions, NodeOptions, PredictOptions, RankOptions, SearchOptions,
-    SharedEngine, SimilarOptions, SurprisesOptions, Workspace,
+    BriefOptions, Engine, EngineInfo, EventRow, ExplainOptions, NamesOptions, NodeOptions, PredictOptions, RankOptions,
+    SearchOptions, SharedEngine, SimilarOptions, SurprisesOptions, Workspace,
 };
-use cross_train::RunOrData;
+use cross_train::{QualityHistory, RunOrData, Verdict};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -25,6 +25,7 @@ use crate::{
     lane::Lane,
     limits::{self, at_most},
     metrics::{Metrics, describe},
+    watch::{Stamp, stamp},
 };
 
 /// The largest `top`, the most candidates and the longest draft of a quick prediction.
@@ -40,8 +41,8 @@ pub(crate) type Answer = Result<Vec<u8>, Refusal>;
 pub(crate) struct Service {
     engine: SharedEngine,
     workspace: Workspace,
-    /// The folder that was last opened, as it was named, so that a link is followed anew.
-    run: Mutex<PathBuf>,
+    /// The folder that was last opened, as it was named, so that a link is followed anew, and how it was then.
+    run: Mutex<(PathBuf, Stamp)>,
     dataset: Option<String>,
     /// The latest notes on new events, so that the log does not repeat one for each request.
     logged: Mutex<Vec<String>>,
@@ -115,15 +116,13 @@ impl Service {
         dataset: Option<String>,
         progress: Arc<dyn Progress + Send>,
     ) -> Result<Service> {
+        let opened = (run.to_owned(), stamp(run));
         let engine = open_engine(workspace, run, dataset.as_deref(), &progress)?;
-        if workspace.library().appendable(&engine.dataset().reference).is_err() {
-            progress.note("The dataset was not imported into this workspace, so the server takes no new events.");
-        }
         let cores = thread::available_parallelism().map_or(1, usize::from);
         Ok(Service {
             engine: SharedEngine::following(engine),
             workspace: workspace.clone(),
-            run: Mutex::new(run.to_owned()),
+            run: Mutex::new(opened),
             dataset,
             logged: Mutex::default(),
             progress,
@@ -143,6 +142,20 @@ impl Service {
 
     pub fn node(&self, options: NodeOptions) -> Answer {
         json(&self.engine.ask(|engine| options.answer(engine))?)
+    }
+
+    pub fn brief(&self, options: BriefOptions) -> Answer {
+        json(&self.engine.ask_slowly(|engine| options.answer(engine))?)
+    }
+
+    pub fn names(&self, options: NamesOptions) -> Answer {
+        at_most("the length of the text in bytes", options.text.len(), limits::TEXT_BYTES)?;
+        json(&self.engine.ask_slowly(|engine| Ok(options.answer(engine)))?)
+    }
+
+    /// Whether the dataset is one that new events can be stored in.
+    pub fn takes_events(&self) -> bool {
+        self.engine.ask(|engine| self.workspace.library().appendable(&engine.dataset().reference)).is_ok()
     }
 
     /// The answer, and the number of candidates that are left out because the dataset lacks them.
@@ -225,19 +238,46 @@ impl Service {
     pub fn reload(&self, options: ReloadOptions) -> Answer {
         let reference = self.engine.ask(|engine| Ok(engine.dataset().reference.clone())).ok();
         let open = || {
-            let mut current = self.run.lock().unwrap_or_else(PoisonError::into_inner);
+            let current = self.folder().0.clone();
             let run = options.run.map_or_else(|| Ok(current.clone()), |run| self.find_run(&run, &current))?;
+            let found = stamp(&run);
             let engine = open_engine(&self.workspace, &run, self.dataset.as_deref(), &self.progress)?;
             ensure_argument!(
                 reference.is_none_or(|reference| reference == engine.dataset().reference),
                 "that run is of another dataset: start a server of its own"
             );
-            *current = run;
+            *self.folder() = (run, found);
             Ok(engine)
         };
         let refusal = |error| Refusal::new(StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}"));
         self.engine.replace(open).map_err(refusal)?;
         self.overview(NoOptions {})
+    }
+
+    fn folder(&self) -> MutexGuard<'_, (PathBuf, Stamp)> {
+        self.run.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Opens the run again if a fit or an update has ended in its folder. A failure is not tried again until another has.
+    pub fn follow_folder(&self) {
+        let mut folder = self.folder();
+        let found = stamp(&folder.0);
+        if found[0].is_some() && std::mem::replace(&mut folder.1, found) != found {
+            drop(folder);
+            self.progress.note(&match self.reload(ReloadOptions { run: None }) {
+                Ok(_) => "The run has changed, and the server has gone over to it.".to_owned(),
+                Err(refusal) => format!("The run has changed, and the old one stays: {}", refusal.message),
+            });
+        }
+    }
+
+    fn history(&self) -> Result<QualityHistory> {
+        let folder = self.folder().0.clone();
+        QualityHistory::read(&folder)
+    }
+
+    pub fn quality(&self, _: NoOptions) -> Answer {
+        json(&self.history()?.checks)
     }
 
     /// The run of this path or name. A client may not have the server read any folder that it likes.
@@ -264,6 +304,15 @@ impl Service {
         for (name, size) in ["events", "nodes"].into_iter().zip(self.engine.ask(sizes)?) {
             describe(&mut out, &format!("cross_{name}"), "gauge", &format!("The {name} of the history."))?;
             writeln!(out, "cross_{name} {size}")?;
+        }
+        if let Some(check) = self.history().ok().as_ref().and_then(QualityHistory::latest) {
+            let dropped = ("quality_dropped".to_owned(), f64::from(check.verdict == Verdict::Dropped));
+            let measured = check.figures.iter().map(|(name, share)| (name.clone(), share.value));
+            let expected = check.expected.iter().map(|(name, &usual)| (format!("{name}_expected"), usual));
+            for (name, figure) in measured.chain(expected).chain([dropped]) {
+                describe(&mut out, &format!("cross_{name}"), "gauge", "What the last update found.")?;
+                writeln!(out, "cross_{name} {figure}")?;
+            }
         }
         Ok(out)
     }

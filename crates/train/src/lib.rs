@@ -25,6 +25,7 @@ mod quick;
 mod refit;
 mod static_graph;
 mod study;
+mod update;
 
 pub use backtest::{Backtest, BacktestResults, MethodResults, NewNodeResults, PeriodResults};
 pub use benchmark::{Benchmark, BenchmarkResults, QueryPeriod};
@@ -37,3 +38,4 @@ pub use forecast::{
 pub use quick::{RunOrData, quick_fit};
 pub use refit::{Refitted, refit};
 pub use study::*;
+pub use update::{Check, QualityHistory, Share, Update, Updated, Verdict};

@@ -44,6 +44,7 @@ impl RunOrData {
             let run = Run::open(workspace, path)?;
             return Ok(RunOrData { dataset: run.dataset(workspace, dataset, progress)?, run: Some(run) });
         }
+        cross_data::ensure_no_address(path)?;
         let what = if path.is_file() { "cannot be read as a table of events" } else { "no dataset either" };
         let found = workspace.library().open(&path.to_string_lossy());
         let found = found.with_context(|| {

@@ -71,6 +71,7 @@ pub fn refit(
     config.protocol.hidden_nodes = 0.0;
     let workspace = &workspace.for_dataset(dataset)?;
     let lock = RunLock::new(destination, workspace, dataset, &manifest, &config)?;
+    lock.keep_history_of(&run.folder)?;
 
     let identities = identities(graph, events);
     let prepared = run.prepare(workspace, graph, progress)?;

@@ -12,7 +12,7 @@ use serde_json::json;
 use super::{
     data_change::{self, DeleteArgs, ExportArgs, UndoArgs},
     data_erase::{self, AllowArgs, ForgetArgs, RemoveArgs},
-    data_import::{self, AppendArgs, ImportArgs},
+    data_import::{self, AppendArgs, ImportArgs, SyncArgs},
     data_stats::show,
 };
 use crate::app::App;
@@ -32,7 +32,7 @@ enum Action {
         /// A name or a path
         dataset: String,
     },
-    /// Download a dataset of DyGLib, TGB, TGB-Seq or TEG-DB into the workspace
+    /// Download a published dataset into the workspace
     Fetch {
         /// Such as uci, tgbl-wiki, GoogleLocal or dyglib/enron; `cross data list` shows all
         dataset: String,
@@ -40,10 +40,12 @@ enum Action {
         #[arg(long, value_name = "URL")]
         mirror: Option<String>,
     },
-    /// Keep a table of events, or a benchmark's download, in the workspace under a name
+    /// Keep a table of events, a database's query or a benchmark's download, in the workspace under a name
     Import(ImportArgs),
     /// Add events or nodes to an imported dataset
     Append(AppendArgs),
+    /// Add what is new or changed in the database that a dataset was imported from
+    Sync(SyncArgs),
     /// Write a dataset's events and nodes as tables that an import reads back
     Export(ExportArgs),
     /// Take back the last append to an imported dataset, or the last events that a server stored in it
@@ -89,6 +91,7 @@ pub fn run(args: Args, app: &App) -> Result<()> {
         Action::Fetch { dataset, mirror } => fetch(&dataset, mirror.as_deref(), app),
         Action::Import(args) => data_import::import(args, app),
         Action::Append(args) => data_import::append(args, app),
+        Action::Sync(args) => data_import::sync(args, app),
         Action::Export(args) => data_change::export(args, app),
         Action::Undo(args) => data_change::undo(args, app),
         Action::Delete(args) => data_change::delete(args, app),

@@ -1,9 +1,9 @@
-//! `cross data import` and `cross data append`.
+//! `cross data import`, `append` and `sync`.
 
 use std::path::PathBuf;
 
 use anyhow::Result;
-use cross_data::{Appended, Decimal, End, Import, Kinds, LabelOf, Mapping, format_time};
+use cross_data::{Appended, Decimal, End, Import, Kinds, LabelOf, Mapping, SqlQuery, SyncOptions, format_time};
 use cross_engine::ResourceKind;
 use cross_report::{Table, count};
 use serde_json::json;
@@ -16,7 +16,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct ImportArgs {
-    /// CSV, TSV, JSON, Parquet, xlsx or mail files, folders of them, or a benchmark's folder or zip
+    /// CSV, TSV, JSON, Parquet, xlsx or mail files, folders of them, a benchmark's folder or zip, or with --query sqlite:FILE or postgres://…
     #[arg(required = true, value_name = "FILE")]
     files: Vec<PathBuf>,
     /// What to call the dataset
@@ -41,8 +41,32 @@ pub struct AppendArgs {
 }
 
 #[derive(clap::Args)]
+pub struct SyncArgs {
+    /// The name of a dataset that was imported from a database
+    dataset: String,
+    /// The database's address from now on; a password in it is not stored
+    #[arg(long)]
+    url: Option<String>,
+    /// The query from now on, as after a change of its columns
+    #[arg(long, value_name = "SQL", allow_hyphen_values = true)]
+    query: Option<String>,
+    /// From now on, the column that only grows
+    #[arg(long, value_name = "COLUMN")]
+    cursor: Option<String>,
+    /// Leave out the rows that cannot be read, and count them
+    #[arg(long)]
+    skip_bad_rows: bool,
+}
+
+#[derive(clap::Args)]
 #[command(next_help_heading = "How to read (a COLUMN is a name, or a position from 1; obvious ones are found unaided)")]
 pub struct Reading {
+    /// The SELECT that gives a database's events
+    #[arg(long, value_name = "SQL", allow_hyphen_values = true)]
+    query: Option<String>,
+    /// A column of the query that only grows, such as a serial id or updated_at, so that a sync reads only new rows
+    #[arg(long, value_name = "COLUMN", requires = "query")]
+    cursor: Option<String>,
     /// Who acts
     #[arg(long, value_name = "COLUMN")]
     source: Option<String>,
@@ -180,6 +204,7 @@ impl Reading {
         let nodes =
             tables.into_iter().flat_map(|(paths, end)| paths.into_iter().map(move |path| (path, end))).collect();
         Ok(Import {
+            query: self.query.map(|sql| SqlQuery { sql, cursor: self.cursor, offline: app.workspace.offline }),
             nodes,
             mapping,
             domain: self.domain,
@@ -199,11 +224,26 @@ pub fn import(args: ImportArgs, app: &App) -> Result<()> {
     Ok(())
 }
 
-/// Prints only the figures that an append knows without reading the whole dataset.
 pub fn append(args: AppendArgs, app: &App) -> Result<()> {
-    let import = args.reading.of(args.files, app)?;
-    let Appended { name, added, totals, types, clock, mapping, notes, .. } =
-        app.workspace.library().append(&args.dataset, &import)?;
+    let appended = app.workspace.library().append(&args.dataset, &args.reading.of(args.files, app)?)?;
+    let present = appended.added.events_present;
+    show_appended(appended, app)?;
+    if present > 0 {
+        app.note(format!("events there already: {} (--keep-repeats adds such events)", count(present)));
+    }
+    Ok(())
+}
+
+pub fn sync(SyncArgs { dataset, url, query, cursor, skip_bad_rows }: SyncArgs, app: &App) -> Result<()> {
+    let options = SyncOptions { url, query, cursor, skip_bad_rows, offline: app.workspace.offline };
+    show_appended(app.workspace.library().sync(&dataset, &options)?, app)
+}
+
+/// Prints only the figures that an append knows without reading the whole dataset.
+fn show_appended(
+    Appended { name, added, totals, types, clock, mapping, notes, .. }: Appended,
+    app: &App,
+) -> Result<()> {
     notes.iter().for_each(|note| app.note(note));
     let [first, last] = totals.span.unwrap_or_default().map(|time| format_time(time, &clock));
     if app.json {
@@ -239,9 +279,6 @@ pub fn append(args: AppendArgs, app: &App) -> Result<()> {
         app.print(table.row(["timestamps", &format!("{}, from {first} to {last}", count(totals.timestamps))]))?;
     }
     app.note(format!("events added: {}; nodes added: {}", count(added.events_added), count(added.nodes_added)));
-    if added.events_present > 0 {
-        app.note(format!("events there already: {} (--keep-repeats adds such events)", count(added.events_present)));
-    }
     if added.events_replaced > 0 {
         app.note(format!("events that a row with their key replaced: {}", count(added.events_replaced)));
     }

@@ -3,6 +3,7 @@
 mod audit;
 mod backtest;
 mod bench;
+mod brief;
 mod data;
 mod data_change;
 mod data_erase;
@@ -12,7 +13,9 @@ mod embed;
 mod evaluate;
 mod explain;
 mod lookup;
+mod mcp;
 mod models;
+mod node;
 mod predict;
 mod prompts;
 mod refit;
@@ -22,6 +25,7 @@ mod serve;
 mod summaries;
 mod summarize;
 mod surprises;
+pub mod update;
 mod wl;
 
 use anyhow::Result;
@@ -41,6 +45,8 @@ pub enum Command {
     Backtest(backtest::Args),
     /// Train a run's model anew on all the data, for use
     Refit(refit::Args),
+    /// The nightly job: sync, measure a run on the new events, and refit it when due; exits with 3 if quality has dropped
+    Update(update::Args),
     /// List a node's likeliest next destinations, score given links, or forecast nodes
     Predict(predict::Args),
     /// Show why a link scores as it does, or why a node has its forecast
@@ -51,10 +57,16 @@ pub enum Command {
     Similar(lookup::SimilarArgs),
     /// List the messages of a period that the run expected least
     Surprises(surprises::Args),
+    /// Say what changed for a node in a period, each claim with its events
+    Brief(brief::Args),
+    /// Show a node's partners, latest summary and last events
+    Node(node::Args),
     /// Write each node's vector at a time
     Embed(embed::Args),
     /// Answer over HTTP, with a web page to explore a run
     Serve(serve::Args),
+    /// Offer the questions to an agent, as MCP tools on standard input and output
+    Mcp(mcp::Args),
     /// Check by experiment that a run's scores do not depend on the future
     Audit(audit::Args),
     /// Run models × datasets × seeds × settings, and write the table
@@ -109,11 +121,15 @@ impl Command {
             Command::Evaluate(args) => evaluate::run(args, app),
             Command::Backtest(args) => backtest::run(args, app),
             Command::Refit(args) => refit::run(args, app),
+            Command::Update(args) => update::run(args, app),
             Command::Predict(args) => predict::run(args, app),
             Command::Explain(args) => explain::run(args, app),
             Command::Search(args) => lookup::search(args, app),
             Command::Similar(args) => lookup::similar(args, app),
             Command::Surprises(args) => surprises::run(args, app),
+            Command::Brief(args) => brief::run(args, app),
+            Command::Node(args) => node::run(args, app),
+            Command::Mcp(args) => mcp::run(args, app),
             Command::Embed(args) => embed::run(args, app),
             Command::Serve(args) => serve::run(args, app),
             Command::Audit(args) => audit::run(args, app),

@@ -19,10 +19,10 @@ use super::row::{LIST_SEPARATOR, Row, Rows, float_text};
 use crate::time;
 
 /// This many rows are turned into text at a time.
-pub(super) const BATCH_ROWS: usize = 1024;
+pub(crate) const BATCH_ROWS: usize = 1024;
 
 /// A column's name and its cells.
-pub(super) type Column = (String, Texts);
+pub(crate) type Column = (String, Texts);
 
 struct Batches {
     batches: Box<dyn Iterator<Item = Result<Vec<Column>>>>,
@@ -48,7 +48,14 @@ pub(super) fn open(
     batches: impl Iterator<Item = Result<Vec<Column>>> + 'static,
 ) -> Result<Box<dyn Rows>> {
     let names = columns_of(&RecordBatch::new_empty(schema))?.into_iter().map(|(name, _)| name).collect();
-    Ok(Box::new(Batches { batches: Box::new(batches), names, columns: Vec::new(), next: 0, number: 0 }))
+    Ok(open_named(names, batches))
+}
+
+pub(super) fn open_named(
+    names: Vec<String>,
+    batches: impl Iterator<Item = Result<Vec<Column>>> + 'static,
+) -> Box<dyn Rows> {
+    Box::new(Batches { batches: Box::new(batches), names, columns: Vec::new(), next: 0, number: 0 })
 }
 
 pub(super) fn columns_of(batch: &RecordBatch) -> Result<Vec<Column>> {
@@ -173,7 +180,7 @@ fn moments(array: &dyn Array, nanoseconds_each: i128, shown: impl Fn(&str) -> &s
 }
 
 /// Bytes as text if they are that, and otherwise in hexadecimal.
-fn write_bytes(bytes: &[u8], is_uuid: bool, cell: &mut String) -> Result<()> {
+pub(crate) fn write_bytes(bytes: &[u8], is_uuid: bool, cell: &mut String) -> Result<()> {
     if let Some(text) = str::from_utf8(bytes).ok().filter(|text| !is_uuid || !text.contains(char::is_control)) {
         return Ok(cell.write_str(text)?);
     }

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use cross_common::ensure_argument;
 
 use super::{
@@ -34,7 +34,7 @@ const UNREAD: [(&[u8], &str, &str); 20] = [
     (b"\x04\x22\x4d\x18", "an LZ4 archive", UNPACK),
     (b"7z\xbc\xaf", "a 7z archive", UNPACK),
     (b"Rar!\x1a", "a RAR archive", UNPACK),
-    (b"SQLite format 3", "an SQLite database", EXPORT),
+    (b"SQLite format 3", "an SQLite database", "say which rows are its events, with `query`"),
     (b"ARROW1", "an Arrow or Feather file", EXPORT),
     (b"Obj\x01", "an Avro file", EXPORT),
     (b"ORC\x0a", "an ORC file", EXPORT),
@@ -59,8 +59,23 @@ enum Format {
     Delimited,
 }
 
+fn refuse_duckdb(start: &[u8]) -> Result<()> {
+    ensure!(
+        start.get(8..12) != Some(b"DUCK") || !start[12..].contains(&0),
+        "it is a DuckDB database, which is not read: write the events with COPY (SELECT …) TO 'events.parquet', or pass \
+         them from Python as an Arrow table"
+    );
+    Ok(())
+}
+
+/// Names the way for a DuckDB file, which is easily taken for SQLite's.
+pub(crate) fn ensure_not_duckdb(path: &Path) -> Result<()> {
+    refuse_duckdb(&peek(File::open(path)?, START_BYTES)?.0)
+}
+
 /// `start` is the file's first bytes, and `text` the same bytes decoded.
 fn format_of(start: &[u8], text: &[u8]) -> Result<Format> {
+    refuse_duckdb(start)?;
     let has = |part: &[u8]| memchr::memmem::find(text, part).is_some();
     let is_markup = text.trim_ascii_start().starts_with(b"<") && (has(b"<?xml") || has(b"</") || has(b" />"));
     let unread = UNREAD.iter().find(|(magic, ..)| start.starts_with(magic)).map(|&(_, what, remedy)| (what, remedy));

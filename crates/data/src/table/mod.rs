@@ -1,4 +1,4 @@
-//! The one reader of tables: delimited text, JSON, Parquet, workbooks, mailboxes and Arrow batches.
+//! The one reader of tables: delimited text, JSON, Parquet, workbooks, mailboxes, Arrow batches and databases.
 
 mod arrow;
 mod delimited;
@@ -22,9 +22,11 @@ use cross_common::{Error, invalid_argument, invalid_data, quote};
 
 use self::row::{Rows, read_sample};
 pub(crate) use self::{
+    arrow::{BATCH_ROWS, Column, write_bytes},
     fill_down::FillDown,
+    formats::ensure_not_duckdb,
     options::Hints,
-    row::{LIST_SEPARATOR, Row, is_padding},
+    row::{LIST_SEPARATOR, Row, float_text, is_padding},
     source::Source,
 };
 pub use self::{
@@ -72,6 +74,12 @@ impl<'a> Table<'a> {
             Source::File(path) => (formats::open(path, hints), source::partitions(path)),
             Source::Mail(mailboxes) => (mailbox::open(mailboxes, hints), Vec::new()),
             Source::Batches(batches) => (arrow::open_batches(batches), Vec::new()),
+            Source::Database(address, sql) => {
+                let open = |(heading, batches): (Vec<[String; 2]>, _)| {
+                    arrow::open_named(heading.into_iter().map(|[name, _]| name).collect(), batches)
+                };
+                (address.read(sql).map(open), Vec::new())
+            }
         };
         let mut table = Table::new(&name, rows, hints)?;
         // Without a header, the columns are told by their number, which a folder's name must not change.

@@ -18,7 +18,7 @@ pub struct FileOptions {
 }
 
 /// What comes before a number's decimals. The other mark may stand between its thousands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Decimal {
     /// As in 1,234.5.

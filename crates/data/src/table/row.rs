@@ -36,7 +36,7 @@ pub(crate) fn is_padding(letter: char) -> bool {
 }
 
 /// A float as a cell. One that is too large to be exact gets an exponent, and so cannot pass for an id.
-pub(super) fn float_text(number: f64) -> String {
+pub(crate) fn float_text(number: f64) -> String {
     match number.abs() {
         size if !size.is_finite() => String::new(),
         size if size >= EXACT_FLOATS as f64 => format!("{number:e}").replace('e', "e+"),

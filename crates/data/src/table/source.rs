@@ -1,4 +1,4 @@
-//! Where tables are: files, folders of files, and batches in memory.
+//! Where tables are: files, folders of files, batches in memory, and databases.
 
 use std::{
     fmt,
@@ -12,6 +12,7 @@ use percent_encoding::percent_decode_str;
 use walkdir::{DirEntry, WalkDir};
 
 use super::mailbox::Mailboxes;
+use crate::database::Address;
 
 /// How the files start that Spark and its like write beside the data.
 const MARKERS: [&str; 5] = ["_SUCCESS", "_metadata", "_common_metadata", "_committed_", "_started_"];
@@ -22,6 +23,8 @@ pub(crate) enum Source<'a> {
     File(PathBuf),
     Mail(Mailboxes),
     Batches(&'a [RecordBatch]),
+    /// The rows of a query.
+    Database(Address, String),
 }
 
 /// The parts of one table. Equal rows in it all count, while separate exports may overlap.
@@ -40,6 +43,7 @@ impl fmt::Display for Source<'_> {
             Source::File(path) => path.display().fmt(out),
             Source::Mail(mailboxes) => out.write_str(&mailboxes.name),
             Source::Batches(_) => out.write_str("the table"),
+            Source::Database(address, _) => address.fmt(out),
         }
     }
 }

@@ -43,6 +43,8 @@ pub enum ResourceKind {
     Prompts,
     /// The prompts about two nodes.
     PairPrompts,
+    /// The prompts that word a brief.
+    BriefPrompts,
 }
 
 impl ResourceKind {
@@ -54,11 +56,12 @@ impl ResourceKind {
             ResourceKind::Grids => "configs/grids",
             ResourceKind::Prompts => "prompts",
             ResourceKind::PairPrompts => "prompts/pairs",
+            ResourceKind::BriefPrompts => "prompts/briefs",
         }
     }
 
     fn is_prompts(self) -> bool {
-        matches!(self, ResourceKind::Prompts | ResourceKind::PairPrompts)
+        matches!(self, ResourceKind::Prompts | ResourceKind::PairPrompts | ResourceKind::BriefPrompts)
     }
 
     fn extension(self) -> &'static str {

@@ -33,6 +33,8 @@ pub(super) const CHECKSUMS: &str = "checksums.json";
 pub const METRICS: &str = "metrics.json";
 /// The figures of the run's latest backtest, if it has had one.
 pub const BACKTEST: &str = "backtest.json";
+/// What `cross update` has measured.
+pub const HISTORY: &str = "history.json";
 pub(super) const CHECKPOINT: &str = "checkpoint.safetensors";
 /// The subfolder in which a run is trained that is to replace a finished one.
 pub(crate) const STAGING: &str = ".next";

@@ -14,8 +14,8 @@ use serde::Serialize;
 
 use super::{
     folder::{
-        BACKTEST, CALIBRATION, CHECKPOINT, CHECKSUMS, CONFIG, DRAFT_HEAD, FORECASTER, FORGOTTEN, HEADS, MANIFEST,
-        METADATA, METRICS, NODES, PRE_RANKER, REPLIES, STAGING, VECTORS, WEIGHTS, write_checksums,
+        BACKTEST, CALIBRATION, CHECKPOINT, CHECKSUMS, CONFIG, DRAFT_HEAD, FORECASTER, FORGOTTEN, HEADS, HISTORY,
+        MANIFEST, METADATA, METRICS, NODES, PRE_RANKER, REPLIES, STAGING, VECTORS, WEIGHTS, run_files, write_checksums,
     },
     manifest::Manifest,
     record::{RunRecord, write_nodes},
@@ -40,6 +40,7 @@ const FILES: &[&str] = &[
     REPLIES,
     CHECKSUMS,
     BACKTEST,
+    HISTORY,
     FORGOTTEN,
     METRICS,
 ];
@@ -200,6 +201,12 @@ impl RunLock {
 
     pub(super) fn files(&self) -> &Path {
         &self.files
+    }
+
+    /// Gives the new run the history of quality of the run in `folder`, if that has one.
+    pub fn keep_history_of(&self, folder: &Path) -> Result<()> {
+        let history = run_files(folder).join(HISTORY);
+        if history.exists() { copy(&history, &self.files.join(HISTORY)) } else { Ok(()) }
     }
 
     /// The file from which interrupted training carries on.

@@ -83,6 +83,7 @@ impl Manifest {
         struct Versioned {
             format: u32,
         }
+        cross_data::ensure_no_address(folder)?;
         let path = folder.join(MANIFEST);
         ensure!(
             path.is_file(),

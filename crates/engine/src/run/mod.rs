@@ -18,7 +18,7 @@ mod trained;
 
 pub use audit::{Audit, Audited, Check, audit};
 pub use classifier_head::ClassifierHead;
-pub use folder::{BACKTEST, CONFIG, METRICS, restore_replies, run_files};
+pub use folder::{BACKTEST, CONFIG, HISTORY, METRICS, restore_replies, run_files};
 pub(crate) use folder::{MANIFEST, STAGING, saved_replies};
 pub use lock::{Destination, RunLock};
 pub use manifest::{Manifest, Refit};

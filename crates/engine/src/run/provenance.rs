@@ -75,7 +75,7 @@ impl Provenance {
     }
 
     /// The time of the graph's last event.
-    pub(crate) fn last_time(&self) -> Time {
+    pub fn last_time(&self) -> Time {
         self.last
     }
 

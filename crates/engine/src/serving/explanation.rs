@@ -39,6 +39,8 @@ pub struct Explanation {
     pub model: String,
     /// Whether the run's summaries are on a schedule that reads the future.
     pub reads_future: bool,
+    /// What a reader must know before trusting the score, in sentences.
+    pub warnings: Vec<String>,
     /// The link's source.
     pub source: Party,
     /// The link's destination.
@@ -132,12 +134,16 @@ pub(super) fn explain_at(
         let support = pair.support(reason);
         supporting.extend(support.events.into_iter().filter(|_| reason.effect >= notable));
         let detail = if reason.name == TYPE { type_detail.clone() } else { support.detail };
-        Contribution { name: reason.name, effect: reason.effect, detail }
+        Contribution { name: support.name.unwrap_or(reason.name), effect: reason.effect, detail }
     };
     let reasons = reasons.iter().map(contribution).collect();
     let ranked = RankOptions { top: RANKED, ..options.clone() };
     let ranked = engine.rank_in(snapshot, given, &[link[given as usize]], &ranked)?.predictions;
+    let is_fitted = engine.fitted_until().is_some_and(|end| time <= end);
+    let fitted = is_fitted
+        .then(|| "The model was fitted on events from that time on, so its score there is no forecast.".to_owned());
     Ok(Explanation {
+        warnings: fitted.into_iter().chain(engine.staleness().filter(|_| engine.time() == Some(time))).collect(),
         model: snapshot.run.config.model.label(),
         reads_future: snapshot.run.manifest.reads_future(),
         source: party(snapshot, source, destination),

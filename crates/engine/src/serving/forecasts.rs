@@ -210,10 +210,19 @@ impl PredictOptions {
             let passes = condition.test(past);
             nodes.retain(|&node| passes(node));
         }
+        if self.at_risk {
+            ensure_argument!(self.all, "`at_risk` goes with `all`");
+            let (question, now) = (&forecaster.question, past.now().billionths());
+            let start = Time::from_billionths(now - question.horizon.billionths()).unwrap_or(Time::MIN);
+            let active = question.outlook(past)?.outcomes(past, start);
+            nodes.retain(|node| active.contains_key(node));
+        }
         let mut forecasts = engine.forecast(&nodes, at)?;
         if self.all || self.top.is_some() {
             forecasts.sort_by(|a, b| {
-                b.probability.total_cmp(&a.probability).then_with(|| past.name(a.node).cmp(past.name(b.node)))
+                let order = a.probability.total_cmp(&b.probability);
+                (if self.at_risk { order } else { order.reverse() })
+                    .then_with(|| past.name(a.node).cmp(past.name(b.node)))
             });
             forecasts.truncate(self.top.map_or(Ok(usize::MAX), |top| top_option(Some(top)))?);
         }

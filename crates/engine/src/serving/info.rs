@@ -11,6 +11,8 @@ use super::{engine::Engine, tables::node_text};
 
 /// The nodes that are offered as a start.
 const BUSIEST: usize = 12;
+/// The most types that are named.
+const TYPES: usize = 300;
 
 /// An engine's run and history, in brief.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -24,6 +26,8 @@ pub struct EngineInfo {
     pub task: Task,
     /// For a run of forecasts, what it counts, in words.
     pub forecast: Option<String>,
+    /// For a run of forecasts, the end of the nodes that it is about.
+    pub forecast_kind: Option<&'static str>,
     /// Whether it can say whom a text is for.
     pub takes_drafts: bool,
     /// Who wrote its summaries, if it reads any.
@@ -36,6 +40,12 @@ pub struct EngineInfo {
     pub nodes: usize,
     /// The number of its events.
     pub events: usize,
+    /// Whether sources and destinations are two kinds of node.
+    pub two_kinds: bool,
+    /// The events' types, up to 300.
+    pub types: Vec<String>,
+    /// The nodes' features, which a list can be filtered by.
+    pub node_features: Vec<String>,
     /// The time that is asked about by default; `None` for a static run.
     pub time: Option<String>,
     /// The last time of the events that the model was fitted or chosen on; `None` for a static run or a quick fit.
@@ -83,6 +93,10 @@ impl EngineInfo {
             model: run.config.label(),
             task: run.config.task,
             forecast: run.forecaster().map(|own| own.question.to_string()),
+            forecast_kind: run.forecaster().map(|own| own.question.end.name()),
+            two_kinds: engine.dataset().two_kinds,
+            types: past.types().take(TYPES).map(|own| graph.schema().type_name(own).to_owned()).collect(),
+            node_features: graph.schema().node_columns().iter().map(|column| column.name.clone()).collect(),
             takes_drafts: run.takes_drafts(),
             llm: run.manifest.recipe.as_ref().map(|recipe| recipe.label()),
             reads_future: run.manifest.reads_future(),

@@ -1,5 +1,6 @@
 //! The engine: a saved run with its history in memory, which observes new events and answers questions.
 
+mod brief;
 mod conditions;
 mod engine;
 mod event_rows;
@@ -29,18 +30,19 @@ mod surprises;
 mod tables;
 mod vectors;
 
+pub use brief::{Brief, BriefOptions, Citation, Claim, word_brief};
 pub use conditions::Condition;
 pub use engine::{Engine, Observation, Observed};
 pub use event_rows::{EventRow, FeatureValue};
 pub use explanation::{Contribution, Entry, Explanation, Party};
 pub use forecasts::{ForecastExplanation, NodeForecast, forecast_table};
 pub use info::{EngineInfo, NodeBrief};
-pub use lookup::{Among, Hit, Hits, Lookup, SearchOptions, SimilarOptions};
+pub use lookup::{Among, Hit, Hits, Lookup, NamesOptions, SearchOptions, SimilarOptions};
 pub use on_the_spot::Fit;
 pub use options::{DEFAULT_TOP, ExplainOptions, Explained, SurprisesOptions, time_option, type_option};
 pub use pairs::PairPredictions;
 pub use predict::PredictOptions;
-pub use profile::{Activity, ChainEntry, NodeOptions, Profile, RecentEvent, node_option};
+pub use profile::{Activity, ChainEntry, NodeOptions, Partner, Profile, RecentEvent, node_option};
 pub use ranking::{Prediction, RankOptions, Ranking};
 pub use replay::Replay;
 pub use shared::SharedEngine;

@@ -2,7 +2,10 @@
 //! key, and its comment is their help.
 
 use anyhow::Result;
-use clap::{Args, builder::RangedU64ValueParser};
+use clap::{
+    Args,
+    builder::{PossibleValuesParser, RangedU64ValueParser, TypedValueParser},
+};
 use cross_common::{ensure_argument, invalid_argument, nearest, quote};
 use cross_data::{Dataset, End, RecordBatch, find_node, lookup_node, parse_time};
 use cross_graph::{EventType, NEWCOMER, NodeId, Time};
@@ -33,6 +36,10 @@ pub fn time_option(dataset: &Dataset, name: &str, value: Option<&str>) -> Result
 
 pub(super) fn at_least_one() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=u32::MAX.into())
+}
+
+pub(super) fn kind_parser() -> impl TypedValueParser<Value = End> {
+    PossibleValuesParser::new(["source", "destination"]).try_map(|end| serde_json::from_value::<End>(end.into()))
 }
 
 pub(super) fn top_option(top: Option<usize>) -> Result<usize> {

@@ -82,6 +82,9 @@ pub struct PredictOptions {
     /// Take an id that the dataset lacks for a newcomer, of which nothing is known.
     #[arg(long)]
     pub allow_unknown: bool,
+    /// With forecasts of all: only the nodes that were active in the last horizon, first the likeliest to go quiet.
+    #[arg(long)]
+    pub at_risk: bool,
 }
 
 impl PredictOptions {
@@ -112,6 +115,7 @@ impl PredictOptions {
     /// The nodes that each get a list, and what to look for. It needs no engine, so a fault costs no embedding.
     pub fn resolve(&self, dataset: &Dataset) -> Result<(Vec<NodeId>, RankOptions)> {
         ensure_argument!(!self.all || self.asked().is_empty(), "ask about all sources or name some, but not both");
+        ensure_argument!(!self.at_risk, "`at_risk` needs a run of `task=forecast`");
         let is_asked = self.all || !self.asked().is_empty() || self.has_draft();
         ensure_argument!(is_asked, "name a source or a destination, or give a text");
         let (graph, listed) = (&dataset.graph, self.given().other());
@@ -146,7 +150,7 @@ impl PredictOptions {
 
     fn narrows_a_list(&self) -> bool {
         let is_filtered = self.candidates.is_some() || !self.conditions.is_empty() || !self.exclude.is_empty();
-        is_filtered || self.new_only || self.exhaustive || self.has_draft() || self.event_type.is_some()
+        is_filtered || self.at_risk || self.new_only || self.exhaustive || self.has_draft() || self.event_type.is_some()
     }
 
     /// A ranking of the nodes that [`PredictOptions::resolve`] gave, as a table. An unknown node keeps its id.

@@ -1,6 +1,9 @@
 //! One node over time: how active it was, and what was written about it.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
+use clap::Args;
 use cross_data::{Dataset, End, find_node, format_time};
 use cross_graph::{Link, NodeId, Past, Time};
 use cross_text::{Turn, turns};
@@ -10,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     engine::Engine,
     info::NodeBrief,
-    options::time_option,
+    options::{kind_parser, time_option},
     predict::PredictOptions,
     spelling::{Word, optional_word, word},
 };
@@ -20,21 +23,27 @@ const PERIODS: usize = 60;
 /// A node is idle once the time since its last event is this many times that from its first to its last.
 const IDLE: f64 = 3.0;
 const RECENT_EVENTS: usize = 10;
+/// The partners that are listed, and the latest events that they are counted in.
+const PARTNERS: usize = 10;
+const COUNTED_EVENTS: usize = 200;
 
 /// Which node to describe, and when.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Args, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NodeOptions {
     /// The node's id.
     #[serde(deserialize_with = "word")]
     #[schemars(with = "Word")]
+    #[arg(allow_negative_numbers = true)]
     pub id: String,
     /// Which node is meant, where a source and a destination have the same id.
     #[serde(default)]
+    #[arg(long, value_parser = kind_parser())]
     pub kind: Option<End>,
     /// The time to ask about, by default just after the last event. Only earlier events are read.
     #[serde(default, deserialize_with = "optional_word")]
     #[schemars(with = "Option<Word>")]
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true)]
     pub at: Option<String>,
 }
 
@@ -50,12 +59,30 @@ pub struct Profile {
     pub fitted_on: bool,
     /// Whether the engine, as it is now, can list the node's next destinations.
     pub is_source: bool,
+    /// Whether it has been the destination of an event by then.
+    pub is_destination: bool,
+    /// Its commonest partners in its latest 200 events, the commonest first.
+    pub partners: Vec<Partner>,
+    /// The pairs of those that have met each other, by their indices.
+    pub ties: Vec<[usize; 2]>,
     /// Periods from its first event to that time. They are of equal length but for the last, which may hold a long silence.
     pub activity: Vec<Activity>,
     /// Its chain of summaries, oldest first.
     pub summaries: Vec<ChainEntry>,
     /// Its last events, newest first.
     pub recent: Vec<RecentEvent>,
+}
+
+/// A node that another has met.
+#[derive(Clone, Debug, Serialize, JsonSchema)]
+pub struct Partner {
+    /// Who it is.
+    #[serde(flatten)]
+    pub node: NodeBrief,
+    /// The events to it.
+    pub sent: usize,
+    /// The events from it.
+    pub received: usize,
 }
 
 /// A node's events in one period.
@@ -94,6 +121,9 @@ pub struct RecentEvent {
     pub source: String,
     /// Who or what was acted on.
     pub destination: String,
+    /// Its type, if it has one.
+    #[serde(rename = "type", skip_serializing_if = "String::is_empty")]
+    pub event_type: String,
     /// What was said.
     pub text: String,
     /// The source's own text.
@@ -143,11 +173,22 @@ impl NodeOptions {
             time: time.map(|_| shown(past.event(link).time)),
             source: dataset.id(past.event(link).source).to_owned(),
             destination: dataset.id(past.event(link).destination).to_owned(),
+            event_type: past.schema().type_name(past.event_type(link.event())).to_owned(),
             text: past.event_text(link).to_owned(),
             source_text: past.node_text(past.event(link).source).to_owned(),
             destination_text: past.node_text(past.event(link).destination).to_owned(),
         });
+        let partners = partners(past, node);
+        let pairs = (0..partners.len()).flat_map(|second| (0..second).map(move |first| [first, second]));
+        let partner = |&(node, [received, sent]): &(NodeId, [usize; 2])| Partner {
+            node: NodeBrief::of(engine, node, time),
+            sent,
+            received,
+        };
         Ok(Profile {
+            is_destination: history.iter().any(|link| !link.outgoing()),
+            ties: pairs.filter(|&[a, b]| !past.between(partners[a].0, partners[b].0).is_empty()).collect(),
+            partners: partners.iter().map(partner).collect(),
             node: NodeBrief::of(engine, node, time),
             time: time.map(shown),
             fitted_on: time.is_some() && time <= engine.fitted_until(),
@@ -158,6 +199,19 @@ impl NodeOptions {
             recent: recent.collect(),
         })
     }
+}
+
+/// The commonest of a node's latest partners, each with the events from it and to it. Of equal ones, the latest comes first.
+fn partners(past: Past, node: NodeId) -> Vec<(NodeId, [usize; 2])> {
+    let mut counts = BTreeMap::<NodeId, ([usize; 2], usize)>::new();
+    for (place, link) in past.recent(node, COUNTED_EVENTS).iter().enumerate().filter(|own| own.1.partner() != node) {
+        let (own, latest) = counts.entry(link.partner()).or_default();
+        own[usize::from(link.outgoing())] += 1;
+        *latest = place;
+    }
+    let mut counts = Vec::from_iter(counts);
+    counts.sort_by_key(|&(_, ([received, sent], latest))| std::cmp::Reverse((received + sent, latest)));
+    counts.into_iter().take(PARTNERS).map(|(partner, (own, _))| (partner, own)).collect()
 }
 
 /// The times between periods, from the first event to the end of the view. They are whole units apart where they can be.

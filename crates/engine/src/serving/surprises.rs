@@ -63,6 +63,8 @@ pub struct Surprises {
     pub surprises: Vec<Surprise>,
     /// The number of messages in the period.
     pub messages: usize,
+    /// The time of the first of them.
+    pub first: Time,
 }
 
 /// How one destination of a message was judged.
@@ -109,7 +111,7 @@ impl SurpriseScorer<'_> {
             progress.advance(messages.len() as u64);
         }
 
-        let count = messages.len();
+        let (count, first) = (messages.len(), messages.first().map_or(Time::MIN, |message| message.time));
         let mut judged = Vec::from_iter(messages.into_iter().zip(verdicts));
         judged.sort_by(|a, b| a.1.probability.total_cmp(&b.1.probability));
         let surprise = |(message, verdict): (Message, Verdict)| {
@@ -117,7 +119,7 @@ impl SurpriseScorer<'_> {
             let why = self.why(graph.before(message.time), message.source, &verdict);
             Surprise { message, destination, score, probability, why }
         };
-        Ok(Surprises { surprises: judged.into_iter().take(top).map(surprise).collect(), messages: count })
+        Ok(Surprises { surprises: judged.into_iter().take(top).map(surprise).collect(), messages: count, first })
     }
 
     /// The verdict on a message's least expected destination. `candidates` begins with its destinations.

@@ -17,6 +17,9 @@ use super::{
     vectors::NodeVectors,
 };
 
+/// The most other destinations of a surprising message that are named.
+const NAMED_OTHERS: usize = 5;
+
 /// The text that a node has at `at`, or else at the engine's own time.
 pub fn node_text(engine: &Engine, node: NodeId, at: Option<Time>) -> &str {
     engine.dataset().graph.before(at.or(engine.time()).unwrap_or(Time::MAX)).node_text(node)
@@ -170,13 +173,19 @@ pub fn vector_table(dataset: &Dataset, vectors: &NodeVectors) -> RecordBatch {
 }
 
 impl Surprises {
-    /// A row for each: `source`, `destination`, `time`, `probability`, `score`, `why`, `text`, and the two
-    /// nodes' own texts at the time.
+    /// A row for each: `source`, `destination`, `time`, `probability`, `score`, `why`, `text`, the two
+    /// nodes' own texts at the time, the message's `others` destinations, and the time `since` which messages were judged.
     pub fn to_batch(&self, engine: &Engine) -> RecordBatch {
         let dataset = engine.dataset();
         let (graph, rows) = (&dataset.graph, self.surprises.len());
         let each = || self.surprises.iter();
         let own_text = |found: &Surprise, node| graph.before(found.message.time).node_text(node);
+        let others = |found: &Surprise| {
+            let (all, past) = (&found.message.destinations, graph.before(found.message.time));
+            let named = all.iter().filter(|&&node| node != found.destination).take(NAMED_OTHERS);
+            let more = (all.len() > NAMED_OTHERS + 1).then(|| format!("{} more", all.len() - NAMED_OTHERS - 1));
+            Vec::from_iter(named.map(|&node| cross_ranker::node_name(dataset, past, node)).chain(more)).join("; ")
+        };
         let columns = [
             ("source", text_array(each().map(|found| dataset.id(found.message.source)))),
             ("destination", text_array(each().map(|found| dataset.id(found.destination)))),
@@ -187,6 +196,8 @@ impl Surprises {
             ("text", text_array(each().map(|found| graph.texts().get(found.message.text)))),
             ("source_text", text_array(each().map(|found| own_text(found, found.message.source)))),
             ("destination_text", text_array(each().map(|found| own_text(found, found.destination)))),
+            ("others", text_array(each().map(others))),
+            ("since", text_array(each().map(|_| format_time(self.first, graph.clock())))),
         ];
         let label = engine.run().takes_drafts().then(|| ("query_text", flag_array(vec![true; rows])));
         batch(columns.into_iter().chain(label).chain(leak_mark(engine, rows)))

@@ -9,7 +9,7 @@ A keyword is the command's option of the same name, with `_` for `-`. Every func
 
 from ._native import __version__
 from .benchmark import Benchmark
-from .data import allow, append, delete, export_data, forget, import_data, remove_data, stats, summarize, undo
+from .data import allow, append, delete, export_data, forget, import_data, remove_data, stats, summarize, sync, undo
 from .errors import CrossError, InternalError, InvalidArgumentError, InvalidDataError, NotFoundError
 from .model import Model, open, train
 from .table import Table
@@ -34,6 +34,7 @@ __all__ = [
     "remove_data",
     "stats",
     "summarize",
+    "sync",
     "train",
     "undo",
 ]

@@ -29,6 +29,12 @@ def append(name: str, data: Data = None, **options: Any) -> Json:
     return added
 
 
+def sync(name: str, **options: Any) -> Json:
+    """Adds what is new or changed in the database that `import_data(url, name, query=…)` read."""
+    place = Place.take_from(options)
+    return place.run("data sync", dataset=name, **options)
+
+
 def stats(dataset: Any, **options: Any) -> Json:
     """The counts of the dataset of this name or path, as `cross data stats` gives them."""
     place = Place.take_from(options)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import hashlib
 import json
 import os
 from collections.abc import Iterable, Mapping
@@ -103,6 +105,7 @@ class Model:
         allow_unknown: bool = False,
         exhaustive: bool = False,
         all: bool = False,
+        at_risk: bool = False,
     ) -> Table:
         """The `top` likeliest next destinations (10 by default) of one source, of several, or of `all`.
 
@@ -117,11 +120,12 @@ class Model:
         left out.
 
         A run of forecasts returns each node's `probability` of an event, and its `count` and `sum` with 80% intervals.
+        `at_risk` keeps those of `all` that were active in the last horizon, first the likeliest to go quiet.
         """
         asked = {"source": source, "destination": destination, "all": all, "type": type, "with": with_, "at": at}
         asked |= {"text": None if is_missing(text) else text, "allow_unknown": allow_unknown}
         listed = {"top": top, "new_only": new_only, "candidates": candidates, "where": where, "exclude": exclude}
-        options = as_json(asked | listed | {"exhaustive": exhaustive})
+        options = as_json(asked | listed | {"exhaustive": exhaustive, "at_risk": at_risk})
         return Table(self._engine.predict(options, self._place.reporter()))
 
     def predict_pairs(self, pairs: Data, *, probability: bool = False, **options: Any) -> Table:
@@ -180,8 +184,18 @@ class Model:
             self._engine.surprises(as_json({"since": since, "until": until, "top": top}), self._place.reporter())
         )
 
+    def brief(self, id: Id, *, since: Time, until: Time | None = None, kind: str | None = None, **wording: Any) -> Json:
+        """What changed for a node in a period, as `claims` that each cite their `events`.
+
+        With `llm` and the other options of `cross brief`, a language model words them.
+        """
+        options = {"id": id, "since": since, "until": until, "kind": kind}
+        if wording:
+            return self._command("brief", {**options, "base_url": None, **wording})
+        return _loads(self._engine.brief(as_json(options), self._place.reporter()))
+
     def node(self, id: Id, *, at: Time | None = None, kind: str | None = None) -> Json:
-        """A node's chain of `summaries`, its `activity` and its `recent` events.
+        """A node's chain of `summaries`, its `partners`, its `activity` and its `recent` events.
 
         `kind` is "source" or "destination", where both have this id.
         """
@@ -219,6 +233,15 @@ class Model:
             self._command("refit", {"out": out, "overwrite": overwrite})["run"], None, self._place, self._servers
         )
 
+    def update(self, *, accept: bool = False) -> Json:
+        """The nightly job: syncs, measures the run on the new events, and refits it in its folder when that is due.
+
+        `dropped` says whether its quality is clearly below the usual. The model then answers from the new events.
+        """
+        updated = self._command("update", {"accept": accept})
+        vars(self).update(vars(Model(self.run, self._dataset, self._place, self._servers)))
+        return updated
+
     def evaluate(self, **options: Any) -> Json:
         """Tests the run again, with the options of `cross evaluate`, such as `protocol` and `all_destinations`."""
         return self._command("evaluate", options)
@@ -246,6 +269,15 @@ class Model:
     def __deepcopy__(self, memo: dict[int, Any]) -> Model:
         return self.__copy__()
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle names the run and its dataset, which each process that loads it opens once."""
+        if self._engine.has_unstored_rows(self._place.reporter()):
+            raise InvalidArgumentError("a pickle names the stored dataset: observe the new rows again with store=True")
+        info, fit = self.info, self.run / "checksums.json"
+        version = f"{info['events']} {info['nodes']} {fit.read_text() if fit.is_file() else ''}"
+        place = json.dumps(self._place.options, default=os.fsdecode)
+        return _unpickled, (str(self.run), self._dataset, place, hashlib.sha256(version.encode()).hexdigest())
+
     def __repr__(self) -> str:
         info = self.info
         return f"<cross_ttag.Model {info['model']} on {info['dataset']} ({info['events']:,} events), in {self.run}>"
@@ -259,6 +291,22 @@ class Model:
         names = [name for name, value in measured[results["model"]].items() if isinstance(value, float)]
         figures = {name: [metrics.get(name) for metrics in measured.values()] for name in names}
         return Table({f"on {results['dataset']}": list(measured), **figures})._repr_html_()
+
+
+class _SharedModel(Model):
+    """A model that all the tasks of one worker share, and that none of them may change."""
+
+    def observe(self, events: Data = None, *, store: bool = False, **options: Any) -> Json:
+        raise InvalidArgumentError("an unpickled model is read-only: to add events, open its run")
+
+    def update(self, *, accept: bool = False) -> Json:
+        raise InvalidArgumentError("an unpickled model is read-only: to update it, open its run")
+
+
+@functools.lru_cache(maxsize=4)
+def _unpickled(run: str, dataset: str | None, place: str, version: str) -> Model:
+    """`version` only tells a worker that outlives an update to open the run again."""
+    return _SharedModel(run, dataset, Place(json.loads(place), shows_progress=False))
 
 
 def _loads(text: str) -> Json:

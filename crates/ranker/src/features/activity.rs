@@ -261,10 +261,10 @@ impl<'a> Activity<'a> {
 }
 
 fn links(pair: &Explained, outgoing: bool) -> Support {
-    pair.count(
-        pair.past.between(pair.source, pair.destination).iter().filter(|link| link.outgoing() == outgoing),
-        "link",
-    )
+    let links = pair.past.between(pair.source, pair.destination).iter().filter(|link| link.outgoing() == outgoing);
+    let lacking =
+        if outgoing { "having no earlier link to the destination" } else { "having no earlier link back from it" };
+    Support { name: links.clone().next().is_none().then_some(lacking), ..pair.count(links, "link") }
 }
 
 /// How busy the source's latest destinations were when it went to them, beside this one now.

@@ -188,7 +188,9 @@ fn count(pair: &Explained, links: &[Link], backward: bool) -> Support {
 }
 
 fn of_pair(pair: &Explained) -> Support {
-    count(pair, pair.past.between(pair.source, pair.destination), false)
+    let is_lacking = !pair.past.has_met_as(pair.source, pair.destination, pair.event_type);
+    let name = is_lacking.then_some("having no earlier link of this type");
+    Support { name, ..count(pair, pair.past.between(pair.source, pair.destination), false) }
 }
 
 fn of_destination(pair: &Explained) -> Support {

@@ -192,7 +192,7 @@ fn support(pair: &Explained) -> Support {
         let others =
             if between.len() > NAMED { format!("{} others, most often ", between.len()) } else { String::new() };
         let events = between.iter().take(NAMED).flat_map(latest).flatten().collect();
-        return Support { detail: format!("both have met {others}{}", names(&between)), events };
+        return Support { detail: format!("both have met {others}{}", names(&between)), events, name: None };
     }
 
     let theirs = partners(destination);

@@ -159,8 +159,8 @@ impl PromptRunner {
         let missing = unanswered(&calls).len();
         ensure_argument!(
             missing <= self.allowed - asked.calls,
-            "this needs {missing} more calls to {name}, and {} are allowed. A saved run calls no server, and a local \
-             model only within its `budget`: ask about fewer pairs",
+            "this needs {missing} more calls to {name}, and the `budget` leaves {}: ask for less, or raise it. A saved \
+             run calls no server",
             self.allowed - asked.calls
         );
         let keys = Vec::from_iter(calls.iter().map(|call| call.key));

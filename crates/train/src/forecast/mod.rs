@@ -148,6 +148,7 @@ pub(crate) fn refit(
     let refit = Some(Refit { stage_epochs: Vec::new() });
     let manifest = Manifest { refit, ..Manifest::new(dataset, periods.split(), recipe.clone(), None) };
     let lock = RunLock::new(destination, workspace, dataset, &manifest, &run.config)?;
+    lock.keep_history_of(&run.folder)?;
     let experiment = Experiment { workspace, dataset, config: run.config.clone(), recipe, questions: None };
     let prepared = Prepared::on(&experiment, run.prepare(workspace, &dataset.graph, progress)?, false)?;
     Refitted::finish(&prepared.fit(manifest, &lock, progress)?.0, dataset, lock)

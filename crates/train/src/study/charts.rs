@@ -11,6 +11,7 @@ use crate::{
     backtest::{BacktestResults, PeriodResults},
     fit::Epoch,
     forecast::{ForecastBacktest, ForecastMetrics},
+    update::{Check, QualityHistory},
 };
 
 const STRETCHES: usize = 40;
@@ -127,6 +128,25 @@ pub(super) fn auc_over_time(backtest: &ForecastBacktest) -> Chart {
         x: format!("period, from {first}"),
         y: "AUC, %".into(),
         series: backtest.rows().map(|(method, _)| line(method)).collect(),
+    }
+}
+
+/// What each update has measured.
+pub(super) fn quality_over_time(history: &QualityHistory) -> Chart {
+    let line = |name: &str, figure: &dyn Fn(&Check) -> Option<f64>| {
+        let points =
+            (1..).zip(&history.checks).filter_map(|(index, own)| Some((f64::from(index), 100.0 * figure(own)?)));
+        (name.replace('_', " "), Vec::from_iter(points))
+    };
+    let measured = |key: &str| line(key, &|check| Some(check.figures.get(key)?.value));
+    let usual = line("usual recall", &|check| check.expected.get("recall").copied());
+    let lines = [measured("recall"), usual, measured("auc"), measured("known_sources"), measured("known_destinations")];
+    let first = history.checks.first().and_then(|check| check.first.split('T').next()).unwrap_or_default();
+    Chart {
+        title: "Quality by period".into(),
+        x: format!("period, from {first}"),
+        y: "%".into(),
+        series: lines.into_iter().filter(|(_, points)| !points.is_empty()).collect(),
     }
 }
 

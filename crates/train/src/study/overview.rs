@@ -13,7 +13,8 @@ use serde_json::Value;
 
 use super::{
     charts::{
-        Chart, auc_over_time, forecast_charts, learning_curves, recall_over_time, repeat_pattern, robustness_curves,
+        Chart, auc_over_time, forecast_charts, learning_curves, quality_over_time, recall_over_time, repeat_pattern,
+        robustness_curves,
     },
     figures::{LISTING, Listed, headlines},
     finished::{Finished, figure, grouped},
@@ -22,6 +23,7 @@ use crate::{
     backtest::BacktestResults,
     evaluate::Results,
     forecast::{ForecastBacktest, ForecastMetrics},
+    update::{QualityHistory, Verdict},
 };
 
 const PARTS: [&str; 6] = ["repeated_pairs", "new_pairs", "transductive", "inductive", "head", "tail"];
@@ -34,12 +36,48 @@ const SAMPLED_SUMMARIES: usize = 4;
 pub struct Overview {
     sections: Vec<Section>,
     backtests: Vec<BacktestSection>,
+    histories: Vec<HistorySection>,
+}
+
+/// What a run's updates have measured.
+#[derive(Serialize)]
+struct HistorySection {
+    dataset: String,
+    run: String,
+    chart: Chart,
+    /// A sentence for each drop and each refit.
+    notes: Vec<String>,
+}
+
+impl HistorySection {
+    fn read(folder: &Path, dataset: &str) -> Result<Option<HistorySection>> {
+        let (history, mut notes) = (QualityHistory::read(folder)?, Vec::new());
+        for (number, check) in (1..).zip(&history.checks) {
+            let period = format!("Period {number}, to {}:", check.last);
+            let accepted = if check.verdict == Verdict::Accepted { " That was accepted." } else { "" };
+            notes
+                .extend((!check.changes.is_empty()).then(|| format!("{period} {}{accepted}", check.changes.join(" "))));
+            notes.extend(check.refitted.then(|| format!("{period} the run was refitted after it.")));
+        }
+        let (dataset, run) = (dataset.to_owned(), name_of(folder));
+        Ok((!history.checks.is_empty()).then(|| HistorySection {
+            dataset,
+            run,
+            chart: quality_over_time(&history),
+            notes,
+        }))
+    }
+}
+
+fn name_of(folder: &Path) -> String {
+    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
 /// A run's latest backtest.
 #[derive(Serialize)]
 struct BacktestSection {
     dataset: String,
+    run: String,
     about: String,
     /// The length of a list; `None` for forecasts.
     top: Option<usize>,
@@ -60,17 +98,18 @@ impl BacktestSection {
     /// The section of the backtest that was last saved in a run's folder, if any.
     fn read(folder: &Path) -> Result<Option<BacktestSection>> {
         Ok(match ForecastBacktest::read(folder)? {
-            Some(forecasts) => Some(BacktestSection::of_forecasts(forecasts)),
-            None => BacktestResults::read(folder)?.map(BacktestSection::of_lists),
+            Some(forecasts) => Some(BacktestSection::of_forecasts(forecasts, name_of(folder))),
+            None => BacktestResults::read(folder)?.map(|lists| BacktestSection::of_lists(lists, name_of(folder))),
         })
     }
 
-    fn of_lists(backtest: BacktestResults) -> BacktestSection {
+    fn of_lists(backtest: BacktestResults, run: String) -> BacktestSection {
         let rows = backtest.rows().map(|(name, own)| {
             let recall = estimate(own.recall, own.recall_interval);
             (name.to_owned(), [recall, estimate(own.ndcg, own.ndcg_interval), (own.coverage, None)].map(Some).into())
         });
         BacktestSection {
+            run,
             about: backtest.describe(),
             top: Some(backtest.top),
             metrics: vec![format!("recall@{}", backtest.top), format!("NDCG@{}", backtest.top), "coverage".to_owned()],
@@ -81,12 +120,13 @@ impl BacktestSection {
         }
     }
 
-    fn of_forecasts(backtest: ForecastBacktest) -> BacktestSection {
+    fn of_forecasts(backtest: ForecastBacktest, run: String) -> BacktestSection {
         let rows = backtest.rows().map(|(name, own)| {
             let figures = [own.auc.map(|auc| estimate(auc, own.auc_interval)), own.ece.map(|ece| (ece, None))];
             (name.replace('_', " "), figures.into())
         });
         BacktestSection {
+            run,
             about: backtest.describe(),
             top: None,
             metrics: ["AUC", "calibration error"].map(String::from).into(),
@@ -102,6 +142,8 @@ impl BacktestSection {
 struct Section {
     dataset: String,
     about: String,
+    /// The warnings that `cross train` gives about these figures.
+    notes: Vec<&'static str>,
     metrics: &'static [&'static str],
     parts: Vec<&'static str>,
     rows: Vec<Row>,
@@ -116,6 +158,8 @@ struct Row {
     seeds: usize,
     is_baseline: bool,
     reads_future: bool,
+    /// Whether the last epoch of one of its runs was still a clear gain.
+    cut_short: bool,
     /// The mean and deviation of each metric, and of the first in each part.
     figures: Vec<Option<(f64, Option<f64>)>>,
     parts: Vec<Option<(f64, Option<f64>)>>,
@@ -142,6 +186,7 @@ impl Section {
             name: name.clone(),
             seeds: tests.len(),
             reads_future,
+            cut_short: false,
             is_baseline,
         };
         let named = |same: Vec<_>| {
@@ -150,7 +195,9 @@ impl Section {
         };
         let groups: Vec<_> = grouped(runs.iter().copied(), |run| run.settings.clone()).into_iter().map(named).collect();
         let own = groups.iter().map(|(name, same)| {
-            row(name, same.iter().map(|run| &run.results.test).collect(), same[0].results.reads_future, false)
+            let tests = same.iter().map(|run| &run.results.test).collect();
+            let cut_short = same.iter().any(|run| run.results.was_cut_short());
+            Row { cut_short, ..row(name, tests, same[0].results.reads_future, false) }
         });
         let forecast = ForecastMetrics::deserialize(test).ok();
         let rules =
@@ -162,8 +209,16 @@ impl Section {
             .filter(|(name, _)| runs.iter().all(|run| run.results.model != *name));
         let rows = own.chain(baselines.map(|(name, test)| row(&name, vec![test], false, true))).collect();
         let negatives = negatives.as_ref().map(|negatives| format!(", negatives: {negatives}")).unwrap_or_default();
+        let is_sample = protocol.test_queries.is_some_and(|most| test["queries"] == most);
+        let notes = [
+            protocol.query_text.then_some(
+                "Queries carry the event's own text, so these figures do not compare with those of other runs.",
+            ),
+            is_sample.then_some("The test events are a sample."),
+        ];
         Section {
             dataset: dataset.clone(),
+            notes: notes.into_iter().flatten().collect(),
             about: match &forecast {
                 Some(own) => format!(
                     "Forecasts of {}, at {} snapshots, data {data_fingerprint}",
@@ -223,7 +278,7 @@ impl Overview {
     /// summaries are left out.
     pub fn of(workspace: &Workspace, folders: &[impl AsRef<Path>], progress: &dyn Progress) -> Result<Overview> {
         let mut runs = Vec::new();
-        let mut backtests = Vec::new();
+        let (mut backtests, mut histories) = (Vec::new(), Vec::new());
         for folder in folders.iter().map(AsRef::as_ref) {
             let listed = match folder.join(LISTING) {
                 path if path.exists() => files::read_json::<Vec<Listed>>(&path)?
@@ -233,20 +288,22 @@ impl Overview {
                 _ => vec![(folder.to_owned(), None)],
             };
             for (folder, row) in listed {
-                let is_refit = Manifest::read_finished(&folder)?.refit.is_some();
+                let manifest = Manifest::read_finished(&folder)?;
+                let (is_refit, history) = (manifest.refit.is_some(), HistorySection::read(&folder, &manifest.dataset)?);
                 let backtest = BacktestSection::read(&folder)?;
                 ensure_argument!(
-                    !is_refit || backtest.is_some(),
+                    !is_refit || backtest.is_some() || history.is_some(),
                     "{} is a refit, and has no test figures: report on the run that it was made from",
                     folder.display()
                 );
                 backtests.extend(backtest);
+                histories.extend(history);
                 if !is_refit {
                     runs.push(Finished::read(folder, row)?);
                 }
             }
         }
-        ensure!(!runs.is_empty() || !backtests.is_empty(), "there is no finished run to report on");
+        ensure!(runs.len() + backtests.len() + histories.len() > 0, "there is no finished run to report on");
         let kind = |run: &&Finished| {
             (run.results.data_fingerprint.clone(), run.results.protocol_fingerprint.clone(), run.results.task)
         };
@@ -260,6 +317,6 @@ impl Overview {
             }
             section
         };
-        Ok(Overview { sections: grouped(&runs, kind).into_iter().map(section).collect(), backtests })
+        Ok(Overview { sections: grouped(&runs, kind).into_iter().map(section).collect(), backtests, histories })
     }
 }

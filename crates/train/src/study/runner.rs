@@ -32,13 +32,18 @@ pub struct Study<'a> {
     pub folder: PathBuf,
 }
 
-/// Part `I/N` of the cells, from 1.
+/// Part `I/N` of some cells or nodes, from 1.
 #[derive(Clone, Copy, Debug)]
 pub struct Shard(usize, usize);
 
 impl Shard {
     /// All the cells.
     pub const WHOLE: Shard = Shard(1, 1);
+
+    /// Whether the thing of this index is in it.
+    pub fn holds(self, index: usize) -> bool {
+        index % self.1 == self.0 - 1
+    }
 }
 
 impl FromStr for Shard {

@@ -14,6 +14,7 @@ use cross_data::{Format, RecordBatch, lookup_node};
 use cross_engine::{Engine, PredictOptions, RankOptions, Run, pair_probability_table, pair_table};
 use cross_graph::NodeId;
 use cross_report::{count, printable};
+use cross_train::Shard;
 
 use crate::{
     app::App,
@@ -47,6 +48,9 @@ pub struct Args {
     /// Leave these nodes out of every list; the file is like that of --candidates
     #[arg(long, value_name = "FILE")]
     exclude: Option<PathBuf>,
+    /// With --all: answer for one of N parts of the nodes, as one job of several
+    #[arg(long, value_name = "I/N", requires = "all", conflicts_with_all = ["source", "destination", "pairs"])]
+    shard: Option<Shard>,
     /// Check the short list against the exhaustive ranking for this many lists [default: one in 100, at most 5]
     #[arg(long, value_name = "N", conflicts_with_all = ["candidates", "exhaustive"])]
     recall: Option<usize>,
@@ -96,8 +100,8 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     let options = &args.options;
     if opened.run.as_ref().is_some_and(PredictOptions::asks_for_classes) || options.asks_for_types() {
         ensure_argument!(
-            !reads_table && args.recall.is_none(),
-            "the answer is no list of nodes, so --candidates, --exclude and --recall do not apply"
+            !reads_table && args.recall.is_none() && args.shard.is_none(),
+            "the answer is no list of nodes, so --candidates, --exclude, --recall and --shard do not apply"
         );
         let engine = engine()?;
         announce_time(&engine, app);
@@ -122,8 +126,13 @@ pub fn run(args: Args, app: &App) -> Result<()> {
     candidates.iter().flat_map(|own| own.note()).for_each(|note| app.note(note));
     if forecast_end.is_some() {
         ensure_argument!(args.recall.is_none(), "a forecast has no short list, so --recall does not apply");
-        let candidates = candidates.map(|own| own.nodes.iter().map(|&node| dataset.id(node).to_owned()).collect());
-        let engine = engine()?;
+        ensure_argument!(args.shard.is_none() || options.top.is_none(), "--top of one --shard is not the top of all");
+        let (engine, mut exclude) = (engine()?, exclude);
+        let ids = |nodes: Vec<NodeId>| nodes.into_iter().map(|node| dataset.id(node).to_owned());
+        let candidates = candidates.map(|own| ids(own.nodes).collect());
+        if args.shard.is_some() {
+            exclude.extend(ids(engine.population(None)?.into_iter().filter(|&node| !args.covers(node)).collect()));
+        }
         announce_time(&engine, app);
         return args.show(&PredictOptions { exclude, candidates, ..options.clone() }.answer(&engine)?, format, app);
     }
@@ -133,6 +142,11 @@ pub fn run(args: Args, app: &App) -> Result<()> {
 }
 
 impl Args {
+    /// Whether the node is in this job's shard.
+    fn covers(&self, node: NodeId) -> bool {
+        self.shard.is_none_or(|shard| shard.holds(node as usize))
+    }
+
     /// `None` for a table.
     fn format(&self, app: &App) -> Result<Option<Format>> {
         let of_file = self.out.extension().and_then(|extension| Shape::from_str(&extension, true).ok());
@@ -178,7 +192,8 @@ impl Args {
                 self.options.with.len() - options.with.len()
             ));
         }
-        let nodes = if self.options.all { eligible } else { named };
+        let nodes =
+            if self.options.all { eligible.into_iter().filter(|&node| self.covers(node)).collect() } else { named };
         let ranking = engine.rank_for(given, &nodes, options)?;
         let all = format!("{} {other}s", count(ranking.candidates));
         app.note(match self.recall.unwrap_or(MOST_CHECKED.min(nodes.len() / CHECKED_EVERY)).min(nodes.len()) {

@@ -5,6 +5,7 @@
 
 mod behaviour;
 mod hits;
+mod names;
 mod options;
 mod profiles;
 mod search;
@@ -14,6 +15,7 @@ use cross_data::{Dataset, End};
 use cross_graph::{NO_TEXT, NodeId, Past, Roles};
 
 pub use hits::{Hit, Hits, Lookup};
+pub use names::NamesOptions;
 pub use options::{Among, SearchOptions, SimilarOptions};
 pub(super) use profiles::Profiles;
 pub(super) use search::{TextIndex, search};

@@ -1,10 +1,7 @@
 //! The options of `cross search` and `cross similar`, in the user's own ids and times.
 
 use anyhow::Result;
-use clap::{
-    Args, ValueEnum,
-    builder::{PossibleValuesParser, TypedValueParser},
-};
+use clap::{Args, ValueEnum};
 use cross_data::{Dataset, End, RecordBatch};
 use cross_graph::NodeId;
 use schemars::JsonSchema;
@@ -13,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::{Hits, Lookup};
 use crate::serving::{
     engine::Engine,
-    options::{at_least_one, time_option, top_option},
+    options::{at_least_one, kind_parser, time_option, top_option},
     profile::node_option,
     spelling::{Word, Words, optional_word, word, words},
 };
@@ -68,7 +65,7 @@ pub struct SimilarOptions {
     #[arg(allow_negative_numbers = true)]
     pub id: String,
     /// Which node is meant, where a source and a destination have the same id.
-    #[arg(long, value_parser = PossibleValuesParser::new(["source", "destination"]).try_map(|end| serde_json::from_value::<End>(end.into())))]
+    #[arg(long, value_parser = kind_parser())]
     pub kind: Option<End>,
     /// How many nodes; 10 by default.
     #[arg(long, value_name = "K", value_parser = at_least_one())]

@@ -180,7 +180,8 @@ impl Matches<'_> {
                 (format!("{direction} {partner}{}", when(past.event(link).time)), past.event_text(link))
             }
         };
-        format!("{place}: {}", self.snippet(text))
+        let has_word = words(text).any(|word| self.asked.binary_search(&term(word)).is_ok());
+        format!("{}{place}: {}", if has_word { "" } else { "by meaning alone, " }, self.snippet(text))
     }
 
     /// The part of a text around the rarest of the query's words in it, or else its start.
