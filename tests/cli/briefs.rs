@@ -61,13 +61,17 @@ fn a_brief_says_what_changed_and_cites_only_its_two_periods() {
 }
 
 #[test]
-fn a_wording_that_adds_a_name_or_changes_a_number_is_dropped_and_the_cache_holds_the_rest() {
+fn a_wording_that_changes_a_name_a_number_or_the_direction_is_dropped_and_the_cache_holds_the_rest() {
     let server = Server::new(|_, body| {
         let note = body["messages"][0]["content"].as_str().unwrap().rsplit("Note: ").next().unwrap();
         completion(match note {
             _ if note.starts_with("New contact") => "There was new contact with dee, in 70 events.",
             _ if note.starts_with("No more") => "Contact with bob and Mallory has stopped, after 20 events.",
-            _ if note.starts_with("Activity") => "Activity rose to 90 events in 100 steps, from 30.",
+            _ if note.starts_with("Activity") => {
+                "Activity rose to 30 events in 100 steps, from 80 in the 100 steps before."
+            }
+            _ if note.starts_with("New topic") => "The topic “merger” has stopped, after 70 messages.",
+            _ if note.starts_with("Likely") => "It is likely to be active next.",
             _ => "It is about a lawsuit.",
         })
     });
@@ -85,4 +89,21 @@ fn a_wording_that_adds_a_name_or_changes_a_number_is_dropped_and_the_cache_holds
     assert_eq!((sandbox.json(&line), server.requests().len()), (worded, claims(&plain).len()));
     assert_says(&sandbox.fails(2, &format!("{} --budget 1", line.replace("ann", "fay"))), "budget");
     assert_eq!(server.requests().len(), claims(&plain).len());
+}
+
+#[test]
+fn a_topic_is_absent_only_if_no_whole_text_has_it_and_fades_only_if_its_count_falls() {
+    let rows = |time: usize| match time {
+        0..6 => format!("ann,bob,invoice,{time}\n"),
+        6..12 => format!("ann,bob,lunch,{time}\n"),
+        100 => format!("ann,bob,{} invoice,{time}\n", "the ".repeat(90)),
+        101..109 => format!("ann,bob,lunch,{time}\n"),
+        109.. => format!("ann,bob,the,{time}\n"),
+        _ => String::new(),
+    };
+    let sandbox = Sandbox::new();
+    sandbox.write("mail.csv", "from,to,text,time\n".to_owned() + &String::from_iter((0..200).map(rows)));
+    let brief = sandbox.json(BRIEF);
+    let topics = claims(&brief).iter().filter(|claim| claim["about"] == "stopped_topic").map(|claim| &claim["text"]);
+    assert_eq!(Vec::from_iter(topics), ["Fading topic: “invoice” (in 1 of the messages, against 6)."]);
 }

@@ -133,6 +133,7 @@ fn a_change_stores_nothing_and_a_query_changes_nothing(shop: Shop) {
     assert_says(&shop.run(2, &format!("{import} --cursor serial"), Some("SELECT * FROM orders")).stderr, "no column");
     shop.run(2, &format!("predict {} --source c1", shop.url), None);
     shop.run(2, &format!("update {}", shop.url), None);
+    shop.run(2, &format!("data sync shop {}", shop.url), None);
     assert_eq!(shop.fingerprint(), before);
     assert_eq!(shop.run(0, "data sync shop --json", Some("SELECT * FROM orders")).json()["events"], 1510);
     shop.execute("DROP TABLE orders");

@@ -54,7 +54,12 @@ fn a_drop_is_an_alarm_that_keeps_the_weights_until_it_is_mended_or_accepted() {
     sandbox.fails(3, "update run");
     assert_eq!((&shuffled["refitted"], weights()), (&false.into(), tested.clone()));
 
-    sandbox.ok("data undo shop");
+    update(&sandbox, "c1,i3,6300\n".to_owned(), 3);
+    let (later, said) = update(&sandbox, week(21, |_| {}), 0);
+    assert_eq!((&later["refitted"], weights()), (&false.into(), tested.clone()));
+    assert_says(&said, "quality dropped on the events from 6000 to 6299");
+
+    sandbox.ok("data delete shop --since 6000");
     let usual = update(&sandbox, week(20, |_| {}), 0).0;
     assert_eq!(
         [&usual["dropped"], &usual["refitted"], &usual["events_measured"]],
@@ -75,6 +80,17 @@ fn a_drop_is_an_alarm_that_keeps_the_weights_until_it_is_mended_or_accepted() {
         "{notes}"
     );
     assert_says(&fs::read_to_string(sandbox.path("report.html")).unwrap(), "Quality by period");
+}
+
+#[test]
+fn rows_that_come_late_are_measured_too() {
+    let sandbox = trained("--config quick");
+    update(&sandbox, week(20, |_| {}), 0);
+    let shuffled = |seed| week(20, |ends| Random::new(seed).shuffle(&mut ends[1]));
+    assert_eq!(update(&sandbox, shuffled(1) + &shuffled(2), 3).0["check"]["first"], "6000");
+    sandbox.fails(3, "update run");
+    sandbox.ok("data undo shop");
+    assert_eq!(sandbox.json("update run")["dropped"], false);
 }
 
 #[test]

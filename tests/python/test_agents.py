@@ -25,7 +25,8 @@ def converse(*calls):
 
 def test_the_tools_only_read_and_take_the_options_of_http(model, http):
     tools, _ = converse()
-    assert {tool["name"] for tool in tools} == {"predict", "explain", "search", "similar", "surprises", "brief", "node"}
+    names = {"predict", "explain", "names", "search", "similar", "surprises", "brief", "node"}
+    assert {tool["name"] for tool in tools} == names
     routes = http("openapi.json")["paths"]
     for tool in tools:
         schema = routes[f"/v1/{tool['name']}"]["post"]["requestBody"]["content"]["application/json"]["schema"]
@@ -61,6 +62,7 @@ def test_a_wrong_call_says_how_to_mend_it(model):
         f'the nearest is "{ANN}"': ("predict", {"source": "gas1@example.com"}),
         "`source`": ("predict", {"sorce": ANN}),
         "50": ("predict", {"source": ANN, "top": 500}),
+        "`candidates`": ("predict", {"source": ANN, "candidates": [BOB, "nobody"]}),
         "`since`": ("brief", {"id": ANN}),
     }
     _, results = converse(*wrong.values(), ("node", {"id": ANN}))

@@ -109,22 +109,23 @@ def test_chosen_destinations_alone_are_a_draft_and_a_name_keeps_its_comma(page, 
     page.get_by_label("Already to").fill("Gasson, Di; & Co")
     page.keyboard.press("Enter")
     page.keyboard.type("a@example.org")
-    with page.expect_request("**/v1/predict") as sent:
+    expected = {"with": ["Gasson, Di; & Co", "a@example.org"]}
+    with page.expect_request(lambda sent: sent.post_data_json == expected):
         page.get_by_role("button", name="Suggest").click()
-    assert sent.value.post_data_json == {"with": ["Gasson, Di; & Co", "a@example.org"]}
+    expect(page.locator(".chip bdi")).to_have_text(expected["with"])
 
 
 def test_users_and_items_of_one_id_with_types_and_filters(page, serving):
     events = {"user": ["u1", "x", "u2"] * 40, "item": ["x", "y", "z", "x"] * 30, "time": list(range(120))}
-    items = {"id": ["x", "y", "z"], "title": ["Kettle", "=Pot, large", "Cup"], "price": [9, 7, 2]}
+    items = {"id": ["x", "y", "z"], "title": ["Kettle (1995)", "=Pot, large", "Cup"], "price": [9, 7, 2]}
     options = {"type": "action", "destination_nodes": items, "node_feature": "price", "config": "quick"}
     shop = cross_ttag.train(events | {"action": ["view", "view", "view", "view", "buy"] * 24}, **options)
     with serving(shop.run, "--no-token") as lines:
         url = next(lines)
         page.goto(f"{url}/#/search?words=x")
-        expect(part(page, "name or id").get_by_role("link")).to_have_text(["Kettle (x)", "x"])
+        expect(part(page, "name or id").get_by_role("link")).to_have_text(["Kettle (1995) (x)", "x"])
         expect(part(page, "name or id").locator(".tag")).to_have_text(["destination", "source"])
-        page.get_by_role("link", name="Kettle").click()
+        page.get_by_role("link", name="Kettle (1995)").click()
         links = part(page, "Likely next").get_by_role("link")
         expect(links).to_have_text(shop.predict(destination="x")["source"].to_pylist())
 
@@ -133,7 +134,7 @@ def test_users_and_items_of_one_id_with_types_and_filters(page, serving):
         page.get_by_label("Type").select_option("buy")
         page.get_by_text("Filters").click()
         page.get_by_label("Where").fill("price>5")
-        page.get_by_label("Leave out").fill("kettle")
+        page.get_by_label("Leave out").fill("kettle (1995)")
         page.keyboard.press("Enter")
         expect(page).to_have_url(re.compile("type=buy&where=price%3E5&exclude=x"))
         for _ in range(2):
@@ -194,6 +195,9 @@ def test_surprises_are_listed_with_their_reasons(page, url, model):
     expect(part(page, "Last events").locator("time").first).to_have_attribute("title", oddest["time"])
     expect(page.get_by_role("alert")).to_have_count(0)
     page.go_back()
+    page.get_by_label("Until").fill("2023-01-10")
+    page.keyboard.press("Enter")
+    expect(page.get_by_text("No event falls in that period.")).to_be_visible()
     page.get_by_label("Since").fill("soon")
     page.keyboard.press("Enter")
     expect(page.get_by_role("alert")).to_contain_text("`since`: ")

@@ -47,7 +47,11 @@ pub fn main(resources: &'static Resources, words: impl IntoIterator<Item = OsStr
     let cli = match matches.and_then(|matches| Cli::from_arg_matches(&matches)) {
         Ok(cli) => cli,
         Err(error) => {
-            error.print().ok();
+            // The parser repeats the word that it refuses, which may hold a password.
+            match error.context().try_for_each(|(_, word)| cross_data::ensure_no_address(word.to_string().as_ref())) {
+                Ok(()) => drop(error.print()),
+                Err(_) => progress::to_stderr("error: an address does not belong there: see --help"),
+            }
             return error.exit_code() as u8;
         }
     };

@@ -20,4 +20,4 @@ mod progress;
 pub use error::{Error, ensure_within};
 pub use files::{Draft, write_atomically, write_file};
 pub use names::{nearest, quote};
-pub use progress::{Progress, Silent};
+pub use progress::{Progress, Silent, ensure_awaited, work_for};

@@ -1,4 +1,29 @@
-//! How long work tells its caller where it stands.
+//! How long work tells its caller where it stands, and learns that the caller has left.
+
+use std::{
+    cell::RefCell,
+    sync::{Arc, Weak},
+};
+
+thread_local! {
+    /// Whoever waits for this thread's work, if that can leave.
+    static CALLER: RefCell<Option<Weak<()>>> = const { RefCell::new(None) };
+}
+
+/// Does work for a caller who holds the `Arc` for as long as it waits.
+pub fn work_for<T>(caller: Weak<()>, work: impl FnOnce() -> T) -> T {
+    CALLER.set(Some(caller));
+    let done = work();
+    CALLER.set(None);
+    done
+}
+
+/// Fails once the caller of [`work_for`] has left. Only work that changes nothing asks.
+pub fn ensure_awaited() -> anyhow::Result<()> {
+    let has_left = CALLER.with_borrow(|caller| caller.as_ref().is_some_and(|own| own.strong_count() == 0));
+    anyhow::ensure!(!has_left, "nobody waits for the answer any more");
+    Ok(())
+}
 
 /// Receives the progress of one stage at a time, from any thread.
 pub trait Progress: Sync {
@@ -22,7 +47,7 @@ impl Progress for Silent {
     fn note(&self, _: &str) {}
 }
 
-impl<T: Progress + Send + ?Sized> Progress for std::sync::Arc<T> {
+impl<T: Progress + Send + ?Sized> Progress for Arc<T> {
     fn start(&self, stage: &str, total: u64) {
         (**self).start(stage, total);
     }

@@ -25,6 +25,25 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
     write_text(path, &(serde_json::to_string_pretty(value)? + "\n"))
 }
 
+fn seal(key: &str, json: &str) -> String {
+    let key = [env!("CARGO_PKG_VERSION"), key].concat();
+    blake3::Hasher::new().update(key.as_bytes()).update(json.as_bytes()).finalize().to_string()
+}
+
+/// Stores a value that can be made again, under a `key` of all that it depends on. A failure only costs that work.
+pub fn remember(path: &Path, key: &str, value: &impl Serialize) {
+    if let Ok(json) = serde_json::to_string(value) {
+        write_text(path, &format!("{}\n{json}", seal(key, &json))).ok();
+    }
+}
+
+/// What was [remembered](remember), unless it is damaged, or of another key or release.
+pub fn recall<T: DeserializeOwned>(path: &Path, key: &str) -> Option<T> {
+    let text = fs::read_to_string(path).ok()?;
+    let (_, json) = text.split_once('\n').filter(|&(found, json)| found == seal(key, json))?;
+    serde_json::from_str(json).ok()
+}
+
 fn checksum(tensors: &HashMap<String, Tensor>) -> String {
     let mut hasher = blake3::Hasher::new();
     for (name, tensor) in BTreeMap::from_iter(tensors) {

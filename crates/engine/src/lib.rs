@@ -35,4 +35,4 @@ pub use run::*;
 pub use scoring::*;
 pub use serving::*;
 pub use text::*;
-pub use workspace::Workspace;
+pub use workspace::{QUICK_FITS, Workspace};

@@ -24,7 +24,10 @@ use crate::{
 };
 
 pub(crate) const CACHE: &str = "cache.sqlite";
-pub(crate) const QUICK_FITS: &str = "quick-fits";
+/// The folder of the quick fits, one for each dataset.
+pub const QUICK_FITS: &str = "quick-fits";
+/// That of each dataset's whole chains of extracts.
+pub(crate) const EXTRACTS: &str = "extracts";
 
 /// The folder of a user's cache, imported data and runs, with what this machine may use. Making one touches no file,
 /// and clones share its cache.
@@ -117,9 +120,9 @@ impl Workspace {
         self.private.as_deref().map_or(&self.home, TempDir::path)
     }
 
-    /// The file in which the quick fit of the dataset of this origin is remembered.
-    pub fn quick_fit_file(&self, origin: &str) -> PathBuf {
-        self.home.join(QUICK_FITS).join(format!("{:016x}", cross_text::mark(origin)))
+    /// The file in one of its folders that remembers what was derived from the dataset of this origin.
+    pub fn derived_file(&self, folder: &str, origin: &str) -> PathBuf {
+        self.home.join(folder).join(format!("{:016x}", cross_text::mark(origin)))
     }
 
     /// The datasets that it can reach.

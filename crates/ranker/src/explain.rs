@@ -83,10 +83,10 @@ impl<'a> Explained<'a> {
     }
 }
 
-/// A node's id. A number tells a reader nothing, so the start of the node's text follows it.
+/// An id may tell a reader nothing, so the start of the node's text stands before it.
 pub fn node_name(dataset: &Dataset, past: Past, node: NodeId) -> String {
     match (dataset.id(node), past.node_text(node).lines().next()) {
-        (id, Some(text)) if id.parse::<u64>().is_ok() => format!("{id} ({})", short(text, NAME_CHARS)),
+        (id, Some(text)) if text.trim() != id => format!("{} ({id})", short(text, NAME_CHARS)),
         (id, _) => id.to_owned(),
     }
 }

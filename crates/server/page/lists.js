@@ -70,7 +70,8 @@ export function predictions(run, view, rows, asked) {
     const shown = figure(hasChances ? percent(own.probability) : own.score.toFixed(2), `score ${own.score.toFixed(2)}`);
     return [row(nodeLink(endOf(run, own, end), asked.at)[0], tag(source && own.new && "new"), shown, button), panel];
   };
-  const heading = hasChances ? "Chance of being next" : "Score";
+  const chance = rows[0]?.until ? ["Chance of a link before ", when(rows[0].until)] : "Chance of being next";
+  const heading = hasChances ? chance : "Score";
   return list("predictions", rows, { empty: `No ${end} is left to list.`, heading, item });
 }
 

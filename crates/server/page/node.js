@@ -3,7 +3,7 @@
 import { ask } from "./api.js";
 import { activity, neighbourhood } from "./charts.js";
 import { element, faint, field, fill, form, row, section, tag } from "./dom.js";
-import { count, prose, quoted, shortTime, when } from "./format.js";
+import { count, prose, quoted, shortTime, timeOrder, when } from "./format.js";
 import { disclosure, event, forecast, hits, list, listedEnd, predictions, saveButton } from "./lists.js";
 import { endOf, nameOf, picker } from "./nodes.js";
 
@@ -38,6 +38,7 @@ export async function nodeView(run, view) {
   const showBrief = () => run.time && fillIfActive(brief, async () => {
     const periods = (await then).activity;
     const since = view.get("since") ?? periods[Math.floor(0.75 * periods.length)].start;
+    if (timeOrder(since) >= timeOrder((await then).time)) return faint("That period starts after the time that is shown.");
     return claims(run, view, await ask("brief", { id, kind, since, until: view.get("at") }));
   });
   const showAll = () => {

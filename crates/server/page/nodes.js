@@ -73,7 +73,9 @@ export function offerNames(input, kind, pick) {
 
 /** The node that has this id, or alone has this name as a list shows it. Anything else is taken for an id. */
 async function meantBy(text, kind) {
-  const found = await ask("names", { text: text.match(/ \((.+)\)$/)?.[1] ?? text, kind }).catch(() => []);
+  const fitting = (part) => (part ? ask("names", { text: part, kind }).catch(() => []) : []);
+  const whole = await fitting(text);
+  const found = whole.length ? whole : await fitting(text.match(/^.* \((.+)\)$/)?.[1]);
   const alike = found.filter((node) => [node.id, shortName(node), nameOf(node)].some((own) => own.toLowerCase() === text.toLowerCase()));
   return found.find((node) => node.id === text) ?? (alike.length === 1 ? alike[0] : { id: text });
 }

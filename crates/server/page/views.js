@@ -84,15 +84,21 @@ export function draftView(run, view) {
     ];
   });
   // Each change goes into the address at once, so that the draft is still there after a look at a node.
-  const source = picker("From", { kind: kind("source"), ids: view.all("source"), onchange: (ids) => view.set({ source: ids }) });
-  const chosen = picker("Already to", { kind: kind("destination"), ids: view.all("with"), several: true, onchange: (ids) => view.set({ with: ids }) });
-  const text = element("textarea", { value: view.get("text") ?? "", rows: 7, onchange: () => view.set({ text: text.value }) });
-  const submit = async () => view.set({ source: await source.ids(), with: await chosen.ids(), text: text.value }) && suggest();
+  const change = (changes) => view.set(changes) && suggest();
+  const source = picker("From", { kind: kind("source"), ids: view.all("source"), onchange: (ids) => change({ source: ids }) });
+  const chosen = picker("Already to", { kind: kind("destination"), ids: view.all("with"), several: true, onchange: (ids) => change({ with: ids }) });
+  const text = element("textarea", { value: view.get("text") ?? "", rows: 7, onchange: () => change({ text: text.value }) });
+  const submit = async () => change({ source: await source.ids(), with: await chosen.ids(), text: text.value });
   const draft = run.takes_drafts ? field("Draft", text) : faint("A run that is trained with --query-text reads a draft's text too.");
   return [
     element("h1", {}, run.two_kinds ? "What goes with this?" : "Who is this for?"),
     element("div.columns", {}, section("", form("Suggest", submit, source, draft, chosen)), section("Likely destinations", suggest())),
   ];
+}
+
+function noneIfEmpty(error) {
+  if (error.message.includes("has no event in the period")) return [];
+  throw error;
 }
 
 export function surprisesView(run, view) {
@@ -118,7 +124,7 @@ export function surprisesView(run, view) {
     element("h1", {}, "Surprises"),
     faint("The events that the model expected least, the oddest first."),
     section("", period),
-    section("", growing(view, (top) => ask("surprises", { since, until, top }), draw)),
+    section("", growing(view, (top) => ask("surprises", { since, until, top }).catch(noneIfEmpty), draw)),
   ];
 }
 
@@ -127,9 +133,9 @@ export function quietView(run, view) {
     const load = () => ask("explain", { source: own.id }).then(forecastReasons);
     const [button, panel] = disclosure(view, `why ${own.id}`, { label: "why", ariaLabel: `Why ${own.id}`, load });
     const node = { ...own, kind: run.two_kinds ? run.forecast_kind : null };
-    return [row(nodeLink(node), figure(percent(1 - own.probability)), button), panel];
+    return [row(nodeLink(node), figure(percent(own.chance_of_no_event)), button), panel];
   };
-  const draw = (rows) => list("quiet", rows, {
+  const draw = (rows) => list("quiet", rows.map(({ id, probability, ...own }) => ({ id, chance_of_no_event: 1 - probability, ...own })), {
     empty: "No node has been active of late.",
     heading: rows.length > 0 && ["Chance of no event before ", when(rows[0].until)],
     item,

@@ -8,6 +8,7 @@ use std::{
 };
 
 use axum::http::StatusCode;
+use cross_common::work_for;
 use tokio::sync::{Semaphore, oneshot};
 
 use crate::error::Refusal;
@@ -36,8 +37,8 @@ impl Lane {
         Ok(Lane { name, size, places: Arc::new(Semaphore::new(size)), queue })
     }
 
-    /// Takes a place or refuses at once, and then has a worker do the work. Work that has begun keeps its place even if
-    /// the client leaves.
+    /// Takes a place or refuses at once, and then has a worker do the work. If the client leaves, work that has begun keeps
+    /// its place until it has noticed that.
     pub async fn run<T: Send + 'static>(
         &self,
         work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
@@ -48,8 +49,10 @@ impl Lane {
             Refusal::new(StatusCode::TOO_MANY_REQUESTS, message)
         })?;
         let (answer, answered) = oneshot::channel();
+        let waiting = Arc::new(());
+        let caller = Arc::downgrade(&waiting);
         let job = move || {
-            let outcome = (!answer.is_closed()).then(|| catch_unwind(AssertUnwindSafe(work)));
+            let outcome = (!answer.is_closed()).then(|| work_for(caller, || catch_unwind(AssertUnwindSafe(work))));
             drop(place);
             if let Some(Ok(outcome)) = outcome {
                 answer.send(outcome).ok();
@@ -62,5 +65,29 @@ impl Lane {
 
     pub fn in_flight(&self) -> usize {
         self.size - self.places.available_permits()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use cross_common::ensure_awaited;
+
+    use super::*;
+
+    #[test]
+    fn work_learns_that_its_client_has_left() {
+        let (lane, (seen, sights), (go_on, gone)) =
+            (Lane::new("scans", 1, 1).unwrap(), mpsc::channel(), mpsc::channel());
+        let mut request = Box::pin(lane.run(move || {
+            seen.send(ensure_awaited().is_ok()).unwrap();
+            gone.recv().unwrap();
+            seen.send(ensure_awaited().is_ok()).unwrap();
+            Ok(())
+        }));
+        assert!(request.as_mut().poll(&mut std::task::Context::from_waker(std::task::Waker::noop())).is_pending());
+        assert!(sights.recv().unwrap());
+        drop(request);
+        go_on.send(()).unwrap();
+        assert!(!sights.recv().unwrap());
     }
 }

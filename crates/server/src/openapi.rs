@@ -88,8 +88,8 @@ fn operation(name: &str, summary: &str, body: Option<Value>, answer: Value) -> V
 /// A route's name, what it answers, and the schemas of its body and its answer.
 pub(crate) type Route = (&'static str, &'static str, Option<Value>, Value);
 
-/// The read-only questions, which are commands and tools too.
-pub(crate) fn questions() -> [Route; 7] {
+/// The read-only questions, which are tools too.
+pub(crate) fn questions() -> [Route; 8] {
     [
         (
             "predict",
@@ -102,6 +102,12 @@ pub(crate) fn questions() -> [Route; 7] {
             "Why a link scores as it does, or a node has its forecast",
             options::<ExplainOptions>(),
             answer::<Explained>(),
+        ),
+        (
+            "names",
+            "The nodes whose ids or names have some letters",
+            options::<NamesOptions>(),
+            answer::<Vec<NodeBrief>>(),
         ),
         ("search", "The nodes that are about some words", options::<SearchOptions>(), table(HIT)),
         ("similar", "The nodes most like this one", options::<SimilarOptions>(), table(HIT)),
@@ -123,7 +129,6 @@ pub(crate) fn questions() -> [Route; 7] {
 
 pub(crate) fn description() -> Value {
     let others = [
-        ("names", "The nodes that some typed letters may mean", options::<NamesOptions>(), answer::<Vec<NodeBrief>>()),
         ("events", "Store new events, and answer from them", options::<Vec<EventRow>>(), answer::<Observed>()),
         ("reload", "Go over to a refitted run", options::<ReloadOptions>(), answer::<EngineInfo>()),
         ("run", "The run and its history, in brief", None, answer::<EngineInfo>()),

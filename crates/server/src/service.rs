@@ -13,7 +13,7 @@ use axum::http::StatusCode;
 use cross_common::{Progress, ensure_argument, invalid_argument};
 use cross_data::{Format, RecordBatch};
 use cross_engine::{
-    BriefOptions, Engine, EngineInfo, EventRow, ExplainOptions, NamesOptions, NodeOptions, PredictOptions, RankOptions,
+    BriefOptions, Engine, EngineInfo, EventRow, ExplainOptions, NamesOptions, NodeOptions, PredictOptions,
     SearchOptions, SharedEngine, SimilarOptions, SurprisesOptions, Workspace,
 };
 use cross_train::{QualityHistory, RunOrData, Verdict};
@@ -97,11 +97,7 @@ pub(crate) fn is_long(options: &PredictOptions) -> bool {
 /// Opens a run or fits one on data, and has it build what it keeps between queries, so that no request pays for that.
 fn open_engine(workspace: &Workspace, run: &Path, dataset: Option<&str>, progress: &dyn Progress) -> Result<Engine> {
     let engine = RunOrData::open(workspace, run, dataset, progress)?.engine(workspace, None, progress)?;
-    let source = engine.dataset().graph.events().last().map(|event| event.source);
-    if !engine.run().config.model.is_prompted() {
-        // A run that ranks nothing says so to the request that asks it to.
-        engine.rank(source.as_slice(), &RankOptions::top(1)).ok();
-    }
+    engine.warm_up();
     if engine.run().manifest.reads_future() {
         progress.note("The run's summaries are on a schedule that reads the future, so its scores are not leak-free.");
     }

@@ -1,12 +1,13 @@
 //! The quick fit: a first answer from a file or a dataset, with no encoder, summaries or download.
 
-use std::{fs, path::Path, sync::Arc};
+use std::{path::Path, sync::Arc};
 
 use anyhow::{Context, Result};
-use cross_common::{Progress, Silent, ensure_argument, write_file};
+use cross_common::{Progress, Silent, ensure_argument};
 use cross_data::{Dataset, Split};
 use cross_engine::{
-    Choice, Engine, Manifest, ModelChoice, Network, PreparedGraph, Run, RunMetadata, Workspace, identities,
+    Choice, Engine, Manifest, ModelChoice, Network, PreparedGraph, QUICK_FITS, Run, RunMetadata, Workspace, files,
+    identities,
 };
 use cross_graph::{Event, Texts, Time};
 use cross_nn::Weights;
@@ -102,10 +103,10 @@ pub fn quick_fit(
         "the workspace's own config quick must keep the model evidence, and read no more than words"
     );
     let split = Split { training_end, validation_end: last };
-    let file = workspace.quick_fit_file(&workspace.library().origin(&dataset.reference));
-    let key = serde_json::to_string(&(env!("CARGO_PKG_VERSION"), dataset.fingerprint(), split, &config))?;
+    let file = workspace.derived_file(QUICK_FITS, &workspace.library().origin(&dataset.reference));
+    let key = serde_json::to_string(&(dataset.fingerprint(), split, &config))?;
     let experiment = Experiment { workspace, dataset, config, recipe: None, questions: None };
-    if let Some(remembered) = before.is_none().then(|| Remembered::read(&file, &key)).flatten() {
+    if let Some(remembered) = before.is_none().then(|| files::recall::<Remembered>(&file, &key)).flatten() {
         return remembered.into_run(&experiment, split);
     }
     // The model reads no identity, so the fit holds no id.
@@ -118,8 +119,7 @@ pub fn quick_fit(
     let mut run = into_run(&experiment, setup);
     run.calibration = (calibration.messages > 0).then(|| Arc::new(calibration));
     if before.is_none() {
-        // A workspace that cannot be written only costs the next command a fit.
-        Remembered::write(&run, &file, &key).ok();
+        files::remember(&file, &key, &Remembered::of(&run)?);
     }
     Ok(run)
 }
@@ -141,8 +141,7 @@ fn unsaved(experiment: &Experiment, split: Split, metadata: RunMetadata, weights
     Run::new(dataset.reference.as_ref(), manifest, config.clone(), metadata, weights, network)
 }
 
-/// A quick fit as it is stored. A line before it has the hash of the rest and of all that the fit depends on, so that a
-/// fit that is damaged or outdated is made again.
+/// A quick fit as it is stored.
 #[derive(Serialize, Deserialize)]
 struct Remembered {
     metadata: RunMetadata,
@@ -151,21 +150,9 @@ struct Remembered {
 }
 
 impl Remembered {
-    fn hash(key: &str, json: &str) -> String {
-        blake3::Hasher::new().update(key.as_bytes()).update(json.as_bytes()).finalize().to_string()
-    }
-
-    fn write(run: &Run, file: &Path, key: &str) -> Result<()> {
+    fn of(run: &Run) -> Result<Remembered> {
         let weights = run.weights.named().iter().map(|(_, weight)| weight.to_vec()).collect::<Result<_, _>>()?;
-        let (metadata, calibration) = ((*run.metadata).clone(), run.calibration.as_deref().cloned());
-        let json = serde_json::to_string(&Remembered { metadata, calibration, weights })?;
-        write_file(file, format!("{}\n{json}", Remembered::hash(key, &json)).as_bytes())
-    }
-
-    fn read(file: &Path, key: &str) -> Option<Remembered> {
-        let text = fs::read_to_string(file).ok()?;
-        let (_, json) = text.split_once('\n').filter(|&(hash, json)| hash == Remembered::hash(key, json))?;
-        serde_json::from_str(json).ok()
+        Ok(Remembered { metadata: (*run.metadata).clone(), calibration: run.calibration.as_deref().cloned(), weights })
     }
 
     fn into_run(self, experiment: &Experiment, split: Split) -> Result<Run> {

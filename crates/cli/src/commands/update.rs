@@ -25,8 +25,8 @@ impl fmt::Display for Dropped {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         write!(
             out,
-            "the run's quality has dropped, so it keeps its weights.\n{}\nIf the new events are wrong, take them back with \
-             `cross data undo`. If they are right, add `accept`.",
+            "the run's quality has dropped, so it keeps its weights.\n{}\nIf the new events are wrong, correct them or take them \
+             out with `cross data delete`. If they are right, add `accept`.",
             self.0
         )
     }
@@ -55,7 +55,7 @@ fn table(updated: &Updated) -> Table {
             table.row([key.replace('_', " "), percent(share.value) + &usual.unwrap_or_default()]);
         }
     }
-    let weights = if updated.dropped { "kept, as quality has dropped" } else { "kept; no refit is due" };
+    let weights = if updated.dropped { "kept, as quality has dropped" } else { "kept" };
     table.row(["weights", if updated.refitted { "refitted on all the events" } else { weights }]);
     table
 }

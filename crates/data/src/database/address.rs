@@ -30,7 +30,9 @@ pub(super) enum Options {
 /// Whether a file's name is an address instead, which no message may repeat.
 pub(crate) fn is_url(name: &str) -> bool {
     let is_scheme = |start: &str| start.len() > 1 && !start.contains(['/', '\\']);
-    name.starts_with("sqlite:") || name.split_once("://").is_some_and(|(start, _)| is_scheme(start))
+    // That includes libpq's `host=… password=…`, and an address that lacks a slash.
+    let is_named = ["sqlite:", "postgres:", "postgresql:"].iter().any(|scheme| name.starts_with(scheme));
+    is_named || name.contains("password=") || name.split_once("://").is_some_and(|(start, _)| is_scheme(start))
 }
 
 /// Refuses an address where a dataset or a run belongs, before any message can repeat its password.
@@ -43,7 +45,8 @@ pub fn ensure_no_address(name: &Path) -> Result<()> {
 impl Address {
     /// Reads `postgres://…`, `sqlite:FILE` or the path of an SQLite file.
     pub fn parse(address: &str, offline: bool) -> Result<Address> {
-        let (scheme, rest) = address.split_once(':').filter(|_| is_url(address)).unwrap_or(("sqlite", address));
+        let (scheme, rest) =
+            if is_url(address) { address.split_once(':').unwrap_or_default() } else { ("sqlite", address) };
         // SQLAlchemy names its driver after a plus.
         match &*scheme.split('+').next().unwrap_or_default().to_lowercase() {
             "sqlite" | "duckdb" => Address::of_file(Path::new(rest.strip_prefix("//").unwrap_or(rest))),
@@ -117,6 +120,9 @@ mod tests {
                 let shown = shown(&format!("{scheme}://ann:{password}@db/shop"));
                 assert!(!shown.contains("s3") && !shown.contains("cret"), "{shown}");
             }
+        }
+        for address in ["host=db password=s3cret", "postgres:/ann:s3cret@db/shop"] {
+            assert!(!shown(address).contains("s3cret"));
         }
         assert!(Address::parse("postgres://db.example.org/shop", true).is_err());
         assert!(Address::parse("postgres://localhost/shop", true).is_ok());

@@ -17,7 +17,7 @@ use super::{
 use crate::{
     dataset_use::exclude_work,
     run::{RunLock, RunRecord},
-    workspace::{CACHE, QUICK_FITS, Workspace},
+    workspace::{CACHE, EXTRACTS, QUICK_FITS, Workspace},
 };
 
 /// How many of a dataset's nodes a snapshot of it is known by.
@@ -57,7 +57,9 @@ pub(super) fn sweep(workspace: &Workspace, subject: &Subject, records: &Records,
     for file in files {
         fs::remove_file(&file).with_context(|| format!("cannot delete {}", file.display()))?;
     }
-    ["vectors", "snapshots", QUICK_FITS].iter().for_each(|name| Draft::clear_abandoned(&workspace.home.join(name)));
+    ["vectors", "snapshots", QUICK_FITS, EXTRACTS]
+        .iter()
+        .for_each(|name| Draft::clear_abandoned(&workspace.home.join(name)));
     // An unfinished replacement lies inside its run, and is listed after it.
     for lock in locks.into_iter().rev() {
         let folder = lock.folder().to_owned();
@@ -92,7 +94,8 @@ fn derived_files(workspace: &Workspace, subject: &Subject) -> Vec<PathBuf> {
     let probes = || names.iter().step_by(names.len().div_ceil(PROBES).max(1)).collect();
     let nodes = subject.node.map_or_else(probes, |node| vec![node]);
     files.extend(workspace.library().snapshots_of(&nodes));
-    files.extend(subject.origins.iter().map(|origin| workspace.quick_fit_file(origin)).filter(|file| file.is_file()));
+    let remembered = |origin: &String| [QUICK_FITS, EXTRACTS].map(|folder| workspace.derived_file(folder, origin));
+    files.extend(subject.origins.iter().flat_map(remembered).filter(|file| file.is_file()));
     files
 }
 

@@ -64,8 +64,8 @@ pub struct Observation {
 }
 
 enum Change {
-    InPlace(NewRows, Derived),
-    Rebuilt(Box<Run>, Dataset, Box<History>, Added),
+    InPlace(Box<NewRows>, Box<Derived>),
+    Rebuilt(Box<Engine>, Added),
 }
 
 /// What an engine took in.
@@ -117,7 +117,11 @@ impl Engine {
         let history = History::new(&workspace, &run, &mut dataset, progress)?;
         // A language model that is asked about pairs stores its answers at any time, so it goes on holding the dataset.
         let workspace = if run.config.model.is_prompted() { workspace } else { workspace.paused() };
-        Ok(Engine {
+        Ok(Engine::of(workspace, run, dataset, history, time))
+    }
+
+    fn of(workspace: Workspace, run: Run, dataset: Dataset, history: History, time: Option<Time>) -> Engine {
+        Engine {
             workspace,
             run,
             dataset,
@@ -128,7 +132,19 @@ impl Engine {
             on_the_spot: None,
             writer: LoadedModel::default(),
             version: 0,
-        })
+        }
+    }
+
+    /// Builds what lists and drafts keep between queries, so that no quick question has to.
+    pub fn warm_up(&self) {
+        if self.run.config.model.is_prompted() {
+            return;
+        }
+        // A run that ranks nothing says so to the question that asks it to.
+        let source = self.dataset.graph.events().last().map(|event| event.source);
+        if self.rank(source.as_slice(), &RankOptions::top(1)).is_ok() && self.run.takes_drafts() {
+            self.messages();
+        }
     }
 
     /// Fails if anything has been erased from the stored dataset since the engine read it.
@@ -186,18 +202,22 @@ impl Engine {
         let refit = self.refit_due(new.rows.graph.events().len());
         let change = match &self.history {
             History::Temporal(history)
-                if refit.is_none() && !needs_rebuild(run, dataset, &new, history.encoder.is_some()) =>
+                if refit.is_none()
+                    && history.can_catch_up(run, new.first_in(&dataset.graph))
+                    && !needs_rebuild(run, dataset, &new, history.encoder.is_some()) =>
             {
                 let summarizer = Summarizer { loaded: self.writer.clone(), ..workspace.summarizer()? };
                 let derived = Derived::new(workspace, &summarizer, run, dataset, &new, history.encoder.as_ref())?;
-                Change::InPlace(new, derived)
+                Change::InPlace(Box::new(new), Box::new(derived))
             }
             _ => {
                 let mut dataset = dataset.clone();
                 let added = new.add_to(&mut dataset)?;
                 let run = refit.map_or(Ok(run.clone()), |fit| fit(workspace, &dataset, Some(Time::MAX), &Silent))?;
                 let history = History::new(workspace, &run, &mut dataset, &*self.progress)?;
-                Change::Rebuilt(Box::new(run), dataset, Box::new(history), added)
+                let rebuilt = Engine::of(self.workspace.clone(), run, dataset, history, self.time);
+                rebuilt.warm_up();
+                Change::Rebuilt(Box::new(rebuilt), added)
             }
         };
         Ok(Observation { version: self.version, change })
@@ -213,9 +233,7 @@ impl Engine {
         self.on_the_spot.iter_mut().for_each(OnTheSpot::forget_earlier);
         match (observation.change, &mut self.history) {
             (Change::InPlace(new, derived), History::Temporal(history)) => {
-                let graph = &self.dataset.graph;
-                let earliest = new.rows.graph.events().first();
-                let first = earliest.map_or(graph.events().len(), |event| graph.count_before(event.time));
+                let first = new.first_in(&self.dataset.graph);
                 let added = history.extend(&self.run, &mut self.dataset, &new, first, &derived)?;
                 let graph = &history.prepared.graph;
                 self.indexes.catch_up(graph, first, self.run.manifest.split.validation(graph).end);
@@ -225,11 +243,9 @@ impl Engine {
             (Change::InPlace(..), History::Static(_)) => {
                 Err(invalid_argument!("these rows were prepared for another engine"))
             }
-            (Change::Rebuilt(run, dataset, history, added), _) => {
-                self.run = *run;
-                self.dataset = dataset;
-                self.history = *history;
-                self.indexes = Indexes::default();
+            (Change::Rebuilt(rebuilt, added), _) => {
+                Engine { run: self.run, dataset: self.dataset, history: self.history, indexes: self.indexes, .. } =
+                    *rebuilt;
                 Ok(Observed { added, summaries_missing: 0, notes: self.dataset.stray_notes() })
             }
         }

@@ -24,6 +24,9 @@ use crate::{
     workspace::Workspace,
 };
 
+/// The most events that a late one may move in place. Queries wait while that is done, but not for a rebuild.
+const MOVED_EVENTS: usize = 10_000;
+
 /// A temporal run's history, prepared for its model.
 pub(super) struct TemporalHistory {
     /// Its graph is a clone of the dataset's, so the two share all their parts.
@@ -125,6 +128,16 @@ impl TemporalHistory {
         let state = self.scorer(run, time)?.into_state_at(time)?;
         let nodes = if time == latest { self.nodes.clone() } else { Arc::default() };
         Ok(Snapshot { run, dataset, prepared: &self.prepared, time, state, catalogue, nodes, progress })
+    }
+
+    /// Whether it should [`extend`](Self::extend) to rows that come after its `first` events, and not be made anew.
+    pub fn can_catch_up(&self, run: &Run, first: usize) -> bool {
+        let events = self.prepared.graph.events().len();
+        // A state that has seen later events is replayed from the start.
+        let is_replayed = self.states.get().is_some_and(|states| states.settled.committed > first);
+        let moved = if is_replayed { events } else { events - first };
+        // A rebuild needs every summary, and a server that is down must not cost the events.
+        moved <= MOVED_EVENTS || run.manifest.recipe.as_ref().is_some_and(|recipe| recipe.writer.is_remote())
     }
 
     /// Adds new rows to the dataset, and catches up with them. `first` is the number of events before the earliest.

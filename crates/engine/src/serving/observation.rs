@@ -18,6 +18,11 @@ pub(super) struct NewRows {
 }
 
 impl NewRows {
+    /// The number of a graph's events that come before all of these.
+    pub fn first_in(&self, graph: &Graph) -> usize {
+        self.rows.graph.events().first().map_or(graph.events().len(), |event| graph.count_before(event.time))
+    }
+
     pub fn add_to(&self, dataset: &mut Dataset) -> Result<Added> {
         Ok(Added { events_forgotten: self.events_forgotten, ..extend(dataset, &self.rows, self.keep_repeats)? })
     }

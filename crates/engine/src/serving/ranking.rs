@@ -134,7 +134,7 @@ pub(super) fn entries(
         score,
         probability: None,
         new: !has_met(destination),
-        cold_start: source.is_none_or(&is_cold) || is_cold(destination),
+        cold_start: source.is_some_and(&is_cold) || is_cold(destination),
     })
 }
 

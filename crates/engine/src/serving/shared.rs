@@ -105,6 +105,7 @@ impl SharedEngine {
 
     /// The caller has the turn.
     fn go_over_to(&self, new: Engine) {
+        new.warm_up();
         let _gate = self.close_gate();
         let mut engine = self.engine.write().unwrap_or_else(PoisonError::into_inner);
         self.revision.iter().for_each(|revision| revision.store(new.dataset().revision, Ordering::SeqCst));

@@ -98,6 +98,7 @@ impl SurpriseScorer<'_> {
         let mut verdicts = Vec::with_capacity(messages.len());
         progress.start("Judging messages", messages.len() as u64);
         for messages in messages.chunks(CANDIDATES_AT_ONCE / CANDIDATES_EACH) {
+            cross_common::ensure_awaited()?;
             let ask = |&Message { source, time, ref destinations, .. }: &Message| {
                 let query = Query::of(source, graph.before(time));
                 let others = reference_set(&query).into_iter().filter(|node| !destinations.contains(node));

@@ -14,7 +14,8 @@ use cross_text::{
 
 use crate::{
     config::{Config, ResourceKind},
-    workspace::Workspace,
+    files,
+    workspace::{EXTRACTS, Workspace},
 };
 
 const DEMO: &str = "generated/demo";
@@ -347,11 +348,29 @@ pub fn with_summaries(
     progress: &dyn Progress,
 ) -> Result<Graph> {
     let Some(recipe) = recipe else { return Ok(graph.clone()) };
+    // Extracts follow from the graph and the recipe alone, and to make them again would take most of a command's time.
+    let is_extract = recipe.writer == Writer::Extractive && !recipe.describes();
+    let file =
+        workspace.in_use.as_ref().filter(|_| is_extract).map(|own| workspace.derived_file(EXTRACTS, &own.origin));
+    let key = || serde_json::json!([graph.fingerprint(), format!("{:?}", graph.clock()), recipe]).to_string();
+    if let Some(chains) = file.as_ref().and_then(|file| chains_by_name(graph, files::recall(file, &key())?)) {
+        return Ok(graph.with_chains(chains));
+    }
     let summarizer = workspace.summarizer()?;
     let (chains, report) = match recipe.writer.is_remote() && !may_pay {
         true => summarizer.read(graph, recipe)?,
         false => summarizer.write(graph, recipe, progress)?,
     };
     report.ensure_complete()?;
+    if let Some(file) = file {
+        let named = chains.iter().map(|(node, time, text)| (graph.nodes().name(node), time, text));
+        files::remember(&file, &key(), &Vec::from_iter(named));
+    }
     Ok(graph.with_chains(chains))
+}
+
+/// Two graphs of one fingerprint may number their nodes differently.
+fn chains_by_name(graph: &Graph, summaries: Vec<(String, Time, String)>) -> Option<Chains> {
+    let numbered = summaries.into_iter().map(|(name, time, text)| Some((graph.nodes().find(&name)?, time, text)));
+    numbered.collect::<Option<_>>().map(Chains::new)
 }

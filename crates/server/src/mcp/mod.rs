@@ -46,7 +46,7 @@ pub fn serve_tools(
     let overview = service.overview(NoOptions {}).ok().context("the run cannot be described")?;
     let instructions = format!(
         "These tools answer about one log of events, each from a source to a destination at a time. Find a node's id with \
-         `search`, and then ask about it. A time is a date such as 2024-03-01, or a number if those below are. The run: {}",
+         `names`, and then ask about it. A time is a date such as 2024-03-01, or a number if those below are. The run: {}",
         results::as_data(serde_json::from_slice(&overview)?)
     );
     // The service stays here too, since it must not be dropped inside the runtime.
@@ -62,7 +62,12 @@ fn answer(service: &Service, name: &str, arguments: &Value) -> Result<Value, Ref
     at_most("top", arguments["top"].as_u64().unwrap_or(0) as usize, ROWS)?;
     let body = arguments.to_string().into_bytes();
     let answer = match name {
-        "predict" => service.predict(parse(&body)?)?.0,
+        "predict" => service.predict(parse(&body)?).and_then(|(rows, unknown)| {
+            at_most("the number of `candidates` that are no node's id", unknown, 0)
+                .map(|()| rows)
+                .map_err(Refusal::from)
+        })?,
+        "names" => service.names(parse(&body)?)?,
         "explain" => service.explain(parse(&body)?)?,
         "search" => service.search(parse(&body)?)?,
         "similar" => service.similar(parse(&body)?)?,

@@ -43,6 +43,9 @@ pub struct Grid {
     /// For one of a grid's `tables`: the figures that others have published.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub published: Vec<Published>,
+    /// For such a table: what a reader must know before comparing ours with them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub caveat: Option<String>,
     /// Grids of one dataset each, in place of its own datasets and models, so that each can have its own protocol.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub tables: Vec<Grid>,

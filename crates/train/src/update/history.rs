@@ -1,13 +1,21 @@
 //! A run's quality, period by period. It names no node.
 
-use std::{collections::BTreeMap, ops::Range, path::Path};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    ops::Range,
+    path::Path,
+};
 
 use anyhow::Result;
 use cross_engine::{HISTORY, files, run_files};
-use cross_graph::{Graph, Random, Time, mix};
+use cross_graph::{Event, Graph, Random, Time, mix};
 use serde::{Deserialize, Serialize};
 
 use super::signals::Share;
+
+/// The hashes that stand for a period's events, and the share of them that an unchanged period keeps.
+const SKETCHED: usize = 64;
+const UNCHANGED: f64 = 0.8;
 
 /// What `cross update` has measured of a run and of those that it was refitted from.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -42,7 +50,8 @@ pub struct Check {
     pub(super) bounds: [Time; 2],
     /// The end of the last period of the update that measured it.
     pub(super) update: Time,
-    pub(super) digest: String,
+    /// The [`sketch`] of its events when they were measured.
+    pub(super) sketch: Vec<u32>,
 }
 
 /// How a period compares with the earlier ones.
@@ -64,12 +73,20 @@ pub(super) fn events_within(graph: &Graph, [after, through]: [Time; 2]) -> Range
     graph.count_through(after)..graph.count_through(through)
 }
 
-/// A hash of who met whom when.
-pub(super) fn digest(graph: &Graph, events: Range<usize>) -> String {
+/// The smallest hashes of who met whom when. Two sets of events share about as many of them as they do events.
+pub(super) fn sketch(graph: &Graph, events: Range<usize>) -> Vec<u32> {
     let name = |node| Random::named(0, graph.nodes().name(node)).bits();
-    let each =
-        graph.events()[events].iter().map(|own| mix(mix(own.time.seed(), name(own.source)), name(own.destination)));
-    format!("{:016x}", each.fold(0, u64::wrapping_add))
+    let hash = |own: &Event| mix(mix(own.time.seed(), name(own.source)), name(own.destination)) as u32;
+    BTreeSet::from_iter(graph.events()[events].iter().map(hash)).into_iter().take(SKETCHED).collect()
+}
+
+impl Check {
+    /// Whether a good part of its events have since been corrected, deleted or joined by late ones.
+    fn has_changed(&self, graph: &Graph) -> bool {
+        let now = sketch(graph, events_within(graph, self.bounds));
+        let shared = now.iter().filter(|hash| self.sketch.contains(hash)).count();
+        (shared as f64) < UNCHANGED * now.len().max(self.sketch.len()) as f64
+    }
 }
 
 impl QualityHistory {
@@ -102,18 +119,32 @@ impl QualityHistory {
         self.checks[first..].iter().rev().filter(|check| check.verdict != Verdict::Dropped)
     }
 
+    /// The last measurement of each period, the latest first.
+    fn current(&self) -> impl Iterator<Item = &Check> {
+        let mut seen = BTreeSet::new();
+        self.checks.iter().rev().filter(move |check| seen.insert(check.bounds))
+    }
+
+    /// Those of the `count` latest periods that are no longer as they were measured, the oldest first.
+    pub(super) fn changed(&self, graph: &Graph, count: usize) -> Vec<[Time; 2]> {
+        let changed = self.current().take(count).filter(|check| check.has_changed(graph));
+        BTreeSet::from_iter(changed.map(|check| check.bounds)).into_iter().collect()
+    }
+
+    /// A period that dropped, and whose events a refit would still learn from.
+    pub(super) fn unmended(&self, graph: &Graph) -> Option<&Check> {
+        self.current().find(|check| check.verdict == Verdict::Dropped && !check.has_changed(graph))
+    }
+
     pub(super) fn accept(&mut self) {
-        let own = self.last_update();
-        let dropped = self.checks[own].iter_mut().filter(|check| check.verdict == Verdict::Dropped);
+        let dropped = self.checks.iter_mut().filter(|check| check.verdict == Verdict::Dropped);
         dropped.for_each(|check| check.verdict = Verdict::Accepted);
     }
 
     /// Drops the last updates whose events have been taken back, or mended after an alarm, so that they are measured anew.
     pub(super) fn forget_undone(&mut self, graph: &Graph) {
         let end = graph.last_regular_time().unwrap_or(Time::MIN);
-        let is_mended = |check: &Check| {
-            check.verdict == Verdict::Dropped && check.digest != digest(graph, events_within(graph, check.bounds))
-        };
+        let is_mended = |check: &Check| check.verdict == Verdict::Dropped && check.has_changed(graph);
         while self.checks[self.last_update()].iter().any(|check| check.bounds[1] > end || is_mended(check)) {
             self.checks.truncate(self.last_update().start);
         }

@@ -13,7 +13,7 @@ use cross_eval::{recall, sample};
 use cross_graph::{Event, Graph, NEWCOMER, NO_TEXT, NodeId, Random, Time};
 
 use super::{
-    history::{Check, QualityHistory, Verdict, digest, events_within},
+    history::{Check, QualityHistory, Verdict, events_within, sketch},
     signals::{AUC, KNOWN, PAIRING, RECALL, REPEATS, SIGNALS, Share, WITH_TEXT},
 };
 use crate::forecast::ForecastBacktest;
@@ -24,6 +24,8 @@ const PERIODS: i128 = 8;
 const LISTS: usize = 400;
 const EVENTS: usize = 1000;
 const FORECASTS: usize = 5000;
+/// Fewer events than these do not end an alarm. They wait for more.
+const REASSURING: usize = 50;
 /// The other events whose destinations stand against an event's own.
 const OTHERS: usize = 4;
 /// A period is said to be busy or quiet at this many times its usual rate, or that part of it.
@@ -67,12 +69,22 @@ impl<'a> Measurer<'a> {
         trained.or_else(|| Some(graph.events()[first.checked_sub(1)?].time))
     }
 
-    /// Adds the periods of the events that the history lacks, and at first some earlier ones that show what is usual.
+    /// Adds the periods of the events that the history lacks or that have changed, and at first some earlier ones that show
+    /// what is usual.
     pub fn extend(&self, history: &mut QualityHistory) -> Result<()> {
         let (graph, regular) = (self.graph, self.graph.regular());
         let [start, end] = [regular.start, regular.end - 1].map(|index| graph.events()[index].time);
-        let after = history.checks.last().map(|check| check.bounds[1]).or_else(|| self.first_bound(end));
-        let Some(after) = after.filter(|&after| after < end) else { return Ok(()) };
+        for bounds in history.changed(graph, PERIODS as usize) {
+            if !events_within(graph, bounds).is_empty() {
+                history.checks.push(self.check(bounds, Verdict::Usual, end, history)?);
+            }
+        }
+        let after = history.checks.iter().map(|check| check.bounds[1]).max().or_else(|| self.first_bound(end));
+        let fewest =
+            if history.latest().is_some_and(|check| check.verdict == Verdict::Dropped) { REASSURING } else { 1 };
+        let Some(after) = after.filter(|&after| events_within(graph, [after, end]).len() >= fewest) else {
+            return Ok(());
+        };
         let (whole, at) = (length([after, end]), |by| Time::from_billionths(after.billionths() + by).unwrap_or(after));
         let mut periods = Vec::new();
         let mut lengths = Vec::from_iter(history.usual().take(PERIODS as usize).map(|check| length(check.bounds)));
@@ -124,7 +136,7 @@ impl<'a> Measurer<'a> {
             refitted: false,
             bounds,
             update,
-            digest: digest(graph, events),
+            sketch: sketch(graph, events),
         })
     }
 

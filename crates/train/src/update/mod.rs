@@ -84,10 +84,15 @@ impl Update {
         if self.accept {
             history.accept();
         }
-        // An alarm stands until later events are usual, so that a second try does not learn from the bad ones.
         let check = history.latest().cloned();
         let dropped = check.as_ref().is_some_and(|check| check.verdict == Verdict::Dropped);
-        let refitted = !dropped && engine.staleness().is_some();
+        let (is_due, unmended) = (engine.staleness().is_some(), history.unmended(&data.graph));
+        if let Some(Check { first, last, .. }) = unmended.filter(|_| is_due && !dropped) {
+            progress.note(&format!(
+                "A refit is due, but quality dropped on the events from {first} to {last}. Mend or delete those, or add `accept`."
+            ));
+        }
+        let refitted = is_due && !dropped && unmended.is_none();
         drop(measurer);
         drop(engine);
 

@@ -42,11 +42,13 @@ fn beside_published(grid: &Grid, study: &Study, figures: &[Figure]) -> Table {
         let is_leaky = cells().any(|cell| cell.config.protocol.reads_future())
             || figures.iter().any(|figure| figure.table == *name && figure.reads_future);
         let shown = name.clone().unwrap_or_default() + if is_leaky { " (reads the future)" } else { "" };
+        let caveats = grid.tables.iter().filter(|own| own.name == *name).filter_map(|own| own.caveat.as_ref());
+        let caveat = String::from_iter(caveats.map(|caveat| format!("; {caveat}")));
         for figure in figures.iter().filter(|figure| figure.table == *name) {
             let (seeds, times) = (cells().filter(|cell| cell.row == figure.row).count(), &figure.thread_seconds);
             let minutes = times.iter().sum::<f64>() / 60.0 / times.len() as f64;
             let time = if times.is_empty() { String::new() } else { format!(", {minutes:.1} thread-minutes a run") };
-            table.row([&shown, &figure.metric, &figure.row, &cell(figure, seeds), &format!("cross{time}")]);
+            table.row([&shown, &figure.metric, &figure.row, &cell(figure, seeds), &format!("cross{time}{caveat}")]);
         }
         for own in grid.tables.iter().filter(|own| own.name == *name) {
             for published in &own.published {

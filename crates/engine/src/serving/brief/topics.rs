@@ -8,9 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Claim, Periods, claims::listed, shift};
 
-/// The latest messages of a period that are read, and the first characters of each. Those are what a citation shows,
-/// and what follows them is often a signature or an older mail.
-const MESSAGES: usize = 3000;
+/// The first characters of a message, in which topics are looked for. Those are what a citation shows, and what follows
+/// them is often a signature or an older mail.
 const READ_CHARS: usize = 280;
 /// A topic is in this many messages, its share has changed by this factor, and by this many standard deviations.
 const FEWEST: usize = 3;
@@ -35,9 +34,13 @@ fn shared(a: &[usize], b: &[usize]) -> usize {
 
 impl<'a> Periods<'a> {
     /// An event's own text, or else its partner's, as that of a film that was rated.
-    fn text(&self, link: Link) -> &'a str {
+    fn whole_text(&self, link: Link) -> &'a str {
         let own = self.past.event_text(link);
-        let text = if own.is_empty() { self.past.node_text(link.partner()) } else { own };
+        if own.is_empty() { self.past.node_text(link.partner()) } else { own }
+    }
+
+    fn text(&self, link: Link) -> &'a str {
+        let text = self.whole_text(link);
         let end = text.char_indices().nth(READ_CHARS).map_or(text.len(), |(end, _)| end);
         // A word that the limit cuts is left out.
         if end < text.len() {
@@ -54,7 +57,7 @@ impl<'a> Periods<'a> {
             let is_first = |link: &Link| {
                 !self.text(*link).is_empty() && seen.insert((self.past.event(*link).time, self.text(*link)))
             };
-            Vec::from_iter(links.iter().rev().copied().filter(is_first).take(MESSAGES))
+            Vec::from_iter(links.iter().rev().copied().filter(is_first))
         });
         let own_name = [self.past.name(self.node), self.past.node_text(self.node)];
         let own_name = FxHashSet::from_iter(own_name.into_iter().flat_map(words).map(term));
@@ -83,7 +86,7 @@ impl<'a> Periods<'a> {
             |[other, own]: [usize; 2]| if totals[0] == 0.0 { own as f64 } else { shift([other, own], totals) };
         let is_topic = |word: &&Word| {
             let [other, own] = counts(word);
-            own >= FEWEST
+            own >= FEWEST.max(other + 1)
                 && own as f64 * totals[0] >= FACTOR * other as f64 * totals[1]
                 && strength([other, own]) >= CLEAR
         };
@@ -104,6 +107,13 @@ impl<'a> Periods<'a> {
             };
             let names = ranked.iter().skip(1).filter(|(_, word)| goes_with(word)).take(WORDS - 1);
             let names = listed(names.map(|(_, word)| format!("“{}”", word.spelling)).collect());
+            // "None" must hold for whole texts too.
+            let has_word = |link: &&Link| words(self.whole_text(**link)).any(|own| term(own) == term(lead.spelling));
+            let in_whole = |period: usize| messages[period].iter().filter(has_word).count();
+            let (other, count) = match (other == 0).then(|| in_whole(1 - period)) {
+                Some(found @ 1..) => (found, in_whole(period)),
+                _ => (other, count),
+            };
             let beside = if names.is_empty() { names } else { format!(", often with {names}") };
             let (word, unit) = (
                 lead.spelling,
@@ -126,7 +136,8 @@ impl<'a> Periods<'a> {
                     format!("Fading topic: “{word}”{beside} (in {other} of the {unit}, against {count})."),
                 ),
             };
-            claims.push(self.claim(about, text, cited.iter().map(|&message| messages[period][message])));
+            let cited = cited.iter().map(|&message| messages[period][message]);
+            claims.extend((other < count).then(|| self.claim(about, text, cited)));
             // The next topic is one of other messages.
             ranked.retain(|(_, word)| 2 * shared(&word.messages[period], own) < word.messages[period].len());
         }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use cross_common::ensure_argument;
-use cross_graph::lexical::{is_common, term, words};
+use cross_graph::lexical::{Term, is_common, term, words};
 use cross_text::{Prompt, SummarySettings, mark};
 use rustc_hash::FxHashSet;
 use serde_json::json;
@@ -13,29 +13,51 @@ use crate::{Config, Engine, LlmPredictor, ResourceKind, Summaries};
 /// A sentence that names three partners is longer than a summary.
 const FEWEST_TOKENS: usize = 96;
 /// Beside the commonest words, these name nobody and nothing.
-const PLAIN_WORDS: &str = "account active activity additional appear appeared began begin change changed compared contact \
-    contacts continue continued declined decrease decreased discuss discussed discussion dropped emerged end ended event \
-    events exchange exchanged expected fell fewer frequent frequently grew higher increase increased interact interacted \
-    interaction interactions involving likely longer lower mention message messages number none occurred partner partners \
-    past period prior quiet reconnected remained resumed returned rose share similar stable start started stayed steady \
-    stop stopped total touch type versus s t";
+const PLAIN_WORDS: &str = "a account active activity additional after against an before chance change changed compared contact \
+    contacts discuss discussed discussion event events exchange exchanged expected frequent frequently in interact \
+    interacted interaction interactions involving it its likely main mention message messages next number occurred often over \
+    partner partners past period prior share the there topic total touch type versus was s t";
+/// The ways in which something can move, each with its words. A claim's is the first that its opening has a word of.
+const DIRECTIONS: [&str; 5] = [
+    "not clearly continue continued remained similar stable stayed steady",
+    "no stop stopped end ended longer none quiet",
+    "new back resumed appear appeared began begin emerged reconnected returned start started",
+    "rose rising more larger grew higher increase increased",
+    "fell fading less smaller declined decrease decreased dropped fewer lower",
+];
+/// The words of a claim's opening.
+const OPENING: usize = 4;
+
+fn terms(text: &str) -> FxHashSet<Term> {
+    words(text).map(term).collect()
+}
+
+fn numbers(text: &str) -> Vec<&str> {
+    words(text).filter(|word| word.bytes().all(|own| own.is_ascii_digit())).collect()
+}
 
 impl Claim {
-    /// Whether a wording keeps the claim's numbers, and has no word that the claim or its events lack, but for plain ones.
+    /// Whether a wording keeps the claim's direction, names and numbers, and adds no word that its events lack, but for plain ones.
     fn supports(&self, wording: &str, node: &str) -> bool {
+        let (stated, given, directions) = (terms(&self.text), terms(wording), DIRECTIONS.map(terms));
+        let opening = FxHashSet::from_iter(words(&self.text).take(OPENING).map(term));
+        let direction = directions.iter().find(|own| !own.is_disjoint(&opening));
+        let is_unstated = |word: &Term| !stated.contains(word) && !direction.is_some_and(|own| own.contains(word));
+        let keeps_direction = direction.is_none_or(|own| !own.is_disjoint(&given))
+            && !directions.iter().flatten().any(|word| given.contains(word) && is_unstated(word));
+
+        let plain = FxHashSet::from_iter(terms(PLAIN_WORDS).into_iter().chain(directions.iter().flatten().copied()));
+        // A capital makes a name even of a common word, such as May or Will.
+        let is_plain =
+            |word: &str| plain.contains(&term(word)) || is_common(word) && !word.starts_with(char::is_uppercase);
         let cited = self.events.iter().flat_map(|own| {
             [&own.source, &own.destination, &own.event_type, &own.text, &own.source_text, &own.destination_text]
         });
-        let known = cited.map(String::as_str).chain([&self.text, node, PLAIN_WORDS]);
-        let known = FxHashSet::from_iter(known.flat_map(words).map(term));
-        let numbers =
-            |text| FxHashSet::from_iter(words(text).filter(|word| word.bytes().all(|own| own.is_ascii_digit())));
-        let (needed, given) = (numbers(&self.text), numbers(wording));
-        // A capital within a sentence makes a name even of a common word, such as May or Will.
-        let is_name = |place: usize, word: &str| place > 0 && word.starts_with(char::is_uppercase);
-        let is_known = |(place, word)| known.contains(&term(word)) || is_common(word) && !is_name(place, word);
-        let has_numbers = needed.is_subset(&given) && given.is_subset(&(&needed | &numbers(node)));
-        has_numbers && words(wording).nth(2).is_some() && words(wording).enumerate().all(is_known)
+        let known = FxHashSet::from_iter(cited.map(String::as_str).chain([&self.text, node]).flat_map(words).map(term));
+        keeps_direction
+            && numbers(wording) == numbers(&self.text)
+            && words(&self.text).all(|word| is_plain(word) || given.contains(&term(word)))
+            && words(wording).all(|word| is_plain(word) || known.contains(&term(word)))
     }
 }
 
