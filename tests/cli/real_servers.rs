@@ -1,6 +1,6 @@
 //! Summaries from a real `llama-server` and a real Ollama, each started here on loopback with SmolLM2-135M.
 //!
-//! They need the two programs on `PATH`, so they run only when asked for: docs/servers.md has the command.
+//! They need the two programs on `PATH`, so they run only when asked for: docs/architecture.md has the command.
 
 use std::{
     net::{TcpListener, TcpStream},

@@ -62,7 +62,7 @@ fn follow(page: &str) -> String {
 
 #[test]
 fn every_command_of_the_page_on_forecasts_works() {
-    let printed = follow("docs/forecasts.md");
+    let printed = follow("docs/shop.md");
     ["Expected sum", "what it was worth", "Backtest of"].into_iter().for_each(|phrase| assert_says(&printed, phrase));
 }
 

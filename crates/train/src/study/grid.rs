@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 const MAX_CELLS: usize = 100_000;
 
-/// A table of experiments, as its TOML file describes it. `docs/studies.md` explains the keys.
+/// A table of experiments, as its TOML file describes it. `docs/research.md` explains the keys.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Grid {
