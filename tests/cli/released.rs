@@ -76,7 +76,9 @@ fn assert_scores_are_kept(sandbox: &Sandbox, file: &str) {
         let (found, stored) = (found.as_array().unwrap(), run["predictions"].as_array().unwrap());
         assert_eq!(found.len(), stored.len(), "{name}");
         for (found, stored) in found.iter().zip(stored) {
-            for (key, value) in stored.as_object().unwrap() {
+            // 0.2.0 called every row of a draft without a source a cold start.
+            let is_kept = |key: &str| key != "cold_start" || !stored["source"].is_null();
+            for (key, value) in stored.as_object().unwrap().iter().filter(|(key, _)| is_kept(key)) {
                 let close = value.as_f64().zip(found[key].as_f64()).is_some_and(|(a, b)| (a - b).abs() < 2e-5);
                 assert!(close || found[key] == *value, "{name}: {found} was {stored}");
             }

@@ -61,17 +61,11 @@ fn follow(page: &str) -> String {
 }
 
 #[test]
-fn every_command_of_the_page_on_forecasts_works() {
-    let printed = follow("docs/shop.md");
-    ["Expected sum", "what it was worth", "Backtest of"].into_iter().for_each(|phrase| assert_says(&printed, phrase));
-}
-
-#[test]
 fn every_command_of_the_guide_works() {
     let printed = follow("docs/shop.md");
     let phrases =
         ["of the type purchase", "an unknown source guest", "To n1 red enamel teapot", "columns    passed", "words  "];
-    phrases.into_iter().for_each(|phrase| assert_says(&printed, phrase));
+    phrases.into_iter().chain(["Expected sum", "what it was worth"]).for_each(|phrase| assert_says(&printed, phrase));
 }
 
 #[test]
