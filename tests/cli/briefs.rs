@@ -63,7 +63,7 @@ fn a_brief_says_what_changed_and_cites_only_its_two_periods() {
 #[test]
 fn a_wording_that_changes_a_name_a_number_or_the_direction_is_dropped_and_the_cache_holds_the_rest() {
     let server = Server::new(|_, body| {
-        let note = body["messages"][0]["content"].as_str().unwrap().rsplit("Note: ").next().unwrap();
+        let note = body["messages"][0]["content"].as_str().unwrap().lines().last().unwrap();
         completion(match note {
             _ if note.starts_with("New contact") => "There was new contact with dee, in 70 events.",
             _ if note.starts_with("No more") => "Contact with bob and Mallory has stopped, after 20 events.",

@@ -13,17 +13,18 @@ use crate::{Config, Engine, LlmPredictor, ResourceKind, Summaries};
 /// A sentence that names three partners is longer than a summary.
 const FEWEST_TOKENS: usize = 96;
 /// Beside the commonest words, these name nobody and nothing.
-const PLAIN_WORDS: &str = "a account active activity additional after against an before chance change changed compared contact \
-    contacts discuss discussed discussion event events exchange exchanged expected frequent frequently in interact \
-    interacted interaction interactions involving it its likely main mention message messages next number occurred often over \
+const PLAIN_WORDS: &str = "a account active activity additional after against an before change changed compared contact \
+    contacts discuss discussed discussion event events exchange exchanged frequent frequently in interact \
+    interacted interaction interactions involving it its main mention message messages next number occurred often over \
     partner partners past period prior share the there topic total touch type versus was s t";
 /// The ways in which something can move, each with its words. A claim's is the first that its opening has a word of.
-const DIRECTIONS: [&str; 5] = [
+const DIRECTIONS: [&str; 6] = [
     "not clearly continue continued remained similar stable stayed steady",
     "no stop stopped end ended longer none quiet",
     "new back resumed appear appeared began begin emerged reconnected returned start started",
     "rose rising more larger grew higher increase increased",
     "fell fading less smaller declined decrease decreased dropped fewer lower",
+    "likely expected chance",
 ];
 /// The words of a claim's opening.
 const OPENING: usize = 4;
@@ -34,6 +35,13 @@ fn terms(text: &str) -> FxHashSet<Term> {
 
 fn numbers(text: &str) -> Vec<&str> {
     words(text).filter(|word| word.bytes().all(|own| own.is_ascii_digit())).collect()
+}
+
+/// A claim without its counts in brackets, such as `(3 events before)`, which a wording may leave out.
+fn without_counts(claim: &str) -> String {
+    let is_count = |inside: &str| inside.starts_with("in ") || inside.contains(" event");
+    let kept = |part| str::split_once(part, ')').filter(|(inside, _)| is_count(inside)).map_or(part, |(_, rest)| rest);
+    Vec::from_iter(claim.split('(').map(kept)).join(" ")
 }
 
 impl Claim {
@@ -55,7 +63,7 @@ impl Claim {
         });
         let known = FxHashSet::from_iter(cited.map(String::as_str).chain([&self.text, node]).flat_map(words).map(term));
         keeps_direction
-            && numbers(wording) == numbers(&self.text)
+            && [&self.text, &without_counts(&self.text)].iter().any(|claim| numbers(wording) == numbers(claim))
             && words(&self.text).all(|word| is_plain(word) || given.contains(&term(word)))
             && words(wording).all(|word| is_plain(word) || known.contains(&term(word)))
     }
