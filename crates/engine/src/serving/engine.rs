@@ -4,20 +4,17 @@ use std::{collections::HashSet, path::Path, sync::Arc};
 
 use anyhow::{Result, anyhow, ensure};
 use cross_common::{Progress, Silent, ensure_argument, invalid_argument, not_found};
-use cross_data::{Added, Dataset, End, Import, Pair, check_addition, find_node, format_time};
+use cross_data::{Dataset, End, Pair, find_node, format_time};
 use cross_eval::{Task, sample};
 use cross_graph::{EventType, NEWCOMER, NodeId, Random, Time, lexical};
 use cross_ranker::{Calibration, Message, MessageIndex, Query, Ranker};
-use cross_text::{LoadedModel, Summarizer};
-use schemars::JsonSchema;
-use serde::Serialize;
+use cross_text::LoadedModel;
 
 use super::{
     explanation::{Explanation, explain_at},
     history::TemporalHistory,
     indexes::Indexes,
     lookup::{Corpus, Hits, Lookup, Profiles, TextIndex, search, similar},
-    observation::{Derived, NewRows, needs_rebuild},
     on_the_spot::OnTheSpot,
     pairs::{PairPredictions, is_draft, predict_temporal_pairs, rate_pairs},
     ranking::{RankOptions, Ranking, rank_at},
@@ -37,9 +34,9 @@ use crate::{run::Run, scoring::PreparedGraph, workspace::Workspace};
 /// its nodes change only when a row replaces another by its key. It holds the workspace's cache, so it must not be opened or dropped inside an async runtime.
 pub struct Engine {
     pub(super) workspace: Workspace,
-    run: Run,
-    dataset: Dataset,
-    history: History,
+    pub(super) run: Run,
+    pub(super) dataset: Dataset,
+    pub(super) history: History,
     pub(super) indexes: Indexes,
     /// The time that is asked about, if it is not just after the last event.
     pub(super) time: Option<Time>,
@@ -47,42 +44,23 @@ pub struct Engine {
     /// How its run was fitted, if that is no saved one.
     pub(super) on_the_spot: Option<OnTheSpot>,
     /// The local language model, once a summary has come due.
-    writer: LoadedModel,
+    pub(super) writer: LoadedModel,
     /// How many observations it has taken in.
-    version: u64,
+    pub(super) version: u64,
 }
 
-enum History {
+pub(super) enum History {
     Temporal(TemporalHistory),
     Static(StaticHistory),
 }
 
-/// New rows with all that is slow about them done, which [`Engine::commit`] takes in.
-pub struct Observation {
-    version: u64,
-    change: Change,
-}
-
-enum Change {
-    InPlace(Box<NewRows>, Box<Derived>),
-    Rebuilt(Box<Engine>, Added),
-}
-
-/// What an engine took in.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
-pub struct Observed {
-    /// The counts of events and nodes.
-    #[serde(flatten)]
-    pub added: Added,
-    /// The summaries that are due and were left out, as only a server could write them.
-    pub summaries_missing: usize,
-    /// Sentences that name the history's stray events, and say why summaries are missing.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub notes: Vec<String>,
-}
-
 impl History {
-    fn new(workspace: &Workspace, run: &Run, dataset: &mut Dataset, progress: &dyn Progress) -> Result<History> {
+    pub(super) fn new(
+        workspace: &Workspace,
+        run: &Run,
+        dataset: &mut Dataset,
+        progress: &dyn Progress,
+    ) -> Result<History> {
         ensure!(!dataset.graph.events().is_empty(), "{} has no event", dataset.name);
         Ok(match run.is_static() {
             true => History::Static(StaticHistory::new(workspace, run, dataset, progress)?),
@@ -120,7 +98,7 @@ impl Engine {
         Ok(Engine::of(workspace, run, dataset, history, time))
     }
 
-    fn of(workspace: Workspace, run: Run, dataset: Dataset, history: History, time: Option<Time>) -> Engine {
+    pub(super) fn of(workspace: Workspace, run: Run, dataset: Dataset, history: History, time: Option<Time>) -> Engine {
         Engine {
             workspace,
             run,
@@ -182,73 +160,6 @@ impl Engine {
     /// `item:ID` is the destination.
     pub fn any_node(&self, id: &str) -> Result<NodeId> {
         super::node_option(&self.dataset, id, None)
-    }
-
-    /// Takes in new events and node texts, read as the dataset's own were. An event that it has already is not added
-    /// again, unless [`Import::keep_repeats`]. Nothing is stored, which is `Library::append`'s job, and no server is
-    /// called but one that the workspace permits.
-    pub fn observe(&mut self, rows: &Import) -> Result<Observed> {
-        self.commit(self.prepare(rows)?)
-    }
-
-    /// The slow half of [`Engine::observe`], during which the engine can go on answering.
-    pub fn prepare(&self, rows: &Import) -> Result<Observation> {
-        let Engine { run, dataset, .. } = self;
-        let (workspace, forgotten) = &self.workspace.resumed()?;
-        let mut read = rows.read_for(dataset)?;
-        let events_forgotten = forgotten.leave_out(&mut read);
-        let new = NewRows { rows: read, keep_repeats: rows.keep_repeats, events_forgotten };
-        check_addition(dataset, &new.rows)?;
-        let refit = self.refit_due(new.rows.graph.events().len());
-        let change = match &self.history {
-            History::Temporal(history)
-                if refit.is_none()
-                    && history.can_catch_up(run, new.first_in(&dataset.graph))
-                    && !needs_rebuild(run, dataset, &new, history.encoder.is_some()) =>
-            {
-                let summarizer = Summarizer { loaded: self.writer.clone(), ..workspace.summarizer()? };
-                let derived = Derived::new(workspace, &summarizer, run, dataset, &new, history.encoder.as_ref())?;
-                Change::InPlace(Box::new(new), Box::new(derived))
-            }
-            _ => {
-                let mut dataset = dataset.clone();
-                let added = new.add_to(&mut dataset)?;
-                let run = refit.map_or(Ok(run.clone()), |fit| fit(workspace, &dataset, Some(Time::MAX), &Silent))?;
-                let history = History::new(workspace, &run, &mut dataset, &*self.progress)?;
-                let rebuilt = Engine::of(self.workspace.clone(), run, dataset, history, self.time);
-                rebuilt.warm_up();
-                Change::Rebuilt(Box::new(rebuilt), added)
-            }
-        };
-        Ok(Observation { version: self.version, change })
-    }
-
-    /// The quick half of [`Engine::observe`]. No other observation may have been committed since this one was prepared.
-    pub fn commit(&mut self, observation: Observation) -> Result<Observed> {
-        ensure_argument!(
-            observation.version == self.version,
-            "the engine has changed since these rows were prepared: prepare them again"
-        );
-        self.version += 1;
-        self.on_the_spot.iter_mut().for_each(OnTheSpot::forget_earlier);
-        match (observation.change, &mut self.history) {
-            (Change::InPlace(new, derived), History::Temporal(history)) => {
-                let first = new.first_in(&self.dataset.graph);
-                let added = history.extend(&self.run, &mut self.dataset, &new, first, &derived)?;
-                let graph = &history.prepared.graph;
-                self.indexes.catch_up(graph, first, self.run.manifest.split.validation(graph).end);
-                let notes = self.dataset.stray_notes().into_iter().chain(derived.failure).collect();
-                Ok(Observed { added, summaries_missing: derived.summaries_missing, notes })
-            }
-            (Change::InPlace(..), History::Static(_)) => {
-                Err(invalid_argument!("these rows were prepared for another engine"))
-            }
-            (Change::Rebuilt(rebuilt, added), _) => {
-                Engine { run: self.run, dataset: self.dataset, history: self.history, indexes: self.indexes, .. } =
-                    *rebuilt;
-                Ok(Observed { added, summaries_missing: 0, notes: self.dataset.stray_notes() })
-            }
-        }
     }
 
     /// The nodes that could be at this end of an event, in order of id, at a time or else at the engine's.

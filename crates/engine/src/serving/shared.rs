@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use cross_common::not_found;
 use cross_data::{Dataset, Import, Library};
 
-use super::engine::{Engine, Observed};
+use super::{engine::Engine, observe::Observed};
 
 /// An [`Engine`] behind a lock that a change holds only for its last, quick step. So no query waits for a disk, a text
 /// encoder or a language model.
