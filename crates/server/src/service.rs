@@ -94,10 +94,9 @@ pub(crate) fn is_long(options: &PredictOptions) -> bool {
         || options.text.as_ref().is_some_and(|text| text.len() > QUICK_TEXT_BYTES)
 }
 
-/// Opens a run or fits one on data, and has it build what it keeps between queries, so that no request pays for that.
+/// Opens a run or fits one on data.
 fn open_engine(workspace: &Workspace, run: &Path, dataset: Option<&str>, progress: &dyn Progress) -> Result<Engine> {
     let engine = RunOrData::open(workspace, run, dataset, progress)?.engine(workspace, None, progress)?;
-    engine.warm_up();
     if engine.run().manifest.reads_future() {
         progress.note("The run's summaries are on a schedule that reads the future, so its scores are not leak-free.");
     }
@@ -114,6 +113,7 @@ impl Service {
     ) -> Result<Service> {
         let opened = (run.to_owned(), stamp(run));
         let engine = open_engine(workspace, run, dataset.as_deref(), &progress)?;
+        engine.warm_up();
         let cores = thread::available_parallelism().map_or(1, usize::from);
         Ok(Service {
             engine: SharedEngine::following(engine),
